@@ -1,0 +1,1 @@
+//! The agent: its identity, its failover list and its link.

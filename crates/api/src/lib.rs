@@ -1,0 +1,1 @@
+//! The JSON API, the agent link and the live feed, over HTTP.

@@ -1,0 +1,1 @@
+//! What a server does: use cases, authorization and background loops.

@@ -1,0 +1,1 @@
+//! The frames between an agent and a server.

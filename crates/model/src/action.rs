@@ -1,0 +1,85 @@
+//! Which action is allowed when. The API enforces this table, and the console reads it to say why a
+//! button is disabled.
+
+use crate::{Mode, Problem, Role, Server};
+
+/// Something that a caller can ask for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Read,
+    ChangeMode,
+    EditServer,
+    ChangeGroups,
+    Rebalance,
+    HandOver,
+    RemoveServer,
+    RemoveAgents,
+    PurgeEvents,
+    ManageAccess,
+}
+
+impl Action {
+    const fn rule(self) -> (Role, &'static str) {
+        match self {
+            Self::Read => (Role::Viewer, "Reading the cloud"),
+            Self::ChangeMode => (Role::Operator, "Changing a server's mode"),
+            Self::EditServer => (Role::Operator, "Editing a server"),
+            Self::ChangeGroups => (Role::Operator, "Changing groups"),
+            Self::Rebalance => (Role::Operator, "Rebalancing"),
+            Self::HandOver => (Role::Operator, "Handing the lease over"),
+            Self::RemoveServer => (Role::Admin, "Removing a server"),
+            Self::RemoveAgents => (Role::Admin, "Removing agents"),
+            Self::PurgeEvents => (Role::Admin, "Purging events"),
+            Self::ManageAccess => (Role::Admin, "Managing users and tokens"),
+        }
+    }
+
+    /// Refuses a role that is too low.
+    pub fn allow(self, role: Role) -> Result<(), Problem> {
+        match self.rule() {
+            (needed, _) if role >= needed => Ok(()),
+            (needed, doing) => Err(Problem::forbidden(format!(
+                "{doing} takes the {needed} role; yours is {role}."
+            ))),
+        }
+    }
+}
+
+/// Whether `server` may enter maintenance; `servers` is the whole cloud.
+pub fn enter_maintenance(server: &Server, servers: &[Server]) -> Result<(), Problem> {
+    if server.mode == Mode::Normal && !has_relief(server, servers) {
+        return Err(Problem::needs_force(format!(
+            "{} is the last normal server: in maintenance, it leaves every agent without a server.",
+            server.name
+        )));
+    }
+    Ok(())
+}
+
+/// Whether `server` may begin a drain; `servers` is the whole cloud.
+pub fn drain(server: &Server, servers: &[Server]) -> Result<(), Problem> {
+    let obstacle = match server.mode {
+        Mode::Down => "is down, so it has no agents to move",
+        Mode::Maintenance => "is already in maintenance",
+        Mode::Normal if server.drain.is_some() => "is already draining",
+        Mode::Normal if !has_relief(server, servers) => {
+            "is the last normal server, so its agents have nowhere to go"
+        }
+        Mode::Normal => return Ok(()),
+    };
+    Err(Problem::conflict(format!("{} {obstacle}.", server.name)))
+}
+
+/// Whether `server` may be removed; `servers` is the whole cloud.
+pub fn remove_server(server: &Server, servers: &[Server]) -> Result<(), Problem> {
+    let obstacle = match server.mode {
+        Mode::Normal => "is normal. Put it into maintenance or stop it, then remove it",
+        _ if servers.len() == 1 => "is the only server. Add another, then remove it",
+        Mode::Maintenance | Mode::Down => return Ok(()),
+    };
+    Err(Problem::conflict(format!("{} {obstacle}.", server.name)))
+}
+
+fn has_relief(server: &Server, servers: &[Server]) -> bool {
+    servers.iter().any(|other| other.name != server.name && other.accepts_agents())
+}

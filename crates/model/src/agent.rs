@@ -1,0 +1,193 @@
+//! Agents, their labels and their moves between servers.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::word::word_enum;
+use crate::{AgentName, Endpoint, GroupName, LabelKey, ServerName, Time};
+
+word_enum! {
+    /// How an agent stands.
+    AgentState {
+        /// Connected to its primary.
+        Home = "home",
+        /// Connected to another server.
+        Away = "away",
+        /// Without a server, for less than the grace time.
+        Searching = "searching",
+        /// Without a server past the grace time, or stopped.
+        Down = "down",
+    }
+}
+
+/// A `roost agent` process on a watched host.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Agent {
+    pub name: AgentName,
+    pub labels: Labels,
+    pub group: Option<GroupName>,
+    /// The server that it is connected to now.
+    pub server: Option<ServerName>,
+    /// Every server, in the order that it tries them. The first is its primary.
+    pub failover_list: Vec<ServerName>,
+    pub state: AgentState,
+    /// When it connected to its server, or lost its last one.
+    pub since: Time,
+    /// Two processes have been using this agent's identity: a machine was cloned with its data.
+    pub conflict: bool,
+    /// Where the process that was turned away dialled from.
+    pub conflict_address: Option<String>,
+    /// `roost failover --switch` holds it on its server.
+    pub pinned: bool,
+    /// Servers that accept agents, and that this one has tried and cannot reach.
+    pub unreachable: Vec<Unreachable>,
+    /// The address that it last dialled from.
+    pub address: Option<String>,
+    pub version: String,
+    pub enrolled_at: Time,
+}
+
+impl Agent {
+    pub fn primary(&self) -> Option<&ServerName> {
+        self.failover_list.first()
+    }
+}
+
+/// A server that an agent tried and could not reach.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Unreachable {
+    pub server: ServerName,
+    pub endpoint: Endpoint,
+    pub error: String,
+}
+
+/// An agent's labels: up to 32, each value up to 128 characters.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "BTreeMap<LabelKey, String>")]
+#[schema(value_type = BTreeMap<String, String>)]
+pub struct Labels(BTreeMap<LabelKey, String>);
+
+/// Labels past their limits.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum BadLabels {
+    #[error("an agent has at most 32 labels, not {0}")]
+    TooMany(usize),
+    #[error("the value of label {0} must be one line of at most 128 characters")]
+    Value(LabelKey),
+}
+
+impl TryFrom<BTreeMap<LabelKey, String>> for Labels {
+    type Error = BadLabels;
+
+    fn try_from(labels: BTreeMap<LabelKey, String>) -> Result<Self, BadLabels> {
+        if labels.len() > 32 {
+            return Err(BadLabels::TooMany(labels.len()));
+        }
+        let is_bad = |value: &str| value.chars().count() > 128 || value.contains(char::is_control);
+        match labels.iter().find(|(_, value)| is_bad(value)) {
+            Some((key, _)) => Err(BadLabels::Value(key.clone())),
+            None => Ok(Self(labels)),
+        }
+    }
+}
+
+impl std::ops::Deref for Labels {
+    type Target = BTreeMap<LabelKey, String>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+/// A label, and how many agents carry it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct LabelCount {
+    pub key: LabelKey,
+    pub value: String,
+    pub agent_count: usize,
+}
+
+word_enum! {
+    /// What a list of agents can be sorted by.
+    AgentSort {
+        Name = "name",
+        State = "state",
+        Group = "group",
+        Server = "server",
+        Primary = "primary",
+        Since = "since",
+        Version = "version",
+    }
+}
+
+/// Which agents are wanted, in which order.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct AgentQuery {
+    /// A search, such as `group:east server:east-1 env=prod web`.
+    pub q: Option<String>,
+    #[param(inline)]
+    pub sort: Option<AgentSort>,
+    /// Sort the other way round.
+    pub descending: Option<bool>,
+}
+
+/// Agents to remove, all or none.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentRemoval {
+    pub agents: Vec<AgentName>,
+}
+
+word_enum! {
+    /// Why an agent came to a server.
+    MoveCause {
+        /// It had just enrolled or started.
+        Started = "started",
+        /// It lost its server.
+        Failover = "failover",
+        /// Its server went into maintenance.
+        Maintenance = "maintenance",
+        Drain = "drain",
+        /// Its server stopped cleanly.
+        Shutdown = "shutdown",
+        /// A server earlier on its list was available again.
+        Home = "home",
+        /// The planner gave it another primary.
+        Reassigned = "reassigned",
+        /// An operator ran `roost failover --switch`.
+        Switch = "switch",
+        /// Its server had no database.
+        Unhealthy = "unhealthy",
+    }
+}
+
+/// One arrival of an agent at a server.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Move {
+    /// With `agent`, this identifies the move.
+    pub revision: i64,
+    pub at: Time,
+    pub agent: AgentName,
+    /// Null for an agent's first server.
+    pub from: Option<ServerName>,
+    pub to: ServerName,
+    pub cause: MoveCause,
+    /// How long it had no server, by its own clock; 0 for a planned move.
+    pub gap_ms: u64,
+    /// Where `to` stood on its list; 1 is the primary.
+    pub choice: u32,
+}
+
+/// Which moves are wanted.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct MoveQuery {
+    pub agent: Option<AgentName>,
+    /// Moves from or to this server.
+    pub server: Option<ServerName>,
+    /// The moves of one failover.
+    pub failover: Option<i64>,
+}

@@ -1,0 +1,95 @@
+//! Partition events: who changed what, from what to what, and why.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::Time;
+use crate::word::word_enum;
+
+word_enum! {
+    /// What a partition event records.
+    EventKind {
+        ServerJoined = "server_joined",
+        ServerStarted = "server_started",
+        ServerStopped = "server_stopped",
+        ServerDown = "server_down",
+        ServerEdited = "server_edited",
+        ServerRemoved = "server_removed",
+        MaintenanceStarted = "maintenance_started",
+        MaintenanceEnded = "maintenance_ended",
+        DrainStarted = "drain_started",
+        DrainCancelled = "drain_cancelled",
+        MasterChanged = "master_changed",
+        ClockStepped = "clock_stepped",
+        AgentsEnrolled = "agents_enrolled",
+        AgentsRemoved = "agents_removed",
+        AgentConflict = "agent_conflict",
+        GroupCreated = "group_created",
+        GroupRenamed = "group_renamed",
+        GroupDeleted = "group_deleted",
+        MembersMoved = "members_moved",
+        Rebalanced = "rebalanced",
+        EventsPurged = "events_purged",
+        AccessChanged = "access_changed",
+    }
+}
+
+word_enum! {
+    /// The kind of thing that a change is about.
+    SubjectKind {
+        Server = "server",
+        Agent = "agent",
+        Group = "group",
+        Cloud = "cloud",
+    }
+}
+
+/// One record of a change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    pub id: i64,
+    pub at: Time,
+    pub kind: EventKind,
+    /// The user, token or server that did it.
+    pub actor: String,
+    pub summary: String,
+    /// Why: an operator's reason, or the evidence for a verdict.
+    pub reason: Option<String>,
+    /// How many agents got another primary.
+    pub moved: usize,
+    /// The first five changes; `events/{id}/changes` has them all.
+    pub changes: Vec<Change>,
+    pub change_count: usize,
+    /// The failover that this event began or belongs to.
+    pub failover: Option<i64>,
+}
+
+/// One field of one thing, before and after an event.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub subject_kind: SubjectKind,
+    pub subject: String,
+    /// Such as `mode`, `group`, `weight`, `endpoint`, `primary` or `master`.
+    pub field: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// Which events are wanted.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct EventQuery {
+    /// A search, such as `kind:server_down server:east-1 upgrade`.
+    pub q: Option<String>,
+    /// Only events at or after this time.
+    pub since: Option<Time>,
+}
+
+/// Which events to purge.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Purge {
+    /// Purge the events before this time; all of them by default.
+    pub before: Option<Time>,
+}

@@ -1,0 +1,46 @@
+//! Names, API types and the rules that server and console share.
+//!
+//! Everything here builds for the browser too: there is no I/O, no clock and no randomness.
+
+mod access;
+pub mod action;
+mod agent;
+mod endpoint;
+mod event;
+mod failover;
+mod group;
+mod heartbeat;
+pub mod layout;
+mod live;
+mod master;
+mod name;
+mod overview;
+mod page;
+mod problem;
+pub mod search;
+mod server;
+mod time;
+mod topology;
+mod word;
+pub mod words;
+
+pub use access::*;
+pub use agent::*;
+pub use endpoint::*;
+pub use event::*;
+pub use failover::*;
+pub use group::*;
+pub use heartbeat::*;
+pub use live::*;
+pub use master::*;
+pub use name::*;
+pub use overview::*;
+pub use page::*;
+pub use problem::*;
+pub use server::*;
+pub use time::*;
+pub use topology::*;
+pub use word::UnknownWord;
+
+/// The version of this build, as servers and agents report it.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,132 @@
+//! Names of things, checked once where they enter.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::words::excerpt;
+
+/// A name that breaks the rule. The message states the rule.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "{given:?} is not a valid {what}: use 1 to {longest} ASCII letters, digits, dots, dashes or \
+     underscores, starting with a letter or digit"
+)]
+pub struct BadName {
+    given: String,
+    what: &'static str,
+    longest: usize,
+}
+
+/// The rule keeps a name safe as a path segment, a file name and a word of a search.
+fn check(name: &str, what: &'static str, longest: usize) -> Result<(), BadName> {
+    let valid = name.len() <= longest
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || matches!(b, b'.' | b'-' | b'_'));
+    if valid { Ok(()) } else { Err(BadName { given: excerpt(name, 80), what, longest }) }
+}
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $what:literal, $longest:literal) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+        #[serde(try_from = "String")]
+        #[schema(value_type = String)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = BadName;
+
+            fn from_str(name: &str) -> Result<Self, BadName> {
+                check(name, $what, $longest).map(|()| Self(name.into()))
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = BadName;
+
+            fn try_from(name: String) -> Result<Self, BadName> {
+                name.parse()
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl PartialEq<&str> for $name {
+            fn eq(&self, other: &&str) -> bool {
+                self.as_str() == *other
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+name!(
+    /// The unique name of a server.
+    ServerName, "server name", 63
+);
+name!(
+    /// The unique name of an agent; a full host name fits.
+    AgentName, "agent name", 253
+);
+name!(
+    /// The unique name of an affinity group.
+    GroupName, "group name", 63
+);
+name!(
+    /// The name that a person signs in with.
+    UserName, "user name", 63
+);
+name!(
+    /// What a token is called in lists and events.
+    TokenName, "token name", 63
+);
+name!(
+    /// The key of an agent's label.
+    LabelKey, "label key", 63
+);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn host_names_are_names() {
+        for name in ["web-01", "db.eu_west.example.com", "7"] {
+            assert_eq!(name.parse::<AgentName>().unwrap(), name);
+        }
+    }
+
+    #[test]
+    fn anything_else_is_refused_with_the_rule() {
+        let long = "x".repeat(64);
+        for name in ["", "東京", "<b>", "a b", "..", "-x", "a/b", "a\n", &long] {
+            let error = name.parse::<GroupName>().unwrap_err().to_string();
+            assert!(error.contains("1 to 63 ASCII letters"), "{error}");
+        }
+    }
+
+    #[test]
+    fn json_is_checked_too() {
+        assert!(serde_json::from_str::<ServerName>(r#""<script>""#).is_err());
+    }
+}

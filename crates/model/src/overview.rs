@@ -1,0 +1,104 @@
+//! The cloud at a glance.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::word::word_enum;
+use crate::{Endpoint, ServerName, Time};
+
+word_enum! {
+    /// How much something matters.
+    Severity {
+        Ok = "ok",
+        /// Worth knowing, and not a fault.
+        Note = "note",
+        Warning = "warning",
+        Critical = "critical",
+    }
+}
+
+word_enum! {
+    /// The databases that a cloud can share.
+    DatabaseKind {
+        Sqlite = "sqlite",
+        Postgres = "postgresql",
+    }
+}
+
+/// Whether the cloud is healthy, and what needs attention.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Overview {
+    pub severity: Severity,
+    /// The answer in a line: "Healthy. Any one server can fail."
+    pub headline: String,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub servers: ServerCounts,
+    pub agents: AgentCounts,
+    pub group_count: usize,
+    pub connections: Connections,
+}
+
+/// One thing that an operator should know.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub severity: Severity,
+    pub text: String,
+    /// The console page that shows more.
+    pub link: Option<String>,
+}
+
+/// Servers by mode.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ServerCounts {
+    pub normal: usize,
+    pub maintenance: usize,
+    pub down: usize,
+}
+
+/// Agents by state.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct AgentCounts {
+    pub home: usize,
+    pub away: usize,
+    pub searching: usize,
+    pub down: usize,
+}
+
+/// The cloud's database connections against the database's limit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Connections {
+    /// Open now, as each live server last reported.
+    pub open: u32,
+    /// The sum of the live servers' caps.
+    pub cap: u32,
+    /// What the database allows all its clients together; null for SQLite, which has no limit.
+    pub limit: Option<u32>,
+}
+
+/// What the answering server knows of itself; every console page shows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    pub cloud: Uuid,
+    pub served_by: ServerName,
+    pub version: String,
+    /// The time on the database's clock. Ages are counted from this, never from a browser's clock.
+    pub now: Time,
+    /// Rises with every change to the cloud.
+    pub revision: i64,
+    pub master: Option<ServerName>,
+    pub epoch: i64,
+    pub database: DatabaseKind,
+    /// Set while this server cannot use the database: its answers are then as old as this.
+    pub database_lost_at: Option<Time>,
+    /// The other live servers, any of which can serve the console.
+    pub alternatives: Vec<Alternative>,
+}
+
+/// Another server that serves the console.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Alternative {
+    pub name: ServerName,
+    pub endpoint: Endpoint,
+}

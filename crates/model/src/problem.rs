@@ -1,0 +1,66 @@
+//! What the API answers when it refuses or fails.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// An RFC 9457 problem document.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{detail}")]
+pub struct Problem {
+    /// The kind of problem, such as `urn:roost:problem:not-found`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    /// The thing, the cause and the way out, for a person to read.
+    pub detail: String,
+}
+
+impl Problem {
+    const NEEDS_FORCE: &str = "needs-force";
+
+    pub fn new(status: u16, kind: &str, title: &str, detail: impl Display) -> Self {
+        let kind = format!("urn:roost:problem:{kind}");
+        Self { kind, title: title.to_owned(), status, detail: detail.to_string() }
+    }
+
+    pub fn invalid(detail: impl Display) -> Self {
+        Self::new(400, "invalid", "The request is not valid", detail)
+    }
+
+    pub fn unauthenticated(detail: impl Display) -> Self {
+        Self::new(401, "unauthenticated", "Not signed in", detail)
+    }
+
+    pub fn forbidden(detail: impl Display) -> Self {
+        Self::new(403, "forbidden", "Not allowed", detail)
+    }
+
+    pub fn not_found(detail: impl Display) -> Self {
+        Self::new(404, "not-found", "Not found", detail)
+    }
+
+    /// "There is no server named east-9."
+    pub fn no_such(what: &str, name: impl Display) -> Self {
+        Self::not_found(format_args!("There is no {what} named {name}."))
+    }
+
+    pub fn conflict(detail: impl Display) -> Self {
+        Self::new(409, "conflict", "Not possible now", detail)
+    }
+
+    /// A refusal that `force` overrides.
+    pub fn needs_force(detail: impl Display) -> Self {
+        Self::new(409, Self::NEEDS_FORCE, "Refused unless forced", detail)
+    }
+
+    pub fn unavailable(detail: impl Display) -> Self {
+        Self::new(503, "unavailable", "Not available now", detail)
+    }
+
+    pub fn can_be_forced(&self) -> bool {
+        self.kind.ends_with(Self::NEEDS_FORCE)
+    }
+}

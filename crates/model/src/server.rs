@@ -1,0 +1,178 @@
+//! Servers, their modes, and the requests that change them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::word::word_enum;
+use crate::words::excerpt;
+use crate::{Address, AgentName, Endpoint, GroupName, Port, ServerName, Time};
+
+word_enum! {
+    /// How a server stands, derived from the operator's intent and its liveness.
+    Mode {
+        Normal = "normal",
+        /// It looks offline to agents, and still serves console and API.
+        Maintenance = "maintenance",
+        Down = "down",
+    }
+}
+
+word_enum! {
+    /// The modes that an operator can ask for.
+    Intent {
+        Normal = "normal",
+        Maintenance = "maintenance",
+    }
+}
+
+/// A server's share of its group's agents, relative to the others: 1 to 1,000.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
+#[serde(try_from = "f64")]
+pub struct Weight(u16);
+
+/// A weight out of range.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0} is not a valid weight: use a whole number from 1 to 1000")]
+pub struct BadWeight(String);
+
+impl Weight {
+    pub const fn get(self) -> u16 {
+        self.0
+    }
+}
+
+impl Default for Weight {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl TryFrom<f64> for Weight {
+    type Error = BadWeight;
+
+    fn try_from(weight: f64) -> Result<Self, BadWeight> {
+        if weight.fract() == 0.0 && (1.0..=1000.0).contains(&weight) {
+            Ok(Self(weight as u16))
+        } else {
+            Err(BadWeight(excerpt(&weight.to_string(), 20)))
+        }
+    }
+}
+
+impl FromStr for Weight {
+    type Err = BadWeight;
+
+    fn from_str(weight: &str) -> Result<Self, BadWeight> {
+        weight
+            .parse::<f64>()
+            .map_err(|_| BadWeight(format!("{:?}", excerpt(weight, 20))))?
+            .try_into()
+    }
+}
+
+impl fmt::Display for Weight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A `roost server` process of this cloud.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Server {
+    pub name: ServerName,
+    #[serde(flatten)]
+    pub endpoint: Endpoint,
+    pub mode: Mode,
+    /// When it entered that mode.
+    pub since: Time,
+    /// Set while the operator wants it in maintenance, even if it is also down.
+    pub maintenance: Option<Maintenance>,
+    /// Set while its agents are being moved away ahead of maintenance.
+    pub drain: Option<Drain>,
+    /// It is back from a crash, and its agents wait for it to prove steady.
+    pub settling: bool,
+    /// No agent can have it as primary: it is in no agent's group, and every agent's group has a server.
+    pub standby: bool,
+    pub master: bool,
+    pub group: Option<GroupName>,
+    pub weight: Weight,
+    pub version: String,
+    /// The name of the machine that it runs on.
+    pub host: String,
+    /// Agents connected to it now.
+    pub agent_count: usize,
+    /// Agents whose primary it is.
+    pub assigned_count: usize,
+    /// Agents that have tried its endpoint and cannot reach it, although it accepts agents.
+    pub unreachable_count: usize,
+    pub last_heartbeat: Option<Time>,
+    pub lease_ms: u64,
+    /// How far its clock is ahead of the database's.
+    pub clock_offset_ms: i64,
+    /// The most database connections that it will open.
+    pub connection_cap: u32,
+}
+
+impl Server {
+    /// Whether agents may connect to it.
+    pub fn accepts_agents(&self) -> bool {
+        self.mode == Mode::Normal && self.drain.is_none()
+    }
+}
+
+/// Who asked for a maintenance, why, and for how long.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Maintenance {
+    pub by: String,
+    pub reason: Option<String>,
+    pub since: Time,
+    /// Nothing happens by itself at this time; past it, the maintenance is overdue.
+    pub expected_end: Time,
+}
+
+/// The progress of a drain. `moved + moving + remaining` is `total`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Drain {
+    /// The maintenance that follows the drain.
+    #[serde(flatten)]
+    pub maintenance: Maintenance,
+    pub total: usize,
+    pub moved: usize,
+    /// Told to move, and not yet seen elsewhere.
+    pub moving: usize,
+    /// Not yet told to move.
+    pub remaining: usize,
+    /// The first hundred agents that should have moved by now.
+    pub stragglers: Vec<AgentName>,
+}
+
+/// A change to a server; what is left out stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerPatch {
+    /// `normal` also cancels a drain, and `maintenance` cuts one short.
+    pub mode: Option<Intent>,
+    /// Why it goes into maintenance; up to 500 characters.
+    pub reason: Option<String>,
+    /// When the maintenance should be over; in an hour by default.
+    pub expected_end: Option<Time>,
+    /// Go into maintenance even as the last normal server.
+    pub force: bool,
+    pub address: Option<Address>,
+    pub port: Option<Port>,
+    pub secure_port: Option<u16>,
+    pub weight: Option<Weight>,
+}
+
+/// A request to move a server's agents away at a pace, and then enter maintenance.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DrainRequest {
+    pub reason: Option<String>,
+    pub expected_end: Option<Time>,
+}

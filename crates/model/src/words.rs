@@ -1,0 +1,81 @@
+//! The small pieces of English that messages are made of.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+/// "1 agent", "2 agents".
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A count with its verb: "1 agent is", "2 agents are".
+pub fn count_is(n: usize, noun: &str) -> String {
+    format!("{} {}", count(n, noun), if n == 1 { "is" } else { "are" })
+}
+
+/// "a", "a and b", "a, b and c", and past five, "a, b, c, d and 7 more".
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > 5 {
+        let more = items.len() - 4;
+        items.truncate(4);
+        items.push(format!("{more} more"));
+    }
+    match items.split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, rest)) => format!("{} and {last}", rest.join(", ")),
+        None => String::new(),
+    }
+}
+
+/// A length of time in its one largest unit: "40 ms", "1.5 s", "42 s", "4 min", "3 h", "2 d".
+pub fn span(duration: Duration) -> String {
+    match duration.as_millis() {
+        ms @ ..1_000 => format!("{ms} ms"),
+        ms @ ..10_000 if ms % 1_000 >= 100 => format!("{}.{} s", ms / 1_000, ms % 1_000 / 100),
+        ms @ ..60_000 => format!("{} s", ms / 1_000),
+        ms @ ..7_200_000 if ms / 60_000 != 60 => format!("{} min", ms / 60_000),
+        ms @ ..172_800_000 => format!("{} h", ms / 3_600_000),
+        ms => format!("{} d", ms / 86_400_000),
+    }
+}
+
+/// A clock's offset: "35 min ahead", "12 ms behind".
+pub fn offset(ms: i64) -> String {
+    let size = span(Duration::from_millis(ms.unsigned_abs()));
+    format!("{size} {}", if ms < 0 { "behind" } else { "ahead" })
+}
+
+/// The first `longest` characters of a text, with an ellipsis if there were more.
+pub fn excerpt(text: &str, longest: usize) -> String {
+    match text.char_indices().nth(longest) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_read_as_english() {
+        assert_eq!(list([1]), "1");
+        assert_eq!(list([1, 2]), "1 and 2");
+        assert_eq!(list(1..=5), "1, 2, 3, 4 and 5");
+        assert_eq!(list(1..=9), "1, 2, 3, 4 and 5 more");
+    }
+
+    #[test]
+    fn spans_use_one_unit() {
+        let said = [40, 1_550, 5_000, 42_900, 240_000, 3_600_000, 5_400_000, 200_000_000]
+            .map(|ms| span(Duration::from_millis(ms)));
+        assert_eq!(said, ["40 ms", "1.5 s", "5 s", "42 s", "4 min", "1 h", "90 min", "2 d"]);
+    }
+
+    #[test]
+    fn an_excerpt_ends_between_characters() {
+        assert_eq!(excerpt("東京都", 2), "東京…");
+        assert_eq!(excerpt("東京", 2), "東京");
+    }
+}

@@ -1,0 +1,1 @@
+//! Every SQL statement and migration, for SQLite and PostgreSQL.

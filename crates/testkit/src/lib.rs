@@ -1,0 +1,1 @@
+//! Real processes, throwaway databases and a fault proxy, for tests.

@@ -1,0 +1,73 @@
+//! Builds the console's wasm and gathers every asset that the binary embeds into `OUT_DIR/assets`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+const WASM_TARGET: &str = "wasm32-unknown-unknown";
+
+fn main() -> Result<()> {
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for input in ["app", "crates/model", "style", "public"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+
+    let assets = out.join("assets");
+    if assets.exists() {
+        fs::remove_dir_all(&assets)?;
+    }
+    fs::create_dir_all(&assets)?;
+    for file in files_in(&root.join("public"))? {
+        fs::copy(&file, assets.join(file.file_name().context("a public file has no name")?))?;
+    }
+    fs::write(assets.join("roost.css"), stylesheet(&root.join("style"))?)?;
+
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(build_wasm(&root, &out)?)
+        .out_name("roost")
+        .web(true)?
+        .generate(&assets)
+}
+
+/// Runs a second cargo for the browser's half, and returns the path of its wasm.
+fn build_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
+    let profile = if env::var("PROFILE")? == "release" { "wasm-release" } else { "wasm-dev" };
+    // `out` is TARGET/PROFILE/build/PACKAGE/out. The outer cargo holds the lock of its own folder, so
+    // the inner one gets a sibling, which check, clippy, test and build then share.
+    let target_dir = out.ancestors().nth(4).context("OUT_DIR is too shallow")?.join("console");
+    // Both halves must agree on this flag, or the markup does not hydrate.
+    let erased = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
+
+    let status = Command::new(env::var("CARGO")?)
+        .current_dir(root)
+        .args(["rustc", "--package", "roost-app", "--lib", "--crate-type", "cdylib"])
+        .args(["--features", "hydrate", "--target", WASM_TARGET, "--profile", profile])
+        .env("CARGO_TARGET_DIR", &target_dir)
+        .env("CARGO_BUILD_BUILD_DIR", &target_dir)
+        .env("CARGO_ENCODED_RUSTFLAGS", if erased { "--cfg=erase_components" } else { "" })
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CLIPPY_ARGS")
+        .status()?;
+    ensure!(
+        status.success(),
+        "the console's wasm did not build; if the target is missing, run `rustup target add {WASM_TARGET}`"
+    );
+    Ok(target_dir.join(WASM_TARGET).join(profile).join("roost_app.wasm"))
+}
+
+/// Joins the CSS files: the tokens, the base rules, then each component's in order of name.
+fn stylesheet(folder: &Path) -> Result<String> {
+    let mut files = files_in(folder)?;
+    files.sort_by_key(|file| (!file.ends_with("tokens.css"), !file.ends_with("base.css")));
+    files.iter().map(|file| Ok(fs::read_to_string(file)?)).collect()
+}
+
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.sort();
+    Ok(files)
+}
