@@ -1,3 +1,5 @@
 //! Roost's decisions, as pure functions and state machines.
 //!
 //! There is no I/O, no clock and no randomness here: time and chance are arguments.
+
+pub mod planner;

@@ -1,0 +1,66 @@
+//! Sorts agents into cohorts, each of which is planned on its own.
+
+use std::collections::BTreeMap;
+
+use roost_model::GroupName;
+use roost_model::layout::AgentSlot;
+
+use super::draft::Draft;
+use super::servers::{ServerId, Servers};
+
+/// The agents that prefer the same servers.
+pub struct Cohort {
+    pub kind: Kind,
+    /// The servers that open each list.
+    pub near: Vec<ServerId>,
+    /// The servers that close it.
+    pub far: Vec<ServerId>,
+    pub drafts: Vec<Draft>,
+}
+
+/// What a cohort's primaries must even out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The agents of one group are even among themselves.
+    Grouped,
+    /// Agents with no group, or whose group has no server, level the total load.
+    Free,
+}
+
+impl Cohort {
+    /// Every cohort that has agents, in the order of their names. The free one comes last, as it
+    /// fills in around the rest.
+    pub fn gather(agents: &[AgentSlot], servers: &Servers) -> Vec<Self> {
+        let mut agents: Vec<_> = agents.iter().enumerate().collect();
+        agents.sort_unstable_by_key(|(_, agent)| &agent.name);
+
+        let mut grouped: BTreeMap<_, _> = servers
+            .ids()
+            .filter_map(|server| servers.group(server))
+            .map(|group| (group, Self::grouped(group, servers)))
+            .collect();
+        let mut free = Self::free(servers);
+        for (index, agent) in agents {
+            let own = agent.group.as_ref().and_then(|group| grouped.get_mut(group));
+            let cohort = own.unwrap_or(&mut free);
+            let tiers = [cohort.near.as_slice(), &cohort.far];
+            cohort.drafts.push(Draft::mend(index, &agent.failover_list, tiers, servers));
+        }
+        grouped.into_values().chain([free]).filter(|cohort| !cohort.drafts.is_empty()).collect()
+    }
+
+    fn grouped(group: &GroupName, servers: &Servers) -> Self {
+        let (near, mut far): (Vec<_>, Vec<_>) =
+            servers.ids().partition(|&server| servers.group(server) == Some(group));
+        // Ties go to the earlier server. Each group starts just past its own, or many small groups
+        // would all fall back on the same one.
+        let before = far.partition_point(|server| Some(server) < near.first());
+        far.rotate_left(before);
+        Self { kind: Kind::Grouped, near, far, drafts: Vec::new() }
+    }
+
+    fn free(servers: &Servers) -> Self {
+        let near = servers.ids().collect();
+        Self { kind: Kind::Free, near, far: Vec::new(), drafts: Vec::new() }
+    }
+}

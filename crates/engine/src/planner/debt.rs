@@ -1,0 +1,55 @@
+//! Keeps account of what rounding has cost each server.
+//!
+//! Deep in the lists a branch is a single agent, and any server is within its quota. There the
+//! account is all that spreads the choices. It is carried from one position to the next, or the last
+//! position, where nobody has a choice, would inherit the errors of all the others.
+
+use super::servers::{PerServer, ServerId, Servers};
+
+/// One agent, in fixed point. Sums of floats would depend on their order, and so would the plan.
+pub const AGENT: i64 = 1 << 36;
+
+/// For each server, its exact shares so far less the agents that it got.
+#[derive(Debug, Clone)]
+pub struct Debts(PerServer<i64>);
+
+impl Debts {
+    pub fn new(servers: &Servers) -> Self {
+        Self(servers.table())
+    }
+
+    pub fn owed_to(&self, server: ServerId) -> i64 {
+        self.0[server]
+    }
+
+    /// The server that is owed most; the earliest, if several are.
+    pub fn neediest(&self, among: impl IntoIterator<Item = ServerId>) -> Option<ServerId> {
+        among.into_iter().min_by_key(|&server| -self.0[server])
+    }
+
+    /// Records that `agents` are to choose `among` some servers, which are each owed a share.
+    pub fn accrue(&mut self, agents: usize, among: &[ServerId], servers: &Servers) {
+        let per_weight = AGENT / servers.total_weight(among) as i64 * agents as i64;
+        for &server in among {
+            self.0[server] += per_weight * servers.weight(server) as i64;
+        }
+    }
+
+    /// Records that an agent chose `server`.
+    pub fn pay(&mut self, server: ServerId) {
+        self.0[server] -= AGENT;
+    }
+
+    /// Records that an agent changed its mind.
+    pub fn transfer(&mut self, from: ServerId, to: ServerId) {
+        self.0[from] += AGENT;
+        self.pay(to);
+    }
+
+    /// Adds the account of another position to this one.
+    pub fn carry(&mut self, other: &Self, servers: &Servers) {
+        for server in servers.ids() {
+            self.0[server] += other.0[server];
+        }
+    }
+}
