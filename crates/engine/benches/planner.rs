@@ -13,7 +13,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         agents: (0..100_000).map(agent).collect::<Result<_, _>>()?,
     };
     replan("plan from empty lists", &mut layout);
-    replan("plan again", &mut layout);
+
+    // Enrolled lists follow no pattern, which is harder on the caches than a plan's.
+    layout.agents.iter_mut().for_each(|agent| agent.failover_list.clear());
+    for (agent, list) in enrol(&layout) {
+        layout.agents[agent].failover_list = list;
+    }
+    replan("plan with nothing to change", &mut layout);
     layout.servers.push(server(50)?);
     replan("plan after adding a server", &mut layout);
     layout.servers.remove(0);

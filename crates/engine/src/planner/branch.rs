@@ -14,19 +14,26 @@ pub struct Branch<'a> {
     drafts: &'a mut [Draft],
     /// The positions of the tier that are undecided. The first is being decided.
     open: Range<usize>,
+    /// The total weight of the servers in those positions.
+    weight: usize,
     /// Empty for a lone agent, whom no quota binds. Most branches are such, so this saves much time.
     quotas: Vec<Quota>,
 }
 
 impl<'a> Branch<'a> {
-    pub fn new(drafts: &'a mut [Draft], open: Range<usize>) -> Self {
-        Self { drafts, open, quotas: Vec::new() }
+    pub fn new(drafts: &'a mut [Draft], open: Range<usize>, servers: &Servers) -> Self {
+        let weight = servers.total_weight(&drafts[0].list()[open.clone()]);
+        Self { drafts, open, weight, quotas: Vec::new() }
+    }
+
+    pub fn agents(&self) -> usize {
+        self.drafts.len()
     }
 
     /// Brings every server within its quota, and enters the outcome in `debts`.
     pub fn share(&mut self, debts: &mut Debts, servers: &Servers) {
         let (agents, choices) = (self.drafts.len(), &self.drafts[0].list()[self.open.clone()]);
-        debts.accrue(agents, choices, servers);
+        debts.accrue(agents, choices, self.weight, servers);
         if agents > 1 {
             self.quotas = Quota::by_weight(agents, choices, servers);
             let rank = |quota: &Quota, claim| {
@@ -73,12 +80,22 @@ impl<'a> Branch<'a> {
     }
 
     /// The branches of the next position.
-    pub fn split(self) -> impl Iterator<Item = Self> {
-        let Range { start: position, end } = self.open;
-        self.drafts.sort_by_key(|draft| draft.list()[position]);
-        self.drafts
-            .chunk_by_mut(move |a, b| a.list()[position] == b.list()[position])
-            .map(move |drafts| Self::new(drafts, position + 1..end))
+    pub fn split(self, servers: &Servers) -> impl Iterator<Item = Self> {
+        let Self { drafts, open, weight, .. } = self;
+        let position = open.start;
+        let choice = move |draft: &Draft| draft.list()[position];
+        drafts.sort_by_key(choice);
+        drafts.chunk_by_mut(move |a, b| choice(a) == choice(b)).map(move |drafts| {
+            let mut branch = Self { drafts, open: open.clone(), weight, quotas: Vec::new() };
+            branch.advance(servers);
+            branch
+        })
+    }
+
+    /// Moves on to the next position. The agents must agree on this one.
+    pub fn advance(&mut self, servers: &Servers) {
+        self.weight -= servers.weight(self.drafts[0].list()[self.open.start]);
+        self.open.start += 1;
     }
 }
 

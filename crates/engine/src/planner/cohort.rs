@@ -11,9 +11,9 @@ use super::servers::{ServerId, Servers};
 /// The agents that prefer the same servers.
 pub struct Cohort {
     pub kind: Kind,
-    /// The servers that open each list.
+    /// The tier that opens each list: the group's servers, or all of them for free agents.
     pub near: Vec<ServerId>,
-    /// The servers that close it.
+    /// The tier that closes it.
     pub far: Vec<ServerId>,
     pub drafts: Vec<Draft>,
 }
@@ -28,8 +28,8 @@ pub enum Kind {
 }
 
 impl Cohort {
-    /// Every cohort that has agents, in the order of their names. The free one comes last, as it
-    /// fills in around the rest.
+    /// Every cohort that has agents, each with its agents in the order of their names. The free
+    /// one comes last, as it fills in around the rest.
     pub fn gather(agents: &[AgentSlot], servers: &Servers) -> Vec<Self> {
         let mut agents: Vec<_> = agents.iter().enumerate().collect();
         agents.sort_unstable_by_key(|(_, agent)| &agent.name);

@@ -18,6 +18,20 @@ impl Debts {
         Self(servers.table())
     }
 
+    /// Debts too small to do more than break ties, in an order that differs for each `seed`.
+    ///
+    /// Seed zero leaves the ties as they are.
+    pub fn dithered(seed: usize, among: &[ServerId], servers: &Servers) -> Self {
+        const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mut debts = Self::new(servers);
+        let mut state = seed as u64;
+        for &server in among {
+            state = (state ^ state >> 32).wrapping_mul(GOLDEN);
+            debts.0[server] = i64::from((state >> 32) as u32);
+        }
+        debts
+    }
+
     pub fn owed_to(&self, server: ServerId) -> i64 {
         self.0[server]
     }
@@ -27,9 +41,9 @@ impl Debts {
         among.into_iter().min_by_key(|&server| -self.0[server])
     }
 
-    /// Records that `agents` are to choose `among` some servers, which are each owed a share.
-    pub fn accrue(&mut self, agents: usize, among: &[ServerId], servers: &Servers) {
-        let per_weight = AGENT / servers.total_weight(among) as i64 * agents as i64;
+    /// Records that `agents` are to choose `among` servers of this total `weight`.
+    pub fn accrue(&mut self, agents: usize, among: &[ServerId], weight: usize, servers: &Servers) {
+        let per_weight = AGENT / weight as i64 * agents as i64;
         for &server in among {
             self.0[server] += per_weight * servers.weight(server) as i64;
         }

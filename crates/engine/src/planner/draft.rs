@@ -15,14 +15,22 @@ pub enum Claim {
     Settled,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum State {
+    New,
+    Changed,
+    Unchanged,
+}
+
 /// A list that obeys rule 1 at every step: it starts so, and changes only by swaps.
+#[derive(Debug, Clone)]
 pub struct Draft {
     /// The index in the layout's agents.
     pub agent: usize,
     list: Vec<ServerId>,
-    /// The list as it was given, with `None` for a server that is gone.
-    former: Vec<Option<ServerId>>,
-    changed: bool,
+    /// For each position, whether its server is the one that the agent had there.
+    held: Vec<bool>,
+    state: State,
 }
 
 impl Draft {
@@ -43,8 +51,14 @@ impl Draft {
             let candidates = former.iter().flatten().chain(tier).copied();
             list.extend(candidates.filter(|&server| std::mem::take(&mut missing[server])));
         }
-        let changed = !list.iter().copied().map(Some).eq(former.iter().copied());
-        Self { agent, list, former, changed }
+        let held: Vec<_> =
+            list.iter().enumerate().map(|(at, &id)| former.get(at) == Some(&Some(id))).collect();
+        let state = match former.len() {
+            0 => State::New,
+            length if length == list.len() && !held.contains(&false) => State::Unchanged,
+            _ => State::Changed,
+        };
+        Self { agent, list, held, state }
     }
 
     pub fn list(&self) -> &[ServerId] {
@@ -52,20 +66,19 @@ impl Draft {
     }
 
     pub fn is_newcomer(&self) -> bool {
-        self.former.is_empty()
+        self.state == State::New
     }
 
-    pub fn former_primary(&self) -> Option<ServerId> {
-        *self.former.first()?
+    /// The primary, unless the agent has had to leave its own.
+    pub fn held_primary(&self) -> Option<ServerId> {
+        self.held.first()?.then(|| self.list[0])
     }
 
     pub fn claim(&self, position: usize) -> Claim {
-        if !self.changed {
-            Claim::Settled
-        } else if self.former.get(position) == Some(&Some(self.list[position])) {
-            Claim::Held
-        } else {
-            Claim::None
+        match self.state {
+            State::Unchanged => Claim::Settled,
+            State::Changed if self.held[position] => Claim::Held,
+            State::Changed | State::New => Claim::None,
         }
     }
 
@@ -74,7 +87,11 @@ impl Draft {
         let rest = &mut self.list[position..];
         if let Some(offset @ 1..) = rest.iter().position(|&other| other == server) {
             rest.swap(0, offset);
-            self.changed = true;
+            self.held[position] = false;
+            self.held[position + offset] = false;
+            if self.state == State::Unchanged {
+                self.state = State::Changed;
+            }
         }
     }
 }

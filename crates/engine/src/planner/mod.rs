@@ -22,6 +22,8 @@ mod quota;
 mod repair;
 mod servers;
 mod sharing;
+mod tier;
+mod trading;
 
 use roost_model::ServerName;
 use roost_model::layout::Layout;

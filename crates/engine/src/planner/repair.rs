@@ -4,35 +4,44 @@ use std::cmp::Reverse;
 
 use super::branch::Branch;
 use super::cohort::{Cohort, Kind};
-use super::debt::{AGENT, Debts};
-use super::draft::Claim;
+use super::debt::Debts;
+use super::draft::{Claim, Draft};
 use super::quota::Quota;
 use super::servers::{PerServer, ServerId, Servers};
 use super::sharing::share_out;
+use super::trading;
 
 /// Makes every draft final.
 pub fn repair(cohorts: &mut [Cohort], servers: &Servers) {
     let free = cohorts.iter().filter(|cohort| cohort.kind == Kind::Free);
-    let free_load = servers
-        .tally(free.flat_map(|cohort| &cohort.drafts).filter_map(|draft| draft.former_primary()));
-    let mut grouped_load = servers.table();
+    let free_load =
+        servers.tally(free.flat_map(|cohort| &cohort.drafts).filter_map(Draft::held_primary));
+    let mut planned_load = servers.table();
 
     for cohort in cohorts.iter_mut().filter(|cohort| !cohort.near.is_empty()) {
+        pack(&mut cohort.drafts);
         let others = match cohort.kind {
             Kind::Grouped => &free_load,
-            Kind::Free => &grouped_load,
+            Kind::Free => &planned_load,
         };
         for quota in choose_primaries(cohort, others, servers) {
-            grouped_load[quota.server] += quota.taken;
+            planned_load[quota.server] += quota.taken;
         }
 
         let Cohort { near, far, drafts, .. } = cohort;
-        let by_primary = Branch::new(drafts, 0..near.len()).split().collect();
+        let by_primary = Branch::new(drafts, 0..near.len(), servers).split(servers).collect();
         choose_fallbacks(by_primary, near.len() - 1, near, servers);
         // Whatever their order, all reach the far servers at once: when the whole group is lost.
-        let together = vec![Branch::new(drafts, near.len()..near.len() + far.len())];
+        let together = vec![Branch::new(drafts, near.len()..near.len() + far.len(), servers)];
         choose_fallbacks(together, far.len(), far, servers);
     }
+}
+
+/// Copies the lists in the order of their branches. They are walked in that order once for each
+/// position, and with many agents the time goes to waiting for memory unless they lie so.
+fn pack(drafts: &mut Vec<Draft>) {
+    drafts.sort_by(|a, b| a.list().cmp(b.list()));
+    *drafts = drafts.clone();
 }
 
 /// Meets rule 2, given the primaries that `others` have on each server.
@@ -63,49 +72,19 @@ fn choose_fallbacks(
     tier: &[ServerId],
     servers: &Servers,
 ) {
+    let agents = branches.iter().map(Branch::agents).sum();
     let mut debts = Debts::new(servers);
     // The very last position takes the server that is left.
     for _ in 1..positions {
         for branch in &mut branches {
             branch.share(&mut debts, servers);
         }
-        // Cheap trades are used up before a dearer one is tried. Each lowers the sum of the squared
-        // debts, so this ends, and it ends in a state from which planning again finds no trade.
-        while [Claim::None, Claim::Held, Claim::Settled]
-            .into_iter()
-            .any(|claim| trade_round(&mut branches, &mut debts, claim, tier))
-        {}
-        branches = branches.into_iter().flat_map(Branch::split).collect();
-    }
-}
-
-/// Offers each agent with at most the given `claim` a needier server. Tells whether any took it.
-fn trade_round(
-    branches: &mut [Branch],
-    debts: &mut Debts,
-    claim: Claim,
-    tier: &[ServerId],
-) -> bool {
-    let tolerance = tolerance(claim, tier.len());
-    let owed = || tier.iter().map(|&server| debts.owed_to(server));
-    let (floor, ceiling) = (owed().min().unwrap_or(0), owed().max().unwrap_or(0));
-    let mut traded = false;
-    if ceiling - floor > tolerance {
-        for branch in branches {
-            traded |= branch.trade(debts, claim, tolerance, ceiling);
+        trading::even_out(&mut branches, &mut debts, tier, agents);
+        // Lone agents are the rule from a few positions on, and have nothing to split.
+        if branches.len() == agents {
+            branches.iter_mut().for_each(|branch| branch.advance(servers));
+        } else {
+            branches = branches.into_iter().flat_map(|branch| branch.split(servers)).collect();
         }
-    }
-    traded
-}
-
-/// How far two servers' debts may differ before an agent with this claim moves between them.
-fn tolerance(claim: Claim, servers: usize) -> i64 {
-    match claim {
-        // At a difference of one, a trade only reverses it.
-        Claim::None => AGENT,
-        Claim::Held => AGENT * 3 / 2,
-        // Enrolment cannot take a choice back, so its debts wander, and further the more servers
-        // there are. That is no reason to send an agent a new list.
-        Claim::Settled => AGENT * i64::from(2 + servers.ilog2()),
     }
 }
