@@ -1,0 +1,141 @@
+//! Adding and removing agents.
+
+use leptos::prelude::*;
+use roost_model::action::Action;
+use roost_model::{
+    AgentName, AgentRemoval, Group, IssuedToken, NewToken, Outcome, Page, Problem, Role, Server,
+    words,
+};
+
+use super::use_retreat;
+use crate::api;
+use crate::console::Console;
+use crate::regroup::Selection;
+use crate::widgets::{
+    Button, Choice, Command, Dialog, Empty, Fields, Form, FormDialog, Icon, Loaded, Look, moment,
+};
+
+const TOKEN_NAME: &str = "enrolment";
+
+#[component]
+pub fn AddAgentButton() -> impl IntoView {
+    let dialogs = Console::current().dialogs;
+    view! {
+        <Button
+            look=Look::Primary
+            icon=Icon::Plus
+            needs=Action::ManageAccess
+            on_press=move || dialogs.open(add_dialog, ())
+        >
+            "Add agent"
+        </Button>
+    }
+}
+
+/// What a page of agents shows in a cloud that has none.
+#[component]
+pub fn NoAgents() -> impl IntoView {
+    view! {
+        <Empty icon=Icon::Agents title="No agents yet">
+            <p>
+                "An agent runs on each host that you watch. It dials out, and enrols with a token."
+            </p>
+            <Command text=command("HOST:PORT", "TOKEN") />
+            <AddAgentButton />
+        </Empty>
+    }
+}
+
+fn command(authority: &str, token: &str) -> String {
+    format!(r#"roost agent --name "$(hostname)" --server http://{authority} --token {token}"#)
+}
+
+fn add_dialog((): ()) -> impl IntoView {
+    let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
+    let issued = RwSignal::new(None::<(IssuedToken, String)>);
+    let on_submit = async move |fields: Fields| {
+        let servers: Page<Server> = api::get("servers?limit=1000").await?;
+        let server =
+            servers.items.iter().find(|server| server.accepts_agents()).ok_or_else(|| {
+                Problem::conflict(
+                    "No server accepts agents now. Set one to normal, then try again.",
+                )
+            })?;
+        let request = NewToken {
+            name: TOKEN_NAME.parse().map_err(Problem::invalid)?,
+            role: Role::Agent,
+            group: fields.optional("group")?,
+            expires_at: None,
+        };
+        issued.try_set(Some((api::post("tokens", &request).await?, server.endpoint.authority())));
+        Ok(())
+    };
+    let ask = move |groups: Signal<Page<Group>>| {
+        let names =
+            groups.get().items.into_iter().map(|it| (it.name.to_string(), it.name.to_string()));
+        let options = [(String::new(), "No group".to_owned())].into_iter().chain(names).collect();
+        view! {
+            <Form submit="Create command" on_submit>
+                <p>"This makes a token, and the command that enrols a host with it."</p>
+                <Choice
+                    label="Affinity group"
+                    name="group"
+                    options
+                    hint="Agents that enrol with the token join it."
+                />
+            </Form>
+        }
+    };
+    view! {
+        <Dialog title="Add an agent">
+            {move || match issued.get() {
+                Some((token, authority)) => ready_command(&token, &authority),
+                None => view! { <Loaded query=groups children=ask /> }.into_any(),
+            }}
+        </Dialog>
+    }
+}
+
+fn ready_command(issued: &IssuedToken, authority: &str) -> AnyView {
+    let until = issued.details.expires_at.map_or("it is revoked".into(), moment);
+    view! {
+        <div class="form">
+            <p>"Run this on the host. The agent appears here as soon as it has enrolled."</p>
+            <Command text=command(authority, issued.token.expose()) />
+            <p>
+                {format!(
+                    "The token is shown this once, and enrols any number of agents until {until}.",
+                )}
+            </p>
+        </div>
+    }
+    .into_any()
+}
+
+/// Removes `agents`, and then clears the selection that they came from, if they did.
+pub fn remove_dialog((agents, selection): (Vec<AgentName>, Option<Selection>)) -> impl IntoView {
+    let retreat = use_retreat("/agents");
+    let title = match agents.as_slice() {
+        [only] => format!("Remove {only}?"),
+        many => format!("Remove {}?", words::count(many.len(), "agent")),
+    };
+    let effect = format!(
+        "This revokes {}. A removed agent is disconnected and cannot connect again; its name is \
+         free for a new one.",
+        words::list(&agents),
+    );
+    let removal = AgentRemoval { agents };
+    let on_submit = async move |_| {
+        let outcome: Outcome = api::post("agent-removals", &removal).await?;
+        if let Some(selection) = selection {
+            selection.clear();
+        }
+        retreat();
+        Ok(outcome.summary)
+    };
+    view! {
+        <FormDialog title submit="Remove" look=Look::Danger on_submit>
+            <p>{effect}</p>
+        </FormDialog>
+    }
+}

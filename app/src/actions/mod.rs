@@ -1,0 +1,27 @@
+//! What an operator can do to each kind of thing: its buttons, its dialogs and its requests.
+
+pub mod agents;
+pub mod events;
+pub mod groups;
+pub mod lease;
+pub mod maintenance;
+pub mod servers;
+
+use leptos::prelude::*;
+use leptos_router::NavigateOptions;
+use leptos_router::hooks::{use_location, use_navigate};
+
+/// Gives a function that goes to `list` if the operator is on a page below it, whose subject has
+/// just been removed.
+fn use_retreat(list: &'static str) -> impl Fn() + Clone + Send + use<> {
+    let navigate = Callback::new({
+        let navigate = use_navigate();
+        move |()| navigate(list, NavigateOptions::default())
+    });
+    let path = use_location().pathname;
+    move || {
+        if path.read_untracked().starts_with(&format!("{list}/")) {
+            navigate.try_run(());
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! All that can be done to one server, and how to add another.
+
+use leptos::prelude::*;
+use roost_model::action::{self, Action};
+use roost_model::{DatabaseKind, Outcome, Server, ServerName, ServerPatch, words};
+
+use super::maintenance::{ModeButton, drain_dialog, maintenance_dialog};
+use super::use_retreat;
+use crate::api;
+use crate::console::Console;
+use crate::widgets::{Button, Command, Dialog, Field, Fields, FormDialog, Look, Menu};
+
+/// The mode at one click, and the rest in a menu. `servers` is the whole cloud.
+#[component]
+pub fn ServerActions(server: Signal<Server>, servers: Signal<Vec<Server>>) -> impl IntoView {
+    let dialogs = Console::current().dialogs;
+    let plan = move || {
+        let objection = action::enter_maintenance(&server.read(), &servers.read()).err();
+        dialogs.open(maintenance_dialog, (server.get(), objection));
+    };
+    let plan_words = move || match server.read().maintenance {
+        Some(_) => "Edit reason and end…",
+        None => "Maintenance with a reason…",
+    };
+
+    view! {
+        <span class="server-actions">
+            <ModeButton server />
+            <Menu compact=true label=format!("More actions for {}", server.read_untracked().name)>
+                <Button needs=Action::ChangeMode on_press=plan>
+                    {plan_words}
+                </Button>
+                <Button
+                    needs=Action::ChangeMode
+                    possible=move || action::drain(&server.read(), &servers.read())
+                    on_press=move || dialogs.open(drain_dialog, server.get())
+                >
+                    "Drain…"
+                </Button>
+                <Button
+                    needs=Action::EditServer
+                    on_press=move || dialogs.open(edit_dialog, server.get())
+                >
+                    "Edit endpoint and weight…"
+                </Button>
+                <Button
+                    look=Look::Danger
+                    needs=Action::RemoveServer
+                    possible=move || action::remove_server(&server.read(), &servers.read())
+                    on_press=move || dialogs.open(remove_dialog, server.get())
+                >
+                    "Remove…"
+                </Button>
+            </Menu>
+        </span>
+    }
+}
+
+fn edit_dialog(server: Server) -> impl IntoView {
+    let Server { name, endpoint, weight, .. } = server;
+    let title = format!("Edit {name}");
+    let before = endpoint.clone();
+    // Only what was changed is sent, so that a colleague's edit of another field survives this one.
+    let on_submit = async move |fields: Fields| {
+        let patch = ServerPatch {
+            address: changed(fields.required("address")?, &before.address),
+            port: changed(fields.required("port")?, &before.port),
+            secure_port: changed(secure_port(&fields)?, &before.secure_port),
+            weight: changed(fields.required("weight")?, &weight),
+            ..ServerPatch::default()
+        };
+        api::patch::<Server>(&format!("servers/{name}"), &patch).await?;
+        Ok(format!("Saved {name}."))
+    };
+    let secure = Some(endpoint.secure_port).filter(|port| *port != 0).map(|port| port.to_string());
+    view! {
+        <FormDialog title submit="Save" on_submit>
+            <Field
+                label="Address"
+                name="address"
+                value=endpoint.address.to_string()
+                hint="What agents dial to reach this one server; never a load balancer."
+            />
+            <div class="field-row">
+                <Field label="Port" name="port" value=endpoint.port.to_string() />
+                <Field
+                    label="Secure port"
+                    name="secure-port"
+                    value=secure.unwrap_or_default()
+                    hint="Empty while TLS is off."
+                />
+            </div>
+            <Field
+                label="Weight"
+                name="weight"
+                value=weight.to_string()
+                hint="Its share of its group's agents, relative to the other servers: 1 to 1000."
+            />
+        </FormDialog>
+    }
+}
+
+fn changed<T: PartialEq>(new: T, old: &T) -> Option<T> {
+    (new != *old).then_some(new)
+}
+
+fn secure_port(fields: &Fields) -> Result<u16, roost_model::Problem> {
+    if fields.verbatim("secure-port").trim() == "0" {
+        return Ok(0);
+    }
+    Ok(fields.optional("secure-port")?.map_or(0, roost_model::Port::get))
+}
+
+fn remove_dialog(server: Server) -> impl IntoView {
+    let retreat = use_retreat("/servers");
+    let name: ServerName = server.name;
+    let title = format!("Remove {name}?");
+    let effect = format!(
+        "{name} leaves every failover list, and {} another primary. If it is running it stops, and \
+         it joins again only with --rejoin.",
+        words::count_is(server.assigned_count, "agent") + " given",
+    );
+    let on_submit = async move |_| {
+        let outcome: Outcome = api::delete(&format!("servers/{name}")).await?;
+        retreat();
+        Ok(outcome.summary)
+    };
+    view! {
+        <FormDialog title submit="Remove server" look=Look::Danger on_submit>
+            <p>{effect}</p>
+        </FormDialog>
+    }
+}
+
+/// A server adds itself, so this only teaches.
+pub fn add_dialog(database: DatabaseKind) -> impl IntoView {
+    let (place, flags) = match database {
+        DatabaseKind::Sqlite => (
+            "With SQLite, start it on the same host, with the same data folder and a free port:",
+            "--port PORT --data-dir DIR",
+        ),
+        DatabaseKind::Postgres => (
+            "Start it on any host that reaches the same PostgreSQL database:",
+            "--bind 0.0.0.0 --address HOST --database-url URL",
+        ),
+    };
+    view! {
+        <Dialog title="Add a server">
+            <div class="form">
+                <p>"A server joins the cloud by starting on its database. " {place}</p>
+                <Command text=format!("roost server --name NAME {flags}") />
+                <p>
+                    "It appears here by itself. With " <code>"--maintenance"</code>
+                    " it takes no agents until you say so."
+                </p>
+            </div>
+        </Dialog>
+    }
+}

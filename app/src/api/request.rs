@@ -1,0 +1,76 @@
+//! Requests from the browser.
+
+use std::time::Duration;
+
+use gloo_net::http::{Method, RequestBuilder};
+use roost_model::Problem;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use web_sys::AbortController;
+
+use super::{Answer, ROOT, answer, decode};
+use crate::{browser, pages};
+
+const DEADLINE: Duration = Duration::from_secs(20);
+
+pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Problem> {
+    decode(exchange(Method::GET, path, None).await)
+}
+
+pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T, Problem> {
+    decode(exchange(Method::POST, path, Some(encode(body)?)).await)
+}
+
+pub async fn patch<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T, Problem> {
+    decode(exchange(Method::PATCH, path, Some(encode(body)?)).await)
+}
+
+pub async fn delete<T: DeserializeOwned>(path: &str) -> Result<T, Problem> {
+    decode(exchange(Method::DELETE, path, None).await)
+}
+
+fn encode(body: &impl Serialize) -> Result<String, Problem> {
+    serde_json::to_string(body).map_err(Problem::invalid)
+}
+
+async fn exchange(method: Method, path: &str, body: Option<String>) -> Answer {
+    let silence = if method == Method::GET {
+        "The server did not answer."
+    } else {
+        "The server did not answer. Check whether the change was made before you try again."
+    };
+    let Some(Ok((status, body))) = browser::within(DEADLINE, fetch(method, path, body)).await
+    else {
+        return Err(Problem::unavailable(silence));
+    };
+    if status == 401 {
+        pages::sign_in::send_there();
+    }
+    answer(status, body)
+}
+
+async fn fetch(
+    method: Method,
+    path: &str,
+    body: Option<String>,
+) -> Result<(u16, String), gloo_net::Error> {
+    let abort = AbortController::new().ok().map(AbortOnDrop);
+    let request = RequestBuilder::new(&format!("{ROOT}/{path}"))
+        .method(method)
+        .abort_signal(abort.as_ref().map(|abort| abort.0.signal()).as_ref());
+    let request = match body {
+        Some(json) => request.header("content-type", "application/json").body(json),
+        None => request.build(),
+    };
+    let response = request?.send().await?;
+    Ok((response.status(), response.text().await?))
+}
+
+/// A browser has six connections to a host; requests left to a frozen server would use them up.
+struct AbortOnDrop(AbortController);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

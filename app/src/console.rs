@@ -1,0 +1,61 @@
+//! What every signed-in page shares: who is asking, the live feed, and the ways to answer them.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use roost_model::action::Action;
+use roost_model::{Caller, Problem, Regrouping, Status, Time};
+
+use crate::feed::Feed;
+use crate::widgets::{Dialogs, Toast, Toasts};
+
+/// Context: the signed-in console. It outlives every page, so work that awaits may keep a copy.
+#[derive(Clone, Copy)]
+pub struct Console {
+    pub caller: Signal<Caller>,
+    pub feed: Feed,
+    pub toasts: Toasts,
+    pub dialogs: Dialogs,
+    /// What takes back each change of membership made from this tab, oldest first.
+    pub undo: RwSignal<Vec<Regrouping>>,
+}
+
+impl Console {
+    pub fn provide(caller: Signal<Caller>, status: Status) -> Self {
+        let console = Self {
+            caller,
+            feed: Feed::start(status),
+            toasts: Toasts::default(),
+            dialogs: Dialogs::default(),
+            undo: RwSignal::default(),
+        };
+        provide_context(console);
+        console
+    }
+
+    pub fn current() -> Self {
+        expect_context()
+    }
+
+    pub fn allow(self, action: Action) -> Result<(), Problem> {
+        action.allow(self.caller.read().role)
+    }
+
+    /// The database's time, without following it.
+    pub fn now(self) -> Time {
+        self.feed.now.get_untracked()
+    }
+
+    /// Makes a change in the background, and tells the operator how it went.
+    pub fn perform<T: Into<Toast>>(
+        self,
+        change: impl Future<Output = Result<T, Problem>> + 'static,
+    ) {
+        spawn_local(async move { self.report(change.await.map_or_else(Toast::from, T::into)) });
+    }
+
+    /// Tells the operator of a change, and shows its effect without waiting for the feed.
+    pub fn report(self, toast: impl Into<Toast>) {
+        self.toasts.show(toast);
+        self.feed.refresh.soon();
+    }
+}

@@ -1,0 +1,89 @@
+//! The foot of the sidebar: who is signed in, and the theme that they prefer.
+
+use leptos::prelude::*;
+
+use crate::console::Console;
+use crate::pages::sign_in;
+use crate::widgets::{Icon, Toast};
+use crate::{api, browser};
+
+/// Runs before the first paint, so that a chosen theme never flashes the other.
+#[cfg(feature = "ssr")]
+pub const RESTORE_THEME: &str =
+    "try { document.documentElement.dataset.theme = localStorage.theme ?? 'system' } catch {}";
+
+const THEMES: [(&str, &str, Icon); 3] = [
+    ("system", "System theme", Icon::Screen),
+    ("light", "Light theme", Icon::Sun),
+    ("dark", "Dark theme", Icon::Moon),
+];
+
+#[component]
+pub fn Account() -> impl IntoView {
+    let console = Console::current();
+    let caller = console.caller.get_untracked();
+    let sign_out = move |_| {
+        console.perform(async {
+            api::post::<()>("sign-out", &()).await?;
+            browser::load(sign_in::PATH);
+            Ok(Toast::from("Signed out.".to_owned()))
+        });
+    };
+    // A token has no sign-in to end.
+    let leave = caller.user.map(|_| {
+        view! {
+            <button
+                class="button"
+                data-look="quiet"
+                aria-label="Sign out"
+                title="Sign out"
+                on:click=sign_out
+            >
+                {Icon::Leave.view()}
+            </button>
+        }
+    });
+
+    view! {
+        <div class="account">
+            <p>
+                <strong>{caller.name}</strong>
+                <span>{caller.role.as_str()}</span>
+            </p>
+            {leave}
+            <ThemeSwitch />
+        </div>
+    }
+}
+
+#[component]
+fn ThemeSwitch() -> impl IntoView {
+    let chosen = RwSignal::new(None::<String>);
+    Effect::new(move || chosen.set(browser::find("html").and_then(|it| it.dataset().get("theme"))));
+    let choose = move |theme: &str| {
+        chosen.set(Some(theme.to_owned()));
+        if let Some(root) = browser::find("html") {
+            _ = root.dataset().set("theme", theme);
+        }
+        if let Ok(Some(storage)) = window().local_storage() {
+            _ = storage.set_item("theme", theme);
+        }
+    };
+    let option = move |(theme, label, icon): (&'static str, &'static str, Icon)| {
+        view! {
+            <button
+                aria-label=label
+                title=label
+                aria-pressed=move || (chosen.read().as_deref() == Some(theme)).to_string()
+                on:click=move |_| choose(theme)
+            >
+                {icon.view()}
+            </button>
+        }
+    };
+    view! {
+        <div class="segments" role="group" aria-label="Theme">
+            {THEMES.map(option)}
+        </div>
+    }
+}

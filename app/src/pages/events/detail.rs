@@ -1,0 +1,81 @@
+//! One partition event, with all that it changed.
+
+use leptos::prelude::*;
+use roost_model::{AgentName, Change, Event, Page, ServerName, SubjectKind};
+
+use crate::api;
+use crate::tables::{Listing, events, nothing};
+use crate::url::{self, PageState};
+use crate::widgets::{
+    Card, Column, Loaded, PageHeader, dated, fact, link, muted, name, number, paged,
+};
+
+pub fn event_page(id: i64) -> impl IntoView {
+    let event = api::query::<Event>(move || format!("events/{id}"));
+    view! { <Loaded query=event children=detail /> }
+}
+
+fn detail(event: Signal<Event>) -> impl IntoView {
+    let state = PageState::current();
+    let id = event.read_untracked().id;
+    let changes = api::query::<Page<Change>>(move || paged(&format!("events/{id}/changes"), state));
+    let key = |it: &Change| format!("{} {} {}", it.subject_kind, it.subject, it.field);
+    let columns = || {
+        vec![
+            Column::new("Kind", |it: Change| it.subject_kind.as_str()),
+            Column::new("Name", subject),
+            Column::new("Field", |it: Change| it.field),
+            Column::new("From", |it: Change| events::value(it.before)),
+            Column::new("To", |it: Change| events::value(it.after)).prose(),
+        ]
+    };
+    let failover = move || {
+        event.read().failover.map(|id| {
+            view! {
+                <a class="button" href=url::failover(id)>
+                    "Read the failover's story"
+                </a>
+            }
+        })
+    };
+
+    view! {
+        <PageHeader title=move || event.get().summary>{failover}</PageHeader>
+        <div class="card">{move || facts(event.get())}</div>
+        <Card title="Changes">
+            <Listing
+                label="Changes"
+                query=changes
+                key
+                columns
+                paged=true
+                empty=nothing("This event changed no field.")
+            />
+        </Card>
+    }
+}
+
+fn facts(event: Event) -> impl IntoView {
+    let why = event.reason.map_or_else(|| muted("No reason was given."), IntoAny::into_any);
+    view! {
+        <dl class="facts">
+            {fact("Kind", events::kind(event.kind))} {fact("Who", name(event.actor))}
+            {fact("Agents with a new primary", number(event.moved))} <div class="double">
+                <dt>"When"</dt>
+                <dd>{dated(event.at)}</dd>
+            </div> <div class="wide">
+                <dt>"Why"</dt>
+                <dd>{why}</dd>
+            </div>
+        </dl>
+    }
+}
+
+fn subject(change: Change) -> AnyView {
+    let linked = match change.subject_kind {
+        SubjectKind::Server => change.subject.parse::<ServerName>().ok().map(|it| link(&it)),
+        SubjectKind::Agent => change.subject.parse::<AgentName>().ok().map(|it| link(&it)),
+        SubjectKind::Group | SubjectKind::Cloud => None,
+    };
+    linked.unwrap_or_else(|| name(change.subject))
+}

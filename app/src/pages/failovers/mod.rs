@@ -1,0 +1,87 @@
+//! The failovers: each time that a server lost its agents, its lease, or both.
+
+mod report;
+
+use leptos::prelude::*;
+use roost_model::{Failover, FailoverCause, Page};
+
+pub use report::failover_page;
+
+use crate::api;
+use crate::tables::Listing;
+use crate::url::{self, PageState};
+use crate::widgets::{
+    Column, Empty, Icon, PageHeader, failover_badges, from_to, link, link_or, muted, name, number,
+    paged, relative,
+};
+
+#[component]
+pub fn FailoversPage() -> impl IntoView {
+    let state = PageState::current();
+    let failovers = api::query::<Page<Failover>>(move || paged("failovers", state));
+    let columns = || {
+        vec![
+            Column::new("When", |it: Failover| relative(it.at)),
+            Column::new("What happened", what).prose(),
+            Column::new("Kind", |it: Failover| failover_badges(&it)),
+            Column::new("Master", succession),
+            Column::new("Agents", |it: Failover| number(it.evidence.agent_count)).numeric(),
+            Column::new("Noticed or asked by", |it: Failover| name(it.actor)),
+        ]
+    };
+    view! {
+        <PageHeader
+            title="Failovers"
+            about="Each one explains itself, from what was recorded at the time."
+        />
+        <div class="card">
+            <Listing
+                label="Failovers"
+                query=failovers
+                key={|it: &Failover| it.id}
+                columns
+                empty=none_yet
+                paged=true
+            />
+        </div>
+    }
+}
+
+fn what(failover: Failover) -> impl IntoView {
+    let server = &failover.server;
+    let words = match failover.cause {
+        FailoverCause::ProcessGone => format!("{server}'s process was gone"),
+        FailoverCause::LeaseExpired => format!("{server}'s heartbeat stood still for its lease"),
+        FailoverCause::Shutdown => format!("{server} stopped cleanly"),
+        FailoverCause::Maintenance => format!("{server} went into maintenance"),
+        FailoverCause::Handover => format!("{server} handed the lease over"),
+        FailoverCause::Unreachable => format!("{server}'s agents lost their way to it"),
+    };
+    view! {
+        <a class="link" href=url::failover(failover.id)>
+            {words}
+        </a>
+        {failover.reason.map(|reason| view! { <small>{reason}</small> })}
+    }
+}
+
+fn succession(failover: Failover) -> AnyView {
+    match &failover.succession {
+        Some(it) => from_to(link(&failover.server), link_or(it.successor.as_ref(), "nobody yet")),
+        None => muted("unchanged"),
+    }
+}
+
+fn none_yet() -> impl IntoView {
+    view! {
+        <Empty icon=Icon::Swap title="No failovers yet">
+            <p>
+                "To rehearse one, put a server into maintenance: its agents fail over just as \
+                 they would in a crash."
+            </p>
+            <a class="button" href="/servers">
+                "Go to the servers"
+            </a>
+        </Empty>
+    }
+}

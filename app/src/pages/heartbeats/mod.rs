@@ -1,0 +1,33 @@
+//! The heartbeats: each server's pulse as the serving server observes it, and its past modes.
+
+mod bands;
+mod monitor;
+mod trace;
+
+use leptos::prelude::*;
+use roost_model::{Heartbeat, Page};
+
+pub use bands::StateOverTime;
+
+use self::monitor::Monitor;
+use crate::api;
+use crate::tables::items;
+use crate::widgets::{Keyed, Loaded, PageHeader};
+
+#[component]
+pub fn HeartbeatsPage() -> impl IntoView {
+    let heartbeats = api::query::<Page<Heartbeat>>(|| "heartbeats?limit=1000".into());
+    view! {
+        <PageHeader
+            title="Heartbeats"
+            about="Each spike is one heartbeat, as it was observed. A server is judged dead when \
+            its heartbeat stands still for its lease; no wall clock has a say."
+        />
+        <Loaded query=heartbeats let:page>
+            <Keyed items=items(page) key={|it: &Heartbeat| it.server.clone()} let:heartbeat>
+                <Monitor heartbeat />
+            </Keyed>
+        </Loaded>
+        <StateOverTime />
+    }
+}

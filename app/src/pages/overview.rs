@@ -1,0 +1,168 @@
+//! The overview: the answer first, then what needs attention, then counts, then tables.
+
+use leptos::prelude::*;
+use roost_model::{
+    AgentCounts, AgentState, Connections, Finding, Mode, Overview, Page, Server, ServerCounts,
+    Severity, words,
+};
+
+use crate::actions::agents::NoAgents;
+use crate::console::Console;
+use crate::tables::events::History;
+use crate::tables::{Listing, nothing, servers};
+use crate::widgets::{
+    Card, Column, Icon, Loaded, Meter, Part, Standing, breakdown, link_or, more, number,
+    server_badges,
+};
+use crate::{api, url};
+
+#[component]
+pub fn OverviewPage() -> impl IntoView {
+    let overview = api::query::<Overview>(|| "overview".into());
+    let all_servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
+    let has_no_agents =
+        Memo::new(move |_| overview.with(|it| it.agents) == Some(AgentCounts::default()));
+    let columns = || {
+        vec![
+            Column::new("Name", servers::identity),
+            Column::new("Mode", |it: Server| server_badges(&it)),
+            Column::new("Group", |it: Server| link_or(it.group.as_ref(), "none")),
+            Column::new("Agents", servers::connected).numeric(),
+        ]
+    };
+
+    view! {
+        <Loaded query=overview let:overview>
+            {move || verdict(overview.get())}
+            <div class="tiles">
+                {move || server_tile(overview.read().servers)}
+                {move || overview.with(|it| agent_tile(it.agents, it.group_count))} <MasterTile />
+                {move || connection_tile(overview.read().connections)}
+            </div>
+        </Loaded>
+        <Show when=move || has_no_agents.get()>
+            <div class="card">
+                <NoAgents />
+            </div>
+        </Show>
+        <div class="columns">
+            <Card title="Servers" aside=|| more("Topology", "/topology")>
+                <Listing
+                    label="Servers"
+                    query=all_servers
+                    key={|it: &Server| it.name.clone()}
+                    columns
+                    empty=nothing("No server has joined.")
+                />
+            </Card>
+            <History title="Latest events" search=String::new() limit=6 />
+        </div>
+    }
+}
+
+fn verdict(Overview { severity, headline, findings, .. }: Overview) -> impl IntoView {
+    let finding = |Finding { severity, text, link }| {
+        view! {
+            <li data-tone=severity
+                .as_str()>
+                {Icon::of(severity).view()} <p>
+                    <span class="unseen">{format!("{severity}: ")}</span>
+                    {text}
+                </p> {link.map(|href| more("Show", href))}
+            </li>
+        }
+    };
+    view! {
+        <section class="card verdict" aria-label="Health">
+            <div data-tone=severity.as_str()>{Icon::of(severity).view()} <h1>{headline}</h1></div>
+            <ul aria-label="Needs attention" hidden=findings.is_empty()>
+                {findings.clone().into_iter().map(finding).collect_view()}
+            </ul>
+        </section>
+    }
+}
+
+fn tile(
+    title: &'static str,
+    href: &'static str,
+    figure: String,
+    unit: String,
+    detail: AnyView,
+) -> AnyView {
+    view! {
+        <section class="card tile" aria-label=title>
+            <h2>
+                <a href=href>{title}</a>
+            </h2>
+            <p class="figure">{figure} " " <small>{unit}</small></p>
+            {detail}
+        </section>
+    }
+    .into_any()
+}
+
+fn server_tile(ServerCounts { normal, maintenance, down }: ServerCounts) -> AnyView {
+    let parts = [(Mode::Normal, normal), (Mode::Maintenance, maintenance), (Mode::Down, down)]
+        .map(|(mode, count)| Part { word: mode.word(), count, tone: mode.tone(), href: None });
+    let unit = format!("of {} normal", normal + maintenance + down);
+    tile("Servers", "/servers", number(normal), unit, breakdown(parts))
+}
+
+fn agent_tile(AgentCounts { home, away, searching, down }: AgentCounts, groups: usize) -> AnyView {
+    let counts = [home, away, searching, down];
+    let parts = AgentState::ALL.iter().zip(counts).map(|(state, count)| Part {
+        word: state.word(),
+        count,
+        tone: state.tone(),
+        href: Some(url::agents(format_args!("state:{state}"))),
+    });
+    let unit = format!(
+        "of {} connected, in {}",
+        number(counts.iter().sum()),
+        words::count(groups, "group")
+    );
+    tile("Agents", "/agents", number(home + away), unit, breakdown(parts))
+}
+
+#[component]
+fn MasterTile() -> impl IntoView {
+    let status = Console::current().feed.status;
+    let lease = Memo::new(move |_| status.with(|it| (it.master.clone(), it.epoch)));
+    move || {
+        let (master, epoch) = lease.get();
+        let (figure, note) = match master {
+            Some(name) => (name.to_string(), "Holds the lease. Every server serves everything."),
+            None => ("None".to_owned(), "No server holds the lease."),
+        };
+        tile(
+            "Master",
+            "/master-state",
+            figure,
+            format!("epoch {epoch}"),
+            view! { <p class="note">{note}</p> }.into_any(),
+        )
+    }
+}
+
+fn connection_tile(Connections { open, cap, limit }: Connections) -> AnyView {
+    let (unit, note) = match limit {
+        Some(limit) => {
+            (format!("of the database's {limit}"), format!("The servers open at most {cap}."))
+        }
+        None => (format!("of at most {cap}"), "SQLite sets no limit of its own.".to_owned()),
+    };
+    let tone =
+        if limit.is_some_and(|limit| cap > limit) { Severity::Warning } else { Severity::Note };
+    let detail = view! {
+        <div class="breakdown">
+            <Meter
+                label="Database connections"
+                value=u64::from(open)
+                limit=u64::from(limit.unwrap_or(cap))
+                tone
+            />
+            <p class="note">{note}</p>
+        </div>
+    };
+    tile("Database connections", "/heartbeats", open.to_string(), unit, detail.into_any())
+}

@@ -1,0 +1,67 @@
+//! The servers of the cloud, and what can be done to each.
+
+mod absence;
+mod detail;
+
+use leptos::prelude::*;
+use roost_model::{Page, Server};
+
+pub use detail::server_page;
+
+use self::absence::Absence;
+use crate::actions::servers::{ServerActions, add_dialog};
+use crate::api;
+use crate::console::Console;
+use crate::pages::heartbeats::StateOverTime;
+use crate::tables::{items, servers as cells};
+use crate::widgets::{
+    Button, Column, Icon, Keyed, Loaded, PageHeader, Table, link_or, name, server_badges,
+};
+
+#[component]
+pub fn ServersPage() -> impl IntoView {
+    let console = Console::current();
+    let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
+    let add = move || console.dialogs.open(add_dialog, console.feed.status.read().database);
+    view! {
+        <PageHeader
+            title="Servers"
+            about="Maintenance is also the failover test: the server drops its links, and its \
+            agents walk their own lists."
+        >
+            <Button icon=Icon::Plus on_press=add>
+                "Add server"
+            </Button>
+        </PageHeader>
+        <Loaded query=servers let:page>
+            {list(items(page))}
+        </Loaded>
+        <StateOverTime />
+    }
+}
+
+fn list(servers: Signal<Vec<Server>>) -> impl IntoView {
+    let key: fn(&Server) -> _ = |server| server.name.clone();
+    let columns = vec![
+        Column::new("Name", cells::identity),
+        Column::new("Mode", |it: Server| server_badges(&it)).prose(),
+        Column::new("Endpoint", |it: Server| name(it.endpoint.authority())),
+        Column::new("Group", |it: Server| link_or(it.group.as_ref(), "none")),
+        Column::new("Weight", |it: Server| it.weight.get()).numeric(),
+        Column::new("Connected", cells::connected).numeric(),
+        Column::new("Assigned", cells::assigned).numeric(),
+        Column::new("Heartbeat", cells::last_heartbeat).numeric(),
+        Column::new("Version", |it: Server| it.version),
+        Column::stable("Actions", move |server| view! { <ServerActions server servers /> })
+            .actions(),
+    ];
+    view! {
+        <div class="card">
+            <Table label="Servers" rows=servers key columns />
+        </div>
+        // Below the table, so that no row moves from under the pointer when one appears.
+        <Keyed items=servers key let:server>
+            <Absence server />
+        </Keyed>
+    }
+}

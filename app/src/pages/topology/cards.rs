@@ -1,0 +1,145 @@
+//! The picture itself: groups are boxes, servers are cards, and agents are marks on the cards.
+
+use leptos::prelude::*;
+use roost_model::{AgentState, Group, GroupName, Placement, Server, Topology, words};
+
+use super::flight::flock;
+use super::picture::{Density, Perch, Picture};
+use crate::actions::maintenance::ModeButton;
+use crate::regroup::{AgentMark, DropZone, Member, MemberList, Selection};
+use crate::url;
+use crate::widgets::{Icon, Keyed, Part, Standing, breakdown, master_tag, number, server_badges};
+
+#[component]
+pub fn Boxes(topology: Signal<Topology>, picture: ReadSignal<Picture>) -> impl IntoView {
+    let has_strays = Memo::new(move |_| !picture.read().on(&None).is_empty());
+    view! {
+        <Keyed
+            items=move || topology.read().groups.clone()
+            key={|group: &Group| group.name.clone()}
+            let:group
+        >
+            <GroupBox group=Some(group.get().name) topology picture />
+        </Keyed>
+        <GroupBox group=None topology picture />
+        <section class="tray" aria-label="Without a server" hidden=move || !has_strays.get()>
+            <h2>"Without a server"</h2>
+            <Roosting perch=None picture />
+        </section>
+    }
+}
+
+#[component]
+fn GroupBox(
+    group: Option<GroupName>,
+    topology: Signal<Topology>,
+    picture: ReadSignal<Picture>,
+) -> impl IntoView {
+    let own = StoredValue::new(group.clone());
+    let servers = Memo::new(move |_| -> Vec<_> {
+        let own = own.read_value();
+        topology.read().servers.iter().filter(|server| server.group == *own).cloned().collect()
+    });
+    let about = move || {
+        let own = own.read_value();
+        let agents = topology.read().agents.iter().filter(|agent| agent.group == *own).count();
+        format!(
+            "{}, {}",
+            words::count(servers.read().len(), "server"),
+            words::count(agents, "agent")
+        )
+    };
+    let vacancy = match group {
+        Some(_) => "No server here: its agents spread over all the others.",
+        None => "Drop agents or servers here to take them out of their group.",
+    };
+    view! {
+        <div class="group-box" style=move || format!("--servers: {}", servers.read().len())>
+            <DropZone group about>
+                <div class="server-cards">
+                    <Keyed items=servers key={|server: &Server| server.name.clone()} let:server>
+                        <ServerCard server picture />
+                    </Keyed>
+                </div>
+                <p class="vacancy" hidden=move || !servers.read().is_empty()>
+                    {vacancy}
+                </p>
+            </DropZone>
+        </div>
+    }
+}
+
+#[component]
+fn ServerCard(server: Signal<Server>, picture: ReadSignal<Picture>) -> impl IntoView {
+    let selection = Selection::current();
+    let name = server.read_untracked().name.clone();
+    let member = Member::Server(name.clone());
+    view! {
+        <article
+            class="server-card"
+            aria-label=name.to_string()
+            data-tone=move || server.read().mode.tone().as_str()
+        >
+            <button
+                data-member=member.to_string()
+                aria-pressed=move || selection.has(&member).to_string()
+            >
+                {Icon::Server.view()}
+                <span class="name">{name.to_string()}</span>
+                {move || server.read().master.then(master_tag)}
+            </button>
+            // Above the agents, so that it stays under the pointer as they come and go.
+            <div class="server-card-state">
+                {move || server_badges(&server.read())} <ModeButton server />
+            </div>
+            <Roosting perch=Some(name.clone()) picture />
+            <footer>
+                <span>{move || format!("{} connected", number(server.read().agent_count))}</span>
+                <span>{move || format!("{} assigned", number(server.read().assigned_count))}</span>
+            </footer>
+        </article>
+    }
+}
+
+/// The agents on one card: a mark each, or only their numbers.
+#[component]
+fn Roosting(perch: Perch, picture: ReadSignal<Picture>) -> impl IntoView {
+    let is_crowded = Memo::new(move |_| picture.read().density == Density::Counts);
+    let label =
+        perch.as_ref().map_or("Agents without a server".into(), |it| format!("Agents on {it}"));
+    let perch = StoredValue::new(perch);
+    let agents = move || picture.read().on(&perch.read_value()).to_vec();
+    move || {
+        if is_crowded.get() {
+            let counts = move || crowd(&perch.read_value(), picture.read().on(&perch.read_value()));
+            return view! { <div class="crowd">{counts} {flock(&perch.read_value())}</div> }
+                .into_any();
+        }
+        view! {
+            <MemberList label=label.clone()>
+                <Keyed items=agents key={|agent: &Placement| agent.name.clone()} let:agent>
+                    <AgentMark agent />
+                </Keyed>
+            </MemberList>
+        }
+        .into_any()
+    }
+}
+
+fn crowd(perch: &Perch, agents: &[Placement]) -> AnyView {
+    let part = |state: &AgentState| {
+        let search = match (perch, state) {
+            (Some(server), AgentState::Home | AgentState::Away) => {
+                format!("server:{server} state:{state}")
+            }
+            _ => format!("state:{state}"),
+        };
+        let count = agents.iter().filter(|agent| agent.state == *state).count();
+        Part { word: state.word(), count, tone: state.tone(), href: Some(url::agents(search)) }
+    };
+    view! {
+        <p class="figure">{number(agents.len())}</p>
+        {breakdown(AgentState::ALL.iter().map(part).filter(|part| part.count > 0))}
+    }
+    .into_any()
+}

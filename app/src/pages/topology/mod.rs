@@ -1,0 +1,98 @@
+//! The topology: the cloud as a picture, in which every real move of an agent is seen.
+
+mod cards;
+mod flight;
+mod lines;
+mod panel;
+mod picture;
+
+use leptos::prelude::*;
+use roost_model::{Agent, AgentState, Topology};
+
+use self::cards::Boxes;
+use self::flight::Departures;
+use self::lines::Lines;
+use self::panel::{AgentPanel, MoveFeed, ServerPanel};
+use self::picture::Picture;
+use crate::actions::agents::NoAgents;
+use crate::api;
+use crate::regroup::{DragArea, Member, Selection, SelectionBar};
+use crate::widgets::{Loaded, PageHeader, Standing};
+
+#[component]
+pub fn TopologyPage() -> impl IntoView {
+    Selection::provide();
+    let topology = api::query::<Topology>(|| "topology".into());
+    let key = |state: &AgentState| {
+        view! {
+            <li>
+                <span class="swatch" data-state=state.word() data-tone=state.tone().as_str() />
+                {state.word()}
+            </li>
+        }
+    };
+    view! {
+        <PageHeader
+            title="Topology"
+            about="Each agent sits on the server that it is connected to now. Drag agents or \
+            servers to another group."
+        >
+            <ul class="key" aria-label="Key">
+                {AgentState::ALL.iter().map(key).collect_view()}
+            </ul>
+        </PageHeader>
+        <Loaded query=topology children=stage />
+        <SelectionBar />
+    }
+}
+
+fn stage(topology: Signal<Topology>) -> impl IntoView {
+    let selection = Selection::current();
+    let servers = Signal::derive(move || topology.read().servers.clone());
+    let has_no_agents = Memo::new(move |_| topology.read().agents.is_empty());
+    let (picture, show) = signal(Picture::default().next(&topology.read_untracked()).0);
+    let moved = Trigger::new();
+    Effect::new(move || {
+        let (next, hops) = picture.read_untracked().next(&topology.read());
+        let departures = Departures::measure(hops, next.density);
+        show.set(next);
+        departures.fly();
+        moved.notify();
+    });
+    let landed = move |event| {
+        flight::land(event);
+        moved.notify();
+    };
+
+    let only = Memo::new(move |_| selection.only());
+    let focus = move || match only.get() {
+        Some(Member::Agent(name)) => {
+            let agent = api::query::<Agent>(move || format!("agents/{name}"));
+            view! {
+                <AgentPanel agent servers />
+                <Lines agent moved />
+            }
+            .into_any()
+        }
+        Some(Member::Server(selected)) => view! { <ServerPanel selected servers /> }.into_any(),
+        None => ().into_any(),
+    };
+
+    view! {
+        <div class="topology">
+            <DragArea>
+                <div
+                    class="picture"
+                    data-density=move || picture.read().density.as_str()
+                    on:animationend=landed
+                >
+                    <Boxes topology picture />
+                    <Show when=move || has_no_agents.get()>
+                        <NoAgents />
+                    </Show>
+                </div>
+            </DragArea>
+            <aside aria-label="Detail and moves">{focus} <MoveFeed /></aside>
+        </div>
+    }
+}

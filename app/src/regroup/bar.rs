@@ -1,0 +1,83 @@
+//! The bar that appears with a selection. It does all that a drag does, for the keyboard.
+
+use leptos::prelude::*;
+use roost_model::action::Action;
+use roost_model::{Group, GroupName, Members, Page};
+
+use super::selection::describe;
+use super::{Selection, assign, title, undo};
+use crate::console::Console;
+use crate::widgets::{Button, Keyed, Look, Menu, open_menu};
+use crate::{api, browser};
+
+const MOVE_TO: &str = "Move to";
+
+/// The page's own actions on the selection are its children.
+#[component]
+pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoView {
+    let console = Console::current();
+    let selection = Selection::current();
+    browser::on_shortcut(move |event| {
+        let command = event.ctrl_key() || event.meta_key();
+        match event.key().as_str() {
+            "Escape" => selection.clear(),
+            "m" if !command && !selection.is_empty() => _ = open_menu(MOVE_TO),
+            "z" if command && !event.shift_key() => {
+                if let Some(last) = console.undo.with(|stack| stack.last().cloned()) {
+                    undo(console, last);
+                }
+            }
+            _ => return,
+        }
+        event.prevent_default();
+    });
+
+    view! {
+        <div
+            class="selection-bar"
+            role="group"
+            aria-label="Selection"
+            hidden=move || selection.is_empty()
+        >
+            <p aria-live="polite">
+                <strong>{move || describe(&selection.members())}</strong>
+                " selected"
+            </p>
+            <MoveMenu members=move || selection.members() />
+            {children.map(|actions| actions())}
+            <Button look=Look::Quiet on_press=move || selection.clear()>
+                "Clear"
+            </Button>
+        </div>
+    }
+}
+
+/// Offers every group to `members`. Once they have moved, the page's selection is cleared.
+#[component]
+pub fn MoveMenu(#[prop(into)] members: Signal<Members>) -> impl IntoView {
+    let console = Console::current();
+    let selection = use_context::<Selection>();
+    let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
+    let groups = Signal::derive(move || groups.with(|page| page.items.clone()).unwrap_or_default());
+    let item = move |group: Option<GroupName>| {
+        let words = title(group.as_ref());
+        let press = move || {
+            assign(console, group.clone(), members.get(), move || {
+                _ = selection.map(Selection::clear)
+            })
+        };
+        view! {
+            <Button needs=Action::ChangeGroups on_press=press>
+                {words}
+            </Button>
+        }
+    };
+    view! {
+        <Menu label=MOVE_TO>
+            <Keyed items=groups key={|group: &Group| group.name.clone()} let:group>
+                {item(Some(group.get().name))}
+            </Keyed>
+            {item(None)}
+        </Menu>
+    }
+}

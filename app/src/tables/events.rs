@@ -1,0 +1,100 @@
+//! Partition events in a list, and as the history of one thing.
+
+use leptos::prelude::*;
+use roost_model::{Change, Event, EventKind, Page, Severity, words};
+
+use super::{Listing, nothing};
+use crate::widgets::{Card, Column, badge, from_to, more, muted, name, relative, sentence_case};
+use crate::{api, url};
+
+/// How many of an event's changes its row shows.
+const CHANGES_SHOWN: usize = 2;
+
+pub fn key(event: &Event) -> i64 {
+    event.id
+}
+
+pub fn columns() -> Vec<Column<Event>> {
+    vec![
+        Column::new("When", |it: Event| relative(it.at)),
+        Column::new("Kind", |it: Event| kind(it.kind)),
+        Column::new("What and why", story).prose(),
+        Column::new("From and to", changes),
+        Column::new("Who", |it: Event| name(it.actor)),
+    ]
+}
+
+/// The newest `limit` events that `search` finds, and the way to the rest.
+#[component]
+pub fn History(
+    title: &'static str,
+    search: String,
+    #[prop(default = 10)] limit: usize,
+) -> impl IntoView {
+    let all = url::events(&search);
+    let path = url::with_query("events", [("q", &*search), ("limit", &limit.to_string())]);
+    let events = api::query::<Page<Event>>(move || path.clone());
+    let brief = || {
+        vec![
+            Column::new("When", |it: Event| relative(it.at)),
+            Column::new("What and why", story).prose(),
+            Column::new("Who", |it: Event| name(it.actor)),
+        ]
+    };
+    view! {
+        <Card title aside=move || more("All events", &all)>
+            <Listing
+                label=title
+                query=events
+                key
+                columns=brief
+                empty=nothing("Nothing is on record.")
+            />
+        </Card>
+    }
+}
+
+pub fn kind(kind: EventKind) -> AnyView {
+    let tone = match kind {
+        EventKind::ServerDown | EventKind::AgentConflict => Severity::Critical,
+        EventKind::MaintenanceStarted | EventKind::DrainStarted | EventKind::ClockStepped => {
+            Severity::Warning
+        }
+        _ => Severity::Note,
+    };
+    badge(tone, sentence_case(kind.as_str()))
+}
+
+fn story(event: Event) -> impl IntoView {
+    view! {
+        <a href=url::event(event.id)>{event.summary}</a>
+        {event.reason.map(|reason| view! { <small>{reason}</small> })}
+    }
+}
+
+fn changes(event: Event) -> impl IntoView {
+    let unshown = event.change_count.saturating_sub(CHANGES_SHOWN);
+    let change = |it: Change| {
+        let values = from_to(value(it.before), value(it.after));
+        view! { <li>{name(it.subject)} {muted(it.field)} {values}</li> }
+    };
+    let rest = (unshown > 0).then(|| {
+        view! {
+            <li>
+                <a class="muted" href=url::event(event.id)>
+                    {words::count(unshown, "more change")}
+                </a>
+            </li>
+        }
+    });
+    view! {
+        <ul class="changes">
+            {event.changes.into_iter().take(CHANGES_SHOWN).map(change).collect_view()} {rest}
+        </ul>
+    }
+}
+
+/// One side of a change.
+pub fn value(value: Option<String>) -> AnyView {
+    value.map_or_else(|| muted("none"), name)
+}

@@ -1,0 +1,35 @@
+//! Agents' moves between servers, in a list.
+
+use leptos::prelude::*;
+use roost_model::{Move, MoveCause};
+
+use crate::widgets::{Column, choice, from_to, link, link_or, muted, relative, span_ms};
+
+pub fn key(it: &Move) -> String {
+    format!("{} {}", it.revision, it.agent)
+}
+
+pub fn columns() -> Vec<Column<Move>> {
+    vec![
+        Column::new("When", |it: Move| relative(it.at)),
+        Column::new("Agent", |it: Move| link(&it.agent)),
+        Column::new("Move", |it: Move| from_to(link_or(it.from.as_ref(), "none"), link(&it.to))),
+        Column::new("Landed on", |it: Move| choice(it.choice as usize)),
+        Column::new("Why", |it: Move| why(it.cause)),
+        Column::new("Without a server", |it: Move| match it.gap_ms {
+            0 => muted("never"),
+            gap => span_ms(gap).into_any(),
+        })
+        .numeric(),
+    ]
+}
+
+/// The cause, where its word alone would not read as one.
+pub fn why(cause: MoveCause) -> &'static str {
+    match cause {
+        MoveCause::Home => "going home",
+        MoveCause::Switch => "switched by hand",
+        MoveCause::Unhealthy => "server had no database",
+        _ => cause.as_str(),
+    }
+}

@@ -1,0 +1,109 @@
+//! Addresses: of things, of searches, and of the state that a page keeps in its query string.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use leptos::prelude::*;
+use leptos_router::hooks::use_location;
+use roost_model::{AgentName, GroupName, ServerName};
+
+/// `path` with those of `params` that are not empty.
+pub fn with_query<'a>(path: &str, params: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let given = params.into_iter().filter(|(_, value)| !value.is_empty());
+    match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
+        query if query.is_empty() => path.to_owned(),
+        query => format!("{path}?{query}"),
+    }
+}
+
+/// The page of the agents that `search` finds.
+pub fn agents(search: impl Display) -> String {
+    with_query("/agents", [("q", &*search.to_string())])
+}
+
+/// The page of the events that `search` finds.
+pub fn events(search: impl Display) -> String {
+    with_query("/events", [("q", &*search.to_string())])
+}
+
+pub fn event(id: i64) -> String {
+    format!("/events/{id}")
+}
+
+pub fn failover(id: i64) -> String {
+    format!("/failovers/{id}")
+}
+
+/// A name that has a page.
+pub trait Linked: Display {
+    fn href(&self) -> String;
+}
+
+impl Linked for ServerName {
+    fn href(&self) -> String {
+        format!("/servers/{self}")
+    }
+}
+
+impl Linked for AgentName {
+    fn href(&self) -> String {
+        format!("/agents/{self}")
+    }
+}
+
+impl Linked for GroupName {
+    fn href(&self) -> String {
+        agents(format_args!("group:{self}"))
+    }
+}
+
+/// The present page's query string, which holds its search, order and position.
+#[derive(Clone, Copy)]
+pub struct PageState {
+    path: StoredValue<String>,
+    params: Memo<BTreeMap<String, String>>,
+}
+
+impl PageState {
+    pub fn current() -> Self {
+        let location = use_location();
+        let path = StoredValue::new(location.pathname.get_untracked());
+        // Not the router's own map, which decodes twice and so mangles a search with a percent sign.
+        let params = Memo::new(move |last: Option<&BTreeMap<_, _>>| match last {
+            // The page is being left, and the query string is the next page's.
+            Some(last) if location.pathname.get() != path.get_value() => last.clone(),
+            _ => form_urlencoded::parse(location.search.read().as_bytes()).into_owned().collect(),
+        });
+        Self { path, params }
+    }
+
+    pub fn text(self, key: &str) -> String {
+        self.parsed(key).unwrap_or_default()
+    }
+
+    pub fn parsed<T: FromStr>(self, key: &str) -> Option<T> {
+        self.params.read().get(key)?.parse().ok()
+    }
+
+    /// This page with `changes`, of which an empty one removes its key. Unless they say otherwise,
+    /// the list starts again from its first page.
+    pub fn href_with(self, changes: &[(&str, &str)]) -> String {
+        let present = self.params.read();
+        let mut params: BTreeMap<_, _> = present.iter().map(|(k, v)| (&**k, &**v)).collect();
+        params.remove("offset");
+        params.extend(changes.iter().copied());
+        with_query(&self.path.read_value(), params)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn empty_parameters_are_left_out_and_the_rest_are_escaped() {
+        assert_eq!(with_query("agents", [("q", "")]), "agents");
+        assert_eq!(with_query("agents", [("q", "a=b &"), ("sort", "")]), "agents?q=a%3Db+%26");
+    }
+}

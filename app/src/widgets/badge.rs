@@ -1,0 +1,96 @@
+//! State as a word with its colour and its age. Colour means state, and nothing else.
+
+use leptos::prelude::*;
+use roost_model::{AgentState, Failover, Mode, Server, Severity, Time};
+
+use super::{Age, Icon};
+
+/// A state that has a word and a colour.
+pub trait Standing: Copy {
+    fn word(self) -> &'static str;
+    fn tone(self) -> Severity;
+}
+
+impl Standing for Mode {
+    fn word(self) -> &'static str {
+        self.as_str()
+    }
+
+    fn tone(self) -> Severity {
+        match self {
+            Self::Normal => Severity::Ok,
+            Self::Maintenance => Severity::Warning,
+            Self::Down => Severity::Critical,
+        }
+    }
+}
+
+impl Standing for AgentState {
+    fn word(self) -> &'static str {
+        self.as_str()
+    }
+
+    fn tone(self) -> Severity {
+        match self {
+            Self::Home => Severity::Ok,
+            Self::Away => Severity::Warning,
+            Self::Searching | Self::Down => Severity::Critical,
+        }
+    }
+}
+
+pub fn badge(tone: Severity, word: impl Into<String>) -> AnyView {
+    view! {
+        <span class="badge" data-tone=tone.as_str()>
+            {word.into()}
+        </span>
+    }
+    .into_any()
+}
+
+/// "maintenance, 4 min".
+pub fn standing(state: impl Standing, since: Option<Time>) -> AnyView {
+    view! {
+        <span class="badge" data-tone=state.tone().as_str()>
+            <span>
+                {state.word()}
+                {since.map(|since| view! { <span class="badge-age">", " <Age since /></span> })}
+            </span>
+        </span>
+    }
+    .into_any()
+}
+
+/// A fact about a thing that is no fault, and so has no colour.
+pub fn tag(text: impl Into<String>) -> AnyView {
+    view! { <span class="tag">{text.into()}</span> }.into_any()
+}
+
+pub fn master_tag() -> AnyView {
+    view! { <span class="tag master-tag">{Icon::Crown.view()} "master"</span> }.into_any()
+}
+
+/// A server's mode, and whatever else bears on whether it takes agents.
+pub fn server_badges(server: &Server) -> AnyView {
+    let down_in_maintenance = server.mode == Mode::Down && server.maintenance.is_some();
+    view! {
+        <span class="cluster">
+            {standing(server.mode, Some(server.since))}
+            {down_in_maintenance.then(|| standing(Mode::Maintenance, None))}
+            {server.drain.is_some().then(|| badge(Severity::Warning, "draining"))}
+            {server.settling.then(|| tag("settling"))} {server.standby.then(|| tag("standby"))}
+        </span>
+    }
+    .into_any()
+}
+
+/// Whether a failover was meant to happen, and whether it keeps happening.
+pub fn failover_badges(failover: &Failover) -> AnyView {
+    let kind = if failover.cause.is_planned() {
+        badge(Severity::Note, "planned")
+    } else {
+        badge(Severity::Warning, "unplanned")
+    };
+    let flapping = failover.flapping.then(|| badge(Severity::Critical, "flapping"));
+    view! { <span class="cluster">{kind} {flapping}</span> }.into_any()
+}

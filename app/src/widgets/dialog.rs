@@ -1,0 +1,93 @@
+//! The dialog. It belongs to the console and not to a row, so no live update can close it.
+
+use leptos::html;
+use leptos::prelude::*;
+use roost_model::Problem;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlDialogElement;
+
+use super::{Fields, Form, Icon, Look};
+use crate::browser;
+use crate::console::Console;
+
+/// The one dialog that may be open.
+#[derive(Clone, Copy, Default)]
+pub struct Dialogs(RwSignal<Option<ViewFn>>);
+
+impl Dialogs {
+    /// Opens what `dialog` draws from a copy of `subject`, as that was when the operator chose it.
+    pub fn open<T, V>(self, dialog: fn(T) -> V, subject: T)
+    where
+        T: Clone + Send + Sync + 'static,
+        V: IntoView + 'static,
+    {
+        self.0.set(Some(ViewFn::from(move || dialog(subject.clone()))));
+    }
+
+    /// Closes it by way of the browser, which then puts the focus back where it was.
+    pub fn close(self) {
+        if let Some(dialog) = browser::find("dialog[open]") {
+            dialog.unchecked_ref::<HtmlDialogElement>().close();
+        }
+    }
+
+    pub fn view(self) -> impl IntoView {
+        move || self.0.get().map(|dialog| untrack(|| dialog.run()))
+    }
+}
+
+#[component]
+pub fn Dialog(#[prop(into)] title: String, children: Children) -> impl IntoView {
+    let dialogs = Console::current().dialogs;
+    let element = NodeRef::<html::Dialog>::new();
+    Effect::new(move || _ = element.get().map(|dialog| dialog.show_modal()));
+    view! {
+        <dialog
+            class="dialog"
+            node_ref=element
+            aria-labelledby="dialog-title"
+            on:close=move |_: leptos::ev::Event| dialogs.0.set(None)
+        >
+            <h2 id="dialog-title">{title}</h2>
+            {children()}
+            // Last, so that the first field is what takes the focus.
+            <button
+                type="button"
+                class="button dialog-close"
+                data-look="quiet"
+                aria-label="Close"
+                on:click=move |_| dialogs.close()
+            >
+                {Icon::Cross.view()}
+            </button>
+        </dialog>
+    }
+}
+
+/// A dialog that makes one change. It stays open to show a refusal, and otherwise closes and
+/// reports the sentence that `on_submit` gives.
+#[component]
+pub fn FormDialog<F>(
+    #[prop(into)] title: String,
+    submit: &'static str,
+    #[prop(default = Look::Primary)] look: Look,
+    on_submit: F,
+    children: Children,
+) -> impl IntoView
+where
+    F: AsyncFn(Fields) -> Result<String, Problem> + Clone + Send + 'static,
+{
+    let console = Console::current();
+    let on_submit = async move |fields| {
+        console.report(on_submit(fields).await?);
+        console.dialogs.close();
+        Ok(())
+    };
+    view! {
+        <Dialog title>
+            <Form submit look on_submit>
+                {children()}
+            </Form>
+        </Dialog>
+    }
+}

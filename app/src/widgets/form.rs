@@ -1,0 +1,173 @@
+//! The form and its fields. The browser owns what is typed, so no live update can reset it.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use leptos::ev::SubmitEvent;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use roost_model::{Problem, Severity};
+use web_sys::FormData;
+
+use super::{Look, Notice};
+use crate::console::Console;
+
+/// What a form held when it was submitted.
+pub struct Fields(FormData);
+
+impl Fields {
+    /// A field exactly as it was typed.
+    pub fn verbatim(&self, name: &str) -> String {
+        self.0.get(name).as_string().unwrap_or_default()
+    }
+
+    /// A field as one of the model's types, which state their own rules when they refuse.
+    pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Problem> {
+        self.verbatim(name).trim().parse().map_err(|rule| Problem::invalid(format!("{rule}.")))
+    }
+
+    pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let given = !self.verbatim(name).trim().is_empty();
+        given.then(|| self.required(name)).transpose()
+    }
+}
+
+#[component]
+pub fn Form<F>(
+    /// The words on the button.
+    submit: &'static str,
+    #[prop(default = Look::Primary)] look: Look,
+    on_submit: F,
+    children: Children,
+) -> impl IntoView
+where
+    F: AsyncFn(Fields) -> Result<(), Problem> + Clone + 'static,
+{
+    // Until the wasm has arrived, there is nothing to submit to.
+    let ready = RwSignal::new(false);
+    Effect::new(move || ready.set(true));
+    let busy = RwSignal::new(false);
+    let refusal = RwSignal::new(None::<Problem>);
+
+    let send = move |event: SubmitEvent| {
+        event.prevent_default();
+        let Ok(data) = FormData::new_with_form(&event_target(&event)) else { return };
+        if busy.get_untracked() {
+            return;
+        }
+        busy.set(true);
+        let on_submit = on_submit.clone();
+        spawn_local(async move {
+            refusal.try_set(on_submit(Fields(data)).await.err());
+            busy.try_set(false);
+        });
+    };
+    let explain = |refusal: Problem| {
+        view! {
+            <div role="alert">
+                <Notice tone=Severity::Critical>
+                    <p>{refusal.detail}</p>
+                </Notice>
+            </div>
+        }
+    };
+    let cancel = use_context::<Console>().map(|console| {
+        view! {
+            <button type="button" class="button" on:click=move |_| console.dialogs.close()>
+                "Cancel"
+            </button>
+        }
+    });
+
+    view! {
+        <form class="form" method="post" on:submit=send>
+            {children()}
+            {move || refusal.get().map(explain)}
+            <div class="form-actions">
+                {cancel}
+                <button
+                    class="button"
+                    data-look=look.as_str()
+                    disabled=move || !ready.get()
+                    aria-busy=move || busy.get().to_string()
+                >
+                    {submit}
+                </button>
+            </div>
+        </form>
+    }
+}
+
+#[component]
+pub fn Field(
+    label: &'static str,
+    name: &'static str,
+    #[prop(optional, into)] value: String,
+    #[prop(optional, into)] hint: String,
+    /// The `type` of the input.
+    #[prop(default = "text")]
+    kind: &'static str,
+    #[prop(default = "off")] autocomplete: &'static str,
+    #[prop(optional)] required: bool,
+    #[prop(optional)] readonly: bool,
+    #[prop(optional)] autofocus: bool,
+) -> impl IntoView {
+    let control = view! {
+        <input
+            id=control_id(name)
+            name=name
+            type=kind
+            value=value
+            required=required
+            readonly=readonly
+            autofocus=autofocus
+            autocomplete=autocomplete
+            autocapitalize="none"
+            spellcheck="false"
+            aria-describedby=hint_id(name)
+        />
+    };
+    labelled(label, name, hint, control.into_any())
+}
+
+/// A choice among `options`, each a value and its words. The first is the default.
+#[component]
+pub fn Choice(
+    label: &'static str,
+    name: &'static str,
+    options: Vec<(String, String)>,
+    #[prop(optional, into)] hint: String,
+) -> impl IntoView {
+    let option = |(value, words)| view! { <option value=value>{words}</option> };
+    let control = view! {
+        <select id=control_id(name) name=name aria-describedby=hint_id(name)>
+            {options.into_iter().map(option).collect_view()}
+        </select>
+    };
+    labelled(label, name, hint, control.into_any())
+}
+
+fn labelled(
+    label: &'static str,
+    name: &'static str,
+    hint: String,
+    control: AnyView,
+) -> impl IntoView {
+    view! {
+        <div class="field">
+            <label for=control_id(name)>{label}</label>
+            {control}
+            <small id=hint_id(name) hidden=hint.is_empty()>
+                {hint.clone()}
+            </small>
+        </div>
+    }
+}
+
+fn control_id(name: &str) -> String {
+    format!("field-{name}")
+}
+
+fn hint_id(name: &str) -> String {
+    format!("hint-{name}")
+}

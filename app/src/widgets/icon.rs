@@ -1,0 +1,90 @@
+//! The icons: strokes on a grid of sixteen, in the colour of the text around them.
+
+use leptos::prelude::*;
+use roost_model::Severity;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Icon {
+    Agents,
+    Alert,
+    Arrow,
+    Check,
+    Chevron,
+    Columns,
+    Copy,
+    Cross,
+    Crown,
+    Dots,
+    Gauge,
+    Info,
+    Leave,
+    Log,
+    Menu,
+    Moon,
+    Plus,
+    Pulse,
+    Screen,
+    Search,
+    Server,
+    Stop,
+    Sun,
+    Swap,
+    Tree,
+}
+
+impl Icon {
+    pub const fn of(severity: Severity) -> Self {
+        match severity {
+            Severity::Ok => Self::Check,
+            Severity::Note => Self::Info,
+            Severity::Warning => Self::Alert,
+            Severity::Critical => Self::Stop,
+        }
+    }
+
+    pub fn view(self) -> AnyView {
+        view! {
+            <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+                <path d=self.path() />
+            </svg>
+        }
+        .into_any()
+    }
+
+    const fn path(self) -> &'static str {
+        match self {
+            Self::Agents => "M2.5 2.5h4v4h-4zM9.5 2.5h4v4h-4zM2.5 9.5h4v4h-4zM9.5 9.5h4v4h-4z",
+            Self::Alert => "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
+            Self::Arrow => "M3 8h10M9.5 4.5L13 8l-3.5 3.5",
+            Self::Check => "M8 1.75a6.25 6.25 0 1 0 .01 0zM5.25 8.25l2 2 3.5-4",
+            Self::Chevron => "M4.5 6.5L8 10l3.5-3.5",
+            Self::Columns => "M2 2.5h4.5v11H2zM9.5 2.5H14v7H9.5z",
+            Self::Copy => "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1",
+            Self::Cross => "M4 4l8 8M12 4l-8 8",
+            Self::Crown => "M3 12.5L2 4.5l3.5 3L8 3l2.5 4.5 3.5-3-1 8z",
+            Self::Dots => {
+                "M3 7.5a.5.5 0 1 0 .01 0zM8 7.5a.5.5 0 1 0 .01 0zM13 7.5a.5.5 0 1 0 .01 0z"
+            }
+            Self::Gauge => "M3.2 13a6.25 6.25 0 1 1 9.6 0zM8 9.5L10.5 6",
+            Self::Info => "M8 1.75a6.25 6.25 0 1 0 .01 0zM8 7.5V11M8 5v.01",
+            Self::Leave => "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3",
+            Self::Log => "M6 4h8M6 8h8M6 12h8M2.5 4H3M2.5 8H3M2.5 12H3",
+            Self::Menu => "M2.5 4h11M2.5 8h11M2.5 12h11",
+            Self::Moon => "M13.5 9.5a5.75 5.75 0 1 1-7-7 5.5 5.5 0 0 0 7 7z",
+            Self::Plus => "M8 3v10M3 8h10",
+            Self::Pulse => "M1.5 8.5h3l2-5.5 3 10 2-4.5h3",
+            Self::Screen => "M2 3h12v8H2zM5.5 13.5h5",
+            Self::Search => "M7 2.5a4.5 4.5 0 1 0 .01 0zM10.5 10.5L14 14",
+            Self::Server => "M2 2.5h12V7H2zM2 9h12v4.5H2zM4.5 4.75h.5M4.5 11.25h.5",
+            Self::Stop => {
+                "M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65H5.4L1.75 10.6V5.4zM8 5v3.5M8 11v.01"
+            }
+            Self::Sun => {
+                "M8 5.5a2.5 2.5 0 1 0 .01 0zM8 1.5v1M8 13.5v1M1.5 8h1M13.5 8h1\
+                 M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7"
+            }
+            Self::Swap => "M2.5 5h11M11 2.5L13.5 5 11 7.5M13.5 11h-11M5 8.5L2.5 11 5 13.5",
+            Self::Tree => "M6 2h4v3.5H6zM2 10.5h4V14H2zM10 10.5h4V14h-4zM8 5.5V8M4 10.5V8h8v2.5",
+        }
+    }
+}

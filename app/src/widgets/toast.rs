@@ -1,0 +1,108 @@
+//! Toasts: how an action went, and the way to take it back.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use roost_model::{Outcome, Problem, Regrouping, Severity};
+
+use super::Icon;
+use crate::console::Console;
+use crate::{browser, regroup};
+
+const SHOWN_FOR: Duration = Duration::from_secs(8);
+const MOST: usize = 3;
+
+/// One message.
+#[derive(Clone, PartialEq)]
+pub struct Toast {
+    tone: Severity,
+    text: String,
+    undo: Option<Regrouping>,
+}
+
+impl From<String> for Toast {
+    fn from(text: String) -> Self {
+        Self { tone: Severity::Ok, text, undo: None }
+    }
+}
+
+impl From<Problem> for Toast {
+    fn from(problem: Problem) -> Self {
+        Self { tone: Severity::Critical, text: problem.detail, undo: None }
+    }
+}
+
+impl From<Outcome> for Toast {
+    fn from(outcome: Outcome) -> Self {
+        let tone = if outcome.event.is_some() { Severity::Ok } else { Severity::Note };
+        Self { tone, text: outcome.summary, undo: outcome.undo }
+    }
+}
+
+/// The messages on show, oldest first, each with a number of its own.
+#[derive(Clone, Copy, Default)]
+pub struct Toasts {
+    shown: RwSignal<Vec<(u64, Toast)>>,
+    issued: StoredValue<u64>,
+}
+
+impl Toasts {
+    pub fn show(self, toast: impl Into<Toast>) {
+        let toast = toast.into();
+        *self.issued.write_value() += 1;
+        let id = self.issued.get_value();
+        self.shown.update(|shown| {
+            shown.retain(|(_, other)| *other != toast);
+            shown.push((id, toast));
+            shown.drain(..shown.len().saturating_sub(MOST));
+        });
+        self.expire(id);
+    }
+
+    /// Takes away the offer of `undo`, which has been taken up.
+    pub fn withdraw(self, undo: &Regrouping) {
+        self.shown.write().retain(|(_, toast)| toast.undo.as_ref() != Some(undo));
+    }
+
+    fn expire(self, id: u64) {
+        let in_use = || browser::find(".toast:hover, .toast:focus-within").is_some();
+        set_timeout(move || if in_use() { self.expire(id) } else { self.dismiss(id) }, SHOWN_FOR);
+    }
+
+    fn dismiss(self, id: u64) {
+        self.shown.write().retain(|(other, _)| *other != id);
+    }
+
+    pub fn view(self) -> impl IntoView {
+        let console = Console::current();
+        let toast = move |(id, Toast { tone, text, undo }): (u64, Toast)| {
+            let undo = undo.map(|undo| {
+                view! {
+                    <button class="button" on:click=move |_| regroup::undo(console, undo.clone())>
+                        "Undo"
+                    </button>
+                }
+            });
+            view! {
+                <div class="toast" data-tone=tone.as_str()>
+                    {Icon::of(tone).view()}
+                    <p>{text}</p>
+                    {undo}
+                    <button
+                        class="button"
+                        data-look="quiet"
+                        aria-label="Dismiss"
+                        on:click=move |_| self.dismiss(id)
+                    >
+                        {Icon::Cross.view()}
+                    </button>
+                </div>
+            }
+        };
+        view! {
+            <div class="toasts" role="log" aria-label="Notifications">
+                <For each=move || self.shown.get() key=|(id, _)| *id children=toast />
+            </div>
+        }
+    }
+}
