@@ -1,1 +1,211 @@
-//! The frames between an agent and a server.
+//! The frames between an agent and a server: JSON text over one WebSocket that the agent opens.
+//!
+//! The agent speaks first, with [`Enrol`] or [`Hello`]. Either side ignores frames and fields that it
+//! does not know, so the protocol grows by adding them.
+
+use std::time::Duration;
+
+use roost_model::{AgentName, Endpoint, Labels, MoveCause, Secret, ServerName, Unreachable};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// The version of the protocol, which rises only for a change that cannot be ignored.
+pub const PROTOCOL: u32 = 1;
+/// Where a server takes agents' links.
+pub const PATH: &str = "/link";
+/// The largest frame that either side accepts, in bytes.
+pub const LARGEST_FRAME: usize = 256 * 1024;
+/// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
+pub const BUFFER: usize = 4 * 1024;
+
+/// How often a server beats on each link.
+pub const SERVER_BEAT: Duration = Duration::from_secs(1);
+/// An agent leaves a server that has been silent this long.
+pub const SERVER_SILENCE: Duration = Duration::from_secs(3);
+/// How often an agent beats.
+pub const AGENT_BEAT: Duration = Duration::from_secs(5);
+/// A server drops an agent that has been silent this long.
+pub const AGENT_SILENCE: Duration = Duration::from_secs(15);
+
+/// What an agent sends.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum AgentFrame {
+    Enrol(Box<Enrol>),
+    Hello(Box<Hello>),
+    Beat,
+    Report(Report),
+    /// It has connected to another server, and is about to close this link.
+    Moved,
+    /// Its process is stopping cleanly.
+    Stopping,
+    #[serde(other)]
+    Unknown,
+}
+
+/// What a server sends.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ServerFrame {
+    /// The answer to an enrolment or a hello that is accepted.
+    Welcome(Welcome),
+    Refused(Refused),
+    Beat {
+        /// Whether the server has its database.
+        healthy: bool,
+    },
+    /// The agent's failover list has changed.
+    List {
+        list: Vec<ListEntry>,
+    },
+    /// Connect to the first of these that answers, and only then leave this link.
+    Move {
+        to: Vec<ServerName>,
+        cause: MoveCause,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// A request to join the cloud. Sending it twice is harmless, as the secret is the agent's own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Enrol {
+    pub protocol: u32,
+    pub token: Secret,
+    pub agent: AgentName,
+    pub secret: Secret,
+    pub version: String,
+    pub labels: Labels,
+}
+
+/// The first frame from an enrolled agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hello {
+    pub protocol: u32,
+    pub agent: AgentName,
+    pub secret: Secret,
+    /// The cloud that it enrolled in.
+    pub cloud: Uuid,
+    /// If set, any other server refuses: an endpoint can be mistyped into another server's.
+    pub server: Option<ServerName>,
+    /// Drawn at each start of the process.
+    pub boot: Uuid,
+    /// Rises with each dial of one boot, so that the later link always wins.
+    pub number: u64,
+    pub purpose: Purpose,
+    pub version: String,
+    pub labels: Labels,
+    pub report: Report,
+}
+
+/// Why an agent dials.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Purpose {
+    Attach(Arrival),
+    /// Only to test the way; the server answers and closes.
+    Test,
+}
+
+/// How an agent came to dial a server, in its own account.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub cause: MoveCause,
+    /// How long it has been without a server.
+    pub gap_ms: u64,
+}
+
+/// What only the agent knows of itself. It is sent whole, whenever it changes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub pinned: bool,
+    pub unreachable: Vec<Unreachable>,
+}
+
+/// A server's yes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Welcome {
+    pub cloud: Uuid,
+    pub server: ServerName,
+    pub list: Vec<ListEntry>,
+}
+
+/// One server of a failover list.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListEntry {
+    pub name: ServerName,
+    pub endpoint: Endpoint,
+}
+
+/// A server's no.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Refused {
+    pub refusal: Refusal,
+    /// The cause and the way out, for the agent's log.
+    pub message: String,
+    /// A closed server still tells a known agent its list, which may name servers that are new to it.
+    #[serde(default)]
+    pub list: Vec<ListEntry>,
+}
+
+/// The kinds of no, as far as an agent acts on them differently.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// In maintenance, draining or stopping.
+    Closed,
+    /// Busy, or without its database.
+    Later,
+    /// Not the cloud or the server that the agent asked for.
+    Misdialled,
+    /// The cloud has no record of this agent; it may enrol again.
+    UnknownAgent,
+    /// Another process holds this identity.
+    Clone,
+    /// An administrator removed this agent.
+    Revoked,
+    /// The token or the name will not do, and trying again will not help.
+    Denied,
+    #[serde(other)]
+    Other,
+}
+
+impl Refusal {
+    pub fn because(self, message: impl Into<String>) -> Refused {
+        Refused { refusal: self, message: message.into(), list: Vec::new() }
+    }
+}
+
+/// A frame as it travels.
+pub trait Frame: Serialize + for<'de> Deserialize<'de> {
+    fn encode(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self)
+    }
+
+    fn decode(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(text)
+    }
+}
+
+impl Frame for AgentFrame {}
+impl Frame for ServerFrame {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_peer_is_understood() {
+        let decode = |text| ServerFrame::decode(text).unwrap();
+        assert_eq!(decode(r#"{"type":"novelty","x":1}"#), ServerFrame::Unknown);
+        assert_eq!(
+            decode(r#"{"type":"beat","healthy":true,"x":1}"#),
+            ServerFrame::Beat { healthy: true }
+        );
+        assert_eq!(
+            decode(r#"{"type":"refused","refusal":"novelty","message":"no"}"#),
+            ServerFrame::Refused(Refusal::Other.because("no"))
+        );
+    }
+}

@@ -13,6 +13,7 @@ word_enum! {
         ServerStarted = "server_started",
         ServerStopped = "server_stopped",
         ServerDown = "server_down",
+        ServerUnreachable = "server_unreachable",
         ServerEdited = "server_edited",
         ServerRemoved = "server_removed",
         MaintenanceStarted = "maintenance_started",

@@ -1,0 +1,55 @@
+//! An agent's choice of server: in which order it dials, and how long it waits.
+
+use std::time::Duration;
+
+/// From the first packet to the server's answer.
+pub const DIAL_DEADLINE: Duration = Duration::from_secs(2);
+/// After this long on a server without a database, an agent looks for a healthy one.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The order in which an agent without a link dials: the server it is pinned to, its list from the top,
+/// and then its registration server. The one that it has just `lost` comes last, as the least likely.
+pub fn walk<T: PartialEq + Clone>(
+    list: &[T],
+    pinned: Option<&T>,
+    registration: Option<&T>,
+    lost: Option<&T>,
+) -> Vec<T> {
+    let mut order: Vec<T> = Vec::new();
+    for server in pinned.into_iter().chain(list).chain(registration) {
+        if !order.contains(server) {
+            order.push(server.clone());
+        }
+    }
+    order.sort_by_key(|server| Some(server) == lost);
+    order
+}
+
+/// The wait after `rounds` walks that found no server. `chance`, from 0 to 1, spreads a fleet's retries.
+pub fn back_off(rounds: u32, chance: f64) -> Duration {
+    let ceiling = Duration::from_millis(250 << rounds.min(5)).min(Duration::from_secs(5));
+    ceiling.mul_f64(0.5 + chance.clamp(0.0, 1.0) / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lost_server_is_dialled_last() {
+        assert_eq!(walk(&['a', 'b', 'c'], None, Some(&'r'), Some(&'a')), ['b', 'c', 'r', 'a']);
+        assert_eq!(walk(&['a', 'b', 'c'], None, Some(&'c'), Some(&'b')), ['a', 'c', 'b']);
+    }
+
+    #[test]
+    fn a_pin_comes_first() {
+        assert_eq!(walk(&['a', 'b', 'c'], Some(&'c'), None, None), ['c', 'a', 'b']);
+    }
+
+    #[test]
+    fn the_wait_grows_to_five_seconds() {
+        assert_eq!(back_off(0, 0.0), Duration::from_millis(125));
+        assert_eq!(back_off(2, 1.0), Duration::from_secs(1));
+        assert_eq!(back_off(u32::MAX, 1.0), Duration::from_secs(5));
+    }
+}

@@ -1,0 +1,223 @@
+//! Judges which servers are dead, from what one server has watched on its own monotonic clock.
+//!
+//! No wall clock is read. Time counts against a subject only while the judge itself keeps committing
+//! heartbeats, so a stalled database or a paused judge condemns nobody.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use roost_model::words::span;
+
+/// How often a judge looks at heartbeats and presence locks.
+pub const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// How long a presence lock must stay free: a live server takes its lock back well inside this.
+pub const PRESENCE_GRACE: Duration = Duration::from_millis(500);
+/// A heartbeat that takes longer than this to commit may have waited out a stall that held others up too.
+const STALLED_COMMIT: Duration = Duration::from_millis(500);
+
+/// How long a server's heartbeat may stand still before it is judged dead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lease(Duration);
+
+/// A lease that cannot work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BadLease(Duration);
+
+impl Lease {
+    const SHORTEST: Duration = Duration::from_secs(2);
+    const LONGEST: Duration = Duration::from_mins(10);
+
+    pub fn new(length: Duration) -> Result<Self, BadLease> {
+        let works = (Self::SHORTEST..=Self::LONGEST).contains(&length);
+        if works { Ok(Self(length)) } else { Err(BadLease(length)) }
+    }
+
+    pub const fn length(self) -> Duration {
+        self.0
+    }
+
+    /// The time between heartbeats: a fifth of the lease, and never more than a second, so that a judge
+    /// with a long lease still notices a stall that would outlast another server's short one.
+    pub fn heartbeat(self) -> Duration {
+        (self.0 / 5).min(Duration::from_secs(1))
+    }
+}
+
+impl fmt::Display for BadLease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (why, bound, limit) = if self.0 < Lease::SHORTEST {
+            ("one slow commit would get a live server judged dead", "at least", Lease::SHORTEST)
+        } else {
+            ("a frozen master would hold the cloud up for that long", "at most", Lease::LONGEST)
+        };
+        write!(f, "a lease of {} cannot work: {why}; use {bound} {}", span(self.0), span(limit))
+    }
+}
+
+impl std::error::Error for BadLease {}
+
+/// A judge's latest unbroken run of committed heartbeats, on its monotonic clock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Run {
+    began: Duration,
+    /// When the last heartbeat was sent. Others count the lease from no earlier than this.
+    pub sent: Duration,
+    pub committed: Duration,
+}
+
+impl Run {
+    /// The run after one more heartbeat, which starts a new one if it came late or slowly.
+    pub fn extend(run: Option<Self>, sent: Duration, committed: Duration, lease: Lease) -> Self {
+        let unbroken = run.filter(|run| {
+            committed.saturating_sub(sent) <= STALLED_COMMIT
+                && sent.saturating_sub(run.committed) <= lease.heartbeat() + STALLED_COMMIT
+        });
+        Self { began: unbroken.map_or(committed, |run| run.began), sent, committed }
+    }
+}
+
+/// The state of a presence lock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Held,
+    /// Not held now, though its owner may be about to take it back.
+    Free,
+    /// Not held, and of a kind that a live process never loses.
+    Released,
+}
+
+/// What one look showed of one live incarnation.
+#[derive(Debug, Clone, Copy)]
+pub struct Sighting<K> {
+    pub subject: K,
+    pub counter: i64,
+    pub presence: Presence,
+    pub lease: Duration,
+}
+
+/// The grounds for a verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grounds {
+    /// Its presence lock came free. If `witnessed`, the judge saw it held until then.
+    ProcessGone {
+        witnessed: bool,
+    },
+    LeaseExpired,
+}
+
+/// A judge's finding that an incarnation is dead. It holds only if the counter has still not moved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Verdict<K> {
+    pub subject: K,
+    pub counter: i64,
+    pub grounds: Grounds,
+    pub watched: Duration,
+}
+
+/// What a judge makes of one look.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Judgement<K> {
+    pub verdicts: Vec<Verdict<K>>,
+    /// A lease has run out since the judge's last heartbeat; one more, now, would settle it.
+    pub wants_heartbeat: bool,
+}
+
+/// One server's memory of the others. Start a new one whenever its connection breaks.
+#[derive(Debug)]
+pub struct Judge<K> {
+    watches: BTreeMap<K, Watch>,
+    last_look: Duration,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Watch {
+    counter: i64,
+    still_since: Duration,
+    seen_held: bool,
+    free_since: Option<Duration>,
+}
+
+impl<K> Default for Judge<K> {
+    fn default() -> Self {
+        Self { watches: BTreeMap::new(), last_look: Duration::ZERO }
+    }
+}
+
+impl<K: Ord + Copy> Judge<K> {
+    /// Takes in one look, finished at `now`. `run` is the judge's own, as it stood before the look began.
+    pub fn look(
+        &mut self,
+        now: Duration,
+        run: Option<Run>,
+        sightings: &[Sighting<K>],
+    ) -> Judgement<K> {
+        let looked_away = now.saturating_sub(self.last_look) > PRESENCE_GRACE;
+        self.last_look = now;
+        self.watches.retain(|subject, _| sightings.iter().any(|seen| seen.subject == *subject));
+
+        let mut judgement = Judgement { verdicts: Vec::new(), wants_heartbeat: false };
+        for seen in sightings {
+            let fresh = Watch {
+                counter: seen.counter,
+                still_since: now,
+                seen_held: false,
+                free_since: None,
+            };
+            let watch = self.watches.entry(seen.subject).or_insert(fresh);
+            watch.update(seen, now, looked_away);
+
+            let verdict = |grounds, watched| Verdict {
+                subject: seen.subject,
+                counter: seen.counter,
+                grounds,
+                watched,
+            };
+            let free_for = watch.free_since.map_or(Duration::ZERO, |since| now - since);
+            if free_for >= PRESENCE_GRACE
+                && (watch.seen_held || seen.presence == Presence::Released)
+            {
+                let grounds = Grounds::ProcessGone { witnessed: watch.seen_held };
+                judgement.verdicts.push(verdict(grounds, free_for));
+            } else if let Some(run) = run {
+                let since = watch.still_since.max(run.began);
+                let proven = run.committed.saturating_sub(since);
+                if proven >= seen.lease {
+                    judgement.verdicts.push(verdict(Grounds::LeaseExpired, proven));
+                } else if now.saturating_sub(since) >= seen.lease {
+                    judgement.wants_heartbeat = true;
+                }
+            }
+        }
+        judgement
+    }
+}
+
+impl Watch {
+    fn update<K>(&mut self, seen: &Sighting<K>, now: Duration, looked_away: bool) {
+        if seen.counter != self.counter {
+            self.counter = seen.counter;
+            self.still_since = now;
+            // It beats without its lock, so the lock says nothing until it is held again.
+            self.seen_held &= self.free_since.is_none();
+            self.free_since = None;
+        }
+        self.seen_held |= seen.presence == Presence::Held;
+        self.free_since = match seen.presence {
+            Presence::Held => None,
+            Presence::Free | Presence::Released => {
+                self.free_since.filter(|_| !looked_away).or(Some(now))
+            }
+        };
+    }
+}
+
+/// How far a wall clock jumped between two readings, if by a second or more. Each reading is the wall
+/// clock in milliseconds, with the monotonic clock at that moment.
+pub fn clock_step(before: (i64, Duration), after: (i64, Duration)) -> Option<i64> {
+    let elapsed = i64::try_from(after.1.saturating_sub(before.1).as_millis()).ok()?;
+    Some(after.0 - before.0 - elapsed).filter(|step| step.abs() >= 1_000)
+}
+
+#[cfg(test)]
+mod tests;
