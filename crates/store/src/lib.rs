@@ -1,1 +1,111 @@
 //! Every SQL statement and migration, for SQLite and PostgreSQL.
+//!
+//! There is one set of queries. What differs between the two databases is in [`backend`].
+
+mod authored;
+mod backend;
+mod clock;
+mod column;
+mod connection;
+mod error;
+mod events;
+mod failovers;
+mod liveness;
+mod location;
+mod master;
+mod migrate;
+mod moves;
+mod revision;
+mod rows;
+mod sql;
+
+use std::sync::Arc;
+
+use roost_model::{DatabaseKind, Time};
+use sqlx::AnyPool;
+
+pub use self::authored::{Authored, AuthoredRow};
+use self::backend::Backend;
+use self::clock::Clock;
+use self::connection::Connection;
+pub use self::error::{Error, Result};
+pub use self::events::EventDraft;
+pub use self::failovers::FailoverFacts;
+pub use self::liveness::{Beat, HeartbeatLine, Lock, Look, Lookout, PresenceLock};
+pub use self::location::Location;
+pub use self::master::Fenced;
+pub use self::revision::{Delta, History, Rows, Transaction};
+pub use self::rows::*;
+
+/// The connections that a server keeps apart from its pool: for its heartbeat, its presence lock and its
+/// watch on the others, and one that a judge opens to prove that the database takes new clients.
+const RESERVED: u32 = 4;
+/// The smallest cap on connections that leaves one to write with and one to read with.
+pub const FEWEST_CONNECTIONS: u32 = RESERVED + 2;
+
+/// One process's way to the cloud's database. Clones share their connections.
+#[derive(Debug, Clone)]
+pub struct Store {
+    backend: Arc<Backend>,
+    pool: AnyPool,
+    reserve: AnyPool,
+    clock: Arc<Clock>,
+    incarnation: Incarnation,
+}
+
+impl Store {
+    /// Opens the database with at most `cap` connections, and brings its schema up to date.
+    pub async fn open(location: &Location, cap: u32) -> Result<Self> {
+        let opened = async {
+            let incarnation = Incarnation::draw();
+            let backend = Arc::new(Backend::prepare(location)?);
+            let store = Self {
+                pool: backend.pool(cap.max(FEWEST_CONNECTIONS) - RESERVED, incarnation)?,
+                reserve: backend.pool(RESERVED, incarnation)?,
+                clock: Arc::default(),
+                backend,
+                incarnation,
+            };
+            store.backend.check_reach().await?;
+            let mut connection = store.connection().await?;
+            migrate::run(&store.backend, &mut connection).await?;
+            store.clock.read(&store.backend, &mut connection).await?;
+            Ok(store)
+        };
+        opened
+            .await
+            .map_err(|cause| Error::Open { location: location.to_string(), cause: Box::new(cause) })
+    }
+
+    pub fn kind(&self) -> DatabaseKind {
+        self.backend.kind()
+    }
+
+    /// What tells this process from every other, and from its own earlier starts.
+    pub fn incarnation(&self) -> Incarnation {
+        self.incarnation
+    }
+
+    /// The time on the database's clock, which stamps all that is stored.
+    pub fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    /// How many connections the database allows all its clients together, if it has a limit.
+    pub async fn connection_limit(&self) -> Result<Option<u32>> {
+        self.backend.connection_limit(&mut self.connection().await?).await
+    }
+
+    /// Closes the pool's connections in good order.
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+
+    async fn connection(&self) -> Result<Connection> {
+        Connection::shared(&self.pool).await
+    }
+
+    async fn fresh_connection(&self) -> Result<Connection> {
+        Connection::exclusive(&self.reserve).await
+    }
+}

@@ -1,0 +1,170 @@
+//! The seam: all that differs between SQLite and PostgreSQL.
+
+mod postgres;
+mod sqlite;
+
+use std::time::Duration;
+
+use roost_model::{DatabaseKind, Time};
+use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
+use sqlx::{AnyPool, ConnectOptions, Executor};
+
+use self::postgres::Postgres;
+use self::sqlite::Sqlite;
+use crate::connection::Connection;
+use crate::{Incarnation, Location, Lock, Result};
+
+/// The longest wait for a connection, whether it has to be opened or given back by another task.
+const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub enum Backend {
+    Sqlite(Sqlite),
+    Postgres(Postgres),
+}
+
+/// A presence lock that is held for as long as this lives.
+#[derive(Debug)]
+pub enum Hold {
+    File { _locked: std::fs::File },
+    Session(Connection),
+}
+
+impl Backend {
+    pub fn prepare(location: &Location) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        Ok(match location {
+            Location::Sqlite(path) => Self::Sqlite(Sqlite::prepare(path)?),
+            Location::Postgres(url) => Self::Postgres(Postgres::new(url.clone())),
+        })
+    }
+
+    pub fn kind(&self) -> DatabaseKind {
+        match self {
+            Self::Sqlite(_) => DatabaseKind::Sqlite,
+            Self::Postgres(_) => DatabaseKind::Postgres,
+        }
+    }
+
+    /// A pool that opens connections as they are needed.
+    pub fn pool(&self, size: u32, incarnation: Incarnation) -> Result<AnyPool> {
+        let (url, settings) = match self {
+            Self::Sqlite(sqlite) => (sqlite.url()?, sqlite::SETTINGS),
+            Self::Postgres(postgres) => (postgres.url(incarnation), postgres::SETTINGS),
+        };
+        Ok(AnyPoolOptions::new()
+            .max_connections(size)
+            .acquire_timeout(CONNECT_DEADLINE)
+            .after_connect(move |connection, _| {
+                Box::pin(async move { connection.execute(settings).await.map(drop) })
+            })
+            .connect_lazy_with(AnyConnectOptions::from_url(&url)?.disable_statement_logging()))
+    }
+
+    /// Connects once outside any pool, since a pool retries and then reports only that time ran out.
+    pub async fn check_reach(&self) -> Result<()> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.enter_wal_mode().await,
+            Self::Postgres(postgres) => postgres.connect_once().await,
+        }
+    }
+
+    /// Begins a transaction that will write.
+    pub async fn begin_write(&self, connection: &mut Connection) -> Result<()> {
+        match self {
+            Self::Sqlite(_) => sqlite::begin_write(connection).await,
+            Self::Postgres(_) => connection.begin("BEGIN ISOLATION LEVEL READ COMMITTED").await,
+        }
+    }
+
+    /// Begins a transaction whose reads all see one moment.
+    pub async fn begin_snapshot(&self, connection: &mut Connection) -> Result<()> {
+        match self {
+            Self::Sqlite(_) => connection.begin("BEGIN").await,
+            Self::Postgres(_) => {
+                connection.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
+            }
+        }
+    }
+
+    /// Begins a transaction that no other migration runs beside.
+    pub async fn begin_migration(&self, connection: &mut Connection) -> Result<()> {
+        self.begin_write(connection).await?;
+        match self {
+            Self::Sqlite(_) => Ok(()),
+            Self::Postgres(_) => postgres::lock_schema(connection).await,
+        }
+    }
+
+    /// What makes a `SELECT` in a writing transaction keep its rows from changing until the commit.
+    pub fn shared_lock(&self) -> &'static str {
+        match self {
+            // A writing transaction has the whole file to itself.
+            Self::Sqlite(_) => "",
+            Self::Postgres(_) => " FOR SHARE",
+        }
+    }
+
+    /// The time on the machine that holds the database.
+    pub async fn time(&self, connection: &mut Connection) -> Result<Time> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.time(),
+            Self::Postgres(_) => postgres::time(connection).await,
+        }
+    }
+
+    pub async fn connection_limit(&self, connection: &mut Connection) -> Result<Option<u32>> {
+        match self {
+            Self::Sqlite(_) => Ok(None),
+            Self::Postgres(_) => postgres::connection_limit(connection).await.map(Some),
+        }
+    }
+
+    /// Takes this process's presence lock.
+    pub async fn hold_presence(&self, reserve: &AnyPool, own: Incarnation) -> Result<Hold> {
+        match self {
+            Self::Sqlite(sqlite) => Ok(Hold::File { _locked: sqlite.hold_presence(own)? }),
+            Self::Postgres(_) => {
+                let mut connection = Connection::exclusive(reserve).await?;
+                postgres::hold_presence(&mut connection, own).await?;
+                Ok(Hold::Session(connection))
+            }
+        }
+    }
+
+    /// The state of each incarnation's presence lock, seen without disturbing it.
+    pub async fn presence(
+        &self,
+        connection: &mut Connection,
+        of: &[Incarnation],
+    ) -> Result<Vec<Lock>> {
+        match self {
+            Self::Sqlite(sqlite) => {
+                Ok(of.iter().map(|subject| sqlite.presence(*subject)).collect())
+            }
+            Self::Postgres(_) => postgres::presence(connection, of).await,
+        }
+    }
+
+    /// Clears away what a dead incarnation holds, if its heartbeat still stands at `counter`.
+    pub async fn evict(
+        &self,
+        connection: &mut Connection,
+        dead: Incarnation,
+        counter: i64,
+    ) -> Result<()> {
+        match self {
+            // Nothing can take SQLite's write lock from a process that is frozen with it.
+            Self::Sqlite(_) => Ok(()),
+            Self::Postgres(_) => postgres::end_backends(connection, dead, counter).await,
+        }
+    }
+
+    /// Removes what is left of the presence locks of processes that are gone, other than `wanted`.
+    pub fn sweep_presence(&self, wanted: &[Incarnation]) -> Result<()> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.sweep_presence(wanted),
+            Self::Postgres(_) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! PostgreSQL: a database that servers on many hosts share.
+
+use roost_model::Time;
+use sqlx::{AnyConnection, Connection as _};
+use tokio::time::timeout;
+use url::Url;
+
+use super::CONNECT_DEADLINE;
+use crate::connection::Connection;
+use crate::sql::sql;
+use crate::{Incarnation, Lock, Result};
+
+/// The database gives up on a statement just before its client would, so no backend is left waiting.
+pub const SETTINGS: &str = "SET statement_timeout = '9s'; SET idle_in_transaction_session_timeout = '60s'; \
+                            SET client_min_messages = warning";
+
+pub struct Postgres {
+    url: Url,
+}
+
+impl Postgres {
+    pub fn new(url: Url) -> Self {
+        Self { url }
+    }
+
+    /// Names every backend after the incarnation, so that a judge can find and end them.
+    pub fn url(&self, incarnation: Incarnation) -> Url {
+        let mut url = self.url.clone();
+        url.query_pairs_mut().append_pair("application_name", &application_name(incarnation));
+        url
+    }
+
+    pub async fn connect_once(&self) -> Result<()> {
+        let connection =
+            timeout(CONNECT_DEADLINE, AnyConnection::connect(self.url.as_str())).await??;
+        Ok(connection.close().await?)
+    }
+}
+
+impl std::fmt::Debug for Postgres {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Postgres").finish_non_exhaustive()
+    }
+}
+
+fn application_name(incarnation: Incarnation) -> String {
+    format!("roost {incarnation}")
+}
+
+/// The two-number form of an advisory lock is a key space apart from that of the presence locks.
+pub async fn lock_schema(connection: &mut Connection) -> Result<()> {
+    connection.script("SELECT pg_advisory_xact_lock(7080, 1)").await
+}
+
+pub async fn time(connection: &mut Connection) -> Result<Time> {
+    sql("SELECT (EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT").value(connection).await
+}
+
+pub async fn connection_limit(connection: &mut Connection) -> Result<u32> {
+    sql("SELECT current_setting('max_connections')::BIGINT \
+              - current_setting('superuser_reserved_connections')::BIGINT")
+    .value(connection)
+    .await
+}
+
+/// The lock is shared, so that a backend left over from a broken connection does not block its retaking.
+pub async fn hold_presence(connection: &mut Connection, own: Incarnation) -> Result<()> {
+    sql("SELECT pg_advisory_lock_shared(").bind(&own).push(")").run(connection).await.map(drop)
+}
+
+pub async fn presence(connection: &mut Connection, of: &[Incarnation]) -> Result<Vec<Lock>> {
+    let held: Vec<(Incarnation,)> =
+        sql("SELECT (classid::BIGINT << 32) | objid::BIGINT FROM pg_locks \
+         WHERE locktype = 'advisory' AND objsubid = 1 AND granted \
+           AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
+        .all(connection)
+        .await?;
+    Ok(of
+        .iter()
+        .map(|subject| if held.contains(&(*subject,)) { Lock::Held } else { Lock::Free })
+        .collect())
+}
+
+/// No timeout frees every state that a frozen client can leave its backend in; this does.
+pub async fn end_backends(
+    connection: &mut Connection,
+    dead: Incarnation,
+    counter: i64,
+) -> Result<()> {
+    let statement = sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ")
+        .bind(&application_name(dead))
+        .push(" AND pg_has_role(usesysid, 'USAGE') AND EXISTS (SELECT 1 FROM heartbeats WHERE incarnation = ")
+        .bind(&dead)
+        .push(" AND counter = ")
+        .bind(&counter)
+        .push(")");
+    statement.run(connection).await.map(drop)
+}

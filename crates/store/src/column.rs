@@ -1,0 +1,108 @@
+//! How Rust values are kept in columns, which are all either BIGINT or TEXT.
+
+use roost_model::{
+    AgentName, Change, ClockStep, Endpoint, EventKind, Evidence, FailoverCause, GroupName, Labels,
+    Mode, MoveCause, ServerName, SubjectKind, TermCause, Time, Weight,
+};
+use sqlx::any::AnyRow;
+use sqlx::{Column as _, Row, ValueRef};
+use uuid::Uuid;
+
+use crate::{Error, Result};
+
+/// A parameter of a statement. PostgreSQL wants even a null to have a type.
+#[derive(Debug, Clone)]
+pub enum Value {
+    Integer(Option<i64>),
+    Text(Option<String>),
+}
+
+/// A type that fits one column.
+pub trait Column: Sized {
+    const NULL: Value;
+
+    fn write(&self) -> Result<Value>;
+    fn read(row: &AnyRow, index: usize) -> Result<Self>;
+}
+
+pub fn unreadable(row: &AnyRow, index: usize, cause: impl ToString) -> Error {
+    Error::Unreadable { column: row.column(index).name().to_owned(), cause: cause.to_string() }
+}
+
+impl<T: Column> Column for Option<T> {
+    const NULL: Value = T::NULL;
+
+    fn write(&self) -> Result<Value> {
+        self.as_ref().map_or(Ok(T::NULL), T::write)
+    }
+
+    fn read(row: &AnyRow, index: usize) -> Result<Self> {
+        if row.try_get_raw(index)?.is_null() { Ok(None) } else { T::read(row, index).map(Some) }
+    }
+}
+
+macro_rules! integer_column {
+    ($($type:ty: $write:expr, $read:expr;)+) => {$(
+        impl Column for $type {
+            const NULL: Value = Value::Integer(None);
+
+            fn write(&self) -> Result<Value> {
+                Ok(Value::Integer(Some($write(*self))))
+            }
+
+            fn read(row: &AnyRow, index: usize) -> Result<Self> {
+                let number: i64 = row.try_get(index)?;
+                $read(number).ok_or_else(|| unreadable(row, index, format!("{number} is out of range")))
+            }
+        }
+    )+};
+}
+
+integer_column! {
+    i64: |n| n, Some;
+    u32: i64::from, |n| u32::try_from(n).ok();
+    u64: |n| i64::try_from(n).unwrap_or(i64::MAX), |n| u64::try_from(n).ok();
+    usize: |n| i64::try_from(n).unwrap_or(i64::MAX), |n| usize::try_from(n).ok();
+    bool: i64::from, |n| Some(n != 0);
+    Time: Time::millis, |n| Some(Time::from_millis(n));
+    Weight: |weight: Weight| weight.get().into(), |n| Weight::try_from(n as f64).ok();
+    crate::Incarnation: |id: crate::Incarnation| id.0, |n| Some(crate::Incarnation(n));
+}
+
+macro_rules! text_column {
+    ($write:expr, $read:expr => $($type:ty),+ $(,)?) => {$(
+        impl $crate::column::Column for $type {
+            const NULL: $crate::column::Value = $crate::column::Value::Text(None);
+
+            fn write(&self) -> $crate::Result<$crate::column::Value> {
+                Ok($crate::column::Value::Text(Some($write(self)?)))
+            }
+
+            fn read(row: &sqlx::any::AnyRow, index: usize) -> $crate::Result<Self> {
+                let text: &str = sqlx::Row::try_get(row, index)?;
+                $read(text).map_err(|cause| $crate::column::unreadable(row, index, cause))
+            }
+        }
+    )+};
+}
+
+/// Keeps each of these types as JSON text.
+macro_rules! json_column {
+    ($($type:ty),+ $(,)?) => {
+        $crate::column::text_column!(serde_json::to_string, serde_json::from_str => $($type),+);
+    };
+}
+
+pub(crate) use {json_column, text_column};
+
+fn display(value: &impl ToString) -> Result<String> {
+    Ok(value.to_string())
+}
+
+text_column! {
+    display, str::parse::<Self> =>
+    String, Uuid, ServerName, AgentName, GroupName, Endpoint,
+    Mode, EventKind, SubjectKind, MoveCause, TermCause, FailoverCause,
+}
+
+json_column!(Labels, Evidence, Vec<ServerName>, Vec<Uuid>, Vec<Time>, Vec<ClockStep>, Vec<Change>);

@@ -1,0 +1,109 @@
+//! A connection that never goes back to its pool in an unknown state.
+
+use std::time::Duration;
+
+use sqlx::any::AnyRow;
+use sqlx::pool::PoolConnection;
+use sqlx::{Any, AnyPool, AssertSqlSafe};
+use tokio::time::timeout;
+
+use crate::Result;
+use crate::sql::Sql;
+
+/// The longest that any statement may take. sqlx has no deadline of its own, and a connection whose
+/// packets are dropped would wait for ever.
+pub const DEADLINE: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub struct Connection {
+    /// Only `drop` takes it.
+    inner: Option<PoolConnection<Any>>,
+    deadline: Duration,
+    exclusive: bool,
+    in_statement: bool,
+    in_transaction: bool,
+}
+
+impl Connection {
+    /// Borrows one of the pool's connections.
+    pub async fn shared(pool: &AnyPool) -> Result<Self> {
+        let inner = Some(pool.acquire().await?);
+        Ok(Self {
+            inner,
+            deadline: DEADLINE,
+            exclusive: false,
+            in_statement: false,
+            in_transaction: false,
+        })
+    }
+
+    /// Opens a connection that is closed when dropped. If `pool` lends no others, it is always new.
+    pub async fn exclusive(pool: &AnyPool) -> Result<Self> {
+        let mut connection = Self::shared(pool).await?;
+        connection.exclusive = true;
+        Ok(connection)
+    }
+
+    pub fn with_deadline(mut self, deadline: Duration) -> Self {
+        self.deadline = deadline;
+        self
+    }
+
+    pub async fn fetch(&mut self, sql: Sql) -> Result<Vec<AnyRow>> {
+        let (query, deadline) = (sql.into_query()?, self.deadline);
+        let answer = timeout(deadline, query.fetch_all(self.start()?)).await?;
+        self.finish(answer)
+    }
+
+    /// Runs a statement, and says how many rows it changed.
+    pub async fn execute(&mut self, sql: Sql) -> Result<u64> {
+        let (query, deadline) = (sql.into_query()?, self.deadline);
+        let answer = timeout(deadline, query.execute(self.start()?)).await?;
+        Ok(self.finish(answer)?.rows_affected())
+    }
+
+    /// Runs statements that have no parameters.
+    pub async fn script(&mut self, script: &str) -> Result<()> {
+        let (query, deadline) = (sqlx::raw_sql(AssertSqlSafe(script)), self.deadline);
+        let answer = timeout(deadline, query.execute(self.start()?)).await?;
+        self.finish(answer).map(drop)
+    }
+
+    pub async fn begin(&mut self, statement: &str) -> Result<()> {
+        self.in_transaction = true;
+        self.script(statement).await
+    }
+
+    pub async fn commit(&mut self) -> Result<()> {
+        self.end("COMMIT").await
+    }
+
+    pub async fn roll_back(&mut self) -> Result<()> {
+        self.end("ROLLBACK").await
+    }
+
+    async fn end(&mut self, statement: &str) -> Result<()> {
+        self.script(statement).await?;
+        self.in_transaction = false;
+        Ok(())
+    }
+
+    fn start(&mut self) -> Result<&mut sqlx::AnyConnection> {
+        self.in_statement = true;
+        Ok(self.inner.as_deref_mut().ok_or(sqlx::Error::PoolClosed)?)
+    }
+
+    fn finish<T>(&mut self, answer: sqlx::Result<T>) -> Result<T> {
+        self.in_statement = false;
+        Ok(answer?)
+    }
+}
+
+impl Drop for Connection {
+    /// Closing the socket rolls a transaction back and frees its locks without waiting for an answer.
+    fn drop(&mut self) {
+        if self.exclusive || self.in_statement || self.in_transaction {
+            drop(self.inner.take().map(PoolConnection::detach));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What can go wrong with the database.
+
+use roost_model::Problem;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("a database URL starts with sqlite:// or postgres://")]
+    UnknownScheme,
+    #[error("sqlite:// needs the path of a file, which all servers of the cloud share")]
+    NoFile,
+    #[error("the database URL is malformed: {0}")]
+    BadUrl(url::ParseError),
+    #[error("cannot open the database {location}: {cause}")]
+    Open { location: String, cause: Box<Error> },
+    #[error(
+        "its schema is version {found}, and this roost knows only up to {known}; upgrade roost"
+    )]
+    SchemaTooNew { found: i64, known: i64 },
+    #[error("the database did not answer in time")]
+    Timeout,
+    #[error("column {column} holds a value that this roost cannot read: {cause}")]
+    Unreadable { column: String, cause: String },
+    #[error("this server is no longer the master of epoch {0}")]
+    Deposed(i64),
+    #[error(transparent)]
+    Database(sqlx::Error),
+    #[error(transparent)]
+    File(#[from] std::io::Error),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            sqlx::Error::PoolTimedOut => Self::Timeout,
+            error => Self::Database(error),
+        }
+    }
+}
+
+impl From<tokio::time::error::Elapsed> for Error {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::Timeout
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self::unavailable(format!("This server cannot use the database: {error}."))
+    }
+}

@@ -1,0 +1,232 @@
+//! Partition events and their changes.
+
+use roost_model::search::{EventField, On, Search, Term};
+use roost_model::{Change, Event, EventKind, Page, Paging, SubjectKind, Time};
+
+use crate::connection::Connection;
+use crate::master::PURGE_BATCH;
+use crate::sql::{Sql, page, put, record, select, sql};
+use crate::{Result, Store};
+
+/// An event with all its changes, before it is committed.
+#[derive(Debug, Clone)]
+pub struct EventDraft {
+    pub id: i64,
+    pub at: Time,
+    pub kind: EventKind,
+    pub actor: String,
+    pub summary: String,
+    pub reason: Option<String>,
+    pub moved: usize,
+    pub changes: Vec<Change>,
+    pub failover: Option<i64>,
+}
+
+record! {
+    pub struct EventRow in "events" by "id" {
+        pub id: i64,
+        pub at: Time,
+        pub kind: EventKind,
+        pub actor: String,
+        pub summary: String,
+        pub reason: Option<String>,
+        pub moved: usize,
+        pub preview: Vec<Change>,
+        pub change_count: usize,
+        pub failover: Option<i64>,
+        /// Its words in lower case, folded here because SQLite folds only ASCII.
+        pub search_text: String,
+    }
+}
+
+record! {
+    pub struct ChangeRow in "changes" by "event, place" {
+        pub event: i64,
+        pub place: usize,
+        pub subject_kind: SubjectKind,
+        pub subject: String,
+        pub field: String,
+        pub was: Option<String>,
+        pub became: Option<String>,
+    }
+}
+
+impl From<EventRow> for Event {
+    fn from(row: EventRow) -> Self {
+        let EventRow {
+            id,
+            at,
+            kind,
+            actor,
+            summary,
+            reason,
+            moved,
+            preview,
+            change_count,
+            failover,
+            ..
+        } = row;
+        Self {
+            id,
+            at,
+            kind,
+            actor,
+            summary,
+            reason,
+            moved,
+            changes: preview,
+            change_count,
+            failover,
+        }
+    }
+}
+
+impl From<ChangeRow> for Change {
+    fn from(ChangeRow { subject_kind, subject, field, was, became, .. }: ChangeRow) -> Self {
+        Self { subject_kind, subject, field, before: was, after: became }
+    }
+}
+
+pub(crate) async fn insert(connection: &mut Connection, events: &[EventDraft]) -> Result<()> {
+    for event in events {
+        let EventDraft { id, at, kind, actor, summary, reason, moved, changes, failover } =
+            event.clone();
+        let search_text =
+            format!("{actor} {summary} {}", reason.as_deref().unwrap_or("")).to_lowercase();
+        let (preview, change_count) = (changes.iter().take(5).cloned().collect(), changes.len());
+        let row = EventRow {
+            id,
+            at,
+            kind,
+            actor,
+            summary,
+            reason,
+            moved,
+            preview,
+            change_count,
+            failover,
+            search_text,
+        };
+        put::<EventRow>(connection, &[row]).await?;
+
+        let row = |(place, Change { subject_kind, subject, field, before, after })| ChangeRow {
+            event: id,
+            place,
+            subject_kind,
+            subject,
+            field,
+            was: before,
+            became: after,
+        };
+        put::<ChangeRow>(connection, &changes.into_iter().enumerate().map(row).collect::<Vec<_>>())
+            .await?;
+    }
+    Ok(())
+}
+
+pub(crate) struct Purged {
+    pub events: u64,
+    pub rows: u64,
+}
+
+/// Deletes a batch of the events from before `cutoff`, with their changes.
+pub(crate) async fn purge_batch(connection: &mut Connection, cutoff: Time) -> Result<Purged> {
+    let changes =
+        sql("DELETE FROM changes WHERE (event, place) IN (SELECT event, place FROM changes \
+                       WHERE event IN (SELECT id FROM events WHERE at < ");
+    let changes =
+        changes.bind(&cutoff).push(") LIMIT ").bind(&PURGE_BATCH).push(")").run(connection).await?;
+    let events = sql("DELETE FROM events WHERE id IN (SELECT id FROM events \
+                      WHERE NOT EXISTS (SELECT 1 FROM changes WHERE event = id) AND at < ");
+    let events =
+        events.bind(&cutoff).push(" LIMIT ").bind(&PURGE_BATCH).push(")").run(connection).await?;
+    Ok(Purged { events, rows: events + changes })
+}
+
+impl Store {
+    /// The events that match, newest first.
+    pub async fn events(
+        &self,
+        search: &Search<EventField>,
+        since: Option<Time>,
+        paging: Paging,
+    ) -> Result<Page<Event>> {
+        let filter = |all: Sql| {
+            let recent = all.push(" WHERE at >= ").bind(&since.unwrap_or_default());
+            search.terms.iter().fold(recent, condition)
+        };
+        let rows =
+            page::<EventRow>(&mut self.connection().await?, filter, "id DESC", paging).await?;
+        Ok(rows.map(Event::from))
+    }
+
+    pub async fn event(&self, id: i64) -> Result<Option<Event>> {
+        let row = select::<EventRow>().push(" WHERE id = ").bind(&id);
+        Ok(row.first::<EventRow>(&mut self.connection().await?).await?.map(Event::from))
+    }
+
+    pub async fn changes(&self, event: i64, paging: Paging) -> Result<Page<Change>> {
+        let filter = |all: Sql| all.push(" WHERE event = ").bind(&event);
+        Ok(page::<ChangeRow>(&mut self.connection().await?, filter, "place", paging)
+            .await?
+            .map(Change::from))
+    }
+
+    /// Deletes the events from before `cutoff` in short transactions, and says how many there were.
+    pub async fn purge_events(&self, cutoff: Time) -> Result<u64> {
+        let connection = &mut self.connection().await?;
+        let mut total = 0;
+        loop {
+            self.backend.begin_write(connection).await?;
+            let purged = purge_batch(connection, cutoff).await?;
+            connection.commit().await?;
+            total += purged.events;
+            if purged.rows == 0 {
+                return Ok(total);
+            }
+        }
+    }
+}
+
+/// Appends `AND` and one term of a search.
+fn condition(sql: Sql, term: &Term<EventField>) -> Sql {
+    let sql = sql.push(if term.negated { " AND NOT (" } else { " AND (" });
+    let matches = |sql: Sql, value: &String| {
+        let escaped =
+            value.to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+        let exact = if value == "*" { "%".to_owned() } else { escaped.clone() };
+        match &term.on {
+            On::Text | On::Label(_) => {
+                let part = format!("%{escaped}%");
+                let own = like(sql, "search_text", &part)
+                    .push(" OR id IN (SELECT event FROM changes WHERE ");
+                like(own, "LOWER(subject)", &part).push(")")
+            }
+            On::Field(EventField::Kind) => like(sql, "kind", &exact),
+            On::Field(EventField::Actor) => like(sql, "LOWER(actor)", &exact),
+            On::Field(EventField::Server) => {
+                mentions(sql, SubjectKind::Server, "'primary', 'master'", &exact)
+            }
+            On::Field(EventField::Agent) => mentions(sql, SubjectKind::Agent, "''", &exact),
+            On::Field(EventField::Group) => {
+                mentions(sql, SubjectKind::Group, "'group', 'name'", &exact)
+            }
+        }
+    };
+    sql.separated(&term.values, " OR ", matches).push(")")
+}
+
+fn like(sql: Sql, column: &'static str, pattern: &String) -> Sql {
+    sql.push(column).push(" LIKE ").bind(pattern).push(r" ESCAPE '\'")
+}
+
+/// Events with a change that is about the thing, or that has it as the value of one of `fields`.
+fn mentions(sql: Sql, kind: SubjectKind, fields: &'static str, pattern: &String) -> Sql {
+    let sql = sql
+        .push("id IN (SELECT event FROM changes WHERE subject_kind = ")
+        .bind(&kind)
+        .push(" AND ");
+    let sql =
+        like(sql, "LOWER(subject)", pattern).push(" OR field IN (").push(fields).push(") AND (");
+    like(like(sql, "LOWER(was)", pattern).push(" OR "), "LOWER(became)", pattern).push("))")
+}

@@ -1,0 +1,70 @@
+//! The record of failovers, with what later became known of each.
+
+use std::time::Duration;
+
+use roost_model::{FailoverCause, Page, Paging};
+
+use crate::connection::Connection;
+use crate::sql::{page, select, sql};
+use crate::{FailoverRow, Result, Store, TermRow};
+
+/// A failover and its surroundings.
+#[derive(Debug, Clone)]
+pub struct FailoverFacts {
+    pub row: FailoverRow,
+    /// The term that it ended, and the one that followed.
+    pub ended: Option<TermRow>,
+    pub followed: Option<TermRow>,
+    /// Unplanned failovers in the window up to it, of its server or, if it ended a term, of any master.
+    pub repeats: u32,
+}
+
+impl Store {
+    /// The failovers, newest first, with repeats counted over `window`.
+    pub async fn failovers(&self, window: Duration, paging: Paging) -> Result<Page<FailoverFacts>> {
+        let connection = &mut self.connection().await?;
+        let Page { items, total } = page(connection, |all| all, "id DESC", paging).await?;
+        Ok(Page { items: surround(connection, items, window).await?, total })
+    }
+
+    pub async fn failover(&self, id: i64, window: Duration) -> Result<Option<FailoverFacts>> {
+        let connection = &mut self.connection().await?;
+        let rows = select::<FailoverRow>().push(" WHERE id = ").bind(&id).all(connection).await?;
+        Ok(surround(connection, rows, window).await?.pop())
+    }
+}
+
+async fn surround(
+    connection: &mut Connection,
+    rows: Vec<FailoverRow>,
+    window: Duration,
+) -> Result<Vec<FailoverFacts>> {
+    let (Some(newest), Some(oldest)) = (rows.first(), rows.last()) else { return Ok(Vec::new()) };
+
+    let epochs = || rows.iter().filter_map(|row| row.epoch);
+    let terms = select::<TermRow>().push(" WHERE epoch BETWEEN ").bind(&epochs().min());
+    let terms: Vec<TermRow> =
+        terms.push(" AND ").bind(&epochs().max().map(|e| e + 1)).all(connection).await?;
+    let term = |epoch: Option<i64>| terms.iter().find(|term| Some(term.epoch) == epoch).cloned();
+
+    let repeats = sql("SELECT this.id, COUNT(*) FROM failovers this JOIN failovers other \
+                       ON other.id <= this.id AND other.at > this.at - ")
+    .bind(&roost_model::millis(window))
+    .push(" AND (other.server = this.server OR this.epoch IS NOT NULL AND other.epoch IS NOT NULL)")
+    .push(" WHERE other.cause IN (")
+    .bind_each(FailoverCause::ALL.iter().copied().filter(|cause| !cause.is_planned()))
+    .push(") AND this.id BETWEEN ")
+    .bind(&oldest.id)
+    .push(" AND ")
+    .bind(&newest.id)
+    .push(" GROUP BY this.id");
+    let repeats: Vec<(i64, u32)> = repeats.all(connection).await?;
+
+    let facts = |row: FailoverRow| FailoverFacts {
+        ended: term(row.epoch),
+        followed: term(row.epoch.map(|epoch| epoch + 1)),
+        repeats: repeats.iter().find(|(id, _)| *id == row.id).map_or(0, |(_, repeats)| *repeats),
+        row,
+    };
+    Ok(rows.into_iter().map(facts).collect())
+}

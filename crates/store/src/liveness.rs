@@ -1,0 +1,165 @@
+//! The three connections by which a server shows that it lives, and sees whether others do.
+
+use std::time::{Duration, Instant};
+
+use roost_model::Time;
+
+use crate::backend::Hold;
+use crate::connection::Connection;
+use crate::sql::{put, select, sql};
+use crate::{HeartbeatRow, Incarnation, Result, Store};
+
+/// These connections run only tiny statements, so one that takes this long is as good as broken.
+const DEADLINE: Duration = Duration::from_secs(3);
+
+/// The state of a presence lock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lock {
+    Held,
+    /// Not held now; a live owner whose connection broke would take it back.
+    Free,
+    /// Not held, and of a kind that only the end of its process frees.
+    Released,
+}
+
+/// This process's presence lock.
+#[derive(Debug)]
+pub struct PresenceLock {
+    store: Store,
+    hold: Option<Hold>,
+}
+
+impl PresenceLock {
+    pub fn new(store: &Store) -> Self {
+        Self { store: store.clone(), hold: None }
+    }
+
+    /// Makes sure that the lock is held, taking it again at once if its connection has broken.
+    pub async fn keep(&mut self) -> Result<()> {
+        let held = match &mut self.hold {
+            Some(Hold::File { .. }) => true,
+            Some(Hold::Session(connection)) => connection.script("SELECT 1").await.is_ok(),
+            None => false,
+        };
+        if !held {
+            self.hold = None;
+            let Store { backend, reserve, incarnation, .. } = &self.store;
+            self.hold = Some(backend.hold_presence(reserve, *incarnation).await?);
+        }
+        Ok(())
+    }
+}
+
+/// The connection that is kept for this process's heartbeat.
+#[derive(Debug)]
+pub struct HeartbeatLine {
+    store: Store,
+    connection: Option<Connection>,
+    counter: i64,
+    latency: Duration,
+}
+
+/// What became of a heartbeat.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Beat {
+    Committed,
+    /// The row was missing, as it is at the start and after a verdict, and has been written anew.
+    Restarted,
+}
+
+impl HeartbeatLine {
+    pub fn new(store: &Store) -> Self {
+        Self { store: store.clone(), connection: None, counter: 0, latency: Duration::ZERO }
+    }
+
+    pub async fn beat(&mut self) -> Result<Beat> {
+        let mut connection = self.store.reuse(&mut self.connection).await?;
+        let Store { backend, clock, pool, reserve, incarnation } = &self.store;
+        let clock_offset_ms = clock.read(backend, &mut connection).await?;
+        self.counter += 1;
+        let row = HeartbeatRow {
+            incarnation: *incarnation,
+            counter: self.counter,
+            at: clock.now(),
+            latency_us: self.latency.as_micros().try_into().unwrap_or(u64::MAX),
+            clock_offset_ms,
+            connections: pool.size() + reserve.size(),
+        };
+
+        let started = Instant::now();
+        backend.begin_write(&mut connection).await?;
+        let touch =
+            sql("UPDATE heartbeats SET counter = counter WHERE incarnation = ").bind(incarnation);
+        let existed = touch.run(&mut connection).await? == 1;
+        put::<HeartbeatRow>(&mut connection, &[row]).await?;
+        connection.commit().await?;
+        self.latency = started.elapsed();
+
+        self.connection = Some(connection);
+        Ok(if existed { Beat::Committed } else { Beat::Restarted })
+    }
+}
+
+/// The connection that is kept for watching the other servers.
+#[derive(Debug)]
+pub struct Lookout {
+    store: Store,
+    connection: Option<Connection>,
+}
+
+/// What one look showed of one incarnation.
+#[derive(Debug, Clone, Copy)]
+pub struct Look {
+    pub lock: Lock,
+    pub heartbeat: Option<HeartbeatRow>,
+}
+
+impl Lookout {
+    pub fn new(store: &Store) -> Self {
+        Self { store: store.clone(), connection: None }
+    }
+
+    /// After an error the next look is on a new connection.
+    pub async fn look(&mut self, at: &[Incarnation]) -> Result<Vec<Look>> {
+        let mut connection = self.store.reuse(&mut self.connection).await?;
+        // Locks first: by the time one is seen free, the last heartbeat of its owner is there to be read.
+        let locks = self.store.backend.presence(&mut connection, at).await?;
+        let heartbeats: Vec<HeartbeatRow> = select::<HeartbeatRow>().all(&mut connection).await?;
+        self.connection = Some(connection);
+
+        let heartbeat = |of| heartbeats.iter().find(|row| row.incarnation == of).copied();
+        let look = |(&incarnation, lock)| Look { lock, heartbeat: heartbeat(incarnation) };
+        Ok(at.iter().zip(locks).map(look).collect())
+    }
+}
+
+impl Store {
+    /// Ends whatever a dead incarnation still holds in the database, unless it has beaten since `counter`.
+    ///
+    /// It does so on a new connection, and so fails while the database takes no new clients, which is when
+    /// a live server could not take its presence lock back.
+    pub async fn evict(&self, dead: Incarnation, counter: i64) -> Result<()> {
+        self.backend.evict(&mut self.fresh_connection().await?, dead, counter).await
+    }
+
+    /// Removes what processes that never joined, or are gone, have left behind before `before`.
+    pub async fn sweep_incarnations(&self, live: &[Incarnation], before: Time) -> Result<()> {
+        let connection = &mut self.connection().await?;
+        let keep = live.iter().copied().chain([self.incarnation]);
+        let delete = sql("DELETE FROM heartbeats WHERE at < ")
+            .bind(&before)
+            .push(" AND incarnation NOT IN (");
+        self.backend.begin_write(connection).await?;
+        delete.bind_each(keep).push(")").run(connection).await?;
+        connection.commit().await?;
+        self.backend.sweep_presence(live)
+    }
+
+    /// Takes a kept connection out of its slot, or opens one. The caller puts it back if all went well.
+    async fn reuse(&self, slot: &mut Option<Connection>) -> Result<Connection> {
+        match slot.take() {
+            Some(connection) => Ok(connection),
+            None => Ok(self.fresh_connection().await?.with_deadline(DEADLINE)),
+        }
+    }
+}

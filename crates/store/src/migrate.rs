@@ -1,0 +1,32 @@
+//! Brings the schema up to date, once, however many servers start together.
+
+use uuid::Uuid;
+
+use crate::backend::Backend;
+use crate::connection::Connection;
+use crate::sql::{put, sql};
+use crate::{CloudRow, Error, Result};
+
+/// Version N of the schema is the first N of these. A released migration is never edited.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_cloud.sql")];
+
+pub async fn run(backend: &Backend, connection: &mut Connection) -> Result<()> {
+    backend.begin_migration(connection).await?;
+    connection.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").await?;
+    let found: i64 =
+        sql("SELECT COALESCE(MAX(version), 0) FROM migrations").value(connection).await?;
+    let known = MIGRATIONS.len() as i64;
+    if found > known {
+        return Err(Error::SchemaTooNew { found, known });
+    }
+
+    for (version, script) in (1_i64..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
+        connection.script(script).await?;
+        sql("INSERT INTO migrations VALUES (").bind(&version).push(")").run(connection).await?;
+    }
+    if found == 0 {
+        put::<CloudRow>(connection, &[CloudRow { id: Uuid::new_v4(), revision: 0, last_event: 0 }])
+            .await?;
+    }
+    connection.commit().await
+}

@@ -1,0 +1,97 @@
+//! Agents, their links and their moves.
+
+use std::time::Duration;
+
+use roost_model::{AgentName, Labels, MoveCause, ServerName, Time, Unreachable};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Removal, SecretHash};
+use crate::column::json_column;
+use crate::sql::record;
+
+record! {
+    pub struct AgentRow in "agents" by "name" {
+        pub name: AgentName,
+        pub secret_hash: SecretHash,
+        pub labels: Labels,
+        pub group_id: Option<Uuid>,
+        pub failover_list: Vec<ServerName>,
+        pub version: String,
+        pub enrolled_at: Time,
+        /// Its latest link; null until it first connects.
+        pub link: Option<Link>,
+        /// The last boot ids that were superseded. One that is heard from again is a clone.
+        pub past_boots: Vec<Uuid>,
+        pub clash: Option<Clash>,
+        pub rev: i64,
+    }
+}
+
+impl AgentRow {
+    /// The clash, unless the clone has been silent for a minute; one that still runs dials every few seconds.
+    pub fn clash_at(&self, now: Time) -> Option<&Clash> {
+        self.clash.as_ref().filter(|clash| now.since(clash.heard_at) < Duration::from_mins(1))
+    }
+}
+
+/// An agent's link to a server. It is over once it has an end, or its server is no longer normal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub server: ServerName,
+    pub boot: Uuid,
+    pub number: u64,
+    pub address: String,
+    pub since: Time,
+    /// The server and stint that it lost, if it came here by failing over.
+    pub fled: Option<(ServerName, i64)>,
+    pub pinned: bool,
+    pub unreachable: Vec<Unreachable>,
+    /// When it was first told to move on, if it has yet to.
+    pub ordered_at: Option<Time>,
+    pub end: Option<LinkEnd>,
+}
+
+/// How a link ended.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct LinkEnd {
+    pub at: Time,
+    /// The agent said that it was stopping.
+    pub stopped: bool,
+    /// Its server's stint at the time.
+    pub stint: i64,
+}
+
+/// The last sign of a second process with this agent's identity.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Clash {
+    pub heard_at: Time,
+    pub address: String,
+}
+
+record! {
+    /// What is kept of a removed agent, so that it can be told why it is refused.
+    pub struct RevokedAgentRow in "revoked_agents" by "secret_hash" {
+        pub secret_hash: SecretHash,
+        pub name: AgentName,
+        pub removal: Removal,
+        pub rev: i64,
+    }
+}
+
+record! {
+    pub struct MoveRow in "moves" by "rev, agent" {
+        pub rev: i64,
+        pub agent: AgentName,
+        pub at: Time,
+        pub from_server: Option<ServerName>,
+        /// The stint of `from_server`, if the agent had no choice but to leave it.
+        pub from_stint: Option<i64>,
+        pub to_server: ServerName,
+        pub cause: MoveCause,
+        pub gap_ms: u64,
+        pub choice: u32,
+    }
+}
+
+json_column!(Link, Clash);

@@ -1,0 +1,176 @@
+//! Servers, their heartbeats, their terms as master and their failovers.
+
+use std::fmt;
+use std::time::Duration;
+
+use roost_model::{
+    ClockStep, Endpoint, Evidence, FailoverCause, Maintenance, Mode, Pulse, ServerName, TermCause,
+    Time, Weight,
+};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Removal;
+use crate::column::json_column;
+use crate::sql::record;
+
+/// One start of a server process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Incarnation(pub(crate) i64);
+
+impl Incarnation {
+    pub(crate) fn draw() -> Self {
+        let (high, low) = Uuid::new_v4().as_u64_pair();
+        Self(((high ^ low) >> 1).cast_signed())
+    }
+}
+
+impl fmt::Display for Incarnation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+record! {
+    pub struct ServerRow in "servers" by "name" {
+        pub name: ServerName,
+        pub endpoint: Endpoint,
+        /// What its flags said at its last start. An edited endpoint holds until they change.
+        pub started_endpoint: Endpoint,
+        pub group_id: Option<Uuid>,
+        pub weight: Weight,
+        pub duty: Duty,
+        pub life: Life,
+        /// When its mode last changed.
+        pub since: Time,
+        pub incarnation: Incarnation,
+        /// Counts its unbroken spells of holding agents, which tells the moves of one failover from
+        /// those of the next.
+        pub stint: i64,
+        pub settling: bool,
+        pub lease_ms: u64,
+        pub connection_cap: u32,
+        pub version: String,
+        pub host: String,
+        /// When it was last judged dead, up to ten times.
+        pub crashes: Vec<Time>,
+        pub clock_steps: Vec<ClockStep>,
+        pub removed: Option<Removal>,
+        pub rev: i64,
+    }
+}
+
+/// The operator's intent for a server.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Duty {
+    Normal,
+    Draining { then: Maintenance, total: usize },
+    Maintenance(Maintenance),
+}
+
+/// Whether a server's process runs.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Life {
+    Up,
+    /// It is handing its agents over.
+    Stopping,
+    Down {
+        crashed: bool,
+        last: Option<Pulse>,
+    },
+}
+
+impl ServerRow {
+    pub fn mode(&self) -> Mode {
+        match (self.life, &self.duty) {
+            (Life::Down { .. }, _) => Mode::Down,
+            (_, Duty::Maintenance(_)) => Mode::Maintenance,
+            (_, Duty::Normal | Duty::Draining { .. }) => Mode::Normal,
+        }
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.mode() != Mode::Down
+    }
+
+    pub fn accepts_agents(&self) -> bool {
+        self.life == Life::Up && self.duty == Duty::Normal
+    }
+
+    pub fn lease(&self) -> Duration {
+        Duration::from_millis(self.lease_ms)
+    }
+}
+
+record! {
+    /// A live incarnation's last heartbeat. A verdict deletes it, which is how its owner finds out.
+    #[derive(Copy)]
+    pub struct HeartbeatRow in "heartbeats" by "incarnation" {
+        pub incarnation: Incarnation,
+        pub counter: i64,
+        pub at: Time,
+        pub latency_us: u64,
+        pub clock_offset_ms: i64,
+        pub connections: u32,
+    }
+}
+
+impl HeartbeatRow {
+    pub fn pulse(&self) -> Pulse {
+        let Self { counter, at, latency_us, clock_offset_ms, .. } = *self;
+        Pulse { counter, at, latency_us, clock_offset_ms }
+    }
+}
+
+record! {
+    /// One term. The last one, until it ends, is the lease.
+    pub struct TermRow in "terms" by "epoch" {
+        pub epoch: i64,
+        pub server: ServerName,
+        pub cause: TermCause,
+        pub began_at: Time,
+        pub failover: Option<i64>,
+        pub ending: Option<TermEnding>,
+        pub rev: i64,
+    }
+}
+
+/// How a term ended, which is why the next begins.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TermEnding {
+    pub at: Time,
+    pub cause: TermCause,
+    pub failover: i64,
+}
+
+record! {
+    pub struct ModeChangeRow in "mode_changes" by "server, rev" {
+        pub server: ServerName,
+        pub rev: i64,
+        pub at: Time,
+        pub mode: Mode,
+    }
+}
+
+record! {
+    pub struct FailoverRow in "failovers" by "id" {
+        /// That of the event which began it.
+        pub id: i64,
+        pub at: Time,
+        pub server: ServerName,
+        /// The stint that it ended; null if only the lease moved.
+        pub stint: Option<i64>,
+        /// Agents leave before any server can judge, so its moves begin this early.
+        pub moves_since: Time,
+        pub cause: FailoverCause,
+        pub actor: String,
+        pub reason: Option<String>,
+        pub evidence: Evidence,
+        /// The term that it ended, if the server was the master.
+        pub epoch: Option<i64>,
+    }
+}
+
+json_column!(Duty, Life, TermEnding);

@@ -1,0 +1,204 @@
+//! Statements and the rows that they return. Text is always a literal of ours; values are always bound.
+
+use std::borrow::Borrow;
+use std::fmt::Write;
+
+use roost_model::{Page, Paging};
+use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::query::Query;
+use sqlx::{Any, AssertSqlSafe};
+
+use crate::Result;
+use crate::column::{Column, Value};
+use crate::connection::Connection;
+
+/// Rows in one INSERT: few enough that SQLite's write lock is soon free for a heartbeat.
+const BATCH: usize = 200;
+
+/// A statement, built from left to right: `sql("SELECT … WHERE id = ").bind(&id)`.
+#[derive(Debug, Clone, Default)]
+pub struct Sql {
+    text: String,
+    values: Vec<Value>,
+    /// The first value that could not be written, reported when the statement runs.
+    flaw: Option<String>,
+}
+
+pub fn sql(text: &'static str) -> Sql {
+    Sql::default().push(text)
+}
+
+impl Sql {
+    pub fn push(mut self, text: &'static str) -> Self {
+        self.text.push_str(text);
+        self
+    }
+
+    /// Appends a placeholder, and the value for it.
+    pub fn bind(self, value: &impl Column) -> Self {
+        self.bind_written(value.write())
+    }
+
+    /// Appends `a, b, c` as placeholders.
+    pub fn bind_each<T: Column>(self, values: impl IntoIterator<Item = T>) -> Self {
+        self.separated(values, ", ", |sql, value| sql.bind(&value))
+    }
+
+    /// Appends a part for each item, with `separator` between them.
+    pub fn separated<T>(
+        self,
+        items: impl IntoIterator<Item = T>,
+        separator: &'static str,
+        mut part: impl FnMut(Self, T) -> Self,
+    ) -> Self {
+        let between = |place| if place == 0 { "" } else { separator };
+        items
+            .into_iter()
+            .enumerate()
+            .fold(self, |sql, (place, item)| part(sql.push(between(place)), item))
+    }
+
+    fn bind_written(mut self, value: Result<Value>) -> Self {
+        match value {
+            Ok(value) => self.values.push(value),
+            Err(error) => self.flaw = Some(error.to_string()),
+        }
+        let _infallible = write!(self.text, "${}", self.values.len());
+        self
+    }
+
+    pub fn into_query(self) -> Result<Query<'static, Any, AnyArguments>> {
+        if let Some(flaw) = self.flaw {
+            return Err(sqlx::Error::Encode(flaw.into()).into());
+        }
+        let query = sqlx::query(AssertSqlSafe(self.text));
+        Ok(self.values.into_iter().fold(query, |query, value| match value {
+            Value::Integer(number) => query.bind(number),
+            Value::Text(text) => query.bind(text),
+        }))
+    }
+
+    pub async fn all<T: FromRow>(self, connection: &mut Connection) -> Result<Vec<T>> {
+        connection.fetch(self).await?.iter().map(T::from_row).collect()
+    }
+
+    pub async fn first<T: FromRow>(self, connection: &mut Connection) -> Result<Option<T>> {
+        Ok(self.all(connection).await?.into_iter().next())
+    }
+
+    pub async fn one<T: FromRow>(self, connection: &mut Connection) -> Result<T> {
+        Ok(self.first(connection).await?.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    /// The one column of the one row.
+    pub async fn value<T: Column>(self, connection: &mut Connection) -> Result<T> {
+        self.one::<(T,)>(connection).await.map(|(value,)| value)
+    }
+
+    /// Runs the statement, and says how many rows it changed.
+    pub async fn run(self, connection: &mut Connection) -> Result<u64> {
+        connection.execute(self).await
+    }
+}
+
+/// What a row can be read into.
+pub trait FromRow: Sized {
+    fn from_row(row: &AnyRow) -> Result<Self>;
+}
+
+macro_rules! tuple_from_row {
+    ($(($($type:ident $index:literal),+))+) => {$(
+        impl<$($type: Column),+> FromRow for ($($type,)+) {
+            fn from_row(row: &AnyRow) -> Result<Self> {
+                Ok(($($type::read(row, $index)?,)+))
+            }
+        }
+    )+};
+}
+
+tuple_from_row!((A 0) (A 0, B 1) (A 0, B 1, C 2));
+
+/// A struct that mirrors a table, column for column. Declare one with [`record!`].
+pub trait Record: FromRow {
+    const TABLE: &'static str;
+    const KEY: &'static str;
+    const COLUMNS: &'static [&'static str];
+
+    fn values(&self) -> Vec<Result<Value>>;
+}
+
+macro_rules! record {
+    (
+        $(#[$meta:meta])*
+        pub struct $name:ident in $table:literal by $key:literal {
+            $($(#[$doc:meta])* pub $field:ident: $type:ty,)+
+        }
+    ) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, PartialEq)]
+        pub struct $name {
+            $($(#[$doc])* pub $field: $type,)+
+        }
+
+        impl $crate::sql::FromRow for $name {
+            fn from_row(row: &sqlx::any::AnyRow) -> $crate::Result<Self> {
+                let mut columns = 0..;
+                let mut next = || columns.next().unwrap_or_default();
+                Ok(Self { $($field: $crate::column::Column::read(row, next())?,)+ })
+            }
+        }
+
+        impl $crate::sql::Record for $name {
+            const TABLE: &'static str = $table;
+            const KEY: &'static str = $key;
+            const COLUMNS: &'static [&'static str] = &[$(stringify!($field)),+];
+
+            fn values(&self) -> Vec<$crate::Result<$crate::column::Value>> {
+                vec![$($crate::column::Column::write(&self.$field)),+]
+            }
+        }
+    };
+}
+
+pub(crate) use record;
+
+fn columns<R: Record>(sql: Sql) -> Sql {
+    sql.separated(R::COLUMNS, ", ", |sql, column| sql.push(column))
+}
+
+/// `SELECT` its columns `FROM` its table.
+pub fn select<R: Record>() -> Sql {
+    columns::<R>(sql("SELECT ")).push(" FROM ").push(R::TABLE)
+}
+
+/// One page of the rows that pass `filter`, which appends a `WHERE` clause or nothing.
+pub async fn page<R: Record>(
+    connection: &mut Connection,
+    filter: impl Fn(Sql) -> Sql,
+    order: &'static str,
+    paging: Paging,
+) -> Result<Page<R>> {
+    let total = filter(sql("SELECT COUNT(*) FROM ").push(R::TABLE)).value(connection).await?;
+    let rows = filter(select::<R>()).push(" ORDER BY ").push(order);
+    let rows = rows.push(" LIMIT ").bind(&paging.limit.get()).push(" OFFSET ").bind(&paging.offset);
+    Ok(Page { items: rows.all(connection).await?, total })
+}
+
+/// Inserts the rows, or overwrites those with the same key. Columns of a newer schema keep their values.
+pub async fn put<R: Record>(connection: &mut Connection, rows: &[impl Borrow<R>]) -> Result<()> {
+    for batch in rows.chunks(BATCH) {
+        let insert = columns::<R>(sql("INSERT INTO ").push(R::TABLE).push(" (")).push(") VALUES ");
+        let statement = insert
+            .separated(batch, ", ", |sql, row| {
+                sql.push("(").separated(row.borrow().values(), ", ", Sql::bind_written).push(")")
+            })
+            .push(" ON CONFLICT (")
+            .push(R::KEY)
+            .push(") DO UPDATE SET ")
+            .separated(R::COLUMNS, ", ", |sql, column| {
+                sql.push(column).push(" = excluded.").push(column)
+            });
+        statement.run(connection).await?;
+    }
+    Ok(())
+}
