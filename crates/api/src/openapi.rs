@@ -1,0 +1,40 @@
+//! The API's description of itself.
+
+use roost_model::Problem;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+
+use crate::error::PROBLEM_JSON;
+use crate::routes;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Roost", description = "Any server of a cloud answers any request."),
+    servers((url = "/api/v1")),
+    security(("token" = [])),
+    components(schemas(Problem))
+)]
+struct Outline;
+
+/// The OpenAPI document, gathered from the same declarations as the routes.
+pub fn document() -> utoipa::openapi::OpenApi {
+    let mut document = Outline::openapi().merge_from(routes::all().into_openapi());
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+
+    let problem = ResponseBuilder::new()
+        .description("A refusal or a failure")
+        .content(PROBLEM_JSON, Content::new(Some(Ref::from_schema_name("Problem"))))
+        .build();
+    for path in document.paths.paths.values_mut() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete]
+        {
+            if let Some(operation) = operation {
+                operation.responses.responses.insert("default".to_owned(), problem.clone().into());
+            }
+        }
+    }
+    document
+}

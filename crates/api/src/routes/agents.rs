@@ -1,0 +1,102 @@
+//! Agents and their moves.
+
+use axum::Json;
+use roost_model::{
+    Agent, AgentName, AgentQuery, AgentRemoval, LabelCount, Move, MoveQuery, Outcome, Page, Paging,
+};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::error::Answer;
+use crate::extract::{Body, Here, Path, Query, Who};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_agents))
+        .routes(routes!(read_agent, remove_agent))
+        .routes(routes!(remove_agents))
+        .routes(routes!(list_labels))
+        .routes(routes!(list_moves))
+}
+
+/// List or search the agents
+#[utoipa::path(
+    get, path = "/agents", tag = "agents",
+    params(AgentQuery, Paging),
+    responses((status = 200, body = Page<Agent>))
+)]
+async fn list_agents(
+    cloud: Here,
+    _: Who,
+    Query(query): Query<AgentQuery>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Agent>> {
+    Ok(Json(cloud.agents(&query, paging)?))
+}
+
+/// Read an agent
+#[utoipa::path(
+    get, path = "/agents/{name}", tag = "agents",
+    params(("name" = AgentName, Path)),
+    responses((status = 200, body = Agent))
+)]
+async fn read_agent(cloud: Here, _: Who, Path(name): Path<AgentName>) -> Answer<Agent> {
+    Ok(Json(cloud.agent(&name)?))
+}
+
+/// Revoke an agent and free its name
+#[utoipa::path(
+    delete, path = "/agents/{name}", tag = "agents",
+    params(("name" = AgentName, Path)),
+    responses((status = 200, body = Outcome))
+)]
+async fn remove_agent(
+    cloud: Here,
+    Who(caller): Who,
+    Path(name): Path<AgentName>,
+) -> Answer<Outcome> {
+    Ok(Json(cloud.remove_agents(&caller, &[name]).await?))
+}
+
+/// Revoke many agents, all or none
+#[utoipa::path(
+    post, path = "/agent-removals", tag = "agents",
+    request_body = AgentRemoval,
+    responses((status = 200, body = Outcome))
+)]
+async fn remove_agents(
+    cloud: Here,
+    Who(caller): Who,
+    Body(removal): Body<AgentRemoval>,
+) -> Answer<Outcome> {
+    Ok(Json(cloud.remove_agents(&caller, &removal.agents).await?))
+}
+
+/// List the labels in use
+#[utoipa::path(
+    get, path = "/labels", tag = "agents",
+    params(Paging),
+    responses((status = 200, body = Page<LabelCount>))
+)]
+async fn list_labels(
+    cloud: Here,
+    _: Who,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<LabelCount>> {
+    Ok(Json(cloud.labels(paging)))
+}
+
+/// List agents' arrivals at servers, newest first
+#[utoipa::path(
+    get, path = "/moves", tag = "agents",
+    params(MoveQuery, Paging),
+    responses((status = 200, body = Page<Move>))
+)]
+async fn list_moves(
+    cloud: Here,
+    _: Who,
+    Query(query): Query<MoveQuery>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Move>> {
+    Ok(Json(cloud.moves(&query, paging).await?))
+}

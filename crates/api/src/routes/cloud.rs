@@ -1,0 +1,42 @@
+//! The cloud as a whole.
+
+use axum::Json;
+use roost_model::{Outcome, Overview, Status, Topology};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::error::Answer;
+use crate::extract::{Here, Who};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(status))
+        .routes(routes!(overview))
+        .routes(routes!(topology))
+        .routes(routes!(rebalance))
+        .routes(routes!(crate::live::live))
+}
+
+/// Read what the answering server knows of itself
+#[utoipa::path(get, path = "/status", tag = "cloud", responses((status = 200, body = Status)))]
+async fn status(cloud: Here, _: Who) -> Answer<Status> {
+    Ok(Json(cloud.status()))
+}
+
+/// Ask whether the cloud is healthy
+#[utoipa::path(get, path = "/overview", tag = "cloud", responses((status = 200, body = Overview)))]
+async fn overview(cloud: Here, _: Who) -> Answer<Overview> {
+    Ok(Json(cloud.overview()))
+}
+
+/// Read every group, server and agent at once
+#[utoipa::path(get, path = "/topology", tag = "cloud", responses((status = 200, body = Topology)))]
+async fn topology(cloud: Here, _: Who) -> Answer<Topology> {
+    Ok(Json(cloud.topology()))
+}
+
+/// Plan every failover list again
+#[utoipa::path(post, path = "/rebalance", tag = "cloud", responses((status = 200, body = Outcome)))]
+async fn rebalance(cloud: Here, Who(caller): Who) -> Answer<Outcome> {
+    Ok(Json(cloud.rebalance(&caller).await?))
+}

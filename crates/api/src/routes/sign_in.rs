@@ -1,0 +1,91 @@
+//! Signing in and out, and the cookie that carries a sign-in.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum_extra::extract::CookieJar;
+use axum_extra::extract::cookie::{Cookie, SameSite};
+use roost_cloud::{SIGN_IN_LIFETIME, SignedIn};
+use roost_model::{Caller, Invitation, Secret, SignIn};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::error::{Answer, ApiError};
+use crate::extract::{Body, Credential, Here, Path, SIGN_IN_COOKIE, Who};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(me))
+        .routes(routes!(sign_in))
+        .routes(routes!(sign_out))
+        .routes(routes!(read_invitation, accept_invitation))
+}
+
+/// Ask who the caller is
+#[utoipa::path(get, path = "/me", tag = "access", responses((status = 200, body = Caller)))]
+async fn me(Who(caller): Who) -> Json<Caller> {
+    Json(caller)
+}
+
+/// Sign in with a password
+///
+/// The answer sets a cookie that every server of the cloud accepts.
+#[utoipa::path(
+    post, path = "/sign-in", tag = "access",
+    security(()),
+    request_body = SignIn,
+    responses((status = 200, body = Caller))
+)]
+async fn sign_in(
+    cloud: Here,
+    Body(sign_in): Body<SignIn>,
+) -> Result<(CookieJar, Json<Caller>), ApiError> {
+    Ok(with_cookie(cloud.ledger().sign_in(sign_in).await?))
+}
+
+/// End this sign-in, on every server
+#[utoipa::path(post, path = "/sign-out", tag = "access", responses((status = 204)))]
+async fn sign_out(
+    cloud: Here,
+    Who(caller): Who,
+    Credential(secret): Credential,
+    cookies: CookieJar,
+) -> Result<(CookieJar, StatusCode), ApiError> {
+    cloud.ledger().sign_out(&caller, &secret).await?;
+    Ok((cookies.remove(Cookie::build(SIGN_IN_COOKIE).path("/")), StatusCode::NO_CONTENT))
+}
+
+/// Read what a one-time link is for
+#[utoipa::path(
+    get, path = "/invitations/{secret}", tag = "access",
+    security(()),
+    params(("secret" = String, Path)),
+    responses((status = 200, body = Invitation))
+)]
+async fn read_invitation(cloud: Here, Path(secret): Path<Secret>) -> Answer<Invitation> {
+    Ok(Json(cloud.ledger().invitation(&secret).await?))
+}
+
+/// Use a one-time link: set the user's password, and sign in
+#[utoipa::path(
+    post, path = "/invitations/{secret}", tag = "access",
+    security(()),
+    params(("secret" = String, Path)),
+    request_body = SignIn,
+    responses((status = 200, body = Caller))
+)]
+async fn accept_invitation(
+    cloud: Here,
+    Path(secret): Path<Secret>,
+    Body(sign_in): Body<SignIn>,
+) -> Result<(CookieJar, Json<Caller>), ApiError> {
+    Ok(with_cookie(cloud.ledger().accept_invitation(&secret, sign_in).await?))
+}
+
+fn with_cookie(SignedIn { caller, secret }: SignedIn) -> (CookieJar, Json<Caller>) {
+    let cookie = Cookie::build((SIGN_IN_COOKIE, secret.expose().to_owned()))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .max_age(SIGN_IN_LIFETIME.try_into().unwrap_or_default());
+    (CookieJar::new().add(cookie), Json(caller))
+}

@@ -1,0 +1,91 @@
+//! Who is asking: tokens, users and their sign-ins. All of it is in the database, so any server knows it.
+
+mod password;
+mod sign_in;
+mod tokens;
+mod users;
+
+use roost_model::{Caller, Problem, Secret, Time};
+use roost_store::{CredentialRow, Grant, SecretHash, UserFields};
+
+pub use self::sign_in::{SIGN_IN_LIFETIME, SignedIn};
+use crate::ledger::{Draft, Ledger, View};
+
+impl Ledger {
+    /// The caller that a token or a sign-in's secret stands for.
+    pub async fn authenticate(&self, secret: &Secret) -> Result<Caller, Problem> {
+        match self.grant(secret, "token or sign-in").await?.grants {
+            Grant::Token(token) => {
+                Ok(Caller { name: token.name.to_string(), role: token.role, user: None })
+            }
+            Grant::SignIn { user } => self.view().caller(user),
+            Grant::Invitation { .. } => {
+                Err(Problem::unauthenticated("That is a one-time link, not a token."))
+            }
+        }
+    }
+
+    /// What a secret is good for, if it is known and in date. `what` is its name in a refusal.
+    async fn grant(&self, secret: &Secret, what: &str) -> Result<CredentialRow, Problem> {
+        let hash = SecretHash::of(secret);
+        self.find(|view| view.credentials.get(&hash).map(drop)).await?;
+        self.view().credential(hash, self.now(), what).cloned()
+    }
+
+    async fn change_as<T>(
+        &self,
+        actor: &str,
+        decide: impl FnOnce(&mut Draft) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        self.begin(actor).await?.conclude(decide).await
+    }
+}
+
+impl View {
+    fn credential(
+        &self,
+        hash: SecretHash,
+        now: Time,
+        what: &str,
+    ) -> Result<&CredentialRow, Problem> {
+        match self.credentials.get(&hash) {
+            Some(CredentialRow { expires_at: Some(end), .. }) if *end <= now => {
+                Err(Problem::unauthenticated(format!("This {what} expired at {end}.")))
+            }
+            Some(credential) => Ok(credential),
+            None => Err(Problem::unauthenticated(format!(
+                "This {what} is not known: it is mistyped, no longer valid, or from another cloud."
+            ))),
+        }
+    }
+
+    fn caller(&self, id: uuid::Uuid) -> Result<Caller, Problem> {
+        let user = self.authored.get(&id).and_then(|row| row.read::<UserFields>());
+        let user = user.ok_or_else(|| Problem::unauthenticated("This user has been removed."))?;
+        Ok(Caller { name: user.name.to_string(), role: user.role, user: Some(id) })
+    }
+}
+
+impl Draft<'_> {
+    /// Draws a secret that is good for `grants`. Only its hash is kept.
+    fn issue(&mut self, grants: Grant, expires_at: Option<Time>) -> Secret {
+        let secret = Secret::from(format!("roost_{}", hex::encode(rand::random::<[u8; 24]>())));
+        self.put_credential(CredentialRow {
+            secret_hash: SecretHash::of(&secret),
+            grants,
+            expires_at,
+            revoked: false,
+            rev: 0,
+        });
+        secret
+    }
+
+    /// Revokes the credentials that `is_doomed` picks. Marking them expired has the retention purge them.
+    fn revoke(&mut self, is_doomed: impl Fn(&CredentialRow) -> bool) {
+        let doomed: Vec<_> =
+            self.view.credentials.values().filter(|row| is_doomed(row)).cloned().collect();
+        for row in doomed {
+            self.put_credential(CredentialRow { revoked: true, expires_at: Some(self.now), ..row });
+        }
+    }
+}

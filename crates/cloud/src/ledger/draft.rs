@@ -1,0 +1,251 @@
+//! A change in the making: the view as it will be, and the rows and events that get it there.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use roost_model::{
+    AgentName, Change, EventKind, GroupName, Outcome, Problem, ServerName, SubjectKind, Time,
+};
+use roost_store::{
+    AgentRow, Authored, AuthoredRow, CredentialRow, EventDraft, GroupRow, History, ModeChangeRow,
+    Removal, RevokedAgentRow, Rows, ServerRow, TermRow, Transaction,
+};
+use tokio::sync::MutexGuard;
+use uuid::Uuid;
+
+use super::{Ledger, View};
+use crate::membership::Witness;
+
+/// Decisions are plain synchronous code over [`Draft::view`], which under the lock is the truth.
+#[derive(Debug)]
+pub struct Draft<'a> {
+    pub view: View,
+    pub now: Time,
+    pub actor: String,
+    pub witness: Witness,
+    pub history: History,
+    pub transaction: Transaction,
+    base: Arc<View>,
+    written: Written,
+    /// Noted since the last event, and part of the next.
+    changes: Vec<Change>,
+    ledger: &'a Ledger,
+    _turn: MutexGuard<'a, ()>,
+}
+
+/// The last write of each row.
+#[derive(Debug, Default)]
+struct Written {
+    any: bool,
+    groups: BTreeMap<Uuid, GroupRow>,
+    servers: BTreeMap<ServerName, ServerRow>,
+    terms: BTreeMap<i64, TermRow>,
+    agents: BTreeMap<AgentName, Arc<AgentRow>>,
+    revoked_agents: Vec<RevokedAgentRow>,
+    credentials: BTreeMap<roost_store::SecretHash, CredentialRow>,
+    authored: BTreeMap<Uuid, AuthoredRow>,
+}
+
+/// What a noted change is about.
+#[derive(Debug, Clone, Copy)]
+pub enum Subject<'a> {
+    Server(&'a ServerName),
+    Agent(&'a AgentName),
+    Group(&'a GroupName),
+    Cloud,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn new(
+        ledger: &'a Ledger,
+        turn: MutexGuard<'a, ()>,
+        transaction: Transaction,
+        base: Arc<View>,
+        actor: &str,
+    ) -> Self {
+        let mut view = View::clone(&base);
+        view.cloud.revision += 1;
+        Self {
+            view,
+            now: ledger.now(),
+            actor: actor.to_owned(),
+            witness: Witness::default(),
+            history: History::default(),
+            transaction,
+            base,
+            written: Written::default(),
+            changes: Vec::new(),
+            ledger,
+            _turn: turn,
+        }
+    }
+
+    /// The revision that this change will have, for a row that is being written.
+    pub fn stamp(&mut self) -> i64 {
+        self.written.any = true;
+        self.view.cloud.revision
+    }
+
+    pub fn put_group(&mut self, mut row: GroupRow) {
+        row.rev = self.stamp();
+        self.written.groups.insert(row.id, row.clone());
+        self.view.put_group(row);
+    }
+
+    /// Writes a server. If that changes its mode, it is noted as having done so now.
+    pub fn put_server(&mut self, row: ServerRow) {
+        self.put_server_as_of(row, self.now);
+    }
+
+    pub fn put_server_as_of(&mut self, mut row: ServerRow, at: Time) {
+        row.rev = self.stamp();
+        let before = self.view.servers.get(&row.name).map(ServerRow::mode);
+        if before != Some(row.mode()) {
+            row.since = at;
+            self.note(Subject::Server(&row.name), "mode", before, Some(row.mode()));
+            let (server, rev, mode) = (row.name.clone(), row.rev, row.mode());
+            self.history.mode_changes.retain(|change| change.server != server);
+            self.history.mode_changes.push(ModeChangeRow { server, rev, at, mode });
+        }
+        self.written.servers.insert(row.name.clone(), row.clone());
+        self.view.put_server(row);
+    }
+
+    pub fn put_term(&mut self, mut row: TermRow) {
+        row.rev = self.stamp();
+        self.written.terms.insert(row.epoch, row.clone());
+        self.view.term = Some(row);
+    }
+
+    pub fn put_agent(&mut self, mut row: AgentRow) {
+        row.rev = self.stamp();
+        let row = Arc::new(row);
+        self.written.agents.insert(row.name.clone(), Arc::clone(&row));
+        self.view.put_agent(row);
+    }
+
+    pub fn revoke_agent(&mut self, agent: &AgentRow) {
+        let row = RevokedAgentRow {
+            secret_hash: agent.secret_hash,
+            name: agent.name.clone(),
+            removal: self.removal(),
+            rev: self.stamp(),
+        };
+        self.written.agents.remove(&agent.name);
+        self.written.revoked_agents.push(row.clone());
+        self.view.put_revoked_agent(row);
+    }
+
+    pub fn put_credential(&mut self, mut row: CredentialRow) {
+        row.rev = self.stamp();
+        self.written.credentials.insert(row.secret_hash, row.clone());
+        self.view.put_credential(row);
+    }
+
+    /// Writes an object that people author, or with `None` deletes it.
+    pub fn author<T: Authored>(&mut self, id: Uuid, object: Option<&T>) -> Result<(), Problem> {
+        let mut row =
+            self.view.authored.get(&id).cloned().unwrap_or_else(|| AuthoredRow::new::<T>(id));
+        row.write(object, self.view.cloud.id)?;
+        row.rev = self.stamp();
+        self.written.authored.insert(id, row.clone());
+        self.view.put_authored(row);
+        Ok(())
+    }
+
+    pub fn removal(&self) -> Removal {
+        Removal { by: self.actor.clone(), at: self.now }
+    }
+
+    /// Notes what became of one field, for the next event.
+    pub fn note<T: Display>(
+        &mut self,
+        subject: Subject,
+        field: &str,
+        before: Option<T>,
+        after: Option<T>,
+    ) {
+        let (subject_kind, subject) = match subject {
+            Subject::Server(name) => (SubjectKind::Server, name.as_str()),
+            Subject::Agent(name) => (SubjectKind::Agent, name.as_str()),
+            Subject::Group(name) => (SubjectKind::Group, name.as_str()),
+            Subject::Cloud => (SubjectKind::Cloud, "cloud"),
+        };
+        let [before, after] = [before, after].map(|value| value.map(|value| value.to_string()));
+        self.changes.push(Change {
+            subject_kind,
+            subject: subject.to_owned(),
+            field: field.to_owned(),
+            before,
+            after,
+        });
+    }
+
+    /// Records an event, made of the changes noted since the last one.
+    pub fn event(&mut self, kind: EventKind, summary: String) -> &mut EventDraft {
+        self.stamp();
+        self.view.cloud.last_event += 1;
+        let changes = std::mem::take(&mut self.changes);
+        let is_move = |change: &&Change| change.field == "primary" && change.before.is_some();
+        self.history.events.push_mut(EventDraft {
+            id: self.view.cloud.last_event,
+            at: self.now,
+            kind,
+            actor: self.actor.clone(),
+            summary,
+            reason: None,
+            moved: changes.iter().filter(is_move).count(),
+            changes,
+            failover: None,
+        })
+    }
+
+    /// Records an event, and says what it did.
+    pub fn outcome(&mut self, kind: EventKind, summary: String) -> Outcome {
+        let event = self.event(kind, summary);
+        let summary = match event.moved {
+            0 => event.summary.clone(),
+            moved => format!(
+                "{} {} got a new primary.",
+                event.summary,
+                roost_model::words::count(moved, "agent")
+            ),
+        };
+        Outcome { summary, event: Some(event.id), moved: event.moved, undo: None }
+    }
+
+    /// Lets `decide` make the change, and commits it unless it refuses or writes nothing.
+    pub async fn conclude<T>(
+        mut self,
+        decide: impl FnOnce(&mut Self) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let decided = decide(&mut self);
+        if decided.is_err() || !self.written.any {
+            self.transaction.abandon().await?;
+            return decided;
+        }
+        if !self.written.servers.is_empty() {
+            self.settle_lease();
+        }
+
+        let Written {
+            groups, servers, terms, agents, revoked_agents, credentials, authored, ..
+        } = self.written;
+        let rows = Rows {
+            groups: groups.into_values().collect(),
+            servers: servers.into_values().collect(),
+            terms: terms.into_values().collect(),
+            agents: agents.into_values().collect(),
+            revoked_agents,
+            credentials: credentials.into_values().collect(),
+            authored: authored.into_values().collect(),
+        };
+        self.transaction.commit(self.view.cloud, &rows, &self.history).await?;
+        self.ledger.publish(&self.base, Arc::new(self.view));
+        for event in &self.history.events {
+            tracing::info!(by = %event.actor, "{}", event.summary);
+        }
+        decided
+    }
+}

@@ -1,0 +1,169 @@
+//! The cloud at one revision.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use roost_link::ListEntry;
+use roost_model::{AgentName, Endpoint, GroupName, Mode, Problem, ServerName};
+use roost_store::{
+    AgentRow, Authored, AuthoredRow, CloudRow, CredentialRow, Delta, GroupRow, Incarnation, Link,
+    RevokedAgentRow, SecretHash, ServerRow, TermRow,
+};
+use uuid::Uuid;
+
+/// An immutable snapshot. The large maps are shared between revisions until one changes them.
+#[derive(Debug, Clone, Default)]
+pub struct View {
+    pub(crate) cloud: CloudRow,
+    pub(crate) groups: BTreeMap<Uuid, GroupRow>,
+    pub(crate) servers: BTreeMap<ServerName, ServerRow>,
+    pub(crate) removed_servers: BTreeMap<ServerName, ServerRow>,
+    /// The latest term, which may have ended.
+    pub(crate) term: Option<TermRow>,
+    pub(crate) agents: Arc<BTreeMap<AgentName, Arc<AgentRow>>>,
+    pub(crate) revoked_agents: Arc<HashMap<SecretHash, RevokedAgentRow>>,
+    pub(crate) credentials: Arc<HashMap<SecretHash, CredentialRow>>,
+    pub(crate) authored: Arc<BTreeMap<Uuid, AuthoredRow>>,
+}
+
+impl View {
+    pub(super) fn after(self: &Arc<Self>, Delta { cloud, whole, rows }: Delta) -> Arc<Self> {
+        if !whole && cloud == self.cloud {
+            return Arc::clone(self);
+        }
+        let mut view = if whole { Self::default() } else { Self::clone(self) };
+        view.cloud = cloud;
+        rows.groups.into_iter().for_each(|row| view.put_group(row));
+        rows.servers.into_iter().for_each(|row| view.put_server(row));
+        rows.terms.into_iter().for_each(|row| view.term = Some(row));
+        rows.revoked_agents.into_iter().for_each(|row| view.put_revoked_agent(row));
+        rows.agents.into_iter().for_each(|row| view.put_agent(row));
+        rows.credentials.into_iter().for_each(|row| view.put_credential(row));
+        rows.authored.into_iter().for_each(|row| view.put_authored(row));
+        Arc::new(view)
+    }
+
+    pub(super) fn put_group(&mut self, row: GroupRow) {
+        match row.deleted {
+            true => self.groups.remove(&row.id),
+            false => self.groups.insert(row.id, row),
+        };
+    }
+
+    pub(super) fn put_server(&mut self, row: ServerRow) {
+        let (into, out_of) = match row.removed {
+            Some(_) => (&mut self.removed_servers, &mut self.servers),
+            None => (&mut self.servers, &mut self.removed_servers),
+        };
+        out_of.remove(&row.name);
+        into.insert(row.name.clone(), row);
+    }
+
+    pub(super) fn put_agent(&mut self, row: Arc<AgentRow>) {
+        Arc::make_mut(&mut self.agents).insert(row.name.clone(), row);
+    }
+
+    pub(super) fn put_revoked_agent(&mut self, row: RevokedAgentRow) {
+        if self.enrolled(&row.name, row.secret_hash).is_some() {
+            Arc::make_mut(&mut self.agents).remove(&row.name);
+        }
+        Arc::make_mut(&mut self.revoked_agents).insert(row.secret_hash, row);
+    }
+
+    pub(super) fn put_credential(&mut self, row: CredentialRow) {
+        let credentials = Arc::make_mut(&mut self.credentials);
+        match row.revoked {
+            true => credentials.remove(&row.secret_hash),
+            false => credentials.insert(row.secret_hash, row),
+        };
+    }
+
+    pub(super) fn put_authored(&mut self, row: AuthoredRow) {
+        Arc::make_mut(&mut self.authored).insert(row.id, row);
+    }
+
+    /// Every server's endpoint.
+    pub fn endpoints(&self) -> impl Iterator<Item = (&ServerName, &Endpoint)> {
+        self.servers.values().map(|server| (&server.name, &server.endpoint))
+    }
+
+    /// Where a person can reach the console: at a live server, if there is one.
+    pub fn console_endpoint(&self) -> Option<&Endpoint> {
+        self.live_servers().chain(self.servers.values()).map(|server| &server.endpoint).next()
+    }
+
+    pub(crate) fn server(&self, name: &ServerName) -> Result<&ServerRow, Problem> {
+        self.servers.get(name).ok_or_else(|| Problem::no_such("server", name))
+    }
+
+    /// The server that this incarnation is, unless it has been removed or replaced.
+    pub(crate) fn incarnation(&self, incarnation: Incarnation) -> Option<&ServerRow> {
+        self.servers.values().find(|server| server.incarnation == incarnation)
+    }
+
+    pub(crate) fn live_servers(&self) -> impl Iterator<Item = &ServerRow> {
+        self.servers.values().filter(|server| server.is_alive())
+    }
+
+    pub(crate) fn agent(&self, name: &AgentName) -> Result<&Arc<AgentRow>, Problem> {
+        self.agents.get(name).ok_or_else(|| Problem::no_such("agent", name))
+    }
+
+    /// The agent of that name, if the secret is its own.
+    pub(crate) fn enrolled(&self, name: &AgentName, secret: SecretHash) -> Option<&Arc<AgentRow>> {
+        self.agents.get(name).filter(|agent| agent.secret_hash == secret)
+    }
+
+    pub(crate) fn group(&self, name: &GroupName) -> Result<&GroupRow, Problem> {
+        self.groups
+            .values()
+            .find(|group| group.name == *name)
+            .ok_or_else(|| Problem::no_such("group", name))
+    }
+
+    pub(crate) fn group_name(&self, id: Option<Uuid>) -> Option<&GroupName> {
+        self.groups.get(&id?).map(|group| &group.name)
+    }
+
+    /// The term that is running.
+    pub(crate) fn lease(&self) -> Option<&TermRow> {
+        self.term.as_ref().filter(|term| term.ending.is_none())
+    }
+
+    pub(crate) fn master(&self) -> Option<&ServerName> {
+        self.lease().map(|term| &term.server)
+    }
+
+    pub(crate) fn epoch(&self) -> i64 {
+        self.term.as_ref().map_or(0, |term| term.epoch)
+    }
+
+    /// An agent's link, if it is connected now. A server that stops being normal loses all its agents
+    /// at a stroke, with no write to any of them.
+    pub(crate) fn connection<'a>(&self, agent: &'a AgentRow) -> Option<&'a Link> {
+        let is_normal =
+            |name| self.servers.get(name).is_some_and(|server| server.mode() == Mode::Normal);
+        agent.link.as_ref().filter(|link| link.end.is_none() && is_normal(&link.server))
+    }
+
+    /// Each agent that has ever connected, with its latest link.
+    pub(crate) fn links(&self) -> impl Iterator<Item = (&AgentRow, &Link)> {
+        self.agents.values().filter_map(|agent| Some((&**agent, agent.link.as_ref()?)))
+    }
+
+    /// An agent's failover list as it is sent to the agent.
+    pub(crate) fn list_for(&self, agent: &AgentRow) -> Vec<ListEntry> {
+        let servers = agent.failover_list.iter().filter_map(|name| self.servers.get(name));
+        servers
+            .map(|server| ListEntry {
+                name: server.name.clone(),
+                endpoint: server.endpoint.clone(),
+            })
+            .collect()
+    }
+
+    /// The authored objects of one kind, with their ids.
+    pub(crate) fn objects<T: Authored>(&self) -> impl Iterator<Item = (Uuid, T)> {
+        self.authored.values().filter_map(|row| Some((row.id, row.read()?)))
+    }
+}

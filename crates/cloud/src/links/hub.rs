@@ -1,0 +1,206 @@
+//! The links that this server holds.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::{Mutex, MutexGuard};
+use roost_link::{AgentFrame, Arrival, ListEntry, Report, ServerFrame};
+use roost_model::{AgentName, Labels, ServerName, Time};
+use roost_store::{AgentRow, SecretHash};
+use tokio::sync::{Notify, mpsc};
+use uuid::Uuid;
+
+use super::steer::Hold;
+use crate::Cloud;
+
+/// An agent that falls this many frames behind is dropped, not buffered for.
+const OUTBOX: usize = 32;
+
+#[derive(Debug, Default)]
+pub struct Hub {
+    attachments: Mutex<HashMap<AgentName, Attachment>>,
+    /// There may be something new to record.
+    pub(super) news: Notify,
+}
+
+/// One agent's link. It outlasts the socket until its end is on record.
+#[derive(Debug)]
+pub(super) struct Attachment {
+    pub facts: Facts,
+    /// Dropping it closes the link.
+    pub outbox: Option<mpsc::Sender<ServerFrame>>,
+    /// The list as the agent has it, and the revision at which that was last checked.
+    pub list: Vec<ListEntry>,
+    pub checked: i64,
+    /// Its primary when it arrived, which tells going home from being reassigned.
+    pub first_primary: Option<ServerName>,
+    pub heard_at: Instant,
+    pub beaten_at: Instant,
+    pub hold: Option<Hold>,
+    /// When it said that it had moved to another server.
+    pub moved_at: Option<Instant>,
+}
+
+/// What the database should say of a link.
+#[derive(Debug, Clone)]
+pub(super) struct Facts {
+    pub agent: AgentName,
+    pub secret_hash: SecretHash,
+    pub boot: Uuid,
+    pub number: u64,
+    /// The absent boot that this superseded one may take the identity back from.
+    pub reclaims: Option<Uuid>,
+    pub address: String,
+    pub arrival: Arrival,
+    pub version: String,
+    pub labels: Labels,
+    pub report: Report,
+    pub ordered_at: Option<Time>,
+    pub end: Option<End>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    Lost,
+    Stopped,
+}
+
+impl Facts {
+    /// Whether a later link, of this process or of a newer one, is on record.
+    pub fn is_superseded(&self, row: &AgentRow) -> bool {
+        row.link.as_ref().is_some_and(|link| match link.boot == self.boot {
+            true => link.number > self.number,
+            false => row.past_boots.contains(&self.boot) && self.reclaims != Some(link.boot),
+        })
+    }
+}
+
+impl Attachment {
+    pub fn send(&mut self, frame: ServerFrame) {
+        if self.outbox.as_ref().is_some_and(|outbox| outbox.try_send(frame).is_err()) {
+            self.close(End::Lost);
+        }
+    }
+
+    pub fn close(&mut self, end: End) {
+        self.outbox = None;
+        self.facts.end.get_or_insert(end);
+    }
+}
+
+impl Hub {
+    pub(super) fn lock(&self) -> MutexGuard<'_, HashMap<AgentName, Attachment>> {
+        self.attachments.lock()
+    }
+
+    /// How many links are open.
+    pub fn attached(&self) -> usize {
+        self.lock().values().filter(|attachment| attachment.outbox.is_some()).count()
+    }
+
+    /// Closes every link, unannounced.
+    pub fn drop_all(&self) {
+        self.lock().clear();
+    }
+}
+
+/// The socket's side of an attachment. Dropping it ends the link.
+#[derive(Debug)]
+pub struct Session {
+    cloud: Arc<Cloud>,
+    agent: AgentName,
+    link: (Uuid, u64),
+    outbox: mpsc::Receiver<ServerFrame>,
+}
+
+impl Session {
+    /// Attaches an agent in place of any earlier link of its own; `None` if a later one is here already.
+    pub(super) fn open(
+        cloud: &Arc<Cloud>,
+        facts: Facts,
+        list: Vec<ListEntry>,
+        hold: Option<Hold>,
+    ) -> Option<Self> {
+        let (agent, link) = (facts.agent.clone(), (facts.boot, facts.number));
+        let mut attachments = cloud.hub.lock();
+        let is_later = |other: &Attachment| {
+            other.facts.boot == facts.boot && other.facts.number >= facts.number
+        };
+        if attachments.get(&agent).is_some_and(is_later) {
+            return None;
+        }
+        let (sender, outbox) = mpsc::channel(OUTBOX);
+        let attachment = Attachment {
+            outbox: Some(sender),
+            first_primary: list.first().map(|entry| entry.name.clone()),
+            checked: 0,
+            heard_at: Instant::now(),
+            beaten_at: Instant::now(),
+            moved_at: None,
+            facts,
+            list,
+            hold,
+        };
+        attachments.insert(agent.clone(), attachment);
+        cloud.hub.news.notify_one();
+        Some(Self { cloud: Arc::clone(cloud), agent, link, outbox })
+    }
+
+    /// The next frame for the agent; `None` when the link is to be closed.
+    pub async fn next(&mut self) -> Option<ServerFrame> {
+        self.outbox.recv().await
+    }
+
+    pub fn receive(&self, frame: AgentFrame) {
+        let is_news = frame != AgentFrame::Beat;
+        self.with_attachment(|attachment| {
+            attachment.heard_at = Instant::now();
+            match frame {
+                AgentFrame::Report(report) => attachment.facts.report = tidy_report(report),
+                AgentFrame::Stopping => attachment.close(End::Stopped),
+                // The other server is about to record the new link; an end now would show as a gap.
+                AgentFrame::Moved => {
+                    (attachment.outbox, attachment.moved_at) = (None, Some(Instant::now()))
+                }
+                AgentFrame::Beat
+                | AgentFrame::Enrol(_)
+                | AgentFrame::Hello(_)
+                | AgentFrame::Unknown => {}
+            }
+        });
+        if is_news {
+            self.cloud.hub.news.notify_one();
+        }
+    }
+
+    fn with_attachment(&self, edit: impl FnOnce(&mut Attachment)) {
+        let mut attachments = self.cloud.hub.lock();
+        let own = attachments
+            .get_mut(&self.agent)
+            .filter(|own| (own.facts.boot, own.facts.number) == self.link);
+        if let Some(attachment) = own {
+            edit(attachment);
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.with_attachment(|attachment| {
+            if attachment.moved_at.is_none() {
+                attachment.close(End::Lost);
+            }
+        });
+        self.cloud.hub.news.notify_one();
+    }
+}
+
+pub(super) fn tidy_report(mut report: Report) -> Report {
+    report.unreachable.truncate(16);
+    report
+        .unreachable
+        .iter_mut()
+        .for_each(|failure| failure.error = super::tidy(&failure.error, 200));
+    report
+}

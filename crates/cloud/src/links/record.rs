@@ -1,0 +1,164 @@
+//! Writes the hub's links to the database, many to a commit, until the two agree.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_model::{Mode, MoveCause, ServerName};
+use roost_store::{AgentRow, Duty, Life, Link, LinkEnd, MoveRow, ServerRow};
+
+use super::hub::{End, Facts};
+use crate::Cloud;
+use crate::ledger::{Draft, View};
+use crate::trouble::Trouble;
+
+const BATCH: usize = 500;
+/// The pause after a commit, in which the next batch gathers and other servers get the lock.
+const BREATHER: Duration = Duration::from_millis(15);
+
+impl Cloud {
+    pub(crate) async fn keep_recording(self: Arc<Self>) {
+        let mut trouble = Trouble::with("record its agents' links");
+        let mut revisions = self.ledger.subscribe();
+        loop {
+            let unrecorded = self.unrecorded();
+            if unrecorded.is_empty() {
+                tokio::select! {
+                    () = self.hub.news.notified() => {}
+                    _ = revisions.changed() => {}
+                }
+                continue;
+            }
+            let recorded = self.change(|draft| {
+                if let Some(own) = draft.own_server().filter(|own| own.mode() == Mode::Normal) {
+                    unrecorded.into_iter().for_each(|facts| draft.record_link(&own, facts));
+                }
+                Ok(())
+            });
+            let pause =
+                trouble.note(recorded.await).map_or(Duration::from_millis(250), |()| BREATHER);
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// The links that the database has wrong. Those that are over, and need no more writing, are forgotten.
+    fn unrecorded(&self) -> Vec<Facts> {
+        let view = self.view();
+        let own = view.incarnation(self.ledger.store().incarnation());
+        if own.is_none_or(|own| own.mode() != Mode::Normal) {
+            return Vec::new();
+        }
+        let mut unrecorded = Vec::new();
+        self.hub.lock().retain(|_, attachment| {
+            let facts = &attachment.facts;
+            let is_news = needs_recording(&view, facts).is_some();
+            if is_news && unrecorded.len() < BATCH {
+                unrecorded.push(facts.clone());
+            }
+            is_news || facts.end.is_none()
+        });
+        unrecorded
+    }
+}
+
+/// The agent's row, if these facts should be written into it.
+fn needs_recording<'a>(view: &'a View, facts: &Facts) -> Option<&'a Arc<AgentRow>> {
+    let row =
+        view.enrolled(&facts.agent, facts.secret_hash).filter(|row| !facts.is_superseded(row))?;
+    let differs = match same_link(row, facts) {
+        Some(link) if facts.end.is_some() => link.end.is_none(),
+        Some(link) => {
+            link.end.is_some()
+                || link.pinned != facts.report.pinned
+                || link.unreachable != facts.report.unreachable
+                || link.ordered_at != facts.ordered_at
+        }
+        // A link that came and went unrecorded is better left out than written over a later one.
+        None => facts.end.is_none(),
+    };
+    differs.then_some(row)
+}
+
+fn same_link<'a>(row: &'a AgentRow, facts: &Facts) -> Option<&'a Link> {
+    row.link.as_ref().filter(|link| (link.boot, link.number) == (facts.boot, facts.number))
+}
+
+impl Draft<'_> {
+    fn record_link(&mut self, own: &ServerRow, facts: Facts) {
+        let Some(row) = needs_recording(&self.view, &facts) else { return };
+        let mut row = AgentRow::clone(row);
+        let (since, fled) = match same_link(&row, &facts) {
+            Some(link) => (link.since, link.fled.clone()),
+            None => (self.now, self.record_move(&row, own, &facts)),
+        };
+        if let Some(superseded) =
+            row.link.as_ref().map(|link| link.boot).filter(|boot| *boot != facts.boot)
+        {
+            row.past_boots.retain(|boot| *boot != facts.boot);
+            crate::membership::remember(&mut row.past_boots, superseded);
+        }
+        let link = Link {
+            server: own.name.clone(),
+            boot: facts.boot,
+            number: facts.number,
+            address: facts.address,
+            pinned: facts.report.pinned,
+            unreachable: facts.report.unreachable,
+            ordered_at: facts.ordered_at,
+            end: facts.end.map(|end| LinkEnd {
+                at: self.now,
+                stopped: end == End::Stopped,
+                stint: own.stint,
+            }),
+            since,
+            fled,
+        };
+        self.put_agent(AgentRow {
+            link: Some(link),
+            labels: facts.labels,
+            version: facts.version,
+            ..row
+        });
+    }
+
+    /// Returns the server and stint that the agent fled, if it failed over.
+    fn record_move(
+        &mut self,
+        agent: &AgentRow,
+        own: &ServerRow,
+        facts: &Facts,
+    ) -> Option<(ServerName, i64)> {
+        let before = agent.link.as_ref();
+        let origin = before.and_then(|link| self.view.servers.get(&link.server));
+        let stint = before
+            .and_then(|link| link.end)
+            .map(|end| end.stint)
+            .or(origin.map(|origin| origin.stint));
+        // An agent knows only that its link is gone; the cloud may know why.
+        let cause = match (facts.arrival.cause, origin.map(|origin| (origin.life, &origin.duty))) {
+            (
+                MoveCause::Failover,
+                Some((Life::Stopping | Life::Down { crashed: false, .. }, Duty::Normal)),
+            ) => MoveCause::Shutdown,
+            (MoveCause::Failover, Some((_, Duty::Maintenance(_)))) => MoveCause::Maintenance,
+            (cause, _) => cause,
+        };
+        let failed_over = matches!(cause, MoveCause::Failover | MoveCause::Unhealthy);
+        let forced = failed_over || matches!(cause, MoveCause::Maintenance | MoveCause::Shutdown);
+        let from_server = before.map(|link| link.server.clone());
+        let place = agent.failover_list.iter().take_while(|server| **server != own.name).count();
+
+        let rev = self.stamp();
+        self.history.moves.push(MoveRow {
+            rev,
+            agent: agent.name.clone(),
+            at: self.now,
+            from_server: from_server.clone(),
+            from_stint: stint.filter(|_| forced),
+            to_server: own.name.clone(),
+            cause,
+            gap_ms: facts.arrival.gap_ms,
+            choice: place as u32 + 1,
+        });
+        from_server.zip(stint).filter(|_| failed_over)
+    }
+}

@@ -1,0 +1,34 @@
+//! What operators do. Each use case checks the caller's role, decides under the lock, and commits once.
+
+mod agents;
+mod groups;
+mod history;
+mod master;
+mod servers;
+
+use roost_model::{Outcome, Problem};
+
+const LONGEST_REASON: usize = 500;
+
+/// An operator's reason on one line; `None` if it is blank.
+fn reason(given: Option<&str>) -> Result<Option<String>, Problem> {
+    let given = given.unwrap_or_default().replace(char::is_control, " ");
+    if given.chars().count() > LONGEST_REASON {
+        return Err(Problem::invalid(format!("A reason is at most {LONGEST_REASON} characters.")));
+    }
+    Ok(Some(given.trim().to_owned()).filter(|reason| !reason.is_empty()))
+}
+
+/// The outcome of a request that found nothing to do.
+fn unchanged(summary: &str) -> Outcome {
+    Outcome { summary: summary.to_owned(), event: None, moved: 0, undo: None }
+}
+
+/// Names a few things and counts many: "web-01 and web-02", "40 agents".
+fn few_or_count(names: &[impl std::fmt::Display], noun: &str) -> String {
+    if names.len() <= 3 {
+        roost_model::words::list(names)
+    } else {
+        roost_model::words::count(names.len(), noun)
+    }
+}

@@ -1,0 +1,194 @@
+//! Agents as the API shows them, and the search over them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roost_model::search::{AgentField, On, Search, Term};
+use roost_model::{
+    Agent, AgentName, AgentQuery, AgentSort, AgentState, GroupName, LabelCount, Page, Paging,
+    Placement, Problem, ServerName, Time, Unreachable,
+};
+use roost_store::{AgentRow, Link};
+
+use crate::Cloud;
+use crate::ledger::View;
+
+/// An agent's row with what is derived from it, borrowed so that searching a large fleet copies nothing.
+pub(super) struct Seen<'a> {
+    view: &'a View,
+    pub row: &'a AgentRow,
+    link: Option<&'a Link>,
+    pub state: AgentState,
+    since: Time,
+    now: Time,
+}
+
+impl<'a> Seen<'a> {
+    fn new(view: &'a View, row: &'a AgentRow, now: Time, grace: Duration) -> Self {
+        let (link, since) = (view.connection(row), view.connection_changed_at(row));
+        let stopped = row.link.as_ref().and_then(|link| link.end).is_some_and(|end| end.stopped);
+        let state = match link {
+            Some(link) if row.failover_list.first() == Some(&link.server) => AgentState::Home,
+            Some(_) => AgentState::Away,
+            None if stopped || now.since(since) >= grace => AgentState::Down,
+            None => AgentState::Searching,
+        };
+        Self { view, row, link, state, since, now }
+    }
+
+    pub fn server(&self) -> Option<&'a ServerName> {
+        self.link.map(|link| &link.server)
+    }
+
+    pub fn primary(&self) -> Option<&'a ServerName> {
+        self.row.failover_list.first()
+    }
+
+    fn group(&self) -> Option<&'a GroupName> {
+        self.view.group_name(self.row.group_id)
+    }
+
+    pub fn conflict(&self) -> bool {
+        self.row.clash_at(self.now).is_some()
+    }
+
+    fn pinned(&self) -> bool {
+        self.link.is_some_and(|link| link.pinned)
+    }
+
+    /// Its failures to reach servers that should answer, at the endpoints that they have now.
+    pub fn unreachable(&self) -> impl Iterator<Item = &'a Unreachable> {
+        let servers = &self.view.servers;
+        self.link.into_iter().flat_map(|link| &link.unreachable).filter(|failure| {
+            servers
+                .get(&failure.server)
+                .is_some_and(|s| s.accepts_agents() && s.endpoint == failure.endpoint)
+        })
+    }
+
+    fn matches(&self, term: &Term<AgentField>) -> bool {
+        let AgentRow { name, labels, version, .. } = self.row;
+        match &term.on {
+            On::Text => term.holds_for(labels.values().map(String::as_str).chain([name.as_str()])),
+            On::Label(key) => term.holds_for(
+                labels
+                    .iter()
+                    .filter(|(k, _)| k.as_str().eq_ignore_ascii_case(key))
+                    .map(|(_, value)| value.as_str()),
+            ),
+            On::Field(AgentField::Name) => term.holds_for([name.as_str()]),
+            On::Field(AgentField::Group) => term.holds_for(self.group().map(GroupName::as_str)),
+            On::Field(AgentField::Server) => term.holds_for(self.server().map(ServerName::as_str)),
+            On::Field(AgentField::Primary) => {
+                term.holds_for(self.primary().map(ServerName::as_str))
+            }
+            On::Field(AgentField::State) => term.holds_for([self.state.as_str()]),
+            On::Field(AgentField::Version) => term.holds_for([version.as_str()]),
+            On::Field(AgentField::Unreachable) => {
+                term.holds_for(self.unreachable().map(|u| u.server.as_str()))
+            }
+            On::Field(AgentField::Is) => {
+                let flags = [
+                    ("conflict", self.conflict()),
+                    ("pinned", self.pinned()),
+                    ("connected", self.link.is_some()),
+                ];
+                term.holds_for(flags.into_iter().filter_map(|(word, set)| set.then_some(word)))
+            }
+        }
+    }
+
+    fn describe(self) -> Agent {
+        let row = self.row;
+        Agent {
+            name: row.name.clone(),
+            labels: row.labels.clone(),
+            group: self.group().cloned(),
+            server: self.server().cloned(),
+            failover_list: row.failover_list.clone(),
+            state: self.state,
+            since: self.since,
+            conflict: self.conflict(),
+            conflict_address: row.clash_at(self.now).map(|clash| clash.address.clone()),
+            pinned: self.pinned(),
+            unreachable: self.unreachable().cloned().collect(),
+            address: row.link.as_ref().map(|link| link.address.clone()),
+            version: row.version.clone(),
+            enrolled_at: row.enrolled_at,
+        }
+    }
+
+    pub fn placement(self) -> Placement {
+        Placement {
+            name: self.row.name.clone(),
+            group: self.group().cloned(),
+            server: self.server().cloned(),
+            primary: self.primary().cloned(),
+            state: self.state,
+            conflict: self.conflict(),
+        }
+    }
+}
+
+impl View {
+    /// When an agent connected to its server, or lost its last one.
+    pub(crate) fn connection_changed_at(&self, agent: &AgentRow) -> Time {
+        match (&agent.link, self.connection(agent)) {
+            (_, Some(link)) => link.since,
+            (Some(Link { end: Some(end), .. }), None) => end.at,
+            (Some(link), None) => {
+                self.servers.get(&link.server).map_or(link.since, |server| server.since)
+            }
+            (None, None) => agent.enrolled_at,
+        }
+    }
+}
+
+impl Cloud {
+    /// Every agent, in order of name.
+    pub(super) fn fleet<'a>(&self, view: &'a View) -> impl Iterator<Item = Seen<'a>> + use<'a> {
+        let (now, grace) = (self.ledger.now(), self.settings.timing.agent_grace);
+        view.agents.values().map(move |row| Seen::new(view, row, now, grace))
+    }
+
+    pub fn agents(&self, query: &AgentQuery, paging: Paging) -> Result<Page<Agent>, Problem> {
+        let search: Search<AgentField> = query.q.as_deref().unwrap_or_default().parse()?;
+        let view = self.view();
+        let mut found: Vec<_> =
+            self.fleet(&view).filter(|seen| search.terms.iter().all(|t| seen.matches(t))).collect();
+        // These sorts are stable, so ties stay in order of name.
+        match query.sort.unwrap_or(AgentSort::Name) {
+            AgentSort::Name => {}
+            AgentSort::State => found.sort_by_key(|seen| seen.state),
+            AgentSort::Group => found.sort_by_cached_key(Seen::group),
+            AgentSort::Server => found.sort_by_key(Seen::server),
+            AgentSort::Primary => found.sort_by_key(Seen::primary),
+            AgentSort::Since => found.sort_by_key(|seen| seen.since),
+            AgentSort::Version => found.sort_by_key(|seen| &seen.row.version),
+        }
+        if query.descending == Some(true) {
+            found.reverse();
+        }
+        Ok(paging.cut(found).map(Seen::describe))
+    }
+
+    pub fn agent(&self, name: &AgentName) -> Result<Agent, Problem> {
+        let view = self.view();
+        Ok(Seen::new(&view, view.agent(name)?, self.ledger.now(), self.settings.timing.agent_grace)
+            .describe())
+    }
+
+    /// The labels in use, in order of key and value.
+    pub fn labels(&self, paging: Paging) -> Page<LabelCount> {
+        let view = self.view();
+        let mut counts = BTreeMap::new();
+        for label in view.agents.values().flat_map(|agent| agent.labels.iter()) {
+            *counts.entry(label).or_default() += 1;
+        }
+        paging.cut(counts).map(|((key, value), agent_count)| LabelCount {
+            key: key.clone(),
+            value: value.clone(),
+            agent_count,
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The cloud at a glance, and this server's own status.
+
+use roost_engine::health::{self, Facts, Health};
+use roost_model::{
+    AgentCounts, AgentState, Alternative, Connections, Mode, Overview, Pulse, ServerCounts,
+    ServerName, Status, VERSION,
+};
+use tokio::sync::broadcast;
+
+use crate::Cloud;
+
+impl Cloud {
+    pub fn status(&self) -> Status {
+        let view = self.view();
+        let others = view.live_servers().filter(|server| server.name != *self.name());
+        Status {
+            cloud: view.cloud.id,
+            served_by: self.name().clone(),
+            version: VERSION.to_owned(),
+            now: self.ledger.now(),
+            revision: view.cloud.revision,
+            master: view.master().cloned(),
+            epoch: view.epoch(),
+            database: self.ledger.store().kind(),
+            database_lost_at: self.database_lost_at(),
+            alternatives: others
+                .map(|s| Alternative { name: s.name.clone(), endpoint: s.endpoint.clone() })
+                .collect(),
+        }
+    }
+
+    /// Each heartbeat that this server observes from now on.
+    pub fn pulses(&self) -> broadcast::Receiver<(ServerName, Pulse)> {
+        self.pulses.subscribe()
+    }
+
+    pub fn overview(&self) -> Overview {
+        let view = self.view();
+        let (servers, groups) = (self.describe_servers(&view), view.describe_groups());
+        let (mut agents, mut conflicts) = (AgentCounts::default(), 0);
+        for seen in self.fleet(&view) {
+            *match seen.state {
+                AgentState::Home => &mut agents.home,
+                AgentState::Away => &mut agents.away,
+                AgentState::Searching => &mut agents.searching,
+                AgentState::Down => &mut agents.down,
+            } += 1;
+            conflicts += usize::from(seen.conflict());
+        }
+        let connections = Connections {
+            open: view
+                .live_servers()
+                .filter_map(|server| self.pulses.row(server))
+                .map(|row| row.connections)
+                .sum(),
+            cap: view.live_servers().map(|server| server.connection_cap).sum(),
+            limit: self.connection_limit,
+        };
+
+        let Health { severity, headline, findings } = health::assess(&Facts {
+            now: self.ledger.now(),
+            servers: &servers,
+            groups: &groups,
+            database_lost_at: self.database_lost_at(),
+            agents,
+            conflicts,
+            connections,
+        });
+        let in_mode = |mode| servers.iter().filter(|server| server.mode == mode).count();
+        let servers = ServerCounts {
+            normal: in_mode(Mode::Normal),
+            maintenance: in_mode(Mode::Maintenance),
+            down: in_mode(Mode::Down),
+        };
+        Overview {
+            severity,
+            headline,
+            findings,
+            servers,
+            agents,
+            group_count: groups.len(),
+            connections,
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! How one server is set up.
+
+use std::time::Duration;
+
+use roost_engine::liveness::Lease;
+use roost_model::{Endpoint, GroupName, ServerName, Weight};
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub name: ServerName,
+    pub endpoint: Endpoint,
+    /// The name of the machine.
+    pub host: String,
+    /// Its group and weight when it first joins; from then on they are the operators' to change.
+    pub group: Option<GroupName>,
+    pub weight: Weight,
+    /// Start in maintenance.
+    pub maintenance: bool,
+    /// Join again although an administrator removed it.
+    pub rejoin: bool,
+    pub lease: Lease,
+    pub connection_cap: u32,
+    pub timing: Timing,
+}
+
+/// The lengths of time that an operator can tune.
+#[derive(Debug, Clone, Copy)]
+pub struct Timing {
+    /// Planned moves are spread over this long.
+    pub move_wave: Duration,
+    /// The most planned moves in a second.
+    pub move_rate: u32,
+    /// How long it must stay up after a crash before its agents come home.
+    pub steady: Duration,
+    /// How long a maintenance is expected to last, unless the operator says.
+    pub maintenance: Duration,
+    /// How long an agent may be without a server before it is called down.
+    pub agent_grace: Duration,
+    /// How long history is kept.
+    pub retention: Duration,
+}
