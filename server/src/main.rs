@@ -1,1 +1,54 @@
-fn main() {}
+//! The `roost` binary: server, agent, demo and command line.
+
+mod cli;
+mod commands;
+mod console;
+mod demo;
+mod process;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use tokio::runtime::Builder;
+
+use self::cli::{Cli, Command};
+
+fn main() -> ExitCode {
+    match cli::parse().and_then(run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("roost: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<()> {
+    let is_service = matches!(command, Command::Server(_) | Command::Agent(_));
+    process::start_logging(log, is_service);
+    process::raise_open_file_limit();
+    if let Some(parent) = exit_with_parent {
+        process::exit_with(parent)?;
+    }
+
+    let mut runtime = match command {
+        Command::Server(_) | Command::Swarm(_) => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    let runtime = runtime.max_blocking_threads(32).enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Demo(args) => demo::run(args).await,
+            Command::Server(args) => commands::server::run(*args).await,
+            Command::Agent(args) => commands::agent::run(args).await,
+            Command::Swarm(args) => commands::agent::swarm(args).await,
+            Command::Failover(args) => commands::failover::run(args).await,
+            Command::Plan(args) => commands::plan::run(&args),
+            Command::Token(command) => commands::access::token(command).await,
+            Command::User(command) => commands::access::user(command).await,
+        }
+    });
+    // A name lookup that hangs must not keep the process from ending.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,1 +1,173 @@
 //! A typed client of the Roost API.
+
+use std::time::Duration;
+
+use reqwest::{Method, RequestBuilder, Response};
+use roost_model::{
+    Agent, Assignment, Event, Failover, FailoverReport, Group, GroupNaming, Handover, Intent,
+    IssuedToken, Limit, Master, NewToken, Outcome, Overview, Page, Problem, Regrouping, Secret,
+    Server, ServerPatch, Status, Term, Topology,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+const DEADLINE: Duration = Duration::from_secs(30);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The server answered, and said no.
+    #[error(transparent)]
+    Refused(Problem),
+    #[error("no answer from a Roost server")]
+    Transport(#[from] reqwest::Error),
+    #[error("not a valid URL")]
+    Url(#[from] url::ParseError),
+}
+
+/// One caller's way to one server.
+#[derive(Debug, Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+    token: Secret,
+}
+
+impl Client {
+    /// `server` is the root of a server, such as `http://east-1:7080`.
+    pub fn new(server: &str, token: Secret) -> Result<Self> {
+        let http = reqwest::Client::builder().no_proxy().timeout(DEADLINE).build()?;
+        Ok(Self { http, base: Url::parse(server)?.join("/api/v1/")?, token })
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        self.get("status").await
+    }
+
+    pub async fn overview(&self) -> Result<Overview> {
+        self.get("overview").await
+    }
+
+    pub async fn topology(&self) -> Result<Topology> {
+        self.get("topology").await
+    }
+
+    pub async fn servers(&self) -> Result<Vec<Server>> {
+        self.all("servers").await
+    }
+
+    pub async fn server(&self, name: &str) -> Result<Server> {
+        self.get(&format!("servers/{name}")).await
+    }
+
+    pub async fn patch_server(&self, name: &str, patch: &ServerPatch) -> Result<Server> {
+        self.send(Method::PATCH, &format!("servers/{name}"), patch).await
+    }
+
+    pub async fn set_mode(&self, name: &str, mode: Intent) -> Result<Server> {
+        self.patch_server(name, &ServerPatch { mode: Some(mode), ..ServerPatch::default() }).await
+    }
+
+    pub async fn agents(&self) -> Result<Vec<Agent>> {
+        self.all("agents").await
+    }
+
+    pub async fn agent(&self, name: &str) -> Result<Agent> {
+        self.get(&format!("agents/{name}")).await
+    }
+
+    pub async fn groups(&self) -> Result<Vec<Group>> {
+        self.all("groups").await
+    }
+
+    pub async fn create_group(&self, group: &GroupNaming) -> Result<Group> {
+        self.post("groups", group).await
+    }
+
+    pub async fn assign(&self, assignment: Assignment) -> Result<Outcome> {
+        self.post("memberships", &Regrouping { assignments: vec![assignment] }).await
+    }
+
+    /// The events that match a search, newest first.
+    pub async fn events(&self, search: &str) -> Result<Vec<Event>> {
+        let search: String = url::form_urlencoded::byte_serialize(search.as_bytes()).collect();
+        self.all(&format!("events?q={search}")).await
+    }
+
+    pub async fn master(&self) -> Result<Master> {
+        self.get("master").await
+    }
+
+    pub async fn terms(&self) -> Result<Vec<Term>> {
+        self.all("master/history").await
+    }
+
+    pub async fn hand_over(&self, handover: &Handover) -> Result<Master> {
+        self.post("master/handover", handover).await
+    }
+
+    pub async fn failovers(&self) -> Result<Vec<Failover>> {
+        self.all("failovers").await
+    }
+
+    pub async fn failover(&self, id: i64) -> Result<FailoverReport> {
+        self.get(&format!("failovers/{id}")).await
+    }
+
+    pub async fn create_token(&self, token: &NewToken) -> Result<IssuedToken> {
+        self.post("tokens", token).await
+    }
+
+    /// Reads any route; `path` is what follows `/api/v1/`.
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        Ok(self.answer(self.http.get(self.base.join(path)?)).await?.json().await?)
+    }
+
+    /// Reads every page of a list.
+    pub async fn all<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let joint = if path.contains('?') { '&' } else { '?' };
+        let mut items = Vec::new();
+        loop {
+            let page: Page<T> = self
+                .get(&format!("{path}{joint}limit={}&offset={}", Limit::MAX, items.len()))
+                .await?;
+            let is_last = page.items.is_empty() || items.len() + page.items.len() >= page.total;
+            items.extend(page.items);
+            if is_last {
+                return Ok(items);
+            }
+        }
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.send(Method::POST, path, body).await
+    }
+
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        Ok(self
+            .answer(self.http.request(method, self.base.join(path)?).json(body))
+            .await?
+            .json()
+            .await?)
+    }
+
+    pub async fn delete(&self, path: &str) -> Result<()> {
+        self.answer(self.http.delete(self.base.join(path)?)).await.map(drop)
+    }
+
+    async fn answer(&self, request: RequestBuilder) -> Result<Response> {
+        let response = request.bearer_auth(self.token.expose()).send().await?;
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(Error::Refused(response.json().await?))
+        }
+    }
+}

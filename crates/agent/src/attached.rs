@@ -1,0 +1,277 @@
+//! An agent with a link. It leaves a working one only on an order, and only once it has the next.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_engine::dialling::PATIENCE;
+use roost_link::{
+    AGENT_BEAT, AgentFrame, Arrival, ListEntry, Purpose, Report, SERVER_SILENCE, ServerFrame,
+};
+use roost_model::{MoveCause, ServerName, Unreachable};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::control::{Command, Order};
+use crate::dial::{Failure, Link};
+use crate::search::Loss;
+use crate::{Agent, Listed};
+
+/// A timer that fires this late means that the agent was paused, and its server's beats may be unread.
+const OVERSLEPT: Duration = Duration::from_millis(500);
+/// A fleet's tests of one endpoint are spread over this long.
+const TEST_SPREAD: Duration = Duration::from_secs(1);
+
+struct Attached<'a> {
+    agent: &'a mut Agent,
+    link: Link,
+    heard_at: Instant,
+    /// When the server's silence will have gone on too long, and when the next beat is due.
+    silent_at: Instant,
+    beat_at: Instant,
+    /// When to look for a healthy server, while this one says that it is not.
+    fed_up_at: Option<Instant>,
+    unreachable: BTreeMap<ServerName, Unreachable>,
+    /// What the server was last told.
+    reported: Report,
+    tests: JoinSet<(Listed, Result<(), Failure>)>,
+}
+
+impl Agent {
+    /// Stays attached, to one server after another, until a link is lost; `None` if told to stop.
+    pub(crate) async fn stay(&mut self, link: Link) -> Option<Loss> {
+        let now = Instant::now();
+        let pinned = self.standing.borrow().pinned.as_ref() == Some(&link.welcome.server);
+        let mut attached = Attached {
+            agent: self,
+            link,
+            heard_at: now,
+            silent_at: now,
+            beat_at: now + AGENT_BEAT.mul_f64(rand::random()),
+            fed_up_at: None,
+            unreachable: BTreeMap::new(),
+            reported: Report { pinned, unreachable: Vec::new() },
+            tests: JoinSet::new(),
+        };
+        attached.settle_in();
+        let (failure, since) = attached.carry_on().await.err()?;
+
+        let Link { endpoint, welcome, .. } = attached.link;
+        tracing::warn!("lost {}: {failure}", welcome.server);
+        self.standing.send_modify(|standing| (standing.current, standing.pinned) = (None, None));
+        Some(Loss { endpoint: Some(endpoint), since, cause: MoveCause::Failover })
+    }
+}
+
+impl Attached<'_> {
+    /// Fails with the cause, and the moment from which the agent has been without a server.
+    async fn carry_on(&mut self) -> Result<(), (Failure, Instant)> {
+        let now = |failure| (failure, Instant::now());
+        loop {
+            tokio::select! {
+                biased;
+                () = self.agent.stop.cancelled() => {
+                    let _it_stops_either_way = self.link.socket.send(&AgentFrame::Stopping).await;
+                    return Ok(());
+                }
+                frame = self.link.socket.receive() => self.handle(frame.map_err(now)?).await,
+                () = sleep_until(self.silent_at) => {
+                    if self.silent_at.elapsed() < OVERSLEPT {
+                        return Err((Failure::NoAnswer("it has gone silent".to_owned()), self.heard_at));
+                    }
+                    self.silent_at = Instant::now() + OVERSLEPT;
+                }
+                () = sleep_until(self.beat_at) => self.beat().await.map_err(now)?,
+                Some(Ok((server, outcome))) = self.tests.join_next() => self.note(&server, outcome.err().as_ref()),
+                Some(Command { order, reply }) = self.agent.commands.recv() => {
+                    let _the_operator_may_have_left = reply.send(self.obey(order).await);
+                }
+            }
+            self.report().await.map_err(now)?;
+        }
+    }
+
+    fn settle_in(&mut self) {
+        let server = self.link.welcome.server.clone();
+        tracing::info!("connected to {server}");
+        let list = std::mem::take(&mut self.link.welcome.list);
+        self.take_list(list);
+        self.unreachable.remove(&server);
+        self.agent.standing.send_modify(|standing| {
+            standing.pinned = self.reported.pinned.then(|| server.clone());
+            standing.current = Some(server);
+        });
+        self.fed_up_at = None;
+        self.hear();
+    }
+
+    fn hear(&mut self) {
+        self.heard_at = Instant::now();
+        self.silent_at = self.heard_at + SERVER_SILENCE;
+    }
+
+    async fn handle(&mut self, frame: ServerFrame) {
+        self.hear();
+        match frame {
+            ServerFrame::Beat { healthy: true } => self.fed_up_at = None,
+            ServerFrame::Beat { healthy: false } => {
+                if *self.fed_up_at.get_or_insert(self.heard_at + PATIENCE) <= self.heard_at {
+                    self.fed_up_at =
+                        Some(self.heard_at + PATIENCE.mul_f64(rand::random_range(0.25..0.5)));
+                    // Only a healthy server welcomes; with none, staying is as good as anything.
+                    let others =
+                        self.listed(|listed, current| listed.name.as_ref() != Some(current));
+                    let _ = self.move_to_first(&others, MoveCause::Unhealthy).await;
+                }
+            }
+            ServerFrame::List { list } => self.take_list(list),
+            ServerFrame::Move { to, cause } => {
+                let standing = self.agent.standing.borrow().clone();
+                let servers: Vec<_> =
+                    to.iter().filter_map(|name| standing.named(name)).cloned().collect();
+                if let Err(failure) = self.move_to_first(&servers, cause).await {
+                    tracing::warn!(
+                        "staying on {}, as it cannot move: {failure}",
+                        self.link.welcome.server
+                    );
+                }
+            }
+            ServerFrame::Welcome(_) | ServerFrame::Refused(_) | ServerFrame::Unknown => {}
+        }
+    }
+
+    fn listed(&self, wanted: impl Fn(&Listed, &ServerName) -> bool) -> Vec<Listed> {
+        let standing = self.agent.standing.borrow();
+        standing
+            .list
+            .iter()
+            .filter(|listed| wanted(listed, &self.link.welcome.server))
+            .cloned()
+            .collect()
+    }
+
+    /// Adopts a list, and tests each endpoint that has changed: a typing error should show before a
+    /// failover depends on it.
+    fn take_list(&mut self, list: Vec<ListEntry>) {
+        let before = self.agent.standing.borrow().clone();
+        self.unreachable.retain(|name, failure| {
+            list.iter().any(|e| e.name == *name && e.endpoint == failure.endpoint)
+        });
+        let edited = |entry: &&ListEntry| {
+            before.named(&entry.name).is_some_and(|old| old.endpoint != entry.endpoint)
+        };
+        list.iter().filter(edited).for_each(|entry| self.test(entry.clone().into(), TEST_SPREAD));
+        self.agent.adopt(list);
+    }
+
+    fn test(&mut self, server: Listed, within: Duration) {
+        let dialler = Arc::clone(&self.agent.dialler);
+        self.tests.spawn(async move {
+            sleep(within.mul_f64(rand::random())).await;
+            let outcome = dialler.test(&server).await;
+            (server, outcome)
+        });
+    }
+
+    fn note(&mut self, server: &Listed, failure: Option<&Failure>) {
+        let is_current =
+            |name: &&ServerName| self.agent.standing.borrow().named(name) == Some(server);
+        let Some(name) = server.name.as_ref().filter(is_current) else { return };
+        match failure.filter(|failure| failure.is_unreachable()) {
+            Some(failure) => {
+                let (server, endpoint) = (name.clone(), server.endpoint.clone());
+                self.unreachable.insert(
+                    name.clone(),
+                    Unreachable { server, endpoint, error: failure.to_string() },
+                )
+            }
+            None => self.unreachable.remove(name),
+        };
+    }
+
+    /// Beats, and tries again each server that it could not reach.
+    async fn beat(&mut self) -> Result<(), Failure> {
+        self.beat_at = Instant::now() + AGENT_BEAT;
+        if self.tests.is_empty() {
+            let failed = self.listed(|listed, _| {
+                listed.name.as_ref().is_some_and(|name| self.unreachable.contains_key(name))
+            });
+            failed.into_iter().for_each(|server| self.test(server, AGENT_BEAT));
+        }
+        self.link.socket.send(&AgentFrame::Beat).await
+    }
+
+    fn standing_report(&self, pinned: bool) -> Report {
+        Report { pinned, unreachable: self.unreachable.values().cloned().collect() }
+    }
+
+    async fn report(&mut self) -> Result<(), Failure> {
+        let report = self.standing_report(self.agent.standing.borrow().pinned.is_some());
+        if report != self.reported {
+            self.link.socket.send(&AgentFrame::Report(report.clone())).await?;
+            self.reported = report;
+        }
+        Ok(())
+    }
+
+    /// Moves to the first of `servers` that welcomes it, or says why the last did not.
+    async fn move_to_first(&mut self, servers: &[Listed], cause: MoveCause) -> Result<(), String> {
+        let mut why = "its list has no such server".to_owned();
+        for server in servers {
+            let mut report = self.standing_report(cause == MoveCause::Switch);
+            report.unreachable.retain(|failure| Some(&failure.server) != server.name.as_ref());
+            let purpose = Purpose::Attach(Arrival { cause, gap_ms: 0 });
+            match self
+                .agent
+                .dialler
+                .dial(&server.endpoint, server.name.as_ref(), purpose, report.clone())
+                .await
+            {
+                Ok(link) => {
+                    let mut old = std::mem::replace(&mut self.link, link);
+                    let _it_may_be_closed_already = old.socket.send(&AgentFrame::Moved).await;
+                    self.reported = report;
+                    self.settle_in();
+                    return Ok(());
+                }
+                Err(failure) => {
+                    self.note(server, Some(&failure));
+                    why = format!("{server}: {failure}");
+                }
+            }
+        }
+        Err(why)
+    }
+
+    async fn obey(&mut self, order: Order) -> Result<String, String> {
+        let here = self.link.welcome.server.clone();
+        match order {
+            Order::Switch(given) => {
+                let server = self.agent.standing.borrow().meant_by(&given)?;
+                if server.name.as_ref() == Some(&here) {
+                    self.agent.standing.send_modify(|standing| standing.pinned = Some(here));
+                } else {
+                    let moved =
+                        self.move_to_first(std::slice::from_ref(&server), MoveCause::Switch).await;
+                    moved.map_err(|why| {
+                        format!("it stays on {here}, as it cannot switch to {why}")
+                    })?;
+                }
+                Ok(format!("Pinned to {server}, until that fails or --reset."))
+            }
+            Order::Reset => {
+                self.agent.standing.send_modify(|standing| standing.pinned = None);
+                let mut earlier = self.listed(|_, _| true);
+                earlier.truncate(
+                    earlier.iter().take_while(|listed| listed.name.as_ref() != Some(&here)).count(),
+                );
+                Ok(match self.move_to_first(&earlier, MoveCause::Home).await {
+                    Err(why) if !earlier.is_empty() => {
+                        format!("Unpinned. It stays on {here} for now ({why}).")
+                    }
+                    _ => format!("Unpinned, and on {}.", self.link.welcome.server),
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The Unix socket in an agent's data directory: one line of JSON in, one out.
+
+use std::convert::Infallible;
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::future::join_all;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::timeout;
+
+use crate::dial::Dialler;
+use crate::disk::DataDir;
+use crate::{Error, Listed, Standing};
+
+const SOCKET: &str = "agent.sock";
+const DEADLINE: Duration = Duration::from_secs(30);
+const LONGEST_LINE: u64 = 1024 * 1024;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Request {
+    List,
+    Check,
+    Order(Order),
+}
+
+/// What an operator can tell an agent to do.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Go to the server of this name or endpoint, and stay until it fails.
+    Switch(String),
+    /// Forget the pin, and go home.
+    Reset,
+}
+
+/// An order on its way to the agent's main loop.
+#[derive(Debug)]
+pub(crate) struct Command {
+    pub order: Order,
+    pub reply: oneshot::Sender<Result<String, String>>,
+}
+
+/// What came of testing the way to one server.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Checked {
+    pub server: Listed,
+    /// How long its welcome took, or why there was none.
+    pub outcome: Result<Duration, String>,
+}
+
+/// An agent's standing, and whether it is running. If it is not, the standing is the one on disk.
+pub async fn list(data_dir: &Path) -> Result<(Standing, bool), Error> {
+    match ask(data_dir, &Request::List).await {
+        Err(Error::NotRunning(_)) => Ok((DataDir(data_dir.to_owned()).standing(), false)),
+        answer => answer.map(|standing| (standing, true)),
+    }
+}
+
+/// Has a running agent try every server of its list.
+pub async fn check(data_dir: &Path) -> Result<Vec<Checked>, Error> {
+    ask(data_dir, &Request::Check).await
+}
+
+/// Gives a running agent an order. Its answer says what it did, or why it could not.
+pub async fn order(data_dir: &Path, order: Order) -> Result<Result<String, String>, Error> {
+    ask(data_dir, &Request::Order(order)).await
+}
+
+async fn ask<T: DeserializeOwned>(data_dir: &Path, request: &Request) -> Result<T, Error> {
+    let exchange = async {
+        let dir = File::open(data_dir)?;
+        let mut stream = UnixStream::connect(short_path(&dir)).await?;
+        write_line(&mut stream, request).await?;
+        timeout(DEADLINE, read_line(&mut stream)).await?
+    };
+    exchange.await.map_err(|cause| match cause.kind() {
+        ErrorKind::NotFound if !DataDir(data_dir.to_owned()).identity_path().exists() => {
+            Error::NoAgent(data_dir.into())
+        }
+        ErrorKind::NotFound | ErrorKind::ConnectionRefused => Error::NotRunning(data_dir.into()),
+        _ => Error::File { path: data_dir.join(SOCKET), cause },
+    })
+}
+
+/// A socket's path holds 108 bytes at most; by way of its open directory, any data directory fits.
+fn short_path(dir: &File) -> PathBuf {
+    format!("/proc/self/fd/{}/{SOCKET}", dir.as_raw_fd()).into()
+}
+
+#[derive(Debug)]
+pub(crate) struct Socket(UnixListener);
+
+impl Socket {
+    /// The caller holds the directory's lock, so a socket that is there already is a dead agent's.
+    pub fn bind(DataDir(data_dir): &DataDir) -> Result<Self, Error> {
+        let path = data_dir.join(SOCKET);
+        let bound = File::open(data_dir).and_then(|dir| {
+            let _usually_there_is_none = fs::remove_file(&path);
+            let listener = UnixListener::bind(short_path(&dir))?;
+            fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+            Ok(Self(listener))
+        });
+        bound.map_err(Error::at(&path))
+    }
+}
+
+/// Answers one request at a time, for as long as the agent runs.
+pub(crate) async fn serve(
+    socket: Option<Socket>,
+    dialler: Arc<Dialler>,
+    standing: watch::Receiver<Standing>,
+    commands: mpsc::Sender<Command>,
+) -> Infallible {
+    let Some(Socket(listener)) = socket else { return std::future::pending().await };
+    loop {
+        let answered = async {
+            let (mut stream, _) = listener.accept().await?;
+            let request = timeout(Duration::from_secs(2), read_line(&mut stream)).await??;
+            let standing = standing.borrow().clone();
+            match request {
+                Request::List => write_line(&mut stream, &standing).await,
+                Request::Check => {
+                    let checked = join_all(
+                        standing.list.into_iter().map(|server| try_server(&dialler, server)),
+                    )
+                    .await;
+                    write_line(&mut stream, &checked).await
+                }
+                Request::Order(order) => {
+                    let (reply, outcome) = oneshot::channel();
+                    commands.send(Command { order, reply }).await.map_err(io::Error::other)?;
+                    write_line(&mut stream, &outcome.await.map_err(io::Error::other)?).await
+                }
+            }
+        };
+        if let Err(error) = Box::pin(answered).await {
+            tracing::debug!("a control request failed: {error}");
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+}
+
+async fn try_server(dialler: &Dialler, server: Listed) -> Checked {
+    let started = Instant::now();
+    let outcome = dialler
+        .test(&server)
+        .await
+        .map(|()| started.elapsed())
+        .map_err(|failure| failure.to_string());
+    Checked { server, outcome }
+}
+
+async fn write_line(stream: &mut UnixStream, value: &impl Serialize) -> io::Result<()> {
+    stream.write_all((serde_json::to_string(value)? + "\n").as_bytes()).await
+}
+
+async fn read_line<T: DeserializeOwned>(stream: &mut UnixStream) -> io::Result<T> {
+    let mut line = String::new();
+    BufReader::new(stream.take(LONGEST_LINE)).read_line(&mut line).await?;
+    Ok(serde_json::from_str(&line)?)
+}

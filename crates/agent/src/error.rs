@@ -1,0 +1,32 @@
+//! What stops an agent. A server that is away never does.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use roost_model::AgentName;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("this agent has not enrolled yet, so it needs --server and --token")]
+    NotEnrolled,
+    #[error("cannot enrol: {0}")]
+    Denied(String),
+    #[error("{message}; to enrol it anew, delete {}", .identity.display())]
+    Revoked { message: String, identity: PathBuf },
+    #[error("{} belongs to the agent {owner}; use that name, or give this agent a --data-dir of its own", .dir.display())]
+    OtherName { dir: PathBuf, owner: AgentName },
+    #[error("another agent is running in {}; give each a --data-dir of its own", .0.display())]
+    Locked(PathBuf),
+    #[error("no agent has run in {}; name the agent's --data-dir", .0.display())]
+    NoAgent(PathBuf),
+    #[error("no agent is running in {}, and only --list works without one", .0.display())]
+    NotRunning(PathBuf),
+    #[error("cannot use {}: {cause}", .path.display())]
+    File { path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::File { path: path.to_owned(), cause }
+    }
+}

@@ -1,0 +1,118 @@
+//! An agent without a link: it walks its list, and polls when that is exhausted.
+
+use roost_engine::dialling::{back_off, walk};
+use roost_link::{Arrival, ListEntry, Purpose, Refusal, Refused, Report};
+use roost_model::{Endpoint, MoveCause, millis};
+use tokio::time::{Instant, sleep};
+
+use crate::control::{Command, Order};
+use crate::dial::{Failure, Link};
+use crate::{Agent, Error, Listed};
+
+/// How an agent came to be without a link.
+#[derive(Debug)]
+pub struct Loss {
+    pub endpoint: Option<Endpoint>,
+    /// When it last heard from its server.
+    pub since: Instant,
+    pub cause: MoveCause,
+}
+
+impl Loss {
+    pub fn at_start() -> Self {
+        Self { endpoint: None, since: Instant::now(), cause: MoveCause::Started }
+    }
+}
+
+impl Agent {
+    pub(crate) async fn search(&mut self, loss: &Loss) -> Result<Link, Error> {
+        let mut last_failures = String::new();
+        let mut rounds = 0_u32;
+        loop {
+            let mut failures = Vec::new();
+            let (order, pinned) =
+                self.dialling_order(loss.endpoint.as_ref().filter(|_| rounds == 0));
+            for endpoint in order {
+                let report =
+                    Report { pinned: pinned.as_ref() == Some(&endpoint), ..Report::default() };
+                let arrival = Arrival { cause: loss.cause, gap_ms: millis(loss.since.elapsed()) };
+                match self.dialler.dial(&endpoint, None, Purpose::Attach(arrival), report).await {
+                    Ok(link) => return Ok(link),
+                    Err(failure) => failures.push(format!(
+                        "{}: {}",
+                        endpoint.authority(),
+                        self.heed(&endpoint, failure).await?
+                    )),
+                }
+            }
+
+            failures.sort();
+            let failures = failures.join("; ");
+            if failures != last_failures {
+                tracing::warn!("no server takes this agent, so it keeps polling: {failures}");
+                last_failures = failures;
+            }
+            tokio::select! {
+                () = sleep(back_off(rounds, rand::random())) => {}
+                Some(command) = self.commands.recv() => self.obey_unattached(command),
+            }
+            rounds = rounds.saturating_add(1);
+        }
+    }
+
+    /// The endpoints to dial, and the one among them that the agent is pinned to.
+    fn dialling_order(&self, lost: Option<&Endpoint>) -> (Vec<Endpoint>, Option<Endpoint>) {
+        let standing = self.standing.borrow();
+        let list: Vec<_> = standing.list.iter().map(|listed| listed.endpoint.clone()).collect();
+        let pinned = standing
+            .pinned
+            .as_ref()
+            .and_then(|name| standing.named(name))
+            .map(|listed| &listed.endpoint);
+        (walk(&list, pinned, self.dialler.config.registration.as_ref(), lost), pinned.cloned())
+    }
+
+    /// Does what a refusal calls for, and returns what to log of it.
+    async fn heed(&mut self, endpoint: &Endpoint, failure: Failure) -> Result<String, Error> {
+        let Failure::Refused(Refused { refusal, message, list }) = failure else {
+            return Ok(failure.to_string());
+        };
+        match refusal {
+            Refusal::Revoked => {
+                return Err(Error::Revoked { message, identity: self.dialler.dir.identity_path() });
+            }
+            Refusal::UnknownAgent => {
+                return Ok(match self.dialler.enrol_again(endpoint).await {
+                    Some(Ok(_)) => format!("{message}, so it has enrolled again"),
+                    Some(Err(failure)) => {
+                        format!("{message}, and it cannot enrol again: {failure}")
+                    }
+                    None => format!("{message}; start it with --token to enrol again"),
+                });
+            }
+            Refusal::Closed if !list.is_empty() => self.adopt(list),
+            _ => {}
+        }
+        Ok(message)
+    }
+
+    pub(crate) fn adopt(&self, list: Vec<ListEntry>) {
+        let list: Vec<_> = list.into_iter().map(Listed::from).collect();
+        self.standing.send_if_modified(|standing| {
+            std::mem::replace(&mut standing.list, list) != standing.list
+        });
+    }
+
+    fn obey_unattached(&self, Command { order, reply }: Command) {
+        let outcome = match order {
+            Order::Switch(given) => self.standing.borrow().meant_by(&given).and_then(|server| {
+                Err(format!("no server takes this agent now, {server} included; --check says why"))
+            }),
+            Order::Reset => {
+                self.standing.send_modify(|standing| standing.pinned = None);
+                Ok("Unpinned. It has no server now, and is polling its list.".to_owned())
+            }
+        };
+        let _the_operator_may_have_left = reply.send(outcome);
+    }
+}

@@ -1,0 +1,77 @@
+//! `--config FILE`: TOML whose keys are the command's flags. Its values become the flags' defaults.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Command;
+use toml::{Table, Value};
+
+pub fn apply(command: Command) -> Result<Command> {
+    let Ok(matches) = command.clone().ignore_errors(true).try_get_matches() else {
+        return Ok(command);
+    };
+    let Some((name, arguments)) = matches.subcommand() else { return Ok(command) };
+    let (Ok(Some(path)), Some(subcommand)) =
+        (arguments.try_get_one::<PathBuf>("config"), command.find_subcommand(name))
+    else {
+        return Ok(command);
+    };
+    let configured =
+        configure(subcommand.clone(), path).with_context(|| format!("in {}", path.display()))?;
+    Ok(command.mut_subcommand(name, |_| configured))
+}
+
+fn configure(mut command: Command, path: &Path) -> Result<Command> {
+    let text = std::fs::read_to_string(path)?;
+    // toml's own report quotes the line, which may hold a secret.
+    let settings: Table = text.parse().map_err(|error: toml::de::Error| {
+        let line = error
+            .span()
+            .map_or(1, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count() + 1);
+        anyhow::anyhow!("line {line} is not valid TOML: {}", error.message())
+    })?;
+    for (key, value) in settings {
+        let flag = key.replace('_', "-");
+        let is_named = |arg: &&clap::Arg| arg.get_long() == Some(&flag) || arg.get_id() == &key;
+        let Some(id) =
+            command.get_arguments().filter(|arg| arg.get_id() != "config").find(is_named)
+        else {
+            bail!(
+                "{key} is not a setting of `roost {0}`; `roost {0} --help` lists them",
+                command.get_name()
+            );
+        };
+        let id = id.get_id().clone();
+        command = command.mut_arg(&id, |arg| {
+            arg.required(false).default_values(words(value)).hide_default_value(true)
+        });
+        check(&command, &id).with_context(|| format!("{key} is not valid"))?;
+    }
+    Ok(command)
+}
+
+/// A value as it would be typed: an array is a repeated flag, and a table one `KEY=VALUE` for each entry.
+fn words(value: Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(values) => values.into_iter().flat_map(words).collect(),
+        Value::Table(table) => table
+            .into_iter()
+            .map(|(key, value)| format!("{key}={}", words(value).concat()))
+            .collect(),
+        other => vec![other.to_string()],
+    }
+}
+
+/// Parses one setting alone, so that a bad value is blamed on the file and not on a flag that nobody typed.
+fn check(command: &Command, id: &clap::Id) -> Result<()> {
+    let setting =
+        command.get_arguments().filter(|arg| arg.get_id() == id).map(|arg| arg.clone().env(None));
+    let Err(error) = Command::new("roost").args(setting).try_get_matches_from(["roost"]) else {
+        return Ok(());
+    };
+    match std::error::Error::source(&error) {
+        Some(cause) => bail!("{cause}"),
+        None => bail!("{}", error.kind()),
+    }
+}

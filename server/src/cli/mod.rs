@@ -1,0 +1,65 @@
+//! The command line. A setting comes from its flag, else its `ROOST_*` variable, else `--config`.
+
+mod config;
+pub mod values;
+
+use anyhow::Result;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+
+use crate::commands::{access, agent, failover, plan, server};
+use crate::demo;
+
+/// A highly available cloud of servers and their monitoring agents, with a live console.
+#[derive(Debug, Parser)]
+#[command(name = "roost", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// How much to log: error, warn, info or debug
+    #[arg(long, global = true, value_name = "LEVEL", display_order = 100)]
+    pub log: Option<LevelFilter>,
+    /// Die when this process, the parent, ends. The demo starts its children so.
+    #[arg(long, global = true, hide = true, value_name = "PID")]
+    pub exit_with_parent: Option<i32>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Run a whole cloud on this machine, with controls to break it
+    Demo(demo::Args),
+    /// Run a server, which joins the cloud in its database or creates one
+    Server(Box<server::Args>),
+    /// Run an agent, which enrols on its first start
+    Agent(agent::Args),
+    /// Run many agents in one process, for rehearsals and benchmarks
+    Swarm(agent::SwarmArgs),
+    /// Show or steer the agent that runs in a data directory
+    Failover(failover::Args),
+    /// Print a topology with its failover lists, with no cloud
+    Plan(plan::Args),
+    /// Make tokens, straight in the database
+    #[command(subcommand)]
+    Token(access::TokenCommand),
+    /// Let a person in, straight through the database
+    #[command(subcommand)]
+    User(access::UserCommand),
+}
+
+pub fn parse() -> Result<Cli> {
+    let command = config::apply(with_variables(Cli::command()))?;
+    Ok(Cli::from_arg_matches(&command.get_matches())?)
+}
+
+/// Gives every `--some-flag` the variable `ROOST_SOME_FLAG`.
+fn with_variables(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(with_variables).mut_args(|arg| {
+        let Some(flag) = arg.get_long() else { return arg };
+        let variable = format!("ROOST_{}", flag.to_uppercase().replace('-', "_"));
+        let is_switch = matches!(arg.get_action(), ArgAction::SetTrue);
+        // Values from the environment or a file may be secrets, so the help shows neither.
+        let arg = arg.env(variable).hide_env_values(true);
+        if is_switch { arg.value_parser(BoolishValueParser::new()) } else { arg }
+    })
+}

@@ -1,0 +1,81 @@
+//! Parsers and flags that several commands share.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::{Span, SpanRelativeTo};
+use roost_model::{Endpoint, LabelKey, Labels, Secret};
+use roost_store::Location;
+use url::Url;
+
+/// Where the cloud's database is.
+#[derive(Debug, clap::Args)]
+pub struct Database {
+    /// The cloud's database: sqlite://PATH or postgres://… [default: roost.db in the data directory]
+    #[arg(long, value_name = "URL", value_parser = secret)]
+    database_url: Option<Secret>,
+    /// Where the SQLite file is kept
+    #[arg(long, value_name = "DIR", default_value = "data")]
+    data_dir: PathBuf,
+}
+
+impl Database {
+    pub fn location(&self) -> Result<Location> {
+        location(self.database_url.as_ref(), &self.data_dir)
+    }
+}
+
+/// The URL is parsed here and not by clap, whose errors repeat the value, password and all.
+pub fn location(url: Option<&Secret>, data_dir: &std::path::Path) -> Result<Location> {
+    url.map_or_else(
+        || Ok(Location::in_directory(data_dir)),
+        |url| url.expose().parse().context("--database-url"),
+    )
+}
+
+pub fn secret(given: &str) -> Result<Secret> {
+    Ok(given.trim().into())
+}
+
+/// "500ms", "5s", "1h 30m", "90d".
+pub fn duration(given: &str) -> Result<Duration> {
+    let span: Span = given
+        .parse()
+        .ok()
+        .context("give a number with a unit, such as 500ms, 5s, 10m, 1h or 90d")?;
+    let length = span
+        .to_duration(SpanRelativeTo::days_are_24_hours())
+        .ok()
+        .context("use no unit longer than weeks")?;
+    ensure!(length.is_positive(), "it must be longer than zero");
+    Ok(length.unsigned_abs())
+}
+
+/// A server's URL, as the endpoint that an agent dials.
+pub fn server_url(given: &str) -> Result<Endpoint> {
+    let url = Url::parse(given).ok().filter(|url| url.scheme() == "http");
+    let Some((host, port)) =
+        url.as_ref().and_then(|url| url.host_str().zip(url.port_or_known_default()))
+    else {
+        bail!("give a server's URL, such as http://east-1.example.com:7080");
+    };
+    Ok(Endpoint { address: host.parse()?, port: i64::from(port).try_into()?, secure_port: 0 })
+}
+
+pub fn label(given: &str) -> Result<(LabelKey, String)> {
+    let (key, value) = given.split_once('=').context("a label is KEY=VALUE")?;
+    Ok((key.trim().parse()?, value.trim().to_owned()))
+}
+
+pub fn labels(given: Vec<(LabelKey, String)>) -> Result<Labels> {
+    let mut labels = BTreeMap::new();
+    for (key, value) in given {
+        ensure!(
+            labels.insert(key.clone(), value.clone()).is_none_or(|other| other == value),
+            "the label {key} has two values"
+        );
+    }
+    Ok(labels.try_into()?)
+}

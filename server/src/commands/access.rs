@@ -1,0 +1,89 @@
+//! `roost token` and `roost user`. Whoever can open the database is an administrator.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roost_cloud::ledger::Ledger;
+use roost_model::{Caller, GroupName, NewInvitation, NewToken, Role, TokenName, UserName};
+use roost_store::{FEWEST_CONNECTIONS, Store};
+
+use crate::cli::values::{Database, duration};
+use crate::process::print;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token; it works before any server has started
+    Create {
+        /// What its holder may do; an agent token only enrols agents
+        #[arg(long, value_parser = role(&["admin", "operator", "viewer", "agent"]))]
+        role: Role,
+        /// What to call it in lists and events
+        #[arg(long)]
+        name: TokenName,
+        /// For an agent token: the affinity group that its agents join
+        #[arg(long)]
+        group: Option<GroupName>,
+        /// How long it lasts [default: 30d for an agent token, and otherwise until it is revoked]
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        expires: Option<Duration>,
+        #[command(flatten)]
+        database: Database,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum UserCommand {
+    /// Print a one-time link that makes a user, or gives one a new password
+    Link {
+        /// The user [default: a new one, whose name the link's holder chooses]
+        #[arg(long)]
+        name: Option<UserName>,
+        /// The role of a new user
+        #[arg(long, default_value = "admin", value_parser = role(&["admin", "operator", "viewer"]))]
+        role: Role,
+        #[command(flatten)]
+        database: Database,
+    },
+}
+
+fn role(choices: &'static [&'static str]) -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(choices).try_map(|word| word.parse::<Role>())
+}
+
+pub fn administrator(name: &str) -> Caller {
+    Caller { name: name.to_owned(), role: Role::Admin, user: None }
+}
+
+pub async fn token(
+    TokenCommand::Create { role, name, group, expires, database }: TokenCommand,
+) -> Result<()> {
+    with_ledger(&database, async |ledger, caller| {
+        let new =
+            NewToken { name, role, group, expires_at: expires.map(|length| ledger.now() + length) };
+        print(ledger.create_token(caller, new).await?.token.expose())
+    })
+    .await
+}
+
+pub async fn user(UserCommand::Link { name, role, database }: UserCommand) -> Result<()> {
+    with_ledger(&database, async |ledger, caller| {
+        let link = ledger.invite(caller, NewInvitation { name, role }).await?;
+        let authority = ledger
+            .view()
+            .console_endpoint()
+            .map_or("127.0.0.1:7080".to_owned(), |at| at.authority());
+        print(format!("http://{authority}{}", link.path))
+    })
+    .await
+}
+
+async fn with_ledger(
+    database: &Database,
+    work: impl AsyncFnOnce(&Ledger, &Caller) -> Result<()>,
+) -> Result<()> {
+    let store = Store::open(&database.location()?, FEWEST_CONNECTIONS).await?;
+    let outcome = work(&Ledger::load(store.clone()).await?, &administrator("command-line")).await;
+    store.close().await;
+    outcome
+}

@@ -1,0 +1,7 @@
+//! One module for each command: its flags, and the wiring behind them.
+
+pub mod access;
+pub mod agent;
+pub mod failover;
+pub mod plan;
+pub mod server;

@@ -1,0 +1,167 @@
+//! `roost server`
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use roost_cloud::{Cloud, Joined, Settings, Timing};
+use roost_engine::liveness::Lease;
+use roost_model::words::count;
+use roost_model::{Address, Endpoint, GroupName, Port, ServerName, Weight};
+use roost_store::{FEWEST_CONNECTIONS, Store};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tracing::{info, warn};
+
+use crate::cli::values::{Database, duration};
+use crate::{console, process};
+
+/// How long requests in flight, and then the database's connections, get to finish at the end.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Its unique name in the cloud
+    #[arg(long)]
+    name: ServerName,
+    /// The port of console, API and agents
+    #[arg(long, default_value = "7080")]
+    port: Port,
+    /// The IP address to listen on
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    bind: IpAddr,
+    /// What agents are told to dial [default: the bound address, or this host's name if that is any]
+    #[arg(long, value_name = "HOST")]
+    address: Option<Address>,
+    #[command(flatten)]
+    database: Database,
+    /// A TOML file whose keys are these flags
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Its affinity group when it first joins; the group is made if need be
+    #[arg(long)]
+    group: Option<GroupName>,
+    /// Its weight when it first joins
+    #[arg(long, default_value = "1")]
+    weight: Weight,
+    /// Start in maintenance
+    #[arg(long)]
+    maintenance: bool,
+    /// Join again after an administrator has removed it
+    #[arg(long)]
+    rejoin: bool,
+
+    /// How long its heartbeat may stand still before it is judged dead
+    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = lease)]
+    lease: Lease,
+    /// The most database connections that it opens, in all
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    #[arg(value_parser = clap::value_parser!(u32).range(i64::from(FEWEST_CONNECTIONS)..=1000))]
+    max_connections: u32,
+    /// Planned moves of its agents are spread over this long
+    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = duration)]
+    move_wave: Duration,
+    /// The most planned moves in a second
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
+    move_rate: u32,
+    /// How long it must stay up after a crash before its agents come home
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    steady: Duration,
+    /// How long a maintenance is expected to last, unless the operator says
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = duration)]
+    maintenance_length: Duration,
+    /// How long an agent may be without a server before it is called down
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
+    agent_grace: Duration,
+    /// How long events, moves, terms and failovers are kept
+    #[arg(long, value_name = "TIME", default_value = "90d", value_parser = duration)]
+    retention: Duration,
+}
+
+fn lease(given: &str) -> Result<Lease> {
+    Ok(Lease::new(duration(given)?)?)
+}
+
+impl Args {
+    fn settings(self) -> Result<Settings> {
+        let host = process::host_name();
+        let address = match self.address {
+            Some(address) => address,
+            None if self.bind.is_unspecified() => host.parse().context("give --address")?,
+            None => self.bind.to_string().parse()?,
+        };
+        Ok(Settings {
+            name: self.name,
+            endpoint: Endpoint { address, port: self.port, secure_port: 0 },
+            host,
+            group: self.group,
+            weight: self.weight,
+            maintenance: self.maintenance,
+            rejoin: self.rejoin,
+            lease: self.lease,
+            connection_cap: self.max_connections,
+            timing: Timing {
+                move_wave: self.move_wave,
+                move_rate: self.move_rate,
+                steady: self.steady,
+                maintenance: self.maintenance_length,
+                agent_grace: self.agent_grace,
+                retention: self.retention,
+            },
+        })
+    }
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let stop = process::stop_signal()?;
+    let (location, socket) =
+        (args.database.location()?, SocketAddr::new(args.bind, args.port.get()));
+    let settings = args.settings()?;
+    let (name, url) = (settings.name.clone(), format!("http://{}", settings.endpoint.authority()));
+
+    // The port comes first: a server that cannot listen must leave no trace in the cloud.
+    let listener = process::listen(socket)?.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let joining = async {
+        let store = Store::open(&location, settings.connection_cap).await?;
+        anyhow::Ok((Cloud::join(store.clone(), settings).await?, store))
+    };
+    let Some(joined) = stop.run_until_cancelled(joining).await else { return Ok(()) };
+    let (Joined { cloud, created, size }, store) = joined?;
+
+    let closing = CancellationToken::new();
+    let service = console::around(roost_api::router(Arc::clone(&cloud)))
+        .into_make_service_with_connect_info::<SocketAddr>();
+    let serving =
+        axum::serve(listener, service).with_graceful_shutdown(closing.clone().cancelled_owned());
+    let serving = tokio::spawn(serving.into_future());
+
+    let deed = if created { "created a new cloud" } else { "joined the cloud" };
+    info!("{name} {deed} of {} in {location}, and serves at {url}", count(size, "server"));
+    match cloud.ledger().invite_first_admin().await {
+        Ok(Some(link)) => {
+            info!("there is no user yet; this one-time link makes the first: {url}{}", link.path)
+        }
+        Ok(None) => {}
+        Err(problem) => {
+            warn!("cannot make the first user's link; `roost user link` can: {problem}")
+        }
+    }
+
+    tokio::select! {
+        expelled = cloud.expulsion() => {
+            cloud.halt();
+            closing.cancel();
+            let _or_too_slow = timeout(LAST_WORDS, serving).await;
+            return Err(expelled.into());
+        }
+        () = stop.cancelled() => {}
+    }
+    let stopped = cloud.stop().await.context("could not hand over before stopping");
+    closing.cancel();
+    let _or_too_slow = timeout(LAST_WORDS, async { tokio::join!(serving, store.close()) }).await;
+    stopped
+}

@@ -1,0 +1,24 @@
+//! Serves the console: its pages, rendered here for the first paint, and its embedded assets.
+
+mod assets;
+mod pages;
+
+use axum::Router;
+use axum::http::HeaderValue;
+use axum::http::header::{CACHE_CONTROL, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::routing::get;
+use tower_http::compression::CompressionLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+/// The whole of a server's HTTP: `api`, and the console for every other path.
+pub fn around(api: Router) -> Router {
+    let header =
+        |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
+    api.clone()
+        .route("/assets/{name}", get(assets::serve))
+        .fallback_service(get(pages::render).with_state(api))
+        .layer(header(CACHE_CONTROL, "no-store"))
+        .layer(header(X_CONTENT_TYPE_OPTIONS, "nosniff"))
+        .layer(header(REFERRER_POLICY, "same-origin"))
+        .layer(CompressionLayer::new())
+}

@@ -1,0 +1,134 @@
+//! The demo's child processes, none of which can outlive it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use roost_model::Secret;
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::Command;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+/// Starts this same program again with other arguments.
+#[derive(Debug, Clone)]
+pub struct Spawner {
+    program: PathBuf,
+    data_dir: PathBuf,
+    database_url: Option<Secret>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Child {
+    pid: Pid,
+    log: PathBuf,
+    /// Cancelled in the same step that reaps the process, so its id is never signalled once it is free.
+    ended: CancellationToken,
+}
+
+impl Spawner {
+    pub fn new(data_dir: &Path, database_url: Option<Secret>) -> Result<Self> {
+        let spawner =
+            Self { program: std::env::current_exe()?, data_dir: data_dir.to_owned(), database_url };
+        fs::create_dir_all(spawner.logs())
+            .with_context(|| format!("cannot make {}", spawner.logs().display()))?;
+        Ok(spawner)
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.data_dir.join("logs")
+    }
+
+    pub fn server(&self, name: &str, arguments: &[&str]) -> Result<Child> {
+        let secret = self.database_url.as_ref().map(|url| ("ROOST_DATABASE_URL", url));
+        self.spawn(name, arguments, &self.data_dir, secret)
+    }
+
+    pub fn agent(&self, name: &str, arguments: &[&str], token: &Secret) -> Result<Child> {
+        self.spawn(
+            name,
+            arguments,
+            &self.data_dir.join("agents").join(name),
+            Some(("ROOST_TOKEN", token)),
+        )
+    }
+
+    /// A child dies with the thread that starts it, which is the main one: the demo's runtime has no other.
+    fn spawn(
+        &self,
+        name: &str,
+        arguments: &[&str],
+        data_dir: &Path,
+        secret: Option<(&str, &Secret)>,
+    ) -> Result<Child> {
+        let log = self.logs().join(format!("{name}.log"));
+        let inherited =
+            std::env::vars_os().filter(|(key, _)| !key.as_encoded_bytes().starts_with(b"ROOST_"));
+        let mut process = Command::new(&self.program)
+            .args(arguments)
+            .arg("--data-dir")
+            .arg(data_dir)
+            .args(["--exit-with-parent", &std::process::id().to_string()])
+            .env_clear()
+            .envs(inherited)
+            .envs(secret.map(|(key, secret)| (key, secret.expose())))
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::options().append(true).create(true).open(&log)?)
+            // Ctrl-C is for the demo alone, which then stops its children in order.
+            .process_group(0)
+            .spawn()
+            .with_context(|| format!("cannot start {name}"))?;
+
+        let pid = process
+            .id()
+            .and_then(|id| Pid::from_raw(id.cast_signed()))
+            .context("the child has no id")?;
+        let ended = CancellationToken::new();
+        let guard = ended.clone().drop_guard();
+        tokio::spawn(async move { (process.wait().await, drop(guard)) });
+        Ok(Child { pid, log, ended })
+    }
+}
+
+impl Child {
+    pub fn pid(&self) -> i32 {
+        self.pid.as_raw_pid()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        if !self.has_ended() {
+            let _it_may_just_have_ended = kill_process(self.pid, signal);
+        }
+    }
+
+    pub async fn kill(&self) {
+        self.signal(Signal::KILL);
+        self.ended.cancelled().await;
+    }
+
+    /// Asks it to stop, and kills it if it does not.
+    pub async fn stop(&self) {
+        self.signal(Signal::TERM);
+        self.signal(Signal::CONT);
+        if timeout(Duration::from_secs(5), self.ended.cancelled()).await.is_err() {
+            self.kill().await;
+        }
+    }
+
+    /// The last line of its log, which says why it ended.
+    pub fn last_words(&self) -> String {
+        fs::read_to_string(&self.log)
+            .unwrap_or_default()
+            .lines()
+            .last()
+            .unwrap_or("it logged nothing")
+            .to_owned()
+    }
+}

@@ -1,0 +1,98 @@
+//! The demo's own routes, under `/demo`: what `controls.js` shows and does.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use roost_api::ApiError;
+use roost_model::{Handover, Problem, ServerName};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Duration, timeout};
+
+use super::{Demo, servers};
+
+/// What the proxy adds to the head of every page.
+pub const SCRIPT_TAG: &str = r#"<script type="module" src="/demo/controls.js"></script>"#;
+
+#[derive(Serialize)]
+struct Process {
+    name: ServerName,
+    state: servers::State,
+    pid: Option<i32>,
+    master: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Kill,
+    Start,
+    Freeze,
+    Resume,
+    Promote,
+}
+
+pub fn router() -> Router<Arc<Demo>> {
+    Router::new()
+        .route("/controls.js", get(async || file("text/javascript", include_str!("controls.js"))))
+        .route("/controls.css", get(async || file("text/css", include_str!("controls.css"))))
+        .route("/servers", get(list))
+        .route("/servers/{name}/{action}", post(act))
+}
+
+fn file(kind: &'static str, text: &'static str) -> impl IntoResponse {
+    ([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-cache")], text)
+}
+
+async fn list(State(demo): State<Arc<Demo>>) -> Json<Vec<Process>> {
+    let master = match demo.servers.usable().first() {
+        Some((server, _)) => timeout(Duration::from_millis(500), server.client.master())
+            .await
+            .ok()
+            .and_then(Result::ok),
+        None => None,
+    };
+    let master = master.and_then(|master| master.name);
+    let describe = |server: &servers::Server| Process {
+        master: master.as_ref() == Some(&server.name),
+        name: server.name.clone(),
+        state: server.state(),
+        pid: server.pid(),
+    };
+    Json(demo.servers.all().iter().map(describe).collect())
+}
+
+async fn act(
+    State(demo): State<Arc<Demo>>,
+    Path((name, action)): Path<(ServerName, Action)>,
+) -> Result<StatusCode, ApiError> {
+    // On a task of its own, an action is finished even if the page that asked for it is closed.
+    let done = tokio::spawn(async move {
+        let (server, failed) =
+            (demo.servers.named(&name)?, |error| Problem::conflict(format!("{error:#}")));
+        match action {
+            Action::Kill => server.kill().await,
+            Action::Resume => server.resume(),
+            Action::Start => demo.servers.start(server).await.map_err(failed)?,
+            Action::Freeze => demo.servers.freeze(server).await.map_err(failed)?,
+            Action::Promote => {
+                let (through, _) = demo
+                    .servers
+                    .usable()
+                    .pop()
+                    .ok_or_else(|| Problem::conflict("No server is running."))?;
+                let handover = Handover {
+                    to: name,
+                    reason: Some("asked from the demo's controls".to_owned()),
+                };
+                through.client.hand_over(&handover).await.map_err(|error| failed(error.into()))?;
+            }
+        }
+        Ok::<_, Problem>(StatusCode::NO_CONTENT)
+    });
+    Ok(done.await.map_err(Problem::unavailable)??)
+}
