@@ -220,7 +220,7 @@ impl Attached<'_> {
         for server in servers {
             let mut report = self.standing_report(cause == MoveCause::Switch);
             report.unreachable.retain(|failure| Some(&failure.server) != server.name.as_ref());
-            let purpose = Purpose::Attach(Arrival { cause, gap_ms: 0 });
+            let purpose = || Purpose::Attach(Arrival { cause, gap_ms: 0 });
             match self
                 .agent
                 .dialler

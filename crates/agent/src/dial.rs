@@ -96,10 +96,10 @@ impl Dialler {
         &self,
         endpoint: &Endpoint,
         server: Option<&ServerName>,
-        purpose: Purpose,
+        purpose: impl FnOnce() -> Purpose,
         report: Report,
     ) -> Result<Link, Failure> {
-        let hello = Hello {
+        let hello = || Hello {
             protocol: PROTOCOL,
             agent: self.config.name.clone(),
             secret: self.secret.clone(),
@@ -109,14 +109,14 @@ impl Dialler {
             number: self.dials.fetch_add(1, Ordering::Relaxed) + 1,
             version: VERSION.to_owned(),
             labels: self.config.labels.clone(),
-            purpose,
+            purpose: purpose(),
             report,
         };
-        open(endpoint, AgentFrame::Hello(Box::new(hello)), DIAL_DEADLINE).await
+        open(endpoint, || AgentFrame::Hello(Box::new(hello())), DIAL_DEADLINE).await
     }
 
     pub async fn test(&self, server: &Listed) -> Result<(), Failure> {
-        self.dial(&server.endpoint, server.name.as_ref(), Purpose::Test, Report::default())
+        self.dial(&server.endpoint, server.name.as_ref(), || Purpose::Test, Report::default())
             .await
             .map(drop)
     }
@@ -124,7 +124,7 @@ impl Dialler {
     /// Enrols once more in a cloud that has forgotten this agent, as one restored from a backup may have.
     pub async fn enrol_again(&self, endpoint: &Endpoint) -> Option<Result<Link, Failure>> {
         let request = enrolment(&self.config, self.config.token.as_ref()?, &self.secret);
-        Some(open(endpoint, request, ENROL_DEADLINE).await)
+        Some(open(endpoint, || request, ENROL_DEADLINE).await)
     }
 }
 
@@ -146,7 +146,7 @@ async fn enrol(
 
     let mut rounds = 0_u32;
     let Welcome { cloud, server, list } = loop {
-        match open(endpoint, enrolment(config, token, &identity.secret), ENROL_DEADLINE).await {
+        match open(endpoint, || enrolment(config, token, &identity.secret), ENROL_DEADLINE).await {
             Ok(link) => break link.welcome,
             Err(Failure::Refused(Refused { refusal: Refusal::Denied, message, .. })) => {
                 return Err(Error::Denied(message));
@@ -182,7 +182,12 @@ fn enrolment(config: &Config, token: &Secret, secret: &Secret) -> AgentFrame {
     }))
 }
 
-async fn open(endpoint: &Endpoint, first: AgentFrame, deadline: Duration) -> Result<Link, Failure> {
+/// The first frame is made only once the socket is open, so the times in it include the dial.
+async fn open(
+    endpoint: &Endpoint,
+    first: impl FnOnce() -> AgentFrame,
+    deadline: Duration,
+) -> Result<Link, Failure> {
     let exchange = async {
         let stream = TcpStream::connect(endpoint.authority()).await.map_err(Failure::no_answer)?;
         stream.set_nodelay(true).map_err(Failure::no_answer)?;
@@ -197,7 +202,7 @@ async fn open(endpoint: &Endpoint, first: AgentFrame, deadline: Duration) -> Res
             .map_err(|error| Failure::no_answer(format!("no Roost server answers: {error}")))?;
 
         let mut socket = Socket(Box::new(stream));
-        socket.send(&first).await?;
+        socket.send(&first()).await?;
         match socket.receive().await? {
             ServerFrame::Welcome(welcome) => {
                 Ok(Link { socket, endpoint: endpoint.clone(), welcome })

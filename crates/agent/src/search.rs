@@ -35,8 +35,13 @@ impl Agent {
             for endpoint in order {
                 let report =
                     Report { pinned: pinned.as_ref() == Some(&endpoint), ..Report::default() };
-                let arrival = Arrival { cause: loss.cause, gap_ms: millis(loss.since.elapsed()) };
-                match self.dialler.dial(&endpoint, None, Purpose::Attach(arrival), report).await {
+                let arrival =
+                    || Arrival { cause: loss.cause, gap_ms: millis(loss.since.elapsed()) };
+                match self
+                    .dialler
+                    .dial(&endpoint, None, || Purpose::Attach(arrival()), report)
+                    .await
+                {
                     Ok(link) => return Ok(link),
                     Err(failure) => failures.push(format!(
                         "{}: {}",

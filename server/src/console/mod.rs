@@ -12,6 +12,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 /// The whole of a server's HTTP: `api`, and the console for every other path.
 pub fn around(api: Router) -> Router {
+    let _set_already = any_spawner::Executor::init_tokio();
     let header =
         |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     api.clone()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use roost_model::{GroupName, Role, Secret};
+use roost_model::{GroupName, Secret};
 use tokio::time::{Instant, sleep};
 
 use super::child::{Child, Spawner};
@@ -26,16 +26,10 @@ pub async fn start(
     children: &mut Vec<Child>,
 ) -> Result<()> {
     let first = servers.all().first().context("the demo needs a server")?;
-    let groups = first.client.groups().await?;
     let mut token_of: BTreeMap<&GroupName, Secret> = BTreeMap::new();
     for server in servers.all() {
         if !token_of.contains_key(&server.group) {
-            // In an earlier run the group may have been renamed or deleted.
-            let group = groups
-                .iter()
-                .find(|group| group.name == server.group)
-                .map(|group| group.name.clone());
-            token_of.insert(&server.group, tokens.issue(Role::Agent, group).await?);
+            token_of.insert(&server.group, tokens.for_agents_of(&server.group).await?);
         }
     }
     let homes: Vec<_> = servers

@@ -114,6 +114,14 @@ impl Tokens {
         Ok(Self { ledger, caller })
     }
 
+    /// An earlier run may have renamed or deleted the group; its agents then start in none.
+    async fn for_agents_of(&self, group: &GroupName) -> Result<Secret> {
+        match self.issue(Role::Agent, Some(group.clone())).await {
+            Ok(token) => Ok(token),
+            Err(_) => self.issue(Role::Agent, None).await,
+        }
+    }
+
     async fn issue(&self, role: Role, group: Option<GroupName>) -> Result<Secret> {
         let new = NewToken { name: NAME.parse()?, role, group, expires_at: None };
         Ok(self.ledger.create_token(&self.caller, new).await?.token)
