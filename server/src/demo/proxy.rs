@@ -8,6 +8,7 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN,
+    TRANSFER_ENCODING,
 };
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
@@ -110,8 +111,9 @@ async fn exchange(http: &Http, port: u16, parts: &Parts, body: Bytes) -> Result<
 
     let (mut parts, body) = http.request(request).await?.into_parts();
     let mut body = to_bytes(Body::new(body), usize::MAX).await?;
+    parts.headers.remove(CONTENT_LENGTH);
+    parts.headers.remove(TRANSFER_ENCODING);
     if header(&parts.headers, CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/html")) {
-        parts.headers.remove(CONTENT_LENGTH);
         body = with_controls(std::str::from_utf8(&body)?).into();
     }
     Ok(Response::from_parts(parts, body.into()))
