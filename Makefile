@@ -1,0 +1,41 @@
+# Every cargo command here selects the whole workspace, so that all share one set of features and one build.
+
+TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+export ROOST_BIN := $(TARGET_DIR)/debug/roost
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+.PHONY: demo test build lint test-rust test-browser bench tools-to-build tools-to-test
+.NOTPARALLEL:
+
+## Run three servers and 60 agents behind one URL. Flags go in ARGS: make demo ARGS="--port 8000"
+demo: build
+	@exec "$(ROOST_BIN)" demo $(ARGS)
+
+## Everything that must pass.
+test: lint test-rust test-browser
+
+build: tools-to-build
+	cargo build --workspace --locked
+
+lint: tools-to-test
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --package roost-app --features hydrate --target wasm32-unknown-unknown --locked -- -D warnings
+	cd end2end && npm run --silent check
+
+# Most tests wait for real processes, so more of them run at once than a small machine has cores.
+test-rust: tools-to-test
+	cargo test --workspace --locked -- --test-threads 3
+
+test-browser: tools-to-test build
+	cd end2end && npm test
+
+## The figures of docs/performance.md and docs/planner.md.
+bench: tools-to-test
+	cargo bench --workspace --locked --bench '*'
+
+tools-to-build:
+	@scripts/install-tools build
+
+tools-to-test:
+	@scripts/install-tools test
