@@ -92,8 +92,12 @@ fn Lease(master: Signal<Master>) -> impl IntoView {
 fn Standbys(master: Signal<Master>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
     let hand_over = move |standby: Signal<Standby>| {
-        let possible =
-            move || standby.get().obstacle.map_or(Ok(()), |it| Err(Problem::conflict(it)));
+        let possible = move || match standby.get() {
+            Standby { name, obstacle: Some(obstacle), .. } => {
+                Err(Problem::conflict(format!("{name} cannot take the lease: {obstacle}.")))
+            }
+            _ => Ok(()),
+        };
         view! {
             <Button
                 needs=Action::HandOver

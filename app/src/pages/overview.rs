@@ -8,6 +8,7 @@ use roost_model::{
 
 use crate::actions::agents::NoAgents;
 use crate::console::Console;
+use crate::pages::heartbeats::StateOverTime;
 use crate::tables::events::History;
 use crate::tables::{Listing, nothing, servers};
 use crate::widgets::{
@@ -46,15 +47,18 @@ pub fn OverviewPage() -> impl IntoView {
             </div>
         </Show>
         <div class="columns">
-            <Card title="Servers" aside=|| more("Topology", "/topology")>
-                <Listing
-                    label="Servers"
-                    query=all_servers
-                    key={|it: &Server| it.name.clone()}
-                    columns
-                    empty=nothing("No server has joined.")
-                />
-            </Card>
+            <div class="stack">
+                <Card title="Servers" aside=|| more("Topology", "/topology")>
+                    <Listing
+                        label="Servers"
+                        query=all_servers
+                        key={|it: &Server| it.name.clone()}
+                        columns
+                        empty=nothing("No server has joined.")
+                    />
+                </Card>
+                <StateOverTime />
+            </div>
             <History title="Latest events" search=String::new() limit=6 />
         </div>
     }

@@ -4,7 +4,9 @@ use leptos::prelude::*;
 use roost_model::{Change, Event, EventKind, Page, Severity, words};
 
 use super::{Listing, nothing};
-use crate::widgets::{Card, Column, badge, from_to, more, muted, name, relative, sentence_case};
+use crate::widgets::{
+    Card, Column, badge, from_to, moment, more, muted, name, relative, sentence_case,
+};
 use crate::{api, url};
 
 /// How many of an event's changes its row shows.
@@ -96,5 +98,8 @@ fn changes(event: Event) -> impl IntoView {
 
 /// One side of a change.
 pub fn value(value: Option<String>) -> AnyView {
-    value.map_or_else(|| muted("none"), name)
+    let Some(value) = value else { return muted("none") };
+    // The record keeps a time as the API writes one.
+    serde_json::from_value(value.as_str().into())
+        .map_or_else(|_| name(value), |at| name(moment(at)))
 }

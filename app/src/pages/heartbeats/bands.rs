@@ -16,13 +16,16 @@ pub fn StateOverTime() -> impl IntoView {
     view! {
         <Card title="State over time" aside=|| view! { <WindowSwitch default=Window::Hour /> }>
             <Loaded query=bands let:bands>
-                {move || {
-                    let Bands { from, to, servers } = bands.get();
-                    timeline(from, to, servers.into_iter().map(lane))
-                }}
+                {move || chart(bands.get())}
             </Loaded>
         </Card>
     }
+}
+
+/// A cloud that is younger than the window gets the whole width for the past that it has.
+fn chart(Bands { from, to, servers }: Bands) -> AnyView {
+    let earliest = servers.iter().filter_map(|band| Some(band.periods.first()?.from)).min();
+    timeline(earliest.unwrap_or(from), to, servers.into_iter().map(lane))
 }
 
 fn lane(Band { server, periods, markers }: Band) -> Lane {

@@ -1,7 +1,7 @@
 //! The picture itself: groups are boxes, servers are cards, and agents are marks on the cards.
 
 use leptos::prelude::*;
-use roost_model::{AgentState, Group, GroupName, Placement, Server, Topology, words};
+use roost_model::{AgentState, Group, GroupName, Mode, Placement, Server, Topology, words};
 
 use super::flight::flock;
 use super::picture::{Density, Perch, Picture};
@@ -93,11 +93,25 @@ fn ServerCard(server: Signal<Server>, picture: ReadSignal<Picture>) -> impl Into
                 {move || server_badges(&server.read())} <ModeButton server />
             </div>
             <Roosting perch=Some(name.clone()) picture />
+            <p class="why-empty">{move || why_empty(&server.read())}</p>
             <footer>
                 <span>{move || format!("{} connected", number(server.read().agent_count))}</span>
                 <span>{move || format!("{} assigned", number(server.read().assigned_count))}</span>
             </footer>
         </article>
+    }
+}
+
+/// What a card says while no agent is on it.
+fn why_empty(server: &Server) -> &'static str {
+    match server.mode {
+        Mode::Maintenance => "It looks offline to agents, and still serves the console.",
+        Mode::Down => "It is down. Its agents try the next server on their lists.",
+        Mode::Normal if server.settling => "Its agents come home once it has proved steady.",
+        Mode::Normal if server.standby => {
+            "It stands by, until an agent joins its group or has no server in its own."
+        }
+        Mode::Normal => "No agent is connected.",
     }
 }
 
@@ -108,7 +122,10 @@ fn Roosting(perch: Perch, picture: ReadSignal<Picture>) -> impl IntoView {
     let label =
         perch.as_ref().map_or("Agents without a server".into(), |it| format!("Agents on {it}"));
     let perch = StoredValue::new(perch);
-    let agents = move || picture.read().on(&perch.read_value()).to_vec();
+    // The list may hear of a crowd before it is replaced by the counts, and must not draw it.
+    let agents = move || {
+        if is_crowded.get() { Vec::new() } else { picture.read().on(&perch.read_value()).to_vec() }
+    };
     move || {
         if is_crowded.get() {
             let counts = move || crowd(&perch.read_value(), picture.read().on(&perch.read_value()));
