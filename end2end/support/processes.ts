@@ -1,0 +1,75 @@
+// Real `roost` processes, on free loopback ports, in a folder that is thrown away with them.
+
+import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { expect } from "@playwright/test";
+
+const BINARY = resolve(process.env.ROOST_BIN ?? join(import.meta.dirname, "../../target/debug/roost"));
+
+/** Settings in the developer's own environment must not point a test at a real cloud. */
+const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("ROOST_")));
+
+export async function freePort(): Promise<number> {
+  const listener = createServer().listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  const { port } = listener.address() as AddressInfo;
+  await once(listener.close(), "close");
+  return port;
+}
+
+export class Process {
+  readonly output = { stdout: "", stderr: "" };
+  readonly #child: ChildProcess;
+
+  constructor(readonly args: string[]) {
+    this.#child = spawn(BINARY, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+    for (const stream of ["stdout", "stderr"] as const) {
+      this.#child[stream]?.on("data", (chunk: Buffer) => (this.output[stream] += chunk.toString()));
+    }
+  }
+
+  /** The first text on `stream` that matches, once there is any. */
+  async says(stream: "stdout" | "stderr", pattern: RegExp): Promise<string> {
+    await expect.poll(() => this.output[stream], { timeout: 90_000, intervals: [50] }).toMatch(pattern);
+    return pattern.exec(this.output[stream])?.[0] ?? "";
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.#child.kill(signal);
+  }
+
+  async kill(): Promise<void> {
+    if (this.#child.kill("SIGKILL")) await once(this.#child, "exit");
+  }
+}
+
+export class Sandbox {
+  readonly folder = mkdtempSync(join(tmpdir(), "roost-end2end-"));
+  readonly #processes: Process[] = [];
+
+  start(...args: string[]): Process {
+    const started = new Process(args);
+    this.#processes.push(started);
+    return started;
+  }
+
+  /** Runs a command to its end, and gives what it printed. */
+  async run(...args: string[]): Promise<string> {
+    return (await promisify(execFile)(BINARY, args, { env })).stdout.trim();
+  }
+
+  logs(): string {
+    return this.#processes.map(({ args, output }) => `$ roost ${args.join(" ")}\n${output.stderr}`).join("\n");
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.all(this.#processes.map((started) => started.kill()));
+    // The demo's own children end a moment after it does, and may write until then.
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 20 });
+  }
+}

@@ -1,0 +1,74 @@
+// What holds for every page: it is whole before the wasm, it hydrates, and it fits a phone.
+
+import { agentsOn, control, latestFailover, link, open, press, region, row } from "../support/console.ts";
+import { expect, refusal, test } from "../support/fixtures.ts";
+
+/** Each page, and something on it that only the API can have supplied. */
+const PAGES = {
+  "/": "west-1",
+  "/servers": "127.0.0.1:",
+  "/servers/east-1": "127.0.0.1:",
+  "/agents": "cache-01",
+  "/agents/web-01": "2nd choice",
+  "/groups": "web-01",
+  "/topology": "web-01",
+  "/events": "Group created",
+  "/events/1": "Agents with a new primary",
+  "/heartbeats": "Database latency",
+  "/master-state": "The cloud was new",
+  "/failovers": "handed the lease over",
+};
+
+test("every page is readable without scripts, hydrates, and fits a phone", async ({ page, browser, demo }) => {
+  await open(page, `${demo}/master-state`);
+  const standby = await region(page, "Standbys").getByRole("link").first().innerText();
+  await control(page, `Make ${standby} master`);
+  const failover = await latestFailover(page, demo);
+
+  const plain = await browser.newPage({ javaScriptEnabled: false });
+  await page.setViewportSize({ width: 390, height: 844 });
+  for (const [path, text] of Object.entries({ ...PAGES, [failover]: "What to check next" })) {
+    await test.step(path, async () => {
+      await plain.goto(demo + path);
+      await expect(plain.getByRole("main")).toContainText(text);
+      await open(page, demo + path);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(390);
+    });
+  }
+  await plain.close();
+
+  await press(page, "Navigation");
+  await link(page, "Servers").click();
+  await expect(row(page, "Servers", "east-1")).toBeVisible();
+  await expect(page).toHaveTitle("Servers · Roost");
+});
+
+test("what is not there answers 404, and the chosen theme is kept", async ({ page, cloud, tolerate }) => {
+  tolerate(refusal(404));
+  const server = await cloud.server("one");
+  await cloud.signIn(page, server, "viewer", "/");
+  await press(page, "Dark theme");
+
+  for (const path of ["/nowhere", "/servers/nine", "/agents/%3Cb%3E", "/events/first"]) {
+    expect((await page.goto(server.url + path))?.status()).toBe(404);
+    await expect(page.getByRole("heading", { name: "Not found" })).toBeVisible();
+  }
+  await expect(page.getByRole("button", { name: "Dark theme", pressed: true })).toBeVisible();
+  await expect(page.locator("html")).toHaveCSS("color-scheme", "dark");
+});
+
+test("with reduced motion, a move fades in and does not fly", async ({ page, demo }) => {
+  await page.emulateMedia({ reducedMotion: "reduce" });
+  await open(page, `${demo}/topology`);
+  const animation = page.getByRole("article", { name: "east-2" }).evaluate(
+    (card) =>
+      new Promise<string>((resolve) => {
+        card.addEventListener("animationstart", (event) => {
+          resolve((event as AnimationEvent).animationName);
+        });
+      }),
+  );
+  await press(page.getByRole("article", { name: "east-1" }), "Maintenance");
+  expect(await animation).toBe("appear");
+  await expect(agentsOn(page, "east-1")).toHaveCount(0);
+});
