@@ -1,1 +1,28 @@
 //! Real processes, throwaway databases and a fault proxy, for tests.
+//!
+//! Start from [`Cloud`]. Whatever is made here ends when it is dropped, or failing that, with the
+//! thread that made it. A process's log is printed if it is dropped by a failing test.
+
+#![expect(clippy::unwrap_used, clippy::expect_used, reason = "a broken fixture fails its test")]
+
+mod clock;
+mod cloud;
+mod database;
+mod port;
+mod postgres;
+mod process;
+mod proxy;
+mod sandbox;
+mod server;
+mod wait;
+
+pub use self::clock::FakeClock;
+pub use self::cloud::Cloud;
+pub use self::database::{Database, Session};
+pub use self::port::Port;
+pub use self::postgres::Postgres;
+pub use self::process::{Process, is_running};
+pub use self::proxy::Proxy;
+pub use self::sandbox::Sandbox;
+pub use self::server::Server;
+pub use self::wait::{eventually, throughout, until};

@@ -1,0 +1,80 @@
+//! A throwaway database of either kind, and a test's own way into it.
+
+use roost_model::DatabaseKind;
+use sqlx::{AnyConnection, Connection};
+
+use crate::postgres::{self, Postgres};
+use crate::{Proxy, Sandbox, eventually};
+
+/// It starts empty, without even a schema.
+#[derive(Debug)]
+pub struct Database {
+    pub url: String,
+    cluster: Option<Postgres>,
+}
+
+/// A connection of the test's own. Its locks go with it when it is dropped.
+#[derive(Debug)]
+pub struct Session(pub(crate) AnyConnection);
+
+impl Database {
+    pub async fn create(kind: DatabaseKind, sandbox: &Sandbox) -> Self {
+        sqlx::any::install_default_drivers();
+        match kind {
+            DatabaseKind::Sqlite => {
+                let url = format!("sqlite://{}", sandbox.path("roost.db").display());
+                Self { url, cluster: None }
+            }
+            DatabaseKind::Postgres => {
+                let cluster = Postgres::create().await;
+                Self { url: postgres::url("roost", &cluster.port), cluster: Some(cluster) }
+            }
+        }
+    }
+
+    pub fn kind(&self) -> DatabaseKind {
+        if self.cluster.is_some() { DatabaseKind::Postgres } else { DatabaseKind::Sqlite }
+    }
+
+    pub fn postgres(&mut self) -> &mut Postgres {
+        self.cluster.as_mut().expect("this test needs PostgreSQL")
+    }
+
+    /// A fault proxy in front of PostgreSQL, and the URL that leads through it.
+    pub async fn proxy(&self) -> (Proxy, String) {
+        let cluster = self.cluster.as_ref().expect("SQLite has no network to break");
+        let proxy = Proxy::to(&cluster.port).await;
+        let url = postgres::url("roost", &proxy.port);
+        (proxy, url)
+    }
+
+    pub async fn session(&self) -> Session {
+        match &self.cluster {
+            Some(cluster) => cluster.superuser().await,
+            None => Session(AnyConnection::connect(&self.url).await.unwrap()),
+        }
+    }
+
+    /// Holds up every heartbeat and every change, but no read, until the session is dropped.
+    pub async fn stall_writes(&self) -> Session {
+        let mut session = self.session().await;
+        let lock = match self.kind() {
+            DatabaseKind::Sqlite => "BEGIN IMMEDIATE",
+            DatabaseKind::Postgres => "BEGIN; LOCK TABLE cloud, heartbeats IN EXCLUSIVE MODE",
+        };
+        let take = async || sqlx::raw_sql(lock).execute(&mut session.0).await;
+        eventually("the write lock is free", take, |_| true).await;
+        session
+    }
+}
+
+impl Session {
+    pub async fn run(&mut self, script: &'static str) {
+        sqlx::raw_sql(script).execute(&mut self.0).await.unwrap();
+    }
+
+    /// The answer to a `SELECT COUNT(*)`.
+    pub async fn count(&mut self, query: &'static str) -> sqlx::Result<i64> {
+        sqlx::query_scalar(query).fetch_one(&mut self.0).await
+    }
+}

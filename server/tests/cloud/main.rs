@@ -1,0 +1,36 @@
+//! The `roost` binary as its users meet it: real processes, on SQLite and on PostgreSQL.
+//!
+//! These tests wait for conditions and never assert speed; `benches/failover.rs` measures that.
+
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+/// Makes tests of `async fn`s that take a new [`roost_testkit::Cloud`]: one for each database named.
+macro_rules! test_on {
+    ($databases:tt: $($test:ident),+ $(,)?) => {
+        $(mod $test { test_on!(@each $test $databases); })+
+    };
+    (@each $test:ident [$($database:ident),+]) => {$(
+        // The worker keeps a fault proxy flowing while the test's own thread blocks.
+        #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+        async fn $database() {
+            super::$test(crate::support::$database().await).await;
+        }
+    )+};
+}
+
+mod access;
+mod agents;
+mod api;
+mod command_line;
+mod database;
+mod demo;
+mod failover_command;
+mod fence;
+mod groups;
+mod history;
+mod identity;
+mod lists;
+mod maintenance;
+mod master;
+mod servers;
+mod support;

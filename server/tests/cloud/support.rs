@@ -1,0 +1,111 @@
+//! What the tests of several topics share.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use futures::{SinkExt, StreamExt};
+use reqwest::{Method, RequestBuilder};
+use roost_client::Error;
+use roost_link::{Frame, ServerFrame};
+use roost_model::{Agent, DatabaseKind, Handover, Master, Move, MoveCause, Problem, TermCause};
+use roost_store::{FEWEST_CONNECTIONS, Store};
+use roost_testkit::{Cloud, Port, Server};
+use serde_json::Value;
+
+pub const ROOST: &str = env!("CARGO_BIN_EXE_roost");
+
+/// Longer than a lease of 2 s: a verdict that was going to come has come by then.
+pub const PAST_A_SHORT_LEASE: Duration = Duration::from_secs(3);
+
+pub async fn sqlite() -> Cloud {
+    Cloud::new(ROOST, DatabaseKind::Sqlite).await
+}
+
+pub async fn postgres() -> Cloud {
+    Cloud::new(ROOST, DatabaseKind::Postgres).await
+}
+
+pub async fn open_store(cloud: &Cloud) -> Store {
+    Store::open(&cloud.database.url.parse().unwrap(), FEWEST_CONNECTIONS).await.unwrap()
+}
+
+/// Opens a link with an agent's first frame, demands a welcome, and says no more.
+pub async fn welcomed(server: &Server, first: String) -> impl Sized + use<> {
+    let url = format!("ws://{}{}", server.port.address(), roost_link::PATH);
+    let (mut link, _) = tokio_tungstenite::connect_async(url).await.unwrap();
+    link.send(first.into()).await.unwrap();
+    let answer = ServerFrame::decode(link.next().await.unwrap().unwrap().to_text().unwrap());
+    assert!(matches!(answer, Ok(ServerFrame::Welcome(_))), "{answer:?}");
+    link
+}
+
+/// A request with no token, such as `GET /livez`.
+pub fn request(port: &Port, line: &str) -> RequestBuilder {
+    let (method, path) = line.split_once(' ').unwrap();
+    let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(30));
+    http.build().unwrap().request(method.parse().unwrap(), port.url() + path)
+}
+
+pub async fn status_of(request: RequestBuilder) -> u16 {
+    request.send().await.unwrap().status().as_u16()
+}
+
+pub async fn probe(server: &Server, path: &str) -> u16 {
+    status_of(request(&server.port, &format!("GET {path}"))).await
+}
+
+/// Calls the API in plain JSON, as an outside script would: `PATCH servers/a`.
+pub async fn call(api: &roost_client::Client, line: &str, body: Value) -> Result<Value, Error> {
+    let (method, path) = line.split_once(' ').unwrap();
+    api.send(method.parse::<Method>().unwrap(), path, &body).await
+}
+
+#[track_caller]
+pub fn assert_refused(answer: Result<impl Debug, Error>, status: u16, cause: &str) -> Problem {
+    match answer {
+        Err(Error::Refused(problem))
+            if problem.status == status && problem.detail.contains(cause) =>
+        {
+            problem
+        }
+        other => panic!("expected {status} with {cause:?}, and got {other:?}"),
+    }
+}
+
+pub async fn hand_over(through: &Server, to: &str) -> Result<Master, Error> {
+    through.api.hand_over(&Handover { to: to.parse().unwrap(), reason: None }).await
+}
+
+/// Why each term began, oldest first.
+pub async fn term_causes(server: &Server) -> Vec<TermCause> {
+    server.api.terms().await.unwrap().iter().rev().map(|term| term.cause).collect()
+}
+
+/// Demands that no server has ever been judged dead, and that the first master still is.
+pub async fn assert_nobody_was_deposed(server: &Server) {
+    assert_eq!(server.api.events("kind:server_down").await.unwrap(), []);
+    assert_eq!(term_causes(server).await, [TermCause::First]);
+}
+
+pub async fn moves(server: &Server, cause: MoveCause) -> Vec<Move> {
+    let all: Vec<Move> = server.api.all("moves").await.unwrap();
+    all.into_iter().filter(|arrival| arrival.cause == cause).collect()
+}
+
+/// Each agent's failover list, as `a b c`.
+pub fn lists(agents: &[Agent]) -> Vec<String> {
+    let words = |agent: &Agent| {
+        agent.failover_list.iter().map(|s| s.as_str()).collect::<Vec<_>>().join(" ")
+    };
+    agents.iter().map(words).collect()
+}
+
+/// How many agents each server has, in order of the servers' names.
+pub async fn loads(server: &Server) -> Vec<usize> {
+    server.api.servers().await.unwrap().iter().map(|server| server.agent_count).collect()
+}
+
+/// All that the overview has to say.
+pub async fn findings(server: &Server) -> Result<String, Error> {
+    Ok(server.api.overview().await?.findings.into_iter().map(|f| f.text + "\n").collect())
+}
