@@ -59,9 +59,10 @@ impl Store {
         let opened = async {
             let incarnation = Incarnation::draw();
             let backend = Arc::new(Backend::prepare(location)?);
+            let shared = cap.max(FEWEST_CONNECTIONS) - RESERVED;
             let store = Self {
-                pool: backend.pool(cap.max(FEWEST_CONNECTIONS) - RESERVED, incarnation)?,
-                reserve: backend.pool(RESERVED, incarnation)?,
+                pool: backend.pool(shared, connection::DEADLINE, incarnation)?,
+                reserve: backend.pool(RESERVED, liveness::DEADLINE, incarnation)?,
                 clock: Arc::default(),
                 backend,
                 incarnation,

@@ -10,7 +10,7 @@ use crate::sql::{put, select, sql};
 use crate::{HeartbeatRow, Incarnation, Result, Store};
 
 /// These connections run only tiny statements, so one that takes this long is as good as broken.
-const DEADLINE: Duration = Duration::from_secs(3);
+pub const DEADLINE: Duration = Duration::from_secs(3);
 
 /// The state of a presence lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use roost_model::{DatabaseKind, Time};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{AnyPool, ConnectOptions, Executor};
+use sqlx::{AnyPool, AssertSqlSafe, ConnectOptions, Executor};
 
 use self::postgres::Postgres;
 use self::sqlite::Sqlite;
@@ -46,16 +46,17 @@ impl Backend {
         }
     }
 
-    /// A pool that opens connections as they are needed.
-    pub fn pool(&self, size: u32, incarnation: Incarnation) -> Result<AnyPool> {
+    /// A pool that opens connections as they are needed, for statements that have this `deadline`.
+    pub fn pool(&self, size: u32, deadline: Duration, incarnation: Incarnation) -> Result<AnyPool> {
         let (url, settings) = match self {
-            Self::Sqlite(sqlite) => (sqlite.url()?, sqlite::SETTINGS),
-            Self::Postgres(postgres) => (postgres.url(incarnation), postgres::SETTINGS),
+            Self::Sqlite(sqlite) => (sqlite.url()?, sqlite::SETTINGS.to_owned()),
+            Self::Postgres(postgres) => (postgres.url(incarnation), postgres::settings(deadline)),
         };
         Ok(AnyPoolOptions::new()
             .max_connections(size)
             .acquire_timeout(CONNECT_DEADLINE)
             .after_connect(move |connection, _| {
+                let settings = AssertSqlSafe(settings.clone());
                 Box::pin(async move { connection.execute(settings).await.map(drop) })
             })
             .connect_lazy_with(AnyConnectOptions::from_url(&url)?.disable_statement_logging()))

@@ -1,5 +1,7 @@
 //! PostgreSQL: a database that servers on many hosts share.
 
+use std::time::Duration;
+
 use roost_model::Time;
 use sqlx::{AnyConnection, Connection as _};
 use tokio::time::timeout;
@@ -10,9 +12,15 @@ use crate::connection::Connection;
 use crate::sql::sql;
 use crate::{Incarnation, Lock, Result};
 
-/// The database gives up on a statement just before its client would, so no backend is left waiting.
-pub const SETTINGS: &str = "SET statement_timeout = '9s'; SET idle_in_transaction_session_timeout = '60s'; \
-                            SET client_min_messages = warning";
+/// The database gives up on a statement just before its client's `deadline`. It does not notice a client
+/// that has hung up, so each try would otherwise leave one more backend waiting, past the cap.
+pub fn settings(deadline: Duration) -> String {
+    format!(
+        "SET statement_timeout = {}; SET idle_in_transaction_session_timeout = '60s'; \
+         SET client_min_messages = warning",
+        (deadline * 9 / 10).as_millis()
+    )
+}
 
 pub struct Postgres {
     url: Url,
