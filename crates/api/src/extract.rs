@@ -71,6 +71,10 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
                     _ => Problem::invalid(rejection.body_text()),
                 }
             })?;
+        // serde would take an array as the fields in order, and `["maintenance"]` as a valid patch.
+        if bytes.trim_ascii_start().starts_with(b"[") {
+            return Err(Problem::invalid("A request's body is a JSON object, not an array.").into());
+        }
         let json = axum::Json::from_bytes(if bytes.is_empty() { b"{}" } else { &bytes });
         json.map(|axum::Json(body)| Self(body)).map_err(|rejection| invalid("body", &rejection))
     }
