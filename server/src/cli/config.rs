@@ -43,7 +43,9 @@ fn configure(mut command: Command, path: &Path) -> Result<Command> {
         };
         let id = id.get_id().clone();
         command = command.mut_arg(&id, |arg| {
-            arg.required(false).default_values(words(value)).hide_default_value(true)
+            // The help never shows a switch's default, and clap panics if told to hide it.
+            let is_shown = arg.get_action().takes_values();
+            arg.required(false).default_values(words(value)).hide_default_value(is_shown)
         });
         check(&command, &id).with_context(|| format!("{key} is not valid"))?;
     }
