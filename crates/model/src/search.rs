@@ -70,7 +70,9 @@ impl<F> Term<F> {
         let matches = |found: &str| {
             self.values.iter().any(|wanted| match self.on {
                 On::Text => found.to_lowercase().contains(&wanted.to_lowercase()),
-                On::Field(_) | On::Label(_) => wanted == "*" || found.eq_ignore_ascii_case(wanted),
+                On::Field(_) | On::Label(_) => {
+                    wanted == "*" || found.to_lowercase() == wanted.to_lowercase()
+                }
             })
         };
         found.into_iter().any(matches) != self.negated
