@@ -112,7 +112,11 @@ impl Dialler {
             purpose: purpose(),
             report,
         };
-        open(endpoint, || AgentFrame::Hello(Box::new(hello())), DIAL_DEADLINE).await
+        let mut link =
+            open(endpoint, || AgentFrame::Hello(Box::new(hello())), DIAL_DEADLINE).await?;
+        // A server counts the link only from this answer to its welcome.
+        let _a_closed_link_shows_when_read = link.socket.send(&AgentFrame::Beat).await;
+        Ok(link)
     }
 
     pub async fn test(&self, server: &Listed) -> Result<(), Failure> {

@@ -35,6 +35,9 @@ pub(super) struct Attachment {
     pub checked: i64,
     /// Its primary when it arrived, which tells going home from being reassigned.
     pub first_primary: Option<ServerName>,
+    /// The agent has spoken since the welcome. Until then it may have given this dial up and kept its
+    /// old link, which putting this one on record would end.
+    pub taken_up: bool,
     pub heard_at: Instant,
     pub beaten_at: Instant,
     pub hold: Option<Hold>,
@@ -135,6 +138,7 @@ impl Session {
             outbox: Some(sender),
             first_primary: list.first().map(|entry| entry.name.clone()),
             checked: 0,
+            taken_up: false,
             heard_at: Instant::now(),
             beaten_at: Instant::now(),
             moved_at: None,
@@ -143,7 +147,6 @@ impl Session {
             hold,
         };
         attachments.insert(agent.clone(), attachment);
-        cloud.hub.news.notify_one();
         Some(Self { cloud: Arc::clone(cloud), agent, link, outbox })
     }
 
@@ -153,8 +156,9 @@ impl Session {
     }
 
     pub fn receive(&self, frame: AgentFrame) {
-        let is_news = frame != AgentFrame::Beat;
+        let mut is_news = frame != AgentFrame::Beat;
         self.with_attachment(|attachment| {
+            is_news |= !std::mem::replace(&mut attachment.taken_up, true);
             attachment.heard_at = Instant::now();
             match frame {
                 AgentFrame::Report(report) => attachment.facts.report = tidy_report(report),

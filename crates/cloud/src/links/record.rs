@@ -50,7 +50,7 @@ impl Cloud {
         let mut unrecorded = Vec::new();
         self.hub.lock().retain(|_, attachment| {
             let facts = &attachment.facts;
-            let is_news = needs_recording(&view, facts).is_some();
+            let is_news = attachment.taken_up && needs_recording(&view, facts).is_some();
             if is_news && unrecorded.len() < BATCH {
                 unrecorded.push(facts.clone());
             }
