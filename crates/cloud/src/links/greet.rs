@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_link::{AgentFrame, Hello, PROTOCOL, Purpose, Refusal, Refused, ServerFrame, Welcome};
-use roost_model::{EventKind, Problem};
+use roost_model::{EventKind, MoveCause, Problem};
 use roost_store::{AgentRow, Clash, Duty, Life, RevokedAgentRow, SecretHash, ServerRow};
 
 use super::hub::{Facts, Session, tidy_report};
@@ -80,6 +80,11 @@ impl Cloud {
         self.readiness().map_err(|refused| Refused { list: welcome.list.clone(), ..refused })?;
         let Purpose::Attach(arrival) = hello.purpose else { return Ok((welcome, None)) };
 
+        if arrival.cause == MoveCause::Unhealthy && self.is_recovering() {
+            // The first server to come out of an outage must not take the agents of all the others.
+            let message = format!("{} has only just got its database back", self.name());
+            return Err(Refusal::Later.because(message));
+        }
         let mut reclaims = None;
         if agent.past_boots.contains(&hello.boot) {
             let absent = view.connection(&agent).is_none()

@@ -15,6 +15,8 @@ use crate::trouble::Trouble;
 
 /// A server that has not committed or read for this long says that it has no database.
 const CONTACT_LOST: Duration = Duration::from_secs(3);
+/// When a database comes back, every server has found it again within this long of the first.
+const RECOVERY: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub struct Vitals {
@@ -28,6 +30,8 @@ struct State {
     /// The latest run of heartbeats, and whether a failure has ended it.
     run: Option<Run>,
     broken: bool,
+    /// When a heartbeat last ended a loss of the database.
+    regained: Option<Instant>,
     /// Jumps of the wall clock that are yet to be recorded.
     clock_steps: Vec<ClockStep>,
 }
@@ -76,6 +80,11 @@ impl Cloud {
 
     pub(crate) fn is_healthy(&self) -> bool {
         self.database_lost_at().is_none()
+    }
+
+    /// Whether this server has only just got its database back, so that others may be about to.
+    pub(crate) fn is_recovering(&self) -> bool {
+        self.vitals.state.lock().regained.is_some_and(|at| at.elapsed() < RECOVERY)
     }
 
     /// The epoch, if this server holds the lease and has renewed it in time. Only the fence in the
@@ -130,6 +139,9 @@ impl Cloud {
         let mut state = self.vitals.state.lock();
         state.broken = outcome.is_err();
         if outcome.is_ok() {
+            if state.run.is_some_and(|run| self.vitals.uptime() - run.committed > CONTACT_LOST) {
+                state.regained = Some(Instant::now());
+            }
             state.run =
                 Some(Run::extend(unbroken, sent, self.vitals.uptime(), self.settings.lease));
         }
