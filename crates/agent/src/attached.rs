@@ -15,12 +15,17 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::control::{Command, Order};
 use crate::dial::{Failure, Link};
 use crate::search::Loss;
+use crate::spool::Courier;
+use crate::work::Request;
 use crate::{Agent, Listed};
 
 /// A timer that fires this late means that the agent was paused, and its server's beats may be unread.
 const OVERSLEPT: Duration = Duration::from_millis(500);
 /// A fleet's tests of one endpoint are spread over this long.
 const TEST_SPREAD: Duration = Duration::from_secs(1);
+
+/// How long an agent that is stopping waits for its last results to be acknowledged.
+const FAREWELL: Duration = Duration::from_secs(1);
 
 struct Attached<'a> {
     agent: &'a mut Agent,
@@ -35,6 +40,9 @@ struct Attached<'a> {
     /// What the server was last told.
     reported: Report,
     tests: JoinSet<(Listed, Result<(), Failure>)>,
+    courier: Courier,
+    /// Replies to commands, yet to be sent.
+    replies: Vec<AgentFrame>,
 }
 
 impl Agent {
@@ -43,6 +51,8 @@ impl Agent {
         let now = Instant::now();
         let pinned = self.standing.borrow().pinned.as_ref() == Some(&link.welcome.server);
         let mut attached = Attached {
+            courier: Courier::new(Arc::clone(&self.spool)),
+            replies: Vec::new(),
             agent: self,
             link,
             heard_at: now,
@@ -67,13 +77,11 @@ impl Attached<'_> {
     /// Fails with the cause, and the moment from which the agent has been without a server.
     async fn carry_on(&mut self) -> Result<(), (Failure, Instant)> {
         let now = |failure| (failure, Instant::now());
-        loop {
+        let mut leave_at = None;
+        while leave_at.is_none_or(|at| !self.courier.is_done() && at > Instant::now()) {
             tokio::select! {
                 biased;
-                () = self.agent.stop.cancelled() => {
-                    let _it_stops_either_way = self.link.socket.send(&AgentFrame::Stopping).await;
-                    return Ok(());
-                }
+                () = self.agent.stop.cancelled(), if leave_at.is_none() => leave_at = Some(Instant::now() + FAREWELL),
                 frame = self.link.socket.receive() => self.handle(frame.map_err(now)?).await,
                 () = sleep_until(self.silent_at) => {
                     if self.silent_at.elapsed() < OVERSLEPT {
@@ -83,12 +91,20 @@ impl Attached<'_> {
                 }
                 () = sleep_until(self.beat_at) => self.beat().await.map_err(now)?,
                 Some(Ok((server, outcome))) = self.tests.join_next() => self.note(&server, outcome.err().as_ref()),
-                Some(Command { order, reply }) = self.agent.commands.recv() => {
+                () = self.courier.ready() => {}
+                Some(reply) = self.agent.commands.finished() => self.replies.push(reply),
+                Some(Command { order, reply }) = self.agent.orders.recv() => {
                     let _the_operator_may_have_left = reply.send(self.obey(order).await);
                 }
             }
             self.report().await.map_err(now)?;
+            for frame in self.replies.drain(..).chain(self.courier.next().map(AgentFrame::Delivery))
+            {
+                self.link.socket.send(&frame).await.map_err(now)?;
+            }
         }
+        let _it_stops_either_way = self.link.socket.send(&AgentFrame::Stopping).await;
+        Ok(())
     }
 
     fn settle_in(&mut self) {
@@ -125,6 +141,17 @@ impl Attached<'_> {
                 }
             }
             ServerFrame::List { list } => self.take_list(list),
+            ServerFrame::Checks { checks } => drop(self.agent.checks.send(Request::Assign(checks))),
+            ServerFrame::Receipt(receipt) => self.courier.acknowledged(receipt),
+            ServerFrame::Command { id, instruction, life_ms } => {
+                let Agent { commands, checks, .. } = self.agent;
+                self.replies.extend(commands.take(
+                    id,
+                    instruction,
+                    Duration::from_millis(life_ms),
+                    checks,
+                ));
+            }
             ServerFrame::Move { to, cause } => {
                 let standing = self.agent.standing.borrow().clone();
                 let servers: Vec<_> =
@@ -231,6 +258,7 @@ impl Attached<'_> {
                     let mut old = std::mem::replace(&mut self.link, link);
                     let _it_may_be_closed_already = old.socket.send(&AgentFrame::Moved).await;
                     self.reported = report;
+                    self.courier = Courier::new(Arc::clone(&self.agent.spool));
                     self.settle_in();
                     return Ok(());
                 }

@@ -110,6 +110,7 @@ impl Dialler {
             version: VERSION.to_owned(),
             labels: self.config.labels.clone(),
             purpose: purpose(),
+            facts: Some(roost_probe::facts().clone()),
             report,
         };
         let mut link =

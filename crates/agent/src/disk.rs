@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use roost_link::Assigned;
 use roost_model::{AgentName, Endpoint, Secret};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use tokio::sync::watch;
@@ -18,6 +20,8 @@ const IDENTITY: &str = "identity.json";
 const LIST: &str = "failover-list.dat";
 /// The names that go with those endpoints, the last server and the pin.
 const STANDING: &str = "standing.json";
+/// Its checks, so that it keeps checking after a restart with no server.
+const CHECKS: &str = "checks.json";
 
 /// Who an agent is. It is saved before the agent enrols, so that enrolling twice is harmless.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -72,12 +76,22 @@ impl DataDir {
         self.replace(IDENTITY, serde_json::to_string_pretty(identity), Durability::Synced).await
     }
 
-    /// What was last saved. The cloud can supply all of it again, so damage is only warned about.
+    /// The cloud can supply what such a file holds, so one that is missing or damaged stops nothing.
+    fn cached<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+        let bytes = fs::read(self.0.join(name)).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn checks(&self) -> Vec<Assigned> {
+        self.cached(CHECKS)
+    }
+
+    pub async fn save_checks(&self, checks: &[Assigned]) -> Result<(), Error> {
+        self.replace(CHECKS, serde_json::to_string_pretty(checks), Durability::Synced).await
+    }
+
     pub fn standing(&self) -> Standing {
-        let saved = fs::read(self.0.join(STANDING))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let saved: Standing = saved.unwrap_or_default();
+        let saved: Standing = self.cached(STANDING);
         let with_name = |endpoint: Endpoint| {
             let known = saved.list.iter().find(|listed| listed.endpoint == endpoint);
             Listed { name: known.and_then(|listed| listed.name.clone()), endpoint }

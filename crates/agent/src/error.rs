@@ -21,6 +21,8 @@ pub enum Error {
     NoAgent(PathBuf),
     #[error("no agent is running in {}, and only --list works without one", .0.display())]
     NotRunning(PathBuf),
+    #[error("cannot open the spool {}: {cause}; move it aside to go on without the results in it", .path.display())]
+    Spool { path: PathBuf, cause: String },
     #[error("cannot use {}: {cause}", .path.display())]
     File { path: PathBuf, cause: io::Error },
 }

@@ -1,4 +1,4 @@
-//! The agent: its identity, its failover list and its link.
+//! The agent: its identity, its link, its checks and its spool.
 //!
 //! It only ever dials out. [`run`] is the whole agent, and [`control`] speaks to one that is running.
 
@@ -8,7 +8,9 @@ mod dial;
 mod disk;
 mod error;
 mod search;
+mod spool;
 mod standing;
+mod work;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,7 +24,10 @@ use self::dial::Dialler;
 use self::disk::DataDir;
 pub use self::error::Error;
 use self::search::Loss;
+use self::spool::Spool;
+pub use self::spool::Vault;
 pub use self::standing::{Listed, Standing};
+use self::work::{Commands, Request};
 
 /// How one agent is set up.
 #[derive(Debug, Clone)]
@@ -34,37 +39,70 @@ pub struct Config {
     pub token: Option<Secret>,
     pub labels: Labels,
     pub data_dir: PathBuf,
-    /// Whether it has a data directory's lock and control socket of its own. A swarm's agents do not,
-    /// which saves two open files each.
-    pub standalone: bool,
+    /// The only folders whose plugins it runs.
+    pub plugin_dirs: Arc<[PathBuf]>,
+    /// The most bytes that its spool takes.
+    pub spool_cap: u64,
+    /// A swarm's agents share its spool file and its directory's lock, and have no control sockets, which
+    /// saves three open files each.
+    pub swarm: Option<Vault>,
 }
 
 /// A running agent.
 struct Agent {
     dialler: Arc<Dialler>,
     standing: watch::Sender<Standing>,
-    commands: mpsc::Receiver<Command>,
+    orders: mpsc::Receiver<Command>,
+    checks: mpsc::UnboundedSender<Request>,
+    commands: Commands,
+    spool: Arc<Spool>,
+    /// Cancelled once the checks have stopped and their last results are spooled.
     stop: CancellationToken,
 }
 
 /// Runs an agent until `stop` is cancelled, or until the cloud refuses it for good.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     let dir = DataDir::create(&config.data_dir)?;
-    let _lock = config.standalone.then(|| dir.lock()).transpose()?;
+    let is_alone = config.swarm.is_none();
+    let _lock = is_alone.then(|| dir.lock()).transpose()?;
+    let vault = config.swarm.clone().map_or_else(|| Vault::open(&config.data_dir), Ok)?;
+    let spool = Arc::new(Spool::open(vault, config.name.clone(), config.spool_cap)?);
     let Some(dialler) = stop.run_until_cancelled(Dialler::enrolled(&dir, &config)).await else {
         return Ok(());
     };
     let dialler = Arc::new(dialler?);
 
     let (standing, saved) = watch::channel(Standing { current: None, ..dir.standing() });
-    let (sender, commands) = mpsc::channel(4);
-    let socket = config.standalone.then(|| control::Socket::bind(&dir)).transpose()?;
+    let (sender, orders) = mpsc::channel(4);
+    let socket = is_alone.then(|| control::Socket::bind(&dir)).transpose()?;
     let controlled = control::serve(socket, Arc::clone(&dialler), saved.clone(), sender);
 
-    let agent = Agent { dialler, standing, commands, stop };
+    let (checks, requests) = mpsc::unbounded_channel();
+    let (runs, unspooled) = mpsc::channel(256);
+    let spooled = CancellationToken::new();
+    let agent = Agent {
+        dialler,
+        standing,
+        orders,
+        checks: checks.clone(),
+        commands: Commands::default(),
+        spool: Arc::clone(&spool),
+        stop: spooled.clone(),
+    };
     let living = async { tokio::join!(agent.live(), dir.keep_saved(saved)).0 };
+    let working = async {
+        let stopping = async {
+            stop.cancelled().await;
+            checks.send(Request::Stop)
+        };
+        let checking = work::keep_checking(&dir, Arc::clone(&config.plugin_dirs), requests, runs);
+        let _ = tokio::join!(stopping, checking, spool.keep_filling(unspooled));
+        spooled.cancel();
+        std::future::pending().await
+    };
     tokio::select! {
         outcome = living => outcome,
+        never = working => never,
         never = controlled => match never {},
     }
 }

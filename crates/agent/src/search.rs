@@ -59,7 +59,7 @@ impl Agent {
             }
             tokio::select! {
                 () = sleep(back_off(rounds, rand::random())) => {}
-                Some(command) = self.commands.recv() => self.obey_unattached(command),
+                Some(command) = self.orders.recv() => self.obey_unattached(command),
             }
             rounds = rounds.saturating_add(1);
         }
@@ -95,6 +95,7 @@ impl Agent {
                     None => format!("{message}; start it with --token to enrol again"),
                 });
             }
+            Refusal::Clone => self.spool.disown(),
             Refusal::Closed if !list.is_empty() => self.adopt(list),
             _ => {}
         }

@@ -9,6 +9,7 @@ mod live;
 mod openapi;
 mod origin;
 mod probes;
+mod prometheus;
 mod routes;
 
 use std::sync::Arc;
@@ -41,6 +42,7 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
     Router::new()
         .nest(PREFIX, api)
         .route(roost_link::PATH, get(link::accept))
+        .route("/metrics", get(prometheus::scrape))
         .route("/livez", get(probes::livez))
         .route("/readyz", get(probes::readyz))
         .route("/master", get(probes::master))

@@ -28,12 +28,10 @@ pub fn document() -> utoipa::openapi::OpenApi {
         .content(PROBLEM_JSON, Content::new(Some(Ref::from_schema_name("Problem"))))
         .build();
     for path in document.paths.paths.values_mut() {
-        for operation in
-            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete]
-        {
-            if let Some(operation) = operation {
-                operation.responses.responses.insert("default".to_owned(), problem.clone().into());
-            }
+        let operations =
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
+        for operation in operations.into_iter().flatten() {
+            operation.responses.responses.insert("default".to_owned(), problem.clone().into());
         }
     }
     document

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response};
 use roost_model::{
-    Agent, Assignment, Event, Failover, FailoverReport, Group, GroupNaming, Handover, Intent,
-    IssuedToken, Limit, Master, NewToken, Outcome, Overview, Page, Problem, Regrouping, Secret,
-    Server, ServerPatch, Status, Term, Topology,
+    Agent, Assignment, Check, CheckResult, CheckSpec, DeliveryLedger, Event, Failover,
+    FailoverReport, Group, GroupNaming, Handover, Intent, IssuedToken, Limit, Master, NewToken,
+    Outcome, Overview, Page, Problem, Regrouping, Secret, Server, ServerPatch, Status, Term,
+    Topology,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -88,6 +89,23 @@ impl Client {
 
     pub async fn assign(&self, assignment: Assignment) -> Result<Outcome> {
         self.post("memberships", &Regrouping { assignments: vec![assignment] }).await
+    }
+
+    pub async fn put_check(&self, name: &str, spec: &CheckSpec) -> Result<Check> {
+        self.send(Method::PUT, &format!("checks/{name}"), spec).await
+    }
+
+    pub async fn check(&self, name: &str) -> Result<Check> {
+        self.get(&format!("checks/{name}")).await
+    }
+
+    /// An agent's results of one check, newest first.
+    pub async fn results(&self, agent: &str, check: &str) -> Result<Vec<CheckResult>> {
+        self.all(&format!("agents/{agent}/results?check={check}")).await
+    }
+
+    pub async fn ledger(&self, agent: &str) -> Result<DeliveryLedger> {
+        self.get(&format!("agents/{agent}/ledger")).await
     }
 
     /// The events that match a search, newest first.

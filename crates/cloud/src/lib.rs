@@ -3,6 +3,7 @@
 //! - [`ledger`] keeps a view of the database in memory, and commits changes to it.
 //! - `membership` joins the cloud, shows that this server lives, judges the others and moves the lease.
 //! - `links` holds this server's agents, records where they are and sends them where they belong.
+//! - `work` is what the agents are there for: checks, results, monitors and commands.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
 mod access;
@@ -13,6 +14,7 @@ mod operations;
 mod reports;
 mod settings;
 mod trouble;
+mod work;
 
 use std::sync::Arc;
 
@@ -26,6 +28,7 @@ pub use self::links::{Greeting, Session};
 pub use self::membership::{Expelled, JoinError, Joined};
 use self::membership::{Pulses, Vitals};
 pub use self::settings::{Settings, Timing};
+use self::work::{Inbox, Observations};
 
 /// One server's part in a cloud.
 #[derive(Debug)]
@@ -36,6 +39,8 @@ pub struct Cloud {
     pulses: Pulses,
     hub: Hub,
     enrolments: Enrolments,
+    inbox: Inbox,
+    observations: Observations,
     connection_limit: Option<u32>,
     /// Ends the background loops.
     halt: CancellationToken,

@@ -38,4 +38,6 @@ pub struct Timing {
     pub agent_grace: Duration,
     /// How long history is kept.
     pub retention: Duration,
+    /// How long results are kept.
+    pub result_retention: Duration,
 }

@@ -49,7 +49,7 @@ fn headline(failover: &Failover) -> String {
     };
     match &failover.succession {
         Some(Succession { successor: Some(next), .. }) if next == server => {
-            format!("{what}, and became master again when it returned.")
+            format!("{what}; it became master again when it returned.")
         }
         Some(Succession { successor: Some(next), .. }) => {
             format!("{what}, and {next} became master.")
@@ -110,9 +110,7 @@ fn latency(failover: &Failover) -> Option<String> {
     Some(if latency >= SLOW_DATABASE {
         format!("The database was slow: it took {took} to commit a heartbeat of {server}.")
     } else {
-        format!(
-            "The database was quick: each server's last measured heartbeat took {took} or less."
-        )
+        format!("The database kept up: each server's last measured heartbeat took {took} or less.")
     })
 }
 
@@ -220,7 +218,10 @@ fn check_next(failover: &Failover, arrivals: &[Arrivals]) -> Vec<String> {
         ));
     }
     if failover.flapping {
-        steps.push(format!("Keep {server} in maintenance until the cause is found."));
+        steps.push(format!(
+            "Compare the last failovers. If they are all {server}'s, keep it in maintenance until the cause \
+             is found; if not, look at what the servers share."
+        ));
     }
     steps
 }

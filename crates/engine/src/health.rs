@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use roost_model::words::{count, count_is, list, offset, span};
 use roost_model::{
-    AgentCounts, Connections, Finding, Group, Mode, SKEW_WARNING, Server, Severity, Time,
+    AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, RunsOn,
+    SKEW_WARNING, Server, Severity, Time,
 };
 
 /// All that the judgement rests on.
@@ -16,6 +17,9 @@ pub struct Facts<'a> {
     pub groups: &'a [Group],
     pub agents: AgentCounts,
     pub conflicts: usize,
+    pub checks: &'a [Check],
+    /// The agents that have dropped results in the last day.
+    pub droppers: &'a [AgentName],
     pub connections: Connections,
     pub database_lost_at: Option<Time>,
 }
@@ -34,6 +38,7 @@ pub fn assess(facts: &Facts) -> Health {
     facts.servers.iter().for_each(|server| findings.on_server(server, facts.now));
     findings.on_groups(facts);
     findings.on_agents(facts);
+    findings.on_work(facts);
     findings.on_cloud(facts);
 
     let Findings(mut findings) = findings;
@@ -102,7 +107,8 @@ impl Findings {
 
     fn on_server(&mut self, server: &Server, now: Time) {
         use Severity::{Note, Warning};
-        let (name, age) = (&server.name, span(now.since(server.since)));
+        let (name, age) =
+            (&server.name, span(Duration::from_secs(now.since(server.since).as_secs().max(1))));
         let page = format!("/servers/{name}");
         match (&server.maintenance, server.mode) {
             (Some(maintenance), _) if maintenance.expected_end < now => {
@@ -198,6 +204,35 @@ impl Findings {
         }
     }
 
+    /// A failing check is news of what the cloud watches, not a fault of the cloud; a lost result is.
+    fn on_work(&mut self, facts: &Facts) {
+        for check in facts.checks.iter().filter(|check| check.status >= CheckStatus::Warning) {
+            let Check { name, status, agents, .. } = check;
+            let text = match (check.spec.runs_on, status) {
+                (RunsOn::Cloud, _) => format!("The monitor {name} is {status}."),
+                (_, CheckStatus::Critical) => {
+                    format!("The check {name} is critical on {}.", count(agents.critical, "agent"))
+                }
+                _ => format!("The check {name} warns on {}.", count(agents.warning, "agent")),
+            };
+            self.add(Severity::Note, &format!("/checks/{name}"), text);
+        }
+        let is_idle = |check: &&Check| {
+            check.spec.runs_on == RunsOn::Agents && check.agents == Default::default()
+        };
+        for Check { name, .. } in facts.checks.iter().filter(is_idle) {
+            self.add(
+                Severity::Note,
+                &format!("/checks/{name}"),
+                format!("The check {name} picks no agent, so it runs nowhere."),
+            );
+        }
+        if let Some(first) = facts.droppers.first() {
+            let text = format!("{} dropped results in the last day.", list(facts.droppers));
+            self.add(Severity::Warning, &format!("/agents/{first}"), text);
+        }
+    }
+
     fn on_cloud(&mut self, facts: &Facts) {
         if !facts.servers.iter().any(Server::accepts_agents) {
             let text = "No server is normal, so every agent is without one.".to_owned();
@@ -248,6 +283,7 @@ mod tests {
             agent_count: 0,
             assigned_count: 0,
             unreachable_count: 0,
+            results_per_second: 0.0,
             last_heartbeat: Some(NOW),
             lease_ms: 5_000,
             clock_offset_ms: 0,
@@ -263,6 +299,8 @@ mod tests {
             groups: &[],
             agents,
             conflicts: 0,
+            checks: &[],
+            droppers: &[],
             connections,
             database_lost_at: None,
         })

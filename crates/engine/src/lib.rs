@@ -2,10 +2,12 @@
 //!
 //! There is no I/O, no clock and no randomness here: time and chance are arguments.
 
+pub mod delivery;
 pub mod dialling;
 pub mod explain;
 pub mod health;
 pub mod liveness;
+pub mod ownership;
 pub mod planner;
 pub mod steering;
 pub mod succession;

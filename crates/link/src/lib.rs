@@ -3,11 +3,18 @@
 //! The agent speaks first, with [`Enrol`] or [`Hello`]. Either side ignores frames and fields that it
 //! does not know, so the protocol grows by adding them.
 
+mod delivery;
+
 use std::time::Duration;
 
-use roost_model::{AgentName, Endpoint, Labels, MoveCause, Secret, ServerName, Unreachable};
+use roost_model::{
+    AgentName, Endpoint, HostFacts, Instruction, Labels, MoveCause, Observation, Secret,
+    ServerName, Unreachable,
+};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
+
+pub use self::delivery::*;
 
 /// The version of the protocol, which rises only for a change that cannot be ignored.
 pub const PROTOCOL: u32 = 1;
@@ -35,6 +42,12 @@ pub enum AgentFrame {
     Hello(Box<Hello>),
     Beat,
     Report(Report),
+    Delivery(Delivery),
+    /// The answer to a command, sent again if the command is.
+    Reply {
+        command: Uuid,
+        observation: Observation,
+    },
     /// It has connected to another server, and is about to close this link.
     Moved,
     /// Its process is stopping cleanly.
@@ -57,6 +70,17 @@ pub enum ServerFrame {
     /// The agent's failover list has changed.
     List {
         list: Vec<ListEntry>,
+    },
+    /// All the checks that the agent is to run; sent on each new link, and when they change.
+    Checks {
+        checks: Vec<Assigned>,
+    },
+    Receipt(Receipt),
+    /// Do this once. It may come again, over another link, for `life_ms` more.
+    Command {
+        id: Uuid,
+        instruction: Instruction,
+        life_ms: u64,
     },
     /// Connect to the first of these that answers, and only then leave this link.
     Move {
@@ -96,6 +120,8 @@ pub struct Hello {
     pub version: String,
     pub labels: Labels,
     pub report: Report,
+    #[serde(default)]
+    pub facts: Option<HostFacts>,
 }
 
 /// Why an agent dials.

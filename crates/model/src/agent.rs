@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::word::word_enum;
-use crate::{AgentName, Endpoint, GroupName, LabelKey, ServerName, Time};
+use crate::{AgentName, Endpoint, GroupName, HostFacts, LabelKey, ServerName, Time};
 
 word_enum! {
     /// How an agent stands.
@@ -47,6 +47,8 @@ pub struct Agent {
     pub address: Option<String>,
     pub version: String,
     pub enrolled_at: Time,
+    /// Null until it has connected.
+    pub facts: Option<HostFacts>,
 }
 
 impl Agent {

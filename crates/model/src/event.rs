@@ -29,6 +29,9 @@ word_enum! {
         GroupRenamed = "group_renamed",
         GroupDeleted = "group_deleted",
         MembersMoved = "members_moved",
+        CheckSaved = "check_saved",
+        CheckDeleted = "check_deleted",
+        CommandSent = "command_sent",
         Rebalanced = "rebalanced",
         EventsPurged = "events_purged",
         AccessChanged = "access_changed",
@@ -41,6 +44,7 @@ word_enum! {
         Server = "server",
         Agent = "agent",
         Group = "group",
+        Check = "check",
         Cloud = "cloud",
     }
 }

@@ -14,6 +14,7 @@ pub struct Layout {
 
 /// A server, as far as planning cares.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct ServerSlot {
     pub name: ServerName,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -24,6 +25,7 @@ pub struct ServerSlot {
 
 /// An agent, as far as planning cares.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct AgentSlot {
     pub name: AgentName,
     #[serde(default, skip_serializing_if = "Option::is_none")]

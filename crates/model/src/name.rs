@@ -101,6 +101,10 @@ name!(
     TokenName, "token name", 63
 );
 name!(
+    /// The unique name of a check.
+    CheckName, "check name", 63
+);
+name!(
     /// The key of an agent's label.
     LabelKey, "label key", 63
 );

@@ -16,6 +16,17 @@ pub struct Problem {
     pub status: u16,
     /// The thing, the cause and the way out, for a person to read.
     pub detail: String,
+    /// What is wrong with each field, where a body is refused field by field.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<FieldError>,
+}
+
+/// The fault of one field.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FieldError {
+    pub field: String,
+    /// It reads on from the field's name: "must be from 100 to 86400000".
+    pub detail: String,
 }
 
 impl Problem {
@@ -23,11 +34,23 @@ impl Problem {
 
     pub fn new(status: u16, kind: &str, title: &str, detail: impl Display) -> Self {
         let kind = format!("urn:roost:problem:{kind}");
-        Self { kind, title: title.to_owned(), status, detail: detail.to_string() }
+        Self {
+            kind,
+            title: title.to_owned(),
+            status,
+            detail: detail.to_string(),
+            errors: Vec::new(),
+        }
     }
 
     pub fn invalid(detail: impl Display) -> Self {
         Self::new(400, "invalid", "The request is not valid", detail)
+    }
+
+    pub fn of_fields(errors: Vec<FieldError>) -> Self {
+        let faults: Vec<_> =
+            errors.iter().map(|error| format!("{} {}", error.field, error.detail)).collect();
+        Self { errors, ..Self::invalid(faults.join("; ") + ".") }
     }
 
     pub fn unauthenticated(detail: impl Display) -> Self {

@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use crate::word::word_enum;
 use crate::words::excerpt;
-use crate::{Problem, UnknownWord};
+use crate::{AgentName, GroupName, Labels, Problem, UnknownWord};
 
 const LONGEST: usize = 1_000;
 const MOST_VALUES: usize = 50;
@@ -38,6 +38,7 @@ word_enum! {
         Actor = "actor",
         Server = "server",
         Agent = "agent",
+        Check = "check",
         Group = "group",
     }
 }
@@ -76,6 +77,28 @@ impl<F> Term<F> {
             })
         };
         found.into_iter().any(matches) != self.negated
+    }
+}
+
+impl Term<AgentField> {
+    /// Whether the term holds for an agent, if that depends only on who it is, and not on where.
+    pub fn holds_for_identity(
+        &self,
+        name: &AgentName,
+        labels: &Labels,
+        group: Option<&GroupName>,
+    ) -> Option<bool> {
+        Some(match &self.on {
+            On::Text => self.holds_for(labels.values().map(String::as_str).chain([name.as_str()])),
+            On::Label(wanted) => {
+                let found =
+                    labels.iter().filter(|(key, _)| key.as_str().eq_ignore_ascii_case(wanted));
+                self.holds_for(found.map(|(_, value)| value.as_str()))
+            }
+            On::Field(AgentField::Name) => self.holds_for([name.as_str()]),
+            On::Field(AgentField::Group) => self.holds_for(group.map(GroupName::as_str)),
+            On::Field(_) => return None,
+        })
     }
 }
 

@@ -110,6 +110,8 @@ pub struct Server {
     pub assigned_count: usize,
     /// Agents that have tried its endpoint and cannot reach it, although it accepts agents.
     pub unreachable_count: usize,
+    /// Results that it stored in a second, over the last ten.
+    pub results_per_second: f64,
     pub last_heartbeat: Option<Time>,
     pub lease_ms: u64,
     /// How far its clock is ahead of the database's.

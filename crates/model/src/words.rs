@@ -54,6 +54,12 @@ pub fn excerpt(text: &str, longest: usize) -> String {
     }
 }
 
+/// Text from outside, cut to one line of at most `longest` characters.
+pub fn one_line(text: &str, longest: usize) -> String {
+    let fits = text.chars().nth(longest).is_none();
+    excerpt(text, if fits { longest } else { longest - 1 }).replace(char::is_control, " ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,9 @@
 //! How Rust values are kept in columns, which are all either BIGINT or TEXT.
 
 use roost_model::{
-    AgentName, Change, ClockStep, Endpoint, EventKind, Evidence, FailoverCause, GroupName, Labels,
-    Mode, MoveCause, ServerName, SubjectKind, TermCause, Time, Weight,
+    AgentName, Change, CheckName, CheckStatus, ClockStep, Endpoint, EventKind, Evidence,
+    FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, ServerName, SubjectKind,
+    TermCause, Time, Weight,
 };
 use sqlx::any::AnyRow;
 use sqlx::{Column as _, Row, ValueRef};
@@ -101,8 +102,17 @@ fn display(value: &impl ToString) -> Result<String> {
 
 text_column! {
     display, str::parse::<Self> =>
-    String, Uuid, ServerName, AgentName, GroupName, Endpoint,
+    String, Uuid, ServerName, CheckName, CheckStatus, AgentName, GroupName, Endpoint,
     Mode, EventKind, SubjectKind, MoveCause, TermCause, FailoverCause,
 }
 
-json_column!(Labels, Evidence, Vec<ServerName>, Vec<Uuid>, Vec<Time>, Vec<ClockStep>, Vec<Change>);
+json_column!(
+    Labels,
+    HostFacts,
+    Evidence,
+    Vec<ServerName>,
+    Vec<Uuid>,
+    Vec<Time>,
+    Vec<ClockStep>,
+    Vec<Change>
+);

@@ -208,6 +208,7 @@ fn condition(sql: Sql, term: &Term<EventField>) -> Sql {
                 mentions(sql, SubjectKind::Server, "'primary', 'master'", &exact)
             }
             On::Field(EventField::Agent) => mentions(sql, SubjectKind::Agent, "''", &exact),
+            On::Field(EventField::Check) => mentions(sql, SubjectKind::Check, "''", &exact),
             On::Field(EventField::Group) => {
                 mentions(sql, SubjectKind::Group, "'group', 'name'", &exact)
             }

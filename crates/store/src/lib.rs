@@ -15,8 +15,10 @@ mod location;
 mod master;
 mod migrate;
 mod moves;
+mod results;
 mod revision;
 mod rows;
+mod size;
 mod sql;
 
 use std::sync::Arc;
@@ -34,6 +36,7 @@ pub use self::failovers::FailoverFacts;
 pub use self::liveness::{Beat, HeartbeatLine, Lock, Look, Lookout, PresenceLock};
 pub use self::location::Location;
 pub use self::master::Fenced;
+pub use self::results::Intake;
 pub use self::revision::{Delta, History, Rows, Transaction};
 pub use self::rows::*;
 

@@ -72,7 +72,7 @@ impl HeartbeatLine {
         Self { store: store.clone(), connection: None, counter: 0, latency: Duration::ZERO }
     }
 
-    pub async fn beat(&mut self) -> Result<Beat> {
+    pub async fn beat(&mut self, recent_results: u64) -> Result<Beat> {
         let mut connection = self.store.reuse(&mut self.connection).await?;
         let Store { backend, clock, pool, reserve, incarnation } = &self.store;
         let clock_offset_ms = clock.read(backend, &mut connection).await?;
@@ -84,6 +84,7 @@ impl HeartbeatLine {
             latency_us: self.latency.as_micros().try_into().unwrap_or(u64::MAX),
             clock_offset_ms,
             connections: pool.size() + reserve.size(),
+            recent_results,
         };
 
         let started = Instant::now();

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::connection::Connection;
 use crate::sql::{Record, put, select, sql};
 use crate::{
-    AgentRow, AuthoredRow, CloudRow, CredentialRow, EventDraft, FailoverRow, GroupRow,
-    HeartbeatRow, Incarnation, ModeChangeRow, MoveRow, Result, RevokedAgentRow, ServerRow, Store,
-    TermRow, events,
+    AgentRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, EventDraft, FailoverRow, GroupRow,
+    HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, Result,
+    RevokedAgentRow, ServerRow, Store, TermRow, events,
 };
 
 /// Rows of present state. Nothing is ever taken out of a view except by a row that says so.
@@ -20,6 +20,8 @@ pub struct Rows {
     pub revoked_agents: Vec<RevokedAgentRow>,
     pub credentials: Vec<CredentialRow>,
     pub authored: Vec<AuthoredRow>,
+    pub monitors: Vec<MonitorRow>,
+    pub commands: Vec<CommandRow>,
 }
 
 /// Rows of history, which are written with a change and never followed.
@@ -29,6 +31,7 @@ pub struct History {
     pub moves: Vec<MoveRow>,
     pub mode_changes: Vec<ModeChangeRow>,
     pub failovers: Vec<FailoverRow>,
+    pub monitor_changes: Vec<MonitorChangeRow>,
 }
 
 /// What takes a view to the present revision.
@@ -88,6 +91,8 @@ async fn read_delta(
             revoked_agents: after(connection, seen).await?,
             credentials: after(connection, seen).await?,
             authored: after(connection, seen).await?,
+            monitors: after(connection, seen).await?,
+            commands: after(connection, seen).await?,
         }
     };
     Ok(Delta { cloud, whole: known.is_none(), rows })
@@ -127,11 +132,14 @@ impl Transaction {
         put::<AgentRow>(connection, &rows.agents).await?;
         put::<CredentialRow>(connection, &rows.credentials).await?;
         put::<AuthoredRow>(connection, &rows.authored).await?;
+        put::<MonitorRow>(connection, &rows.monitors).await?;
+        put::<CommandRow>(connection, &rows.commands).await?;
 
         events::insert(connection, &history.events).await?;
         put::<MoveRow>(connection, &history.moves).await?;
         put::<ModeChangeRow>(connection, &history.mode_changes).await?;
         put::<FailoverRow>(connection, &history.failovers).await?;
+        put::<MonitorChangeRow>(connection, &history.monitor_changes).await?;
         connection.commit().await
     }
 

@@ -13,7 +13,7 @@ use crate::column::{Column, Value};
 use crate::connection::Connection;
 
 /// Rows in one INSERT: few enough that SQLite's write lock is soon free for a heartbeat.
-const BATCH: usize = 200;
+pub const BATCH: usize = 200;
 
 /// A statement, built from left to right: `sql("SELECT … WHERE id = ").bind(&id)`.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +31,12 @@ pub fn sql(text: &'static str) -> Sql {
 impl Sql {
     pub fn push(mut self, text: &'static str) -> Self {
         self.text.push_str(text);
+        self
+    }
+
+    /// Puts the text of `head`, which has no values, in front.
+    pub fn after(mut self, head: &Self) -> Self {
+        self.text.insert_str(0, &head.text);
         self
     }
 
@@ -184,20 +190,25 @@ pub async fn page<R: Record>(
     Ok(Page { items: rows.all(connection).await?, total })
 }
 
+/// `INSERT` these rows, up to `ON CONFLICT (key)`; the caller says what to do then.
+pub fn insert<R: Record>(batch: &[impl Borrow<R>]) -> Sql {
+    columns::<R>(sql("INSERT INTO ").push(R::TABLE).push(" ("))
+        .push(") VALUES ")
+        .separated(batch, ", ", |sql, row| {
+            sql.push("(").separated(row.borrow().values(), ", ", Sql::bind_written).push(")")
+        })
+        .push(" ON CONFLICT (")
+        .push(R::KEY)
+        .push(") ")
+}
+
 /// Inserts the rows, or overwrites those with the same key. Columns of a newer schema keep their values.
 pub async fn put<R: Record>(connection: &mut Connection, rows: &[impl Borrow<R>]) -> Result<()> {
     for batch in rows.chunks(BATCH) {
-        let insert = columns::<R>(sql("INSERT INTO ").push(R::TABLE).push(" (")).push(") VALUES ");
-        let statement = insert
-            .separated(batch, ", ", |sql, row| {
-                sql.push("(").separated(row.borrow().values(), ", ", Sql::bind_written).push(")")
-            })
-            .push(" ON CONFLICT (")
-            .push(R::KEY)
-            .push(") DO UPDATE SET ")
-            .separated(R::COLUMNS, ", ", |sql, column| {
-                sql.push(column).push(" = excluded.").push(column)
-            });
+        let overwrite =
+            |sql: Sql, column: &&'static str| sql.push(column).push(" = excluded.").push(column);
+        let statement =
+            insert::<R>(batch).push("DO UPDATE SET ").separated(R::COLUMNS, ", ", overwrite);
         statement.run(connection).await?;
     }
     Ok(())

@@ -53,6 +53,20 @@ pub fn duration(given: &str) -> Result<Duration> {
     Ok(length.unsigned_abs())
 }
 
+/// "64MiB", "500kB".
+pub fn size(given: &str) -> Result<u64> {
+    let bytes =
+        parse_size::parse_size(given).ok().context("give a size with a unit, such as 64MiB")?;
+    ensure!(bytes >= 16 * 1024, "it must be at least 16KiB");
+    Ok(bytes)
+}
+
+pub fn folder(given: &str) -> Result<PathBuf> {
+    let path = std::path::absolute(given)?;
+    ensure!(path.is_dir(), "there is no such folder");
+    Ok(path)
+}
+
 /// A server's URL, as the endpoint that an agent dials.
 pub fn server_url(given: &str) -> Result<Endpoint> {
     let url = Url::parse(given).ok().filter(|url| url.scheme() == "http");

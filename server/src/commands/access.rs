@@ -82,8 +82,15 @@ async fn with_ledger(
     database: &Database,
     work: impl AsyncFnOnce(&Ledger, &Caller) -> Result<()>,
 ) -> Result<()> {
-    let store = Store::open(&database.location()?, FEWEST_CONNECTIONS).await?;
-    let outcome = work(&Ledger::load(store.clone()).await?, &administrator("command-line")).await;
+    let location = database.location()?;
+    let store = Store::open(&location, FEWEST_CONNECTIONS).await?;
+    let ledger = Ledger::load(store.clone()).await?;
+    if ledger.view().console_endpoint().is_none() {
+        tracing::warn!(
+            "no server has started on {location} yet; for another cloud, give --database-url or --data-dir"
+        );
+    }
+    let outcome = work(&ledger, &administrator("command-line")).await;
     store.close().await;
     outcome
 }

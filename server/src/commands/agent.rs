@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use roost_agent::Config;
+use roost_agent::{Config, Vault};
 use roost_model::{AgentName, Endpoint, LabelKey, Secret};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use crate::cli::values::{label, labels, secret, server_url};
+use crate::cli::values::{folder, label, labels, secret, server_url, size};
 use crate::process;
 
 #[derive(Debug, clap::Args)]
@@ -46,6 +46,12 @@ struct Common {
     /// A label; repeat the flag for more
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
     labels: Vec<(LabelKey, String)>,
+    /// A folder whose plugins it may run; repeat the flag for more [default: none]
+    #[arg(long = "plugin-dir", value_name = "DIR", value_parser = folder)]
+    plugin_dirs: Vec<PathBuf>,
+    /// The most that its spool of results may take; past it the oldest go
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
+    spool_size: u64,
     /// A TOML file whose keys are these flags
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -60,7 +66,9 @@ impl Common {
             token,
             labels: labels(self.labels)?,
             data_dir,
-            standalone: true,
+            plugin_dirs: self.plugin_dirs.into(),
+            spool_cap: self.spool_size,
+            swarm: None,
         })
     }
 }
@@ -73,9 +81,9 @@ pub async fn run(Args { name, common }: Args) -> Result<()> {
 pub async fn swarm(SwarmArgs { agents, prefix, common }: SwarmArgs) -> Result<()> {
     let name =
         |number: u32| format!("{}-{number:04}", prefix.trim_end_matches('-')).parse::<AgentName>();
-    let template =
-        Config { standalone: false, ..common.into_config(name(agents).context("--prefix")?)? };
+    let mut template = common.into_config(name(agents).context("--prefix")?)?;
     let _lock = roost_agent::lock_directory(&template.data_dir)?;
+    template.swarm = Some(Vault::open(&template.data_dir)?);
     let stop = process::stop_signal()?;
 
     let mut running = JoinSet::new();

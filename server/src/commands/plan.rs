@@ -41,6 +41,10 @@ fn read(source: impl Read) -> Result<Layout> {
     ensure!(size as u64 <= LARGEST_FILE, "a topology is at most {} MiB", LARGEST_FILE >> 20);
 
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(
+        !text.trim_start().starts_with('['),
+        "a topology is a JSON object with servers and agents, not an array"
+    );
     let mut json = serde_json::Deserializer::from_str(&text);
     let layout: Layout =
         serde_path_to_error::deserialize(&mut json).map_err(|error| anyhow!("{error}"))?;

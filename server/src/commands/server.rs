@@ -80,6 +80,9 @@ pub struct Args {
     /// How long events, moves, terms and failovers are kept
     #[arg(long, value_name = "TIME", default_value = "90d", value_parser = duration)]
     retention: Duration,
+    /// How long results are kept
+    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = duration)]
+    result_retention: Duration,
 }
 
 fn lease(given: &str) -> Result<Lease> {
@@ -111,6 +114,7 @@ impl Args {
                 maintenance: self.maintenance_length,
                 agent_grace: self.agent_grace,
                 retention: self.retention,
+                result_retention: self.result_retention,
             },
         })
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use roost_model::{GroupName, Secret};
 use tokio::time::{Instant, sleep};
 
@@ -25,7 +25,7 @@ pub async fn start(
     spawner: &Spawner,
     children: &mut Vec<Child>,
 ) -> Result<()> {
-    let first = servers.all().first().context("the demo needs a server")?;
+    let first = servers.first()?;
     let mut token_of: BTreeMap<&GroupName, Secret> = BTreeMap::new();
     for server in servers.all() {
         if !token_of.contains_key(&server.group) {

@@ -6,6 +6,8 @@
 /** @typedef {{ route: string, text: string, label: string, hint: string, enabled: boolean }} Offer */
 
 const POLL_MS = 400;
+/** On a screen narrower than this, the open dock would hide the page. */
+const NARROW_PX = 700;
 const CLOSED = "roost-demo-dock-closed";
 
 /**
@@ -44,11 +46,12 @@ add(root, "link", {
   onload: () => root.host.removeAttribute("hidden"),
 });
 const dock = add(add(root, "section", { ariaLabel: "Demo controls" }), "details", {
-  open: sessionStorage.getItem(CLOSED) !== "true",
+  open: (sessionStorage.getItem(CLOSED) ?? String(innerWidth < NARROW_PX)) !== "true",
   ontoggle: () => sessionStorage.setItem(CLOSED, String(!dock.open)),
 });
 add(dock, "summary", { textContent: "Demo controls" });
 const list = add(dock, "ul");
+const updateBackend = addBackendRow();
 const trouble = add(dock, "p", { role: "status" });
 
 /** @type {Map<string, (server: Process) => void>} */
@@ -74,19 +77,48 @@ function addRow(first) {
       if (button === undefined) return;
       if (button.textContent !== text) button.textContent = text;
       Object.assign(button, { className: route, ariaLabel: label, title: hint, disabled: !enabled });
-      button.onclick = () => void act(server.name, route);
+      button.onclick = () => void act(`servers/${server.name}/${route}`);
     });
   };
 }
 
 /**
- * @param {string} name
+ * Adds the row of the service that the demo's checks probe.
+ * @returns {(broken: boolean) => void}
+ */
+function addBackendRow() {
+  const row = add(add(dock, "ul"), "li");
+  const title = add(row, "div");
+  add(title, "code", { textContent: "backend" });
+  const state = add(title, "small");
+  const button = add(row, "button", { type: "button", title: "Switch it between 200 and 503" });
+  return (broken) => {
+    const [route, text] = broken ? ["mend", "Mend"] : ["break", "Break"];
+    row.dataset["state"] = broken ? "stopped" : "running";
+    state.textContent = broken ? "broken" : "healthy";
+    if (button.textContent !== text) button.textContent = text;
+    Object.assign(button, { className: route, ariaLabel: `${text} backend` });
+    button.onclick = () => void act(`backend/${route}`);
+  };
+}
+
+/**
+ * @param {string} route
+ * @returns {Promise<unknown>}
+ */
+function read(route) {
+  return fetch(`/demo/${route}`)
+    .then((response) => response.json())
+    .catch(() => null);
+}
+
+/**
  * @param {string} route
  * @returns {Promise<void>}
  */
-async function act(name, route) {
+async function act(route) {
   trouble.textContent = "";
-  const response = await fetch(`/demo/servers/${name}/${route}`, { method: "POST" }).catch(() => null);
+  const response = await fetch(`/demo/${route}`, { method: "POST" }).catch(() => null);
   if (response?.ok === false) {
     /** @type {unknown} */
     const problem = await response.json();
@@ -97,11 +129,9 @@ async function act(name, route) {
 
 /** @returns {Promise<void>} */
 async function refresh() {
-  /** @type {unknown} */
-  const answer = await fetch("/demo/servers")
-    .then((response) => response.json())
-    .catch(() => null);
-  const servers = /** @type {Process[] | null} */ (answer);
+  const answers = await Promise.all([read("servers"), read("backend")]);
+  const [servers, backend] = /** @type {[Process[] | null, { broken: boolean } | null]} */ (answers);
+  if (backend !== null) updateBackend(backend.broken);
   if (list.inert !== (servers === null)) {
     list.inert = servers === null;
     trouble.textContent = list.inert ? "The demo has stopped." : "";

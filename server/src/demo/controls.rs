@@ -26,6 +26,11 @@ struct Process {
     master: bool,
 }
 
+#[derive(Serialize)]
+struct BackendState {
+    broken: bool,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Action {
@@ -41,6 +46,14 @@ pub fn router() -> Router<Arc<Demo>> {
         .route("/controls.js", get(async || file("text/javascript", include_str!("controls.js"))))
         .route("/controls.css", get(async || file("text/css", include_str!("controls.css"))))
         .route("/servers", get(list))
+        .route(
+            "/backend",
+            get(async |demo: State<Arc<Demo>>| {
+                Json(BackendState { broken: demo.backend.is_broken() })
+            }),
+        )
+        .route("/backend/break", post(async |demo: State<Arc<Demo>>| demo.backend.set_broken(true)))
+        .route("/backend/mend", post(async |demo: State<Arc<Demo>>| demo.backend.set_broken(false)))
         .route("/servers/{name}/{action}", post(act))
 }
 

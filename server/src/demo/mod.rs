@@ -1,6 +1,7 @@
 //! `roost demo`: real servers and agents as child processes, behind one URL that outlives any of them.
 
 mod agents;
+mod backend;
 mod child;
 mod controls;
 mod proxy;
@@ -10,13 +11,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::Router;
 use roost_cloud::ledger::Ledger;
 use roost_model::words::count;
 use roost_model::{Caller, GroupName, NewToken, Paging, Role, Secret};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 
+use self::backend::Backend;
 use self::child::{Child, Spawner};
 use self::servers::Servers;
 use crate::cli::values::{location, secret};
@@ -48,6 +50,7 @@ pub struct Args {
 /// What the demo's handlers share.
 struct Demo {
     servers: Servers,
+    backend: Backend,
     /// The admin token with which every request is signed in.
     token: Secret,
     http: proxy::Http,
@@ -57,7 +60,13 @@ pub async fn run(args: Args) -> Result<()> {
     let stop = process::stop_signal()?;
     let address = SocketAddr::from((Ipv4Addr::LOCALHOST, args.port.get()));
     let listener = process::listen(address)?;
-    let _lock = roost_agent::lock_directory(&args.data_dir).context("is another demo running?")?;
+    let _lock = roost_agent::lock_directory(&args.data_dir).map_err(|error| match error {
+        roost_agent::Error::Locked(dir) => anyhow::anyhow!(
+            "another demo is running in {}; give this one a --data-dir of its own",
+            dir.display()
+        ),
+        error => error.into(),
+    })?;
 
     let store =
         Store::open(&location(args.database_url.as_ref(), &args.data_dir)?, FEWEST_CONNECTIONS)
@@ -66,7 +75,8 @@ pub async fn run(args: Args) -> Result<()> {
     let token = tokens.issue(Role::Admin, None).await?;
     let spawner = Spawner::new(&args.data_dir, args.database_url.clone())?;
     let servers = Servers::plan(&args, &tokens.ledger.view(), spawner.clone(), store, &token)?;
-    let demo = Arc::new(Demo { servers, token, http: proxy::http() });
+    let demo =
+        Arc::new(Demo { backend: Backend::start().await?, servers, token, http: proxy::http() });
 
     let mut agents = Vec::new();
     let show = async {
@@ -76,6 +86,7 @@ pub async fn run(args: Args) -> Result<()> {
             count(args.agents as usize, "agent")
         );
         demo.servers.start_all().await?;
+        demo.backend.define_checks(&demo.servers.first()?.client).await?;
         agents::start(&args, &demo.servers, &tokens, &spawner, &mut agents).await?;
         eprintln!("Logs are in {}. Ctrl-C stops everything.", spawner.logs().display());
         process::print(format!("Roost is running at http://{address}"))?;

@@ -88,6 +88,10 @@ impl Servers {
         &self.all
     }
 
+    pub fn first(&self) -> Result<&Server> {
+        self.all.first().context("the demo needs a server")
+    }
+
     pub fn named(&self, name: &ServerName) -> Result<&Server, Problem> {
         self.all
             .iter()
@@ -112,9 +116,10 @@ impl Servers {
 
     /// The first starts alone, so that it is the first master.
     pub async fn start_all(&self) -> Result<()> {
-        let (first, rest) = self.all.split_first().context("the demo needs a server")?;
-        self.start(first).await?;
-        futures::future::try_join_all(rest.iter().map(|server| self.start(server))).await.map(drop)
+        self.start(self.first()?).await?;
+        futures::future::try_join_all(self.all.iter().map(|server| self.start(server)))
+            .await
+            .map(drop)
     }
 
     /// Starts a server that is stopped, and returns once it answers.

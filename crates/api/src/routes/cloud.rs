@@ -1,7 +1,7 @@
 //! The cloud as a whole.
 
 use axum::Json;
-use roost_model::{Outcome, Overview, Status, Topology};
+use roost_model::{DatabaseSize, Outcome, Overview, Status, Topology};
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -13,6 +13,7 @@ pub fn routes() -> Routes {
         .routes(routes!(status))
         .routes(routes!(overview))
         .routes(routes!(topology))
+        .routes(routes!(database))
         .routes(routes!(rebalance))
         .routes(routes!(crate::live::live))
 }
@@ -26,7 +27,7 @@ async fn status(cloud: Here, _: Who) -> Answer<Status> {
 /// Ask whether the cloud is healthy
 #[utoipa::path(get, path = "/overview", tag = "cloud", responses((status = 200, body = Overview)))]
 async fn overview(cloud: Here, _: Who) -> Answer<Overview> {
-    Ok(Json(cloud.overview()))
+    Ok(Json(cloud.overview().await))
 }
 
 /// Read every group, server and agent at once
@@ -39,4 +40,10 @@ async fn topology(cloud: Here, _: Who) -> Answer<Topology> {
 #[utoipa::path(post, path = "/rebalance", tag = "cloud", responses((status = 200, body = Outcome)))]
 async fn rebalance(cloud: Here, Who(caller): Who) -> Answer<Outcome> {
     Ok(Json(cloud.rebalance(&caller).await?))
+}
+
+/// Read how large the database is, and how fast it grows
+#[utoipa::path(get, path = "/database", tag = "cloud", responses((status = 200, body = DatabaseSize)))]
+async fn database(cloud: Here, _: Who) -> Answer<DatabaseSize> {
+    Ok(Json(cloud.database_size().await?))
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod availability;
+mod checks;
 mod cloud;
 mod events;
 mod groups;
@@ -19,6 +20,7 @@ pub fn all() -> Routes {
         servers::routes,
         agents::routes,
         groups::routes,
+        checks::routes,
         events::routes,
         availability::routes,
         sign_in::routes,

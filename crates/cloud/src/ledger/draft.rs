@@ -5,11 +5,13 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use roost_model::{
-    AgentName, Change, EventKind, GroupName, Outcome, Problem, ServerName, SubjectKind, Time,
+    AgentName, Change, CheckName, EventKind, GroupName, Outcome, Problem, ServerName, SubjectKind,
+    Time,
 };
 use roost_store::{
-    AgentRow, Authored, AuthoredRow, CredentialRow, EventDraft, GroupRow, History, ModeChangeRow,
-    Removal, RevokedAgentRow, Rows, ServerRow, TermRow, Transaction,
+    AgentRow, Authored, AuthoredRow, CommandRow, CredentialRow, EventDraft, GroupRow, History,
+    ModeChangeRow, MonitorChangeRow, MonitorRow, Removal, RevokedAgentRow, Rows, ServerRow,
+    TermRow, Transaction,
 };
 use tokio::sync::MutexGuard;
 use uuid::Uuid;
@@ -45,6 +47,8 @@ struct Written {
     revoked_agents: Vec<RevokedAgentRow>,
     credentials: BTreeMap<roost_store::SecretHash, CredentialRow>,
     authored: BTreeMap<Uuid, AuthoredRow>,
+    monitors: BTreeMap<Uuid, MonitorRow>,
+    commands: Vec<CommandRow>,
 }
 
 /// What a noted change is about.
@@ -53,6 +57,7 @@ pub enum Subject<'a> {
     Server(&'a ServerName),
     Agent(&'a AgentName),
     Group(&'a GroupName),
+    Check(&'a CheckName),
     Cloud,
 }
 
@@ -143,6 +148,33 @@ impl<'a> Draft<'a> {
         self.view.put_credential(row);
     }
 
+    /// Writes a monitor, and adds that to its history.
+    pub fn put_monitor(&mut self, mut row: MonitorRow, as_of: Time) {
+        row.rev = self.stamp();
+        let before = self.view.monitors.get(&row.check_id);
+        row.since = before
+            .filter(|before| before.status == row.status)
+            .map_or(as_of, |before| before.since);
+        self.history.monitor_changes.push(MonitorChangeRow {
+            check_id: row.check_id,
+            rev: row.rev,
+            at: as_of,
+            owner: row.owner.clone(),
+            previous_owner: before.and_then(|before| before.owner.clone()),
+            epoch: row.epoch,
+            status: row.status,
+            output: row.output.clone(),
+        });
+        self.written.monitors.insert(row.check_id, row.clone());
+        self.view.put_monitor(row);
+    }
+
+    pub fn put_command(&mut self, mut row: CommandRow) {
+        row.rev = self.stamp();
+        self.written.commands.push(row.clone());
+        self.view.put_command(row);
+    }
+
     /// Writes an object that people author, or with `None` deletes it.
     pub fn author<T: Authored>(&mut self, id: Uuid, object: Option<&T>) -> Result<(), Problem> {
         let mut row =
@@ -170,6 +202,7 @@ impl<'a> Draft<'a> {
             Subject::Server(name) => (SubjectKind::Server, name.as_str()),
             Subject::Agent(name) => (SubjectKind::Agent, name.as_str()),
             Subject::Group(name) => (SubjectKind::Group, name.as_str()),
+            Subject::Check(name) => (SubjectKind::Check, name.as_str()),
             Subject::Cloud => (SubjectKind::Cloud, "cloud"),
         };
         let [before, after] = [before, after].map(|value| value.map(|value| value.to_string()));
@@ -228,18 +261,21 @@ impl<'a> Draft<'a> {
         if !self.written.servers.is_empty() {
             self.settle_lease();
         }
+        if !self.written.servers.is_empty() || self.view.checks_rev != self.base.checks_rev {
+            self.settle_monitors();
+        }
 
-        let Written {
-            groups, servers, terms, agents, revoked_agents, credentials, authored, ..
-        } = self.written;
+        let written = self.written;
         let rows = Rows {
-            groups: groups.into_values().collect(),
-            servers: servers.into_values().collect(),
-            terms: terms.into_values().collect(),
-            agents: agents.into_values().collect(),
-            revoked_agents,
-            credentials: credentials.into_values().collect(),
-            authored: authored.into_values().collect(),
+            groups: written.groups.into_values().collect(),
+            servers: written.servers.into_values().collect(),
+            terms: written.terms.into_values().collect(),
+            agents: written.agents.into_values().collect(),
+            revoked_agents: written.revoked_agents,
+            credentials: written.credentials.into_values().collect(),
+            authored: written.authored.into_values().collect(),
+            monitors: written.monitors.into_values().collect(),
+            commands: written.commands,
         };
         self.transaction.commit(self.view.cloud, &rows, &self.history).await?;
         self.ledger.publish(&self.base, Arc::new(self.view));

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use roost_link::ListEntry;
 use roost_model::{AgentName, Endpoint, GroupName, Mode, Problem, ServerName};
 use roost_store::{
-    AgentRow, Authored, AuthoredRow, CloudRow, CredentialRow, Delta, GroupRow, Incarnation, Link,
-    RevokedAgentRow, SecretHash, ServerRow, TermRow,
+    AgentRow, Authored, AuthoredRow, CheckFields, CloudRow, CommandRow, CredentialRow, Delta,
+    GroupRow, Incarnation, Link, MonitorRow, RevokedAgentRow, SecretHash, ServerRow, TermRow,
 };
 use uuid::Uuid;
+
+use crate::work::StoredCheck;
 
 /// An immutable snapshot. The large maps are shared between revisions until one changes them.
 #[derive(Debug, Clone, Default)]
@@ -24,6 +26,12 @@ pub struct View {
     pub(crate) revoked_agents: Arc<HashMap<SecretHash, RevokedAgentRow>>,
     pub(crate) credentials: Arc<HashMap<SecretHash, CredentialRow>>,
     pub(crate) authored: Arc<BTreeMap<Uuid, AuthoredRow>>,
+    /// The authored objects that are checks, and the last revision that could change whom they pick.
+    pub(crate) checks: Arc<BTreeMap<Uuid, StoredCheck>>,
+    pub(crate) checks_rev: i64,
+    pub(crate) monitors: Arc<BTreeMap<Uuid, MonitorRow>>,
+    /// Those that had not expired when the last was sent.
+    pub(crate) commands: Vec<Arc<CommandRow>>,
 }
 
 impl View {
@@ -40,10 +48,13 @@ impl View {
         rows.agents.into_iter().for_each(|row| view.put_agent(row));
         rows.credentials.into_iter().for_each(|row| view.put_credential(row));
         rows.authored.into_iter().for_each(|row| view.put_authored(row));
+        rows.monitors.into_iter().for_each(|row| view.put_monitor(row));
+        rows.commands.into_iter().for_each(|row| view.put_command(row));
         Arc::new(view)
     }
 
     pub(super) fn put_group(&mut self, row: GroupRow) {
+        self.checks_rev = self.checks_rev.max(row.rev);
         match row.deleted {
             true => self.groups.remove(&row.id),
             false => self.groups.insert(row.id, row),
@@ -79,7 +90,24 @@ impl View {
     }
 
     pub(super) fn put_authored(&mut self, row: AuthoredRow) {
+        if row.kind == CheckFields::KIND {
+            self.checks_rev = self.checks_rev.max(row.rev);
+            let checks = Arc::make_mut(&mut self.checks);
+            match StoredCheck::read(&row) {
+                Some(check) => checks.insert(row.id, check),
+                None => checks.remove(&row.id),
+            };
+        }
         Arc::make_mut(&mut self.authored).insert(row.id, row);
+    }
+
+    pub(super) fn put_monitor(&mut self, row: MonitorRow) {
+        Arc::make_mut(&mut self.monitors).insert(row.check_id, row);
+    }
+
+    pub(super) fn put_command(&mut self, row: CommandRow) {
+        self.commands.retain(|command| command.expires_at > row.at);
+        self.commands.push(Arc::new(row));
     }
 
     /// Every server's endpoint.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use roost_link::{Enrol, Refusal, Refused, Welcome};
-use roost_model::words::{count, list};
+use roost_model::words::{count, list, one_line};
 use roost_model::{AgentName, EventKind, Problem, Role};
 use roost_store::{AgentRow, SecretHash, TokenGrant};
 use tokio::sync::{mpsc, oneshot};
@@ -132,11 +132,12 @@ fn admit(draft: &mut Draft, Applicant { enrol, token, .. }: &Applicant) -> Resul
         labels: enrol.labels.clone(),
         group_id: group.and(token.group_id),
         failover_list: Vec::new(),
-        version: super::tidy(&enrol.version, 40),
+        version: one_line(&enrol.version, 40),
         enrolled_at: draft.now,
         link: None,
         past_boots: Vec::new(),
         clash: None,
+        facts: None,
         rev: 0,
     });
     Ok(true)

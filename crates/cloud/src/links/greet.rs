@@ -4,8 +4,11 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_link::{AgentFrame, Hello, PROTOCOL, Purpose, Refusal, Refused, ServerFrame, Welcome};
-use roost_model::{EventKind, MoveCause, Problem};
+use roost_link::{
+    AgentFrame, Arrival, Hello, PROTOCOL, Purpose, Refusal, Refused, ServerFrame, Welcome,
+};
+use roost_model::words::one_line;
+use roost_model::{EventKind, HostFacts, MoveCause, Problem};
 use roost_store::{AgentRow, Clash, Duty, Life, RevokedAgentRow, SecretHash, ServerRow};
 
 use super::hub::{Facts, Session, tidy_report};
@@ -70,6 +73,10 @@ impl Cloud {
     ) -> Result<(Welcome, Option<Session>), Refused> {
         let secret_hash = SecretHash::of(&hello.secret);
         self.check_destination(&hello)?;
+        if matches!(hello.purpose, Purpose::Attach(Arrival { cause: MoveCause::Reassigned, .. })) {
+            // The server that sent it has seen a new plan. By the old one, this would send it back.
+            self.ledger.catch_up().await.map_err(|error| later(error.into()))?;
+        }
         let agent = self.recognize(&hello, secret_hash).await?;
         if self.readiness().is_err() && self.is_healthy() {
             // Its maintenance may have been ended through another server a moment ago.
@@ -100,8 +107,9 @@ impl Cloud {
             agent: hello.agent,
             boot: hello.boot,
             number: hello.number,
-            version: super::tidy(&hello.version, 40),
+            version: one_line(&hello.version, 40),
             labels: hello.labels,
+            host: hello.facts.map(tidy_facts),
             report: tidy_report(hello.report),
             ordered_at: None,
             end: None,
@@ -198,4 +206,11 @@ pub(super) fn revocation(RevokedAgentRow { name, removal, .. }: &RevokedAgentRow
 
 pub(super) fn later(problem: Problem) -> Refused {
     Refusal::Later.because(problem.detail)
+}
+
+fn tidy_facts(mut facts: HostFacts) -> HostFacts {
+    for text in [&mut facts.host_name, &mut facts.os, &mut facts.kernel, &mut facts.architecture] {
+        *text = one_line(text, 255);
+    }
+    facts
 }

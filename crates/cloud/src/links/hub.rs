@@ -6,16 +6,19 @@ use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 use roost_link::{AgentFrame, Arrival, ListEntry, Report, ServerFrame};
-use roost_model::{AgentName, Labels, ServerName, Time};
+use roost_model::words::one_line;
+use roost_model::{AgentName, HostFacts, Labels, ServerName, Time};
 use roost_store::{AgentRow, SecretHash};
 use tokio::sync::{Notify, mpsc};
 use uuid::Uuid;
 
+use super::brief::Briefing;
 use super::steer::Hold;
 use crate::Cloud;
+use crate::work::Parcel;
 
 /// An agent that falls this many frames behind is dropped, not buffered for.
-const OUTBOX: usize = 32;
+const OUTBOX: usize = 256;
 
 #[derive(Debug, Default)]
 pub struct Hub {
@@ -30,8 +33,8 @@ pub(super) struct Attachment {
     pub facts: Facts,
     /// Dropping it closes the link.
     pub outbox: Option<mpsc::Sender<ServerFrame>>,
-    /// The list as the agent has it, and the revision at which that was last checked.
-    pub list: Vec<ListEntry>,
+    /// What the agent has been told, and the revision at which that was last checked.
+    pub briefing: Briefing,
     pub checked: i64,
     /// Its primary when it arrived, which tells going home from being reassigned.
     pub first_primary: Option<ServerName>,
@@ -58,6 +61,7 @@ pub(super) struct Facts {
     pub arrival: Arrival,
     pub version: String,
     pub labels: Labels,
+    pub host: Option<HostFacts>,
     pub report: Report,
     pub ordered_at: Option<Time>,
     pub end: Option<End>,
@@ -102,6 +106,23 @@ impl Hub {
         self.lock().values().filter(|attachment| attachment.outbox.is_some()).count()
     }
 
+    /// Sends a frame over one particular link of an agent, if that is still open.
+    pub fn send(&self, agent: &AgentName, link: (Uuid, u64), frame: ServerFrame) {
+        self.with(agent, link, |attachment| attachment.send(frame));
+    }
+
+    fn with<T>(
+        &self,
+        agent: &AgentName,
+        link: (Uuid, u64),
+        edit: impl FnOnce(&mut Attachment) -> T,
+    ) -> Option<T> {
+        self.lock()
+            .get_mut(agent)
+            .filter(|own| (own.facts.boot, own.facts.number) == link)
+            .map(edit)
+    }
+
     /// Closes every link, unannounced.
     pub fn drop_all(&self) {
         self.lock().clear();
@@ -142,8 +163,8 @@ impl Session {
             heard_at: Instant::now(),
             beaten_at: Instant::now(),
             moved_at: None,
+            briefing: Briefing::new(list),
             facts,
-            list,
             hold,
         };
         attachments.insert(agent.clone(), attachment);
@@ -156,55 +177,59 @@ impl Session {
     }
 
     pub fn receive(&self, frame: AgentFrame) {
-        let mut is_news = frame != AgentFrame::Beat;
-        self.with_attachment(|attachment| {
-            is_news |= !std::mem::replace(&mut attachment.taken_up, true);
+        let Self { cloud, agent, link, .. } = self;
+        let hear = |attachment: &mut Attachment| {
             attachment.heard_at = Instant::now();
-            match frame {
-                AgentFrame::Report(report) => attachment.facts.report = tidy_report(report),
-                AgentFrame::Stopping => attachment.close(End::Stopped),
-                // The other server is about to record the new link; an end now would show as a gap.
-                AgentFrame::Moved => {
-                    (attachment.outbox, attachment.moved_at) = (None, Some(Instant::now()))
-                }
-                AgentFrame::Beat
-                | AgentFrame::Enrol(_)
-                | AgentFrame::Hello(_)
-                | AgentFrame::Unknown => {}
+            !std::mem::replace(&mut attachment.taken_up, true)
+        };
+        // A link that has been superseded or revoked speaks for nobody.
+        let Some(is_first_word) = cloud.hub.with(agent, *link, hear) else { return };
+        if is_first_word {
+            cloud.hub.news.notify_one();
+        }
+        match frame {
+            AgentFrame::Delivery(delivery) => {
+                cloud.inbox.deliver(Parcel { agent: agent.clone(), link: *link, delivery })
             }
-        });
-        if is_news {
-            self.cloud.hub.news.notify_one();
+            AgentFrame::Reply { command, observation } => {
+                if cloud.view().is_commanded(agent, command) {
+                    cloud.inbox.reply(command, agent.as_str(), cloud.ledger.now(), observation);
+                }
+            }
+            AgentFrame::Report(report) => {
+                self.amend(|attachment| attachment.facts.report = tidy_report(report))
+            }
+            AgentFrame::Stopping => self.amend(|attachment| attachment.close(End::Stopped)),
+            // The other server is about to record the new link; an end now would show as a gap.
+            AgentFrame::Moved => self.amend(|attachment| {
+                (attachment.outbox, attachment.moved_at) = (None, Some(Instant::now()));
+            }),
+            AgentFrame::Beat
+            | AgentFrame::Enrol(_)
+            | AgentFrame::Hello(_)
+            | AgentFrame::Unknown => {}
         }
     }
 
-    fn with_attachment(&self, edit: impl FnOnce(&mut Attachment)) {
-        let mut attachments = self.cloud.hub.lock();
-        let own = attachments
-            .get_mut(&self.agent)
-            .filter(|own| (own.facts.boot, own.facts.number) == self.link);
-        if let Some(attachment) = own {
-            edit(attachment);
-        }
+    /// Changes what the database should say of this link.
+    fn amend(&self, edit: impl FnOnce(&mut Attachment)) {
+        self.cloud.hub.with(&self.agent, self.link, edit);
+        self.cloud.hub.news.notify_one();
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.with_attachment(|attachment| {
+        self.amend(|attachment| {
             if attachment.moved_at.is_none() {
                 attachment.close(End::Lost);
             }
         });
-        self.cloud.hub.news.notify_one();
     }
 }
 
 pub(super) fn tidy_report(mut report: Report) -> Report {
     report.unreachable.truncate(16);
-    report
-        .unreachable
-        .iter_mut()
-        .for_each(|failure| failure.error = super::tidy(&failure.error, 200));
+    report.unreachable.iter_mut().for_each(|failure| failure.error = one_line(&failure.error, 200));
     report
 }

@@ -1,20 +1,14 @@
 //! This server's agents. The hub knows the truth of its own links; one loop writes that truth to the
 //! database, and another brings the links in line with what the database says.
 
+mod brief;
 mod enrol;
 mod greet;
 mod hub;
 mod record;
 mod steer;
 
-use roost_model::words::excerpt;
-
 pub(crate) use self::enrol::Enrolments;
 pub use self::greet::Greeting;
 pub(crate) use self::hub::Hub;
 pub use self::hub::Session;
-
-/// Text from an agent, cut to one short line.
-fn tidy(text: &str, longest: usize) -> String {
-    excerpt(text, longest).replace(char::is_control, " ")
-}

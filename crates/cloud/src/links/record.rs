@@ -115,6 +115,7 @@ impl Draft<'_> {
         self.put_agent(AgentRow {
             link: Some(link),
             labels: facts.labels,
+            facts: facts.host,
             version: facts.version,
             ..row
         });

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use roost_engine::steering::{Pacer, Standing, destinations, order_retry};
 use roost_link::{AGENT_SILENCE, Arrival, SERVER_BEAT, SERVER_SILENCE, ServerFrame};
-use roost_model::{MoveCause, ServerName};
+use roost_model::{MoveCause, ServerName, Time};
 use roost_store::{AgentRow, Duty, Life, ServerRow};
 
 use super::hub::{Attachment, End};
@@ -59,10 +59,12 @@ impl Cloud {
     }
 
     fn steer(&self, pacer: &mut Pacer) {
+        // Locked first, so that no link is newer than the view that it is steered by.
+        let mut attachments = self.hub.lock();
         let view = self.view();
         let own = view.incarnation(self.ledger.store().incarnation());
         let leaving = match own.map(|own| (own.life, &own.duty)) {
-            None | Some((_, Duty::Maintenance(_))) => return self.hub.drop_all(),
+            None | Some((_, Duty::Maintenance(_))) => return attachments.clear(),
             Some((Life::Stopping, _)) => Some(MoveCause::Shutdown),
             Some((_, Duty::Draining { .. })) => Some(MoveCause::Drain),
             Some((_, Duty::Normal)) => None,
@@ -70,11 +72,11 @@ impl Cloud {
         let (survey, healthy, now) =
             (self.survey(&view, leaving), self.is_healthy(), Instant::now());
 
-        let mut attachments = self.hub.lock();
+        let time = self.ledger.now();
         let mut is_news = false;
         attachments.retain(|_, attachment| {
             let was_open = attachment.facts.end.is_none();
-            let keep = refresh(attachment, &view);
+            let keep = refresh(attachment, &view, time);
             keep_alive(attachment, healthy, now);
             is_news |= was_open && attachment.facts.end.is_some();
             keep
@@ -107,7 +109,7 @@ impl Cloud {
             let failures = attachment.hold.as_ref().map_or(0, |hold| hold.failures);
             attachment.hold =
                 Some(Hold { targets, until: now + order_retry(failures), failures: failures + 1 });
-            attachment.facts.ordered_at.get_or_insert(self.ledger.now());
+            attachment.facts.ordered_at.get_or_insert(time);
             is_news = true;
         }
         if is_news {
@@ -149,13 +151,13 @@ impl Cloud {
     }
 }
 
-/// Sends the agent its list if that has changed, and returns whether the link still counts.
-fn refresh(attachment: &mut Attachment, view: &View) -> bool {
+/// Briefs the agent on what has changed, and returns whether the link still counts.
+fn refresh(attachment: &mut Attachment, view: &View, now: Time) -> bool {
     if std::mem::replace(&mut attachment.checked, view.cloud.revision) == view.cloud.revision {
         return true;
     }
     let facts = &mut attachment.facts;
-    // The link may be newer than this view, which then knows nothing of its agent yet.
+    // An agent that is only missing, as after a database failover, keeps its link; a revoked one does not.
     let Some(agent) = view.enrolled(&facts.agent, facts.secret_hash) else {
         return !view.revoked_agents.contains_key(&facts.secret_hash);
     };
@@ -163,10 +165,8 @@ fn refresh(attachment: &mut Attachment, view: &View) -> bool {
         return false;
     }
     facts.reclaims.take_if(|_| !agent.past_boots.contains(&facts.boot));
-    let list = view.list_for(agent);
-    if list != attachment.list {
-        attachment.send(ServerFrame::List { list: list.clone() });
-        attachment.list = list;
+    for frame in attachment.briefing.update(view, agent, facts, now) {
+        attachment.send(frame);
     }
     true
 }

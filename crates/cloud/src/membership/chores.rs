@@ -1,4 +1,4 @@
-//! What only the master does: it purges old history, behind the fence.
+//! What only the master does: it purges old history and results, behind the fence.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,11 +13,12 @@ const INTERVAL: Duration = Duration::from_mins(1);
 impl Cloud {
     /// Does the chores at the beginning of each term, and every minute of it.
     pub(super) async fn keep_house(self: Arc<Self>) {
+        let interval = INTERVAL.min(self.settings.timing.result_retention);
         let mut last: Option<(i64, Instant)> = None;
         loop {
             tokio::time::sleep(LOOK_INTERVAL).await;
             let Some(epoch) = self.acting_epoch() else { continue };
-            if last.is_some_and(|(done_in, at)| done_in == epoch && at.elapsed() < INTERVAL) {
+            if last.is_some_and(|(done_in, at)| done_in == epoch && at.elapsed() < interval) {
                 continue;
             }
             last = Some((epoch, Instant::now()));
@@ -31,10 +32,15 @@ impl Cloud {
     }
 
     async fn do_chores(&self, epoch: i64) -> roost_store::Result<()> {
-        let (store, now) = (self.ledger.store(), self.ledger.now());
+        let (store, now, timing) = (self.ledger.store(), self.ledger.now(), self.settings.timing);
+        let size = store.size().await?;
         loop {
             let mut fenced = store.as_master(epoch).await?;
-            let purged = fenced.purge_history(now - self.settings.timing.retention).await?;
+            let purged = fenced.purge_history(now - timing.retention).await?
+                + fenced.purge_results(now - timing.result_retention).await?;
+            if purged == 0 {
+                fenced.record_size(now, size.bytes).await?;
+            }
             fenced.commit().await?;
             if purged == 0 {
                 break;

@@ -49,6 +49,8 @@ impl Cloud {
             ledger: Ledger::load(store.clone()).await?,
             vitals: Vitals::new(),
             hub: Hub::default(),
+            inbox: Default::default(),
+            observations: Default::default(),
             halt: CancellationToken::new(),
             enrolments,
             settings,
@@ -68,6 +70,8 @@ impl Cloud {
         cloud.spawn(Self::keep_house);
         cloud.spawn(Self::keep_steering);
         cloud.spawn(Self::keep_recording);
+        cloud.spawn(Self::keep_storing);
+        cloud.spawn(Self::keep_monitoring);
         cloud.spawn(|cloud| cloud.keep_enrolling(queue));
         Ok(Joined { size: cloud.view().servers.len(), created, cloud })
     }

@@ -16,7 +16,7 @@ impl Draft<'_> {
                 Duty::Maintenance(_) => Fitness::Maintenance,
             },
             is_self: Some(server.incarnation) == self.witness.own,
-            beating: self.witness.beating.contains(&server.name),
+            beating: !self.witness.overdue.contains(&server.name),
             unsettled: server.settling || server.duty != Duty::Normal,
         };
         let candidates: Vec<_> =

@@ -32,7 +32,8 @@ struct Observed {
 #[derive(Debug, Default)]
 pub struct Witness {
     pub own: Option<Incarnation>,
-    pub beating: BTreeSet<ServerName>,
+    /// Those whose heartbeats are late.
+    pub overdue: BTreeSet<ServerName>,
     pub readings: Vec<Reading>,
 }
 
@@ -99,9 +100,9 @@ impl Pulses {
         };
         Witness {
             own: Some(self.own),
-            beating: view
+            overdue: view
                 .live_servers()
-                .filter(|s| self.is_beating(s))
+                .filter(|s| !self.is_beating(s))
                 .map(|s| s.name.clone())
                 .collect(),
             readings: view.live_servers().filter_map(reading).collect(),

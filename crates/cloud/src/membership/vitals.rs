@@ -87,12 +87,16 @@ impl Cloud {
         self.vitals.state.lock().regained.is_some_and(|at| at.elapsed() < RECOVERY)
     }
 
-    /// The epoch, if this server holds the lease and has renewed it in time. Only the fence in the
-    /// database is safe; this is what keeps a master that cannot renew from trying.
+    /// Whether no other server can yet have found this one's lease expired. Only the fences in the
+    /// database are safe; this is what keeps a server that cannot renew from trying.
+    pub(crate) fn is_renewed(&self) -> bool {
+        self.vitals.since(|run| run.sent).max(self.ledger.age()) < self.settings.lease.length()
+    }
+
+    /// The epoch, if this server holds the lease and has renewed it in time.
     pub fn acting_epoch(&self) -> Option<i64> {
-        let (view, lease) = (self.view(), self.settings.lease.length());
+        let (renewed, view) = (self.is_renewed(), self.view());
         let own = view.incarnation(self.ledger.store().incarnation())?;
-        let renewed = self.vitals.since(|run| run.sent) < lease && self.ledger.age() < lease;
         (renewed && view.master() == Some(&own.name)).then(|| view.epoch())
     }
 
@@ -127,7 +131,7 @@ impl Cloud {
     pub(super) async fn beat(&self, line: &mut HeartbeatLine) -> roost_store::Result<()> {
         let sent = self.vitals.uptime();
         let outcome = async {
-            if line.beat().await? == Beat::Restarted {
+            if line.beat(self.inbox.recent_results()).await? == Beat::Restarted {
                 // It may have been judged dead, and must know that before it acts on this heartbeat.
                 self.ledger.catch_up().await?;
             }

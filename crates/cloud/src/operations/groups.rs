@@ -42,6 +42,7 @@ impl Cloud {
                 draft.put_group(GroupRow { name: new.clone(), ..group });
                 draft.note(Subject::Group(new), "name", Some(old), Some(new));
                 draft.event(EventKind::GroupRenamed, format!("Renamed the group {old} to {new}."));
+                draft.rename_group_in_checks(old, new)?;
             }
             draft.view.describe_group(new)
         })

@@ -47,7 +47,7 @@ impl Cloud {
     ) -> Result<Server, Problem> {
         Action::ChangeMode.allow(caller.role)?;
         self.change_for(caller, |draft| {
-            let server = self.check(draft, name, action::drain)?;
+            let server = self.permitted(draft, name, action::drain)?;
             let then =
                 self.maintenance(draft, None, request.reason.as_deref(), request.expected_end)?;
             let (total, reason) = (draft.view.open_links(&server), then.reason.clone());
@@ -67,7 +67,7 @@ impl Cloud {
     ) -> Result<Outcome, Problem> {
         Action::RemoveServer.allow(caller.role)?;
         self.change_for(caller, |draft| {
-            let server = self.check(draft, name, action::remove_server)?;
+            let server = self.permitted(draft, name, action::remove_server)?;
             draft.note(Subject::Server(name), "mode", Some(server.mode()), None);
             let server = draft.next_stint(server);
             draft.put_server(ServerRow { removed: Some(draft.removal()), ..server });
@@ -79,7 +79,7 @@ impl Cloud {
     }
 
     /// Asks one of the model's rules about a server, and returns its row if the rule allows.
-    fn check(
+    fn permitted(
         &self,
         draft: &Draft,
         name: &ServerName,
@@ -104,7 +104,7 @@ impl Cloud {
             true => Ok(()),
             false => action::enter_maintenance(server, servers),
         };
-        let server = self.check(draft, name, rule)?;
+        let server = self.permitted(draft, name, rule)?;
         let planned = match &server.duty {
             Duty::Normal => None,
             Duty::Draining { then: planned, .. } | Duty::Maintenance(planned) => Some(planned),

@@ -69,15 +69,9 @@ impl<'a> Seen<'a> {
     fn matches(&self, term: &Term<AgentField>) -> bool {
         let AgentRow { name, labels, version, .. } = self.row;
         match &term.on {
-            On::Text => term.holds_for(labels.values().map(String::as_str).chain([name.as_str()])),
-            On::Label(key) => term.holds_for(
-                labels
-                    .iter()
-                    .filter(|(k, _)| k.as_str().eq_ignore_ascii_case(key))
-                    .map(|(_, value)| value.as_str()),
-            ),
-            On::Field(AgentField::Name) => term.holds_for([name.as_str()]),
-            On::Field(AgentField::Group) => term.holds_for(self.group().map(GroupName::as_str)),
+            On::Text | On::Label(_) | On::Field(AgentField::Name | AgentField::Group) => {
+                term.holds_for_identity(name, labels, self.group()) == Some(true)
+            }
             On::Field(AgentField::Server) => term.holds_for(self.server().map(ServerName::as_str)),
             On::Field(AgentField::Primary) => {
                 term.holds_for(self.primary().map(ServerName::as_str))
@@ -115,6 +109,7 @@ impl<'a> Seen<'a> {
             address: row.link.as_ref().map(|link| link.address.clone()),
             version: row.version.clone(),
             enrolled_at: row.enrolled_at,
+            facts: row.facts.clone(),
         }
     }
 
@@ -153,6 +148,17 @@ impl Cloud {
 
     pub fn agents(&self, query: &AgentQuery, paging: Paging) -> Result<Page<Agent>, Problem> {
         let search: Search<AgentField> = query.q.as_deref().unwrap_or_default().parse()?;
+        let states = search
+            .terms
+            .iter()
+            .filter(|term| term.on == On::Field(AgentField::State))
+            .flat_map(|term| &term.values);
+        for state in states.filter(|state| *state != "*") {
+            state
+                .to_lowercase()
+                .parse::<AgentState>()
+                .map_err(|unknown| Problem::invalid(format!("The state {unknown}.")))?;
+        }
         let view = self.view();
         let mut found: Vec<_> =
             self.fleet(&view).filter(|seen| search.terms.iter().all(|t| seen.matches(t))).collect();

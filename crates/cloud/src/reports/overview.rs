@@ -34,8 +34,10 @@ impl Cloud {
         self.pulses.subscribe()
     }
 
-    pub fn overview(&self) -> Overview {
+    pub async fn overview(&self) -> Overview {
+        let (checks, mut droppers) = (self.checks().await, self.droppers().await);
         let view = self.view();
+        droppers.retain(|agent| view.agents.contains_key(agent));
         let (servers, groups) = (self.describe_servers(&view), view.describe_groups());
         let (mut agents, mut conflicts) = (AgentCounts::default(), 0);
         for seen in self.fleet(&view) {
@@ -61,6 +63,8 @@ impl Cloud {
             now: self.ledger.now(),
             servers: &servers,
             groups: &groups,
+            checks: &checks,
+            droppers: &droppers,
             database_lost_at: self.database_lost_at(),
             agents,
             conflicts,

@@ -11,6 +11,7 @@ use roost_store::{Duty, GroupRow, ServerRow};
 use super::agents::Seen;
 use crate::Cloud;
 use crate::ledger::View;
+use crate::work::RATE_WINDOW;
 
 /// An agent that was told to move this long ago, and has not, is a straggler.
 const STRAGGLING: Duration = Duration::from_secs(3);
@@ -72,6 +73,7 @@ impl Cloud {
         let describe = |row: &ServerRow| {
             let (load, pulse) =
                 (loads.get(&row.name).copied().unwrap_or_default(), self.pulses.last(row));
+            let heartbeat = self.pulses.row(row).filter(|_| row.is_alive());
             Server {
                 name: row.name.clone(),
                 endpoint: row.endpoint.clone(),
@@ -92,6 +94,8 @@ impl Cloud {
                 agent_count: load.connected,
                 assigned_count: load.assigned,
                 unreachable_count: load.unreachable,
+                results_per_second: heartbeat
+                    .map_or(0.0, |row| row.recent_results as f64 / RATE_WINDOW.as_secs_f64()),
                 // Joining takes a heartbeat, which this server may not have looked at yet.
                 last_heartbeat: pulse.map(|pulse| pulse.at).or(row.is_alive().then_some(row.since)),
                 lease_ms: row.lease_ms,

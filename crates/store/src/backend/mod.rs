@@ -121,6 +121,17 @@ impl Backend {
         }
     }
 
+    /// How many bytes the database takes on its disk.
+    pub async fn size(&self, connection: &mut Connection) -> Result<u64> {
+        let size = match self {
+            Self::Sqlite(_) => {
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            }
+            Self::Postgres(_) => "SELECT pg_database_size(current_database())",
+        };
+        crate::sql::sql(size).value(connection).await
+    }
+
     /// Takes this process's presence lock.
     pub async fn hold_presence(&self, reserve: &AnyPool, own: Incarnation) -> Result<Hold> {
         match self {

@@ -18,7 +18,7 @@ impl SecretHash {
         Self(Sha256::digest(secret.expose()).into())
     }
 
-    fn to_text(&self) -> crate::Result<String> {
+    fn as_text(&self) -> crate::Result<String> {
         Ok(hex::encode(self.0))
     }
 
@@ -27,7 +27,7 @@ impl SecretHash {
     }
 }
 
-text_column!(Self::to_text, Self::from_text => SecretHash);
+text_column!(Self::as_text, Self::from_text => SecretHash);
 
 record! {
     /// A token, a sign-in or a one-time link.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roost_model::{AgentName, Labels, MoveCause, ServerName, Time, Unreachable};
+use roost_model::{AgentName, HostFacts, Labels, MoveCause, ServerName, Time, Unreachable};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -24,6 +24,7 @@ record! {
         /// The last boot ids that were superseded. One that is heard from again is a clone.
         pub past_boots: Vec<Uuid>,
         pub clash: Option<Clash>,
+        pub facts: Option<HostFacts>,
         pub rev: i64,
     }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod agent;
 mod server;
+mod work;
 
 use roost_model::{GroupName, Time};
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use uuid::Uuid;
 pub use self::access::*;
 pub use self::agent::*;
 pub use self::server::*;
+pub use self::work::*;
 use crate::column::json_column;
 use crate::sql::record;
 

@@ -114,6 +114,8 @@ record! {
         pub latency_us: u64,
         pub clock_offset_ms: i64,
         pub connections: u32,
+        /// How many results it stored in the last ten seconds.
+        pub recent_results: u64,
     }
 }
 

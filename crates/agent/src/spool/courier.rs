@@ -1,0 +1,149 @@
+//! Delivers a spool over one link. It knows nothing at first, so every new link rewinds to the marks.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use roost_link::{DELIVERY_BYTES, DELIVERY_RETRY, DELIVERY_STREAMS, Delivery, Receipt, Stream};
+use roost_model::{CheckName, CheckResult};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+
+use super::{Spool, State};
+
+#[derive(Debug)]
+pub struct Courier {
+    spool: Arc<Spool>,
+    state: watch::Receiver<State>,
+    marks: HashMap<i64, u64>,
+    /// The newest result of each check that the server has acknowledged as current state.
+    told: BTreeMap<CheckName, u64>,
+    number: u64,
+    in_flight: Option<InFlight>,
+}
+
+#[derive(Debug)]
+struct InFlight {
+    retry_at: Instant,
+    /// The first and so far unanswered number of these tries.
+    since: u64,
+    telling: Vec<(CheckName, u64)>,
+}
+
+impl Courier {
+    pub fn new(spool: Arc<Spool>) -> Self {
+        let mut state = spool.state.subscribe();
+        state.mark_changed();
+        Self {
+            spool,
+            state,
+            marks: HashMap::new(),
+            told: BTreeMap::new(),
+            number: 0,
+            in_flight: None,
+        }
+    }
+
+    /// Waits until [`Courier::next`] may have something. Cancelling this loses nothing.
+    pub async fn ready(&mut self) {
+        match &self.in_flight {
+            Some(InFlight { retry_at, .. }) => sleep_until(*retry_at).await,
+            None => drop(self.state.changed().await),
+        }
+    }
+
+    /// Whether a server has acknowledged all that the spool has.
+    pub fn is_done(&self) -> bool {
+        !self.state.borrow().contents.streams.iter().any(|stream| self.is_open(stream))
+    }
+
+    /// The next delivery, unless there is nothing to say or the last is still on its way.
+    pub fn next(&mut self) -> Option<Delivery> {
+        if self.in_flight.as_ref().is_some_and(|last| last.retry_at > Instant::now()) {
+            return None;
+        }
+        let since = self.in_flight.take().map_or(self.number + 1, |last| last.since);
+        self.state.mark_unchanged();
+        let (streams, latest, room) = self.survey();
+        if latest.is_empty() && !streams.iter().any(|stream| self.is_open(stream)) {
+            return None;
+        }
+        let results = self.backlog(&streams, room);
+        let telling = latest.iter().map(|result| (result.check.clone(), result.seq)).collect();
+        self.in_flight =
+            Some(InFlight { retry_at: Instant::now() + DELIVERY_RETRY, since, telling });
+        self.number += 1;
+        Some(Delivery { number: self.number, streams, latest, results })
+    }
+
+    pub fn acknowledged(&mut self, Receipt { number, marks }: Receipt) {
+        self.marks.extend(marks);
+        // The answer to an earlier try still frees the way, or a slow server would never be heard.
+        if let Some(answered) = self.in_flight.take_if(|last| number >= last.since)
+            && number == self.number
+        {
+            self.told.extend(answered.telling);
+        }
+        let state = self.state.borrow();
+        let unfinished = state.contents.streams.iter().find(|stream| self.is_open(stream));
+        let mark =
+            |stream: &Stream| self.marks.get(&stream.id).copied().unwrap_or(stream.first - 1);
+        self.spool.note_stored(unfinished.map_or(state.contents.last(), mark));
+    }
+
+    fn is_open(&self, stream: &Stream) -> bool {
+        self.marks.get(&stream.id).is_none_or(|mark| *mark < stream.last)
+    }
+
+    /// The streams to tell of, the current state that is news, and the bytes left for a backlog.
+    fn survey(&self) -> (Vec<Stream>, Vec<CheckResult>, usize) {
+        let state = self.state.borrow();
+        let mut contents = state.contents.clone();
+        contents.let_go(self.spool.progress.lock().disowned);
+        let present = contents.streams.pop();
+        let earlier = contents.streams.into_iter().filter(|stream| self.is_open(stream));
+        let streams = earlier.take(DELIVERY_STREAMS - 1).chain(present).collect();
+
+        // The check that was told of longest ago goes first, so that a quick one cannot crowd out the rest.
+        let mut news: Vec<_> = state
+            .latest
+            .values()
+            .filter(|new| self.told.get(&new.check) != Some(&new.seq))
+            .collect();
+        news.sort_by_key(|result| self.told.get(&result.check));
+        let mut room = DELIVERY_BYTES;
+        let fits = |result: &&CheckResult| {
+            let size = serde_json::to_vec(result).map_or(0, |json| json.len());
+            let fits = room > 0;
+            room = room.saturating_sub(size);
+            fits
+        };
+        let latest = news.into_iter().take_while(fits).cloned().collect();
+        (streams, latest, room.max(DELIVERY_BYTES / 2))
+    }
+
+    /// The next results of the oldest stream that is unfinished, once its mark is known.
+    fn backlog(&self, streams: &[Stream], mut room: usize) -> Vec<CheckResult> {
+        let mut results = Vec::new();
+        let Some(stream) = streams.iter().find(|stream| self.is_open(stream)) else {
+            return results;
+        };
+        let Some(mark) = self.marks.get(&stream.id) else { return results };
+        let read = self.spool.vault.read(
+            &self.spool.agent,
+            stream.oldest.max(mark + 1),
+            |result, size| {
+                if result.seq > stream.last || room == 0 {
+                    return ControlFlow::Break(());
+                }
+                room = room.saturating_sub(size);
+                results.push(result);
+                ControlFlow::Continue(())
+            },
+        );
+        if let Err(fault) = read {
+            tracing::debug!("cannot read the spool: {fault}");
+        }
+        results
+    }
+}

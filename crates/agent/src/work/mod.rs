@@ -1,0 +1,101 @@
+//! An agent's job: its checks run on their own schedule, whether or not it has a server.
+
+mod commands;
+mod schedule;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_link::Assigned;
+use roost_model::{CheckName, CheckSpec, Observation};
+use roost_probe::Probe;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+pub(crate) use self::commands::Commands;
+use crate::disk::DataDir;
+use crate::spool::Run;
+
+/// When the agent stops, probes that are under way get this long to finish and be spooled.
+const LAST_RUNS: Duration = Duration::from_secs(2);
+
+/// What the link asks of the checks.
+#[derive(Debug)]
+pub(crate) enum Request {
+    Assign(Vec<Assigned>),
+    /// Run a check now. The reply is dropped if the agent has no such check.
+    RunNow(CheckName, oneshot::Sender<Observation>),
+    Stop,
+}
+
+/// A check's task, which ends after its present run when this is dropped.
+struct Running {
+    spec: CheckSpec,
+    now: mpsc::Sender<oneshot::Sender<Observation>>,
+}
+
+struct Checks {
+    running: BTreeMap<CheckName, Running>,
+    tasks: JoinSet<()>,
+    plugin_dirs: Arc<[PathBuf]>,
+    runs: mpsc::Sender<Run>,
+}
+
+/// Runs the checks that were last saved, and then whichever a server assigns.
+pub(crate) async fn keep_checking(
+    dir: &DataDir,
+    plugin_dirs: Arc<[PathBuf]>,
+    mut requests: mpsc::UnboundedReceiver<Request>,
+    runs: mpsc::Sender<Run>,
+) {
+    let mut checks = Checks { running: BTreeMap::new(), tasks: JoinSet::new(), plugin_dirs, runs };
+    let mut saved = dir.checks();
+    checks.assign(&saved);
+    loop {
+        match requests.recv().await {
+            Some(Request::Assign(assigned)) => {
+                checks.assign(&assigned);
+                if assigned != saved {
+                    match dir.save_checks(&assigned).await {
+                        Ok(()) => saved = assigned,
+                        Err(error) => tracing::warn!("the checks are not saved: {error}"),
+                    }
+                }
+            }
+            Some(Request::RunNow(check, reply)) => {
+                let _or_the_reply_is_dropped =
+                    checks.running.get(&check).map(|running| running.now.try_send(reply));
+            }
+            Some(Request::Stop) | None => break,
+        }
+    }
+    checks.running.clear();
+    let _or_they_are_cut_short = timeout(LAST_RUNS, checks.tasks.join_all()).await;
+}
+
+impl Checks {
+    /// A check that is unchanged keeps its schedule.
+    fn assign(&mut self, assigned: &[Assigned]) {
+        while self.tasks.try_join_next().is_some() {}
+        self.running.retain(|name, running| {
+            assigned.iter().any(|check| check.name == *name && check.spec == running.spec)
+        });
+        for Assigned { name, spec } in assigned {
+            self.running.entry(name.clone()).or_insert_with(|| {
+                let (now, asked) = mpsc::channel(8);
+                let probe = Probe::new(spec.clone(), Arc::clone(&self.plugin_dirs));
+                self.tasks.spawn(schedule::keep(
+                    name.clone(),
+                    spec.interval(),
+                    probe,
+                    asked,
+                    self.runs.clone(),
+                ));
+                Running { spec: spec.clone(), now }
+            });
+        }
+    }
+}

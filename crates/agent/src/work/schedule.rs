@@ -1,0 +1,49 @@
+//! Runs one check on its interval. Every probe that is begun is finished and becomes a result.
+
+use std::time::{Duration, SystemTime};
+
+use roost_model::{CheckName, Observation, Time};
+use roost_probe::Probe;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
+
+use crate::spool::Run;
+
+/// A fleet's first runs of a check are spread over this long.
+const FIRST_RUN: Duration = Duration::from_secs(1);
+
+pub async fn keep(
+    check: CheckName,
+    interval: Duration,
+    mut probe: Probe,
+    mut asked: mpsc::Receiver<oneshot::Sender<Observation>>,
+    runs: mpsc::Sender<Run>,
+) {
+    let mut due = Instant::now() + interval.min(FIRST_RUN).mul_f64(rand::random());
+    // A first wait of random length keeps the fleet from probing a backend in step from then on.
+    let mut wait = if interval > FIRST_RUN {
+        interval.mul_f64(rand::random_range(0.25..1.0))
+    } else {
+        interval
+    };
+    loop {
+        let reply = tokio::select! {
+            biased;
+            reply = asked.recv() => match reply {
+                Some(reply) => Some(reply),
+                None => return,
+            },
+            () = sleep_until(due) => None,
+        };
+        let at = Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let observation = probe.run().await;
+        match reply {
+            Some(reply) => drop(reply.send(observation.clone())),
+            // Runs that were missed are not made up for.
+            None => due = (due + std::mem::replace(&mut wait, interval)).max(Instant::now()),
+        }
+        if runs.send(Run { check: check.clone(), at, observation }).await.is_err() {
+            return;
+        }
+    }
+}

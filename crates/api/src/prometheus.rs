@@ -1,0 +1,100 @@
+//! `/metrics`: the latest values, for a time-series database to keep.
+
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use metrics::{describe_gauge, gauge};
+use metrics_exporter_prometheus::PrometheusBuilder;
+use roost_cloud::Cloud;
+use roost_model::{AgentCounts, Check, CheckState, CheckStatus, Metric, Mode, Paging, RunsOn};
+
+use crate::ApiError;
+use crate::extract::{Here, Who};
+
+const HELP: [(&str, &str); 11] = [
+    ("roost_database_up", "Whether the answering server has its database"),
+    ("roost_master_epoch", "The epoch of the latest term"),
+    ("roost_agents", "Agents in each state"),
+    ("roost_server_mode", "1 for the mode that a server is in"),
+    ("roost_server_agents", "Agents connected to a server"),
+    ("roost_server_clock_offset_seconds", "How far a server's clock is ahead of the database's"),
+    ("roost_server_result_rate", "Results that a server stores in a second, over the last ten"),
+    ("roost_check_status", "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown"),
+    ("roost_check_value", "A number from the latest result of a check on a connected agent"),
+    ("roost_monitor_status", "A monitor: 0 ok, 1 warning, 2 critical, 3 unknown"),
+    ("roost_monitor_value", "A number from a monitor's latest probe; only its owner has it"),
+];
+
+/// Each scrape gets a recorder of its own, so what has been deleted leaves no series behind.
+pub async fn scrape(cloud: Here, _: Who) -> Result<impl IntoResponse, ApiError> {
+    let has_database = cloud.status().database_lost_at.is_none();
+    let states = if has_database { cloud.check_states(None, None).await? } else { Vec::new() };
+    let (checks, agents) = (cloud.checks().await, cloud.overview().await.agents);
+
+    let recorder = PrometheusBuilder::new().build_recorder();
+    metrics::with_local_recorder(&recorder, || {
+        HELP.into_iter().for_each(|(name, help)| describe_gauge!(name, help));
+        gauge!("roost_database_up").set(has_database as u8);
+        record_cloud(&cloud, agents);
+        record_monitors(&cloud, checks);
+        states.into_iter().for_each(record_state);
+    });
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorder.handle().render()))
+}
+
+fn record_cloud(cloud: &Cloud, agents: AgentCounts) {
+    gauge!("roost_master_epoch").set(cloud.status().epoch as f64);
+    let AgentCounts { home, away, searching, down } = agents;
+    for (state, count) in [("home", home), ("away", away), ("searching", searching), ("down", down)]
+    {
+        gauge!("roost_agents", "state" => state).set(count as f64);
+    }
+    for server in cloud.servers(Paging::LONGEST).items {
+        let name = [("server", server.name.to_string())];
+        gauge!("roost_server_agents", &name).set(server.agent_count as f64);
+        gauge!("roost_server_clock_offset_seconds", &name)
+            .set(server.clock_offset_ms as f64 / 1_000.0);
+        gauge!("roost_server_result_rate", &name).set(server.results_per_second);
+        for mode in Mode::ALL {
+            gauge!("roost_server_mode", "server" => server.name.to_string(), "mode" => mode.as_str()).set((server.mode == *mode) as u8);
+        }
+    }
+}
+
+fn record_monitors(cloud: &Cloud, checks: Vec<Check>) {
+    for check in checks.into_iter().filter(|check| check.spec.runs_on == RunsOn::Cloud) {
+        gauge!("roost_monitor_status", "check" => check.name.to_string()).set(code(check.status));
+    }
+    for (check, observation) in cloud.own_monitors() {
+        for Metric { name, value, unit } in observation.metrics {
+            gauge!("roost_monitor_value", "check" => check.to_string(), "metric" => name, "unit" => unit).set(value);
+        }
+    }
+}
+
+fn record_state(CheckState { agent, check, status, latest, .. }: CheckState) {
+    gauge!("roost_check_status", "check" => check.to_string(), "agent" => agent.to_string())
+        .set(code(status));
+    let current =
+        latest.map(|result| result.observation).filter(|observation| observation.status == status);
+    for Metric { name, value, unit } in
+        current.into_iter().flat_map(|observation| observation.metrics)
+    {
+        let labels = [
+            ("check", check.to_string()),
+            ("agent", agent.to_string()),
+            ("metric", name),
+            ("unit", unit),
+        ];
+        gauge!("roost_check_value", &labels).set(value);
+    }
+}
+
+/// The exit codes of the Nagios convention, which alert rules for such checks already use.
+fn code(status: CheckStatus) -> u8 {
+    match status {
+        CheckStatus::Ok => 0,
+        CheckStatus::Warning => 1,
+        CheckStatus::Critical => 2,
+        CheckStatus::Unknown => 3,
+    }
+}

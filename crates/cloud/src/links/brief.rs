@@ -1,0 +1,70 @@
+//! Keeps an agent told of what concerns it: its list, its checks, and the commands for it.
+
+use roost_link::{Assigned, ListEntry, ServerFrame};
+use roost_model::{Time, millis};
+use roost_store::{AgentRow, Targets};
+use uuid::Uuid;
+
+use super::hub::Facts;
+use crate::ledger::View;
+
+/// What has been said over one link.
+#[derive(Debug)]
+pub(super) struct Briefing {
+    list: Vec<ListEntry>,
+    checks: Option<Vec<Assigned>>,
+    /// The revision of all checks, and the agent's group, by which they were picked.
+    picked_by: Option<(i64, Option<Uuid>)>,
+    /// The revision of the last command that was considered.
+    commanded: i64,
+}
+
+impl Briefing {
+    /// After a welcome that carried `list`.
+    pub fn new(list: Vec<ListEntry>) -> Self {
+        Self { list, checks: None, picked_by: None, commanded: 0 }
+    }
+
+    /// The frames that bring the agent up to date.
+    pub fn update(
+        &mut self,
+        view: &View,
+        agent: &AgentRow,
+        facts: &Facts,
+        now: Time,
+    ) -> Vec<ServerFrame> {
+        let mut frames = Vec::new();
+        let list = view.list_for(agent);
+        if list != self.list {
+            frames.push(ServerFrame::List { list: list.clone() });
+            self.list = list;
+        }
+
+        let basis = (view.checks_rev, agent.group_id);
+        if self.picked_by.replace(basis) != Some(basis) {
+            let checks = view.checks_for(agent, &facts.labels);
+            if self.checks.as_ref() != Some(&checks) {
+                frames.push(ServerFrame::Checks { checks: checks.clone() });
+            }
+            self.checks = Some(checks);
+        }
+
+        let commanded = std::mem::replace(&mut self.commanded, view.cloud.revision);
+        for command in view
+            .commands
+            .iter()
+            .filter(|command| command.rev > commanded && command.expires_at > now)
+        {
+            if matches!(&command.targets, Targets::Agents(agents) if agents.get(&agent.name) == Some(&Some(facts.boot)))
+            {
+                let (id, instruction) = (command.id, command.instruction.clone());
+                frames.push(ServerFrame::Command {
+                    id,
+                    instruction,
+                    life_ms: millis(command.expires_at.since(now)),
+                });
+            }
+        }
+        frames
+    }
+}

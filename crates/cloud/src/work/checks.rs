@@ -1,0 +1,224 @@
+//! Saving and deleting checks, and which agents each one picks.
+
+use roost_link::Assigned;
+use roost_model::action::Action;
+use roost_model::search::{AgentField, On, Search};
+use roost_model::{
+    AgentName, Caller, Check, CheckName, CheckSpec, EventKind, FieldError, GroupName, Labels,
+    Outcome, Problem, RunsOn,
+};
+use roost_store::{AgentRow, AuthoredRow, CheckFields};
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+use crate::Cloud;
+use crate::ledger::{Draft, Subject, View};
+
+/// All of an agent's checks travel in one frame.
+const MOST_AGENT_CHECKS: usize = 200;
+const MOST_MONITORS: usize = 1_000;
+
+/// A check in the view, with its query parsed.
+#[derive(Debug, Clone)]
+pub struct StoredCheck {
+    pub id: Uuid,
+    pub fields: CheckFields,
+    pub rev: i64,
+    search: Search<AgentField>,
+}
+
+impl StoredCheck {
+    pub fn read(row: &AuthoredRow) -> Option<Self> {
+        let fields: CheckFields = row.read()?;
+        Some(Self { id: row.id, rev: row.rev, search: fields.spec.search().ok()?, fields })
+    }
+
+    pub fn is_monitor(&self) -> bool {
+        self.fields.spec.runs_on == RunsOn::Cloud
+    }
+
+    fn picks(&self, name: &AgentName, labels: &Labels, group: Option<&GroupName>) -> bool {
+        !self.is_monitor()
+            && self
+                .search
+                .terms
+                .iter()
+                .all(|term| term.holds_for_identity(name, labels, group) == Some(true))
+    }
+}
+
+impl View {
+    pub(crate) fn check(&self, name: &CheckName) -> Result<&StoredCheck, Problem> {
+        self.checks
+            .values()
+            .find(|check| check.fields.name == *name)
+            .ok_or_else(|| Problem::no_such("check", name))
+    }
+
+    /// A check's definition as the API shows it.
+    pub(crate) fn spec_of(&self, check: &StoredCheck) -> CheckSpec {
+        CheckSpec {
+            group: self.group_name(check.fields.group_id).cloned(),
+            ..check.fields.spec.clone()
+        }
+    }
+
+    pub(crate) fn runs(&self, agent: &AgentRow, check: &StoredCheck) -> bool {
+        check.picks(&agent.name, &agent.labels, self.group_name(agent.group_id))
+    }
+
+    /// The checks of an agent that has just said it has `labels`, which may not be on record yet.
+    pub(crate) fn checks_for(&self, agent: &AgentRow, labels: &Labels) -> Vec<Assigned> {
+        let picked = self
+            .checks
+            .values()
+            .filter(|check| check.picks(&agent.name, labels, self.group_name(agent.group_id)));
+        let assigned = |CheckFields { name, spec, .. }| Assigned {
+            name,
+            spec: CheckSpec { query: None, ..spec },
+        };
+        picked.map(|check| assigned(check.fields.clone())).collect()
+    }
+}
+
+impl Cloud {
+    /// Creates a check or, unless `only_new`, replaces its definition.
+    pub async fn put_check(
+        &self,
+        caller: &Caller,
+        name: &CheckName,
+        definition: Map<String, Value>,
+        only_new: bool,
+    ) -> Result<Check, Problem> {
+        Action::ChangeChecks.allow(caller.role)?;
+        let spec = CheckSpec::from_fields(definition)?;
+        self.change_for(caller, |draft| {
+            let before = draft.view.check(name).ok().cloned();
+            if before.is_some() && only_new {
+                return Err(Problem::conflict(format!(
+                    "The name is taken: there is already a check {name}."
+                )));
+            }
+            check_room(&draft.view, name, spec.runs_on)?;
+            let group =
+                spec.group.as_ref().map(|group| draft.view.group(group)).transpose().map_err(
+                    |_| {
+                        Problem::of_fields(vec![FieldError {
+                            field: "group".to_owned(),
+                            detail: "names no affinity group".to_owned(),
+                        }])
+                    },
+                )?;
+            let (group_id, spec) = (group.map(|group| group.id), CheckSpec { group: None, ..spec });
+            draft.save_check(before.as_ref(), &CheckFields { name: name.clone(), spec, group_id })
+        })
+        .await?;
+        self.check(name).await
+    }
+
+    /// Deletes a check. Its results stay until the retention purges them.
+    pub async fn delete_check(
+        &self,
+        caller: &Caller,
+        name: &CheckName,
+    ) -> Result<Outcome, Problem> {
+        Action::ChangeChecks.allow(caller.role)?;
+        self.change_for(caller, |draft| {
+            let check = draft.view.check(name)?.clone();
+            draft.note_fields(name, Some(&check.fields.spec), None);
+            draft.author::<CheckFields>(check.id, None)?;
+            Ok(draft.outcome(EventKind::CheckDeleted, format!("Deleted the check {name}.")))
+        })
+        .await
+    }
+}
+
+fn check_room(view: &View, name: &CheckName, runs_on: RunsOn) -> Result<(), Problem> {
+    let (most, what) = match runs_on {
+        RunsOn::Agents => (MOST_AGENT_CHECKS, "checks on agents"),
+        RunsOn::Cloud => (MOST_MONITORS, "monitors"),
+    };
+    let others = view
+        .checks
+        .values()
+        .filter(|c| c.fields.spec.runs_on == runs_on && c.fields.name != *name)
+        .count();
+    if others < most {
+        Ok(())
+    } else {
+        Err(Problem::conflict(format!("A cloud has at most {most} {what}.")))
+    }
+}
+
+impl Draft<'_> {
+    fn save_check(
+        &mut self,
+        before: Option<&StoredCheck>,
+        after: &CheckFields,
+    ) -> Result<(), Problem> {
+        if before.is_some_and(|before| before.fields == *after) {
+            return Ok(());
+        }
+        let (name, shown_before) = (&after.name, before.map(|check| self.view.spec_of(check)));
+        self.author(before.map_or_else(Uuid::new_v4, |check| check.id), Some(after))?;
+        self.note_fields(
+            name,
+            shown_before.as_ref(),
+            Some(&self.view.spec_of(self.view.check(name)?)),
+        );
+        let deed = if before.is_some() { "Changed" } else { "Created" };
+        self.event(EventKind::CheckSaved, format!("{deed} the check {name}."));
+        Ok(())
+    }
+
+    fn note_fields(
+        &mut self,
+        check: &CheckName,
+        before: Option<&CheckSpec>,
+        after: Option<&CheckSpec>,
+    ) {
+        let fields = |spec: Option<&CheckSpec>| match serde_json::to_value(spec) {
+            Ok(Value::Object(fields)) => fields,
+            _ => Map::new(),
+        };
+        let shown = |value: Option<&Value>| match value? {
+            Value::Null => None,
+            Value::String(text) => {
+                Some(text.replace(char::is_control, " ")).filter(|text| !text.is_empty())
+            }
+            other => Some(other.to_string()),
+        };
+        let (before, after) = (fields(before), fields(after));
+        for field in if after.is_empty() { before.keys() } else { after.keys() } {
+            let (was, is) = (shown(before.get(field)), shown(after.get(field)));
+            if was != is {
+                self.note(Subject::Check(check), field, was, is);
+            }
+        }
+    }
+
+    /// Makes the queries that name a group follow its rename, so that no host stops being watched.
+    pub(crate) fn rename_group_in_checks(
+        &mut self,
+        old: &GroupName,
+        new: &GroupName,
+    ) -> Result<(), Problem> {
+        for check in self.view.checks.clone().values() {
+            let mut search = check.search.clone();
+            let groups =
+                search.terms.iter_mut().filter(|term| term.on == On::Field(AgentField::Group));
+            for value in groups
+                .flat_map(|term| &mut term.values)
+                .filter(|value| value.eq_ignore_ascii_case(old.as_str()))
+            {
+                *value = new.to_string();
+            }
+            if search != check.search {
+                let spec =
+                    CheckSpec { query: Some(search.to_string()), ..check.fields.spec.clone() };
+                self.save_check(Some(check), &CheckFields { spec, ..check.fields.clone() })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Probes the monitors that this server owns, and announces each change of status behind its epoch.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use roost_model::{CheckSpec, Observation, Problem};
+use roost_probe::Probe;
+use roost_store::{MonitorRow, Targets};
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
+use uuid::Uuid;
+
+use crate::Cloud;
+use crate::ledger::View;
+
+const RETRY: Duration = Duration::from_millis(250);
+
+/// A monitor's id, and one epoch of it.
+type Tenure = (Uuid, i64);
+
+/// The last probe of each monitor that this server owns. Only changes of status reach the database.
+#[derive(Debug, Default)]
+pub struct Observations(Mutex<HashMap<Tenure, Observation>>);
+
+impl Observations {
+    pub fn of(&self, monitor: &MonitorRow) -> Option<Observation> {
+        self.0.lock().get(&(monitor.check_id, monitor.epoch)).cloned()
+    }
+}
+
+impl Cloud {
+    pub(crate) async fn keep_monitoring(self: Arc<Self>) {
+        let mut probing: BTreeMap<Tenure, AbortOnDropHandle<()>> = BTreeMap::new();
+        let mut revisions = self.ledger.subscribe();
+        loop {
+            let view = Arc::clone(&revisions.borrow_and_update());
+            let owned: BTreeMap<Tenure, &CheckSpec> = view
+                .monitors
+                .values()
+                .filter(|monitor| monitor.owner.as_ref() == Some(self.name()))
+                .filter_map(|row| {
+                    Some(((row.check_id, row.epoch), &view.checks.get(&row.check_id)?.fields.spec))
+                })
+                .collect();
+            probing.retain(|tenure, _| owned.contains_key(tenure));
+            self.observations.0.lock().retain(|tenure, _| owned.contains_key(tenure));
+            for (tenure, spec) in owned {
+                let start = || {
+                    AbortOnDropHandle::new(tokio::spawn(
+                        Arc::clone(&self).keep_probing(tenure, spec.clone()),
+                    ))
+                };
+                probing.entry(tenure).or_insert_with(start);
+            }
+            if revisions.changed().await.is_err() {
+                return;
+            }
+        }
+    }
+
+    async fn keep_probing(self: Arc<Self>, tenure: Tenure, spec: CheckSpec) {
+        let (interval, mut probe) = (spec.interval(), Probe::new(spec, Arc::default()));
+        let mut revisions = self.ledger.subscribe();
+        let (mut due, mut obeyed) = (Instant::now(), 0);
+        loop {
+            let is_asked = |view: &Arc<View>| !commands_for(view, tenure, obeyed).is_empty();
+            let _asked_or_due = timeout_at(due, revisions.wait_for(is_asked)).await.map(drop);
+            // Past its lease this server may have been judged dead, and a successor may be probing.
+            let view = self.view();
+            if !(self.is_renewed() && view.tenure(tenure).is_some()) {
+                sleep(RETRY).await;
+                continue;
+            }
+            let commands = commands_for(&view, tenure, obeyed);
+            obeyed = view.cloud.revision;
+            let is_scheduled = due <= Instant::now();
+
+            let observation = probe.run().await;
+            if is_scheduled {
+                due = (due + interval).max(Instant::now());
+            }
+            for command in commands {
+                self.inbox.reply(
+                    command,
+                    self.name().as_str(),
+                    self.ledger.now(),
+                    observation.clone(),
+                );
+            }
+            self.observations.0.lock().insert(tenure, observation.clone());
+            while self.announce(tenure, &observation).await.is_err() && Instant::now() < due {
+                sleep(RETRY).await;
+            }
+        }
+    }
+
+    async fn announce(&self, tenure: Tenure, observation: &Observation) -> Result<(), Problem> {
+        let is_news = |row: &&MonitorRow| row.status != observation.status;
+        if self.view().tenure(tenure).filter(is_news).is_none() {
+            return Ok(());
+        }
+        self.change(|draft| {
+            // The fence: this is the epoch as it stands under the lock that any change of owner needs.
+            if let Some(row) = draft.view.tenure(tenure).filter(is_news).cloned() {
+                draft.put_monitor(
+                    MonitorRow {
+                        status: observation.status,
+                        output: observation.output.clone(),
+                        ..row
+                    },
+                    draft.now,
+                );
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+impl View {
+    /// The monitor, if it is still in that epoch.
+    fn tenure(&self, (check, epoch): Tenure) -> Option<&MonitorRow> {
+        self.monitors.get(&check).filter(|monitor| monitor.epoch == epoch)
+    }
+}
+
+/// The commands for this tenure that came after the revision `obeyed`.
+fn commands_for(view: &View, (check_id, epoch): Tenure, obeyed: i64) -> Vec<Uuid> {
+    let new = view.commands.iter().filter(|command| command.rev > obeyed);
+    new.filter(|command| command.targets == Targets::Monitor { check_id, epoch })
+        .map(|command| command.id)
+        .collect()
+}

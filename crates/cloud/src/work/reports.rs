@@ -1,0 +1,203 @@
+//! Checks and results as the API shows them. Nothing that may be stale is called ok.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use roost_model::{
+    AgentName, Check, CheckName, CheckResult, CheckState, CheckStatus, DatabaseSize,
+    DeliveryLedger, MonitorChange, Observation, Page, Paging, Problem, ResultQuery, StatusCounts,
+};
+use roost_store::{AgentRow, LatestRow, MonitorChangeRow};
+
+use super::StoredCheck;
+use crate::Cloud;
+use crate::ledger::View;
+
+type Statuses = HashMap<CheckName, HashMap<AgentName, CheckStatus>>;
+
+impl Cloud {
+    /// Every check, in order of name.
+    pub async fn checks(&self) -> Vec<Check> {
+        let (statuses, view) = (self.statuses(None).await, self.view());
+        let mut checks: Vec<_> = view.checks.values().collect();
+        checks.sort_by_key(|check| &check.fields.name);
+        checks.into_iter().map(|check| self.describe_check(&view, check, &statuses)).collect()
+    }
+
+    pub async fn check(&self, name: &CheckName) -> Result<Check, Problem> {
+        let view = self.view();
+        let check = view.check(name)?;
+        let statuses =
+            if check.is_monitor() { Statuses::new() } else { self.statuses(Some(name)).await };
+        Ok(self.describe_check(&view, check, &statuses))
+    }
+
+    /// Without the database there are none, and so every status is unknown.
+    async fn statuses(&self, of: Option<&CheckName>) -> Statuses {
+        let mut statuses = Statuses::new();
+        for (check, agent, status) in self.if_at_hand(self.ledger.store().statuses(of)).await {
+            statuses.entry(check).or_default().insert(agent, status);
+        }
+        statuses
+    }
+
+    /// The agents that have dropped results in the last day, as far as is known.
+    pub(crate) async fn droppers(&self) -> Vec<AgentName> {
+        self.if_at_hand(self.ledger.store().droppers(self.ledger.now() - Duration::from_hours(24)))
+            .await
+    }
+
+    /// Reads the database for an answer that must come even without it, and so does not wait long.
+    async fn if_at_hand<T>(
+        &self,
+        read: impl Future<Output = roost_store::Result<Vec<T>>>,
+    ) -> Vec<T> {
+        if !self.is_healthy() {
+            return Vec::new();
+        }
+        tokio::time::timeout(Duration::from_secs(2), read)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default()
+    }
+
+    fn describe_check(&self, view: &View, check: &StoredCheck, statuses: &Statuses) -> Check {
+        let (mut agents, mut worst) = (StatusCounts::default(), None);
+        let reported = statuses.get(&check.fields.name);
+        for agent in view.agents.values().filter(|agent| view.runs(agent, check)) {
+            let status = view
+                .status_of(agent, reported.and_then(|by_agent| by_agent.get(&agent.name)).copied());
+            worst = worst.max(Some(status));
+            *match status {
+                CheckStatus::Ok => &mut agents.ok,
+                CheckStatus::Warning => &mut agents.warning,
+                CheckStatus::Critical => &mut agents.critical,
+                CheckStatus::Unknown => &mut agents.unknown,
+            } += 1;
+        }
+        let monitor = view.monitors.get(&check.id).filter(|_| check.is_monitor());
+        let announced = monitor.filter(|_| self.is_healthy());
+        Check {
+            name: check.fields.name.clone(),
+            spec: view.spec_of(check),
+            status: announced
+                .map(|monitor| monitor.status)
+                .or(worst)
+                .unwrap_or(CheckStatus::Unknown),
+            agents,
+            owner: monitor.and_then(|monitor| monitor.owner.clone()),
+            epoch: monitor.map(|monitor| monitor.epoch),
+            since: announced.map(|monitor| monitor.since),
+            output: announced.map(|monitor| monitor.output.clone()),
+        }
+    }
+
+    /// How checks stand on agents, worst first: one agent's, one check's, or all.
+    pub async fn check_states(
+        &self,
+        agent: Option<&AgentName>,
+        check: Option<&CheckName>,
+    ) -> Result<Vec<CheckState>, Problem> {
+        let view = self.view();
+        let agents: Vec<_> = agent.map_or_else(
+            || Ok(view.agents.values().collect()),
+            |name| view.agent(name).map(|a| vec![a]),
+        )?;
+        let checks: Vec<_> = check.map_or_else(
+            || Ok(view.checks.values().collect()),
+            |name| view.check(name).map(|c| vec![c]),
+        )?;
+        let latest = self.ledger.store().latest(agent, check).await?;
+        let mut latest: HashMap<_, _> = latest
+            .into_iter()
+            .map(|row| ((row.agent.clone(), row.check_name.clone()), row))
+            .collect();
+
+        let mut states = Vec::new();
+        for agent in agents {
+            for check in checks.iter().filter(|check| view.runs(agent, check)) {
+                let key = (agent.name.clone(), check.fields.name.clone());
+                let row: Option<LatestRow> = latest.remove(&key);
+                let since = match view.connection(agent) {
+                    Some(_) => row.as_ref().map(|row| row.since),
+                    None => Some(view.connection_changed_at(agent)),
+                };
+                let status = view.status_of(agent, row.as_ref().map(|row| row.status));
+                states.push(CheckState {
+                    agent: key.0,
+                    check: key.1,
+                    status,
+                    since,
+                    latest: row.map(CheckResult::from),
+                });
+            }
+        }
+        states.sort_by(|a, b| (b.status, &a.agent, &a.check).cmp(&(a.status, &b.agent, &b.check)));
+        Ok(states)
+    }
+
+    /// The last probe of each monitor that this server owns.
+    pub fn own_monitors(&self) -> Vec<(CheckName, Observation)> {
+        let view = self.view();
+        let observed = |check: &StoredCheck| {
+            Some((check.fields.name.clone(), self.observations.of(view.monitors.get(&check.id)?)?))
+        };
+        view.checks.values().filter_map(observed).collect()
+    }
+
+    pub async fn monitor_history(
+        &self,
+        name: &CheckName,
+        paging: Paging,
+    ) -> Result<Page<MonitorChange>, Problem> {
+        let id = self.view().check(name)?.id;
+        Ok(self.ledger.store().monitor_changes(id, paging).await?.map(|row| {
+            let MonitorChangeRow { rev, at, owner, previous_owner, epoch, status, output, .. } =
+                row;
+            MonitorChange { revision: rev, at, owner, previous_owner, epoch, status, output }
+        }))
+    }
+
+    pub async fn results(
+        &self,
+        agent: &AgentName,
+        query: &ResultQuery,
+        paging: Paging,
+    ) -> Result<Page<CheckResult>, Problem> {
+        self.view().agent(agent)?;
+        Ok(self.ledger.store().results(agent, query.check.as_ref(), paging).await?)
+    }
+
+    pub async fn delivery_ledger(&self, agent: &AgentName) -> Result<DeliveryLedger, Problem> {
+        self.view().agent(agent)?;
+        let streams = self.ledger.store().streams(agent).await?;
+        let mut ledger = DeliveryLedger {
+            as_of: streams.iter().map(|row| row.heard_at).max(),
+            ..Default::default()
+        };
+        for row in streams {
+            let waiting = row.last_seq.saturating_sub(row.mark);
+            // Each delivery tells of every unfinished stream, so one that the last left out went with its spool.
+            let abandoned = if Some(row.heard_at) == ledger.as_of { 0 } else { waiting };
+            ledger.produced += (row.last_seq + 1).saturating_sub(row.first_seq);
+            ledger.stored += (row.mark + 1).saturating_sub(row.first_seq + row.dropped);
+            ledger.spooled += waiting - abandoned;
+            ledger.dropped += row.dropped + abandoned;
+            ledger.last_drop =
+                ledger.last_drop.max(row.dropped_at).max((abandoned > 0).then_some(row.heard_at));
+        }
+        Ok(ledger)
+    }
+
+    pub async fn database_size(&self) -> Result<DatabaseSize, Problem> {
+        Ok(self.ledger.store().size().await?)
+    }
+}
+
+impl View {
+    /// What an agent last `reported` holds only while it is connected, and could have said otherwise.
+    fn status_of(&self, agent: &AgentRow, reported: Option<CheckStatus>) -> CheckStatus {
+        self.connection(agent).and(reported).unwrap_or(CheckStatus::Unknown)
+    }
+}

@@ -1,0 +1,55 @@
+//! The frames that carry an agent's work: checks one way, and results the other.
+
+use std::time::Duration;
+
+use roost_model::{CheckName, CheckResult, CheckSpec};
+use serde::{Deserialize, Serialize};
+
+/// An agent stops adding results to a delivery once it has this many bytes of them.
+pub const DELIVERY_BYTES: usize = 8 * 1024;
+/// The most streams that one delivery tells of.
+pub const DELIVERY_STREAMS: usize = 32;
+/// A delivery that has not been acknowledged after this long is made again.
+pub const DELIVERY_RETRY: Duration = Duration::from_secs(2);
+
+/// A check that an agent is to run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assigned {
+    pub name: CheckName,
+    pub spec: CheckSpec,
+}
+
+/// An agent has one of these unacknowledged at a time, so a slow server slows its agents and no queue
+/// grows. The first on a link has no `results`: it carries the current state, and asks for the marks.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    /// Rises with each delivery on a link.
+    pub number: u64,
+    /// Oldest first. The last is the one that the agent is writing.
+    pub streams: Vec<Stream>,
+    /// The newest result of each check, where the server has yet to hear of it.
+    pub latest: Vec<CheckResult>,
+    /// The next results after the marks, in order.
+    pub results: Vec<CheckResult>,
+}
+
+/// The results of one run of the agent's process. Their numbers go on from the run before; the id is
+/// new, so a data directory that was restored or cloned can never pass new results off as repeats.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stream {
+    /// Random, and greater than that of the stream before.
+    pub id: i64,
+    pub first: u64,
+    pub last: u64,
+    /// The oldest that the agent still holds; `last + 1` if it holds none.
+    pub oldest: u64,
+}
+
+/// The acknowledgement of a delivery, sent once it is committed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub number: u64,
+    /// For each stream, the number up to which nothing more is wanted. It can go back after a database
+    /// failover, and the agent then rewinds.
+    pub marks: Vec<(i64, u64)>,
+}

@@ -1,0 +1,249 @@
+//! What makes a check's definition valid. Every fault is reported, each against its field.
+
+use serde_json::{Map, Value};
+use url::Url;
+
+use crate::search::{AgentField, On, Search};
+use crate::words::excerpt;
+use crate::{CheckKind, CheckSpec, Endpoint, FieldError, Problem, RunsOn, Thresholds};
+
+const LONGEST_TARGET: usize = 500;
+const LONGEST_BODY_MATCH: usize = 200;
+/// What reading a check adds to its definition. It is ignored, so that what was read can be put back.
+const READ_ONLY: [&str; 7] = ["name", "status", "agents", "owner", "epoch", "since", "output"];
+
+impl CheckSpec {
+    /// Reads a definition, or says what is wrong with each of its fields.
+    pub fn from_fields(mut fields: Map<String, Value>) -> Result<Self, Problem> {
+        fields.retain(|field, value| !value.is_null() && !READ_ONLY.contains(&field.as_str()));
+        let known = serde_json::to_value(Self::default()).map_err(Problem::invalid)?;
+        let mut faults = Faults::default();
+        for field in ["kind", "interval_ms"] {
+            faults.unless(fields.contains_key(field), field, "is required");
+        }
+        fields.retain(|field, value| {
+            let alone = Value::Object(Map::from_iter([(field.clone(), value.clone())]));
+            let fault = match serde_json::from_value::<Self>(alone) {
+                Ok(_) if known.get(field).is_some() => return true,
+                Ok(_) => "is not a field of a check".to_owned(),
+                Err(error) => format!("is not valid: {}", excerpt(&error.to_string(), 200)),
+            };
+            faults.add(&excerpt(field, 40), fault);
+            false
+        });
+
+        let mut spec: Self =
+            serde_json::from_value(Value::Object(fields)).map_err(Problem::invalid)?;
+        spec.target = spec.target.trim().to_owned();
+        spec.query =
+            spec.query.map(|query| query.trim().to_owned()).filter(|query| !query.is_empty());
+        spec.check_schedule_and_place(&mut faults);
+        // Without a kind, nothing can be said of the fields that depend on it.
+        if !faults.has("kind") {
+            spec.check_target(&mut faults);
+            spec.check_options(&mut faults);
+        }
+        if faults.0.is_empty() { Ok(spec) } else { Err(Problem::of_fields(faults.0)) }
+    }
+
+    /// The search that picks its agents.
+    pub fn search(&self) -> Result<Search<AgentField>, Problem> {
+        self.query.as_deref().unwrap_or_default().parse()
+    }
+
+    fn check_schedule_and_place(&self, faults: &mut Faults) {
+        faults.unless(
+            (100..=86_400_000).contains(&self.interval_ms),
+            "interval_ms",
+            "must be from 100 to 86400000",
+        );
+        let timely = self.timeout_ms.is_none_or(|ms| (1..=300_000).contains(&ms));
+        faults.unless(timely, "timeout_ms", "must be from 1 to 300000");
+
+        let on_agents = self.runs_on == RunsOn::Agents;
+        let is_remote = matches!(self.kind, CheckKind::Http | CheckKind::Tcp);
+        faults.unless(
+            on_agents || is_remote,
+            "runs_on",
+            "must be agents: a monitor is an http or tcp check",
+        );
+        faults.unless(
+            on_agents || self.query.is_none(),
+            "query",
+            "picks agents, and a monitor runs on none",
+        );
+        faults.unless(
+            !on_agents || self.group.is_none(),
+            "group",
+            "is for a monitor; pick agents with the query",
+        );
+        // What a host watches must not change when it fails over.
+        let is_stable = |on: &On<AgentField>| {
+            matches!(on, On::Text | On::Label(_) | On::Field(AgentField::Name | AgentField::Group))
+        };
+        match self.search() {
+            Ok(search) => {
+                let stable = search.terms.iter().all(|term| is_stable(&term.on));
+                faults.unless(stable, "query", "may use only name:, group:, labels and text");
+            }
+            Err(problem) => faults
+                .add("query", format!("is not valid: {}", problem.detail.trim_end_matches('.'))),
+        }
+    }
+
+    fn check_target(&self, faults: &mut Faults) {
+        let target = self.target.as_str();
+        let fits = target.len() <= LONGEST_TARGET && !target.contains(char::is_control);
+        faults.unless(
+            fits,
+            "target",
+            &format!("must be one line of at most {LONGEST_TARGET} bytes"),
+        );
+        match self.kind {
+            CheckKind::Http => {
+                let url =
+                    Url::parse(target).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+                faults.unless(
+                    url.is_some(),
+                    "target",
+                    "must be a URL that starts with http:// or https://",
+                );
+                let is_bare =
+                    url.is_none_or(|url| url.username().is_empty() && url.password().is_none());
+                faults.unless(
+                    is_bare,
+                    "target",
+                    "must hold no user or password: every viewer can read it",
+                );
+            }
+            CheckKind::Tcp => {
+                let is_socket = !target.contains('/') && target.parse::<Endpoint>().is_ok();
+                faults.unless(
+                    is_socket,
+                    "target",
+                    "must be host:port, with a port from 1 to 65535",
+                );
+            }
+            CheckKind::Plugin => {
+                let is_command = shlex::split(target).is_some_and(|words| !words.is_empty());
+                faults.unless(
+                    is_command,
+                    "target",
+                    "must be a plugin and its arguments, with every quote closed",
+                );
+            }
+            CheckKind::Host => {}
+        }
+    }
+
+    fn check_options(&self, faults: &mut Faults) {
+        let (http, host) = (self.kind == CheckKind::Http, self.kind == CheckKind::Host);
+        let misplaced = format!("does not apply to {} checks", self.kind);
+        faults.unless(http || self.expect_status.is_none(), "expect_status", &misplaced);
+        faults.unless(http || self.body_contains.is_none(), "body_contains", &misplaced);
+        let is_status = self.expect_status.is_none_or(|status| (200..=599).contains(&status));
+        faults.unless(is_status, "expect_status", "must be from 200 to 599");
+        let fits = self
+            .body_contains
+            .as_ref()
+            .is_none_or(|text| (1..=LONGEST_BODY_MATCH).contains(&text.len()));
+        faults.unless(fits, "body_contains", &format!("must be 1 to {LONGEST_BODY_MATCH} bytes"));
+
+        for (field, thresholds, applies, most) in [
+            ("latency_ms", self.latency_ms, http || self.kind == CheckKind::Tcp, 300_000.0),
+            ("certificate_days", self.certificate_days, http, 3_650.0),
+            ("cpu_percent", self.cpu_percent, host, 100.0),
+            ("memory_percent", self.memory_percent, host, 100.0),
+            ("disk_percent", self.disk_percent, host, 100.0),
+            ("load_per_cpu", self.load_per_cpu, host, 1_000.0),
+        ] {
+            let Some(Thresholds { warning, critical }) = thresholds else { continue };
+            faults.unless(applies, field, &misplaced);
+            let in_range = [warning, critical]
+                .into_iter()
+                .flatten()
+                .all(|value| (0.0..=most).contains(&value));
+            faults.unless(in_range, field, &format!("must be from 0 to {most}"));
+            let counts_down = field == "certificate_days";
+            let in_order = warning
+                .zip(critical)
+                .is_none_or(|(w, c)| if counts_down { w >= c } else { w <= c });
+            faults.unless(in_order, field, "must reach its warning before it is critical");
+        }
+    }
+}
+
+/// The first fault of each field.
+#[derive(Default)]
+struct Faults(Vec<FieldError>);
+
+impl Faults {
+    fn has(&self, field: &str) -> bool {
+        self.0.iter().any(|fault| fault.field == field)
+    }
+
+    fn add(&mut self, field: &str, detail: String) {
+        if !self.has(field) && self.0.len() < 20 {
+            self.0.push(FieldError { field: field.to_owned(), detail });
+        }
+    }
+
+    fn unless(&mut self, holds: bool, field: &str, detail: &str) {
+        if !holds {
+            self.add(field, detail.to_owned());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn faulty(definition: Value) -> Vec<String> {
+        let fields = serde_json::from_value(definition).unwrap();
+        let mut faulty: Vec<_> = CheckSpec::from_fields(fields)
+            .map_or_else(|p| p.errors, |_| Vec::new())
+            .into_iter()
+            .map(|e| e.field)
+            .collect();
+        faulty.sort();
+        faulty
+    }
+
+    #[test]
+    fn every_bad_field_is_named_at_once() {
+        let definition = json!({
+            "kind": "http", "target": "ftp://x", "interval_ms": 99, "timeout_ms": "soon", "colour": "red",
+            "query": "server:east-1", "cpu_percent": {"warning": 5}, "latency_ms": {"warning": 9, "critical": 1},
+        });
+        assert_eq!(
+            faulty(definition),
+            ["colour", "cpu_percent", "interval_ms", "latency_ms", "query", "target", "timeout_ms"]
+        );
+        assert_eq!(faulty(json!({})), ["interval_ms", "kind"]);
+    }
+
+    #[test]
+    fn each_kind_has_its_own_form_of_target() {
+        let is_valid = |kind, target| {
+            faulty(json!({"kind": kind, "target": target, "interval_ms": 100})).is_empty()
+        };
+        assert!(
+            is_valid("tcp", " db:5432 ")
+                && is_valid("plugin", "check_dummy 0 'all well'")
+                && is_valid("host", "")
+        );
+        assert!(
+            !is_valid("tcp", "db")
+                && !is_valid("plugin", "check_dummy 'oops")
+                && !is_valid("http", "http://a:b@c/")
+        );
+    }
+
+    #[test]
+    fn a_check_that_was_read_can_be_put_back() {
+        assert!(faulty(json!({"name": "x", "kind": "host", "interval_ms": 100, "status": "ok", "query": null})).is_empty());
+    }
+}

@@ -1,0 +1,112 @@
+//! What checks produce, and the account of its delivery.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::word::word_enum;
+use crate::words::one_line;
+use crate::{CheckName, Time};
+
+word_enum! {
+    /// What a run of a check found, from best to worst.
+    CheckStatus {
+        Ok = "ok",
+        Unknown = "unknown",
+        Warning = "warning",
+        Critical = "critical",
+    }
+}
+
+/// What one probe found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Observation {
+    pub status: CheckStatus,
+    /// One line of up to 500 characters.
+    pub output: String,
+    /// Up to 32.
+    #[serde(default)]
+    pub metrics: Vec<Metric>,
+}
+
+impl Observation {
+    pub fn new(status: CheckStatus, output: impl Into<String>) -> Self {
+        Self { status, output: output.into(), metrics: Vec::new() }
+    }
+
+    /// Cuts it down to its limits. A probe does this, and a server does not rely on that.
+    pub fn bounded(mut self) -> Self {
+        self.output = one_line(&self.output, 500);
+        self.metrics.retain(|metric| metric.value.is_finite());
+        self.metrics.truncate(32);
+        for Metric { name, unit, .. } in &mut self.metrics {
+            (*name, *unit) = (one_line(name, 64), one_line(unit, 12));
+        }
+        self
+    }
+}
+
+/// One number that a probe measured.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Metric {
+    pub name: String,
+    pub value: f64,
+    /// Such as `ms`, `%` or `B`; empty for a plain number.
+    pub unit: String,
+}
+
+/// What one run of a check on an agent produced.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct CheckResult {
+    /// Counts all of an agent's results, of every check, from 1.
+    pub seq: u64,
+    pub check: CheckName,
+    /// When the run began, on the agent's clock.
+    pub at: Time,
+    #[serde(flatten)]
+    pub observation: Observation,
+}
+
+/// Which of an agent's results are wanted.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ResultQuery {
+    /// Those of one check, even a deleted one; all by default.
+    pub check: Option<CheckName>,
+}
+
+/// What became of an agent's results, as of its last word: `produced` is the sum of the other three.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct DeliveryLedger {
+    pub produced: u64,
+    /// Committed to the database, whether or not the retention has since purged them.
+    pub stored: u64,
+    /// Waiting on the agent's disk.
+    pub spooled: u64,
+    /// Lost for good: the spool was full or could not be written.
+    pub dropped: u64,
+    pub last_drop: Option<Time>,
+    pub as_of: Option<Time>,
+}
+
+/// What an agent reports of its host, each time it connects.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct HostFacts {
+    pub host_name: String,
+    pub os: String,
+    pub kernel: String,
+    pub architecture: String,
+    pub cpus: u32,
+    pub memory_bytes: u64,
+    pub booted_at: Time,
+}
+
+/// How large the cloud's database is, and how fast it grows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct DatabaseSize {
+    pub bytes: u64,
+    /// The change over `growth_span_ms`; null until the master has measured it a minute ago or more.
+    pub growth_bytes: Option<i64>,
+    /// Up to a day.
+    pub growth_span_ms: Option<u64>,
+}

@@ -1,0 +1,150 @@
+//! Checks, their results, monitors and commands.
+
+use std::collections::BTreeMap;
+
+use roost_model::{
+    AgentName, CheckName, CheckResult, CheckSpec, CheckStatus, Instruction, Metric, Observation,
+    ServerName, Time,
+};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::Authored;
+use crate::column::json_column;
+use crate::sql::record;
+
+/// A check as it was authored. Its preferred group is kept by id, and not in `spec`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckFields {
+    pub name: CheckName,
+    #[serde(flatten)]
+    pub spec: CheckSpec,
+    pub group_id: Option<Uuid>,
+}
+
+impl Authored for CheckFields {
+    const KIND: &str = "check";
+}
+
+record! {
+    pub struct ResultRow in "results" by "agent, check_name, stream, seq" {
+        pub agent: AgentName,
+        pub check_name: CheckName,
+        pub stream: i64,
+        pub seq: u64,
+        pub at: Time,
+        pub status: CheckStatus,
+        pub output: String,
+        pub metrics: Vec<Metric>,
+        /// The retention counts from here, as an agent's clock can be anything.
+        pub stored_at: Time,
+    }
+}
+
+record! {
+    /// The newest result of one check on one agent, which may be ahead of its backlog.
+    pub struct LatestRow in "latest_results" by "agent, check_name" {
+        pub agent: AgentName,
+        pub check_name: CheckName,
+        pub stream: i64,
+        pub seq: u64,
+        pub at: Time,
+        pub status: CheckStatus,
+        pub output: String,
+        pub metrics: Vec<Metric>,
+        pub stored_at: Time,
+        /// When a server first heard of this status.
+        pub since: Time,
+    }
+}
+
+impl From<ResultRow> for CheckResult {
+    fn from(ResultRow { check_name, seq, at, status, output, metrics, .. }: ResultRow) -> Self {
+        Self { seq, check: check_name, at, observation: Observation { status, output, metrics } }
+    }
+}
+
+impl From<LatestRow> for CheckResult {
+    fn from(LatestRow { check_name, seq, at, status, output, metrics, .. }: LatestRow) -> Self {
+        Self { seq, check: check_name, at, observation: Observation { status, output, metrics } }
+    }
+}
+
+record! {
+    /// The account of one stream of an agent's results.
+    pub struct StreamRow in "streams" by "agent, id" {
+        pub agent: AgentName,
+        pub id: i64,
+        pub first_seq: u64,
+        pub last_seq: u64,
+        /// Every result up to here is stored, or counted in `dropped`.
+        pub mark: u64,
+        pub dropped: u64,
+        pub dropped_at: Option<Time>,
+        pub heard_at: Time,
+    }
+}
+
+record! {
+    /// Who probes a monitor, and what they last announced.
+    pub struct MonitorRow in "monitors" by "check_id" {
+        pub check_id: Uuid,
+        /// The revision of the definition that this epoch probes.
+        pub check_rev: i64,
+        pub owner: Option<ServerName>,
+        pub epoch: i64,
+        pub status: CheckStatus,
+        pub output: String,
+        pub since: Time,
+        pub rev: i64,
+    }
+}
+
+record! {
+    pub struct MonitorChangeRow in "monitor_changes" by "check_id, rev" {
+        pub check_id: Uuid,
+        pub rev: i64,
+        pub at: Time,
+        pub owner: Option<ServerName>,
+        pub previous_owner: Option<ServerName>,
+        pub epoch: i64,
+        pub status: CheckStatus,
+        pub output: String,
+    }
+}
+
+record! {
+    pub struct CommandRow in "commands" by "id" {
+        pub id: Uuid,
+        pub instruction: Instruction,
+        pub targets: Targets,
+        pub sender: String,
+        pub at: Time,
+        pub expires_at: Time,
+        pub rev: i64,
+    }
+}
+
+/// Whom a command is for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Targets {
+    /// Each agent's process at the time. One that starts later has no memory of what was run, and so is
+    /// not given the command.
+    Agents(BTreeMap<AgentName, Option<Uuid>>),
+    /// The monitor's owner in this epoch.
+    Monitor { check_id: Uuid, epoch: i64 },
+}
+
+record! {
+    pub struct ReplyRow in "replies" by "command, responder" {
+        pub command: Uuid,
+        pub responder: String,
+        pub at: Time,
+        pub status: CheckStatus,
+        pub output: String,
+        pub metrics: Vec<Metric>,
+    }
+}
+
+json_column!(Targets, Instruction, Vec<Metric>);
