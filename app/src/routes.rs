@@ -10,7 +10,8 @@ use leptos_router::path;
 use crate::frame::Frame;
 use crate::pages::not_found::NotFound;
 use crate::pages::{
-    agents, events, failovers, groups, heartbeats, master, overview, servers, sign_in, topology,
+    agents, checks, events, failovers, groups, heartbeats, master, overview, servers, sign_in,
+    topology,
 };
 
 /// The console, for the path that the request or the browser is at.
@@ -54,6 +55,8 @@ fn Pages() -> impl IntoView {
             <Route path=path!("/topology") view=topology::TopologyPage />
             <Route path=path!("/events") view=events::EventsPage />
             <Route path=path!("/events/:key") view=|| page_of(events::event_page) />
+            <Route path=path!("/checks") view=checks::ChecksPage />
+            <Route path=path!("/checks/:key") view=|| page_of(checks::check_page) />
             <Route path=path!("/heartbeats") view=heartbeats::HeartbeatsPage />
             <Route path=path!("/master-state") view=master::MasterPage />
             <Route path=path!("/failovers") view=failovers::FailoversPage />

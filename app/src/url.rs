@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
-use roost_model::{AgentName, GroupName, ServerName};
+use roost_model::{AgentName, CheckName, GroupName, ServerName};
 
 /// `path` with those of `params` that are not empty.
 pub fn with_query<'a>(path: &str, params: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
@@ -49,6 +49,12 @@ impl Linked for ServerName {
 impl Linked for AgentName {
     fn href(&self) -> String {
         format!("/agents/{self}")
+    }
+}
+
+impl Linked for CheckName {
+    fn href(&self) -> String {
+        format!("/checks/{self}")
     }
 }
 

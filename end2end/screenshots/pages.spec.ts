@@ -2,8 +2,8 @@
 
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { agentsOn, control, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
-import { expect, OUTAGE, test } from "../support/fixtures.ts";
+import { agentsOn, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
+import { expect, OUTAGE, refusal, test } from "../support/fixtures.ts";
 
 const FOLDER = join(import.meta.dirname, "../../target/screenshots");
 
@@ -68,4 +68,45 @@ test("every page, after a crash and during a maintenance", async ({ page, demo, 
   await page.getByTitle(/: away on /).first().click();
   await expect(page.getByRole("list", { name: "Failover list" })).toBeVisible();
   await save(page, "topology-selection");
+});
+
+test("checks, after an outage of the backend and a crash of its monitor's owner", async ({ page, demo, tolerate }) => {
+  tolerate(OUTAGE, refusal(400));
+  await open(page, `${demo}/checks/backend`);
+  const monitor = region(page, "Monitor");
+  await expect(monitor).toContainText(/ok, [5-9] s/);
+  await control(page, "Break backend");
+  await expect(monitor).toContainText(/critical, [5-9] s/);
+  await save(page, "monitor-critical");
+  await control(page, "Mend backend");
+  await expect(monitor).toContainText(/ok, [3-9] s/);
+  await control(page, `Kill ${await monitor.getByRole("link").first().innerText()}`);
+  await expect(monitor.getByRole("link", { name: /Taken over/ }).first()).toBeVisible();
+  await expect(monitor).toContainText(/ok, [5-9] s/);
+  const owner = await monitor.getByRole("link").first().innerText();
+
+  const pages = {
+    monitor: "/checks/backend",
+    "monitor-owner": `/servers/${owner}`,
+    "agent-results": "/agents/web-01",
+    check: "/checks/backend-http",
+    checks: "/checks",
+  };
+  for (const [name, path] of Object.entries(pages)) {
+    await open(page, demo + path);
+    if (name === "agent-results") await region(page, "Delivery").scrollIntoViewIfNeeded();
+    await save(page, name);
+  }
+
+  const dialog = page.getByRole("dialog");
+  await press(row(page, "Checks", "backend-http"), "Run now");
+  await expect(dialog.getByRole("status")).toHaveText(/answered\.$/);
+  await save(page, "check-run");
+  await press(page, "Close", "New check");
+  await fill(dialog, { Name: "shop", Target: "shop", Query: "role=web", "Certificate life: warning at": "1" });
+  await press(dialog, "Create");
+  await expect(dialog.getByRole("alert")).toBeVisible();
+  await save(page, "check-form");
+  await press(page, "Cancel", "Actions for host", "Edit…");
+  await save(page, "check-form-host");
 });

@@ -40,6 +40,7 @@ test("a viewer's actions are disabled, and say why", async ({ page, cloud }) => 
   const actions = [
     ["Servers", "Maintenance", "operator"],
     ["Agents", "Add agent", "admin"],
+    ["Checks", "New check", "operator"],
     ["Partition Events", "Rebalance", "operator"],
     ["Partition Events", "Purge…", "admin"],
     ["Affinity Groups", "New group", "operator"],

@@ -1,6 +1,7 @@
 //! What an operator can do to each kind of thing: its buttons, its dialogs and its requests.
 
 pub mod agents;
+pub mod checks;
 pub mod events;
 pub mod groups;
 pub mod lease;

@@ -8,8 +8,8 @@ use roost_model::Problem;
 use serde::de::DeserializeOwned;
 
 pub use first_paint::FirstPaint;
-pub use query::{Query, Refresh, State, query};
-pub use request::{delete, get, patch, post};
+pub use query::{Query, Refresh, State, polled, query, query_on};
+pub use request::{delete, get, patch, post, put};
 
 pub const ROOT: &str = "/api/v1";
 

@@ -18,6 +18,7 @@ use crate::browser;
 const SHORTEST_REST: Duration = Duration::from_millis(40);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_secs(2);
 
 /// Context: tells the queries below it when to read again. Without it, each reads once.
 #[derive(Clone, Copy, Default)]
@@ -63,6 +64,27 @@ pub fn query<T>(path: impl Fn() -> String + Send + Sync + 'static) -> Query<T>
 where
     T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static,
 {
+    query_on(|| (), path)
+}
+
+/// A [`query`] of what results change, which the feed does not announce.
+pub fn polled<T>(path: impl Fn() -> String + Send + Sync + 'static) -> Query<T>
+where
+    T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static,
+{
+    let due = Trigger::new();
+    browser::every(POLL, move || due.notify());
+    query_on(move || due.track(), path)
+}
+
+/// A [`query`] that also reads again when a signal that `cue` tracks has changed.
+pub fn query_on<T>(
+    cue: impl Fn() + Copy + 'static,
+    path: impl Fn() -> String + Send + Sync + 'static,
+) -> Query<T>
+where
+    T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static,
+{
     let path = Memo::new(move |_| path());
     let query = Query(RwSignal::new(State::Loading));
     if let Some(answer) = FirstPaint::answer(&path.read_untracked()) {
@@ -76,6 +98,7 @@ where
         // A full channel means that a read is due already.
         Effect::new(move || {
             refresh.changed.track();
+            cue();
             _ = wake.try_send(());
         });
         spawn_local_scoped_with_cancellation(query.follow(path.get(), woken));

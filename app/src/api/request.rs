@@ -21,6 +21,10 @@ pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Res
     decode(exchange(Method::POST, path, Some(encode(body)?)).await)
 }
 
+pub async fn put<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T, Problem> {
+    decode(exchange(Method::PUT, path, Some(encode(body)?)).await)
+}
+
 pub async fn patch<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T, Problem> {
     decode(exchange(Method::PATCH, path, Some(encode(body)?)).await)
 }

@@ -34,6 +34,7 @@ const SECTIONS: &[Section] = &[
             Entry { prefix: "Event ", ..entry("Partition Events", "/events", Icon::Log) },
         ],
     },
+    Section { name: Some("Monitoring"), entries: &[entry("Checks", "/checks", Icon::Check)] },
     Section {
         name: Some("Availability"),
         entries: &[

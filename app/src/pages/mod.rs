@@ -1,6 +1,7 @@
 //! The pages, one file or folder each.
 
 pub mod agents;
+pub mod checks;
 pub mod events;
 pub mod failovers;
 pub mod groups;

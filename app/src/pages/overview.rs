@@ -6,6 +6,7 @@ use roost_model::{
     Severity, words,
 };
 
+use super::checks::{ChecksTile, DatabaseTile};
 use crate::actions::agents::NoAgents;
 use crate::console::Console;
 use crate::pages::heartbeats::StateOverTime;
@@ -37,8 +38,9 @@ pub fn OverviewPage() -> impl IntoView {
             {move || verdict(overview.get())}
             <div class="tiles">
                 {move || server_tile(overview.read().servers)}
-                {move || overview.with(|it| agent_tile(it.agents, it.group_count))} <MasterTile />
-                {move || connection_tile(overview.read().connections)}
+                {move || overview.with(|it| agent_tile(it.agents, it.group_count))} <ChecksTile />
+                <MasterTile /> {move || connection_tile(overview.read().connections)}
+                <DatabaseTile />
             </div>
         </Loaded>
         <Show when=move || has_no_agents.get()>
@@ -86,7 +88,7 @@ fn verdict(Overview { severity, headline, findings, .. }: Overview) -> impl Into
     }
 }
 
-fn tile(
+pub(super) fn tile(
     title: &'static str,
     href: &'static str,
     figure: String,

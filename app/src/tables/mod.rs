@@ -1,6 +1,7 @@
 //! How each kind of thing is listed, for the lists that stand on more than one page.
 
 pub mod agents;
+pub mod checks;
 pub mod events;
 pub mod moves;
 pub mod servers;

@@ -1,7 +1,7 @@
 //! State as a word with its colour and its age. Colour means state, and nothing else.
 
 use leptos::prelude::*;
-use roost_model::{AgentState, Failover, Mode, Server, Severity, Time};
+use roost_model::{AgentState, CheckStatus, Failover, Mode, Server, Severity, Time};
 
 use super::{Age, Icon};
 
@@ -35,6 +35,21 @@ impl Standing for AgentState {
             Self::Home => Severity::Ok,
             Self::Away => Severity::Warning,
             Self::Searching | Self::Down => Severity::Critical,
+        }
+    }
+}
+
+impl Standing for CheckStatus {
+    fn word(self) -> &'static str {
+        self.as_str()
+    }
+
+    fn tone(self) -> Severity {
+        match self {
+            Self::Ok => Severity::Ok,
+            Self::Unknown => Severity::Note,
+            Self::Warning => Severity::Warning,
+            Self::Critical => Severity::Critical,
         }
     }
 }

@@ -9,7 +9,7 @@ use leptos::task::spawn_local;
 use roost_model::{Problem, Severity};
 use web_sys::FormData;
 
-use super::{Look, Notice};
+use super::{Fault, Look, Notice, Refusal};
 use crate::console::Console;
 
 /// What a form held when it was submitted.
@@ -48,6 +48,7 @@ where
     Effect::new(move || ready.set(true));
     let busy = RwSignal::new(false);
     let refusal = RwSignal::new(None::<Problem>);
+    Refusal::provide(refusal);
 
     let send = move |event: SubmitEvent| {
         event.prevent_default();
@@ -63,10 +64,12 @@ where
         });
     };
     let explain = |refusal: Problem| {
+        let marked = "Nothing was changed. Correct the fields that are marked.";
+        let detail = if refusal.errors.is_empty() { refusal.detail } else { marked.into() };
         view! {
             <div role="alert">
                 <Notice tone=Severity::Critical>
-                    <p>{refusal.detail}</p>
+                    <p>{detail}</p>
                 </Notice>
             </div>
         }
@@ -104,6 +107,9 @@ pub fn Field(
     name: &'static str,
     #[prop(optional, into)] value: String,
     #[prop(optional, into)] hint: String,
+    /// What leaving it empty means.
+    #[prop(optional)]
+    placeholder: Option<&'static str>,
     /// The `type` of the input.
     #[prop(default = "text")]
     kind: &'static str,
@@ -118,6 +124,7 @@ pub fn Field(
             name=name
             type=kind
             value=value
+            placeholder=placeholder
             required=required
             readonly=readonly
             autofocus=autofocus
@@ -125,22 +132,36 @@ pub fn Field(
             autocapitalize="none"
             spellcheck="false"
             aria-describedby=hint_id(name)
+            aria-invalid=Fault::of(name).invalid()
         />
     };
     labelled(label, name, hint, control.into_any())
 }
 
-/// A choice among `options`, each a value and its words. The first is the default.
+/// A choice among `options`, each a value and its words. The default is `value`, or the first.
 #[component]
 pub fn Choice(
     label: &'static str,
     name: &'static str,
     options: Vec<(String, String)>,
+    #[prop(optional, into)] value: String,
     #[prop(optional, into)] hint: String,
 ) -> impl IntoView {
-    let option = |(value, words)| view! { <option value=value>{words}</option> };
+    let option = |(it, words): (String, String)| {
+        let selected = it == value;
+        view! {
+            <option value=it selected=selected>
+                {words}
+            </option>
+        }
+    };
     let control = view! {
-        <select id=control_id(name) name=name aria-describedby=hint_id(name)>
+        <select
+            id=control_id(name)
+            name=name
+            aria-describedby=hint_id(name)
+            aria-invalid=Fault::of(name).invalid()
+        >
             {options.into_iter().map(option).collect_view()}
         </select>
     };
@@ -157,9 +178,7 @@ fn labelled(
         <div class="field">
             <label for=control_id(name)>{label}</label>
             {control}
-            <small id=hint_id(name) hidden=hint.is_empty()>
-                {hint.clone()}
-            </small>
+            {Fault::of(name).or_hint(hint_id(name), label, hint)}
         </div>
     }
 }

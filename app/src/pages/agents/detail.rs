@@ -4,6 +4,9 @@ use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{Agent, AgentName, Members, Mode, Move, Page, Server, ServerName, Severity};
 
+use super::checks::Checks;
+use super::host::Host;
+use super::ledger::Ledger;
 use crate::actions::agents::remove_dialog;
 use crate::api;
 use crate::console::Console;
@@ -50,6 +53,11 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
                 {move || servers.with(|page| failover_list(&agent.read(), &page.items))}
             </Card>
             <Card title="Details">{move || facts(agent.get())}</Card>
+        </div>
+        <Checks agent />
+        <div class="columns">
+            <Ledger agent=name() />
+            <Host agent />
         </div>
         <Card title="Moves">
             <Listing

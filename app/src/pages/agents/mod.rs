@@ -1,6 +1,9 @@
 //! The agents: search, filter, sort and page through them, and move or remove many at once.
 
+mod checks;
 mod detail;
+mod host;
+mod ledger;
 
 use leptos::prelude::*;
 use roost_model::action::Action;

@@ -1,7 +1,7 @@
 //! One partition event, with all that it changed.
 
 use leptos::prelude::*;
-use roost_model::{AgentName, Change, Event, Page, ServerName, SubjectKind};
+use roost_model::{AgentName, Change, CheckName, Event, Page, ServerName, SubjectKind};
 
 use crate::api;
 use crate::tables::{Listing, events, nothing};
@@ -75,6 +75,7 @@ fn subject(change: Change) -> AnyView {
     let linked = match change.subject_kind {
         SubjectKind::Server => change.subject.parse::<ServerName>().ok().map(|it| link(&it)),
         SubjectKind::Agent => change.subject.parse::<AgentName>().ok().map(|it| link(&it)),
+        SubjectKind::Check => change.subject.parse::<CheckName>().ok().map(|it| link(&it)),
         SubjectKind::Group | SubjectKind::Cloud => None,
     };
     linked.unwrap_or_else(|| name(change.subject))

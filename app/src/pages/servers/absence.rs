@@ -38,7 +38,7 @@ fn account(Maintenance { by, reason, since, expected_end }: Maintenance) -> impl
     view! {
         {format!("Asked for by {by} ")}
         {relative(since)}
-        "; expected to end "
+        "; expected back to normal "
         {relative(expected_end)}
         ". "
         {move || overdue.get().then(|| badge(Severity::Critical, "overdue"))}

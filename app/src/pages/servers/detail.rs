@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use roost_model::{Agent, Page, Server, ServerName};
 
 use super::absence::Absence;
+use super::work::Work;
 use crate::actions::servers::ServerActions;
 use crate::tables::events::History;
 use crate::tables::{Listing, agents, nothing, servers as cells};
@@ -15,7 +16,7 @@ use crate::widgets::{
 use crate::{api, url};
 
 pub fn server_page(name: ServerName) -> impl IntoView {
-    let server = api::query::<Server>(move || format!("servers/{name}"));
+    let server = api::polled::<Server>(move || format!("servers/{name}"));
     view! { <Loaded query=server children=detail /> }
 }
 
@@ -32,6 +33,7 @@ fn detail(server: Signal<Server>) -> impl IntoView {
         </PageHeader>
         <Absence server />
         <div class="card">{move || facts(server.get())}</div>
+        <Work server />
         <Connected search=search.clone() />
         <History title="History" search />
     }

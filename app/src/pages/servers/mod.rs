@@ -2,6 +2,7 @@
 
 mod absence;
 mod detail;
+mod work;
 
 use leptos::prelude::*;
 use roost_model::{Page, Server};

@@ -1,0 +1,229 @@
+//! The form that creates or edits a check. It shows only the fields of the chosen kind and place.
+
+use std::str::FromStr;
+
+use leptos::ev::Event;
+use leptos::prelude::*;
+use leptos_router::NavigateOptions;
+use leptos_router::hooks::use_navigate;
+use roost_model::search::AgentField;
+use roost_model::{
+    Agent, Check, CheckKind, CheckName, CheckSpec, FieldError, Group, GroupName, Page, Problem,
+    RunsOn, words,
+};
+
+use super::definition::definition;
+use super::limits::limit_fields;
+use crate::api::{self, State};
+use crate::url::{self, Linked};
+use crate::widgets::{Choice, Field, Fields, FormDialog, Loaded, check_search};
+
+const FIRST_INTERVAL_MS: u64 = 30_000;
+
+/// Edits the `present` check, or without one creates a check and goes to its page.
+pub fn check_dialog(present: Option<Check>) -> impl IntoView {
+    let is_new = present.is_none();
+    let (title, submit, name, spec) = match present {
+        Some(Check { name, spec, .. }) => (format!("Edit {name}"), "Save", name.to_string(), spec),
+        None => {
+            let spec = CheckSpec { interval_ms: FIRST_INTERVAL_MS, ..CheckSpec::default() };
+            ("New check".to_owned(), "Create", String::new(), spec)
+        }
+    };
+    let kind = RwSignal::new(spec.kind);
+    let spec = StoredValue::new(spec);
+    let navigate = use_navigate();
+    let visit = Callback::new(move |href: String| navigate(&href, NavigateOptions::default()));
+
+    let on_submit = async move |fields: Fields| {
+        let name: CheckName = fields.required("name").map_err(of_name)?;
+        let definition = definition(fields.required("kind")?, |field| fields.verbatim(field));
+        if !is_new {
+            api::put::<Check>(&format!("checks/{name}"), &definition).await?;
+            return Ok(format!("Saved {name}."));
+        }
+        api::put::<Check>(&format!("checks/{name}?create=true"), &definition).await?;
+        visit.try_run(name.href());
+        Ok(format!("Created {name}."))
+    };
+    let kinds = [
+        (CheckKind::Http, "HTTP request"),
+        (CheckKind::Tcp, "TCP connection"),
+        (CheckKind::Host, "Host resources"),
+        (CheckKind::Plugin, "Nagios plugin"),
+    ];
+    let (interval, timeout) =
+        spec.with_value(|it| (it.interval_ms.to_string(), text(it.timeout_ms)));
+
+    view! {
+        <FormDialog title submit on_submit>
+            <div class="field-row check-form">
+                <Field label="Name" name="name" value=name required=true readonly=!is_new />
+                <div class="field" on:change=follow(kind)>
+                    <Choice
+                        label="Kind"
+                        name="kind"
+                        options=options(kinds)
+                        value=kind.get_untracked().as_str()
+                    />
+                </div>
+            </div>
+            {move || target_fields(kind.get(), &spec.read_value())}
+            <Place kind spec />
+            <div class="field-row">
+                <Field label="Interval (ms)" name="interval_ms" kind="number" value=interval />
+                <Field
+                    label="Timeout (ms)"
+                    name="timeout_ms"
+                    kind="number"
+                    value=timeout
+                    placeholder="10000"
+                />
+            </div>
+            {move || limit_fields(kind.get(), &spec.read_value())}
+        </FormDialog>
+    }
+}
+
+/// The name is part of the request's path, so it alone cannot be left for the server to judge.
+fn of_name(problem: Problem) -> Problem {
+    let detail = problem.detail.trim_end_matches('.').to_owned();
+    Problem::of_fields(vec![FieldError { field: "name".into(), detail }])
+}
+
+fn target_fields(kind: CheckKind, spec: &CheckSpec) -> Option<AnyView> {
+    let hint = match kind {
+        CheckKind::Http => "A URL, such as https://example.com/health. Redirects are not followed.",
+        CheckKind::Tcp => "A host and a port, such as db.example.com:5432.",
+        CheckKind::Plugin => {
+            "A program in the agent's plugin folder, with its arguments, such as check_users -w 5 \
+             -c 10. No shell is involved."
+        }
+        CheckKind::Host => return None,
+    };
+    let value = if kind == spec.kind { spec.target.clone() } else { String::new() };
+    let (status, body) = (text(spec.expect_status), text(spec.body_contains.as_ref()));
+    let expectations = (kind == CheckKind::Http).then(|| {
+        view! {
+            <div class="field-row">
+                <Field
+                    label="Expected status"
+                    name="expect_status"
+                    kind="number"
+                    value=status
+                    placeholder="any below 400"
+                />
+                <Field label="Body text" name="body_contains" value=body placeholder="any" />
+            </div>
+        }
+    });
+    Some((view! { <Field label="Target" name="target" value hint /> }, expectations).into_any())
+}
+
+/// Where it runs. Only what probes from afar can be a monitor.
+#[component]
+fn Place(kind: RwSignal<CheckKind>, spec: StoredValue<CheckSpec>) -> impl IntoView {
+    let place = RwSignal::new(spec.read_value().runs_on);
+    let is_remote = Memo::new(move |_| matches!(kind.get(), CheckKind::Http | CheckKind::Tcp));
+    let is_monitor = Memo::new(move |_| is_remote.get() && place.get() == RunsOn::Cloud);
+    let choice = move || {
+        let places = [(RunsOn::Agents, "Agents"), (RunsOn::Cloud, "One server, as a monitor")];
+        view! {
+            <div class="field" on:change=follow(place)>
+                <Choice
+                    label="Runs on"
+                    name="runs_on"
+                    options=options(places)
+                    value=place.get_untracked().as_str()
+                />
+            </div>
+        }
+    };
+    let detail = move || {
+        let CheckSpec { group, query, .. } = spec.get_value();
+        let is_monitor = is_monitor.get();
+        untrack(|| if is_monitor { group_field(group) } else { query_field(text(query)) })
+    };
+    view! { <div class="field-row place-row">{move || is_remote.get().then(choice)} {detail}</div> }
+}
+
+fn group_field(present: Option<GroupName>) -> AnyView {
+    let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
+    let choice = move |groups: Signal<Page<Group>>| {
+        let all = groups.get().items.into_iter().map(|it| it.name.to_string());
+        let all = all.map(|name| (name.clone(), name));
+        let options = [(String::new(), "None".to_owned())].into_iter().chain(all).collect();
+        view! {
+            <Choice
+                label="Preferred group"
+                name="group"
+                options
+                value=text(present.as_ref())
+                hint="If its server fails, another takes the monitor over."
+            />
+        }
+    };
+    view! { <Loaded query=groups children=choice /> }.into_any()
+}
+
+/// The query, over a count of the agents that it picks as it is typed.
+fn query_field(value: String) -> AnyView {
+    let search = RwSignal::new(value.clone());
+    let mistake = RwSignal::new(None::<String>);
+    let picked = api::query::<Page<Agent>>(move || {
+        url::with_query("agents", [("q", search.read().as_str()), ("limit", "5")])
+    });
+    let typed = move |event: Event| {
+        let text = event_target_value(&event);
+        let problem = check_search::<AgentField>(&text).err();
+        if problem.is_none() {
+            search.set(text);
+        }
+        mistake.set(problem.map(|problem| problem.detail));
+    };
+    let preview = move || {
+        mistake.get().unwrap_or_else(|| match picked.state() {
+            State::Ready(page) => picks(&page.read()),
+            State::Loading => "Counting…".into(),
+            State::Failed(problem) => problem.detail,
+        })
+    };
+    view! {
+        <div class="field" on:input=typed>
+            <Field
+                label="Query"
+                name="query"
+                value
+                placeholder="every agent"
+                hint="As in a search: role=web group:east"
+            />
+            <output class="note" aria-label="Agents picked">
+                {preview}
+            </output>
+        </div>
+    }
+    .into_any()
+}
+
+fn picks(Page { items, total }: &Page<Agent>) -> String {
+    let names = items.iter().map(|agent| &agent.name);
+    let count = words::count(*total, "agent");
+    match total {
+        0 => "Picks no agent now.".into(),
+        _ if *total == items.len() => format!("Picks {count}: {}.", words::list(names)),
+        _ => format!("Picks {count}, such as {}.", words::list(names.take(2))),
+    }
+}
+
+/// Keeps `chosen` in step with the choice inside the element that it listens on.
+fn follow<T: FromStr + Send + Sync + 'static>(chosen: RwSignal<T>) -> impl Fn(Event) {
+    move |event| _ = event_target_value(&event).parse().map(|it| chosen.set(it))
+}
+
+fn options<T: ToString>(all: impl IntoIterator<Item = (T, &'static str)>) -> Vec<(String, String)> {
+    all.into_iter().map(|(value, words)| (value.to_string(), words.to_owned())).collect()
+}
+
+fn text(value: Option<impl ToString>) -> String {
+    value.map(|it| it.to_string()).unwrap_or_default()
+}

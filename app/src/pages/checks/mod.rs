@@ -1,0 +1,82 @@
+//! The checks: what is watched, from where, and how it stands.
+
+mod detail;
+mod monitor;
+mod tiles;
+
+use leptos::prelude::*;
+use roost_model::{Check, Page};
+
+pub use detail::check_page;
+pub use tiles::{ChecksTile, DatabaseTile};
+
+use crate::actions::checks::{CheckActions, NewCheckButton};
+use crate::api;
+use crate::tables::{Listing, checks};
+use crate::url::PageState;
+use crate::widgets::{
+    Column, Command, Empty, Icon, PageHeader, link, link_or, muted, paged, period, tag,
+};
+
+const FIRST_CHECK: &str = r#"curl -X PUT http://HOST:PORT/api/v1/checks/host --oauth2-bearer TOKEN --json '{"kind": "host", "interval_ms": 30000}'"#;
+
+#[component]
+pub fn ChecksPage() -> impl IntoView {
+    let state = PageState::current();
+    let all = api::polled::<Page<Check>>(move || paged("checks", state));
+    let columns = || {
+        vec![
+            Column::new("Name", |it: Check| link(&it.name)),
+            Column::new("Status", checks::status),
+            Column::new("Kind", |it: Check| it.spec.kind.as_str()),
+            Column::new("Target", |it: Check| checks::target(&it.spec)).prose(),
+            Column::new("Every", |it: Check| period(it.spec.interval_ms)).numeric(),
+            Column::new("Runs on", place),
+            Column::new("Agents", agents),
+            Column::stable("Actions", |check| view! { <CheckActions check compact=true /> })
+                .actions(),
+        ]
+    };
+    view! {
+        <PageHeader
+            title="Checks"
+            about="A check runs on each agent that its query picks or, as a monitor, on exactly \
+            one server."
+        >
+            <NewCheckButton />
+        </PageHeader>
+        <div class="card checks">
+            <Listing label="Checks" query=all key=checks::key columns empty=no_checks paged=true />
+        </div>
+    }
+}
+
+fn place(check: Check) -> AnyView {
+    if !checks::is_monitor(&check) {
+        return checks::picked(&check.spec);
+    }
+    let owner = link_or(check.owner.as_ref(), "no server");
+    view! { <span class="cluster">{owner} {tag("monitor")}</span> }.into_any()
+}
+
+fn agents(check: Check) -> AnyView {
+    match checks::total(check.agents) {
+        _ if checks::is_monitor(&check) => muted("–"),
+        0 => muted("none"),
+        _ => checks::by_status(check.agents),
+    }
+}
+
+fn no_checks() -> impl IntoView {
+    view! {
+        <Empty icon=Icon::Check title="No checks yet">
+            <p>
+                "A check probes a URL, a port or the host itself, or runs a Nagios plugin. Agents \
+                 keep their results on disk until a server has stored them, so a failover loses \
+                 none. This one watches every host:"
+            </p>
+            <Command text=FIRST_CHECK />
+            <NewCheckButton />
+        </Empty>
+    }
+}

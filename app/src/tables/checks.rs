@@ -1,0 +1,72 @@
+//! How a check is put in a few words, in lists and on its own page.
+
+use leptos::prelude::*;
+use roost_model::{Check, CheckKind, CheckName, CheckSpec, CheckStatus, RunsOn, StatusCounts};
+
+use crate::url;
+use crate::widgets::{Part, Standing, breakdown, muted, name, standing};
+
+pub fn key(check: &Check) -> CheckName {
+    check.name.clone()
+}
+
+pub fn status(check: Check) -> AnyView {
+    standing(check.status, check.since)
+}
+
+pub fn is_monitor(check: &Check) -> bool {
+    check.spec.runs_on == RunsOn::Cloud
+}
+
+pub fn target(spec: &CheckSpec) -> AnyView {
+    if spec.kind == CheckKind::Host {
+        muted("CPU, memory, disks and load")
+    } else {
+        name(&spec.target)
+    }
+}
+
+/// The query of a check on agents, which leads to the agents that it picks.
+pub fn picked(spec: &CheckSpec) -> AnyView {
+    let query = spec.query.clone();
+    let href = url::agents(query.as_deref().unwrap_or_default());
+    let class = query.is_some().then_some("name");
+    view! {
+        <a class=class href=href>
+            {query.unwrap_or_else(|| "every agent".into())}
+        </a>
+    }
+    .into_any()
+}
+
+/// What a probe said. It comes from outside, and is only ever text.
+pub fn output(text: String) -> AnyView {
+    view! { <span class="output">{text}</span> }.into_any()
+}
+
+pub fn total(StatusCounts { ok, warning, critical, unknown }: StatusCounts) -> usize {
+    ok + warning + critical + unknown
+}
+
+pub fn count(statuses: impl IntoIterator<Item = CheckStatus>) -> StatusCounts {
+    let mut counts = StatusCounts::default();
+    for status in statuses {
+        *match status {
+            CheckStatus::Ok => &mut counts.ok,
+            CheckStatus::Warning => &mut counts.warning,
+            CheckStatus::Critical => &mut counts.critical,
+            CheckStatus::Unknown => &mut counts.unknown,
+        } += 1;
+    }
+    counts
+}
+
+pub fn by_status(counts: StatusCounts) -> AnyView {
+    let parts = [
+        (CheckStatus::Ok, counts.ok),
+        (CheckStatus::Warning, counts.warning),
+        (CheckStatus::Critical, counts.critical),
+        (CheckStatus::Unknown, counts.unknown),
+    ];
+    breakdown(parts.map(|(it, count)| Part { word: it.word(), count, tone: it.tone(), href: None }))
+}
