@@ -27,7 +27,9 @@ lint: tools-to-test
 test-rust: tools-to-test
 	cargo test --workspace --locked -- --test-threads 3
 
-test-browser: tools-to-test build
+# Building the tests builds the binary, with the features that the tests share.
+test-browser: tools-to-test
+	cargo test --workspace --locked --no-run
 	cd end2end && npm test
 
 ## The figures of docs/performance.md and docs/planner.md.

@@ -6,8 +6,8 @@
 
 use std::time::{Duration, Instant};
 
-use roost_model::{DatabaseKind, GroupNaming, Handover, Overview};
-use roost_testkit::{Cloud, Proxy, Server, eventually};
+use roost_model::{CheckSpec, CheckStatus, DatabaseKind, GroupNaming, Handover, Overview, RunsOn};
+use roost_testkit::{Cloud, Proxy, Server, Target, eventually};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -57,6 +57,7 @@ async fn main() {
             let what = format!("a {what} server's {agents} agents are on their second choice");
             report(&what, target, flight(kind, fault, agents).await);
         }
+        report("a killed server's monitor is probed again", 2_000, adoption(kind).await);
         report("a change shows at another server", 500, propagation(kind).await);
     }
 }
@@ -149,6 +150,31 @@ async fn flight(kind: DatabaseKind, fault: Fault, agents: usize) -> Vec<Duration
         let is_second =
             |agent: &roost_model::Agent| agent.server.as_ref() == agent.failover_list.get(1);
         assert!(b.api.agents().await.unwrap().iter().all(is_second), "some went further down");
+    }
+    times
+}
+
+/// This one is timed at the monitored target.
+async fn adoption(kind: DatabaseKind) -> Vec<Duration> {
+    let mut times = Vec::new();
+    for round in 0..ROUNDS {
+        let (cloud, target) = (new_cloud(kind).await, Target::start().await);
+        let [mut a, b, _c] = cloud.servers(["a", "b", "c"]).await;
+        let daily = CheckSpec {
+            target: target.port.url(),
+            interval_ms: 86_400_000,
+            runs_on: RunsOn::Cloud,
+            ..CheckSpec::default()
+        };
+        assert_eq!(b.api.put_check("db", &daily).await.unwrap().owner.unwrap(), "a");
+        eventually("it is probed", || b.api.check("db"), |check| check.status == CheckStatus::Ok)
+            .await;
+        stagger(round).await;
+
+        let began = Instant::now();
+        a.process.kill();
+        target.is_probed(1).await;
+        times.push(began.elapsed());
     }
     times
 }

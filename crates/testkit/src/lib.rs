@@ -14,6 +14,7 @@ mod process;
 mod proxy;
 mod sandbox;
 mod server;
+mod target;
 mod wait;
 
 pub use self::clock::FakeClock;
@@ -25,4 +26,5 @@ pub use self::process::{Process, is_running};
 pub use self::proxy::Proxy;
 pub use self::sandbox::Sandbox;
 pub use self::server::Server;
+pub use self::target::Target;
 pub use self::wait::{eventually, throughout, until};

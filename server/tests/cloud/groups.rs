@@ -6,7 +6,11 @@ use serde_json::json;
 
 use crate::support::*;
 
-test_on! { [sqlite, postgres]: a_move_is_followed_and_can_be_undone, a_group_is_renamed_and_deleted }
+test_on! { [sqlite, postgres]:
+    a_move_is_followed_and_can_be_undone,
+    a_group_is_renamed_and_deleted,
+    a_server_that_has_yet_to_see_the_plan_sends_nobody_back,
+}
 
 fn groups(agents: &[Agent]) -> Vec<&str> {
     agents.iter().map(|agent| agent.group.as_ref().map_or("none", |group| group.as_str())).collect()
@@ -35,6 +39,22 @@ async fn a_move_is_followed_and_can_be_undone(cloud: Cloud) {
         a.api.events("kind:members_moved agent:web-0001 group:west").await.unwrap().len(),
         2
     );
+}
+
+async fn a_server_that_has_yet_to_see_the_plan_sends_nobody_back(cloud: Cloud) {
+    let [a, b] = cloud.servers(["a --group east", "b --group west"]).await;
+    let token = cloud.token("agent --group east").await;
+    let _agent = cloud.swarm(&format!("web --token {}", token.expose()), 1, &a).await;
+    a.sees_agents_home(1).await;
+
+    // Through the server that the agent leaves, which then knows the plan before the other does.
+    let there_and_back = [(&a, "west", "b"), (&b, "east", "a")];
+    for (from, group, to) in there_and_back.into_iter().cycle().take(12) {
+        let line = format!("POST groups/{group}/members");
+        call(&from.api, &line, json!({"agents": ["web-0001"]})).await.unwrap();
+        a.sees_agents_on(1, to).await;
+    }
+    assert_eq!(moves(&a, MoveCause::Home).await, []);
 }
 
 async fn a_group_is_renamed_and_deleted(cloud: Cloud) {

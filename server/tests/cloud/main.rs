@@ -21,6 +21,7 @@ macro_rules! test_on {
 mod access;
 mod agents;
 mod api;
+mod checks;
 mod command_line;
 mod database;
 mod demo;
@@ -32,5 +33,7 @@ mod identity;
 mod lists;
 mod maintenance;
 mod master;
+mod monitors;
+mod results;
 mod servers;
 mod support;

@@ -7,9 +7,11 @@ use futures::{SinkExt, StreamExt};
 use reqwest::{Method, RequestBuilder};
 use roost_client::Error;
 use roost_link::{Frame, ServerFrame};
-use roost_model::{Agent, DatabaseKind, Handover, Master, Move, MoveCause, Problem, TermCause};
+use roost_model::{
+    Agent, CheckSpec, DatabaseKind, Handover, Master, Move, MoveCause, Problem, TermCause,
+};
 use roost_store::{FEWEST_CONNECTIONS, Store};
-use roost_testkit::{Cloud, Port, Server};
+use roost_testkit::{Cloud, Port, Server, Target};
 use serde_json::Value;
 
 pub const ROOST: &str = env!("CARGO_BIN_EXE_roost");
@@ -23,6 +25,12 @@ pub async fn sqlite() -> Cloud {
 
 pub async fn postgres() -> Cloud {
     Cloud::new(ROOST, DatabaseKind::Postgres).await
+}
+
+/// Probes a target from every agent, as often as a check can.
+pub fn http_check(target: &Target) -> CheckSpec {
+    let (target, timeout_ms) = (target.port.url(), Some(120_000));
+    CheckSpec { target, interval_ms: 100, timeout_ms, ..CheckSpec::default() }
 }
 
 pub async fn open_store(cloud: &Cloud) -> Store {
