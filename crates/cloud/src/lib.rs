@@ -4,14 +4,17 @@
 //! - `membership` joins the cloud, shows that this server lives, judges the others and moves the lease.
 //! - `links` holds this server's agents, records where they are and sends them where they belong.
 //! - `work` is what the agents are there for: checks, results, monitors and commands.
+//! - `alerts` turns what is wrong into notifications, on the master.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
 mod access;
+mod alerts;
 pub mod ledger;
 mod links;
 mod membership;
 mod operations;
 mod reports;
+mod saved;
 mod settings;
 mod trouble;
 mod work;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_engine::liveness::Lease;
-use roost_model::{Endpoint, GroupName, ServerName, Weight};
+use roost_model::{Endpoint, GroupName, Secret, ServerName, Weight};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -20,6 +20,8 @@ pub struct Settings {
     pub rejoin: bool,
     pub lease: Lease,
     pub connection_cap: u32,
+    /// An outside service to ping for as long as this server commits as master.
+    pub dead_man_url: Option<Secret>,
     pub timing: Timing,
 }
 
@@ -36,6 +38,11 @@ pub struct Timing {
     pub maintenance: Duration,
     /// How long an agent may be without a server before it is called down.
     pub agent_grace: Duration,
+    /// How long a check may be unknown before that is an alert.
+    pub unknown_grace: Duration,
+    /// How long the last master is without its database before it says so.
+    pub outage_notice: Duration,
+    pub dead_man_interval: Duration,
     /// How long history is kept.
     pub retention: Duration,
     /// How long results are kept.

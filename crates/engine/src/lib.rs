@@ -2,6 +2,8 @@
 //!
 //! There is no I/O, no clock and no randomness here: time and chance are arguments.
 
+pub mod alerting;
+pub mod calendar;
 pub mod delivery;
 pub mod dialling;
 pub mod explain;

@@ -1,5 +1,6 @@
 //! The frames that carry an agent's work: checks one way, and results the other.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roost_model::{CheckName, CheckResult, CheckSpec};
@@ -29,6 +30,9 @@ pub struct Delivery {
     pub streams: Vec<Stream>,
     /// The newest result of each check, where the server has yet to hear of it.
     pub latest: Vec<CheckResult>,
+    /// For those of them that are warning or critical, how many in a row have been.
+    #[serde(default)]
+    pub failures: BTreeMap<CheckName, u32>,
     /// The next results after the marks, in order.
     pub results: Vec<CheckResult>,
 }

@@ -95,6 +95,16 @@ impl TryFrom<BTreeMap<LabelKey, String>> for Labels {
     }
 }
 
+impl Labels {
+    /// The values of a key, in any case.
+    pub fn values_of(&self, wanted: &str) -> impl Iterator<Item = &str> {
+        self.0
+            .iter()
+            .filter(move |(key, _)| key.as_str().eq_ignore_ascii_case(wanted))
+            .map(|(_, value)| value.as_str())
+    }
+}
+
 impl std::ops::Deref for Labels {
     type Target = BTreeMap<LabelKey, String>;
 

@@ -46,6 +46,8 @@ pub struct CheckSpec {
     /// Up to five minutes; 10 s by default.
     pub timeout_ms: Option<u64>,
     pub runs_on: RunsOn,
+    /// How many bad results in a row open an alert: 1 to 100, and 3 by default.
+    pub alert_after: Option<u32>,
     /// Which agents, by `name:`, `group:`, labels and text; all by default.
     pub query: Option<String>,
     /// For a monitor: the affinity group whose servers it prefers.
@@ -71,6 +73,10 @@ pub struct CheckSpec {
 impl CheckSpec {
     pub fn interval(&self) -> Duration {
         Duration::from_millis(self.interval_ms)
+    }
+
+    pub fn alert_after(&self) -> u32 {
+        self.alert_after.unwrap_or(3)
     }
 
     pub fn timeout(&self) -> Duration {

@@ -60,6 +60,12 @@ impl CheckSpec {
         let timely = self.timeout_ms.is_none_or(|ms| (1..=300_000).contains(&ms));
         faults.unless(timely, "timeout_ms", "must be from 1 to 300000");
 
+        faults.unless(
+            (1..=100).contains(&self.alert_after()),
+            "alert_after",
+            "must be from 1 to 100",
+        );
+
         let on_agents = self.runs_on == RunsOn::Agents;
         let is_remote = matches!(self.kind, CheckKind::Http | CheckKind::Tcp);
         faults.unless(

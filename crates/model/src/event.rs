@@ -32,6 +32,8 @@ word_enum! {
         CheckSaved = "check_saved",
         CheckDeleted = "check_deleted",
         CommandSent = "command_sent",
+        NotificationsChanged = "notifications_changed",
+        WindowChanged = "window_changed",
         Rebalanced = "rebalanced",
         EventsPurged = "events_purged",
         AccessChanged = "access_changed",

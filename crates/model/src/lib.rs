@@ -5,6 +5,7 @@
 mod access;
 pub mod action;
 mod agent;
+mod alert;
 mod check;
 mod check_rules;
 mod command;
@@ -17,19 +18,23 @@ pub mod layout;
 mod live;
 mod master;
 mod name;
+mod notification;
 mod overview;
 mod page;
 mod problem;
 mod result;
+mod saved;
 pub mod search;
 mod server;
 mod time;
 mod topology;
+mod window;
 mod word;
 pub mod words;
 
 pub use access::*;
 pub use agent::*;
+pub use alert::*;
 pub use check::*;
 pub use command::*;
 pub use endpoint::*;
@@ -40,13 +45,16 @@ pub use heartbeat::*;
 pub use live::*;
 pub use master::*;
 pub use name::*;
+pub use notification::*;
 pub use overview::*;
 pub use page::*;
 pub use problem::*;
 pub use result::*;
+pub use saved::*;
 pub use server::*;
 pub use time::*;
 pub use topology::*;
+pub use window::*;
 pub use word::UnknownWord;
 
 /// The version of this build, as servers and agents report it.

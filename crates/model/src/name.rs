@@ -105,6 +105,22 @@ name!(
     CheckName, "check name", 63
 );
 name!(
+    /// The unique name of a notification rule.
+    RuleName, "rule name", 63
+);
+name!(
+    /// The unique name of a destination.
+    DestinationName, "destination name", 63
+);
+name!(
+    /// The unique name of a maintenance window.
+    WindowName, "window name", 63
+);
+name!(
+    /// The name of a saved search, view or layout.
+    SavedName, "name", 63
+);
+name!(
     /// The key of an agent's label.
     LabelKey, "label key", 63
 );

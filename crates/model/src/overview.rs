@@ -89,6 +89,8 @@ pub struct Status {
     pub revision: i64,
     pub master: Option<ServerName>,
     pub epoch: i64,
+    /// Alerts that are open, and neither acknowledged nor silenced.
+    pub alert_count: usize,
     pub database: DatabaseKind,
     /// Set while this server cannot use the database: its answers are then as old as this.
     pub database_lost_at: Option<Time>,

@@ -53,6 +53,19 @@ impl Problem {
         Self { errors, ..Self::invalid(faults.join("; ") + ".") }
     }
 
+    pub fn of_field(field: &str, detail: impl Display) -> Self {
+        Self::of_fields(vec![FieldError { field: field.to_owned(), detail: detail.to_string() }])
+    }
+
+    /// The same refusal, laid at the door of one field.
+    pub fn in_field(self, field: &str) -> Self {
+        Self::of_field(field, format_args!("is not valid: {}", self.detail.trim_end_matches('.')))
+    }
+
+    pub fn name_taken(what: &str, name: impl Display) -> Self {
+        Self::conflict(format_args!("The name is taken: there is already a {what} {name}."))
+    }
+
     pub fn unauthenticated(detail: impl Display) -> Self {
         Self::new(401, "unauthenticated", "Not signed in", detail)
     }

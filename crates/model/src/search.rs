@@ -43,6 +43,33 @@ word_enum! {
     }
 }
 
+word_enum! {
+    /// The filters of a search for checks.
+    CheckField {
+        Name = "name",
+        Kind = "kind",
+        Status = "status",
+        /// `agents` or `cloud`.
+        On = "on",
+        Owner = "owner",
+    }
+}
+
+word_enum! {
+    /// The filters of a search for alerts. Labels are those of an alert's agent.
+    AlertField {
+        Kind = "kind",
+        Severity = "severity",
+        /// `open`, `resolved`, `acknowledged` or `silenced`.
+        Is = "is",
+        Agent = "agent",
+        Check = "check",
+        Server = "server",
+        /// The group of its agent or server, or the one that it is about.
+        Group = "group",
+    }
+}
+
 /// A parsed search whose filters are the words of `F`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Search<F> {
@@ -90,11 +117,7 @@ impl Term<AgentField> {
     ) -> Option<bool> {
         Some(match &self.on {
             On::Text => self.holds_for(labels.values().map(String::as_str).chain([name.as_str()])),
-            On::Label(wanted) => {
-                let found =
-                    labels.iter().filter(|(key, _)| key.as_str().eq_ignore_ascii_case(wanted));
-                self.holds_for(found.map(|(_, value)| value.as_str()))
-            }
+            On::Label(key) => self.holds_for(labels.values_of(key)),
             On::Field(AgentField::Name) => self.holds_for([name.as_str()]),
             On::Field(AgentField::Group) => self.holds_for(group.map(GroupName::as_str)),
             On::Field(_) => return None,

@@ -6,6 +6,7 @@ mod nagios;
 mod plugin;
 mod tcp;
 mod tls;
+mod web;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use roost_model::words::span;
 use roost_model::{CheckKind, CheckSpec, CheckStatus, Metric, Observation};
 
 pub use self::host::facts;
+pub use self::web::{Answer, fetch, web_url};
 
 /// One check, ready to be run again and again.
 #[derive(Debug)]

@@ -1,9 +1,9 @@
 //! How Rust values are kept in columns, which are all either BIGINT or TEXT.
 
 use roost_model::{
-    AgentName, Change, CheckName, CheckStatus, ClockStep, Endpoint, EventKind, Evidence,
-    FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, ServerName, SubjectKind,
-    TermCause, Time, Weight,
+    AgentName, Change, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind,
+    Evidence, FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, RuleName, ServerName,
+    SubjectKind, TermCause, Time, Weight,
 };
 use sqlx::any::AnyRow;
 use sqlx::{Column as _, Row, ValueRef};
@@ -103,7 +103,7 @@ fn display(value: &impl ToString) -> Result<String> {
 text_column! {
     display, str::parse::<Self> =>
     String, Uuid, ServerName, CheckName, CheckStatus, AgentName, GroupName, Endpoint,
-    Mode, EventKind, SubjectKind, MoveCause, TermCause, FailoverCause,
+    RuleName, DeliveryState, Mode, EventKind, SubjectKind, MoveCause, TermCause, FailoverCause,
 }
 
 json_column!(

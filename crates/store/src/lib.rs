@@ -15,6 +15,7 @@ mod location;
 mod master;
 mod migrate;
 mod moves;
+mod outbox;
 mod results;
 mod revision;
 mod rows;

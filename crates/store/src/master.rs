@@ -7,8 +7,9 @@ use roost_model::{Page, Paging, Time};
 use crate::connection::Connection;
 use crate::sql::{Record, Sql, page, sql};
 use crate::{
-    CommandRow, CredentialRow, Error, FailoverRow, LatestRow, ModeChangeRow, MonitorChangeRow,
-    MoveRow, ReplyRow, Result, ResultRow, Store, TermRow, events,
+    AlertRow, CommandRow, CredentialRow, Error, FailoverRow, LatestRow, ModeChangeRow,
+    MonitorChangeRow, MoveRow, NotificationRow, ReplyRow, Result, ResultRow, Store, TermRow,
+    events,
 };
 
 /// Rows that one transaction of a purge deletes from each table.
@@ -49,6 +50,10 @@ impl Fenced {
         deleted += purge::<MoveRow>(connection, older("at")).await?;
         deleted += purge::<FailoverRow>(connection, older("at")).await?;
         deleted += purge::<MonitorChangeRow>(connection, older("at")).await?;
+        deleted += purge::<AlertRow>(connection, older("resolved_at")).await?;
+        deleted +=
+            purge::<NotificationRow>(connection, older("delivery <> 'pending' AND queued_at"))
+                .await?;
         deleted += purge::<CredentialRow>(connection, older("expires_at")).await?;
         // A term or a mode still holds until the next begins, so it is the next one's age that counts.
         let ended = older("epoch + 1 IN (SELECT epoch FROM terms WHERE began_at").push(")");

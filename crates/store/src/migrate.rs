@@ -8,8 +8,11 @@ use crate::sql::{put, sql};
 use crate::{CloudRow, Error, Result};
 
 /// Version N of the schema is the first N of these. A released migration is never edited.
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/0001_cloud.sql"), include_str!("../migrations/0002_checks.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_cloud.sql"),
+    include_str!("../migrations/0002_checks.sql"),
+    include_str!("../migrations/0003_alerts.sql"),
+];
 
 pub async fn run(backend: &Backend, connection: &mut Connection) -> Result<()> {
     backend.begin_migration(connection).await?;

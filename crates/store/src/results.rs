@@ -133,7 +133,7 @@ impl Intake {
             let newer = insert::<LatestRow>(batch).push(
                 "DO UPDATE SET stream = excluded.stream, seq = excluded.seq, at = excluded.at, \
                      status = excluded.status, output = excluded.output, metrics = excluded.metrics, \
-                     stored_at = excluded.stored_at, \
+                     stored_at = excluded.stored_at, failures = excluded.failures, \
                      since = CASE latest_results.status WHEN excluded.status THEN latest_results.since \
                              ELSE excluded.since END \
                  WHERE latest_results.stream <> excluded.stream OR latest_results.seq < excluded.seq",

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::connection::Connection;
 use crate::sql::{Record, put, select, sql};
 use crate::{
-    AgentRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, EventDraft, FailoverRow, GroupRow,
-    HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, Result,
-    RevokedAgentRow, ServerRow, Store, TermRow, events,
+    AgentRow, AlertRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, EventDraft, FailoverRow,
+    GroupRow, HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow,
+    NotificationRow, Result, RevokedAgentRow, ServerRow, Store, TermRow, events,
 };
 
 /// Rows of present state. Nothing is ever taken out of a view except by a row that says so.
@@ -22,6 +22,7 @@ pub struct Rows {
     pub authored: Vec<AuthoredRow>,
     pub monitors: Vec<MonitorRow>,
     pub commands: Vec<CommandRow>,
+    pub alerts: Vec<AlertRow>,
 }
 
 /// Rows of history, which are written with a change and never followed.
@@ -32,6 +33,7 @@ pub struct History {
     pub mode_changes: Vec<ModeChangeRow>,
     pub failovers: Vec<FailoverRow>,
     pub monitor_changes: Vec<MonitorChangeRow>,
+    pub notifications: Vec<NotificationRow>,
 }
 
 /// What takes a view to the present revision.
@@ -93,9 +95,22 @@ async fn read_delta(
             authored: after(connection, seen).await?,
             monitors: after(connection, seen).await?,
             commands: after(connection, seen).await?,
+            alerts: alerts_after(connection, seen).await?,
         }
     };
     Ok(Delta { cloud, whole: known.is_none(), rows })
+}
+
+/// A view that starts from nothing has no use for the alerts that are over and told.
+async fn alerts_after(connection: &mut Connection, revision: i64) -> Result<Vec<AlertRow>> {
+    let unfinished =
+        if revision == 0 { " AND (resolved_at IS NULL OR notified <> '[]')" } else { "" };
+    select::<AlertRow>()
+        .push(" WHERE rev > ")
+        .bind(&revision)
+        .push(unfinished)
+        .all(connection)
+        .await
 }
 
 /// A change in the making. Dropping it rolls it back.
@@ -134,11 +149,13 @@ impl Transaction {
         put::<AuthoredRow>(connection, &rows.authored).await?;
         put::<MonitorRow>(connection, &rows.monitors).await?;
         put::<CommandRow>(connection, &rows.commands).await?;
+        put::<AlertRow>(connection, &rows.alerts).await?;
 
         events::insert(connection, &history.events).await?;
         put::<MoveRow>(connection, &history.moves).await?;
         put::<ModeChangeRow>(connection, &history.mode_changes).await?;
         put::<FailoverRow>(connection, &history.failovers).await?;
+        put::<NotificationRow>(connection, &history.notifications).await?;
         put::<MonitorChangeRow>(connection, &history.monitor_changes).await?;
         connection.commit().await
     }

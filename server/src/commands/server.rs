@@ -10,13 +10,13 @@ use axum::serve::ListenerExt;
 use roost_cloud::{Cloud, Joined, Settings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::words::count;
-use roost_model::{Address, Endpoint, GroupName, Port, ServerName, Weight};
+use roost_model::{Address, Endpoint, GroupName, Port, Secret, ServerName, Weight};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
-use crate::cli::values::{Database, duration};
+use crate::cli::values::{Database, duration, secret};
 use crate::{console, process};
 
 /// How long requests in flight, and then the database's connections, get to finish at the end.
@@ -80,6 +80,18 @@ pub struct Args {
     /// How long events, moves, terms and failovers are kept
     #[arg(long, value_name = "TIME", default_value = "90d", value_parser = duration)]
     retention: Duration,
+    /// How long a check may be unknown before that is an alert
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
+    unknown_grace: Duration,
+    /// How long the last master is without its database before it notifies
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
+    outage_notice: Duration,
+    /// An outside service to ping for as long as this server commits as master
+    #[arg(long, value_name = "URL", value_parser = secret)]
+    dead_man_url: Option<Secret>,
+    /// How often to ping it
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
+    dead_man_interval: Duration,
     /// How long results are kept
     #[arg(long, value_name = "TIME", default_value = "24h", value_parser = duration)]
     result_retention: Duration,
@@ -107,7 +119,11 @@ impl Args {
             rejoin: self.rejoin,
             lease: self.lease,
             connection_cap: self.max_connections,
+            dead_man_url: self.dead_man_url,
             timing: Timing {
+                unknown_grace: self.unknown_grace,
+                outage_notice: self.outage_notice,
+                dead_man_interval: self.dead_man_interval,
                 move_wave: self.move_wave,
                 move_rate: self.move_rate,
                 steady: self.steady,

@@ -64,7 +64,13 @@ impl Courier {
         }
         let since = self.in_flight.take().map_or(self.number + 1, |last| last.since);
         self.state.mark_unchanged();
-        let (streams, latest, room) = self.survey();
+        let state = self.state.borrow();
+        let (streams, latest, room) = self.survey(&state);
+        let failures = latest
+            .iter()
+            .filter_map(|result| Some((result.check.clone(), *state.failures.get(&result.check)?)))
+            .collect();
+        drop(state);
         if latest.is_empty() && !streams.iter().any(|stream| self.is_open(stream)) {
             return None;
         }
@@ -73,7 +79,7 @@ impl Courier {
         self.in_flight =
             Some(InFlight { retry_at: Instant::now() + DELIVERY_RETRY, since, telling });
         self.number += 1;
-        Some(Delivery { number: self.number, streams, latest, results })
+        Some(Delivery { number: self.number, streams, latest, failures, results })
     }
 
     pub fn acknowledged(&mut self, Receipt { number, marks }: Receipt) {
@@ -96,8 +102,7 @@ impl Courier {
     }
 
     /// The streams to tell of, the current state that is news, and the bytes left for a backlog.
-    fn survey(&self) -> (Vec<Stream>, Vec<CheckResult>, usize) {
-        let state = self.state.borrow();
+    fn survey(&self, state: &State) -> (Vec<Stream>, Vec<CheckResult>, usize) {
         let mut contents = state.contents.clone();
         contents.let_go(self.spool.progress.lock().disowned);
         let present = contents.streams.pop();

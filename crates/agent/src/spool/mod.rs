@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use roost_model::{AgentName, CheckName, CheckResult, Observation, Time};
+use roost_model::{AgentName, CheckName, CheckResult, CheckStatus, Observation, Time};
 use tokio::sync::{mpsc, watch};
 
 use self::contents::Contents;
@@ -44,6 +44,8 @@ struct State {
     contents: Contents,
     /// The newest result of each check in this run of the process.
     latest: BTreeMap<CheckName, CheckResult>,
+    /// How many results in a row have been warning or critical, for each check whose last one is.
+    failures: BTreeMap<CheckName, u32>,
 }
 
 #[derive(Debug, Default)]
@@ -58,10 +60,8 @@ struct Progress {
 
 impl Spool {
     pub fn open(vault: Vault, agent: AgentName, cap: u64) -> Result<Self, Error> {
-        let state = watch::Sender::new(State {
-            contents: vault.contents(&agent)?,
-            latest: BTreeMap::new(),
-        });
+        let state =
+            watch::Sender::new(State { contents: vault.contents(&agent)?, ..State::default() });
         Ok(Self { vault, agent, cap, state, progress: Mutex::default() })
     }
 
@@ -90,9 +90,14 @@ impl Spool {
             });
             self.state.send_modify(|state| {
                 state.contents = contents;
-                state
-                    .latest
-                    .extend(results.into_iter().map(|result| (result.check.clone(), result)));
+                for result in results {
+                    if result.observation.status >= CheckStatus::Warning {
+                        *state.failures.entry(result.check.clone()).or_default() += 1;
+                    } else {
+                        state.failures.remove(&result.check);
+                    }
+                    state.latest.insert(result.check.clone(), result);
+                }
             });
         }
     }

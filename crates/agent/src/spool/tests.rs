@@ -3,7 +3,6 @@ use std::sync::Arc;
 
 use roost_engine::delivery::{Holding, accept};
 use roost_link::Receipt;
-use roost_model::CheckStatus;
 
 use super::*;
 

@@ -4,15 +4,13 @@ use axum::Json;
 use axum::http::StatusCode;
 use roost_model::{
     AgentName, Check, CheckName, CheckResult, CheckSpec, CheckState, Command, DeliveryLedger,
-    MonitorChange, Outcome, Page, Paging, ResultQuery, RunRequest,
+    MonitorChange, Outcome, Page, Paging, ResultQuery, RunRequest, SearchQuery,
 };
-use serde::Deserialize;
 use serde_json::{Map, Value};
-use utoipa::IntoParams;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::Routes;
+use super::{Routes, Saving};
 use crate::error::{Answer, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
 
@@ -29,17 +27,19 @@ pub fn routes() -> Routes {
         .routes(routes!(read_ledger))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Saving {
-    /// Refuse if there is already a check of that name.
-    create: Option<bool>,
-}
-
-/// List the checks
-#[utoipa::path(get, path = "/checks", tag = "checks", params(Paging), responses((status = 200, body = Page<Check>)))]
-async fn list_checks(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Json<Page<Check>> {
-    Json(paging.cut(cloud.checks().await))
+/// List or search the checks
+#[utoipa::path(
+    get, path = "/checks", tag = "checks",
+    params(SearchQuery, Paging),
+    responses((status = 200, body = Page<Check>))
+)]
+async fn list_checks(
+    cloud: Here,
+    _: Who,
+    Query(query): Query<SearchQuery>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Check>> {
+    Ok(Json(paging.cut(cloud.search_checks(&query).await?)))
 }
 
 /// Read a check
@@ -68,7 +68,7 @@ async fn put_check(
     Query(saving): Query<Saving>,
     Body(definition): Body<Map<String, Value>>,
 ) -> Answer<Check> {
-    Ok(Json(cloud.put_check(&caller, &name, definition, saving.create == Some(true)).await?))
+    Ok(Json(cloud.put_check(&caller, &name, definition, saving.create).await?))
 }
 
 /// Delete a check

@@ -1,11 +1,14 @@
 //! The routes under `/api/v1`, each declared once for both the router and the OpenAPI document.
 
 mod agents;
+mod alerts;
 mod availability;
 mod checks;
 mod cloud;
 mod events;
 mod groups;
+mod notifications;
+mod saved;
 mod servers;
 mod sign_in;
 mod users;
@@ -14,6 +17,16 @@ use utoipa_axum::router::OpenApiRouter;
 
 type Routes = OpenApiRouter<std::sync::Arc<roost_cloud::Cloud>>;
 
+/// How a `PUT` treats a name that is in use.
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Saving {
+    /// Refuse it, rather than replace what has it.
+    #[serde(default)]
+    #[param(required = false)]
+    create: bool,
+}
+
 pub fn all() -> Routes {
     [
         cloud::routes,
@@ -21,6 +34,9 @@ pub fn all() -> Routes {
         agents::routes,
         groups::routes,
         checks::routes,
+        alerts::routes,
+        notifications::routes,
+        saved::routes,
         events::routes,
         availability::routes,
         sign_in::routes,

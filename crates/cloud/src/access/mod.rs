@@ -60,7 +60,7 @@ impl View {
     }
 
     fn caller(&self, id: uuid::Uuid) -> Result<Caller, Problem> {
-        let user = self.authored.get(&id).and_then(|row| row.read::<UserFields>());
+        let user = self.object::<UserFields>(id);
         let user = user.ok_or_else(|| Problem::unauthenticated("This user has been removed."))?;
         Ok(Caller { name: user.name.to_string(), role: user.role, user: Some(id) })
     }

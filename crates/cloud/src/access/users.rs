@@ -87,10 +87,7 @@ impl Draft<'_> {
         password_hash: Secret,
     ) -> Result<User, Problem> {
         if let Ok((_, user)) = self.view.user(name) {
-            return Err(Problem::conflict(format!(
-                "The name is taken: there is already a user {}.",
-                user.name
-            )));
+            return Err(Problem::name_taken("user", user.name));
         }
         let (id, user) =
             (Uuid::new_v4(), UserFields { name: name.clone(), role: *role, password_hash });
@@ -108,7 +105,7 @@ impl Draft<'_> {
         role: Option<Role>,
         password_hash: Option<Secret>,
     ) -> Result<User, Problem> {
-        let user = self.view.authored.get(&id).and_then(|row| row.read::<UserFields>());
+        let user = self.view.object::<UserFields>(id);
         let mut user = user.ok_or_else(|| Problem::not_found("This user has been removed."))?;
         if let Some(role) = role.filter(|role| *role != user.role) {
             self.view.check_not_last_admin(&user)?;

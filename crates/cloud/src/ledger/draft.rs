@@ -9,9 +9,9 @@ use roost_model::{
     Time,
 };
 use roost_store::{
-    AgentRow, Authored, AuthoredRow, CommandRow, CredentialRow, EventDraft, GroupRow, History,
-    ModeChangeRow, MonitorChangeRow, MonitorRow, Removal, RevokedAgentRow, Rows, ServerRow,
-    TermRow, Transaction,
+    AgentRow, AlertRow, Authored, AuthoredRow, CommandRow, CredentialRow, EventDraft, GroupRow,
+    History, ModeChangeRow, MonitorChangeRow, MonitorRow, Removal, RevokedAgentRow, Rows,
+    ServerRow, TermRow, Transaction,
 };
 use tokio::sync::MutexGuard;
 use uuid::Uuid;
@@ -49,6 +49,7 @@ struct Written {
     authored: BTreeMap<Uuid, AuthoredRow>,
     monitors: BTreeMap<Uuid, MonitorRow>,
     commands: Vec<CommandRow>,
+    alerts: BTreeMap<Uuid, AlertRow>,
 }
 
 /// What a noted change is about.
@@ -148,25 +149,33 @@ impl<'a> Draft<'a> {
         self.view.put_credential(row);
     }
 
-    /// Writes a monitor, and adds that to its history.
+    /// Writes a monitor, and adds a new epoch or status to its history.
     pub fn put_monitor(&mut self, mut row: MonitorRow, as_of: Time) {
         row.rev = self.stamp();
         let before = self.view.monitors.get(&row.check_id);
         row.since = before
             .filter(|before| before.status == row.status)
             .map_or(as_of, |before| before.since);
-        self.history.monitor_changes.push(MonitorChangeRow {
-            check_id: row.check_id,
-            rev: row.rev,
-            at: as_of,
-            owner: row.owner.clone(),
-            previous_owner: before.and_then(|before| before.owner.clone()),
-            epoch: row.epoch,
-            status: row.status,
-            output: row.output.clone(),
-        });
+        if before.is_none_or(|before| (before.epoch, before.status) != (row.epoch, row.status)) {
+            self.history.monitor_changes.push(MonitorChangeRow {
+                check_id: row.check_id,
+                rev: row.rev,
+                at: as_of,
+                owner: row.owner.clone(),
+                previous_owner: before.and_then(|before| before.owner.clone()),
+                epoch: row.epoch,
+                status: row.status,
+                output: row.output.clone(),
+            });
+        }
         self.written.monitors.insert(row.check_id, row.clone());
         self.view.put_monitor(row);
+    }
+
+    pub fn put_alert(&mut self, mut row: AlertRow) {
+        row.rev = self.stamp();
+        self.written.alerts.insert(row.id, row.clone());
+        self.view.put_alert(row);
     }
 
     pub fn put_command(&mut self, mut row: CommandRow) {
@@ -276,6 +285,7 @@ impl<'a> Draft<'a> {
             authored: written.authored.into_values().collect(),
             monitors: written.monitors.into_values().collect(),
             commands: written.commands,
+            alerts: written.alerts.into_values().collect(),
         };
         self.transaction.commit(self.view.cloud, &rows, &self.history).await?;
         self.ledger.publish(&self.base, Arc::new(self.view));

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use roost_link::ListEntry;
 use roost_model::{AgentName, Endpoint, GroupName, Mode, Problem, ServerName};
 use roost_store::{
-    AgentRow, Authored, AuthoredRow, CheckFields, CloudRow, CommandRow, CredentialRow, Delta,
-    GroupRow, Incarnation, Link, MonitorRow, RevokedAgentRow, SecretHash, ServerRow, TermRow,
+    AgentRow, AlertRow, Authored, AuthoredRow, CheckFields, CloudRow, CommandRow, CredentialRow,
+    Delta, GroupRow, Incarnation, Link, MonitorRow, RevokedAgentRow, SecretHash, ServerRow,
+    TermRow,
 };
 use uuid::Uuid;
 
@@ -32,6 +33,8 @@ pub struct View {
     pub(crate) monitors: Arc<BTreeMap<Uuid, MonitorRow>>,
     /// Those that had not expired when the last was sent.
     pub(crate) commands: Vec<Arc<CommandRow>>,
+    /// Those that are open, or whose end some rule has yet to be told.
+    pub(crate) alerts: Arc<BTreeMap<Uuid, AlertRow>>,
 }
 
 impl View {
@@ -50,6 +53,7 @@ impl View {
         rows.authored.into_iter().for_each(|row| view.put_authored(row));
         rows.monitors.into_iter().for_each(|row| view.put_monitor(row));
         rows.commands.into_iter().for_each(|row| view.put_command(row));
+        rows.alerts.into_iter().for_each(|row| view.put_alert(row));
         Arc::new(view)
     }
 
@@ -103,6 +107,14 @@ impl View {
 
     pub(super) fn put_monitor(&mut self, row: MonitorRow) {
         Arc::make_mut(&mut self.monitors).insert(row.check_id, row);
+    }
+
+    pub(super) fn put_alert(&mut self, row: AlertRow) {
+        let alerts = Arc::make_mut(&mut self.alerts);
+        match row.resolved_at.is_some() && row.notified.is_empty() {
+            true => alerts.remove(&row.id),
+            false => alerts.insert(row.id, row),
+        };
     }
 
     pub(super) fn put_command(&mut self, row: CommandRow) {
@@ -188,6 +200,10 @@ impl View {
                 endpoint: server.endpoint.clone(),
             })
             .collect()
+    }
+
+    pub(crate) fn object<T: Authored>(&self, id: Uuid) -> Option<T> {
+        self.authored.get(&id)?.read()
     }
 
     /// The authored objects of one kind, with their ids.

@@ -42,6 +42,9 @@ pub struct Joined {
 impl Cloud {
     /// Joins the cloud in `store` and starts the background loops, which run until [`Cloud::stop`].
     pub async fn join(store: Store, settings: Settings) -> Result<Joined, JoinError> {
+        let dead_man = settings.dead_man_url.as_ref().map(|url| roost_probe::web_url(url.expose()));
+        let dead_man =
+            dead_man.transpose().map_err(|fault| Problem::of_field("--dead-man-url", fault))?;
         let (enrolments, queue) = Enrolments::new();
         let cloud = Arc::new(Self {
             connection_limit: store.connection_limit().await?,
@@ -72,6 +75,12 @@ impl Cloud {
         cloud.spawn(Self::keep_recording);
         cloud.spawn(Self::keep_storing);
         cloud.spawn(Self::keep_monitoring);
+        cloud.spawn(Self::keep_alerting);
+        cloud.spawn(Self::keep_dispatching);
+        cloud.spawn(Self::keep_vigil_over_database);
+        if let Some(url) = dead_man {
+            cloud.spawn(|cloud| cloud.keep_pinging(url));
+        }
         cloud.spawn(|cloud| cloud.keep_enrolling(queue));
         Ok(Joined { size: cloud.view().servers.len(), created, cloud })
     }
@@ -146,6 +155,7 @@ impl Cloud {
             crashes: Vec::new(),
             clock_steps: Vec::new(),
             removed: None,
+            window_began: known.as_ref().and_then(|known| known.window_began),
             rev: 0,
         };
         if let Some(known) = known.clone() {

@@ -42,7 +42,7 @@ impl Cloud {
                 draft.put_group(GroupRow { name: new.clone(), ..group });
                 draft.note(Subject::Group(new), "name", Some(old), Some(new));
                 draft.event(EventKind::GroupRenamed, format!("Renamed the group {old} to {new}."));
-                draft.rename_group_in_checks(old, new)?;
+                draft.rename_group_in_queries(old, new)?;
             }
             draft.view.describe_group(new)
         })
@@ -150,10 +150,7 @@ fn check_free(view: &View, name: &GroupName, except: Option<Uuid>) -> Result<(),
         Some(group.id) != except && group.name.as_str().eq_ignore_ascii_case(name.as_str())
     };
     match view.groups.values().find(clashes) {
-        Some(group) => Err(Problem::conflict(format!(
-            "The name is taken: there is already a group {}.",
-            group.name
-        ))),
+        Some(group) => Err(Problem::name_taken("group", &group.name)),
         None => Ok(()),
     }
 }

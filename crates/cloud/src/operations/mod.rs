@@ -4,14 +4,17 @@ mod agents;
 mod groups;
 mod history;
 mod master;
+mod queries;
 mod servers;
 
 use roost_model::{Outcome, Problem};
 
+pub(crate) use self::servers::return_to_normal;
+
 const LONGEST_REASON: usize = 500;
 
 /// An operator's reason on one line; `None` if it is blank.
-fn reason(given: Option<&str>) -> Result<Option<String>, Problem> {
+pub(crate) fn reason(given: Option<&str>) -> Result<Option<String>, Problem> {
     let given = given.unwrap_or_default().replace(char::is_control, " ");
     if given.chars().count() > LONGEST_REASON {
         return Err(Problem::invalid(format!("A reason is at most {LONGEST_REASON} characters.")));

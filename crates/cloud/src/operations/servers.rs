@@ -94,7 +94,7 @@ impl Cloud {
         Ok(row.clone())
     }
 
-    fn enter_maintenance(
+    pub(crate) fn enter_maintenance(
         &self,
         draft: &mut Draft,
         name: &ServerName,
@@ -165,7 +165,7 @@ impl Cloud {
     }
 }
 
-fn return_to_normal(draft: &mut Draft, name: &ServerName) -> Result<(), Problem> {
+pub(crate) fn return_to_normal(draft: &mut Draft, name: &ServerName) -> Result<(), Problem> {
     let server = ServerRow::clone(draft.view.server(name)?);
     match server.duty {
         Duty::Normal => {}

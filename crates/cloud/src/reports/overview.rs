@@ -21,6 +21,7 @@ impl Cloud {
             revision: view.cloud.revision,
             master: view.master().cloned(),
             epoch: view.epoch(),
+            alert_count: self.alert_count(&view),
             database: self.ledger.store().kind(),
             database_lost_at: self.database_lost_at(),
             alternatives: others

@@ -2,10 +2,10 @@
 
 use roost_link::Assigned;
 use roost_model::action::Action;
-use roost_model::search::{AgentField, On, Search};
+use roost_model::search::{AgentField, Search};
 use roost_model::{
-    AgentName, Caller, Check, CheckName, CheckSpec, EventKind, FieldError, GroupName, Labels,
-    Outcome, Problem, RunsOn,
+    AgentName, Caller, Check, CheckName, CheckSpec, EventKind, GroupName, Labels, Outcome, Problem,
+    RunsOn,
 };
 use roost_store::{AgentRow, AuthoredRow, CheckFields};
 use serde_json::{Map, Value};
@@ -95,20 +95,15 @@ impl Cloud {
         self.change_for(caller, |draft| {
             let before = draft.view.check(name).ok().cloned();
             if before.is_some() && only_new {
-                return Err(Problem::conflict(format!(
-                    "The name is taken: there is already a check {name}."
-                )));
+                return Err(Problem::name_taken("check", name));
             }
             check_room(&draft.view, name, spec.runs_on)?;
-            let group =
-                spec.group.as_ref().map(|group| draft.view.group(group)).transpose().map_err(
-                    |_| {
-                        Problem::of_fields(vec![FieldError {
-                            field: "group".to_owned(),
-                            detail: "names no affinity group".to_owned(),
-                        }])
-                    },
-                )?;
+            let group = spec
+                .group
+                .as_ref()
+                .map(|group| draft.view.group(group))
+                .transpose()
+                .map_err(|_| Problem::of_field("group", "names no affinity group"))?;
             let (group_id, spec) = (group.map(|group| group.id), CheckSpec { group: None, ..spec });
             draft.save_check(before.as_ref(), &CheckFields { name: name.clone(), spec, group_id })
         })
@@ -195,30 +190,5 @@ impl Draft<'_> {
                 self.note(Subject::Check(check), field, was, is);
             }
         }
-    }
-
-    /// Makes the queries that name a group follow its rename, so that no host stops being watched.
-    pub(crate) fn rename_group_in_checks(
-        &mut self,
-        old: &GroupName,
-        new: &GroupName,
-    ) -> Result<(), Problem> {
-        for check in self.view.checks.clone().values() {
-            let mut search = check.search.clone();
-            let groups =
-                search.terms.iter_mut().filter(|term| term.on == On::Field(AgentField::Group));
-            for value in groups
-                .flat_map(|term| &mut term.values)
-                .filter(|value| value.eq_ignore_ascii_case(old.as_str()))
-            {
-                *value = new.to_string();
-            }
-            if search != check.search {
-                let spec =
-                    CheckSpec { query: Some(search.to_string()), ..check.fields.spec.clone() };
-                self.save_check(Some(check), &CheckFields { spec, ..check.fields.clone() })?;
-            }
-        }
-        Ok(())
     }
 }

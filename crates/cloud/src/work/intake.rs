@@ -235,6 +235,7 @@ impl Batch {
                 output,
                 metrics,
                 stored_at,
+                failures: delivery.failures.get(&result.check).copied().unwrap_or_default(),
                 since: self.now,
             });
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use roost_model::{CheckSpec, Observation, Problem};
+use roost_model::{CheckSpec, CheckStatus, Observation, Problem};
 use roost_probe::Probe;
 use roost_store::{MonitorRow, Targets};
 use tokio::time::{Instant, sleep, timeout_at};
@@ -61,6 +61,7 @@ impl Cloud {
     }
 
     async fn keep_probing(self: Arc<Self>, tenure: Tenure, spec: CheckSpec) {
+        let (alert_after, mut failures) = (spec.alert_after(), 0_u32);
         let (interval, mut probe) = (spec.interval(), Probe::new(spec, Arc::default()));
         let mut revisions = self.ledger.subscribe();
         let (mut due, mut obeyed) = (Instant::now(), 0);
@@ -78,6 +79,12 @@ impl Cloud {
             let is_scheduled = due <= Instant::now();
 
             let observation = probe.run().await;
+            failures = if observation.status >= CheckStatus::Warning {
+                failures.saturating_add(1)
+            } else {
+                0
+            };
+            let confirmed = failures >= alert_after;
             if is_scheduled {
                 due = (due + interval).max(Instant::now());
             }
@@ -90,14 +97,22 @@ impl Cloud {
                 );
             }
             self.observations.0.lock().insert(tenure, observation.clone());
-            while self.announce(tenure, &observation).await.is_err() && Instant::now() < due {
+            while self.announce(tenure, &observation, confirmed).await.is_err()
+                && Instant::now() < due
+            {
                 sleep(RETRY).await;
             }
         }
     }
 
-    async fn announce(&self, tenure: Tenure, observation: &Observation) -> Result<(), Problem> {
-        let is_news = |row: &&MonitorRow| row.status != observation.status;
+    async fn announce(
+        &self,
+        tenure: Tenure,
+        observation: &Observation,
+        confirmed: bool,
+    ) -> Result<(), Problem> {
+        let is_news =
+            |row: &&MonitorRow| (row.status, row.confirmed) != (observation.status, confirmed);
         if self.view().tenure(tenure).filter(is_news).is_none() {
             return Ok(());
         }
@@ -108,6 +123,7 @@ impl Cloud {
                     MonitorRow {
                         status: observation.status,
                         output: observation.output.clone(),
+                        confirmed,
                         ..row
                     },
                     draft.now,

@@ -56,6 +56,7 @@ impl Draft<'_> {
                     status: CheckStatus::Unknown,
                     output: String::new(),
                     since: self.now,
+                    confirmed: false,
                     rev: 0,
                 };
                 self.begin_epoch(row, self.why_unknown(claim.owner.as_ref(), owner));

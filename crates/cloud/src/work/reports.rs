@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use roost_model::search::{CheckField, On, Search, Term};
 use roost_model::{
     AgentName, Check, CheckName, CheckResult, CheckState, CheckStatus, DatabaseSize,
-    DeliveryLedger, MonitorChange, Observation, Page, Paging, Problem, ResultQuery, StatusCounts,
+    DeliveryLedger, MonitorChange, Observation, Page, Paging, Problem, ResultQuery, SearchQuery,
+    StatusCounts,
 };
 use roost_store::{AgentRow, LatestRow, MonitorChangeRow};
 
@@ -16,6 +18,24 @@ use crate::ledger::View;
 type Statuses = HashMap<CheckName, HashMap<AgentName, CheckStatus>>;
 
 impl Cloud {
+    pub async fn search_checks(&self, query: &SearchQuery) -> Result<Vec<Check>, Problem> {
+        let search: Search<CheckField> = query.q.as_deref().unwrap_or_default().parse()?;
+        let holds = |check: &Check, term: &Term<CheckField>| match term.on {
+            On::Text => term.holds_for([check.name.as_str(), &check.spec.target]),
+            On::Label(_) => term.holds_for(None),
+            On::Field(CheckField::Name) => term.holds_for([check.name.as_str()]),
+            On::Field(CheckField::Kind) => term.holds_for([check.spec.kind.as_str()]),
+            On::Field(CheckField::Status) => term.holds_for([check.status.as_str()]),
+            On::Field(CheckField::On) => term.holds_for([check.spec.runs_on.as_str()]),
+            On::Field(CheckField::Owner) => {
+                term.holds_for(check.owner.as_ref().map(|owner| owner.as_str()))
+            }
+        };
+        let mut checks = self.checks().await;
+        checks.retain(|check| search.terms.iter().all(|term| holds(check, term)));
+        Ok(checks)
+    }
+
     /// Every check, in order of name.
     pub async fn checks(&self) -> Vec<Check> {
         let (statuses, view) = (self.statuses(None).await, self.view());
@@ -48,7 +68,7 @@ impl Cloud {
     }
 
     /// Reads the database for an answer that must come even without it, and so does not wait long.
-    async fn if_at_hand<T>(
+    pub(crate) async fn if_at_hand<T>(
         &self,
         read: impl Future<Output = roost_store::Result<Vec<T>>>,
     ) -> Vec<T> {

@@ -2,6 +2,7 @@
 
 mod access;
 mod agent;
+mod alerts;
 mod server;
 mod work;
 
@@ -11,6 +12,7 @@ use uuid::Uuid;
 
 pub use self::access::*;
 pub use self::agent::*;
+pub use self::alerts::*;
 pub use self::server::*;
 pub use self::work::*;
 use crate::column::json_column;

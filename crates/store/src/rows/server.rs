@@ -56,6 +56,8 @@ record! {
         pub crashes: Vec<Time>,
         pub clock_steps: Vec<ClockStep>,
         pub removed: Option<Removal>,
+        /// When the last occurrence of a maintenance window began that has been applied to it.
+        pub window_began: Option<Time>,
         pub rev: i64,
     }
 }

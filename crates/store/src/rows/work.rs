@@ -53,6 +53,8 @@ record! {
         pub output: String,
         pub metrics: Vec<Metric>,
         pub stored_at: Time,
+        /// How many results in a row have been warning or critical.
+        pub failures: u32,
         /// When a server first heard of this status.
         pub since: Time,
     }
@@ -96,6 +98,8 @@ record! {
         pub status: CheckStatus,
         pub output: String,
         pub since: Time,
+        /// It has been warning or critical often enough in a row for an alert.
+        pub confirmed: bool,
         pub rev: i64,
     }
 }

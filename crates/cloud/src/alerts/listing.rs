@@ -1,0 +1,163 @@
+//! Searching, showing and acknowledging alerts, and which of them are silenced.
+
+use std::cmp::Reverse;
+
+use roost_model::action::Action;
+use roost_model::search::{AlertField, On, Search, Term};
+use roost_model::{
+    Acknowledgement, Alert, AlertSubject, Caller, Page, Paging, Problem, SearchQuery, Time,
+    WindowName,
+};
+use roost_store::{AlertRow, WindowFields};
+use uuid::Uuid;
+
+use crate::Cloud;
+use crate::ledger::View;
+
+/// How many resolved alerts a list reaches back over.
+const REMEMBERED: u32 = 2_000;
+
+/// The windows that are running, with their queries parsed.
+pub struct Silences<'a> {
+    view: &'a View,
+    windows: Vec<(WindowFields, Option<Search<AlertField>>)>,
+}
+
+impl<'a> Silences<'a> {
+    pub fn at(view: &'a View, now: Time) -> Self {
+        let parsed = |window: WindowFields| {
+            let search = window.query.as_ref().and_then(|query| query.parse().ok());
+            (window, search)
+        };
+        Self {
+            view,
+            windows: view.running_windows(now).map(|(window, _)| parsed(window)).collect(),
+        }
+    }
+
+    pub fn of(&self, alert: &AlertRow) -> Option<&WindowName> {
+        let AlertSubject { agent, check, server, .. } = &alert.subject;
+        let covers = |(window, search): &&(WindowFields, Option<Search<AlertField>>)| {
+            let is_picked = |search| {
+                (agent.is_some() || check.is_some())
+                    && self.view.alert_matches(alert, search, false)
+            };
+            server.is_some() && *server == window.server || search.as_ref().is_some_and(is_picked)
+        };
+        self.windows.iter().find(covers).map(|(window, _)| &window.name)
+    }
+
+    fn describe(&self, row: AlertRow) -> Alert {
+        let silenced_by = self.of(&row).filter(|_| row.resolved_at.is_none()).cloned();
+        let AlertRow {
+            id, subject, severity, summary, opened_at, resolved_at, acknowledged, ..
+        } = row;
+        Alert { id, subject, severity, summary, opened_at, resolved_at, acknowledged, silenced_by }
+    }
+}
+
+impl View {
+    pub(super) fn alert_matches(
+        &self,
+        alert: &AlertRow,
+        search: &Search<AlertField>,
+        silenced: bool,
+    ) -> bool {
+        let AlertSubject { kind, agent, check, server, group } = &alert.subject;
+        let agent_row = agent.as_ref().and_then(|name| self.agents.get(name));
+        let holds = |term: &Term<AlertField>| match &term.on {
+            On::Text => term.holds_for([alert.summary.as_str()]),
+            On::Label(key) => {
+                term.holds_for(agent_row.into_iter().flat_map(|row| row.labels.values_of(key)))
+            }
+            On::Field(AlertField::Kind) => term.holds_for([kind.as_str()]),
+            On::Field(AlertField::Severity) => term.holds_for([alert.severity.as_str()]),
+            On::Field(AlertField::Agent) => {
+                term.holds_for(agent.as_ref().map(|name| name.as_str()))
+            }
+            On::Field(AlertField::Check) => {
+                term.holds_for(check.as_ref().map(|name| name.as_str()))
+            }
+            On::Field(AlertField::Server) => {
+                term.holds_for(server.as_ref().map(|name| name.as_str()))
+            }
+            On::Field(AlertField::Group) => {
+                let of_server = || self.servers.get(server.as_ref()?)?.group_id;
+                let member_of =
+                    self.group_name(agent_row.map_or_else(of_server, |row| row.group_id));
+                term.holds_for(group.as_ref().or(member_of).map(|name| name.as_str()))
+            }
+            On::Field(AlertField::Is) => {
+                let is_open = alert.resolved_at.is_none();
+                let states = [
+                    ("open", is_open),
+                    ("resolved", !is_open),
+                    ("acknowledged", alert.acknowledged.is_some()),
+                    ("silenced", silenced),
+                ];
+                term.holds_for(states.into_iter().filter_map(|(word, holds)| holds.then_some(word)))
+            }
+        };
+        search.terms.iter().all(holds)
+    }
+
+    fn open_alerts(&self) -> impl Iterator<Item = &AlertRow> {
+        self.alerts.values().filter(|alert| alert.resolved_at.is_none())
+    }
+}
+
+impl Cloud {
+    /// The open alerts and then the resolved, each newest first.
+    pub async fn alerts(
+        &self,
+        query: &SearchQuery,
+        paging: Paging,
+    ) -> Result<Page<Alert>, Problem> {
+        let search = query.q.as_deref().unwrap_or_default().parse()?;
+        let view = self.view();
+        let resolved = self.if_at_hand(self.ledger.store().resolved_alerts(REMEMBERED)).await;
+        let is_over = |alert: &AlertRow| {
+            resolved.iter().any(|row| row.id == alert.id && row.rev > view.cloud.revision)
+        };
+        let mut rows: Vec<_> =
+            view.open_alerts().filter(|alert| !is_over(alert)).cloned().collect();
+        rows.sort_by_key(|alert| (Reverse(alert.opened_at), alert.subject.clone()));
+        rows.extend(resolved);
+
+        let silences = Silences::at(&view, self.ledger.now());
+        rows.retain(|row| {
+            view.alert_matches(
+                row,
+                &search,
+                row.resolved_at.is_none() && silences.of(row).is_some(),
+            )
+        });
+        Ok(paging.cut(rows).map(|row| silences.describe(row)))
+    }
+
+    /// How many alerts nobody has dealt with.
+    pub(crate) fn alert_count(&self, view: &View) -> usize {
+        let silences = Silences::at(view, self.ledger.now());
+        view.open_alerts()
+            .filter(|alert| alert.acknowledged.is_none() && silences.of(alert).is_none())
+            .count()
+    }
+
+    pub async fn acknowledge(&self, caller: &Caller, id: Uuid) -> Result<Alert, Problem> {
+        Action::Acknowledge.allow(caller.role)?;
+        self.change_for(caller, |draft| {
+            let missing = || {
+                Problem::not_found(format!("There is no open alert {id}; it may have resolved."))
+            };
+            let mut alert =
+                draft.view.open_alerts().find(|alert| alert.id == id).ok_or_else(missing)?.clone();
+            if alert.acknowledged.is_none() {
+                alert.acknowledged =
+                    Some(Acknowledgement { by: caller.name.clone(), at: draft.now });
+                draft.put_alert(alert.clone());
+            }
+            Ok(Silences::at(&draft.view, draft.now).describe(alert))
+        })
+        .await
+    }
+}

@@ -1,0 +1,264 @@
+//! Maintenance windows: defining them, and putting their servers into and out of maintenance.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use roost_engine::calendar::{self, Schedule};
+use roost_model::action::Action;
+use roost_model::search::{AlertField, Search};
+use roost_model::words::one_line;
+use roost_model::{
+    Caller, EventKind, Intent, MaintenanceWindow, Outcome, Problem, ServerName, ServerPatch, Time,
+    WindowName, WindowSpec,
+};
+use roost_store::{Duty, ServerRow, WindowFields};
+use uuid::Uuid;
+
+use crate::Cloud;
+use crate::ledger::{Draft, View};
+use crate::operations::{reason, return_to_normal};
+
+/// A window acts under this and its name, which no user or token can have.
+const ACTOR: &str = "window:";
+
+/// What a server's windows call for.
+enum Turn {
+    Enter(WindowFields, Range<Time>),
+    Leave(String),
+}
+
+fn occurrence(window: &WindowFields, now: Time) -> Option<Range<Time>> {
+    let zone = calendar::zone(&window.time_zone)?;
+    let (start, length) =
+        (calendar::start(&window.start, &zone)?, Duration::from_millis(window.duration_ms));
+    Schedule { start, zone, length, weekly: window.weekly }.occurrence(now)
+}
+
+fn describe(window: WindowFields, now: Time) -> MaintenanceWindow {
+    let (begins_at, ends_at) = occurrence(&window, now).map(|span| (span.start, span.end)).unzip();
+    let WindowFields { name, reason, query, server, start, time_zone, duration_ms, weekly, by } =
+        window;
+    let active = begins_at.is_some_and(|begins| begins <= now);
+    MaintenanceWindow {
+        name,
+        reason,
+        query,
+        server,
+        start,
+        time_zone,
+        duration_ms,
+        weekly,
+        by,
+        active,
+        begins_at,
+        ends_at,
+    }
+}
+
+impl View {
+    pub(super) fn running_windows(
+        &self,
+        now: Time,
+    ) -> impl Iterator<Item = (WindowFields, Range<Time>)> {
+        self.objects().filter_map(move |(_, window)| {
+            occurrence(&window, now).filter(|span| span.contains(&now)).map(|span| (window, span))
+        })
+    }
+
+    fn window(&self, name: &WindowName) -> Result<(Uuid, WindowFields), Problem> {
+        self.objects::<WindowFields>()
+            .find(|(_, window)| window.name == *name)
+            .ok_or_else(|| Problem::no_such("window", name))
+    }
+
+    /// Each occurrence is entered once, so an operator can end it early; and a window ends only a
+    /// maintenance that a window began.
+    fn turns(&self, now: Time) -> Vec<(ServerName, Turn)> {
+        let running: Vec<_> = self.running_windows(now).collect();
+        let turn = |server: &ServerRow| {
+            let own =
+                running.iter().filter(|(window, _)| window.server.as_ref() == Some(&server.name));
+            match (own.max_by_key(|(_, span)| span.end), &server.duty) {
+                (Some((window, span)), _) if server.window_began != Some(span.start) => {
+                    Some(Turn::Enter(window.clone(), span.clone()))
+                }
+                (None, Duty::Maintenance(begun)) if begun.by.starts_with(ACTOR) => {
+                    Some(Turn::Leave(begun.by.clone()))
+                }
+                _ => None,
+            }
+        };
+        self.servers
+            .values()
+            .filter_map(|server| Some((server.name.clone(), turn(server)?)))
+            .collect()
+    }
+}
+
+impl Cloud {
+    pub fn windows(&self) -> Vec<MaintenanceWindow> {
+        let mut windows: Vec<_> =
+            self.view().objects().map(|(_, window)| describe(window, self.ledger.now())).collect();
+        windows.sort_by_key(|window| {
+            (window.begins_at.is_none(), window.begins_at, window.name.clone())
+        });
+        windows
+    }
+
+    pub fn window(&self, name: &WindowName) -> Result<MaintenanceWindow, Problem> {
+        Ok(describe(self.view().window(name)?.1, self.ledger.now()))
+    }
+
+    pub async fn put_window(
+        &self,
+        caller: &Caller,
+        name: &WindowName,
+        spec: WindowSpec,
+        only_new: bool,
+    ) -> Result<MaintenanceWindow, Problem> {
+        Action::ChangeWindows.allow(caller.role)?;
+        self.change_for(caller, |draft| {
+            let known = draft.view.window(name).ok().map(|(id, _)| id);
+            if known.is_some() && only_new {
+                return Err(Problem::name_taken("window", name));
+            }
+            let window = checked(draft, name, spec)?;
+            draft.author(known.unwrap_or_else(Uuid::new_v4), Some(&window))?;
+            draft
+                .event(EventKind::WindowChanged, format!("Saved the maintenance window {name}."))
+                .reason = Some(window.reason.clone());
+            Ok(describe(window, draft.now))
+        })
+        .await
+    }
+
+    pub async fn delete_window(
+        &self,
+        caller: &Caller,
+        name: &WindowName,
+    ) -> Result<Outcome, Problem> {
+        Action::ChangeWindows.allow(caller.role)?;
+        self.change_for(caller, |draft| {
+            draft.author::<WindowFields>(draft.view.window(name)?.0, None)?;
+            Ok(draft.outcome(
+                EventKind::WindowChanged,
+                format!("Deleted the maintenance window {name}."),
+            ))
+        })
+        .await
+    }
+
+    pub(super) async fn apply_windows(&self, epoch: i64) -> Result<(), Problem> {
+        if self.view().turns(self.ledger.now()).is_empty() {
+            return Ok(());
+        }
+        self.change_as_master(epoch, |draft| {
+            draft.view.turns(draft.now).into_iter().try_for_each(|(server, turn)| match turn {
+                Turn::Enter(window, span) => self.enter_window(draft, &server, window, span),
+                Turn::Leave(actor) => {
+                    draft.actor = actor;
+                    draft.put_server(ServerRow {
+                        window_began: None,
+                        ..draft.view.server(&server)?.clone()
+                    });
+                    return_to_normal(draft, &server)
+                }
+            })
+        })
+        .await
+    }
+
+    fn enter_window(
+        &self,
+        draft: &mut Draft,
+        name: &ServerName,
+        window: WindowFields,
+        span: Range<Time>,
+    ) -> Result<(), Problem> {
+        draft.actor = format!("{ACTOR}{}", window.name);
+        let server = draft.view.server(name)?.clone();
+        let is_an_operator_s = match &server.duty {
+            Duty::Normal => false,
+            Duty::Draining { then: begun, .. } | Duty::Maintenance(begun) => {
+                !begun.by.starts_with(ACTOR)
+            }
+        };
+        draft.put_server(ServerRow { window_began: Some(span.start), ..server });
+        let (mode, reason, expected_end) =
+            (Some(Intent::Maintenance), Some(window.reason), Some(span.end));
+        if !is_an_operator_s
+            && let Err(refusal) = self.enter_maintenance(
+                draft,
+                name,
+                &ServerPatch { mode, reason, expected_end, ..ServerPatch::default() },
+            )
+        {
+            draft
+                .event(
+                    EventKind::WindowChanged,
+                    format!("{name} stays normal through the window {}.", window.name),
+                )
+                .reason = Some(refusal.detail);
+        }
+        Ok(())
+    }
+}
+
+fn checked(draft: &Draft, name: &WindowName, spec: WindowSpec) -> Result<WindowFields, Problem> {
+    let WindowSpec { server, duration_ms, weekly, .. } = spec;
+    let filled = |text: Option<String>| {
+        text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    };
+    let reason = reason(Some(&spec.reason)).map_err(|problem| problem.in_field("reason"))?;
+    let reason = reason.ok_or_else(|| Problem::of_field("reason", "is required"))?;
+
+    let query = filled(spec.query);
+    let search: Search<AlertField> = query
+        .as_deref()
+        .unwrap_or_default()
+        .parse()
+        .map_err(|problem: Problem| problem.in_field("query"))?;
+    if search.terms.is_empty() && (query.is_some() || server.is_none()) {
+        return Err(Problem::of_field(
+            "query",
+            "must pick something, unless a server is given; kind:* picks every agent and check",
+        ));
+    }
+    if server.as_ref().is_some_and(|server| draft.view.server(server).is_err()) {
+        return Err(Problem::of_field("server", "names no server"));
+    }
+    if !(1_000..=7 * 86_400_000).contains(&duration_ms) {
+        return Err(Problem::of_field("duration_ms", "must be from a second to a week"));
+    }
+
+    let time_zone = filled(spec.time_zone).unwrap_or_else(|| "UTC".to_owned());
+    let unknown = || {
+        Problem::of_field(
+            "time_zone",
+            format!("must be a name such as Europe/Berlin, not {:?}", one_line(&time_zone, 40)),
+        )
+    };
+    let zone = calendar::zone(&time_zone).ok_or_else(unknown)?;
+    let start = filled(spec.start)
+        .map_or(Some(calendar::local(draft.now, &zone)), |given| calendar::start(&given, &zone));
+    let start = start
+        .ok_or_else(|| {
+            Problem::of_field("start", "must be a date and time, such as 2027-01-05T02:00")
+        })?
+        .to_string();
+
+    let window = WindowFields {
+        name: name.clone(),
+        reason,
+        query,
+        server,
+        start,
+        time_zone,
+        duration_ms,
+        weekly,
+        by: draft.actor.clone(),
+    };
+    occurrence(&window, draft.now)
+        .map(|_| window)
+        .ok_or_else(|| Problem::of_field("start", "is so long ago that the window is over"))
+}

@@ -1,0 +1,76 @@
+//! Makes every stored query follow a group's rename, so that no host stops being watched and no alert
+//! stops being told.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use roost_model::search::{AgentField, AlertField, On, Search};
+use roost_model::{CheckSpec, GroupName, Problem, SavedPage, UnknownWord};
+use roost_store::{CheckFields, RuleFields, SavedFields, Source, WindowFields};
+
+use crate::ledger::Draft;
+
+impl Draft<'_> {
+    pub(super) fn rename_group_in_queries(
+        &mut self,
+        old: &GroupName,
+        new: &GroupName,
+    ) -> Result<(), Problem> {
+        let view = self.view.clone();
+        let of_agents = |query: &str| renamed(query, AgentField::Group, old, new);
+        let of_alerts = |query: &str| renamed(query, AlertField::Group, old, new);
+
+        for (id, check) in view.objects::<CheckFields>() {
+            if let query @ Some(_) = check.spec.query.as_deref().and_then(of_agents) {
+                self.author(
+                    id,
+                    Some(&CheckFields { spec: CheckSpec { query, ..check.spec }, ..check }),
+                )?;
+            }
+        }
+        for (id, rule) in view.objects::<RuleFields>() {
+            if let Source::Query(query) = &rule.source
+                && let Some(query) = of_alerts(query)
+            {
+                self.author(id, Some(&RuleFields { source: Source::Query(query), ..rule }))?;
+            }
+        }
+        for (id, window) in view.objects::<WindowFields>() {
+            if let query @ Some(_) = window.query.as_deref().and_then(of_alerts) {
+                self.author(id, Some(&WindowFields { query, ..window }))?;
+            }
+        }
+        for (id, mut saved) in view.objects::<SavedFields>() {
+            let query = match saved.spec.page {
+                SavedPage::Alerts => of_alerts(&saved.spec.query),
+                // Past events keep the name that the group had then.
+                SavedPage::Events | SavedPage::Checks => None,
+                SavedPage::Agents | SavedPage::Servers | SavedPage::Topology => {
+                    of_agents(&saved.spec.query)
+                }
+            };
+            let place = saved.spec.order.iter_mut().find(|name| *old == name.as_str());
+            let is_laid_out = place.map(|name| *name = new.to_string()).is_some();
+            if is_laid_out || query.is_some() {
+                saved.spec.query = query.unwrap_or(saved.spec.query);
+                self.author(id, Some(&saved))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The query with the group's new name, if its filter `field` has the old one.
+fn renamed<F>(query: &str, field: F, old: &GroupName, new: &GroupName) -> Option<String>
+where
+    F: FromStr<Err = UnknownWord> + Display + PartialEq,
+{
+    let (mut search, field) = (query.parse::<Search<F>>().ok()?, On::Field(field));
+    let values =
+        search.terms.iter_mut().filter(|term| term.on == field).flat_map(|term| &mut term.values);
+    let mut is_named = false;
+    for value in values.filter(|value| value.eq_ignore_ascii_case(old.as_str())) {
+        (*value, is_named) = (new.to_string(), true);
+    }
+    is_named.then(|| search.to_string())
+}

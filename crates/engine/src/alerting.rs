@@ -1,0 +1,109 @@
+//! Decides when an alert opens and resolves, and when a notification is tried again.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// What the master has watched hold, and since when on its own monotonic clock.
+///
+/// A new master starts a new one, as does a master that has been without its database. So time in which
+/// nobody could have reconnected counts against nobody, and an outage ends in no storm.
+#[derive(Debug)]
+pub struct Vigil<K> {
+    since: BTreeMap<K, (Duration, Duration)>,
+}
+
+/// What a condition means for the alert on its subject. With no condition, an open alert resolves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trigger {
+    /// It opens one once it has held this long, and keeps one open.
+    After(Duration),
+    /// It is no reason to open one, and no proof that an open one is over.
+    Hold,
+}
+
+impl<K> Default for Vigil<K> {
+    fn default() -> Self {
+        Self { since: BTreeMap::new() }
+    }
+}
+
+impl<K: Ord + Clone> Vigil<K> {
+    /// Takes in all the conditions that hold at `now`. One that lapses or changes its wait starts again.
+    pub fn observe<'a>(&mut self, now: Duration, conditions: impl Iterator<Item = (&'a K, Trigger)>)
+    where
+        K: 'a,
+    {
+        let watched = conditions.filter_map(|(subject, trigger)| {
+            let Trigger::After(wait) = trigger else { return None };
+            let known = self.since.get(subject).filter(|(_, known_wait)| *known_wait == wait);
+            Some((subject.clone(), known.copied().unwrap_or((now, wait))))
+        });
+        self.since = watched.collect();
+    }
+
+    /// Whether a subject's condition has held long enough to open an alert.
+    pub fn is_ripe(&self, subject: &K, now: Duration) -> bool {
+        self.since.get(subject).is_some_and(|(since, wait)| now >= *since + *wait)
+    }
+}
+
+/// Why an attempt to notify failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Setback {
+    /// The destination is away or busy.
+    Passing,
+    /// It has refused this very message, which must not hold up those behind it for long.
+    Refusal,
+}
+
+/// The wait after a notification's `attempts` have failed; `None` if it is to be given up.
+pub fn retry_after(attempts: u32, age: Duration, setback: Setback) -> Option<Duration> {
+    let is_hopeless =
+        age > Duration::from_hours(24) || setback == Setback::Refusal && attempts >= 3;
+    (!is_hopeless)
+        .then(|| Duration::from_millis(500 << attempts.min(7)).min(Duration::from_mins(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secs(secs: u64) -> Duration {
+        Duration::from_secs(secs)
+    }
+
+    /// Whether it is ripe after each second, given that second's trigger.
+    fn ripeness(triggers: &[Option<Trigger>]) -> Vec<bool> {
+        let mut vigil = Vigil::default();
+        let step = |(trigger, now): (&Option<Trigger>, u64)| {
+            vigil.observe(secs(now), trigger.iter().map(|trigger| (&(), *trigger)));
+            vigil.is_ripe(&(), secs(now))
+        };
+        triggers.iter().zip(0..).map(step).collect()
+    }
+
+    #[test]
+    fn a_condition_must_hold_unbroken() {
+        let (slow, quick) = (Some(Trigger::After(secs(2))), Some(Trigger::After(secs(1))));
+        assert_eq!(
+            ripeness(&[slow, slow, None, slow, slow, slow]),
+            [false, false, false, false, false, true]
+        );
+        assert_eq!(
+            ripeness(&[slow, quick, quick, Some(Trigger::Hold)]),
+            [false, false, true, false]
+        );
+    }
+
+    #[test]
+    fn retries_back_off_and_end() {
+        let wait = |attempts, age, setback| {
+            retry_after(attempts, secs(age), setback).map(|wait| wait.as_secs())
+        };
+        assert_eq!(
+            [1, 2, 3, 900].map(|attempts| wait(attempts, 0, Setback::Passing)),
+            [1, 2, 4, 60].map(Some)
+        );
+        assert_eq!([wait(3, 0, Setback::Refusal), wait(9, 90_000, Setback::Passing)], [None, None]);
+    }
+}

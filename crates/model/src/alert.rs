@@ -1,0 +1,75 @@
+//! Alerts: what is wrong, under one id from when it begins until it is over.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use crate::word::word_enum;
+use crate::{AgentName, CheckName, CheckStatus, GroupName, ServerName, Time, WindowName};
+
+word_enum! {
+    /// What an alert is about.
+    AlertKind {
+        /// A check on one agent, or a monitor.
+        Check = "check",
+        AgentDown = "agent_down",
+        ServerDown = "server_down",
+        MasterChanged = "master_changed",
+        ClockSkewed = "clock_skewed",
+        ResultsDropped = "results_dropped",
+        GroupUnserved = "group_unserved",
+        MaintenanceOverdue = "maintenance_overdue",
+        /// Only ever a notice: without a database there is nowhere to keep an alert.
+        DatabaseLost = "database_lost",
+        /// Only ever a notice, from "Send a test".
+        Test = "test",
+    }
+}
+
+/// What an alert is about. At most one is open for each.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+pub struct AlertSubject {
+    pub kind: AlertKind,
+    pub agent: Option<AgentName>,
+    pub check: Option<CheckName>,
+    pub server: Option<ServerName>,
+    pub group: Option<GroupName>,
+}
+
+impl AlertSubject {
+    pub const fn of(kind: AlertKind) -> Self {
+        Self { kind, agent: None, check: None, server: None, group: None }
+    }
+}
+
+/// One incident.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Alert {
+    pub id: Uuid,
+    #[serde(flatten)]
+    pub subject: AlertSubject,
+    /// `warning`, `critical` or `unknown`.
+    pub severity: CheckStatus,
+    pub summary: String,
+    pub opened_at: Time,
+    /// Null while it is open.
+    pub resolved_at: Option<Time>,
+    pub acknowledged: Option<Acknowledgement>,
+    /// The maintenance window that keeps it quiet just now.
+    pub silenced_by: Option<WindowName>,
+}
+
+/// Who has taken an alert on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Acknowledgement {
+    pub by: String,
+    pub at: Time,
+}
+
+/// A search, for a list that takes nothing else.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SearchQuery {
+    /// In the language of the search box.
+    pub q: Option<String>,
+}

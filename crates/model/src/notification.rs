@@ -1,0 +1,140 @@
+//! Rules, their destinations, and the notifications that go there.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::word::word_enum;
+use crate::{AlertSubject, CheckStatus, DestinationName, RuleName, SavedName, Secret, Time};
+
+word_enum! {
+    /// How a destination is reached.
+    DestinationKind {
+        /// Signed JSON, one call for each alert.
+        Webhook = "webhook",
+        /// A Slack-compatible incoming webhook; alerts that come together are one message.
+        Slack = "slack",
+        /// E-mail over SMTP; alerts that come together are one message.
+        Email = "email",
+    }
+}
+
+/// Where notifications go. `url` and `secret` are never shown again; left out of an edit, they stay.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DestinationSpec {
+    pub kind: DestinationKind,
+    /// The webhook's URL, or the mail server's: `smtps://USER:PASSWORD@HOST`, with STARTTLS
+    /// `smtp://USER:PASSWORD@HOST:587?tls=required`, or in the clear `smtp://HOST:25`.
+    pub url: Option<Secret>,
+    /// webhook: the key that signs each body. If a new one has none, one is drawn and shown once.
+    pub secret: Option<Secret>,
+    /// email: the sender.
+    pub from: Option<String>,
+    /// email: 1 to 20 recipients.
+    #[serde(default)]
+    pub to: Vec<String>,
+}
+
+/// A destination, without its secrets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Destination {
+    pub name: DestinationName,
+    pub kind: DestinationKind,
+    /// The host and port of its URL.
+    pub host: String,
+    pub from: Option<String>,
+    pub to: Vec<String>,
+    /// The user or token that made it.
+    pub owner: String,
+    /// Whether the caller may change or delete it.
+    pub editable: bool,
+    /// The signing key, only in the answer to the request that drew it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<Secret>,
+}
+
+/// Which alerts go where: `query` or `search`, to `destination` or `webhook`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RuleSpec {
+    /// Which alerts; all by default.
+    pub query: Option<String>,
+    /// A saved search of the Alerts page, in place of `query`.
+    pub search: Option<SavedName>,
+    pub destination: Option<DestinationName>,
+    /// A webhook's URL, in place of `destination`. It is never shown again; with neither, it stays.
+    pub webhook: Option<Secret>,
+    /// The key that signs the bodies sent to `webhook`. If a new one has none, one is drawn and shown once.
+    pub secret: Option<Secret>,
+}
+
+/// A notification rule, without its secrets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Rule {
+    pub name: RuleName,
+    pub query: Option<String>,
+    pub search: Option<SavedName>,
+    pub destination: Option<DestinationName>,
+    /// The host and port that its notifications go to.
+    pub host: String,
+    /// The signing key, only in the answer to the request that drew it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<Secret>,
+}
+
+word_enum! {
+    /// What a notification tells of its alert.
+    AlertState {
+        Firing = "firing",
+        Resolved = "resolved",
+    }
+}
+
+/// What is sent: the body of a webhook call, or one line of a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Notice {
+    /// The same in every attempt, so that a receiver can drop a repeat.
+    pub id: Uuid,
+    pub alert_id: Uuid,
+    pub state: AlertState,
+    pub summary: String,
+    pub severity: CheckStatus,
+    #[serde(flatten)]
+    pub subject: AlertSubject,
+    /// When the alert opened or resolved.
+    pub at: Time,
+}
+
+word_enum! {
+    /// How far a notification has come.
+    DeliveryState {
+        Pending = "pending",
+        Delivered = "delivered",
+        /// It has been given up.
+        Failed = "failed",
+    }
+}
+
+/// One line of the delivery log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Notification {
+    #[serde(flatten)]
+    pub notice: Notice,
+    pub rule: RuleName,
+    pub delivery: DeliveryState,
+    pub queued_at: Time,
+    pub attempts: u32,
+    /// When the last attempt began, which server made it, and what came back if that was recorded.
+    pub attempted_at: Option<Time>,
+    pub attempted_by: Option<String>,
+    pub answer: Option<String>,
+}
+
+/// What came of "Send a test".
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TestAnswer {
+    pub delivered: bool,
+    pub answer: String,
+    pub took_ms: u64,
+}

@@ -1,0 +1,60 @@
+//! What people save in the console: searches, table views and topology layouts.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::SavedName;
+use crate::word::word_enum;
+
+word_enum! {
+    /// A kind of saved thing, named as its route is.
+    Shelf {
+        Searches = "searches",
+        Views = "views",
+        Layouts = "layouts",
+    }
+}
+
+word_enum! {
+    /// The page that a saved thing belongs to.
+    #[derive(Default)]
+    SavedPage {
+        #[default]
+        Agents = "agents",
+        Checks = "checks",
+        Alerts = "alerts",
+        Events = "events",
+        Servers = "servers",
+        Topology = "topology",
+    }
+}
+
+/// A search has a `query`; a view `columns` and a `sort`; a layout an `order`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct SavedSpec {
+    pub page: SavedPage,
+    pub query: String,
+    /// The columns that are shown, from left to right.
+    pub columns: Vec<String>,
+    pub sort: Option<String>,
+    pub descending: bool,
+    /// The names of the topology's groups, in the order that they are drawn.
+    pub order: Vec<String>,
+    /// Up to 63 characters of any script.
+    pub folder: Option<String>,
+    /// Whether others see it. What is saved with a token always is.
+    pub shared: bool,
+}
+
+/// A saved search, view or layout that the caller can see.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Saved {
+    pub name: SavedName,
+    #[serde(flatten)]
+    pub spec: SavedSpec,
+    /// The user or token that made it.
+    pub owner: String,
+    /// Whether the caller may change or delete it.
+    pub editable: bool,
+}

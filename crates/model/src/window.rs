@@ -1,0 +1,44 @@
+//! Maintenance windows: planned times in which alerts are kept quiet.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{ServerName, Time, WindowName};
+
+/// What a window covers, and when. It needs a `query`, a `server` or both.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct WindowSpec {
+    /// Required; up to 500 characters.
+    pub reason: String,
+    /// Silences the alerts of agents and checks that match, as on the Alerts page: `role=db`, `check:shop`.
+    pub query: Option<String>,
+    /// Is in maintenance for the window, with its alerts silenced.
+    pub server: Option<ServerName>,
+    /// A date and time on the clocks of `time_zone`, such as `2027-01-05T02:00`; now by default.
+    pub start: Option<String>,
+    /// Such as `Europe/Berlin`; UTC by default.
+    pub time_zone: Option<String>,
+    /// From a second to a week.
+    pub duration_ms: u64,
+    /// It comes again each week, at the same time on those clocks.
+    pub weekly: bool,
+}
+
+/// A maintenance window and how it stands.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct MaintenanceWindow {
+    pub name: WindowName,
+    pub reason: String,
+    pub query: Option<String>,
+    pub server: Option<ServerName>,
+    pub start: String,
+    pub time_zone: String,
+    pub duration_ms: u64,
+    pub weekly: bool,
+    pub by: String,
+    pub active: bool,
+    /// The occurrence that is running, or else the next; null once there is none.
+    pub begins_at: Option<Time>,
+    pub ends_at: Option<Time>,
+}
