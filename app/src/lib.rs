@@ -2,8 +2,8 @@
 //! API.
 //!
 //! A page in `pages` reads with `api::query` and draws with `widgets` and `tables`; what an
-//! operator can do to a thing is in `actions` and `regroup`. `frame` is what surrounds every page,
-//! and `feed` keeps it all current.
+//! operator can do to a thing is in `actions` and `regroup`. `saved` keeps searches, views and
+//! layouts, `frame` is what surrounds every page, and `feed` keeps it all current.
 
 mod actions;
 mod api;
@@ -16,6 +16,7 @@ mod frame;
 mod pages;
 mod regroup;
 mod routes;
+mod saved;
 mod tables;
 mod url;
 mod widgets;

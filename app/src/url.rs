@@ -27,6 +27,11 @@ pub fn events(search: impl Display) -> String {
     with_query("/events", [("q", &*search.to_string())])
 }
 
+/// The page of the alerts that `search` finds.
+pub fn alerts(search: impl Display) -> String {
+    with_query("/alerts", [("q", &*search.to_string())])
+}
+
 pub fn event(id: i64) -> String {
     format!("/events/{id}")
 }

@@ -2,8 +2,9 @@
 
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { agentsOn, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
+import { agentsOn, button, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
 import { expect, OUTAGE, refusal, test } from "../support/fixtures.ts";
+import { freePort } from "../support/processes.ts";
 
 const FOLDER = join(import.meta.dirname, "../../target/screenshots");
 
@@ -109,4 +110,41 @@ test("checks, after an outage of the backend and a crash of its monitor's owner"
   await save(page, "check-form");
   await press(page, "Cancel", "Actions for host", "Edit…");
   await save(page, "check-form-host");
+});
+
+test("alerts, notifications and windows, during an outage of the backend", async ({ page, demo }) => {
+  const dialog = page.getByRole("dialog");
+  await open(page, `${demo}/notifications`);
+  await save(page, "notifications-empty");
+  await press(page, "New destination");
+  // Nothing listens there, so the log shows retries.
+  await fill(dialog, { Name: "pager", URL: `http://127.0.0.1:${await freePort()}/hook` });
+  await press(dialog, "Create");
+  await expect(dialog.getByRole("code")).toBeVisible();
+  await save(page, "signing-secret");
+  await submit(page, "Done");
+  await button(page, "New rule").first().click();
+  await expect(dialog.getByRole("combobox")).toHaveCount(2);
+  await submit(page, "Create", { Name: "on-call", Query: "check:backend" });
+  await control(page, "Break backend");
+
+  await navigate(page, "Maintenance");
+  await button(page, "New window").first().click();
+  await submit(page, "Create", { Name: "web-deploy", Reason: "Release 4.2", Query: "agent:web-01,web-02" });
+  await press(page, "New window");
+  await dialog.getByLabel("Server").selectOption("west-1");
+  await dialog.getByLabel("Begins").selectOption("At a set time");
+  await dialog.getByLabel("Repeats").selectOption("Every week");
+  await fill(dialog, { Name: "patching", Reason: "Kernel updates", Start: "2027-01-05T02:00", "Time zone": "Europe/Berlin" });
+  await save(page, "window-form");
+  await submit(page, "Create");
+  await open(page, `${demo}/maintenance`);
+  await save(page, "maintenance");
+
+  await navigate(page, "Alerts");
+  await press(row(page, "Alerts", "backend"), "Acknowledge");
+  for (const name of ["alerts", "notifications"]) {
+    await open(page, `${demo}/${name}`);
+    await save(page, name);
+  }
 });

@@ -1,12 +1,17 @@
 //! What an operator can do to each kind of thing: its buttons, its dialogs and its requests.
 
 pub mod agents;
+pub mod alerts;
 pub mod checks;
 pub mod events;
+mod fields;
 pub mod groups;
 pub mod lease;
 pub mod maintenance;
+pub mod notifications;
+mod row_menu;
 pub mod servers;
+pub mod windows;
 
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;

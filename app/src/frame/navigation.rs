@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use crate::pages::sign_in;
+use crate::pages::{alerts, sign_in};
 use crate::widgets::Icon;
 
 struct Section {
@@ -34,7 +34,15 @@ const SECTIONS: &[Section] = &[
             Entry { prefix: "Event ", ..entry("Partition Events", "/events", Icon::Log) },
         ],
     },
-    Section { name: Some("Monitoring"), entries: &[entry("Checks", "/checks", Icon::Check)] },
+    Section {
+        name: Some("Monitoring"),
+        entries: &[
+            entry("Checks", "/checks", Icon::Check),
+            entry("Alerts", alerts::PATH, Icon::Bell),
+            entry("Notifications", "/notifications", Icon::Send),
+            entry("Maintenance", "/maintenance", Icon::Calendar),
+        ],
+    },
     Section {
         name: Some("Availability"),
         entries: &[
@@ -95,6 +103,7 @@ pub fn Navigation(path: Memo<String>) -> impl IntoView {
                 <a href=entry.path aria-current=move || is_here().then_some("page")>
                     {entry.icon.view()}
                     {entry.name}
+                    {(entry.path == alerts::PATH).then(alerts::count)}
                 </a>
             </li>
         }

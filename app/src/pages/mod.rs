@@ -1,13 +1,16 @@
 //! The pages, one file or folder each.
 
 pub mod agents;
+pub mod alerts;
 pub mod checks;
 pub mod events;
 pub mod failovers;
 pub mod groups;
 pub mod heartbeats;
+pub mod maintenance;
 pub mod master;
 pub mod not_found;
+pub mod notifications;
 pub mod overview;
 pub mod servers;
 pub mod sign_in;

@@ -33,10 +33,13 @@ pub fn Listing<T: Item, K: Key>(
     /// The query follows the page's position, so offer the other pages.
     #[prop(optional)]
     paged: bool,
+    /// The URL chooses its columns and their order.
+    #[prop(optional)]
+    arranged: bool,
 ) -> impl IntoView {
     view! {
         <Loaded query let:page>
-            <Table label rows=items(page) key columns=columns() empty=empty.clone() />
+            <Table label rows=items(page) key columns=columns() empty=empty.clone() arranged />
             {paged.then(|| view! { <Pager total=move || page.read().total /> })}
         </Loaded>
     }

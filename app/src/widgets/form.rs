@@ -16,6 +16,11 @@ use crate::console::Console;
 pub struct Fields(FormData);
 
 impl Fields {
+    /// Whether the form showed a field.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.has(name)
+    }
+
     /// A field exactly as it was typed.
     pub fn verbatim(&self, name: &str) -> String {
         self.0.get(name).as_string().unwrap_or_default()

@@ -8,6 +8,8 @@ pub enum Icon {
     Agents,
     Alert,
     Arrow,
+    Bell,
+    Calendar,
     Check,
     Chevron,
     Columns,
@@ -26,6 +28,7 @@ pub enum Icon {
     Pulse,
     Screen,
     Search,
+    Send,
     Server,
     Stop,
     Sun,
@@ -57,6 +60,8 @@ impl Icon {
             Self::Agents => "M2.5 2.5h4v4h-4zM9.5 2.5h4v4h-4zM2.5 9.5h4v4h-4zM9.5 9.5h4v4h-4z",
             Self::Alert => "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
             Self::Arrow => "M3 8h10M9.5 4.5L13 8l-3.5 3.5",
+            Self::Bell => "M2.5 11.5L4 9V6a4 4 0 0 1 8 0v3l1.5 2.5zM6.5 14h3",
+            Self::Calendar => "M2.5 3.5h11v10h-11zM2.5 7h11M5.5 2v3M10.5 2v3",
             Self::Check => "M8 1.75a6.25 6.25 0 1 0 .01 0zM5.25 8.25l2 2 3.5-4",
             Self::Chevron => "M4.5 6.5L8 10l3.5-3.5",
             Self::Columns => "M2 2.5h4.5v11H2zM9.5 2.5H14v7H9.5z",
@@ -77,6 +82,7 @@ impl Icon {
             Self::Pulse => "M1.5 8.5h3l2-5.5 3 10 2-4.5h3",
             Self::Screen => "M2 3h12v8H2zM5.5 13.5h5",
             Self::Search => "M7 2.5a4.5 4.5 0 1 0 .01 0zM10.5 10.5L14 14",
+            Self::Send => "M14 2L2 6.5l5 2.5 2.5 5zM14 2L7 9",
             Self::Server => "M2 2.5h12V7H2zM2 9h12v4.5H2zM4.5 4.75h.5M4.5 11.25h.5",
             Self::Stop => {
                 "M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65H5.4L1.75 10.6V5.4zM8 5v3.5M8 11v.01"

@@ -57,13 +57,13 @@ fn menu_id(label: &str) -> String {
 /// The arrow keys go round the items.
 fn step(event: KeyboardEvent) {
     let Some(menu) = browser::closest(&event, ".menu") else { return };
-    let mut items = browser::find_all(&menu, ":popover-open :is(a, button)");
+    let mut items = browser::find_all(&menu, ":popover-open :is(a, button, input:enabled)");
     match event.key().as_str() {
         "ArrowDown" => {}
         "ArrowUp" => items.reverse(),
         _ => return,
     }
-    let focused = browser::closest(&event, "a, button");
+    let focused = browser::closest(&event, "a, button, input");
     let after = items.iter().skip_while(|item| Some(*item) != focused.as_ref()).nth(1);
     if let Some(next) = after.or(items.first()) {
         event.prevent_default();

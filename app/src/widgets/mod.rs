@@ -1,6 +1,8 @@
 //! The parts that every page is made of: one table, one form, one dialog, one badge, one time
 //! format.
 
+mod arrange;
+mod arrangement;
 mod badge;
 mod button;
 mod command;
@@ -23,6 +25,8 @@ mod time;
 mod timeline;
 mod toast;
 
+pub use arrange::*;
+pub use arrangement::*;
 pub use badge::*;
 pub use button::*;
 pub use command::*;

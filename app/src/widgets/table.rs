@@ -6,7 +6,7 @@ use leptos::ev::PointerEvent;
 use leptos::prelude::*;
 
 use super::keyed::in_shown_order;
-use super::{Icon, Item, Key, Keyed};
+use super::{Arrangement, Icon, Item, Key, Keyed, Slot};
 use crate::url::PageState;
 
 /// One column of a table of `T`.
@@ -66,6 +66,16 @@ impl<T: Item> Column<T> {
     pub fn sorted_by(self, key: &'static str) -> Self {
         Self { sort: Some(key), ..self }
     }
+
+    /// Checkboxes and buttons have none: they are always shown, and stay where they are.
+    fn slot(&self) -> Option<Slot> {
+        (!matches!(self.kind, "checkboxes" | "actions")).then(|| Slot::column(self.title))
+    }
+}
+
+/// Those of `columns` that can be moved and hidden.
+pub fn slots<T: Item>(columns: &[Column<T>]) -> Vec<Slot> {
+    columns.iter().filter_map(Column::slot).collect()
 }
 
 #[component]
@@ -77,6 +87,9 @@ pub fn Table<T: Item, K: Key>(
     /// What stands in the place of no rows.
     #[prop(optional, into)]
     empty: ViewFn,
+    /// The URL chooses its columns and their order.
+    #[prop(optional)]
+    arranged: bool,
 ) -> impl IntoView {
     let pointed_at = RwSignal::new(false);
     let rows = Memo::new(move |shown: Option<&Vec<T>>| match shown {
@@ -86,14 +99,23 @@ pub fn Table<T: Item, K: Key>(
     let is_empty = Memo::new(move |_| rows.read().is_empty());
 
     let default_sort = columns.iter().find_map(|column| column.sort);
-    let heads = columns
-        .iter()
-        .map(|it| head(it.title, it.kind, it.sort.zip(default_sort), it.head.clone()));
-    let heads = heads.collect_view();
+    let order = arranged.then(|| order(columns.iter().map(Column::slot).collect()));
+    let count = columns.len();
     let columns = Arc::new(columns);
+    let titled = Arc::clone(&columns);
+    let draw = move |at: usize| {
+        let it = &titled[at];
+        head(it.title, it.kind, it.sort.zip(default_sort), it.head.clone())
+    };
+    let heads = across(count, order, Arc::new(draw));
     let row = move |row: Signal<T>| {
-        let cells = columns.iter().map(|it| cell(it.title, it.kind, (it.cell)(row)));
-        view! { <tr>{cells.collect_view()}</tr> }
+        let columns = Arc::clone(&columns);
+        let draw = move |at: usize| {
+            let it = &columns[at];
+            cell(it.title, it.kind, (it.cell)(row))
+        };
+        let cells = across(count, order, Arc::new(draw));
+        view! { <tr>{cells}</tr> }
     };
 
     view! {
@@ -114,6 +136,34 @@ pub fn Table<T: Item, K: Key>(
         </div>
         {move || is_empty.get().then(|| empty.run())}
     }
+}
+
+/// The indices of the columns that the URL shows, from left to right.
+fn order(columns: Vec<Option<Slot>>) -> Memo<Vec<usize>> {
+    let state = PageState::current();
+    Memo::new(move |_| {
+        let slots = Arrangement::Columns.of(state, columns.iter().flatten().cloned().collect());
+        let mut slots = slots.into_iter();
+        let fill = |(at, column): (usize, &Option<Slot>)| {
+            if column.is_none() {
+                return Some(at);
+            }
+            let slot = slots.next().filter(|slot| slot.shown)?;
+            columns.iter().position(|it| it.as_ref() == Some(&slot))
+        };
+        columns.iter().enumerate().filter_map(fill).collect()
+    })
+}
+
+/// The cells of one row: those of `order`, or without one all `count`.
+fn across(
+    count: usize,
+    order: Option<Memo<Vec<usize>>>,
+    draw: Arc<dyn Fn(usize) -> AnyView + Send + Sync>,
+) -> AnyView {
+    let Some(order) = order else { return (0..count).map(&*draw).collect_view().into_any() };
+    let draw = move |at: usize| untrack(|| draw(at));
+    view! { <For each=move || order.get() key={|at: &usize| *at} children=draw /> }.into_any()
 }
 
 fn cell(title: &'static str, kind: &'static str, content: AnyView) -> AnyView {

@@ -19,7 +19,7 @@ pub fn definition(kind: CheckKind, typed: impl Fn(&str) -> String) -> Map<String
     for field in ["kind", "runs_on", "target", "query", "group", "body_contains"] {
         add(field, given(field).map(Value::String));
     }
-    for field in ["interval_ms", "timeout_ms", "expect_status"] {
+    for field in ["interval_ms", "timeout_ms", "expect_status", "alert_after"] {
         add(field, given(field).map(number));
     }
     for Limit { field, default, .. } in Limit::all_of(kind) {

@@ -1,19 +1,17 @@
 //! The form that creates or edits a check. It shows only the fields of the chosen kind and place.
 
-use std::str::FromStr;
-
 use leptos::ev::Event;
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
 use roost_model::search::AgentField;
 use roost_model::{
-    Agent, Check, CheckKind, CheckName, CheckSpec, FieldError, Group, GroupName, Page, Problem,
-    RunsOn, words,
+    Agent, Check, CheckKind, CheckName, CheckSpec, Group, GroupName, Page, RunsOn, words,
 };
 
 use super::definition::definition;
 use super::limits::limit_fields;
+use crate::actions::fields::{follow, name_in, options, text};
 use crate::api::{self, State};
 use crate::url::{self, Linked};
 use crate::widgets::{Choice, Field, Fields, FormDialog, Loaded, check_search};
@@ -36,7 +34,7 @@ pub fn check_dialog(present: Option<Check>) -> impl IntoView {
     let visit = Callback::new(move |href: String| navigate(&href, NavigateOptions::default()));
 
     let on_submit = async move |fields: Fields| {
-        let name: CheckName = fields.required("name").map_err(of_name)?;
+        let name: CheckName = name_in(&fields)?;
         let definition = definition(fields.required("kind")?, |field| fields.verbatim(field));
         if !is_new {
             api::put::<Check>(&format!("checks/{name}"), &definition).await?;
@@ -52,8 +50,8 @@ pub fn check_dialog(present: Option<Check>) -> impl IntoView {
         (CheckKind::Host, "Host resources"),
         (CheckKind::Plugin, "Nagios plugin"),
     ];
-    let (interval, timeout) =
-        spec.with_value(|it| (it.interval_ms.to_string(), text(it.timeout_ms)));
+    let (interval, timeout, alert_after) = spec
+        .with_value(|it| (it.interval_ms.to_string(), text(it.timeout_ms), text(it.alert_after)));
 
     view! {
         <FormDialog title submit on_submit>
@@ -80,15 +78,17 @@ pub fn check_dialog(present: Option<Check>) -> impl IntoView {
                     placeholder="10000"
                 />
             </div>
+            <Field
+                label="Alert after"
+                name="alert_after"
+                kind="number"
+                value=alert_after
+                placeholder="3"
+                hint="How many bad results in a row open an alert."
+            />
             {move || limit_fields(kind.get(), &spec.read_value())}
         </FormDialog>
     }
-}
-
-/// The name is part of the request's path, so it alone cannot be left for the server to judge.
-fn of_name(problem: Problem) -> Problem {
-    let detail = problem.detail.trim_end_matches('.').to_owned();
-    Problem::of_fields(vec![FieldError { field: "name".into(), detail }])
 }
 
 fn target_fields(kind: CheckKind, spec: &CheckSpec) -> Option<AnyView> {
@@ -213,17 +213,4 @@ fn picks(Page { items, total }: &Page<Agent>) -> String {
         _ if *total == items.len() => format!("Picks {count}: {}.", words::list(names)),
         _ => format!("Picks {count}, such as {}.", words::list(names.take(2))),
     }
-}
-
-/// Keeps `chosen` in step with the choice inside the element that it listens on.
-fn follow<T: FromStr + Send + Sync + 'static>(chosen: RwSignal<T>) -> impl Fn(Event) {
-    move |event| _ = event_target_value(&event).parse().map(|it| chosen.set(it))
-}
-
-fn options<T: ToString>(all: impl IntoIterator<Item = (T, &'static str)>) -> Vec<(String, String)> {
-    all.into_iter().map(|(value, words)| (value.to_string(), words.to_owned())).collect()
-}
-
-fn text(value: Option<impl ToString>) -> String {
-    value.map(|it| it.to_string()).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ mod ledger;
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::search::AgentField;
-use roost_model::{Agent, AgentState, Group, LabelCount, Page, Problem, words};
+use roost_model::{Agent, AgentState, Group, LabelCount, Page, Problem, SavedPage, words};
 
 pub use detail::{agent_page, failover_list};
 
@@ -16,11 +16,12 @@ use crate::actions::agents::{AddAgentButton, NoAgents, remove_dialog};
 use crate::api::{self, Query};
 use crate::console::Console;
 use crate::regroup::{Member, Selection, SelectionBar};
+use crate::saved::{SavedSearches, TableViews};
 use crate::tables::{Listing, agents};
 use crate::url::PageState;
 use crate::widgets::{
     Button, Column, Empty, Filter, FilterMenu, Icon, Look, PageHeader, SearchBox, check_search,
-    number, paged,
+    number, paged, slots,
 };
 
 #[component]
@@ -65,13 +66,23 @@ pub fn AgentsPage() -> impl IntoView {
                 label="Search agents"
                 example="group:east server:east-1 env=prod web"
             />
+            <SavedSearches page=SavedPage::Agents />
             <Filters />
             <p class="muted" aria-live="polite">
                 {move || words::count(total(), "agent")}
             </p>
+            <TableViews page=SavedPage::Agents columns=slots(&agents::columns()) />
         </div>
         <div class="card">
-            <Listing label="Agents" query=found key=agents::key columns empty paged=true />
+            <Listing
+                label="Agents"
+                query=found
+                key=agents::key
+                columns
+                empty
+                paged=true
+                arranged=true
+            />
         </div>
         <SelectionBar>
             <Button look=Look::Danger needs=Action::RemoveAgents on_press=remove>

@@ -61,6 +61,7 @@ fn definition(spec: &CheckSpec) -> AnyView {
             {place}
             {fact("Interval", period(spec.interval_ms))}
             {fact("Timeout", period(millis(spec.timeout())))}
+            {fact("Alert after", words::count(spec.alert_after() as usize, "bad result"))}
             {spec.expect_status.map(|status| fact("Expected status", status))}
             {spec.body_contains.as_ref().map(|text| fact("Body text", name(text)))}
             {Limit::all_of(spec.kind).filter_map(limit).collect_view()}

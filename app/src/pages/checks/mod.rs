@@ -5,17 +5,20 @@ mod monitor;
 mod tiles;
 
 use leptos::prelude::*;
-use roost_model::{Check, Page};
+use roost_model::search::CheckField;
+use roost_model::{Check, Page, SavedPage};
 
 pub use detail::check_page;
 pub use tiles::{ChecksTile, DatabaseTile};
 
 use crate::actions::checks::{CheckActions, NewCheckButton};
 use crate::api;
+use crate::saved::{SavedSearches, TableViews};
 use crate::tables::{Listing, checks};
-use crate::url::PageState;
+use crate::url::{self, PageState};
 use crate::widgets::{
-    Column, Command, Empty, Icon, PageHeader, link, link_or, muted, paged, period, tag,
+    Column, Command, Empty, Icon, PageHeader, SearchBox, check_search, link, link_or, muted, paged,
+    period, slots, tag,
 };
 
 const FIRST_CHECK: &str = r#"curl -X PUT http://HOST:PORT/api/v1/checks/host --oauth2-bearer TOKEN --json '{"kind": "host", "interval_ms": 30000}'"#;
@@ -23,7 +26,11 @@ const FIRST_CHECK: &str = r#"curl -X PUT http://HOST:PORT/api/v1/checks/host --o
 #[component]
 pub fn ChecksPage() -> impl IntoView {
     let state = PageState::current();
-    let all = api::polled::<Page<Check>>(move || paged("checks", state));
+    let search = Memo::new(move |_| state.text("q"));
+    let found = api::polled::<Page<Check>>(move || {
+        paged(&url::with_query("checks", [("q", &*search.get())]), state)
+    });
+    let empty = move || if search.read().is_empty() { no_checks().into_any() } else { no_match() };
     let columns = || {
         vec![
             Column::new("Name", |it: Check| link(&it.name)),
@@ -45,8 +52,25 @@ pub fn ChecksPage() -> impl IntoView {
         >
             <NewCheckButton />
         </PageHeader>
+        <div class="toolbar">
+            <SearchBox
+                check={check_search::<CheckField>}
+                label="Search checks"
+                example="status:critical kind:http on:cloud web"
+            />
+            <SavedSearches page=SavedPage::Checks />
+            <TableViews page=SavedPage::Checks columns=slots(&columns()) />
+        </div>
         <div class="card checks">
-            <Listing label="Checks" query=all key=checks::key columns empty=no_checks paged=true />
+            <Listing
+                label="Checks"
+                query=found
+                key=checks::key
+                columns
+                empty
+                paged=true
+                arranged=true
+            />
         </div>
     }
 }
@@ -65,6 +89,21 @@ fn agents(check: Check) -> AnyView {
         0 => muted("none"),
         _ => checks::by_status(check.agents),
     }
+}
+
+fn no_match() -> AnyView {
+    view! {
+        <Empty icon=Icon::Search title="No check matches">
+            <p>
+                "Every term must hold. Mix text with the filters name:, kind:, status:, on: and \
+                 owner:."
+            </p>
+            <a class="button" href="/checks">
+                "Show all checks"
+            </a>
+        </Empty>
+    }
+    .into_any()
 }
 
 fn no_checks() -> impl IntoView {

@@ -4,18 +4,19 @@ mod detail;
 
 use leptos::prelude::*;
 use roost_model::search::EventField;
-use roost_model::{Event, EventKind, Page, Window};
+use roost_model::{Event, EventKind, Page, SavedPage, Window};
 
 pub use detail::event_page;
 
 use crate::actions::events::{PurgeButton, RebalanceButton};
 use crate::api;
 use crate::console::Console;
+use crate::saved::{SavedSearches, TableViews};
 use crate::tables::{Listing, events};
 use crate::url::{self, PageState};
 use crate::widgets::{
     Empty, Filter, FilterMenu, Icon, PageHeader, SearchBox, WindowSwitch, check_search, paged,
-    sentence_case,
+    sentence_case, slots,
 };
 
 #[component]
@@ -46,8 +47,10 @@ pub fn EventsPage() -> impl IntoView {
                 label="Search events"
                 example="server:east-1 actor:alice upgrade"
             />
+            <SavedSearches page=SavedPage::Events />
             <FilterMenu label="Kind" filters=kinds />
             <WindowSwitch />
+            <TableViews page=SavedPage::Events columns=slots(&events::columns()) />
         </div>
         <div class="card">
             <Listing
@@ -57,6 +60,7 @@ pub fn EventsPage() -> impl IntoView {
                 columns=events::columns
                 empty=no_match
                 paged=true
+                arranged=true
             />
         </div>
     }

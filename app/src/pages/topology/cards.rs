@@ -7,18 +7,27 @@ use super::flight::flock;
 use super::picture::{Density, Perch, Picture};
 use crate::actions::maintenance::ModeButton;
 use crate::regroup::{AgentMark, DropZone, Member, MemberList, Selection};
-use crate::url;
-use crate::widgets::{Icon, Keyed, Part, Standing, breakdown, master_tag, number, server_badges};
+use crate::url::{self, PageState};
+use crate::widgets::{
+    Arrangement, Icon, Keyed, Part, Slot, Standing, breakdown, master_tag, number, server_badges,
+};
+
+/// The groups, in the order that they are drawn in unless the URL has another.
+pub fn group_slots(topology: &Topology) -> Vec<Slot> {
+    topology.groups.iter().map(|group| Slot::named(group.name.as_str())).collect()
+}
 
 #[component]
 pub fn Boxes(topology: Signal<Topology>, picture: ReadSignal<Picture>) -> impl IntoView {
     let has_strays = Memo::new(move |_| !picture.read().on(&None).is_empty());
+    let state = PageState::current();
+    let groups = move || -> Vec<Group> {
+        let topology = topology.read();
+        let find = |slot: Slot| topology.groups.iter().find(|it| it.name == &*slot.key).cloned();
+        Arrangement::Groups.of(state, group_slots(&topology)).into_iter().filter_map(find).collect()
+    };
     view! {
-        <Keyed
-            items=move || topology.read().groups.clone()
-            key={|group: &Group| group.name.clone()}
-            let:group
-        >
+        <Keyed items=groups key={|group: &Group| group.name.clone()} let:group>
             <GroupBox group=Some(group.get().name) topology picture />
         </Keyed>
         <GroupBox group=None topology picture />

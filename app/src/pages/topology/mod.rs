@@ -9,7 +9,7 @@ mod picture;
 use leptos::prelude::*;
 use roost_model::{Agent, AgentState, Topology};
 
-use self::cards::Boxes;
+use self::cards::{Boxes, group_slots};
 use self::flight::Departures;
 use self::lines::Lines;
 use self::panel::{AgentPanel, MoveFeed, ServerPanel};
@@ -17,12 +17,15 @@ use self::picture::Picture;
 use crate::actions::agents::NoAgents;
 use crate::api;
 use crate::regroup::{DragArea, Member, Selection, SelectionBar};
-use crate::widgets::{Loaded, PageHeader, Standing};
+use crate::saved::Layouts;
+use crate::url::PageState;
+use crate::widgets::{Arrangement, Loaded, PageHeader, Standing};
 
 #[component]
 pub fn TopologyPage() -> impl IntoView {
     Selection::provide();
     let topology = api::query::<Topology>(|| "topology".into());
+    let groups = Memo::new(move |_| topology.with(group_slots).unwrap_or_default());
     let key = |state: &AgentState| {
         view! {
             <li>
@@ -40,6 +43,7 @@ pub fn TopologyPage() -> impl IntoView {
             <ul class="key" aria-label="Key">
                 {AgentState::ALL.iter().map(key).collect_view()}
             </ul>
+            <Layouts groups=groups.into() />
         </PageHeader>
         <Loaded query=topology children=stage />
         <SelectionBar />
@@ -57,6 +61,12 @@ fn stage(topology: Signal<Topology>) -> impl IntoView {
         let departures = Departures::measure(hops, next.density);
         show.set(next);
         departures.fly();
+        moved.notify();
+    });
+    let state = PageState::current();
+    Effect::new(move || {
+        // The lines follow the boxes to their new places.
+        _ = state.text(Arrangement::Groups.parameter());
         moved.notify();
     });
     let landed = move |event| {

@@ -96,7 +96,7 @@ mod tests {
                 "since": "2026-01-01T00:00:00Z", "settling": false, "standby": false,
                 "master": false, "weight": 1, "version": "", "host": "", "agent_count": 0,
                 "assigned_count": 0, "unreachable_count": 0, "lease_ms": 0, "clock_offset_ms": 0,
-                "connection_cap": 0,
+                "connection_cap": 0, "results_per_second": 0,
             })
         });
         let agent = json!({ "name": "web", "state": state, "server": server, "conflict": false });

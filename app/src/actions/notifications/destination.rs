@@ -1,0 +1,96 @@
+//! The form that creates or edits a destination. It shows only the fields of the chosen kind.
+
+use leptos::prelude::*;
+use roost_model::{Destination, DestinationKind, DestinationName, DestinationSpec, Secret};
+
+use super::secret::{conclude, secret_field, url_field};
+use crate::actions::fields::{follow, headings, name_in, options, path_of, saved, text};
+use crate::api;
+use crate::console::Console;
+use crate::widgets::{Choice, Dialog, Field, Fields, Form};
+
+pub const fn kind_in_words(kind: DestinationKind) -> &'static str {
+    match kind {
+        DestinationKind::Webhook => "Webhook",
+        DestinationKind::Slack => "Slack",
+        DestinationKind::Email => "E-mail",
+    }
+}
+
+pub fn destination_dialog(present: Option<Destination>) -> impl IntoView {
+    let console = Console::current();
+    let is_new = present.is_none();
+    let name = present.as_ref().map(|it| it.name.clone());
+    let (title, submit) = headings("destination", name.as_ref());
+    let kind = RwSignal::new(present.as_ref().map_or(DestinationKind::Webhook, |it| it.kind));
+    let kinds = options(DestinationKind::ALL.iter().map(|&kind| (kind, kind_in_words(kind))));
+
+    let on_submit = async move |fields: Fields| {
+        let name: DestinationName = name_in(&fields)?;
+        let spec = DestinationSpec {
+            kind: fields.required("kind")?,
+            url: fields.optional::<String>("url")?.map(Secret::from),
+            secret: fields.optional::<String>("secret")?.map(Secret::from),
+            from: fields.optional("from")?,
+            to: recipients(&fields.verbatim("to")),
+        };
+        let made: Destination = api::put(&path_of("destinations", &name, is_new), &spec).await?;
+        conclude(console, saved(name, is_new), made.secret);
+        Ok(())
+    };
+    let details = move || {
+        let kind = kind.get();
+        untrack(|| kind_fields(kind, present.as_ref().filter(|it| it.kind == kind)))
+    };
+
+    view! {
+        <Dialog title>
+            <Form submit on_submit>
+                <div class="field-row">
+                    <Field label="Name" name="name" value=text(name) required=true readonly=!is_new />
+                    <div class="field" on:change=follow(kind)>
+                        <Choice
+                            label="Kind"
+                            name="kind"
+                            options=kinds
+                            value=kind.get_untracked().as_str()
+                        />
+                    </div>
+                </div>
+                {details}
+            </Form>
+        </Dialog>
+    }
+}
+
+fn kind_fields(kind: DestinationKind, present: Option<&Destination>) -> AnyView {
+    let kept = present.is_some();
+    let (hint, rest) = match kind {
+        DestinationKind::Webhook => {
+            ("It gets a POST for each alert, and is never shown again.", Some(secret_field(kept)))
+        }
+        DestinationKind::Slack => {
+            ("A Slack-compatible incoming webhook. It is never shown again.", None)
+        }
+        DestinationKind::Email => (
+            "The mail server: smtps://USER:PASSWORD@HOST, or with STARTTLS \
+             smtp://USER:PASSWORD@HOST:587?tls=required. It is never shown again.",
+            Some(address_fields(present)),
+        ),
+    };
+    (url_field("url", hint, kept), rest).into_any()
+}
+
+fn address_fields(present: Option<&Destination>) -> AnyView {
+    let from = text(present.and_then(|it| it.from.as_ref()));
+    let to = text(present.map(|it| it.to.join(", ")));
+    view! {
+        <Field label="From" name="from" value=from required=true />
+        <Field label="To" name="to" value=to required=true hint="Up to 20, with commas between." />
+    }
+    .into_any()
+}
+
+fn recipients(typed: &str) -> Vec<String> {
+    typed.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect()
+}

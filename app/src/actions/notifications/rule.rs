@@ -1,0 +1,102 @@
+//! The form that creates or edits a rule: which alerts, and where they go.
+
+use leptos::prelude::*;
+use roost_model::{Destination, Page, Problem, Rule, RuleName, RuleSpec, Saved, SavedPage, Secret};
+
+use super::secret::{conclude, secret_field, url_field};
+use crate::actions::fields::{follow, headings, name_in, names, path_of, saved, text};
+use crate::api;
+use crate::console::Console;
+use crate::widgets::{Choice, Dialog, Field, Fields, Form, Loaded};
+
+pub fn rule_dialog(present: Option<Rule>) -> impl IntoView {
+    let console = Console::current();
+    let is_new = present.is_none();
+    let name = present.as_ref().map(|it| it.name.clone());
+    let (title, submit) = headings("rule", name.as_ref());
+
+    let on_submit = async move |fields: Fields| {
+        let name: RuleName = name_in(&fields)?;
+        // The choices arrive after the form does, and without them it would mean something else.
+        if !(fields.has("search") && fields.has("destination")) {
+            return Err(Problem::unavailable("The form has not loaded yet. Try again."));
+        }
+        let spec = RuleSpec {
+            query: fields.optional("query")?,
+            search: fields.optional("search")?,
+            destination: fields.optional("destination")?,
+            webhook: fields.optional::<String>("webhook")?.map(Secret::from),
+            secret: fields.optional::<String>("secret")?.map(Secret::from),
+        };
+        let made: Rule = api::put(&path_of("rules", &name, is_new), &spec).await?;
+        conclude(console, saved(name, is_new), made.secret);
+        Ok(())
+    };
+
+    view! {
+        <Dialog title>
+            <Form submit on_submit>
+                <Field label="Name" name="name" value=text(name) required=true readonly=!is_new />
+                {which_alerts(present.as_ref())}
+                {where_to(present.as_ref())}
+            </Form>
+        </Dialog>
+    }
+}
+
+fn which_alerts(present: Option<&Rule>) -> AnyView {
+    let searches = api::query::<Page<Saved>>(|| "searches?limit=1000".into());
+    let search = RwSignal::new(text(present.and_then(|it| it.search.as_ref())));
+    let query = text(present.and_then(|it| it.query.as_ref()));
+    let choice = move |searches: Signal<Page<Saved>>| {
+        let value = search.get();
+        let usable =
+            searches.get().items.into_iter().filter(|it| it.spec.page == SavedPage::Alerts);
+        let mut options = names(usable.map(|it| it.name.to_string()), &value);
+        options.insert(0, (String::new(), "None: use a query".into()));
+        view! {
+            <div class="field" on:change=follow(search)>
+                <Choice label="Saved search" name="search" options value />
+            </div>
+        }
+    };
+    let query = move || {
+        search.read().is_empty().then(|| {
+            view! {
+                <Field
+                    label="Query"
+                    name="query"
+                    value=query.clone()
+                    placeholder="every alert"
+                    hint="As on the Alerts page: severity:critical role=db."
+                />
+            }
+        })
+    };
+    (view! { <Loaded query=searches children=choice /> }, query).into_any()
+}
+
+fn where_to(present: Option<&Rule>) -> AnyView {
+    let destinations = api::query::<Page<Destination>>(|| "destinations?limit=1000".into());
+    let present = present.map(|it| text(it.destination.as_ref()));
+    let has_webhook = present.as_deref() == Some("");
+    let choice = move |destinations: Signal<Page<Destination>>| {
+        let listed = destinations.get().items.into_iter().map(|it| it.name.to_string());
+        let mut options = names(listed, present.as_deref().unwrap_or_default());
+        let value = text(present.as_ref().or(options.first().map(|(first, _)| first)));
+        options.push((String::new(), "A webhook of its own".into()));
+        let chosen = RwSignal::new(value.clone());
+        let webhook = move || {
+            let hint = "It gets a POST for each alert, and is never shown again.";
+            let fields = || (url_field("webhook", hint, has_webhook), secret_field(has_webhook));
+            chosen.read().is_empty().then(fields)
+        };
+        view! {
+            <div class="field" on:change=follow(chosen)>
+                <Choice label="Destination" name="destination" options value />
+            </div>
+            {webhook}
+        }
+    };
+    view! { <Loaded query=destinations children=choice /> }.into_any()
+}

@@ -1,0 +1,42 @@
+//! The menu that edits or deletes the thing in a row, and the dialog that asks before deleting.
+
+use leptos::prelude::*;
+use roost_model::action::Action;
+use roost_model::{Outcome, Problem};
+
+use crate::api;
+use crate::widgets::{Button, FormDialog, Look, Menu};
+
+#[component]
+pub fn RowMenu(
+    /// The thing, as no other on the page is called.
+    of: String,
+    #[prop(default = Action::Read)] needs: Action,
+    #[prop(into, default = Signal::stored(Ok(())))] possible: Signal<Result<(), Problem>>,
+    #[prop(into)] on_edit: Callback<()>,
+    #[prop(into)] on_delete: Callback<()>,
+) -> impl IntoView {
+    view! {
+        <Menu compact=true label=format!("Actions for {of}")>
+            <Button needs possible on_press=on_edit>
+                "Edit…"
+            </Button>
+            <Button look=Look::Danger needs possible on_press=on_delete>
+                "Delete…"
+            </Button>
+        </Menu>
+    }
+}
+
+/// Asks whether to delete `name` from `list`, with its `effect` in a sentence or two.
+pub fn confirm_deletion(list: &str, name: &str, submit: &'static str, effect: String) -> AnyView {
+    let path = format!("{list}/{name}");
+    let title = format!("Delete {name}?");
+    let on_submit = async move |_| Ok(api::delete::<Outcome>(&path).await?.summary);
+    view! {
+        <FormDialog title submit look=Look::Danger on_submit>
+            <p>{effect}</p>
+        </FormDialog>
+    }
+    .into_any()
+}

@@ -1,0 +1,54 @@
+//! Creating, editing and deleting maintenance windows.
+
+mod form;
+pub mod schedule;
+
+use leptos::prelude::*;
+use roost_model::MaintenanceWindow;
+use roost_model::action::Action;
+
+use self::form::window_dialog;
+use super::row_menu::{RowMenu, confirm_deletion};
+use crate::console::Console;
+use crate::widgets::{Button, Icon, Look};
+
+#[component]
+pub fn NewWindowButton() -> impl IntoView {
+    let dialogs = Console::current().dialogs;
+    view! {
+        <Button
+            look=Look::Primary
+            icon=Icon::Plus
+            needs=Action::ChangeWindows
+            on_press=move || dialogs.open(window_dialog, None)
+        >
+            "New window"
+        </Button>
+    }
+}
+
+#[component]
+pub fn WindowActions(window: Signal<MaintenanceWindow>) -> impl IntoView {
+    let dialogs = Console::current().dialogs;
+    view! {
+        <RowMenu
+            of=window.read_untracked().name.to_string()
+            needs=Action::ChangeWindows
+            on_edit=move || dialogs.open(window_dialog, Some(window.get()))
+            on_delete=move || dialogs.open(delete_dialog, window.get())
+        />
+    }
+}
+
+fn delete_dialog(window: MaintenanceWindow) -> AnyView {
+    let effect = match window.server {
+        Some(server) if window.active => format!(
+            "It ends now, and so does the maintenance that it began on {server}. Whatever is still \
+             failing is notified."
+        ),
+        None if window.active => "It ends now. Whatever is still failing is notified.".into(),
+        _ if window.begins_at.is_some() => "It will not begin, and will silence nothing.".into(),
+        _ => "It is over, so nothing else changes.".into(),
+    };
+    confirm_deletion("windows", window.name.as_str(), "Delete window", effect)
+}

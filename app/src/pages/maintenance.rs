@@ -1,0 +1,96 @@
+//! The maintenance windows: which keep alerts quiet now, and which will.
+
+use leptos::prelude::*;
+use roost_model::{MaintenanceWindow, Page, Severity};
+
+use crate::actions::windows::{NewWindowButton, WindowActions, schedule};
+use crate::api;
+use crate::tables::Listing;
+use crate::url::{self, PageState};
+use crate::widgets::{
+    Column, Empty, Icon, PageHeader, badge, link, moment, muted, name, paged, relative, tag,
+};
+
+#[component]
+pub fn MaintenancePage() -> impl IntoView {
+    let state = PageState::current();
+    let windows = api::query::<Page<MaintenanceWindow>>(move || paged("windows", state));
+    let columns = || {
+        vec![
+            Column::new("Name", |it: MaintenanceWindow| name(it.name)),
+            Column::new("State", standing),
+            Column::new("Reason", |it: MaintenanceWindow| {
+                (it.reason, view! { <small>"by " {it.by}</small> })
+            })
+            .prose(),
+            Column::new("Covers", covers).prose(),
+            Column::new("Schedule", planned),
+            Column::new("Next", next),
+            Column::stable("Actions", |window| view! { <WindowActions window /> }).actions(),
+        ]
+    };
+    view! {
+        <PageHeader
+            title="Maintenance"
+            about="A window keeps alerts quiet for a planned time. What is still failing when it \
+            ends is notified then."
+        >
+            <NewWindowButton />
+        </PageHeader>
+        <div class="card alerting">
+            <Listing
+                label="Maintenance windows"
+                query=windows
+                key={|it: &MaintenanceWindow| it.name.clone()}
+                columns
+                empty=no_windows
+                paged=true
+            />
+        </div>
+    }
+}
+
+fn standing(window: MaintenanceWindow) -> AnyView {
+    match window.begins_at {
+        _ if window.active => badge(Severity::Warning, "active"),
+        Some(_) => badge(Severity::Note, "scheduled"),
+        None => tag("over"),
+    }
+}
+
+fn covers(MaintenanceWindow { query, server, .. }: MaintenanceWindow) -> impl IntoView {
+    let query = query.map(|query| {
+        let href = url::alerts(&query);
+        view! {
+            <a class="name" href=href>
+                {query}
+            </a>
+        }
+    });
+    view! { <span class="cluster">{server.as_ref().map(link)} {query}</span> }
+}
+
+fn planned(window: MaintenanceWindow) -> impl IntoView {
+    let detail = format!("{}, for {}", window.time_zone, schedule::length(window.duration_ms));
+    (schedule::recurrence(&window.start, window.weekly), view! { <small>{detail}</small> })
+}
+
+fn next(window: MaintenanceWindow) -> AnyView {
+    let (verb, at) =
+        if window.active { ("ends ", window.ends_at) } else { ("begins ", window.begins_at) };
+    let Some(at) = at else { return muted("nothing") };
+    (verb, relative(at), view! { <small>{moment(at)}</small> }).into_any()
+}
+
+fn no_windows() -> impl IntoView {
+    view! {
+        <Empty icon=Icon::Calendar title="No maintenance windows">
+            <p>
+                "Plan one for now or for later, once or every week. It silences the agents and \
+                 checks that match a query, such as role=db, or takes a server into maintenance \
+                 and out again."
+            </p>
+            <NewWindowButton />
+        </Empty>
+    }
+}

@@ -1,0 +1,100 @@
+//! Saving a search, a view or a layout, and deleting one.
+
+use std::collections::BTreeSet;
+
+use leptos::prelude::*;
+use roost_model::{Outcome, Saved, SavedName, SavedSpec, Shelf};
+
+use super::shelf::{contents, noun};
+use crate::api;
+use crate::console::Console;
+use crate::widgets::{Choice, Field, Fields, FormDialog, Look};
+
+/// What is about to be saved.
+#[derive(Clone)]
+pub struct Draft {
+    pub shelf: Shelf,
+    pub spec: SavedSpec,
+    /// What the caller may replace. A name in use on another page is always refused.
+    pub own: Vec<Saved>,
+}
+
+pub fn save_dialog(Draft { shelf, spec, own }: Draft) -> impl IntoView {
+    let is_token = Console::current().caller.read_untracked().user.is_none();
+    let title = format!("Save this {}", noun(shelf));
+    let held = contents(shelf, &spec);
+    let folder_hint = folder_hint(&own);
+    let can_replace = !own.is_empty();
+    let on_submit = async move |fields: Fields| {
+        let name: SavedName = fields.required("name")?;
+        let spec = SavedSpec {
+            folder: fields.optional("folder")?,
+            shared: is_token || fields.verbatim("audience") == "shared",
+            ..spec.clone()
+        };
+        let replace = fields.verbatim("taken") == "replace" && own.iter().any(|it| it.name == name);
+        let guard = if replace { "" } else { "?create=true" };
+        api::put::<Saved>(&format!("{shelf}/{name}{guard}"), &spec).await?;
+        Ok(format!("Saved the {} {name}.", noun(shelf)))
+    };
+    view! {
+        <FormDialog title submit="Save" on_submit>
+            <p class="saved-contents">{held}</p>
+            <Field
+                label="Name"
+                name="name"
+                required=true
+                hint="Letters, digits, dots, dashes and underscores."
+            />
+            <Field label="Folder" name="folder" placeholder="none" hint=folder_hint />
+            {can_replace.then(if_taken)}
+            {audience(is_token)}
+        </FormDialog>
+    }
+}
+
+fn if_taken() -> AnyView {
+    let ways = [("refuse", "Keep the old one"), ("replace", "Replace the old one")];
+    choice("If the name is taken", "taken", ways)
+}
+
+fn audience(is_token: bool) -> AnyView {
+    if is_token {
+        let words = "You are signed in with a token, so what you save is shared with everyone.";
+        return view! { <p>{words}</p> }.into_any();
+    }
+    let who = [("private", "Private: only you"), ("shared", "Shared: everyone")];
+    choice("Who sees it", "audience", who)
+}
+
+fn folder_hint(own: &[Saved]) -> String {
+    let folders: BTreeSet<&str> = own.iter().filter_map(|it| it.spec.folder.as_deref()).collect();
+    if folders.is_empty() {
+        return "A heading in the menu.".to_owned();
+    }
+    format!("A heading in the menu. In use: {}.", Vec::from_iter(folders).join(", "))
+}
+
+/// Call it among the children of the form, whose refusals a field looks up as it is made.
+fn choice(label: &'static str, name: &'static str, options: [(&str, &str); 2]) -> AnyView {
+    let options = options.map(|(value, words)| (value.to_owned(), words.to_owned())).to_vec();
+    view! { <Choice label name options /> }.into_any()
+}
+
+pub fn delete_dialog((shelf, Saved { name, spec, .. }): (Shelf, Saved)) -> impl IntoView {
+    let title = format!("Delete the {} {name}?", noun(shelf));
+    let held = contents(shelf, &spec);
+    let effect = if spec.shared {
+        "It is shared, so it leaves everyone's menu."
+    } else {
+        "It is private, so it leaves only your menu."
+    };
+    let on_submit =
+        async move |_| Ok(api::delete::<Outcome>(&format!("{shelf}/{name}")).await?.summary);
+    view! {
+        <FormDialog title submit="Delete" look=Look::Danger on_submit>
+            <p class="saved-contents">{held}</p>
+            <p>{effect}</p>
+        </FormDialog>
+    }
+}
