@@ -75,7 +75,7 @@ async fn killing_it_leaves_no_process_and_it_runs_again(cloud: Cloud) {
     let _second = start(&cloud, &port, "").await;
     until_all_agents_are_served_by(3, &port).await;
     let rival = Port::reserve();
-    cloud.run(&format!("demo --port {rival}")).fails_with("is another demo running?").await;
+    cloud.run(&format!("demo --port {rival}")).fails_with("another demo is running").await;
 }
 
 async fn it_answers_only_its_own_pages(cloud: Cloud) {

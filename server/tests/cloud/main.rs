@@ -20,6 +20,7 @@ macro_rules! test_on {
 
 mod access;
 mod agents;
+mod alerts;
 mod api;
 mod checks;
 mod command_line;
@@ -34,6 +35,7 @@ mod lists;
 mod maintenance;
 mod master;
 mod monitors;
+mod notifications;
 mod results;
 mod servers;
 mod support;

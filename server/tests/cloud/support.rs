@@ -8,7 +8,7 @@ use reqwest::{Method, RequestBuilder};
 use roost_client::Error;
 use roost_link::{Frame, ServerFrame};
 use roost_model::{
-    Agent, CheckSpec, DatabaseKind, Handover, Master, Move, MoveCause, Problem, TermCause,
+    Agent, Alert, CheckSpec, DatabaseKind, Handover, Master, Move, MoveCause, Problem, TermCause,
 };
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use roost_testkit::{Cloud, Port, Server, Target};
@@ -116,4 +116,11 @@ pub async fn loads(server: &Server) -> Vec<usize> {
 /// All that the overview has to say.
 pub async fn findings(server: &Server) -> Result<String, Error> {
     Ok(server.api.overview().await?.findings.into_iter().map(|f| f.text + "\n").collect())
+}
+
+/// The open alerts, in order of kind.
+pub async fn open_alerts(server: &Server) -> Result<Vec<Alert>, Error> {
+    let mut open: Vec<Alert> = server.api.all("alerts?q=is:open").await?;
+    open.sort_by_key(|alert| alert.subject.kind);
+    Ok(open)
 }
