@@ -6,27 +6,18 @@ use std::time::SystemTime;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
-use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::ServerName;
-use tokio_rustls::rustls::{ClientConfig, Error, RootCertStore};
+use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 /// Loaded by the first https check, so an agent without one does not pay for it. `SSL_CERT_FILE` and
 /// `SSL_CERT_DIR` name other authorities.
-static CONFIG: LazyLock<Result<Arc<ClientConfig>, Error>> = LazyLock::new(|| {
+static CONFIG: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    #[allow(
-        deprecated,
-        reason = "a probe sends no secret, so it can do without post-quantum key exchange"
-    )]
-    let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
-    let mut config = builder
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
+    let mut config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
     // A resumed session would show the certificate of an earlier run.
     config.resumption = tokio_rustls::rustls::client::Resumption::disabled();
-    Ok(config.into())
+    config.into()
 });
 
 /// Returns the stream, and the days until the server's certificate expires.
@@ -37,7 +28,7 @@ pub async fn secure(
     let failed = |cause: &dyn std::fmt::Display| format!("no TLS with {host}: {cause}");
     let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
         .map_err(|error| failed(&error))?;
-    let connector = TlsConnector::from(CONFIG.clone().map_err(|error| failed(&error))?);
+    let connector = TlsConnector::from(CONFIG.clone());
     let stream = connector.connect(name, stream).await.map_err(|error| failed(&error))?;
 
     let days_left = stream.get_ref().1.peer_certificates().and_then(|chain| {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::{Span, SpanRelativeTo};
+use roost_client::Client;
 use roost_model::{Endpoint, LabelKey, Labels, Secret};
 use roost_store::Location;
 use url::Url;
@@ -24,6 +25,24 @@ pub struct Database {
 impl Database {
     pub fn location(&self) -> Result<Location> {
         location(self.database_url.as_ref(), &self.data_dir)
+    }
+}
+
+/// The server that a command speaks to, and as whom.
+#[derive(Debug, clap::Args)]
+pub struct Remote {
+    /// Any server of the cloud
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7080")]
+    server: String,
+    /// An API token, from `roost token create`
+    #[arg(long, value_parser = secret)]
+    token: Option<Secret>,
+}
+
+impl Remote {
+    pub fn client(&self) -> Result<Client> {
+        let token = self.token.clone().context("give a token, with --token or ROOST_TOKEN")?;
+        Client::new(&self.server, token).context("--server")
     }
 }
 

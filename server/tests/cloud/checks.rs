@@ -168,7 +168,6 @@ async fn https_is_verified_and_an_expiring_certificate_is_a_warning(cloud: Cloud
     let certificate = wanted.self_signed(&key).unwrap();
     cloud.sandbox.write("trusted.pem", certificate.pem());
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    #[allow(deprecated, reason = "ring is the one provider in the build")]
     let config = ServerConfig::builder()
         .with_no_client_auth()
         .with_single_cert(vec![certificate.into()], key);

@@ -1,0 +1,1 @@
+//! The NATS broker and caller that carry commands between sites.
