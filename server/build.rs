@@ -25,6 +25,10 @@ fn main() -> Result<()> {
     }
     fs::write(assets.join("roost.css"), stylesheet(&root.join("style"))?)?;
 
+    // Clippy makes no binary, so a lint run is spared the slowest step.
+    if env::var_os("CLIPPY_ARGS").is_some() {
+        return Ok(());
+    }
     wasm_bindgen_cli_support::Bindgen::new()
         .input_path(build_wasm(&root, &out)?)
         .out_name("roost")
@@ -36,7 +40,7 @@ fn main() -> Result<()> {
 fn build_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
     let profile = if env::var("PROFILE")? == "release" { "wasm-release" } else { "wasm-dev" };
     // `out` is TARGET/PROFILE/build/PACKAGE/out. The outer cargo holds the lock of its own folder, so
-    // the inner one gets a sibling, which check, clippy, test and build then share.
+    // the inner one gets a sibling, which check, test and build then share.
     let target_dir = out.ancestors().nth(4).context("OUT_DIR is too shallow")?.join("console");
     // Both halves must agree on this flag, or the markup does not hydrate.
     let erased = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
@@ -49,7 +53,6 @@ fn build_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         .env("CARGO_ENCODED_RUSTFLAGS", if erased { "--cfg=erase_components" } else { "" })
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .env_remove("CLIPPY_ARGS")
         .status()?;
     ensure!(
         status.success(),
