@@ -1,0 +1,153 @@
+//! How writes to one object, made at sites that cannot see each other, come to one result.
+//!
+//! A replica keeps every state that no other state has superseded. Merging is a union, so order,
+//! repetition and route cannot matter; which value counts is decided only when the object is read.
+
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use roost_model::replica::{Author, Head, Replica, Version};
+use serde_json::{Map, Value};
+
+/// In a field of this name `true` beats every concurrent value: shutting out is never lost.
+const VETO: &str = "disabled";
+/// How many overwritten values a field keeps through later writes.
+const LOSERS_KEPT: usize = 4;
+/// Far past any real count, and exact in every JSON reader.
+const MAX_COUNTER: u64 = 1 << 52;
+
+/// Each field's versions, the one that counts first.
+pub type Fields = BTreeMap<String, Vec<Version>>;
+
+/// What a replica says.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Reading {
+    pub deleted: bool,
+    /// If the object is deleted, these are from an edit that the deletion did not know of.
+    pub fields: Fields,
+}
+
+impl Reading {
+    pub fn values(&self) -> Map<String, Value> {
+        let winners = self.fields.iter().filter_map(|(name, all)| Some((name, all.first()?)));
+        winners.map(|(name, winner)| (name.clone(), winner.value.clone())).collect()
+    }
+
+    /// Each field with the version that counts and a different one that lost to it.
+    pub fn losers(&self) -> impl Iterator<Item = (&str, &Version, &Version)> {
+        self.fields.iter().flat_map(|(name, all)| {
+            let is_new = |at: usize| all[..at].iter().all(|better| better.value != all[at].value);
+            (1..all.len())
+                .filter(move |at| is_new(*at))
+                .map(|at| (name.as_str(), &all[0], &all[at]))
+        })
+    }
+}
+
+pub fn merge(ours: &Replica, theirs: &Replica) -> Replica {
+    let mut all: Vec<&Head> = ours.0.iter().chain(&theirs.0).collect();
+    all.sort_by_key(|head| &head.seen);
+    all.dedup_by_key(|head| head.seen.clone());
+    let is_superseded = |head: &Head| {
+        let knows_all =
+            |other: &Head| head.seen.iter().all(|(by, at)| other.seen.get(by) >= Some(at));
+        all.iter().any(|other| other.seen != head.seen && knows_all(other))
+    };
+    Replica(all.iter().copied().filter(|head| !is_superseded(head)).cloned().collect())
+}
+
+pub fn read(Replica(heads): &Replica) -> Reading {
+    let (tombstones, edits): (Vec<_>, Vec<_>) =
+        heads.iter().partition(|head| head.fields.is_empty());
+    let mut fields = Fields::new();
+    for (name, versions) in edits.iter().flat_map(|head| &head.fields) {
+        // A head that knew of a version and no longer holds it has replaced it.
+        let stands = |version: &&Version| {
+            edits.iter().all(|head| {
+                !knows(head, version)
+                    || head.fields.get(name).is_some_and(|held| held.contains(version))
+            })
+        };
+        fields.entry(name.clone()).or_default().extend(versions.iter().filter(stands).cloned());
+    }
+    for (name, versions) in &mut fields {
+        versions.sort_by_key(|version| {
+            let vetoes = name == VETO && version.value == true;
+            Reverse((vetoes, version.counter, version.site, version.writer))
+        });
+        versions.dedup();
+    }
+    Reading { deleted: !tombstones.is_empty(), fields }
+}
+
+fn knows(head: &Head, version: &Version) -> bool {
+    head.seen.get(&version.writer).is_some_and(|counter| *counter >= version.counter)
+}
+
+/// Gives the object these values. Only those that differ are stamped, and fields that are not named stay,
+/// so a site that knows fewer fields than its peer loses none.
+pub fn write(replica: &Replica, values: Map<String, Value>, by: Author) -> Replica {
+    let present = read(replica);
+    let (mut head, stamp) = successor(replica, by);
+    let mut changed = present.deleted;
+    if !present.deleted {
+        head.fields = present.fields;
+    }
+    for (name, value) in values {
+        let versions = head.fields.entry(name).or_default();
+        let replaced = versions.first().map(|winner| winner.value.clone());
+        if replaced.as_ref() != Some(&value) {
+            versions.retain(|kept| kept.value != value && Some(&kept.value) != replaced.as_ref());
+            versions.truncate(LOSERS_KEPT);
+            versions.insert(0, stamp(value));
+            changed = true;
+        }
+    }
+    if changed { Replica(vec![head]) } else { replica.clone() }
+}
+
+/// Ends a conflict: the field has this value, and has had no other.
+pub fn decide(replica: &Replica, field: &str, value: Value, by: Author) -> Replica {
+    let (mut head, stamp) = successor(replica, by);
+    head.fields = read(replica).fields;
+    head.fields.insert(field.to_owned(), vec![stamp(value)]);
+    Replica(vec![head])
+}
+
+/// Leaves a tombstone, which is kept for good and so holds nothing of what the object was.
+pub fn delete(replica: &Replica, by: Author) -> Replica {
+    Replica(vec![successor(replica, by).0])
+}
+
+/// An empty head that supersedes all there are, and the stamp for its values.
+fn successor(Replica(heads): &Replica, by: Author) -> (Head, impl Fn(Value) -> Version) {
+    let mut head = Head::default();
+    for (writer, counter) in heads.iter().flat_map(|head| &head.seen) {
+        let latest = head.seen.entry(*writer).or_default();
+        *latest = *counter.max(latest);
+    }
+    let counter = head.seen.values().max().unwrap_or(&0) + 1;
+    head.seen.insert(by.writer, counter);
+    (head, move |value| Version { value, counter, writer: by.writer, site: by.site })
+}
+
+/// Says why no sequence of writes could have made this replica, if none could.
+pub fn flaw(Replica(heads): &Replica) -> Option<&'static str> {
+    let counters = || heads.iter().flat_map(|head| head.seen.values());
+    let is_unstamped = |head: &Head| {
+        let mut fields = head.fields.values();
+        fields.any(|all| all.is_empty() || !all.iter().all(|version| knows(head, version)))
+    };
+    if heads.is_empty() || heads.iter().any(|head| head.seen.is_empty()) {
+        Some("it records no write")
+    } else if counters().any(|counter| !(1..MAX_COUNTER).contains(counter)) {
+        Some("a counter is out of range")
+    } else if heads.iter().any(is_unstamped) {
+        Some("a field has no value, or one from a write that is not recorded")
+    } else {
+        None
+    }
+}
