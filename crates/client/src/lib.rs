@@ -1,5 +1,7 @@
 //! A typed client of the Roost API.
 
+mod sites;
+
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response};
@@ -26,6 +28,14 @@ pub enum Error {
     Transport(#[from] reqwest::Error),
     #[error("not a valid URL")]
     Url(#[from] url::ParseError),
+}
+
+impl Error {
+    /// What went wrong with its deepest cause, which is the one that a person can act on.
+    pub fn explained(&self) -> String {
+        let causes = std::iter::successors(std::error::Error::source(self), |cause| cause.source());
+        causes.last().map_or_else(|| self.to_string(), |cause| format!("{self} ({cause})"))
+    }
 }
 
 /// One caller's way to one server.

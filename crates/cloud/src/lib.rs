@@ -5,6 +5,7 @@
 //! - `links` holds this server's agents, records where they are and sends them where they belong.
 //! - `work` is what the agents are there for: checks, results, monitors and commands.
 //! - `alerts` turns what is wrong into notifications, on the master.
+//! - `sites` replicates what people author with other clouds.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
 mod access;
@@ -16,6 +17,7 @@ mod operations;
 mod reports;
 mod saved;
 mod settings;
+mod sites;
 mod trouble;
 mod work;
 
@@ -44,6 +46,7 @@ pub struct Cloud {
     enrolments: Enrolments,
     inbox: Inbox,
     observations: Observations,
+    contacts: sites::Contacts,
     connection_limit: Option<u32>,
     /// Ends the background loops.
     halt: CancellationToken,

@@ -14,7 +14,7 @@ const MOST_FOR_ONE_MAKER: usize = 500;
 impl View {
     fn shelf(&self, caller: &Caller, shelf: Shelf) -> impl Iterator<Item = (Uuid, SavedFields)> {
         self.objects::<SavedFields>().filter(move |(_, saved)| {
-            saved.shelf == shelf && (saved.spec.shared || saved.maker.is(caller))
+            saved.shelf == shelf && (saved.spec.shared || saved.maker.is(caller, self.cloud.id))
         })
     }
 
@@ -27,11 +27,24 @@ impl View {
     ) -> Result<(Uuid, SavedFields), Problem> {
         let named = self.shelf(caller, shelf).filter(|(_, saved)| saved.name == *name);
         named
-            .max_by_key(|(_, saved)| saved.maker.is(caller))
+            .max_by_key(|(_, saved)| saved.maker.is(caller, self.cloud.id))
             .ok_or_else(|| Problem::no_such(noun(shelf), name))
     }
 
-    fn check_no_rule_uses(&self, id: Uuid, name: &SavedName) -> Result<(), Problem> {
+    pub(crate) fn may_edit_saved(&self, saved: &SavedFields, caller: &Caller) -> bool {
+        saved.maker.is(caller, self.cloud.id) || saved.spec.shared && caller.role >= Role::Operator
+    }
+
+    fn describe_saved(&self, saved: SavedFields, caller: &Caller) -> Saved {
+        Saved {
+            editable: self.may_edit_saved(&saved, caller),
+            owner: self.name_of(&saved.maker),
+            name: saved.name,
+            spec: saved.spec,
+        }
+    }
+
+    pub(crate) fn check_no_rule_uses(&self, id: Uuid, name: &SavedName) -> Result<(), Problem> {
         self.check_unused(name, |rule: &RuleFields| rule.source == Source::Search(id))
     }
 }
@@ -39,14 +52,18 @@ impl View {
 impl Cloud {
     /// What the caller can see on a shelf, by folder and name.
     pub fn shelf(&self, caller: &Caller, shelf: Shelf) -> Vec<Saved> {
-        let mut all: Vec<_> =
-            self.view().shelf(caller, shelf).map(|(_, saved)| describe(saved, caller)).collect();
+        let view = self.view();
+        let mut all: Vec<_> = view
+            .shelf(caller, shelf)
+            .map(|(_, saved)| view.describe_saved(saved, caller))
+            .collect();
         all.sort_by(|a, b| (&a.spec.folder, &a.name).cmp(&(&b.spec.folder, &b.name)));
         all
     }
 
     pub fn saved(&self, caller: &Caller, shelf: Shelf, name: &SavedName) -> Result<Saved, Problem> {
-        Ok(describe(self.view().saved(caller, shelf, name)?.1, caller))
+        let view = self.view();
+        Ok(view.describe_saved(view.saved(caller, shelf, name)?.1, caller))
     }
 
     pub async fn save(
@@ -61,11 +78,14 @@ impl Cloud {
         spec.shared |= caller.user.is_none();
         self.change_for(caller, |draft| {
             let known = draft.view.saved(caller, shelf, name).ok();
-            if known.as_ref().is_some_and(|(_, known)| only_new || !may_edit(known, caller)) {
+            if known
+                .as_ref()
+                .is_some_and(|(_, known)| only_new || !draft.view.may_edit_saved(known, caller))
+            {
                 return Err(Problem::name_taken(noun(shelf), name));
             }
             let (id, maker) = known.map_or_else(
-                || (Uuid::new_v4(), Maker::of(caller)),
+                || (Uuid::new_v4(), Maker::of(caller, draft.view.cloud.id)),
                 |(id, known)| (id, known.maker),
             );
             let others: Vec<_> = draft
@@ -81,7 +101,9 @@ impl Cloud {
             {
                 return Err(Problem::name_taken(noun(shelf), name));
             }
-            if others.iter().filter(|other| other.maker == maker).count() >= MOST_FOR_ONE_MAKER {
+            if others.iter().filter(|other| other.maker.is(caller, draft.view.cloud.id)).count()
+                >= MOST_FOR_ONE_MAKER
+            {
                 return Err(Problem::conflict(format!(
                     "One user saves at most {MOST_FOR_ONE_MAKER} things; delete some."
                 )));
@@ -92,7 +114,7 @@ impl Cloud {
             }
             let saved = SavedFields { shelf, name: name.clone(), maker, spec };
             draft.author(id, Some(&saved))?;
-            Ok(describe(saved, caller))
+            Ok(draft.view.describe_saved(saved, caller))
         })
         .await
     }
@@ -105,7 +127,7 @@ impl Cloud {
     ) -> Result<Outcome, Problem> {
         self.change_for(caller, |draft| {
             let (id, known) = draft.view.saved(caller, shelf, name)?;
-            if !may_edit(&known, caller) {
+            if !draft.view.may_edit_saved(&known, caller) {
                 return Err(Problem::forbidden(format!(
                     "{name} is {}'s; deleting it takes the operator role.",
                     known.maker.name
@@ -129,19 +151,6 @@ fn noun(shelf: Shelf) -> &'static str {
         Shelf::Searches => "saved search",
         Shelf::Views => "saved view",
         Shelf::Layouts => "saved layout",
-    }
-}
-
-fn may_edit(saved: &SavedFields, caller: &Caller) -> bool {
-    saved.maker.is(caller) || saved.spec.shared && caller.role >= Role::Operator
-}
-
-fn describe(saved: SavedFields, caller: &Caller) -> Saved {
-    Saved {
-        editable: may_edit(&saved, caller),
-        name: saved.name,
-        spec: saved.spec,
-        owner: saved.maker.name,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_engine::liveness::Lease;
-use roost_model::{Endpoint, GroupName, Secret, ServerName, Weight};
+use roost_model::{Endpoint, GroupName, Secret, ServerName, SiteName, Weight};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -14,6 +14,8 @@ pub struct Settings {
     /// Its group and weight when it first joins; from then on they are the operators' to change.
     pub group: Option<GroupName>,
     pub weight: Weight,
+    /// What to call this cloud among sites.
+    pub site: Option<SiteName>,
     /// Start in maintenance.
     pub maintenance: bool,
     /// Join again although an administrator removed it.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use roost_model::words::{count, count_is, list, offset, span};
 use roost_model::{
-    AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, RunsOn,
-    SKEW_WARNING, Server, Severity, Time,
+    AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, Peer, PeerLink,
+    RunsOn, SKEW_WARNING, Server, Severity, Time,
 };
 
 /// All that the judgement rests on.
@@ -22,6 +22,7 @@ pub struct Facts<'a> {
     pub droppers: &'a [AgentName],
     pub connections: Connections,
     pub database_lost_at: Option<Time>,
+    pub peers: &'a [Peer],
 }
 
 /// The answer, and the findings behind it, worst first.
@@ -40,6 +41,7 @@ pub fn assess(facts: &Facts) -> Health {
     findings.on_agents(facts);
     findings.on_work(facts);
     findings.on_cloud(facts);
+    facts.peers.iter().for_each(|peer| findings.on_peer(peer));
 
     let Findings(mut findings) = findings;
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -102,6 +104,24 @@ impl Findings {
                  Lower --max-connections, or raise the database's max_connections."
             );
             self.add(Severity::Warning, "/servers", text);
+        }
+    }
+
+    fn on_peer(&mut self, Peer { name, link, set_aside, .. }: &Peer) {
+        if *link == PeerLink::Down {
+            self.add(
+                Severity::Warning,
+                "/sites",
+                format!("The peer {name} cannot be pulled from, so its changes wait."),
+            );
+        }
+        if !set_aside.is_empty() {
+            let changes = count_is(set_aside.len(), "malformed change");
+            self.add(
+                Severity::Warning,
+                "/sites",
+                format!("From the peer {name}, {changes} set aside."),
+            );
         }
     }
 
@@ -301,6 +321,7 @@ mod tests {
             conflicts: 0,
             checks: &[],
             droppers: &[],
+            peers: &[],
             connections,
             database_lost_at: None,
         })

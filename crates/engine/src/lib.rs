@@ -9,6 +9,8 @@ pub mod dialling;
 pub mod explain;
 pub mod health;
 pub mod liveness;
+pub mod merge;
+pub mod notifying;
 pub mod ownership;
 pub mod planner;
 pub mod steering;

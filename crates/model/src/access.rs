@@ -10,10 +10,12 @@ use crate::word::word_enum;
 use crate::{GroupName, Time, TokenName, UserName};
 
 word_enum! {
-    /// What a caller may do. Each role can do all that the ones before it can, except enrol.
+    /// What a caller may do. Each role can do all that the ones before it can, except enrol and read the feed.
     Role {
         /// Only enrols agents.
         Agent = "agent",
+/// Only reads the feed of changes, for another site.
+Peer = "peer",
         Viewer = "viewer",
         Operator = "operator",
         Admin = "admin",
@@ -96,6 +98,8 @@ pub struct User {
     pub id: Uuid,
     pub name: UserName,
     pub role: Role,
+    /// They cannot sign in.
+    pub disabled: bool,
 }
 
 /// A user to make.
@@ -114,6 +118,8 @@ pub struct UserPatch {
     pub role: Option<Role>,
     /// A new password signs the user out everywhere.
     pub password: Option<Secret>,
+    /// Disabling signs the user out at every site, and outweighs an enabling that did not know of it.
+    pub disabled: Option<bool>,
 }
 
 /// An API or agent token, without its secret.

@@ -21,6 +21,8 @@ pub enum Action {
     RemoveAgents,
     PurgeEvents,
     ManageAccess,
+    ManagePeers,
+    OrderSites,
 }
 
 impl Action {
@@ -41,6 +43,8 @@ impl Action {
             Self::RemoveAgents => (Role::Admin, "Removing agents"),
             Self::PurgeEvents => (Role::Admin, "Purging events"),
             Self::ManageAccess => (Role::Admin, "Managing users and tokens"),
+            Self::ManagePeers => (Role::Admin, "Managing peers"),
+            Self::OrderSites => (Role::Operator, "Ordering the sites"),
         }
     }
 

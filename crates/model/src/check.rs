@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::word::word_enum;
-use crate::{AgentName, CheckName, CheckResult, CheckStatus, GroupName, ServerName, Time};
+use crate::{
+    AgentName, CheckName, CheckResult, CheckStatus, GroupName, ServerName, SiteName, Time,
+};
 
 word_enum! {
     /// What a check probes.
@@ -52,6 +54,8 @@ pub struct CheckSpec {
     pub query: Option<String>,
     /// For a monitor: the affinity group whose servers it prefers.
     pub group: Option<GroupName>,
+    /// For a monitor: the sites that probe it. Left out, they stay as they are; at first, this site alone.
+    pub sites: Option<Vec<SiteName>>,
     /// http: the one status that is right; by default any below 400. Redirects are not followed.
     pub expect_status: Option<u16>,
     /// http: text that the first MiB of the body must hold.
@@ -121,6 +125,9 @@ pub struct Check {
     pub status: CheckStatus,
     /// Its agents by status; all zero for a monitor.
     pub agents: StatusCounts,
+    /// It is a monitor that only other sites probe, so its status is not known here.
+    #[serde(default)]
+    pub elsewhere: bool,
     /// The server that probes a monitor.
     pub owner: Option<ServerName>,
     /// Rises with each change of a monitor's owner or definition.

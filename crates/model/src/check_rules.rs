@@ -10,7 +10,8 @@ use crate::{CheckKind, CheckSpec, Endpoint, FieldError, Problem, RunsOn, Thresho
 const LONGEST_TARGET: usize = 500;
 const LONGEST_BODY_MATCH: usize = 200;
 /// What reading a check adds to its definition. It is ignored, so that what was read can be put back.
-const READ_ONLY: [&str; 7] = ["name", "status", "agents", "owner", "epoch", "since", "output"];
+const READ_ONLY: [&str; 8] =
+    ["name", "elsewhere", "status", "agents", "owner", "epoch", "since", "output"];
 
 impl CheckSpec {
     /// Reads a definition, or says what is wrong with each of its fields.
@@ -83,6 +84,14 @@ impl CheckSpec {
             "group",
             "is for a monitor; pick agents with the query",
         );
+        if let Some(sites) = &self.sites {
+            faults.unless(
+                !on_agents,
+                "sites",
+                "is for a monitor; a check on agents stays at its site",
+            );
+            faults.unless(!sites.is_empty(), "sites", "must name at least one site");
+        }
         // What a host watches must not change when it fails over.
         let is_stable = |on: &On<AgentField>| {
             matches!(on, On::Text | On::Label(_) | On::Field(AgentField::Name | AgentField::Group))

@@ -30,8 +30,21 @@ fn check(name: &str, what: &'static str, longest: usize) -> Result<(), BadName> 
     if valid { Ok(()) } else { Err(BadName { given: excerpt(name, 80), what, longest }) }
 }
 
+/// Of two things that were given one name at different sites, one is known as `name@site`.
+fn check_shared(name: &str, what: &'static str, longest: usize) -> Result<(), BadName> {
+    match name.split_once('@') {
+        Some((plain, site)) if check(site, what, 2 * longest).is_ok() => {
+            check(plain, what, longest)
+        }
+        _ => check(name, what, longest),
+    }
+}
+
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $what:literal, $longest:literal) => {
+        name!($(#[$doc])* $name, $what, $longest, check);
+    };
+    ($(#[$doc:meta])* $name:ident, $what:literal, $longest:literal, $check:ident) => {
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         #[serde(try_from = "String")]
@@ -48,7 +61,7 @@ macro_rules! name {
             type Err = BadName;
 
             fn from_str(name: &str) -> Result<Self, BadName> {
-                check(name, $what, $longest).map(|()| Self(name.into()))
+                $check(name, $what, $longest).map(|()| Self(name.into()))
             }
         }
 
@@ -94,7 +107,7 @@ name!(
 );
 name!(
     /// The name that a person signs in with.
-    UserName, "user name", 63
+    UserName, "user name", 63, check_shared
 );
 name!(
     /// What a token is called in lists and events.
@@ -102,28 +115,49 @@ name!(
 );
 name!(
     /// The unique name of a check.
-    CheckName, "check name", 63
+    CheckName, "check name", 63, check_shared
 );
 name!(
     /// The unique name of a notification rule.
-    RuleName, "rule name", 63
+    RuleName, "rule name", 63, check_shared
 );
 name!(
     /// The unique name of a destination.
-    DestinationName, "destination name", 63
+    DestinationName, "destination name", 63, check_shared
 );
 name!(
     /// The unique name of a maintenance window.
-    WindowName, "window name", 63
+    WindowName, "window name", 63, check_shared
 );
 name!(
     /// The name of a saved search, view or layout.
-    SavedName, "name", 63
+    SavedName, "name", 63, check_shared
+);
+name!(
+    /// What a site is called at every site.
+    SiteName, "site name", 63, check_shared
+);
+name!(
+    /// What this site calls one that it pulls from.
+    PeerName, "peer name", 63
 );
 name!(
     /// The key of an agent's label.
     LabelKey, "label key", 63
 );
+
+impl SiteName {
+    /// What a site is called until someone names it.
+    pub fn unnamed(id: uuid::Uuid) -> Self {
+        Self(format!("site-{:08x}", id.as_fields().0).into())
+    }
+}
+
+impl From<PeerName> for SiteName {
+    fn from(PeerName(name): PeerName) -> Self {
+        Self(name)
+    }
+}
 
 #[cfg(test)]
 mod tests {
@@ -142,6 +176,16 @@ mod tests {
         for name in ["", "東京", "<b>", "a b", "..", "-x", "a/b", "a\n", &long] {
             let error = name.parse::<GroupName>().unwrap_err().to_string();
             assert!(error.contains("1 to 63 ASCII letters"), "{error}");
+        }
+    }
+
+    #[test]
+    fn only_what_sites_share_can_carry_a_site() {
+        assert!(
+            "ops@tokyo".parse::<UserName>().is_ok() && "web@tokyo".parse::<AgentName>().is_err()
+        );
+        for name in ["@tokyo", "ops@", "ops@a@b", "ops@a/b"] {
+            assert!(name.parse::<UserName>().is_err(), "{name}");
         }
     }
 

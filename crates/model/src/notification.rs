@@ -78,6 +78,8 @@ pub struct Rule {
     pub destination: Option<DestinationName>,
     /// The host and port that its notifications go to.
     pub host: String,
+    /// Why it sends nothing: another site deleted what it refers to.
+    pub broken: Option<String>,
     /// The signing key, only in the answer to the request that drew it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<Secret>,

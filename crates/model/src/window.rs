@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ServerName, Time, WindowName};
+use crate::{ServerName, SiteName, Time, WindowName};
 
 /// What a window covers, and when. It needs a `query`, a `server` or both.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -32,6 +32,8 @@ pub struct MaintenanceWindow {
     pub reason: String,
     pub query: Option<String>,
     pub server: Option<ServerName>,
+    /// The site of `server`, if that is another. There the window acts on it; here it does not.
+    pub server_site: Option<SiteName>,
     pub start: String,
     pub time_zone: String,
     pub duration_ms: u64,

@@ -89,10 +89,11 @@ CREATE TABLE credentials (
 CREATE INDEX credentials_by_rev ON credentials (rev);
 
 CREATE TABLE authored (
-    id     TEXT PRIMARY KEY,
-    kind   TEXT NOT NULL,
-    fields TEXT NOT NULL,
-    rev    BIGINT NOT NULL
+    id      TEXT PRIMARY KEY,
+    kind    TEXT NOT NULL,
+    replica TEXT NOT NULL,
+    writer  TEXT NOT NULL,
+    rev     BIGINT NOT NULL
 );
 CREATE INDEX authored_by_rev ON authored (rev);
 

@@ -2,8 +2,8 @@
 
 use roost_model::{
     AgentName, Change, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind,
-    Evidence, FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, RuleName, ServerName,
-    SubjectKind, TermCause, Time, Weight,
+    Evidence, FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, PeerName, RuleName,
+    ServerName, SubjectKind, TermCause, Time, Weight,
 };
 use sqlx::any::AnyRow;
 use sqlx::{Column as _, Row, ValueRef};
@@ -103,7 +103,7 @@ fn display(value: &impl ToString) -> Result<String> {
 text_column! {
     display, str::parse::<Self> =>
     String, Uuid, ServerName, CheckName, CheckStatus, AgentName, GroupName, Endpoint,
-    RuleName, DeliveryState, Mode, EventKind, SubjectKind, MoveCause, TermCause, FailoverCause,
+    RuleName, PeerName, DeliveryState, Mode, EventKind, SubjectKind, MoveCause, TermCause, FailoverCause,
 }
 
 json_column!(

@@ -27,7 +27,7 @@ use std::sync::Arc;
 use roost_model::{DatabaseKind, Time};
 use sqlx::AnyPool;
 
-pub use self::authored::{Authored, AuthoredRow};
+pub use self::authored::{Authored, AuthoredRow, WriterRow};
 use self::backend::Backend;
 use self::clock::Clock;
 use self::connection::Connection;

@@ -4,7 +4,7 @@ use roost_model::{Page, Paging};
 use uuid::Uuid;
 
 use crate::sql::{page, put, select, sql};
-use crate::{AlertRow, Fenced, LatestRow, NotificationRow, Result, Store};
+use crate::{AlertRow, Fenced, LatestRow, NotificationRow, Queued, Result, Store};
 
 impl Store {
     /// The last alerts to resolve, newest first.
@@ -22,6 +22,18 @@ impl Store {
     /// The delivery log, newest first.
     pub async fn notifications(&self, paging: Paging) -> Result<Page<NotificationRow>> {
         page(&mut self.connection().await?, |all| all, "rev DESC, place DESC", paging).await
+    }
+
+    /// Whether a notification of this site's has yet to be delivered or given up.
+    pub async fn is_pending(&self, Queued { rev, place, .. }: Queued) -> Result<bool> {
+        let pending =
+            sql("SELECT COUNT(*) FROM notifications WHERE delivery = 'pending' AND rev = ");
+        pending
+            .bind(&rev)
+            .push(" AND place = ")
+            .bind(&place)
+            .value(&mut self.connection().await?)
+            .await
     }
 
     /// The lanes that have something to send.

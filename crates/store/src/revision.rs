@@ -7,7 +7,8 @@ use crate::sql::{Record, put, select, sql};
 use crate::{
     AgentRow, AlertRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, EventDraft, FailoverRow,
     GroupRow, HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow,
-    NotificationRow, Result, RevokedAgentRow, ServerRow, Store, TermRow, events,
+    NotificationRow, PeerRow, Result, RevokedAgentRow, ServerRow, Store, TermRow, WriterRow,
+    events,
 };
 
 /// Rows of present state. Nothing is ever taken out of a view except by a row that says so.
@@ -20,6 +21,8 @@ pub struct Rows {
     pub revoked_agents: Vec<RevokedAgentRow>,
     pub credentials: Vec<CredentialRow>,
     pub authored: Vec<AuthoredRow>,
+    pub writers: Vec<WriterRow>,
+    pub peers: Vec<PeerRow>,
     pub monitors: Vec<MonitorRow>,
     pub commands: Vec<CommandRow>,
     pub alerts: Vec<AlertRow>,
@@ -93,6 +96,8 @@ async fn read_delta(
             revoked_agents: after(connection, seen).await?,
             credentials: after(connection, seen).await?,
             authored: after(connection, seen).await?,
+            writers: after(connection, seen).await?,
+            peers: after(connection, seen).await?,
             monitors: after(connection, seen).await?,
             commands: after(connection, seen).await?,
             alerts: alerts_after(connection, seen).await?,
@@ -147,6 +152,8 @@ impl Transaction {
         put::<AgentRow>(connection, &rows.agents).await?;
         put::<CredentialRow>(connection, &rows.credentials).await?;
         put::<AuthoredRow>(connection, &rows.authored).await?;
+        put::<WriterRow>(connection, &rows.writers).await?;
+        put::<PeerRow>(connection, &rows.peers).await?;
         put::<MonitorRow>(connection, &rows.monitors).await?;
         put::<CommandRow>(connection, &rows.commands).await?;
         put::<AlertRow>(connection, &rows.alerts).await?;

@@ -55,6 +55,12 @@ impl Database {
         }
     }
 
+    /// Copies an SQLite database while it is in use.
+    pub async fn back_up(&self, to: &std::path::Path) {
+        let copy = sqlx::query("VACUUM INTO $1").bind(to.to_str().unwrap());
+        copy.execute(&mut self.session().await.0).await.unwrap();
+    }
+
     /// Holds up every heartbeat and every change, but no read, until the session is dropped.
     pub async fn stall_writes(&self) -> Session {
         let mut session = self.session().await;

@@ -15,8 +15,8 @@ use crate::process::print;
 pub enum TokenCommand {
     /// Print a new token; it works before any server has started
     Create {
-        /// What its holder may do; an agent token only enrols agents
-        #[arg(long, value_parser = role(&["admin", "operator", "viewer", "agent"]))]
+        /// What its holder may do; an agent token only enrols agents, and a peer token only reads the feed
+        #[arg(long, value_parser = role(&["admin", "operator", "viewer", "agent", "peer"]))]
         role: Role,
         /// What to call it in lists and events
         #[arg(long)]

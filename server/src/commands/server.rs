@@ -48,6 +48,9 @@ pub struct Args {
     /// Its weight when it first joins
     #[arg(long, default_value = "1")]
     weight: Weight,
+    /// What to call this cloud among sites [default: the name that its first peer has for it]
+    #[arg(long, value_name = "NAME")]
+    site: Option<roost_model::SiteName>,
     /// Start in maintenance
     #[arg(long)]
     maintenance: bool,
@@ -115,6 +118,7 @@ impl Args {
             host,
             group: self.group,
             weight: self.weight,
+            site: self.site,
             maintenance: self.maintenance,
             rejoin: self.rejoin,
             lease: self.lease,

@@ -11,6 +11,7 @@ mod notifications;
 mod saved;
 mod servers;
 mod sign_in;
+mod sites;
 mod users;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -39,6 +40,7 @@ pub fn all() -> Routes {
         saved::routes,
         events::routes,
         availability::routes,
+        sites::routes,
         sign_in::routes,
         users::routes,
     ]

@@ -62,6 +62,11 @@ impl View {
     fn caller(&self, id: uuid::Uuid) -> Result<Caller, Problem> {
         let user = self.object::<UserFields>(id);
         let user = user.ok_or_else(|| Problem::unauthenticated("This user has been removed."))?;
+        if user.disabled {
+            return Err(Problem::unauthenticated(
+                "This user is disabled; an admin can enable them.",
+            ));
+        }
         Ok(Caller { name: user.name.to_string(), role: user.role, user: Some(id) })
     }
 }

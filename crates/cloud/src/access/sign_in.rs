@@ -5,7 +5,7 @@ use std::time::Duration;
 use roost_model::action::Action;
 use roost_model::{
     Caller, EventKind, Invitation, IssuedInvitation, NewInvitation, NewUser, Problem, Role, Secret,
-    SignIn,
+    SignIn, UserPatch,
 };
 use roost_store::{CredentialRow, Grant, SecretHash, UserFields};
 use uuid::Uuid;
@@ -27,12 +27,12 @@ pub struct SignedIn {
 impl Ledger {
     pub async fn sign_in(&self, SignIn { name, password }: SignIn) -> Result<SignedIn, Problem> {
         self.catch_up().await?;
-        let user = self.view().user(&name).ok();
+        let user = self.view().signing_in(&name).ok();
         let is_right =
             password::verify(&password, user.as_ref().map(|(_, user)| &user.password_hash)).await?;
         let wrong = || Problem::unauthenticated("The name or the password is wrong.");
         let verified = user.filter(|_| is_right).ok_or_else(wrong)?;
-        self.change_as(name.as_str(), |draft| match draft.view.user(&name) {
+        self.change_as(name.as_str(), |draft| match draft.view.signing_in(&name) {
             // The password may have been changed while it was being checked.
             Ok((id, user)) if user.password_hash == verified.1.password_hash => draft.sign_in(id),
             _ => Err(wrong()),
@@ -99,7 +99,9 @@ impl Ledger {
                 as_invitation(draft.view.credential(hash, draft.now, LINK).map_err(lapsed)?)?;
             draft.revoke(|row| row.secret_hash == hash);
             let id = match user {
-                Some(id) => draft.update_user(id, None, Some(password_hash)).map(|user| user.id)?,
+                Some(id) => draft
+                    .update_user(id, &UserPatch::default(), Some(password_hash))
+                    .map(|user| user.id)?,
                 None => {
                     draft
                         .add_user(&NewUser { name: name.clone(), role, password }, password_hash)?

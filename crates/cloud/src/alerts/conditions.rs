@@ -103,7 +103,7 @@ impl Survey<'_> {
     }
 
     fn on_monitors(&mut self) {
-        for check in self.view.checks.values().filter(|check| check.is_monitor()) {
+        for check in self.view.checks.values().filter(|check| self.view.probes(check)) {
             if let Some(monitor) =
                 self.view.monitors.get(&check.id).filter(|row| row.status != CheckStatus::Ok)
             {

@@ -22,9 +22,9 @@ impl Cloud {
         let view = self.view();
         let visible = view
             .objects::<DestinationFields>()
-            .filter(|(_, d)| caller.role >= Role::Operator || d.maker.is(caller));
+            .filter(|(_, d)| caller.role >= Role::Operator || d.maker.is(caller, view.cloud.id));
         let mut destinations: Vec<_> =
-            visible.map(|(_, fields)| describe(fields, caller, None)).collect();
+            visible.map(|(_, fields)| describe(&view, fields, caller, None)).collect();
         destinations.sort_by(|a, b| a.name.cmp(&b.name));
         destinations
     }
@@ -38,19 +38,21 @@ impl Cloud {
     ) -> Result<Destination, Problem> {
         self.change_for(caller, |draft| {
             let before = draft.view.destination(name).ok();
-            if before.as_ref().is_some_and(|(_, known)| only_new || !may_edit(known, caller)) {
+            if before.as_ref().is_some_and(|(_, known)| {
+                only_new || !draft.view.may_edit_destination(known, caller)
+            }) {
                 return Err(Problem::name_taken("destination", name));
             }
             let (reach, drawn) =
                 reach_of(spec, before.as_ref().map(|(_, known)| &known.reach), "url")?;
             let (id, maker) = before.map_or_else(
-                || (Uuid::new_v4(), Maker::of(caller)),
+                || (Uuid::new_v4(), Maker::of(caller, draft.view.cloud.id)),
                 |(id, known)| (id, known.maker),
             );
             let fields = DestinationFields { name: name.clone(), maker, reach };
             draft.author(id, Some(&fields))?;
             draft.event(EventKind::NotificationsChanged, format!("Saved the destination {name}."));
-            Ok(describe(fields, caller, drawn))
+            Ok(describe(&draft.view, fields, caller, drawn))
         })
         .await
     }
@@ -62,7 +64,7 @@ impl Cloud {
     ) -> Result<Outcome, Problem> {
         self.change_for(caller, |draft| {
             let (id, known) = draft.view.destination(name)?;
-            if !may_edit(&known, caller) {
+            if !draft.view.may_edit_destination(&known, caller) {
                 return Err(Problem::forbidden(format!(
                     "{name} is {}'s, and only they or an admin delete it.",
                     known.maker.name
@@ -86,7 +88,7 @@ impl Cloud {
         name: &DestinationName,
     ) -> Result<TestAnswer, Problem> {
         let (_, known) = self.view().destination(name)?;
-        if caller.role < Role::Operator && !known.maker.is(caller) {
+        if caller.role < Role::Operator && !known.maker.is(caller, self.view().cloud.id) {
             return Err(Problem::no_such("destination", name));
         }
         Ok(self.send_test(caller, &known.reach).await)
@@ -105,6 +107,14 @@ impl Cloud {
 }
 
 impl View {
+    pub(crate) fn may_edit_destination(
+        &self,
+        destination: &DestinationFields,
+        caller: &Caller,
+    ) -> bool {
+        caller.role == Role::Admin || destination.maker.is(caller, self.cloud.id)
+    }
+
     pub(super) fn destination(
         &self,
         name: &DestinationName,
@@ -125,14 +135,15 @@ pub(super) fn answer_for(caller: &Caller, answer: String) -> String {
     }
 }
 
-fn may_edit(destination: &DestinationFields, caller: &Caller) -> bool {
-    caller.role == Role::Admin || destination.maker.is(caller)
-}
-
-fn describe(fields: DestinationFields, caller: &Caller, secret: Option<Secret>) -> Destination {
-    let (editable, host) = (may_edit(&fields, caller), host_of(&fields.reach));
+fn describe(
+    view: &View,
+    fields: DestinationFields,
+    caller: &Caller,
+    secret: Option<Secret>,
+) -> Destination {
+    let (editable, host) = (view.may_edit_destination(&fields, caller), host_of(&fields.reach));
     let DestinationFields { name, maker, reach: Reach { kind, from, to, .. } } = fields;
-    Destination { name, kind, host, from, to, owner: maker.name, editable, secret }
+    Destination { name, kind, host, from, to, owner: view.name_of(&maker), editable, secret }
 }
 
 /// The only part of a destination's URL that is not secret.

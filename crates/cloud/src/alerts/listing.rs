@@ -42,7 +42,8 @@ impl<'a> Silences<'a> {
                 (agent.is_some() || check.is_some())
                     && self.view.alert_matches(alert, search, false)
             };
-            server.is_some() && *server == window.server || search.as_ref().is_some_and(is_picked)
+            server.is_some() && server.as_ref() == self.view.server_of(window)
+                || search.as_ref().is_some_and(is_picked)
         };
         self.windows.iter().find(covers).map(|(window, _)| &window.name)
     }

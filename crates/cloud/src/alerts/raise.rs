@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use roost_engine::alerting::Vigil;
 use roost_model::{AlertState, AlertSubject, DeliveryState, Notice, Problem, RuleName, Time};
-use roost_store::{AlertRow, NotificationRow};
+use roost_store::{AlertRow, NotificationRow, Queued};
 use uuid::Uuid;
 
 use super::conditions::Conditions;
@@ -59,16 +59,16 @@ impl Cloud {
         );
 
         let is_ripe = |subject: &AlertSubject| vigil.is_ripe(subject, uptime);
-        if steps(&self.view(), &conditions, is_ripe, self.ledger.now()).is_empty() {
-            return Ok(());
+        if !steps(&self.view(), &conditions, is_ripe, self.ledger.now()).is_empty() {
+            self.change_as_master(epoch, |draft| {
+                steps(&draft.view, &conditions, is_ripe, draft.now)
+                    .into_iter()
+                    .for_each(|step| draft.take(step));
+                Ok(())
+            })
+            .await?;
         }
-        self.change_as_master(epoch, |draft| {
-            steps(&draft.view, &conditions, is_ripe, draft.now)
-                .into_iter()
-                .for_each(|step| draft.take(step));
-            Ok(())
-        })
-        .await
+        self.notify_for_sites(epoch).await
     }
 
     /// Makes a change only within this epoch. A takeover needs the lock under which that is checked.
@@ -121,8 +121,11 @@ fn steps(
     }));
 
     let (routes, silences) = (view.routes(), Silences::at(view, now));
+    let shared = view.shared_monitors();
     let step = |mut alert: AlertRow| {
-        let tell = if silences.of(&alert).is_some() {
+        let is_shared = alert.resolved_at.is_none()
+            && view.monitor_of(&alert.subject).is_some_and(|id| shared.contains(&id));
+        let tell = if is_shared || silences.of(&alert).is_some() {
             Vec::new()
         } else {
             notify(view, &mut alert, &routes)
@@ -141,11 +144,7 @@ fn steps(
 fn notify(view: &View, alert: &mut AlertRow, routes: &[Route]) -> Vec<(Uuid, RuleName)> {
     let is_due = |route: &&Route| match alert.resolved_at {
         Some(_) => alert.notified.contains(&route.id),
-        None => {
-            alert.acknowledged.is_none()
-                && !alert.notified.contains(&route.id)
-                && view.alert_matches(alert, &route.search, false)
-        }
+        None => route.is_due(view, alert),
     };
     let due: Vec<_> = routes.iter().filter(is_due).collect();
     match alert.resolved_at {
@@ -155,37 +154,42 @@ fn notify(view: &View, alert: &mut AlertRow, routes: &[Route]) -> Vec<(Uuid, Rul
     due.into_iter().map(|route| (route.lane, route.name.clone())).collect()
 }
 
+/// What there is to tell of an alert as it stands.
+pub(super) fn notice_of(alert: &AlertRow) -> Notice {
+    Notice {
+        id: Uuid::new_v4(),
+        alert_id: alert.id,
+        state: if alert.resolved_at.is_some() { AlertState::Resolved } else { AlertState::Firing },
+        summary: alert.summary.clone(),
+        severity: alert.severity,
+        subject: alert.subject.clone(),
+        at: alert.resolved_at.unwrap_or(alert.opened_at),
+    }
+}
+
 impl Draft<'_> {
     fn take(&mut self, Step { alert, tell }: Step) {
         for (lane, rule) in tell {
-            let notice = Notice {
-                id: Uuid::new_v4(),
-                alert_id: alert.id,
-                state: if alert.resolved_at.is_some() {
-                    AlertState::Resolved
-                } else {
-                    AlertState::Firing
-                },
-                summary: alert.summary.clone(),
-                severity: alert.severity,
-                subject: alert.subject.clone(),
-                at: alert.resolved_at.unwrap_or(alert.opened_at),
-            };
-            let row = NotificationRow {
-                rev: self.stamp(),
-                place: self.history.notifications.len(),
-                lane,
-                rule,
-                notice,
-                delivery: DeliveryState::Pending,
-                queued_at: self.now,
-                attempts: 0,
-                attempted_at: None,
-                attempted_by: None,
-                answer: None,
-            };
-            self.history.notifications.push(row);
+            self.queue(lane, rule, notice_of(&alert));
         }
         self.put_alert(alert);
+    }
+
+    pub(super) fn queue(&mut self, lane: Uuid, rule: RuleName, notice: Notice) -> Queued {
+        let (rev, place) = (self.stamp(), self.history.notifications.len());
+        self.history.notifications.push(NotificationRow {
+            rev,
+            place,
+            lane,
+            rule,
+            notice,
+            delivery: DeliveryState::Pending,
+            queued_at: self.now,
+            attempts: 0,
+            attempted_at: None,
+            attempted_by: None,
+            answer: None,
+        });
+        Queued { site: self.view.cloud.id, rev, place }
     }
 }

@@ -8,7 +8,7 @@ use roost_model::{
     Problem, Rule, RuleName, RuleSpec, SavedPage, Secret, Shelf, TestAnswer,
 };
 use roost_store::{
-    DestinationFields, NotificationRow, Reach, RuleFields, SavedFields, Sink, Source,
+    AlertRow, DestinationFields, NotificationRow, Reach, RuleFields, SavedFields, Sink, Source,
 };
 use uuid::Uuid;
 
@@ -25,6 +25,15 @@ pub struct Route {
     pub lane: Uuid,
 }
 
+impl Route {
+    /// Whether this rule has yet to be told that an open alert fires.
+    pub(super) fn is_due(&self, view: &View, alert: &AlertRow) -> bool {
+        alert.acknowledged.is_none()
+            && !alert.notified.contains(&self.id)
+            && view.alert_matches(alert, &self.search, false)
+    }
+}
+
 impl View {
     pub(super) fn routes(&self) -> Vec<Route> {
         let route = |(id, RuleFields { name, source, sink })| {
@@ -32,6 +41,7 @@ impl View {
                 Source::Query(query) => query,
                 Source::Search(saved) => self.object::<SavedFields>(saved)?.spec.query,
             };
+            self.reach(id)?;
             Some(Route { id, name, search: query.parse().ok()?, lane: lane(id, &sink) })
         };
         self.objects().filter_map(route).collect()
@@ -41,7 +51,7 @@ impl View {
     pub(super) fn reach(&self, lane: Uuid) -> Option<Reach> {
         match self.object::<RuleFields>(lane).map(|rule| rule.sink) {
             Some(Sink::Own(reach)) => Some(reach),
-            Some(Sink::Destination(id)) => self.reach(id),
+            Some(Sink::Destination(id)) => self.object::<DestinationFields>(id).map(|to| to.reach),
             None => self.object::<DestinationFields>(lane).map(|destination| destination.reach),
         }
     }
@@ -74,6 +84,13 @@ impl View {
         RuleFields { name, source, sink }: RuleFields,
         secret: Option<Secret>,
     ) -> Rule {
+        let broken = match (&source, self.reach(id)) {
+            (Source::Search(id), _) if self.object::<SavedFields>(*id).is_none() => {
+                Some("saved search")
+            }
+            (_, None) => Some("destination"),
+            (_, Some(_)) => None,
+        };
         let (query, search) = match source {
             Source::Query(query) => (Some(query).filter(|query| !query.is_empty()), None),
             Source::Search(saved) => {
@@ -88,6 +105,9 @@ impl View {
             search,
             destination,
             host: self.reach(id).as_ref().map(host_of).unwrap_or_default(),
+            broken: broken.map(|what| {
+                format!("Its {what} was deleted at another site, or has yet to arrive.")
+            }),
             secret,
         }
     }

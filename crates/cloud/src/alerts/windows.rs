@@ -11,7 +11,7 @@ use roost_model::{
     Caller, EventKind, Intent, MaintenanceWindow, Outcome, Problem, ServerName, ServerPatch, Time,
     WindowName, WindowSpec,
 };
-use roost_store::{Duty, ServerRow, WindowFields};
+use roost_store::{Duty, ServerAt, ServerRow, WindowFields};
 use uuid::Uuid;
 
 use crate::Cloud;
@@ -34,16 +34,18 @@ fn occurrence(window: &WindowFields, now: Time) -> Option<Range<Time>> {
     Schedule { start, zone, length, weekly: window.weekly }.occurrence(now)
 }
 
-fn describe(window: WindowFields, now: Time) -> MaintenanceWindow {
+fn describe(view: &View, window: WindowFields, now: Time) -> MaintenanceWindow {
     let (begins_at, ends_at) = occurrence(&window, now).map(|span| (span.start, span.end)).unzip();
     let WindowFields { name, reason, query, server, start, time_zone, duration_ms, weekly, by } =
         window;
     let active = begins_at.is_some_and(|begins| begins <= now);
+    let elsewhere = server.as_ref().map(|server| server.site).filter(|site| *site != view.cloud.id);
     MaintenanceWindow {
         name,
         reason,
         query,
-        server,
+        server: server.map(|server| server.name),
+        server_site: elsewhere.map(|site| view.site_name(site)),
         start,
         time_zone,
         duration_ms,
@@ -56,6 +58,15 @@ fn describe(window: WindowFields, now: Time) -> MaintenanceWindow {
 }
 
 impl View {
+    /// A window's server, unless that is another site's.
+    pub(super) fn server_of<'a>(&self, window: &'a WindowFields) -> Option<&'a ServerName> {
+        window
+            .server
+            .as_ref()
+            .filter(|server| server.site == self.cloud.id)
+            .map(|server| &server.name)
+    }
+
     pub(super) fn running_windows(
         &self,
         now: Time,
@@ -77,7 +88,7 @@ impl View {
         let running: Vec<_> = self.running_windows(now).collect();
         let turn = |server: &ServerRow| {
             let own =
-                running.iter().filter(|(window, _)| window.server.as_ref() == Some(&server.name));
+                running.iter().filter(|(window, _)| self.server_of(window) == Some(&server.name));
             match (own.max_by_key(|(_, span)| span.end), &server.duty) {
                 (Some((window, span)), _) if server.window_began != Some(span.start) => {
                     Some(Turn::Enter(window.clone(), span.clone()))
@@ -97,8 +108,11 @@ impl View {
 
 impl Cloud {
     pub fn windows(&self) -> Vec<MaintenanceWindow> {
-        let mut windows: Vec<_> =
-            self.view().objects().map(|(_, window)| describe(window, self.ledger.now())).collect();
+        let mut windows: Vec<_> = self
+            .view()
+            .objects()
+            .map(|(_, window)| describe(&self.view(), window, self.ledger.now()))
+            .collect();
         windows.sort_by_key(|window| {
             (window.begins_at.is_none(), window.begins_at, window.name.clone())
         });
@@ -106,7 +120,7 @@ impl Cloud {
     }
 
     pub fn window(&self, name: &WindowName) -> Result<MaintenanceWindow, Problem> {
-        Ok(describe(self.view().window(name)?.1, self.ledger.now()))
+        Ok(describe(&self.view(), self.view().window(name)?.1, self.ledger.now()))
     }
 
     pub async fn put_window(
@@ -127,7 +141,7 @@ impl Cloud {
             draft
                 .event(EventKind::WindowChanged, format!("Saved the maintenance window {name}."))
                 .reason = Some(window.reason.clone());
-            Ok(describe(window, draft.now))
+            Ok(describe(&draft.view, window, draft.now))
         })
         .await
     }
@@ -224,9 +238,15 @@ fn checked(draft: &Draft, name: &WindowName, spec: WindowSpec) -> Result<WindowF
             "must pick something, unless a server is given; kind:* picks every agent and check",
         ));
     }
-    if server.as_ref().is_some_and(|server| draft.view.server(server).is_err()) {
-        return Err(Problem::of_field("server", "names no server"));
-    }
+    let before = draft.view.window(name).ok().and_then(|(_, window)| window.server);
+    let server = match (server, before) {
+        (None, _) => None,
+        (Some(name), Some(before)) if before.name == name => Some(before),
+        (Some(name), _) if draft.view.servers.contains_key(&name) => {
+            Some(ServerAt { site: draft.view.cloud.id, name })
+        }
+        (Some(_), _) => return Err(Problem::of_field("server", "names no server")),
+    };
     if !(1_000..=7 * 86_400_000).contains(&duration_ms) {
         return Err(Problem::of_field("duration_ms", "must be from a second to a week"));
     }

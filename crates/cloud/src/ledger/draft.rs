@@ -5,13 +5,13 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use roost_model::{
-    AgentName, Change, CheckName, EventKind, GroupName, Outcome, Problem, ServerName, SubjectKind,
-    Time,
+    AgentName, Change, CheckName, EventKind, FeedChange, GroupName, Outcome, PeerName, Problem,
+    ServerName, SubjectKind, Time,
 };
 use roost_store::{
-    AgentRow, AlertRow, Authored, AuthoredRow, CommandRow, CredentialRow, EventDraft, GroupRow,
-    History, ModeChangeRow, MonitorChangeRow, MonitorRow, Removal, RevokedAgentRow, Rows,
-    ServerRow, TermRow, Transaction,
+    AgentRow, AlertRow, AuthoredRow, CommandRow, CredentialRow, EventDraft, GroupRow, History,
+    ModeChangeRow, MonitorChangeRow, MonitorRow, PeerRow, Removal, RevokedAgentRow, Rows,
+    ServerRow, TermRow, Transaction, WriterRow,
 };
 use tokio::sync::MutexGuard;
 use uuid::Uuid;
@@ -47,6 +47,7 @@ struct Written {
     revoked_agents: Vec<RevokedAgentRow>,
     credentials: BTreeMap<roost_store::SecretHash, CredentialRow>,
     authored: BTreeMap<Uuid, AuthoredRow>,
+    peers: BTreeMap<PeerName, PeerRow>,
     monitors: BTreeMap<Uuid, MonitorRow>,
     commands: Vec<CommandRow>,
     alerts: BTreeMap<Uuid, AlertRow>,
@@ -184,15 +185,23 @@ impl<'a> Draft<'a> {
         self.view.put_command(row);
     }
 
-    /// Writes an object that people author, or with `None` deletes it.
-    pub fn author<T: Authored>(&mut self, id: Uuid, object: Option<&T>) -> Result<(), Problem> {
-        let mut row =
-            self.view.authored.get(&id).cloned().unwrap_or_else(|| AuthoredRow::new::<T>(id));
-        row.write(object, self.view.cloud.id)?;
+    pub fn put_peer(&mut self, mut row: PeerRow) {
         row.rev = self.stamp();
-        self.written.authored.insert(id, row.clone());
-        self.view.put_authored(row);
-        Ok(())
+        self.written.peers.insert(row.name.clone(), row.clone());
+        self.view.put_peer(row);
+    }
+
+    /// Stores objects as they are given. [`Draft::author`] is the way to change one.
+    pub fn put_replicas(&mut self, changes: Vec<FeedChange>) {
+        let writer = self.view.writer;
+        let mut rows = Vec::new();
+        for FeedChange { id, kind, replica } in changes {
+            let row = AuthoredRow { id, kind, replica, writer, rev: self.stamp() };
+            Arc::make_mut(&mut self.view.writers).insert(writer, row.rev);
+            self.written.authored.insert(id, row.clone());
+            rows.push(row);
+        }
+        self.view.put_authored(rows);
     }
 
     pub fn removal(&self) -> Removal {
@@ -282,7 +291,15 @@ impl<'a> Draft<'a> {
             agents: written.agents.into_values().collect(),
             revoked_agents: written.revoked_agents,
             credentials: written.credentials.into_values().collect(),
+            writers: Vec::from_iter(
+                written
+                    .authored
+                    .values()
+                    .next()
+                    .map(|row| WriterRow { id: row.writer, rev: row.rev }),
+            ),
             authored: written.authored.into_values().collect(),
+            peers: written.peers.into_values().collect(),
             monitors: written.monitors.into_values().collect(),
             commands: written.commands,
             alerts: written.alerts.into_values().collect(),

@@ -1,6 +1,8 @@
 //! The cloud's state in memory, kept current by following the database's revision counter.
 
+mod authoring;
 mod draft;
+mod objects;
 mod planning;
 mod view;
 
@@ -14,6 +16,7 @@ use roost_store::Store;
 use tokio::sync::watch;
 
 pub(crate) use self::draft::{Draft, Subject};
+pub(crate) use self::objects::{NAME, Object};
 pub use self::view::View;
 use crate::trouble::Trouble;
 

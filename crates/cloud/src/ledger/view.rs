@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use roost_link::ListEntry;
-use roost_model::{AgentName, Endpoint, GroupName, Mode, Problem, ServerName};
+use roost_model::{AgentName, Endpoint, GroupName, Mode, PeerName, Problem, ServerName};
 use roost_store::{
-    AgentRow, AlertRow, Authored, AuthoredRow, CheckFields, CloudRow, CommandRow, CredentialRow,
-    Delta, GroupRow, Incarnation, Link, MonitorRow, RevokedAgentRow, SecretHash, ServerRow,
-    TermRow,
+    AgentRow, AlertRow, CloudRow, CommandRow, CredentialRow, Delta, GroupRow, Incarnation, Link,
+    MonitorRow, PeerRow, RevokedAgentRow, SecretHash, ServerRow, TermRow,
 };
 use uuid::Uuid;
 
+use super::Object;
 use crate::work::StoredCheck;
 
 /// An immutable snapshot. The large maps are shared between revisions until one changes them.
@@ -26,7 +26,12 @@ pub struct View {
     pub(crate) agents: Arc<BTreeMap<AgentName, Arc<AgentRow>>>,
     pub(crate) revoked_agents: Arc<HashMap<SecretHash, RevokedAgentRow>>,
     pub(crate) credentials: Arc<HashMap<SecretHash, CredentialRow>>,
-    pub(crate) authored: Arc<BTreeMap<Uuid, AuthoredRow>>,
+    pub(crate) authored: Arc<BTreeMap<Uuid, Arc<Object>>>,
+    /// Who this process is when it writes an object; new with each whole load.
+    pub(crate) writer: Uuid,
+    /// The last revision in which each writer stored an object.
+    pub(crate) writers: Arc<HashMap<Uuid, i64>>,
+    pub(crate) peers: Arc<BTreeMap<PeerName, PeerRow>>,
     /// The authored objects that are checks, and the last revision that could change whom they pick.
     pub(crate) checks: Arc<BTreeMap<Uuid, StoredCheck>>,
     pub(crate) checks_rev: i64,
@@ -42,7 +47,11 @@ impl View {
         if !whole && cloud == self.cloud {
             return Arc::clone(self);
         }
-        let mut view = if whole { Self::default() } else { Self::clone(self) };
+        let mut view = if whole {
+            Self { writer: Uuid::new_v4(), ..Self::default() }
+        } else {
+            Self::clone(self)
+        };
         view.cloud = cloud;
         rows.groups.into_iter().for_each(|row| view.put_group(row));
         rows.servers.into_iter().for_each(|row| view.put_server(row));
@@ -50,7 +59,11 @@ impl View {
         rows.revoked_agents.into_iter().for_each(|row| view.put_revoked_agent(row));
         rows.agents.into_iter().for_each(|row| view.put_agent(row));
         rows.credentials.into_iter().for_each(|row| view.put_credential(row));
-        rows.authored.into_iter().for_each(|row| view.put_authored(row));
+        view.put_authored(rows.authored);
+        rows.writers
+            .into_iter()
+            .for_each(|row| _ = Arc::make_mut(&mut view.writers).insert(row.id, row.rev));
+        rows.peers.into_iter().for_each(|row| view.put_peer(row));
         rows.monitors.into_iter().for_each(|row| view.put_monitor(row));
         rows.commands.into_iter().for_each(|row| view.put_command(row));
         rows.alerts.into_iter().for_each(|row| view.put_alert(row));
@@ -93,16 +106,12 @@ impl View {
         };
     }
 
-    pub(super) fn put_authored(&mut self, row: AuthoredRow) {
-        if row.kind == CheckFields::KIND {
-            self.checks_rev = self.checks_rev.max(row.rev);
-            let checks = Arc::make_mut(&mut self.checks);
-            match StoredCheck::read(&row) {
-                Some(check) => checks.insert(row.id, check),
-                None => checks.remove(&row.id),
-            };
-        }
-        Arc::make_mut(&mut self.authored).insert(row.id, row);
+    pub(super) fn put_peer(&mut self, row: PeerRow) {
+        let peers = Arc::make_mut(&mut self.peers);
+        match row.way {
+            Some(_) => peers.insert(row.name.clone(), row),
+            None => peers.remove(&row.name),
+        };
     }
 
     pub(super) fn put_monitor(&mut self, row: MonitorRow) {
@@ -200,14 +209,5 @@ impl View {
                 endpoint: server.endpoint.clone(),
             })
             .collect()
-    }
-
-    pub(crate) fn object<T: Authored>(&self, id: Uuid) -> Option<T> {
-        self.authored.get(&id)?.read()
-    }
-
-    /// The authored objects of one kind, with their ids.
-    pub(crate) fn objects<T: Authored>(&self) -> impl Iterator<Item = (Uuid, T)> {
-        self.authored.values().filter_map(|row| Some((row.id, row.read()?)))
     }
 }

@@ -54,6 +54,7 @@ impl Cloud {
             hub: Hub::default(),
             inbox: Default::default(),
             observations: Default::default(),
+            contacts: Default::default(),
             halt: CancellationToken::new(),
             enrolments,
             settings,
@@ -69,6 +70,13 @@ impl Cloud {
         cloud.spawn(Self::keep_watch);
 
         let created = cloud.claim_name().await.inspect_err(|_| cloud.halt.cancel())?;
+        if let Some(name) = &cloud.settings.site {
+            cloud
+                .change(|draft| draft.name_site(draft.view.cloud.id, name))
+                .await
+                .inspect_err(|_| cloud.halt.cancel())?;
+        }
+        cloud.spawn(Self::keep_pulling);
         cloud.spawn(Self::keep_tending);
         cloud.spawn(Self::keep_house);
         cloud.spawn(Self::keep_steering);

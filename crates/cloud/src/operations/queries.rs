@@ -17,11 +17,14 @@ impl Draft<'_> {
         new: &GroupName,
     ) -> Result<(), Problem> {
         let view = self.view.clone();
-        let of_agents = |query: &str| renamed(query, AgentField::Group, old, new);
-        let of_alerts = |query: &str| renamed(query, AlertField::Group, old, new);
+        // What replicates keeps the old name too: another site may have a group of that name.
+        let is_shared = view.sites().len() > 1;
+        let of_own_agents = |query: &str| renamed(query, AgentField::Group, old, new, false);
+        let of_agents = |query: &str| renamed(query, AgentField::Group, old, new, is_shared);
+        let of_alerts = |query: &str| renamed(query, AlertField::Group, old, new, is_shared);
 
         for (id, check) in view.objects::<CheckFields>() {
-            if let query @ Some(_) = check.spec.query.as_deref().and_then(of_agents) {
+            if let query @ Some(_) = check.spec.query.as_deref().and_then(of_own_agents) {
                 self.author(
                     id,
                     Some(&CheckFields { spec: CheckSpec { query, ..check.spec }, ..check }),
@@ -49,8 +52,7 @@ impl Draft<'_> {
                     of_agents(&saved.spec.query)
                 }
             };
-            let place = saved.spec.order.iter_mut().find(|name| *old == name.as_str());
-            let is_laid_out = place.map(|name| *name = new.to_string()).is_some();
+            let is_laid_out = succeed(&mut saved.spec.order, old, new, is_shared);
             if is_laid_out || query.is_some() {
                 saved.spec.query = query.unwrap_or(saved.spec.query);
                 self.author(id, Some(&saved))?;
@@ -61,16 +63,28 @@ impl Draft<'_> {
 }
 
 /// The query with the group's new name, if its filter `field` has the old one.
-fn renamed<F>(query: &str, field: F, old: &GroupName, new: &GroupName) -> Option<String>
+fn renamed<F>(query: &str, field: F, old: &GroupName, new: &GroupName, keep: bool) -> Option<String>
 where
     F: FromStr<Err = UnknownWord> + Display + PartialEq,
 {
     let (mut search, field) = (query.parse::<Search<F>>().ok()?, On::Field(field));
-    let values =
-        search.terms.iter_mut().filter(|term| term.on == field).flat_map(|term| &mut term.values);
     let mut is_named = false;
-    for value in values.filter(|value| value.eq_ignore_ascii_case(old.as_str())) {
-        (*value, is_named) = (new.to_string(), true);
+    for term in search.terms.iter_mut().filter(|term| term.on == field) {
+        is_named |= succeed(&mut term.values, old, new, keep);
     }
     is_named.then(|| search.to_string())
+}
+
+/// Puts the new name in the place of the old or, with `keep`, beside it. Says whether the old was there.
+fn succeed(names: &mut Vec<String>, old: &GroupName, new: &GroupName, keep: bool) -> bool {
+    let Some(place) = names.iter().position(|name| name.eq_ignore_ascii_case(old.as_str())) else {
+        return false;
+    };
+    if !keep {
+        names.remove(place);
+    }
+    if !names.iter().any(|name| *new == name.as_str()) {
+        names.insert(place, new.to_string());
+    }
+    true
 }

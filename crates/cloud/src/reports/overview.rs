@@ -66,6 +66,7 @@ impl Cloud {
             groups: &groups,
             checks: &checks,
             droppers: &droppers,
+            peers: &self.peers(),
             database_lost_at: self.database_lost_at(),
             agents,
             conflicts,

@@ -7,12 +7,12 @@ use roost_model::{
     AgentName, Caller, Check, CheckName, CheckSpec, EventKind, GroupName, Labels, Outcome, Problem,
     RunsOn,
 };
-use roost_store::{AgentRow, AuthoredRow, CheckFields};
+use roost_store::{AgentRow, CheckFields};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use crate::Cloud;
-use crate::ledger::{Draft, Subject, View};
+use crate::ledger::{Draft, Object, Subject, View};
 
 /// All of an agent's checks travel in one frame.
 const MOST_AGENT_CHECKS: usize = 200;
@@ -28,8 +28,8 @@ pub struct StoredCheck {
 }
 
 impl StoredCheck {
-    pub fn read(row: &AuthoredRow) -> Option<Self> {
-        let fields: CheckFields = row.read()?;
+    pub fn read(object: &Object) -> Option<Self> {
+        let (row, fields): (_, CheckFields) = (&object.row, object.read()?);
         Some(Self { id: row.id, rev: row.rev, search: fields.spec.search().ok()?, fields })
     }
 
@@ -59,8 +59,16 @@ impl View {
     pub(crate) fn spec_of(&self, check: &StoredCheck) -> CheckSpec {
         CheckSpec {
             group: self.group_name(check.fields.group_id).cloned(),
+            sites: check
+                .is_monitor()
+                .then(|| check.fields.site_ids.iter().map(|site| self.site_name(*site)).collect()),
             ..check.fields.spec.clone()
         }
+    }
+
+    /// Whether a check is a monitor that this site probes.
+    pub(crate) fn probes(&self, check: &StoredCheck) -> bool {
+        check.is_monitor() && check.fields.site_ids.contains(&self.cloud.id)
     }
 
     pub(crate) fn runs(&self, agent: &AgentRow, check: &StoredCheck) -> bool {
@@ -104,8 +112,25 @@ impl Cloud {
                 .map(|group| draft.view.group(group))
                 .transpose()
                 .map_err(|_| Problem::of_field("group", "names no affinity group"))?;
-            let (group_id, spec) = (group.map(|group| group.id), CheckSpec { group: None, ..spec });
-            draft.save_check(before.as_ref(), &CheckFields { name: name.clone(), spec, group_id })
+            // A preference for another site's group is not shown here, and so is not this request's to drop.
+            let foreign = before
+                .as_ref()
+                .and_then(|check| check.fields.group_id)
+                .filter(|id| !draft.view.groups.contains_key(id));
+            let group_id = group.map(|group| group.id).or(foreign);
+            let mut site_ids =
+                match (&spec.sites, before.as_ref().filter(|check| check.is_monitor())) {
+                    _ if spec.runs_on == RunsOn::Agents => Vec::new(),
+                    (Some(names), _) => draft.view.site_ids(names)?,
+                    (None, Some(before)) => before.fields.site_ids.clone(),
+                    (None, None) => vec![draft.view.cloud.id],
+                };
+            site_ids.sort();
+            let spec = CheckSpec { group: None, sites: None, ..spec };
+            draft.save_check(
+                before.as_ref(),
+                &CheckFields { name: name.clone(), spec, group_id, site_ids },
+            )
         })
         .await?;
         self.check(name).await
@@ -155,7 +180,13 @@ impl Draft<'_> {
             return Ok(());
         }
         let (name, shown_before) = (&after.name, before.map(|check| self.view.spec_of(check)));
-        self.author(before.map_or_else(Uuid::new_v4, |check| check.id), Some(after))?;
+        // Only monitors replicate, so a check that becomes one, or stops being one, is a new object.
+        let id = match before {
+            Some(before) if before.fields.spec.runs_on == after.spec.runs_on => before.id,
+            Some(before) => self.author::<CheckFields>(before.id, None).map(|()| Uuid::new_v4())?,
+            None => Uuid::new_v4(),
+        };
+        self.author(id, Some(after))?;
         self.note_fields(
             name,
             shown_before.as_ref(),

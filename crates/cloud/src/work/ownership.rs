@@ -11,12 +11,12 @@ impl Draft<'_> {
     pub(crate) fn settle_monitors(&mut self) {
         let checks = self.view.checks.clone();
         let is_retired = |row: &&MonitorRow| {
-            row.owner.is_some() && checks.get(&row.check_id).is_none_or(|c| !c.is_monitor())
+            row.owner.is_some() && checks.get(&row.check_id).is_none_or(|c| !self.view.probes(c))
         };
         for row in self.view.monitors.values().filter(is_retired).cloned().collect::<Vec<_>>() {
             self.begin_epoch(
                 MonitorRow { owner: None, ..row },
-                "It is no longer a monitor.".to_owned(),
+                "This site no longer probes it.".to_owned(),
             );
         }
 
@@ -33,7 +33,7 @@ impl Draft<'_> {
             .filter(|server| server.life == Life::Up)
             .map(owner)
             .collect();
-        let monitors: Vec<_> = checks.values().filter(|check| check.is_monitor()).collect();
+        let monitors: Vec<_> = checks.values().filter(|check| self.view.probes(check)).collect();
         let claims: Vec<_> = monitors
             .iter()
             .map(|check| Claim {

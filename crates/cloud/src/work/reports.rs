@@ -96,7 +96,7 @@ impl Cloud {
                 CheckStatus::Unknown => &mut agents.unknown,
             } += 1;
         }
-        let monitor = view.monitors.get(&check.id).filter(|_| check.is_monitor());
+        let monitor = view.monitors.get(&check.id).filter(|_| view.probes(check));
         let announced = monitor.filter(|_| self.is_healthy());
         Check {
             name: check.fields.name.clone(),
@@ -106,6 +106,7 @@ impl Cloud {
                 .or(worst)
                 .unwrap_or(CheckStatus::Unknown),
             agents,
+            elsewhere: check.is_monitor() && !view.probes(check),
             owner: monitor.and_then(|monitor| monitor.owner.clone()),
             epoch: monitor.map(|monitor| monitor.epoch),
             since: announced.map(|monitor| monitor.since),

@@ -76,6 +76,7 @@ pub struct UserFields {
     pub role: Role,
     /// An argon2 hash in PHC form.
     pub password_hash: Secret,
+    pub disabled: bool,
 }
 
 impl Authored for UserFields {

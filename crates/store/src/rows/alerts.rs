@@ -2,15 +2,14 @@
 
 use roost_model::{
     Acknowledgement, AlertSubject, Caller, CheckStatus, DeliveryState, DestinationKind,
-    DestinationName, Notice, RuleName, SavedName, SavedSpec, Secret, ServerName, Shelf, Time,
-    WindowName,
+    DestinationName, Notice, RuleName, SavedName, SavedSpec, Secret, Shelf, Time, WindowName,
 };
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::Authored;
 use crate::column::json_column;
 use crate::sql::record;
+use crate::{Authored, ServerAt};
 
 record! {
     pub struct AlertRow in "alerts" by "id" {
@@ -51,15 +50,19 @@ json_column!(AlertSubject, Acknowledgement, Notice);
 pub struct Maker {
     pub user: Option<Uuid>,
     pub name: String,
+    /// A token is known by its name at this site alone.
+    pub site: Uuid,
 }
 
 impl Maker {
-    pub fn of(caller: &Caller) -> Self {
-        Self { user: caller.user, name: caller.name.clone() }
+    pub fn of(caller: &Caller, site: Uuid) -> Self {
+        Self { user: caller.user, name: caller.name.clone(), site }
     }
 
-    pub fn is(&self, caller: &Caller) -> bool {
-        self.user == caller.user && (self.user.is_some() || self.name == caller.name)
+    /// Whether it is `caller`, who asks at `site`.
+    pub fn is(&self, caller: &Caller, site: Uuid) -> bool {
+        self.user == caller.user
+            && (self.user.is_some() || (&self.name, self.site) == (&caller.name, site))
     }
 }
 
@@ -109,7 +112,7 @@ pub struct WindowFields {
     pub name: WindowName,
     pub reason: String,
     pub query: Option<String>,
-    pub server: Option<ServerName>,
+    pub server: Option<ServerAt>,
     pub start: String,
     pub time_zone: String,
     pub duration_ms: u64,

@@ -4,6 +4,7 @@ mod access;
 mod agent;
 mod alerts;
 mod server;
+mod sites;
 mod work;
 
 use roost_model::{GroupName, Time};
@@ -14,6 +15,7 @@ pub use self::access::*;
 pub use self::agent::*;
 pub use self::alerts::*;
 pub use self::server::*;
+pub use self::sites::*;
 pub use self::work::*;
 use crate::column::json_column;
 use crate::sql::record;

@@ -13,13 +13,15 @@ use crate::Authored;
 use crate::column::json_column;
 use crate::sql::record;
 
-/// A check as it was authored. Its preferred group is kept by id, and not in `spec`.
+/// A check as it was authored. Its preferred group and its sites are kept by id, and not in `spec`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CheckFields {
     pub name: CheckName,
     #[serde(flatten)]
     pub spec: CheckSpec,
     pub group_id: Option<Uuid>,
+    /// The sites that probe a monitor.
+    pub site_ids: Vec<Uuid>,
 }
 
 impl Authored for CheckFields {

@@ -1,0 +1,147 @@
+//! What lost a merge. It is read from the replicas, so every site lists the same and settles it for all.
+
+use roost_engine::merge;
+use roost_model::replica::Version;
+use roost_model::words::one_line;
+use roost_model::{Caller, Conflict, Contender, EventKind, Outcome, Problem};
+use serde_json::Value;
+
+use super::Kind;
+use crate::Cloud;
+use crate::ledger::{Draft, Object, View};
+
+/// A conflict, with what it takes to settle it.
+struct Found {
+    conflict: Conflict,
+    object: Object,
+    /// The values that won and that lost, unless the whole object was deleted.
+    values: Option<(Value, Value)>,
+}
+
+impl View {
+    fn conflicts(&self, caller: &Caller) -> Vec<Found> {
+        self.authored
+            .values()
+            .flat_map(|object| self.conflicts_of(object, caller).unwrap_or_default())
+            .collect()
+    }
+
+    fn conflicts_of(&self, object: &Object, caller: &Caller) -> Option<Vec<Found>> {
+        let (id, reading) = (object.row.id, &object.reading);
+        if !reading.deleted && reading.losers().next().is_none() {
+            return None;
+        }
+        let kind = Kind::named(&object.row.kind)
+            .filter(|kind| (kind.may_edit)(id, object.values(), self, caller))?;
+        let noun = kind.standing(object.values())?.noun;
+        let found = |field: Option<&str>, kept: Option<&Version>, lost: &Version| {
+            let contender = |version: &Version| Contender {
+                site: self.site_name(version.site),
+                value: field
+                    .filter(|field| !kind.secrets.contains(field))
+                    .map(|_| self.shown(&version.value)),
+            };
+            let conflict = Conflict {
+                id: format!(
+                    "{}.{}.{}.{}",
+                    id.simple(),
+                    lost.writer.simple(),
+                    lost.counter,
+                    field.unwrap_or("deleted")
+                ),
+                kind: noun.to_owned(),
+                name: object.name().unwrap_or(noun).to_owned(),
+                field: field.map(str::to_owned),
+                kept: kept.map(contender),
+                lost: contender(lost),
+            };
+            Found {
+                conflict,
+                object: object.clone(),
+                values: kept.map(|kept| (kept.value.clone(), lost.value.clone())),
+            }
+        };
+        Some(if reading.deleted {
+            let last_edit =
+                reading.fields.values().flatten().max_by_key(|version| version.counter)?;
+            vec![found(None, None, last_edit)]
+        } else {
+            reading
+                .losers()
+                .map(|(field, kept, lost)| found(Some(field), Some(kept), lost))
+                .collect()
+        })
+    }
+
+    /// A value as a person reads it, with names in the place of ids.
+    fn shown(&self, value: &Value) -> String {
+        let joined = |values: Vec<&Value>| {
+            values.into_iter().map(|value| self.shown(value)).collect::<Vec<_>>().join(", ")
+        };
+        match value {
+            Value::Null => "none".to_owned(),
+            Value::String(text) => {
+                let named = text.parse().ok().and_then(|id| self.authored.get(&id)?.name());
+                one_line(named.unwrap_or(text), 200)
+            }
+            Value::Array(items) => joined(items.iter().collect()),
+            Value::Object(fields) => joined(fields.values().collect()),
+            Value::Bool(_) | Value::Number(_) => value.to_string(),
+        }
+    }
+}
+
+impl Cloud {
+    /// Those on objects that the caller may change.
+    pub fn conflicts(&self, caller: &Caller) -> Vec<Conflict> {
+        let mut all: Vec<_> =
+            self.view().conflicts(caller).into_iter().map(|found| found.conflict).collect();
+        all.sort_by(|a, b| (&a.kind, &a.name, &a.id).cmp(&(&b.kind, &b.name, &b.id)));
+        all
+    }
+
+    /// Makes what lost count after all or, unless `restore`, lets it go.
+    pub async fn settle_conflict(
+        &self,
+        caller: &Caller,
+        id: &str,
+        restore: bool,
+    ) -> Result<Outcome, Problem> {
+        self.change_for(caller, |draft| {
+            let found =
+                draft.view.conflicts(caller).into_iter().find(|found| found.conflict.id == id);
+            let gone =
+                || Problem::not_found("There is no such conflict; someone may have settled it.");
+            let summary = draft.settle(found.ok_or_else(gone)?, restore);
+            Ok(draft.outcome(EventKind::SitesChanged, summary))
+        })
+        .await
+    }
+}
+
+impl Draft<'_> {
+    fn settle(&mut self, Found { conflict, object, values }: Found, restore: bool) -> String {
+        let (id, kind) = (object.row.id, &object.row.kind);
+        let what = format!("the {} {}", conflict.kind, conflict.name);
+        let summary = match conflict.field.zip(values) {
+            Some((field, (kept, lost))) => {
+                let value = if restore { lost } else { kept };
+                self.rewrite(id, kind, |replica, by| merge::decide(replica, &field, value, by));
+                let deed = if restore { "Restored" } else { "Dismissed" };
+                format!("{deed} the {field} that {} gave {what}.", conflict.lost.site)
+            }
+            None if restore => {
+                self.rewrite(id, kind, |replica, by| {
+                    merge::write(replica, object.reading.values(), by)
+                });
+                format!("Restored {what}, as {} left it.", conflict.lost.site)
+            }
+            None => {
+                self.rewrite(id, kind, merge::delete);
+                format!("Left {what} deleted.")
+            }
+        };
+        self.follow_user(id, object.read());
+        summary
+    }
+}

@@ -1,0 +1,149 @@
+//! Managing the sites that this one pulls from.
+
+use roost_model::action::Action;
+
+use roost_model::{Caller, EventKind, Outcome, Peer, PeerName, PeerSpec, Problem, Secret, millis};
+use roost_store::{PeerRow, PeerWay};
+
+use crate::Cloud;
+use crate::ledger::View;
+
+const MOST_PEERS: usize = 32;
+const MOST_OTHER_URLS: usize = 16;
+
+impl View {
+    fn peer(&self, name: &PeerName) -> Result<&PeerRow, Problem> {
+        self.peers.get(name).ok_or_else(|| Problem::no_such("peer", name))
+    }
+}
+
+impl Cloud {
+    pub fn peers(&self) -> Vec<Peer> {
+        let view = self.view();
+        view.peers.values().map(|row| self.describe_peer(&view, row)).collect()
+    }
+
+    pub fn peer(&self, name: &PeerName) -> Result<Peer, Problem> {
+        let view = self.view();
+        Ok(self.describe_peer(&view, view.peer(name)?))
+    }
+
+    fn describe_peer(&self, view: &View, row: &PeerRow) -> Peer {
+        let pull = self.contacts.pull(&row.name);
+        let (url, other_urls) =
+            row.way.clone().map(|way| (way.url, way.other_urls)).unwrap_or_default();
+        Peer {
+            name: row.name.clone(),
+            url,
+            other_urls,
+            site: row.site.map(|site| view.site_name(site)),
+            link: pull.link,
+            through: pull.through,
+            lag_ms: pull.level_at.map(|at| millis(at.elapsed())),
+            last_error: pull.last_error,
+            set_aside: row.set_aside.clone(),
+        }
+    }
+
+    /// The peer need not answer yet: two sites can be set up in either order.
+    pub async fn put_peer(
+        &self,
+        caller: &Caller,
+        name: &PeerName,
+        spec: PeerSpec,
+        only_new: bool,
+    ) -> Result<Peer, Problem> {
+        Action::ManagePeers.allow(caller.role)?;
+        self.change_for(caller, |draft| {
+            let known = draft.view.peers.get(name).cloned();
+            if known.is_some() && only_new {
+                return Err(Problem::name_taken("peer", name));
+            }
+            if known.is_none() && draft.view.peers.len() >= MOST_PEERS {
+                return Err(Problem::conflict(format!("A site has at most {MOST_PEERS} peers.")));
+            }
+            let way = checked(spec, known.as_ref().and_then(|known| known.way.as_ref()))?;
+            let summary = format!("Pulling changes from the peer {name}, at {}.", way.url);
+            let row = known.clone().unwrap_or_else(|| unread(name));
+            let row = PeerRow { way: Some(way), ..row };
+            if known.as_ref() != Some(&row) {
+                draft.put_peer(row);
+                draft.event(EventKind::SitesChanged, summary);
+            }
+            Ok(())
+        })
+        .await?;
+        self.peer(name)
+    }
+
+    pub async fn delete_peer(&self, caller: &Caller, name: &PeerName) -> Result<Outcome, Problem> {
+        Action::ManagePeers.allow(caller.role)?;
+        self.change_for(caller, |draft| {
+            draft.view.peer(name)?;
+            draft.put_peer(unread(name));
+            Ok(draft.outcome(
+                EventKind::SitesChanged,
+                format!("Removed the peer {name}. What came from it stays."),
+            ))
+        })
+        .await
+    }
+
+    /// Merging is harmless to repeat and tombstones are kept, so this is only a cursor forgotten.
+    pub async fn resynchronize(
+        &self,
+        caller: &Caller,
+        name: &PeerName,
+    ) -> Result<Outcome, Problem> {
+        Action::ManagePeers.allow(caller.role)?;
+        self.change_for(caller, |draft| {
+            let row = draft.view.peer(name)?.clone();
+            draft.put_peer(PeerRow { position: None, set_aside: Vec::new(), ..row });
+            Ok(draft
+                .outcome(EventKind::SitesChanged, format!("Pulling everything from {name} again.")))
+        })
+        .await
+    }
+}
+
+fn unread(name: &PeerName) -> PeerRow {
+    PeerRow {
+        name: name.clone(),
+        way: None,
+        site: None,
+        position: None,
+        servers: Vec::new(),
+        set_aside: Vec::new(),
+        rev: 0,
+    }
+}
+
+fn checked(
+    PeerSpec { url, other_urls, token }: PeerSpec,
+    before: Option<&PeerWay>,
+) -> Result<PeerWay, Problem> {
+    let root = |field: &str, url: &String| match roost_probe::web_url(url.trim()) {
+        Ok(_) if url.len() > 300 => Err(Problem::of_field(field, "must be at most 300 bytes")),
+        Ok(url) => Ok(url.origin().ascii_serialization()),
+        Err(fault) => Err(Problem::of_field(field, fault)),
+    };
+    if other_urls.len() > MOST_OTHER_URLS {
+        return Err(Problem::of_field("other_urls", format!("takes at most {MOST_OTHER_URLS}")));
+    }
+    let url = root("url", &url)?;
+    let other_urls =
+        other_urls.iter().map(|url| root("other_urls", url)).collect::<Result<_, _>>()?;
+    let token = token
+        .map(|token| Secret::from(token.expose().trim()))
+        .filter(|token| !token.expose().is_empty());
+    let token = token
+        .or(before.map(|way| way.token.clone()))
+        .ok_or_else(|| Problem::of_field("token", "is required"))?;
+    if token.expose().len() > 300 || !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Problem::of_field(
+            "token",
+            "must be one word, as `roost token create` printed it",
+        ));
+    }
+    Ok(PeerWay { url, other_urls, token })
+}
