@@ -11,7 +11,7 @@ use crate::frame::Frame;
 use crate::pages::not_found::NotFound;
 use crate::pages::{
     agents, alerts, checks, events, failovers, groups, heartbeats, maintenance, master,
-    notifications, overview, servers, sign_in, topology,
+    notifications, overview, servers, sign_in, sites, topology,
 };
 
 /// The console, for the path that the request or the browser is at.
@@ -64,6 +64,7 @@ fn Pages() -> impl IntoView {
             <Route path=path!("/master-state") view=master::MasterPage />
             <Route path=path!("/failovers") view=failovers::FailoversPage />
             <Route path=path!("/failovers/:key") view=|| page_of(failovers::failover_page) />
+            <Route path=path!("/sites") view=sites::SitesPage />
         </FlatRoutes>
     }
 }

@@ -9,8 +9,10 @@ pub mod groups;
 pub mod lease;
 pub mod maintenance;
 pub mod notifications;
+pub mod rename;
 mod row_menu;
 pub mod servers;
+pub mod sites;
 pub mod windows;
 
 use leptos::prelude::*;

@@ -49,6 +49,7 @@ const SECTIONS: &[Section] = &[
             entry("Heartbeats", "/heartbeats", Icon::Pulse),
             entry("Master State", "/master-state", Icon::Crown),
             Entry { prefix: "Failover ", ..entry("Failovers", "/failovers", Icon::Swap) },
+            entry("Sites", "/sites", Icon::Globe),
         ],
     },
 ];

@@ -58,7 +58,13 @@ fn standing(window: MaintenanceWindow) -> AnyView {
     }
 }
 
-fn covers(MaintenanceWindow { query, server, .. }: MaintenanceWindow) -> impl IntoView {
+fn covers(
+    MaintenanceWindow { query, server, server_site, .. }: MaintenanceWindow,
+) -> impl IntoView {
+    let server = server.map(|server| match server_site {
+        Some(site) => name(format!("{server}@{site}")),
+        None => link(&server).into_any(),
+    });
     let query = query.map(|query| {
         let href = url::alerts(&query);
         view! {
@@ -67,7 +73,7 @@ fn covers(MaintenanceWindow { query, server, .. }: MaintenanceWindow) -> impl In
             </a>
         }
     });
-    view! { <span class="cluster">{server.as_ref().map(link)} {query}</span> }
+    view! { <span class="cluster">{server} {query}</span> }
 }
 
 fn planned(window: MaintenanceWindow) -> impl IntoView {

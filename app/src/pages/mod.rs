@@ -14,4 +14,5 @@ pub mod notifications;
 pub mod overview;
 pub mod servers;
 pub mod sign_in;
+pub mod sites;
 pub mod topology;

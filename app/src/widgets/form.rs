@@ -26,6 +26,11 @@ impl Fields {
         self.0.get(name).as_string().unwrap_or_default()
     }
 
+    /// The values of the ticked checkboxes of one name.
+    pub fn all(&self, name: &str) -> Vec<String> {
+        self.0.get_all(name).iter().filter_map(|value| value.as_string()).collect()
+    }
+
     /// A field as one of the model's types, which state their own rules when they refuse.
     pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Problem> {
         self.verbatim(name).trim().parse().map_err(|rule| Problem::invalid(format!("{rule}.")))

@@ -18,6 +18,7 @@ pub enum Icon {
     Crown,
     Dots,
     Gauge,
+    Globe,
     Info,
     Leave,
     Log,
@@ -72,6 +73,9 @@ impl Icon {
                 "M3 7.5a.5.5 0 1 0 .01 0zM8 7.5a.5.5 0 1 0 .01 0zM13 7.5a.5.5 0 1 0 .01 0z"
             }
             Self::Gauge => "M3.2 13a6.25 6.25 0 1 1 9.6 0zM8 9.5L10.5 6",
+            Self::Globe => {
+                "M8 1.75a6.25 6.25 0 1 0 .01 0zM1.75 8h12.5M8 1.75c3.3 3.4 3.3 9.1 0 12.5-3.3-3.4-3.3-9.1 0-12.5z"
+            }
             Self::Info => "M8 1.75a6.25 6.25 0 1 0 .01 0zM8 7.5V11M8 5v.01",
             Self::Leave => "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3",
             Self::Log => "M6 4h8M6 8h8M6 12h8M2.5 4H3M2.5 8H3M2.5 12H3",

@@ -12,6 +12,8 @@ use roost_client::Client;
 use roost_model::{CheckKind, CheckSpec, RunsOn};
 use tokio::net::TcpListener;
 
+pub const MONITOR: &str = "backend";
+
 pub struct Backend {
     url: String,
     broken: Arc<AtomicBool>,
@@ -43,8 +45,8 @@ impl Backend {
         self.broken.store(broken, Ordering::Relaxed);
     }
 
-    /// Defines a host check for all agents, an http check for the web agents, and a monitor.
-    pub async fn define_checks(&self, client: &Client) -> Result<()> {
+    /// Defines a host check for all agents, an http check for the web agents, and perhaps the monitor.
+    pub async fn define_checks(&self, client: &Client, with_monitor: bool) -> Result<()> {
         // A swarm's agents would all measure this one host, thousands of times over.
         let query = Some("-role=node".to_owned());
         let host =
@@ -54,8 +56,10 @@ impl Backend {
         let from_agents =
             CheckSpec { interval_ms: 3_000, query: Some("role=web".to_owned()), ..http.clone() };
         let monitor = CheckSpec { interval_ms: 1_000, runs_on: RunsOn::Cloud, ..http };
-        for (name, spec) in [("host", host), ("backend-http", from_agents), ("backend", monitor)] {
-            client.put_check(name, &spec).await?;
+        client.put_check("host", &host).await?;
+        client.put_check("backend-http", &from_agents).await?;
+        if with_monitor {
+            client.put_check(MONITOR, &monitor).await?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 
 /** @typedef {"starting" | "running" | "frozen" | "stopped"} State */
 /** @typedef {{ name: string, state: State, pid: number | null, master: boolean }} Process */
+/** @typedef {{ cut: boolean, here: string, sites: { name: string, port: number }[] }} Link */
 /** @typedef {{ route: string, text: string, label: string, hint: string, enabled: boolean }} Offer */
 
 const POLL_MS = 400;
@@ -49,9 +50,16 @@ const dock = add(add(root, "section", { ariaLabel: "Demo controls" }), "details"
   open: (sessionStorage.getItem(CLOSED) ?? String(innerWidth < NARROW_PX)) !== "true",
   ontoggle: () => sessionStorage.setItem(CLOSED, String(!dock.open)),
 });
-add(dock, "summary", { textContent: "Demo controls" });
+const summary = add(dock, "summary", { textContent: "Demo controls" });
 const list = add(dock, "ul");
-const updateBackend = addBackendRow();
+const switches = add(dock, "ul");
+const updateBackend = addSwitchRow("backend", "Switch it between 200 and 503", {
+  whole: "healthy",
+  faulty: "broken",
+  spoil: "Break",
+});
+/** @type {((cut: boolean) => void) | undefined} */
+let updateLink;
 const trouble = add(dock, "p", { role: "status" });
 
 /** @type {Map<string, (server: Process) => void>} */
@@ -83,23 +91,43 @@ function addRow(first) {
 }
 
 /**
- * Adds the row of the service that the demo's checks probe.
- * @returns {(broken: boolean) => void}
+ * Adds the row of something that is either whole or not, with the button that switches it.
+ * @param {string} name
+ * @param {string} hint
+ * @param {Record<"whole" | "faulty" | "spoil", string>} words
+ * @returns {(faulty: boolean) => void}
  */
-function addBackendRow() {
-  const row = add(add(dock, "ul"), "li");
+function addSwitchRow(name, hint, words) {
+  const row = add(switches, "li");
   const title = add(row, "div");
-  add(title, "code", { textContent: "backend" });
+  add(title, "code", { textContent: name });
   const state = add(title, "small");
-  const button = add(row, "button", { type: "button", title: "Switch it between 200 and 503" });
-  return (broken) => {
-    const [route, text] = broken ? ["mend", "Mend"] : ["break", "Break"];
-    row.dataset["state"] = broken ? "stopped" : "running";
-    state.textContent = broken ? "broken" : "healthy";
+  const button = add(row, "button", { type: "button", title: hint });
+  return (faulty) => {
+    const text = faulty ? "Mend" : words.spoil;
+    row.dataset["state"] = faulty ? "stopped" : "running";
+    state.textContent = faulty ? words.faulty : words.whole;
     if (button.textContent !== text) button.textContent = text;
-    Object.assign(button, { className: route, ariaLabel: `${text} backend` });
-    button.onclick = () => void act(`backend/${route}`);
+    Object.assign(button, { className: faulty ? "mend" : "break", ariaLabel: `${text} ${name}` });
+    button.onclick = () => void act(`${name}/${text.toLowerCase()}`);
   };
+}
+
+/**
+ * With several sites, adds the row of their link, and the way to each of the others.
+ * @param {Link} first
+ * @returns {(cut: boolean) => void}
+ */
+function addLinkRows({ here, sites }) {
+  if (sites.length === 1) return () => undefined;
+  summary.textContent = `Demo controls: ${here}`;
+  const update = addSwitchRow("link", "Stop or resume replication", { whole: "up", faulty: "cut", spoil: "Cut" });
+  const others = add(switches, "li");
+  for (const { name, port } of sites.filter(({ name }) => name !== here)) {
+    const href = `//${location.hostname}:${String(port)}/sites`;
+    add(others, "a", { href, target: `roost-${name}`, textContent: `Open ${name}` });
+  }
+  return update;
 }
 
 /**
@@ -129,8 +157,9 @@ async function act(route) {
 
 /** @returns {Promise<void>} */
 async function refresh() {
-  const answers = await Promise.all([read("servers"), read("backend")]);
-  const [servers, backend] = /** @type {[Process[] | null, { broken: boolean } | null]} */ (answers);
+  const answers = await Promise.all([read("servers"), read("backend"), read("link")]);
+  const [servers, backend, link] = /** @type {[Process[] | null, { broken: boolean } | null, Link | null]} */ (answers);
+  if (link !== null) (updateLink ??= addLinkRows(link))(link.cut);
   if (backend !== null) updateBackend(backend.broken);
   if (list.inert !== (servers === null)) {
     list.inert = servers === null;

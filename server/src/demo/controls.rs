@@ -13,7 +13,8 @@ use roost_model::{Handover, Problem, ServerName};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Duration, timeout};
 
-use super::{Demo, servers};
+use super::sites::Front;
+use super::{Site, servers};
 
 /// What the proxy adds to the head of every page.
 pub const SCRIPT_TAG: &str = r#"<script type="module" src="/demo/controls.js"></script>"#;
@@ -31,6 +32,13 @@ struct BackendState {
     broken: bool,
 }
 
+#[derive(Serialize)]
+struct LinkState {
+    cut: bool,
+    here: &'static str,
+    sites: Vec<Front>,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Action {
@@ -41,19 +49,28 @@ enum Action {
     Promote,
 }
 
-pub fn router() -> Router<Arc<Demo>> {
+pub fn router() -> Router<Arc<Site>> {
     Router::new()
         .route("/controls.js", get(async || file("text/javascript", include_str!("controls.js"))))
         .route("/controls.css", get(async || file("text/css", include_str!("controls.css"))))
         .route("/servers", get(list))
         .route(
             "/backend",
-            get(async |demo: State<Arc<Demo>>| {
-                Json(BackendState { broken: demo.backend.is_broken() })
+            get(async |site: State<Arc<Site>>| {
+                Json(BackendState { broken: site.world.backend.is_broken() })
             }),
         )
-        .route("/backend/break", post(async |demo: State<Arc<Demo>>| demo.backend.set_broken(true)))
-        .route("/backend/mend", post(async |demo: State<Arc<Demo>>| demo.backend.set_broken(false)))
+        .route(
+            "/backend/break",
+            post(async |site: State<Arc<Site>>| site.world.backend.set_broken(true)),
+        )
+        .route(
+            "/backend/mend",
+            post(async |site: State<Arc<Site>>| site.world.backend.set_broken(false)),
+        )
+        .route("/link", get(link))
+        .route("/link/cut", post(async |site: State<Arc<Site>>| site.world.set_cut(true)))
+        .route("/link/mend", post(async |site: State<Arc<Site>>| site.world.set_cut(false)))
         .route("/servers/{name}/{action}", post(act))
 }
 
@@ -61,8 +78,16 @@ fn file(kind: &'static str, text: &'static str) -> impl IntoResponse {
     ([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-cache")], text)
 }
 
-async fn list(State(demo): State<Arc<Demo>>) -> Json<Vec<Process>> {
-    let master = match demo.servers.usable().first() {
+async fn link(State(site): State<Arc<Site>>) -> Json<LinkState> {
+    Json(LinkState {
+        cut: site.world.is_cut(),
+        here: site.front.name,
+        sites: site.world.fronts.clone(),
+    })
+}
+
+async fn list(State(site): State<Arc<Site>>) -> Json<Vec<Process>> {
+    let master = match site.servers.usable().first() {
         Some((server, _)) => timeout(Duration::from_millis(500), server.client.master())
             .await
             .ok()
@@ -76,24 +101,24 @@ async fn list(State(demo): State<Arc<Demo>>) -> Json<Vec<Process>> {
         state: server.state(),
         pid: server.pid(),
     };
-    Json(demo.servers.all().iter().map(describe).collect())
+    Json(site.servers.all().iter().map(describe).collect())
 }
 
 async fn act(
-    State(demo): State<Arc<Demo>>,
+    State(site): State<Arc<Site>>,
     Path((name, action)): Path<(ServerName, Action)>,
 ) -> Result<StatusCode, ApiError> {
     // On a task of its own, an action is finished even if the page that asked for it is closed.
     let done = tokio::spawn(async move {
         let (server, failed) =
-            (demo.servers.named(&name)?, |error| Problem::conflict(format!("{error:#}")));
+            (site.servers.named(&name)?, |error| Problem::conflict(format!("{error:#}")));
         match action {
             Action::Kill => server.kill().await,
             Action::Resume => server.resume(),
-            Action::Start => demo.servers.start(server).await.map_err(failed)?,
-            Action::Freeze => demo.servers.freeze(server).await.map_err(failed)?,
+            Action::Start => site.servers.start(server).await.map_err(failed)?,
+            Action::Freeze => site.servers.freeze(server).await.map_err(failed)?,
             Action::Promote => {
-                let (through, _) = demo
+                let (through, _) = site
                     .servers
                     .usable()
                     .pop()

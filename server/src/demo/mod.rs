@@ -6,27 +6,22 @@ mod child;
 mod controls;
 mod proxy;
 mod servers;
+mod sites;
+mod tokens;
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
-use roost_cloud::ledger::Ledger;
+use roost_model::Secret;
 use roost_model::words::count;
-use roost_model::{Caller, GroupName, NewToken, Paging, Role, Secret};
-use roost_store::{FEWEST_CONNECTIONS, Store};
 
-use self::backend::Backend;
-use self::child::{Child, Spawner};
-use self::servers::Servers;
-use crate::cli::values::{location, secret};
-use crate::commands::access::administrator;
+use self::child::Child;
+use self::sites::{Site, World};
+use self::tokens::Tokens;
+use crate::cli::values::secret;
 use crate::process;
-
-/// The name of the demo's tokens, and so the actor of all that is done in it.
-const NAME: &str = "demo";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -39,27 +34,19 @@ pub struct Args {
     /// How many agents
     #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u32).range(..=100_000))]
     agents: u32,
+    /// How many sites that replicate with each other, each with its own database, URL, servers and agents
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=3))]
+    sites: u16,
     /// Where the database, the agents' data and every process's log are kept
     #[arg(long, value_name = "DIR", default_value = "data/demo")]
     data_dir: PathBuf,
-    /// The cloud's database [default: roost.db in the data directory]
+    /// The first site's database [default: roost.db in the data directory]
     #[arg(long, value_name = "URL", value_parser = secret)]
     database_url: Option<Secret>,
 }
 
-/// What the demo's handlers share.
-struct Demo {
-    servers: Servers,
-    backend: Backend,
-    /// The admin token with which every request is signed in.
-    token: Secret,
-    http: proxy::Http,
-}
-
 pub async fn run(args: Args) -> Result<()> {
     let stop = process::stop_signal()?;
-    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, args.port.get()));
-    let listener = process::listen(address)?;
     let _lock = roost_agent::lock_directory(&args.data_dir).map_err(|error| match error {
         roost_agent::Error::Locked(dir) => anyhow::anyhow!(
             "another demo is running in {}; give this one a --data-dir of its own",
@@ -67,74 +54,50 @@ pub async fn run(args: Args) -> Result<()> {
         ),
         error => error.into(),
     })?;
+    let (world, listeners) = World::open(&args).await?;
 
-    let store =
-        Store::open(&location(args.database_url.as_ref(), &args.data_dir)?, FEWEST_CONNECTIONS)
-            .await?;
-    let tokens = Tokens::replacing_old(Ledger::load(store.clone()).await?).await?;
-    let token = tokens.issue(Role::Admin, None).await?;
-    let spawner = Spawner::new(&args.data_dir, args.database_url.clone())?;
-    let servers = Servers::plan(&args, &tokens.ledger.view(), spawner.clone(), store, &token)?;
-    let demo =
-        Arc::new(Demo { backend: Backend::start().await?, servers, token, http: proxy::http() });
-
-    let mut agents = Vec::new();
+    let (mut sites, mut agents) = (Vec::new(), Vec::new());
     let show = async {
-        eprintln!(
-            "Starting {} and {}…",
-            count(args.servers.into(), "server"),
-            count(args.agents as usize, "agent")
-        );
-        demo.servers.start_all().await?;
-        demo.backend.define_checks(&demo.servers.first()?.client).await?;
-        agents::start(&args, &demo.servers, &tokens, &spawner, &mut agents).await?;
-        eprintln!("Logs are in {}. Ctrl-C stops everything.", spawner.logs().display());
-        process::print(format!("Roost is running at http://{address}"))?;
-        anyhow::Ok(axum::serve(listener, router(Arc::clone(&demo))).await?)
+        let (servers, each) =
+            (count(args.servers.into(), "server"), count(args.agents as usize, "agent"));
+        let at = if args.sites > 1 {
+            format!(" at each of {} sites", args.sites)
+        } else {
+            String::new()
+        };
+        eprintln!("Starting {servers} and {each}{at}…");
+        for place in 0..listeners.len() {
+            let site = Arc::new(Site::plan(&args, &world, place).await?);
+            sites.push(Arc::clone(&site));
+            site.servers.start_all().await?;
+            world.backend.define_checks(&site.servers.first()?.client, place == 0).await?;
+            agents::start(&args, &site.servers, &site.tokens, &site.spawner, &mut agents).await?;
+        }
+        let fronts = listeners.into_iter().zip(&sites);
+        let fronts = fronts
+            .map(|(listener, site)| axum::serve(listener, router(Arc::clone(site))).into_future());
+        let announce = async {
+            sites::join(&sites).await?;
+            for site in &sites {
+                eprintln!("{}", site.whereabouts());
+            }
+            eprintln!("Ctrl-C stops everything.");
+            process::print(format!("Roost is running at http://127.0.0.1:{}", args.port.get()))
+        };
+        tokio::try_join!(announce, async { Ok(futures::future::try_join_all(fronts).await?) })
+            .map(drop)
     };
     let outcome = stop.run_until_cancelled(show).await;
 
     futures::future::join_all(agents.iter().map(Child::stop)).await;
-    demo.servers.stop_all().await;
+    futures::future::join_all(sites.iter().map(|site| site.servers.stop_all())).await;
     outcome.unwrap_or(Ok(()))
 }
 
-fn router(demo: Arc<Demo>) -> Router {
+fn router(site: Arc<Site>) -> Router {
     Router::new()
         .nest("/demo", controls::router())
         .fallback(proxy::pass_on)
         .layer(axum::middleware::from_fn(proxy::admit_only_this_machine))
-        .with_state(demo)
-}
-
-/// Makes the demo's tokens the way `roost token create` does.
-struct Tokens {
-    ledger: Ledger,
-    caller: Caller,
-}
-
-impl Tokens {
-    /// Revokes the tokens of earlier runs, whose secrets went with those processes.
-    async fn replacing_old(ledger: Ledger) -> Result<Self> {
-        let caller = administrator(NAME);
-        for token in ledger.tokens(&caller, Paging::LONGEST)?.items {
-            if token.name == NAME && token.created_by == NAME {
-                ledger.revoke_token(&caller, token.id).await?;
-            }
-        }
-        Ok(Self { ledger, caller })
-    }
-
-    /// An earlier run may have renamed or deleted the group; its agents then start in none.
-    async fn for_agents_of(&self, group: &GroupName) -> Result<Secret> {
-        match self.issue(Role::Agent, Some(group.clone())).await {
-            Ok(token) => Ok(token),
-            Err(_) => self.issue(Role::Agent, None).await,
-        }
-    }
-
-    async fn issue(&self, role: Role, group: Option<GroupName>) -> Result<Secret> {
-        let new = NewToken { name: NAME.parse()?, role, group, expires_at: None };
-        Ok(self.ledger.create_token(&self.caller, new).await?.token)
-    }
+        .with_state(site)
 }

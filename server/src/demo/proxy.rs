@@ -24,7 +24,7 @@ use roost_model::Problem;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::Demo;
+use super::Site;
 use super::controls::SCRIPT_TAG;
 
 pub type Http = Client<HttpConnector, Body>;
@@ -60,24 +60,28 @@ pub async fn admit_only_this_machine(request: Request, next: Next) -> Result<Res
 }
 
 pub async fn pass_on(
-    State(demo): State<Arc<Demo>>,
+    State(site): State<Arc<Site>>,
     request: Request,
 ) -> Result<Response, ApiError> {
+    // Peers pull through this URL, so it is where their link can be cut.
+    if site.world.is_cut() && request.uri().path() == "/api/v1/feed" {
+        return Err(Problem::unavailable("The link is cut, in the demo's controls.").into());
+    }
     let (mut parts, body) = request.into_parts();
     let body = to_bytes(body, LARGEST_BODY).await.map_err(Problem::invalid)?;
     let upgrade = parts.extensions.remove::<OnUpgrade>();
     parts.headers.remove(ACCEPT_ENCODING);
-    if let Ok(bearer) = format!("Bearer {}", demo.token.expose()).try_into() {
+    if let Ok(bearer) = format!("Bearer {}", site.token.expose()).try_into() {
         parts.headers.entry(AUTHORIZATION).or_insert(bearer);
     }
 
     let is_read = parts.method.is_safe();
-    for (server, usable) in demo.servers.usable() {
+    for (server, usable) in site.servers.usable() {
         let patience = if is_read { PATIENCE } else { Duration::from_secs(30) };
-        let exchange = timeout(patience, exchange(&demo.http, server.port, &parts, body.clone()));
+        let exchange = timeout(patience, exchange(&site.http, server.port, &parts, body.clone()));
         match usable.run_until_cancelled(exchange).await {
             Some(Ok(Ok(mut response))) => {
-                demo.servers.favour(server);
+                site.servers.favour(server);
                 if let Some(upgrade) =
                     upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS)
                 {

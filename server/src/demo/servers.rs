@@ -16,10 +16,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::Args;
 use super::child::{Child, Spawner};
+use super::sites::Front;
 
 pub struct Servers {
     all: Vec<Server>,
     spawner: Spawner,
+    site: &'static str,
     store: Store,
     /// The one that requests go to, for as long as it answers.
     favourite: Mutex<usize>,
@@ -56,13 +58,14 @@ impl Servers {
     /// Names the servers, and finds each a port: the one that it had in an earlier run, if that is free.
     pub fn plan(
         args: &Args,
+        front: Front,
         known: &View,
         spawner: Spawner,
         store: Store,
         token: &Secret,
     ) -> Result<Self> {
         let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
-        let mut unused = (args.port.get()..=u16::MAX)
+        let mut unused = (front.port..=u16::MAX)
             .filter(|port| known.endpoints().all(|(_, endpoint)| endpoint.port.get() != *port))
             .filter(is_free);
         let mut all: Vec<Server> = Vec::new();
@@ -81,7 +84,7 @@ impl Servers {
             let client = Client::new(&format!("http://127.0.0.1:{port}"), token.clone())?;
             all.push(Server { name, group, port, client, run: Mutex::default() });
         }
-        Ok(Self { all, spawner, store, favourite: Mutex::default() })
+        Ok(Self { all, site: front.name, spawner, store, favourite: Mutex::default() })
     }
 
     pub fn all(&self) -> &[Server] {
@@ -136,6 +139,8 @@ impl Servers {
             &port,
             "--group",
             server.group.as_str(),
+            "--site",
+            self.site,
             "--rejoin",
         ];
         let child = self.spawner.server(name, &arguments)?;

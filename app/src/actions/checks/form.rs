@@ -12,6 +12,7 @@ use roost_model::{
 use super::definition::definition;
 use super::limits::limit_fields;
 use crate::actions::fields::{follow, name_in, options, text};
+use crate::actions::sites::{SITES_SHOWN, sites_field};
 use crate::api::{self, State};
 use crate::url::{self, Linked};
 use crate::widgets::{Choice, Field, Fields, FormDialog, Loaded, check_search};
@@ -35,7 +36,10 @@ pub fn check_dialog(present: Option<Check>) -> impl IntoView {
 
     let on_submit = async move |fields: Fields| {
         let name: CheckName = name_in(&fields)?;
-        let definition = definition(fields.required("kind")?, |field| fields.verbatim(field));
+        let mut definition = definition(fields.required("kind")?, |field| fields.verbatim(field));
+        if fields.has(SITES_SHOWN) {
+            definition.insert("sites".into(), fields.all("sites").into());
+        }
         if !is_new {
             api::put::<Check>(&format!("checks/{name}"), &definition).await?;
             return Ok(format!("Saved {name}."));
@@ -144,7 +148,11 @@ fn Place(kind: RwSignal<CheckKind>, spec: StoredValue<CheckSpec>) -> impl IntoVi
         let is_monitor = is_monitor.get();
         untrack(|| if is_monitor { group_field(group) } else { query_field(text(query)) })
     };
-    view! { <div class="field-row place-row">{move || is_remote.get().then(choice)} {detail}</div> }
+    let sites = move || is_monitor.get().then(|| untrack(|| sites_field(spec.get_value().sites)));
+    view! {
+        <div class="field-row place-row">{move || is_remote.get().then(choice)} {detail}</div>
+        {sites}
+    }
 }
 
 fn group_field(present: Option<GroupName>) -> AnyView {

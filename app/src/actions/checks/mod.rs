@@ -13,6 +13,7 @@ pub use limits::Limit;
 pub use run::RunButton;
 
 use self::form::check_dialog;
+use super::rename::rename_dialog;
 use super::use_retreat;
 use crate::api;
 use crate::console::Console;
@@ -45,6 +46,15 @@ pub fn CheckActions(
     let name = check.read_untracked().name.clone();
     let label = format!("Actions for {name}");
     let changes = move || {
+        let rename =
+            move || dialogs.open(rename_dialog, ("monitor", check.read().name.to_string()));
+        let rename = is_monitor(&check.read_untracked()).then(|| {
+            view! {
+                <Button needs=Action::ChangeChecks on_press=rename>
+                    "Rename…"
+                </Button>
+            }
+        });
         view! {
             <Button
                 needs=Action::ChangeChecks
@@ -52,6 +62,7 @@ pub fn CheckActions(
             >
                 "Edit…"
             </Button>
+            {rename}
             <Button
                 look=Look::Danger
                 needs=Action::ChangeChecks
@@ -82,6 +93,7 @@ pub fn CheckActions(
 
 fn can_run(check: &Check) -> Result<(), Problem> {
     let obstacle = match is_monitor(check) {
+        true if check.elsewhere => "is probed only at other sites. Run it at one of them",
         true if check.owner.is_none() => "has no owner now. It gets one when a server is normal",
         false if total(check.agents) == 0 => "picks no agent. Edit its query, or add an agent",
         _ => return Ok(()),

@@ -47,7 +47,7 @@ pub fn NewDestinationButton() -> impl IntoView {
 pub fn RuleActions(rule: Signal<Rule>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
     let name = rule.read_untracked().name.clone();
-    let of = format!("rule {name}");
+    let of = name.to_string();
     view! {
         <span class="cluster">
             <Button
@@ -57,7 +57,8 @@ pub fn RuleActions(rule: Signal<Rule>) -> impl IntoView {
                 "Send a test"
             </Button>
             <RowMenu
-                of
+                kind="rule"
+                name=of
                 needs=Action::ChangeRules
                 on_edit=move || dialogs.open(rule_dialog, Some(rule.get()))
                 on_delete=move || dialogs.open(delete_rule_dialog, rule.get())
@@ -70,7 +71,7 @@ pub fn RuleActions(rule: Signal<Rule>) -> impl IntoView {
 pub fn DestinationActions(destination: Signal<Destination>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
     let name = destination.read_untracked().name.clone();
-    let of = format!("destination {name}");
+    let of = name.to_string();
     let possible = Signal::derive(move || match &*destination.read() {
         Destination { editable: true, .. } => Ok(()),
         Destination { name, owner, .. } => {
@@ -86,7 +87,8 @@ pub fn DestinationActions(destination: Signal<Destination>) -> impl IntoView {
                 "Send a test"
             </Button>
             <RowMenu
-                of
+                kind="destination"
+                name=of
                 possible
                 on_edit=move || dialogs.open(destination_dialog, Some(destination.get()))
                 on_delete=move || dialogs.open(delete_destination_dialog, destination.get())

@@ -32,7 +32,8 @@ pub fn WindowActions(window: Signal<MaintenanceWindow>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
     view! {
         <RowMenu
-            of=window.read_untracked().name.to_string()
+            kind="window"
+            name=window.read_untracked().name.to_string()
             needs=Action::ChangeWindows
             on_edit=move || dialogs.open(window_dialog, Some(window.get()))
             on_delete=move || dialogs.open(delete_dialog, window.get())

@@ -59,6 +59,7 @@ fn definition(spec: &CheckSpec) -> AnyView {
             </div>
             {fact("Kind", spec.kind.as_str())}
             {place}
+            {spec.sites.as_ref().map(|sites| fact("Probed at", name(words::list(sites))))}
             {fact("Interval", period(spec.interval_ms))}
             {fact("Timeout", period(millis(spec.timeout())))}
             {fact("Alert after", words::count(spec.alert_after() as usize, "bad result"))}

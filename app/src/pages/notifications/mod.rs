@@ -3,14 +3,14 @@
 mod log;
 
 use leptos::prelude::*;
-use roost_model::{Destination, Page, Rule};
+use roost_model::{Destination, Page, Rule, Severity};
 
 use self::log::DeliveryLog;
 use crate::actions::notifications::{
     DestinationActions, NewDestinationButton, NewRuleButton, RuleActions, kind_in_words,
 };
 use crate::tables::{Listing, nothing};
-use crate::widgets::{Card, Column, Empty, Icon, PageHeader, muted, name, tag};
+use crate::widgets::{Card, Column, Empty, Icon, PageHeader, badge, muted, name, tag};
 use crate::{api, url};
 
 #[component]
@@ -54,7 +54,12 @@ pub fn NotificationsPage() -> impl IntoView {
 
 fn rule_columns() -> Vec<Column<Rule>> {
     vec![
-        Column::new("Name", |it: Rule| name(it.name)),
+        Column::new("Name", |it: Rule| {
+            let broken = it.broken.map(|why| {
+                (" ", badge(Severity::Critical, "broken"), view! { <small>{why}</small> })
+            });
+            (name(it.name), broken)
+        }),
         Column::new("Alerts", which_alerts).prose(),
         Column::new("Destination", |it: Rule| {
             it.destination.map_or_else(|| muted("its own webhook"), name)

@@ -1,0 +1,159 @@
+//! The sites that replicate with this one: how each link stands, who notifies, and what conflicted.
+
+use leptos::prelude::*;
+use roost_model::{Conflict, Contender, Page, Peer, PeerLink, SetAside, Severity, Site, words};
+
+use crate::actions::sites::{AddPeerButton, ConflictActions, PeerActions, SiteActions};
+use crate::api;
+use crate::tables::{Listing, nothing};
+use crate::url::PageState;
+use crate::widgets::{
+    Card, Column, Empty, Icon, Notice, PageHeader, badge, muted, name, paged, relative, span_ms,
+    tag,
+};
+
+#[component]
+pub fn SitesPage() -> impl IntoView {
+    let state = PageState::current();
+    let peers = api::polled::<Page<Peer>>(|| "peers?limit=1000".into());
+    let sites = api::polled::<Page<Site>>(|| "sites?limit=1000".into());
+    let conflicts = api::query::<Page<Conflict>>(move || paged("conflicts", state));
+    let site_columns = move || {
+        vec![
+            Column::new("Site", |it: Site| {
+                view! { <span class="cluster">{name(it.name)} {it.here.then(|| tag("this site"))}</span> }
+            }),
+            Column::new("Last heard", |it: Site| match it.heard_at {
+                Some(at) => relative(at),
+                None => muted(if it.here { "now" } else { "not yet" }),
+            }),
+            Column::new("Shared monitors", |it: Site| {
+                if it.notifying { badge(Severity::Ok, "notifies") } else { muted("stands by") }
+            })
+            .prose(),
+            Column::stable("Actions", move |site| view! { <SiteActions site all=sites /> })
+                .actions(),
+        ]
+    };
+    view! {
+        <PageHeader
+            title="Sites"
+            about="Each site has its own database and takes changes. Users, monitors, rules, windows \
+            and saved searches appear at all of them."
+        >
+            <AddPeerButton />
+        </PageHeader>
+        {move || peers.with(|page| page.items.iter().filter_map(set_aside).collect_view())}
+        <Card title="Peers">
+            <Listing
+                label="Peers"
+                query=peers
+                key={|it: &Peer| it.name.clone()}
+                columns=peer_columns
+                empty=no_peers
+            />
+        </Card>
+        <Card title="Order of notifying" aside=|| muted("the first that was heard in the last 10 s")>
+            <Listing
+                label="Sites"
+                query=sites
+                key={|it: &Site| it.name.clone()}
+                columns=site_columns
+                empty=nothing("No site is known.")
+            />
+        </Card>
+        <Card title="Conflicts">
+            <Listing
+                label="Conflicts"
+                query=conflicts
+                key={|it: &Conflict| it.id.clone()}
+                columns=conflict_columns
+                paged=true
+                empty=nothing("None. When two sites change the same thing at once, what lost is kept here.")
+            />
+        </Card>
+    }
+}
+
+fn peer_columns() -> Vec<Column<Peer>> {
+    vec![
+        Column::new("Name", |it: Peer| {
+            (name(it.name), view! { <small>{it.through.unwrap_or(it.url)}</small> })
+        }),
+        Column::new("Link", |it: Peer| {
+            let tone = match it.link {
+                PeerLink::Up => Severity::Ok,
+                PeerLink::Connecting => Severity::Note,
+                PeerLink::Down => Severity::Critical,
+            };
+            badge(tone, it.link.as_str())
+        }),
+        Column::new("Lag", |it: Peer| match it.lag_ms {
+            Some(..1_000) => "<1 s".into_any(),
+            Some(lag) => span_ms(lag).into_any(),
+            None => muted("unknown"),
+        })
+        .numeric(),
+        Column::new("Last error", |it: Peer| match it.last_error {
+            Some(error) => (error.detail, view! { <small>{relative(error.at)}</small> }).into_any(),
+            None => muted("none"),
+        })
+        .prose(),
+        Column::stable("Actions", |peer| view! { <PeerActions peer /> }).actions(),
+    ]
+}
+
+fn conflict_columns() -> Vec<Column<Conflict>> {
+    vec![
+        Column::new("Object", |it: Conflict| (name(it.name), view! { <small>{it.kind}</small> })),
+        Column::new("Field", |it: Conflict| it.field.map_or_else(|| muted("all"), name)),
+        Column::new("Kept", |it: Conflict| {
+            it.kept.map_or_else(|| "its deletion".into_any(), |kept| side(kept, "a secret"))
+        })
+        .prose(),
+        Column::new("Lost", |it: Conflict| {
+            side(it.lost, if it.field.is_some() { "a secret" } else { "an edit" })
+        })
+        .prose(),
+        Column::stable("Actions", |conflict| view! { <ConflictActions conflict /> }).actions(),
+    ]
+}
+
+fn side(Contender { site, value }: Contender, unshown: &'static str) -> AnyView {
+    (
+        value.map_or_else(|| muted(unshown), name),
+        view! { <small>"from " {site.to_string()}</small> },
+    )
+        .into_any()
+}
+
+fn set_aside(peer: &Peer) -> Option<AnyView> {
+    let item = |SetAside { at, id, reason }: SetAside| {
+        view! { <li>{relative(at)} ": " {reason} {id.map(|id| (" ", muted(format!("(object {id})"))))}</li> }
+    };
+    let changes = words::count_is(peer.set_aside.len(), "malformed change");
+    let lead = format!("From {}, {changes} set aside. Resynchronize to try again.", peer.name);
+    let items = peer.set_aside.iter().take(10).cloned().map(item).collect_view();
+    let notice = || {
+        view! {
+            <Notice tone=Severity::Warning>
+                <p>{lead}</p>
+                <ul>{items}</ul>
+            </Notice>
+        }
+    };
+    (!peer.set_aside.is_empty()).then(|| notice().into_any())
+}
+
+fn no_peers() -> impl IntoView {
+    view! {
+        <Empty icon=Icon::Globe title="This site stands alone">
+            <p>
+                "To replicate with another cloud, make a token there with "
+                <code>"roost token create --role peer --name NAME"</code>
+                " and add that cloud here. Then do the same the other way round."
+            </p>
+            <AddPeerButton />
+        </Empty>
+    }
+}

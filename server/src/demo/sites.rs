@@ -1,0 +1,159 @@
+//! The demo's sites, and the link between them that its controls can cut.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use roost_cloud::ledger::Ledger;
+use roost_model::{CheckSpec, PeerSpec, Role, Secret};
+use roost_store::{FEWEST_CONNECTIONS, Store};
+use serde::Serialize;
+use tokio::net::TcpListener;
+
+use super::backend::{Backend, MONITOR};
+use super::child::Spawner;
+use super::servers::Servers;
+use super::{Args, Tokens, proxy};
+use crate::cli::values::location;
+use crate::process;
+
+const NAMES: [&str; 3] = ["london", "tokyo", "us-east"];
+/// Leaves room after each site's port for those of its servers.
+const PORT_GAP: u16 = 20;
+
+/// What all sites share.
+pub struct World {
+    pub backend: Backend,
+    pub fronts: Vec<Front>,
+    cut: AtomicBool,
+}
+
+/// Where a site's URL is.
+#[derive(Clone, Copy, Serialize)]
+pub struct Front {
+    pub name: &'static str,
+    pub port: u16,
+}
+
+/// One cloud behind its URL.
+pub struct Site {
+    pub front: Front,
+    pub world: Arc<World>,
+    pub servers: Servers,
+    pub tokens: Tokens,
+    pub spawner: Spawner,
+    /// The admin token with which every request is signed in.
+    pub token: Secret,
+    pub http: proxy::Http,
+}
+
+impl World {
+    /// Takes each site's port. The first is the one that was asked for, and the others are any that are free.
+    pub async fn open(args: &Args) -> Result<(Arc<Self>, Vec<TcpListener>)> {
+        let listen = |port| process::listen((Ipv4Addr::LOCALHOST, port).into());
+        let (mut listeners, mut fronts) = (Vec::new(), Vec::<Front>::new());
+        for name in NAMES.into_iter().take(args.sites.into()) {
+            let listener = match fronts.last() {
+                None => listen(args.port.get())?,
+                Some(last) => (last.port.saturating_add(PORT_GAP)..=u16::MAX)
+                    .find_map(|port| listen(port).ok())
+                    .context("no port is free above --port")?,
+            };
+            fronts.push(Front { name, port: listener.local_addr()?.port() });
+            listeners.push(listener);
+        }
+        Ok((
+            Arc::new(Self {
+                backend: Backend::start().await?,
+                fronts,
+                cut: AtomicBool::new(false),
+            }),
+            listeners,
+        ))
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.cut.load(Ordering::Relaxed)
+    }
+
+    pub fn set_cut(&self, cut: bool) {
+        self.cut.store(cut, Ordering::Relaxed);
+    }
+}
+
+impl Site {
+    /// Opens the database of the site at `place`. Nothing runs yet.
+    pub async fn plan(args: &Args, world: &Arc<World>, place: usize) -> Result<Self> {
+        let front = world.fronts[place];
+        let (dir, database) = match place {
+            0 => (args.data_dir.clone(), args.database_url.clone()),
+            _ => (args.data_dir.join("sites").join(front.name), None),
+        };
+        let spawner = Spawner::new(&dir, database.clone())?;
+        let store = Store::open(&location(database.as_ref(), &dir)?, FEWEST_CONNECTIONS).await?;
+        let tokens = Tokens::replacing_old(Ledger::load(store.clone()).await?).await?;
+        let token = tokens.issue(Role::Admin, None).await?;
+        let servers =
+            Servers::plan(args, front, &tokens.ledger.view(), spawner.clone(), store, &token)?;
+        Ok(Self {
+            front,
+            world: Arc::clone(world),
+            servers,
+            tokens,
+            spawner,
+            token,
+            http: proxy::http(),
+        })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.front.port)
+    }
+
+    pub fn whereabouts(&self) -> String {
+        let logs = self.spawner.logs();
+        match self.world.fronts.len() {
+            1 => format!("Logs are in {}.", logs.display()),
+            _ => format!(
+                "{} is at {}, and its logs in {}.",
+                self.front.name,
+                self.url(),
+                logs.display()
+            ),
+        }
+    }
+}
+
+/// Has each site pull from every other through its URL, and all of them probe the demo's monitor.
+pub async fn join(sites: &[Arc<Site>]) -> Result<()> {
+    for site in sites {
+        let client = &site.servers.first()?.client;
+        for peer in sites.iter().filter(|peer| peer.front.name != site.front.name) {
+            let token = Some(peer.tokens.issue(Role::Peer, None).await?);
+            client
+                .put_peer(
+                    peer.front.name,
+                    &PeerSpec { url: peer.url(), other_urls: Vec::new(), token },
+                )
+                .await?;
+        }
+    }
+    let [first, _, ..] = sites else { return Ok(()) };
+    let client = &first.servers.first()?.client;
+    let known = async {
+        loop {
+            match client.sites().await? {
+                known if known.len() >= sites.len() => return anyhow::Ok(known),
+                _ => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+    };
+    let known = tokio::time::timeout(Duration::from_secs(60), known)
+        .await
+        .context("the sites did not find each other")??;
+    let sites = Some(known.into_iter().map(|site| site.name).collect());
+    client.put_check(MONITOR, &CheckSpec { sites, ..client.check(MONITOR).await?.spec }).await?;
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Makes the demo's tokens the way `roost token create` does.
+
+use anyhow::Result;
+use roost_cloud::ledger::Ledger;
+use roost_model::{Caller, GroupName, NewToken, Paging, Role, Secret};
+
+use crate::commands::access::administrator;
+
+/// The name of the demo's tokens, and so the actor of all that is done in it.
+const NAME: &str = "demo";
+
+pub struct Tokens {
+    pub ledger: Ledger,
+    caller: Caller,
+}
+
+impl Tokens {
+    /// Revokes the tokens of earlier runs, whose secrets went with those processes.
+    pub async fn replacing_old(ledger: Ledger) -> Result<Self> {
+        let caller = administrator(NAME);
+        for token in ledger.tokens(&caller, Paging::LONGEST)?.items {
+            if token.name == NAME && token.created_by == NAME {
+                ledger.revoke_token(&caller, token.id).await?;
+            }
+        }
+        Ok(Self { ledger, caller })
+    }
+
+    /// An earlier run may have renamed or deleted the group; its agents then start in none.
+    pub async fn for_agents_of(&self, group: &GroupName) -> Result<Secret> {
+        match self.issue(Role::Agent, Some(group.clone())).await {
+            Ok(token) => Ok(token),
+            Err(_) => self.issue(Role::Agent, None).await,
+        }
+    }
+
+    pub async fn issue(&self, role: Role, group: Option<GroupName>) -> Result<Secret> {
+        let new = NewToken { name: NAME.parse()?, role, group, expires_at: None };
+        Ok(self.ledger.create_token(&self.caller, new).await?.token)
+    }
+}
