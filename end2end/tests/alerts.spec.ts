@@ -55,14 +55,14 @@ test("an alert is notified, acknowledged, silenced and resolved", async ({ page,
     await submit(page, "Create", { Name: "repair", Reason: "<b>New disk</b>", Query: "check:backend" });
     const repair = row(page, "Maintenance windows", "check:backend");
     await expect(repair).toContainText(/active.*<b>New disk<\/b>.*ends in 59 min/);
-    await press(repair, "Actions for repair", "Edit…");
+    await press(repair, "Actions for window repair", "Edit…");
     await dialog.getByLabel("Repeats").selectOption("Every week");
     await submit(page, "Save", { Duration: "2" });
     await expect(repair).toContainText(/active.*days at .*for 2 hours/);
     await link(repair, "check:backend").click();
     await expect(alert).toContainText("silenced by repair");
     await link(alert, "repair").click();
-    await press(repair, "Actions for repair", "Delete…");
+    await press(repair, "Actions for window repair", "Delete…");
     await submit(page, "Delete window");
     await expect(repair).toBeHidden();
   });

@@ -23,6 +23,7 @@ const PAGES = {
   "/heartbeats": "Database latency",
   "/master-state": "The cloud was new",
   "/failovers": "handed the lease over",
+  "/sites": "london",
 };
 
 test("every page is readable without scripts, hydrates, and fits a phone", async ({ page, browser, demo }) => {

@@ -38,4 +38,5 @@ mod monitors;
 mod notifications;
 mod results;
 mod servers;
+mod sites;
 mod support;

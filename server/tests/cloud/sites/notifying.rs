@@ -1,0 +1,147 @@
+//! Of the sites that probe a monitor, one notifies.
+
+use roost_model::AlertState::{self, Firing, Resolved};
+use roost_model::{CheckSpec, Notice, RunsOn};
+use roost_testkit::{Receiver, Target, throughout, until};
+
+use super::*;
+
+test_on! { [postgres]: a_successor_neither_repeats_nor_forgets_what_was_sent }
+
+test_on! { [sqlite]:
+    apart_both_notify_and_healed_exactly_one_does,
+    what_a_site_queued_and_never_sent_is_sent_by_the_next,
+}
+
+/// Two sites that probe `shop`, of which london is first in order, and a rule for its alerts.
+struct Scene {
+    london: Site,
+    tokyo: Site,
+    link: Link,
+    target: Target,
+    receiver: Receiver,
+}
+
+impl Scene {
+    async fn set(cloud: Cloud) -> Self {
+        let (london, tokyo) =
+            (Site::start("london", cloud).await, Site::start("tokyo", sqlite().await).await);
+        let link = Link::between(&london, &tokyo).await;
+        let (target, receiver) = (Target::start().await, Receiver::start().await);
+        london.lists("sites", &["london", "tokyo"]).await;
+        let sites = Some(["london", "tokyo"].map(|name| name.parse().unwrap()).to_vec());
+        let monitor = CheckSpec { runs_on: RunsOn::Cloud, sites, ..http_check(&target) };
+        london.server.api.put_check("shop", &monitor).await.unwrap();
+        london
+            .call("PUT rules/hook", json!({"webhook": receiver.port.url(), "query": "check:shop"}))
+            .await;
+        tokyo.lists("rules", &["hook"]).await;
+        Self { london, tokyo, link, target, receiver }
+    }
+
+    /// Waits until the receiver has been told these states, and no more.
+    async fn told(&self, states: &[AlertState]) -> Vec<Notice> {
+        let notices = || -> Vec<Notice> {
+            self.receiver
+                .calls()
+                .iter()
+                .map(|call| serde_json::from_str(&call.body).unwrap())
+                .collect()
+        };
+        let are_those = |all: &Vec<Notice>| all.iter().map(|notice| &notice.state).eq(states);
+        until("the receiver is told", notices, are_those).await;
+        throughout(
+            PAST_A_SHORT_LEASE,
+            "it is told no more",
+            async || Ok::<_, ()>(notices()),
+            are_those,
+        )
+        .await;
+        notices()
+    }
+}
+
+async fn sees_notifier(site: &Site, name: &str) {
+    let is_named =
+        |sites: &Vec<roost_model::Site>| sites.iter().any(|it| it.notifying && it.name == name);
+    eventually(&format!("{name} notifies"), || site.server.api.sites(), is_named).await;
+}
+
+/// Waits until a site has heard that all that the other queued has been sent.
+async fn knows_it_is_sent(site: &Site) {
+    let is_sent = |page: &roost_model::FeedPage| {
+        let last = |change: &Value| change["replica"][0]["fields"]["last"][0]["value"].clone();
+        page.changes
+            .iter()
+            .any(|change| change["kind"] == "told" && last(change)["queued"].is_null())
+    };
+    eventually("the last state has replicated", || site.server.api.feed(None), is_sent).await;
+}
+
+async fn a_successor_neither_repeats_nor_forgets_what_was_sent(cloud: Cloud) {
+    let mut scene = Scene::set(cloud).await;
+    scene.target.answer_with(503);
+    scene.told(&[Firing]).await;
+    knows_it_is_sent(&scene.tokyo).await;
+    assert_eq!(scene.tokyo.list("notifications").await.unwrap().len(), 0);
+
+    // Its server still answers, but a site without its database cannot notify.
+    scene.london.cloud.database.postgres().crash();
+    sees_notifier(&scene.tokyo, "tokyo").await;
+    scene.told(&[Firing]).await;
+    scene.target.answer_with(200);
+    let notices = scene.told(&[Firing, Resolved]).await;
+    assert_eq!(notices[0].alert_id, notices[1].alert_id);
+
+    scene.london.cloud.database.postgres().recover().await;
+    sees_notifier(&scene.tokyo, "london").await;
+    eventually(
+        "london's alert ends",
+        || open_alerts(&scene.london.server),
+        |open| open.iter().all(|it| it.subject.check.is_none()),
+    )
+    .await;
+    scene.told(&[Firing, Resolved]).await;
+}
+
+async fn apart_both_notify_and_healed_exactly_one_does(cloud: Cloud) {
+    let scene = Scene::set(cloud).await;
+    scene.link.cut();
+    scene.target.answer_with(503);
+    scene.told(&[Firing, Firing]).await;
+
+    scene.link.mend();
+    scene.tokyo.call("PUT site-order", json!({"sites": ["tokyo", "london"]})).await;
+    sees_notifier(&scene.london, "tokyo").await;
+    scene.tokyo.sees_link("london", PeerLink::Up).await;
+    scene.target.answer_with(200);
+    let notices = scene.told(&[Firing, Firing, Resolved, Resolved]).await;
+    let ids = |notices: &[Notice]| {
+        std::collections::BTreeSet::from_iter(notices.iter().map(|it| it.alert_id))
+    };
+    assert_eq!(ids(&notices[..2]), ids(&notices[2..]), "both incidents are ended");
+
+    scene.target.answer_with(503);
+    scene.told(&[Firing, Firing, Resolved, Resolved, Firing]).await;
+    assert_eq!(scene.london.list("notifications").await.unwrap().len(), 1);
+}
+
+async fn what_a_site_queued_and_never_sent_is_sent_by_the_next(cloud: Cloud) {
+    let mut scene = Scene::set(cloud).await;
+    scene.receiver.status.send_replace(None);
+    scene.target.answer_with(503);
+    until("london is sending", || scene.receiver.calls().len(), |calls| *calls > 0).await;
+    let has_told =
+        |page: &roost_model::FeedPage| page.changes.iter().any(|change| change["kind"] == "told");
+    eventually("tokyo knows of it", || scene.tokyo.server.api.feed(None), has_told).await;
+
+    scene.london.server.process.kill();
+    scene.receiver.status.send_replace(Some(200));
+
+    let is_delivered = |log: &Vec<Value>| log.len() == 1 && log[0]["delivery"] == "delivered";
+    eventually("tokyo has sent it", || scene.tokyo.list("notifications"), is_delivered).await;
+    let bodies = std::collections::BTreeSet::from_iter(
+        scene.receiver.calls().into_iter().map(|call| call.body),
+    );
+    assert_eq!(bodies.len(), 1, "a repeat has the same id, so that a receiver can drop it");
+}
