@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod console;
 mod demo;
+mod listening;
 mod process;
 
 use std::process::ExitCode;
@@ -23,9 +24,9 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<()> {
+fn run(Cli { command, log, log_format, exit_with_parent }: Cli) -> Result<()> {
     let is_service = matches!(command, Command::Server(_) | Command::Agent(_));
-    process::start_logging(log, is_service);
+    process::start_logging(log, log_format, is_service);
     process::raise_open_file_limit();
     if let Some(parent) = exit_with_parent {
         process::exit_with(parent)?;
@@ -46,6 +47,9 @@ fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<()> {
             Command::Plan(args) => commands::plan::run(&args),
             Command::Token(command) => commands::access::token(command).await,
             Command::User(command) => commands::access::user(command).await,
+            Command::Authority(database) => commands::access::authority(&database).await,
+            Command::Db(command) => commands::database::run(command).await,
+            Command::Doctor(args) => commands::doctor::run(args).await,
         }
     });
     // A name lookup that hangs must not keep the process from ending.

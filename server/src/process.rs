@@ -15,12 +15,21 @@ use tracing_subscriber::prelude::*;
 /// A failed server's agents all dial at once, and a short queue would cost them a second's retry.
 const BACKLOG: u32 = 4096;
 
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
 /// A service logs what it does; any other command only what goes wrong.
-pub fn start_logging(level: Option<LevelFilter>, is_service: bool) {
+pub fn start_logging(level: Option<LevelFilter>, format: LogFormat, is_service: bool) {
     let level = level.unwrap_or(if is_service { LevelFilter::INFO } else { LevelFilter::WARN });
-    let format = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
     tracing_subscriber::registry()
-        .with(format.with_ansi(io::stderr().is_terminal()))
+        .with(match format {
+            LogFormat::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
+            LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+        })
         .with(
             Targets::new().with_default(level.min(LevelFilter::ERROR)).with_target("roost", level),
         )
@@ -71,7 +80,9 @@ pub fn listen(address: SocketAddr) -> Result<TcpListener> {
     listening
         .map_err(|error| match error.kind() {
             io::ErrorKind::AddrInUse => {
-                anyhow::anyhow!("the port is in use by another process; choose another --port")
+                anyhow::anyhow!(
+                    "the port is in use by another process; choose another --port or --secure-port"
+                )
             }
             _ => error.into(),
         })

@@ -10,12 +10,15 @@ use roost_link::{
     Refused, Report, SERVER_SILENCE, ServerFrame, Welcome,
 };
 use roost_model::words::span;
-use roost_model::{Endpoint, Secret, ServerName, VERSION};
+use roost_model::{Endpoint, Fingerprint, Secret, ServerName, VERSION};
+use roost_tls::Trust;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
+use tokio_rustls::client::TlsStream;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_util::either::Either;
 use uuid::Uuid;
 
 use crate::disk::{DataDir, Identity};
@@ -52,7 +55,7 @@ impl Failure {
 }
 
 #[derive(Debug)]
-pub struct Socket(Box<WebSocketStream<TcpStream>>);
+pub struct Socket(Box<WebSocketStream<Either<TcpStream, Box<TlsStream<TcpStream>>>>>);
 
 /// A link that a server has welcomed.
 #[derive(Debug)]
@@ -69,6 +72,7 @@ pub struct Dialler {
     pub dir: DataDir,
     secret: Secret,
     cloud: Uuid,
+    trust: Trust,
     boot: Uuid,
     dials: AtomicU64,
 }
@@ -76,9 +80,11 @@ pub struct Dialler {
 impl Dialler {
     /// Reads the agent's identity, enrolling first if it has yet to.
     pub async fn enrolled(dir: &DataDir, config: &Config) -> Result<Self, Error> {
-        let (secret, cloud) = match dir.identity()? {
-            Some(Identity { name, secret, cloud: Some(cloud) }) if name == config.name => {
-                (secret, cloud)
+        let (secret, cloud, trust) = match dir.identity()? {
+            Some(Identity { name, secret, cloud: Some(cloud), authority })
+                if name == config.name =>
+            {
+                (secret, cloud, Trust(authority))
             }
             Some(Identity { name, cloud: Some(_), .. }) => {
                 return Err(Error::OtherName { dir: dir.0.clone(), owner: name });
@@ -88,7 +94,15 @@ impl Dialler {
             }
         };
         let (config, dir) = (config.clone(), dir.clone());
-        Ok(Self { config, dir, secret, cloud, boot: Uuid::new_v4(), dials: AtomicU64::new(0) })
+        Ok(Self {
+            config,
+            dir,
+            secret,
+            cloud,
+            trust,
+            boot: Uuid::new_v4(),
+            dials: AtomicU64::new(0),
+        })
     }
 
     /// Dials an endpoint. Given a `server`, no other will do.
@@ -114,7 +128,8 @@ impl Dialler {
             report,
         };
         let mut link =
-            open(endpoint, || AgentFrame::Hello(Box::new(hello())), DIAL_DEADLINE).await?;
+            open(endpoint, &self.trust, || AgentFrame::Hello(Box::new(hello())), DIAL_DEADLINE)
+                .await?;
         // A server counts the link only from this answer to its welcome.
         let _a_closed_link_shows_when_read = link.socket.send(&AgentFrame::Beat).await;
         Ok(link)
@@ -129,16 +144,16 @@ impl Dialler {
     /// Enrols once more in a cloud that has forgotten this agent, as one restored from a backup may have.
     pub async fn enrol_again(&self, endpoint: &Endpoint) -> Option<Result<Link, Failure>> {
         let request = enrolment(&self.config, self.config.token.as_ref()?, &self.secret);
-        Some(open(endpoint, || request, ENROL_DEADLINE).await)
+        Some(open(endpoint, &self.trust, || request, ENROL_DEADLINE).await)
     }
 }
 
-/// Returns the agent's secret and its cloud. It tries until a server answers.
+/// Returns the agent's secret, its cloud and whom it believes. It tries until a server answers.
 async fn enrol(
     dir: &DataDir,
     config: &Config,
     begun: Option<Identity>,
-) -> Result<(Secret, Uuid), Error> {
+) -> Result<(Secret, Uuid, Trust), Error> {
     let (endpoint, token) =
         config.registration.as_ref().zip(config.token.as_ref()).ok_or(Error::NotEnrolled)?;
     let drawn = || hex::encode(rand::random::<[u8; 32]>()).into();
@@ -146,12 +161,16 @@ async fn enrol(
         name: config.name.clone(),
         secret: drawn(),
         cloud: None,
+        authority: None,
     });
+    let trust = Trust(Fingerprint::in_token(token));
     dir.save_identity(&identity).await?;
 
     let mut rounds = 0_u32;
     let Welcome { cloud, server, list } = loop {
-        match open(endpoint, || enrolment(config, token, &identity.secret), ENROL_DEADLINE).await {
+        match open(endpoint, &trust, || enrolment(config, token, &identity.secret), ENROL_DEADLINE)
+            .await
+        {
             Ok(link) => break link.welcome,
             Err(Failure::Refused(Refused { refusal: Refusal::Denied, message, .. })) => {
                 return Err(Error::Denied(message));
@@ -162,7 +181,7 @@ async fn enrol(
             Err(failure) if rounds.is_multiple_of(12) => {
                 tracing::warn!(
                     "cannot enrol at {}, and will keep trying: {failure}",
-                    endpoint.authority()
+                    endpoint.dialled()
                 );
             }
             Err(_) => {}
@@ -171,9 +190,14 @@ async fn enrol(
         rounds += 1;
     };
     dir.save_list(&list.into_iter().map(Listed::from).collect::<Vec<_>>()).await?;
-    dir.save_identity(&Identity { cloud: Some(cloud), ..identity.clone() }).await?;
+    dir.save_identity(&Identity {
+        cloud: Some(cloud),
+        authority: trust.0.clone(),
+        ..identity.clone()
+    })
+    .await?;
     tracing::info!("enrolled through {server}");
-    Ok((identity.secret, cloud))
+    Ok((identity.secret, cloud, trust))
 }
 
 fn enrolment(config: &Config, token: &Secret, secret: &Secret) -> AgentFrame {
@@ -190,18 +214,27 @@ fn enrolment(config: &Config, token: &Secret, secret: &Secret) -> AgentFrame {
 /// The first frame is made only once the socket is open, so the times in it include the dial.
 async fn open(
     endpoint: &Endpoint,
+    trust: &Trust,
     first: impl FnOnce() -> AgentFrame,
     deadline: Duration,
 ) -> Result<Link, Failure> {
     let exchange = async {
-        let stream = TcpStream::connect(endpoint.authority()).await.map_err(Failure::no_answer)?;
+        let stream = TcpStream::connect(endpoint.dialled()).await.map_err(Failure::no_answer)?;
         stream.set_nodelay(true).map_err(Failure::no_answer)?;
+        let stream = if endpoint.is_secure() {
+            let secured = trust.connect(endpoint.address.as_str(), stream).await;
+            Either::Right(Box::new(
+                secured.map_err(|cause| Failure::no_answer(format!("no TLS: {cause}")))?,
+            ))
+        } else {
+            Either::Left(stream)
+        };
         let limits = WebSocketConfig::default()
             .read_buffer_size(BUFFER)
             .write_buffer_size(0)
             .max_message_size(Some(LARGEST_FRAME))
             .max_frame_size(Some(LARGEST_FRAME));
-        let url = format!("ws://{}{PATH}", endpoint.authority());
+        let url = format!("ws://{}{PATH}", endpoint.dialled());
         let upgraded = tokio_tungstenite::client_async_with_config(url, stream, Some(limits)).await;
         let (stream, _) = upgraded
             .map_err(|error| Failure::no_answer(format!("no Roost server answers: {error}")))?;

@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use roost_link::Assigned;
-use roost_model::{AgentName, Endpoint, Secret};
+use roost_model::{AgentName, Endpoint, Fingerprint, Secret};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -30,6 +30,9 @@ pub struct Identity {
     pub secret: Secret,
     /// Null until it has enrolled.
     pub cloud: Option<Uuid>,
+    /// Its cloud's own certificate authority, as the token that it enrolled with named it.
+    #[serde(default)]
+    pub authority: Option<Fingerprint>,
 }
 
 #[derive(Debug, Clone)]

@@ -45,7 +45,7 @@ impl Agent {
                     Ok(link) => return Ok(link),
                     Err(failure) => failures.push(format!(
                         "{}: {}",
-                        endpoint.authority(),
+                        endpoint.dialled(),
                         self.heed(&endpoint, failure).await?
                     )),
                 }

@@ -39,7 +39,7 @@ impl Standing {
             listed.name.as_ref().is_some_and(|name| *name == given)
                 || endpoint
                     .as_ref()
-                    .is_some_and(|endpoint| endpoint.authority() == listed.endpoint.authority())
+                    .is_some_and(|endpoint| endpoint.dialled() == listed.endpoint.dialled())
         };
         self.list.iter().find(is_meant).cloned().ok_or_else(|| {
             let known: Vec<_> = self.list.iter().map(Listed::to_string).collect();
@@ -52,7 +52,7 @@ impl std::fmt::Display for Listed {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.name {
             Some(name) => name.fmt(f),
-            None => self.endpoint.authority().fmt(f),
+            None => self.endpoint.dialled().fmt(f),
         }
     }
 }

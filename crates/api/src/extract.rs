@@ -39,6 +39,24 @@ impl<S: Sync> FromRequestParts<S> for Credential {
     }
 }
 
+/// An extension of the requests that came over this server's own TLS.
+#[derive(Debug, Clone, Copy)]
+pub struct OverTls;
+
+/// Whether the browser speaks TLS, to this server or to a proxy in front of it.
+pub struct Secure(pub bool);
+
+impl<S: Sync> FromRequestParts<S> for Secure {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
+        let origin = parts.headers.get(axum::http::header::ORIGIN);
+        let is_secure_page =
+            origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
+        Ok(Self(is_secure_page || parts.extensions.get::<OverTls>().is_some()))
+    }
+}
+
 /// A caller who may at least read. What more they may do is each use case's to check.
 pub struct Who(pub Caller);
 

@@ -22,7 +22,9 @@ use roost_cloud::Cloud;
 use roost_model::Problem;
 
 pub use self::error::ApiError;
+pub use self::extract::OverTls;
 pub use self::openapi::document;
+pub use self::origin::refuse_other_hosts;
 
 /// Where the API is.
 pub const PREFIX: &str = "/api/v1";

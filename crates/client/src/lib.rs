@@ -7,10 +7,11 @@ use std::time::Duration;
 use reqwest::{Method, RequestBuilder, Response};
 use roost_model::{
     Agent, Assignment, Check, CheckResult, CheckSpec, DeliveryLedger, Event, Failover,
-    FailoverReport, Group, GroupNaming, Handover, Intent, IssuedToken, Limit, Master, NewToken,
-    Outcome, Overview, Page, Problem, Regrouping, Secret, Server, ServerPatch, Status, Term,
-    Topology,
+    FailoverReport, Fingerprint, Group, GroupNaming, Handover, Intent, IssuedToken, Limit, Master,
+    NewToken, Outcome, Overview, Page, Problem, Regrouping, Secret, Server, ServerPatch, Status,
+    Term, Topology,
 };
+use roost_tls::Trust;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
@@ -28,6 +29,8 @@ pub enum Error {
     Transport(#[from] reqwest::Error),
     #[error("not a valid URL")]
     Url(#[from] url::ParseError),
+    #[error(transparent)]
+    Tls(#[from] roost_tls::Error),
 }
 
 impl Error {
@@ -49,7 +52,12 @@ pub struct Client {
 impl Client {
     /// `server` is the root of a server, such as `http://east-1:7080`.
     pub fn new(server: &str, token: Secret) -> Result<Self> {
-        let http = reqwest::Client::builder().no_proxy().timeout(DEADLINE).build()?;
+        let tls = Trust(Fingerprint::in_token(&token)).config()?;
+        let http = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls)
+            .no_proxy()
+            .timeout(DEADLINE)
+            .build()?;
         Ok(Self { http, base: Url::parse(server)?.join("/api/v1/")?, token })
     }
 

@@ -21,8 +21,11 @@ mod sites;
 mod trouble;
 mod work;
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+use roost_engine::throttle::Throttle;
 use roost_model::{Caller, Problem, ServerName};
 use tokio_util::sync::CancellationToken;
 
@@ -47,6 +50,7 @@ pub struct Cloud {
     inbox: Inbox,
     observations: Observations,
     contacts: sites::Contacts,
+    sign_in_tries: Mutex<Throttle<(IpAddr, Option<String>)>>,
     connection_limit: Option<u32>,
     /// Ends the background loops.
     halt: CancellationToken,

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use roost_engine::liveness::Lease;
-use roost_model::{Endpoint, GroupName, Secret, ServerName, SiteName, Weight};
+use roost_model::{Address, Endpoint, GroupName, Secret, ServerName, SiteName, Weight};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub name: ServerName,
     pub endpoint: Endpoint,
+    /// Further names by which browsers reach the console.
+    pub console_hosts: Vec<Address>,
     /// The name of the machine.
     pub host: String,
     /// Its group and weight when it first joins; from then on they are the operators' to change.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_model::words::{count, count_is, list, offset, span};
 use roost_model::{
     AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, Peer, PeerLink,
-    RunsOn, SKEW_WARNING, Server, Severity, Time,
+    Relapse, RunsOn, SKEW_WARNING, Server, Severity, Time,
 };
 
 /// All that the judgement rests on.
@@ -22,6 +22,9 @@ pub struct Facts<'a> {
     pub droppers: &'a [AgentName],
     pub connections: Connections,
     pub database_lost_at: Option<Time>,
+    pub relapse: Option<Relapse>,
+    /// The versions that connected agents run.
+    pub agent_versions: BTreeSet<&'a str>,
     pub peers: &'a [Peer],
 }
 
@@ -96,6 +99,11 @@ impl Findings {
                 format!("This server has had no database for {age}; what it shows is that old.");
             self.add(Severity::Critical, "/heartbeats", text);
         }
+        if let Some(relapse) =
+            facts.relapse.filter(|it| facts.now.since(it.noticed_at) < Duration::from_hours(1))
+        {
+            self.add(Severity::Warning, "/events?q=kind:database_went_back", relapse.to_string());
+        }
         if let Connections { cap, limit: Some(limit), .. } = facts.connections
             && cap > limit
         {
@@ -166,7 +174,7 @@ impl Findings {
             None => {}
         }
         if server.unreachable_count > 0 {
-            let (who, at) = (count(server.unreachable_count, "agent"), server.endpoint.authority());
+            let (who, at) = (count(server.unreachable_count, "agent"), server.endpoint.dialled());
             let text = format!("{who} cannot reach {name} at {at}. Check its endpoint.");
             self.add(Warning, &format!("/agents?q=unreachable:{name}"), text);
         }
@@ -266,7 +274,14 @@ impl Findings {
             );
         }
         let live = facts.servers.iter().filter(|server| server.mode != Mode::Down);
-        let versions: BTreeSet<_> = live.map(|server| &server.version).collect();
+        let versions: BTreeSet<_> = live.map(|server| server.version.as_str()).collect();
+        if let strays @ [_, ..] = &Vec::from_iter(facts.agent_versions.difference(&versions))[..] {
+            self.add(
+                Severity::Note,
+                "/agents?sort=version",
+                format!("Some agents run {}, which no server does.", list(strays)),
+            );
+        }
         if versions.len() > 1 {
             self.add(
                 Severity::Note,
@@ -324,6 +339,8 @@ mod tests {
             peers: &[],
             connections,
             database_lost_at: None,
+            relapse: None,
+            agent_versions: BTreeSet::new(),
         })
     }
 

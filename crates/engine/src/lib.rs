@@ -15,3 +15,4 @@ pub mod ownership;
 pub mod planner;
 pub mod steering;
 pub mod succession;
+pub mod throttle;

@@ -44,6 +44,29 @@ impl fmt::Debug for Secret {
     }
 }
 
+/// The SHA-256, in hexadecimal, of the certificate of a cloud's own authority. A token ends in it, after a
+/// dot, so that whoever is given a token can tell that cloud's servers from impostors.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(String);
+
+impl Fingerprint {
+    pub fn in_token(token: &Secret) -> Option<Self> {
+        token.expose().split_once('.').map(|(_, fingerprint)| Self(fingerprint.to_owned()))
+    }
+}
+
+impl From<String> for Fingerprint {
+    fn from(digest: String) -> Self {
+        Self(digest)
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
 /// Who is asking.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Caller {

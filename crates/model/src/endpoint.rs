@@ -34,6 +34,18 @@ impl Address {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    pub fn with_port(&self, port: u16) -> String {
+        match self.as_str() {
+            v6 if v6.contains(':') => format!("[{v6}]:{port}"),
+            host => format!("{host}:{port}"),
+        }
+    }
+
+    /// Whether it leads every host to itself.
+    pub fn is_loopback(&self) -> bool {
+        self.0 == "localhost" || self.0.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    }
 }
 
 impl FromStr for Address {
@@ -121,10 +133,21 @@ pub struct Endpoint {
 impl Endpoint {
     /// `address:port`, as it stands in a URL.
     pub fn authority(&self) -> String {
-        match self.address.as_str() {
-            v6 if v6.contains(':') => format!("[{v6}]:{}", self.port),
-            host => format!("{host}:{}", self.port),
-        }
+        self.address.with_port(self.port.get())
+    }
+
+    pub fn is_secure(&self) -> bool {
+        self.secure_port != 0
+    }
+
+    /// The address with the port that is dialled: the secure one, if that is on.
+    pub fn dialled(&self) -> String {
+        self.address.with_port(if self.is_secure() { self.secure_port } else { self.port.get() })
+    }
+
+    /// The root of the server, over TLS if it has that.
+    pub fn url(&self) -> String {
+        format!("{}://{}", if self.is_secure() { "https" } else { "http" }, self.dialled())
     }
 
     /// Whether the two would answer on one socket.
@@ -153,7 +176,8 @@ impl FromStr for Endpoint {
         let (port, secure_port) = ports.split_once('/').unwrap_or((ports, "0"));
         Ok(Self {
             address: address.parse()?,
-            port: port.parse()?,
+            // With only the secure port on, nothing dials the other.
+            port: if port == "0" { secure_port } else { port }.parse()?,
             secure_port: secure_port.parse().map_err(|_| malformed())?,
         })
     }

@@ -40,6 +40,9 @@ word_enum! {
         Rebalanced = "rebalanced",
         EventsPurged = "events_purged",
         AccessChanged = "access_changed",
+        DatabaseWentBack = "database_went_back",
+        /// Recorded by a server of a later release.
+        Other = "other",
     }
 }
 

@@ -49,6 +49,26 @@ pub struct Finding {
     pub link: Option<String>,
 }
 
+/// A loss of commits that the database had confirmed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Relapse {
+    /// The time of the last heartbeat that it still had.
+    pub to: crate::Time,
+    pub noticed_at: crate::Time,
+}
+
+impl std::fmt::Display for Relapse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "The database lost what was committed between {} and {}. Agents send again the results that \
+ they still hold; changes of that time must be made again.",
+            self.to.time_of_day(),
+            self.noticed_at.time_of_day()
+        )
+    }
+}
+
 /// Servers by mode.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ServerCounts {

@@ -103,8 +103,11 @@ fn display(value: &impl ToString) -> Result<String> {
 text_column! {
     display, str::parse::<Self> =>
     String, Uuid, ServerName, CheckName, CheckStatus, AgentName, GroupName, Endpoint,
-    RuleName, PeerName, DeliveryState, Mode, EventKind, SubjectKind, MoveCause, TermCause, FailoverCause,
+    RuleName, PeerName, DeliveryState, Mode, SubjectKind, MoveCause, TermCause, FailoverCause,
 }
+
+// In a rolling upgrade a newer server may record a kind that this one has never heard of.
+text_column!(display, |word: &str| Ok::<_, Error>(word.parse().unwrap_or(EventKind::Other)) => EventKind);
 
 json_column!(
     Labels,

@@ -94,7 +94,9 @@ impl Connection {
     }
 
     fn finish<T>(&mut self, answer: sqlx::Result<T>) -> Result<T> {
-        self.in_statement = false;
+        // A host that has turned read-only is left, as one that has gone would be.
+        let code = answer.as_ref().err().and_then(|error| error.as_database_error()?.code());
+        self.in_statement = code.is_some_and(|code| code == "25006");
         Ok(answer?)
     }
 }

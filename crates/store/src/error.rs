@@ -15,9 +15,13 @@ pub enum Error {
     #[error("cannot open the database {location}: {cause}")]
     Open { location: String, cause: Box<Error> },
     #[error(
-        "its schema is version {found}, and this roost knows only up to {known}; upgrade roost"
+        "its schema is version {found}, which takes a roost that knows version {needed}; this one knows only up to {known}, so upgrade roost"
     )]
-    SchemaTooNew { found: i64, known: i64 },
+    SchemaTooNew { found: i64, needed: i64, known: i64 },
+    #[error("no host takes writes ({0})")]
+    NoPrimary(String),
+    #[error("{0}")]
+    Unfit(&'static str),
     #[error("the database did not answer in time")]
     Timeout,
     #[error("column {column} holds a value that this roost cannot read: {cause}")]

@@ -3,10 +3,12 @@
 //! There is one set of queries. What differs between the two databases is in [`backend`].
 
 mod authored;
+mod authority;
 mod backend;
 mod clock;
 mod column;
 mod connection;
+mod copy;
 mod error;
 mod events;
 mod failovers;
@@ -28,6 +30,7 @@ use roost_model::{DatabaseKind, Time};
 use sqlx::AnyPool;
 
 pub use self::authored::{Authored, AuthoredRow, WriterRow};
+pub use self::authority::AuthorityRow;
 use self::backend::Backend;
 use self::clock::Clock;
 use self::connection::Connection;
@@ -63,6 +66,7 @@ impl Store {
         let opened = async {
             let incarnation = Incarnation::draw();
             let backend = Arc::new(Backend::prepare(location)?);
+            backend.check_reach().await?;
             let shared = cap.max(FEWEST_CONNECTIONS) - RESERVED;
             let store = Self {
                 pool: backend.pool(shared, connection::DEADLINE, incarnation)?,
@@ -71,7 +75,7 @@ impl Store {
                 backend,
                 incarnation,
             };
-            store.backend.check_reach().await?;
+
             let mut connection = store.connection().await?;
             migrate::run(&store.backend, &mut connection).await?;
             store.clock.read(&store.backend, &mut connection).await?;
@@ -80,6 +84,23 @@ impl Store {
         opened
             .await
             .map_err(|cause| Error::Open { location: location.to_string(), cause: Box::new(cause) })
+    }
+
+    /// Whether a pooler in transaction mode stands at `location`. Nothing else works through one, so this is
+    /// asked without opening the database.
+    pub async fn is_pooled(location: &Location) -> Result<bool> {
+        let backend = Backend::prepare(location)?;
+        backend.check_reach().await?;
+        backend.is_pooled().await
+    }
+
+    /// Looks for the host that takes writes. If that is now another, it turns to it and returns its name.
+    pub async fn follow_primary(&self) -> Result<Option<&str>> {
+        let host = self.backend.new_primary().await?;
+        for pool in [&self.pool, &self.reserve].into_iter().filter(|_| host.is_some()) {
+            pool.set_connect_options(self.backend.connect_options(self.incarnation)?);
+        }
+        Ok(host)
     }
 
     pub fn kind(&self) -> DatabaseKind {

@@ -56,6 +56,8 @@ pub struct HeartbeatLine {
     store: Store,
     connection: Option<Connection>,
     counter: i64,
+    /// The last counter whose commit was confirmed.
+    confirmed: i64,
     latency: Duration,
 }
 
@@ -65,11 +67,19 @@ pub enum Beat {
     Committed,
     /// The row was missing, as it is at the start and after a verdict, and has been written anew.
     Restarted,
+    /// The database lacks heartbeats that it had confirmed. Its last is of this time.
+    WentBack(Time),
 }
 
 impl HeartbeatLine {
     pub fn new(store: &Store) -> Self {
-        Self { store: store.clone(), connection: None, counter: 0, latency: Duration::ZERO }
+        Self {
+            store: store.clone(),
+            connection: None,
+            counter: 0,
+            confirmed: 0,
+            latency: Duration::ZERO,
+        }
     }
 
     pub async fn beat(&mut self, recent_results: u64) -> Result<Beat> {
@@ -91,13 +101,19 @@ impl HeartbeatLine {
         backend.begin_write(&mut connection).await?;
         let touch =
             sql("UPDATE heartbeats SET counter = counter WHERE incarnation = ").bind(incarnation);
-        let existed = touch.run(&mut connection).await? == 1;
+        let before: Option<(i64, Time)> =
+            touch.push(" RETURNING counter, at").first(&mut connection).await?;
         put::<HeartbeatRow>(&mut connection, &[row]).await?;
         connection.commit().await?;
         self.latency = started.elapsed();
 
         self.connection = Some(connection);
-        Ok(if existed { Beat::Committed } else { Beat::Restarted })
+        let confirmed = std::mem::replace(&mut self.confirmed, self.counter);
+        Ok(match before {
+            Some((counter, at)) if counter < confirmed => Beat::WentBack(at),
+            Some(_) => Beat::Committed,
+            None => Beat::Restarted,
+        })
     }
 }
 
@@ -162,5 +178,12 @@ impl Store {
             Some(connection) => Ok(connection),
             None => Ok(self.fresh_connection().await?.with_deadline(DEADLINE)),
         }
+    }
+}
+
+impl Store {
+    /// The last heartbeat of each server that has not been judged dead.
+    pub async fn heartbeats(&self) -> Result<Vec<HeartbeatRow>> {
+        crate::sql::select::<HeartbeatRow>().all(&mut self.connection().await?).await
     }
 }

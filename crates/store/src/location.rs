@@ -12,7 +12,8 @@ use crate::Error;
 #[derive(Clone)]
 pub enum Location {
     Sqlite(PathBuf),
-    Postgres(Url),
+    /// One URL for each host that may be the primary; there is at least one.
+    Postgres(Vec<Url>),
 }
 
 impl Location {
@@ -32,8 +33,12 @@ impl FromStr for Location {
                 "" | ":memory:" => Err(Error::NoFile),
                 path => Ok(Self::Sqlite(path.into())),
             },
-            Some(("postgres" | "postgresql", _)) => {
-                url.parse().map(Self::Postgres).map_err(Error::BadUrl)
+            Some(("postgres" | "postgresql", rest)) => {
+                let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+                let (user, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+                let urls =
+                    hosts.split(',').map(|host| format!("postgres://{user}{host}{tail}").parse());
+                urls.collect::<Result<_, _>>().map(Self::Postgres).map_err(Error::BadUrl)
             }
             _ => Err(Error::UnknownScheme),
         }
@@ -44,12 +49,17 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sqlite(path) => write!(f, "sqlite://{}", path.display()),
-            Self::Postgres(url) => {
-                let place = &url[url::Position::BeforeHost..url::Position::AfterPath];
-                write!(f, "postgres://{place}")
+            Self::Postgres(urls) => {
+                let hosts = Vec::from_iter(urls.iter().map(host_of)).join(",");
+                write!(f, "postgres://{hosts}{}", urls.first().map_or("", Url::path))
             }
         }
     }
+}
+
+/// `host:port`, with no user or password.
+pub(crate) fn host_of(url: &Url) -> &str {
+    &url[url::Position::BeforeHost..url::Position::AfterPort]
 }
 
 impl fmt::Debug for Location {
@@ -67,6 +77,14 @@ mod tests {
         let location: Location =
             "postgres://roost:hunter2@db:5432/cloud?password=hunter2".parse().unwrap();
         assert_eq!(format!("{location:?}"), "postgres://db:5432/cloud");
+    }
+
+    #[test]
+    fn each_of_several_hosts_gets_the_user_and_the_options() {
+        let location: Location = "postgresql://u:p,w@a:1,[::1]/db?sslmode=require".parse().unwrap();
+        assert_eq!(location.to_string(), "postgres://a:1,[::1]/db");
+        let Location::Postgres(urls) = location else { panic!() };
+        assert_eq!(urls[1].as_str(), "postgres://u:p,w@[::1]/db?sslmode=require");
     }
 
     #[test]

@@ -13,21 +13,31 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0002_checks.sql"),
     include_str!("../migrations/0003_alerts.sql"),
     include_str!("../migrations/0004_sites.sql"),
+    include_str!("../migrations/0007_authority.sql"),
 ];
+
+/// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this
+/// rises only when one adds what older servers would leave inconsistent, and never past the release before.
+const OLDEST_COMPATIBLE: i64 = 7;
 
 pub async fn run(backend: &Backend, connection: &mut Connection) -> Result<()> {
     backend.begin_migration(connection).await?;
-    connection.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").await?;
-    let found: i64 =
-        sql("SELECT COALESCE(MAX(version), 0) FROM migrations").value(connection).await?;
-    let known = MIGRATIONS.len() as i64;
-    if found > known {
-        return Err(Error::SchemaTooNew { found, known });
+    let table =
+        "CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY, needs BIGINT NOT NULL)";
+    connection.script(table).await?;
+    let versions = sql("SELECT COALESCE(MAX(version), 0), COALESCE(MAX(needs), 0) FROM migrations");
+    let ((found, needed), known) = (versions.one(connection).await?, MIGRATIONS.len() as i64);
+    if needed > known {
+        return Err(Error::SchemaTooNew { found, needed, known });
     }
 
     for (version, script) in (1_i64..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
         connection.script(script).await?;
-        sql("INSERT INTO migrations VALUES (").bind(&version).push(")").run(connection).await?;
+        sql("INSERT INTO migrations VALUES (")
+            .bind_each([version, OLDEST_COMPATIBLE.min(known)])
+            .push(")")
+            .run(connection)
+            .await?;
     }
     if found == 0 {
         put::<CloudRow>(connection, &[CloudRow { id: Uuid::new_v4(), revision: 0, last_event: 0 }])

@@ -34,6 +34,12 @@ impl Sql {
         self
     }
 
+    /// Appends the name of a table or a column that was read from the database itself.
+    pub fn name(mut self, name: &str) -> Self {
+        let _infallible = write!(self.text, "\"{}\"", name.replace('"', "\"\""));
+        self
+    }
+
     /// Puts the text of `head`, which has no values, in front.
     pub fn after(mut self, head: &Self) -> Self {
         self.text.insert_str(0, &head.text);
@@ -64,7 +70,7 @@ impl Sql {
             .fold(self, |sql, (place, item)| part(sql.push(between(place)), item))
     }
 
-    fn bind_written(mut self, value: Result<Value>) -> Self {
+    pub fn bind_written(mut self, value: Result<Value>) -> Self {
         match value {
             Ok(value) => self.values.push(value),
             Err(error) => self.flaw = Some(error.to_string()),

@@ -26,6 +26,17 @@ impl Database {
     pub fn location(&self) -> Result<Location> {
         location(self.database_url.as_ref(), &self.data_dir)
     }
+
+    /// The location, for a command that has no business making a new database.
+    pub fn existing(&self) -> Result<Location> {
+        match self.location()? {
+            Location::Sqlite(path) if !path.exists() => bail!(
+                "there is no database at {}; give --database-url or --data-dir",
+                path.display()
+            ),
+            location => Ok(location),
+        }
+    }
 }
 
 /// The server that a command speaks to, and as whom.
@@ -54,8 +65,12 @@ pub fn location(url: Option<&Secret>, data_dir: &std::path::Path) -> Result<Loca
     )
 }
 
+/// A secret, or `@FILE` for one that is kept out of the list of processes.
 pub fn secret(given: &str) -> Result<Secret> {
-    Ok(given.trim().into())
+    let Some(path) = given.strip_prefix('@') else { return Ok(given.trim().into()) };
+    let text = std::fs::read_to_string(path)
+        .map_err(|cause| anyhow::anyhow!("cannot read {path}: {cause}"))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().into())
 }
 
 /// "500ms", "5s", "1h 30m", "90d".
@@ -88,13 +103,15 @@ pub fn folder(given: &str) -> Result<PathBuf> {
 
 /// A server's URL, as the endpoint that an agent dials.
 pub fn server_url(given: &str) -> Result<Endpoint> {
-    let url = Url::parse(given).ok().filter(|url| url.scheme() == "http");
+    let url = Url::parse(given).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some((host, port)) =
         url.as_ref().and_then(|url| url.host_str().zip(url.port_or_known_default()))
     else {
-        bail!("give a server's URL, such as http://east-1.example.com:7080");
+        bail!("give a server's URL, such as https://east-1.example.com:7443");
     };
-    Ok(Endpoint { address: host.parse()?, port: i64::from(port).try_into()?, secure_port: 0 })
+    let secure_port =
+        if url.as_ref().is_some_and(|url| url.scheme() == "https") { port } else { 0 };
+    Ok(Endpoint { address: host.parse()?, port: i64::from(port).try_into()?, secure_port })
 }
 
 pub fn label(given: &str) -> Result<(LabelKey, String)> {

@@ -1,4 +1,4 @@
-//! `roost token` and `roost user`. Whoever can open the database is an administrator.
+//! `roost token`, `roost user` and `roost authority`. Whoever can open the database is an administrator.
 
 use std::time::Duration;
 
@@ -69,13 +69,19 @@ pub async fn token(
 pub async fn user(UserCommand::Link { name, role, database }: UserCommand) -> Result<()> {
     with_ledger(&database, async |ledger, caller| {
         let link = ledger.invite(caller, NewInvitation { name, role }).await?;
-        let authority = ledger
+        let root = ledger
             .view()
             .console_endpoint()
-            .map_or("127.0.0.1:7080".to_owned(), |at| at.authority());
-        print(format!("http://{authority}{}", link.path))
+            .map_or("http://127.0.0.1:7080".to_owned(), |at| at.url());
+        print(format!("{root}{}", link.path))
     })
     .await
+}
+
+pub async fn authority(database: &Database) -> Result<()> {
+    database.existing()?;
+    with_ledger(database, async |ledger, _| print(ledger.authority().await?.certificate.trim_end()))
+        .await
 }
 
 async fn with_ledger(

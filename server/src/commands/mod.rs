@@ -2,6 +2,8 @@
 
 pub mod access;
 pub mod agent;
+pub mod database;
+pub mod doctor;
 pub mod failover;
 pub mod plan;
 pub mod server;

@@ -1,23 +1,22 @@
 //! `roost server`
 
-use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
+
 use roost_cloud::{Cloud, Joined, Settings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::words::count;
-use roost_model::{Address, Endpoint, GroupName, Port, Secret, ServerName, Weight};
+use roost_model::{GroupName, Secret, ServerName, Weight};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::cli::values::{Database, duration, secret};
-use crate::{console, process};
+use crate::{console, listening, process};
 
 /// How long requests in flight, and then the database's connections, get to finish at the end.
 const LAST_WORDS: Duration = Duration::from_millis(500);
@@ -27,15 +26,8 @@ pub struct Args {
     /// Its unique name in the cloud
     #[arg(long)]
     name: ServerName,
-    /// The port of console, API and agents
-    #[arg(long, default_value = "7080")]
-    port: Port,
-    /// The IP address to listen on
-    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
-    bind: IpAddr,
-    /// What agents are told to dial [default: the bound address, or this host's name if that is any]
-    #[arg(long, value_name = "HOST")]
-    address: Option<Address>,
+    #[command(flatten)]
+    listening: listening::Args,
     #[command(flatten)]
     database: Database,
     /// A TOML file whose keys are these flags
@@ -106,16 +98,11 @@ fn lease(given: &str) -> Result<Lease> {
 
 impl Args {
     fn settings(self) -> Result<Settings> {
-        let host = process::host_name();
-        let address = match self.address {
-            Some(address) => address,
-            None if self.bind.is_unspecified() => host.parse().context("give --address")?,
-            None => self.bind.to_string().parse()?,
-        };
         Ok(Settings {
             name: self.name,
-            endpoint: Endpoint { address, port: self.port, secure_port: 0 },
-            host,
+            endpoint: self.listening.endpoint()?,
+            console_hosts: self.listening.console_hosts,
+            host: process::host_name(),
             group: self.group,
             weight: self.weight,
             site: self.site,
@@ -142,13 +129,12 @@ impl Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let stop = process::stop_signal()?;
-    let (location, socket) =
-        (args.database.location()?, SocketAddr::new(args.bind, args.port.get()));
+    let location = args.database.location()?;
+    // The ports come first: a server that cannot listen must leave no trace in the cloud.
+    let ports = args.listening.open()?;
     let settings = args.settings()?;
-    let (name, url) = (settings.name.clone(), format!("http://{}", settings.endpoint.authority()));
+    let (name, url) = (settings.name.clone(), settings.endpoint.url());
 
-    // The port comes first: a server that cannot listen must leave no trace in the cloud.
-    let listener = process::listen(socket)?.tap_io(|stream| drop(stream.set_nodelay(true)));
     let joining = async {
         let store = Store::open(&location, settings.connection_cap).await?;
         anyhow::Ok((Cloud::join(store.clone(), settings).await?, store))
@@ -157,11 +143,8 @@ pub async fn run(args: Args) -> Result<()> {
     let (Joined { cloud, created, size }, store) = joined?;
 
     let closing = CancellationToken::new();
-    let service = console::around(roost_api::router(Arc::clone(&cloud)))
-        .into_make_service_with_connect_info::<SocketAddr>();
-    let serving =
-        axum::serve(listener, service).with_graceful_shutdown(closing.clone().cancelled_owned());
-    let serving = tokio::spawn(serving.into_future());
+    let router = console::around(roost_api::router(Arc::clone(&cloud)), &cloud);
+    let serving = tokio::spawn(ports.serve(&cloud, router, closing.clone()).await?);
 
     let deed = if created { "created a new cloud" } else { "joined the cloud" };
     info!("{name} {deed} of {} in {location}, and serves at {url}", count(size, "server"));

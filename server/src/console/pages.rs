@@ -61,7 +61,8 @@ fn provide(visitor: Visitor) {
     let Some((response, nonce)) = use_context::<ResponseOptions>().zip(use_nonce()) else { return };
     let policy = format!(
         "default-src 'self'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; \
-         style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'self'; \
+         style-src 'self'; style-src-attr 'unsafe-inline'; object-src 'none'; \
+         img-src 'self' data:; base-uri 'none'; form-action 'self'; \
          frame-ancestors 'none'"
     );
     if let Ok(policy) = HeaderValue::try_from(policy) {

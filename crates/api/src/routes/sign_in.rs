@@ -1,6 +1,9 @@
 //! Signing in and out, and the cookie that carries a sign-in.
 
+use std::net::SocketAddr;
+
 use axum::Json;
+use axum::extract::ConnectInfo;
 use axum::http::StatusCode;
 use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::{Cookie, SameSite};
@@ -10,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::error::{Answer, ApiError};
-use crate::extract::{Body, Credential, Here, Path, SIGN_IN_COOKIE, Who};
+use crate::extract::{Body, Credential, Here, Path, SIGN_IN_COOKIE, Secure, Who};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -37,9 +40,11 @@ async fn me(Who(caller): Who) -> Json<Caller> {
 )]
 async fn sign_in(
     cloud: Here,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    secure: Secure,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
-    Ok(with_cookie(cloud.ledger().sign_in(sign_in).await?))
+    Ok(with_cookie(cloud.sign_in(peer.ip(), sign_in).await?, secure))
 }
 
 /// End this sign-in, on every server
@@ -75,16 +80,21 @@ async fn read_invitation(cloud: Here, Path(secret): Path<Secret>) -> Answer<Invi
 )]
 async fn accept_invitation(
     cloud: Here,
+    secure: Secure,
     Path(secret): Path<Secret>,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
-    Ok(with_cookie(cloud.ledger().accept_invitation(&secret, sign_in).await?))
+    Ok(with_cookie(cloud.ledger().accept_invitation(&secret, sign_in).await?, secure))
 }
 
-fn with_cookie(SignedIn { caller, secret }: SignedIn) -> (CookieJar, Json<Caller>) {
+fn with_cookie(
+    SignedIn { caller, secret }: SignedIn,
+    Secure(secure): Secure,
+) -> (CookieJar, Json<Caller>) {
     let cookie = Cookie::build((SIGN_IN_COOKIE, secret.expose().to_owned()))
         .path("/")
         .http_only(true)
+        .secure(secure)
         .same_site(SameSite::Lax)
         .max_age(SIGN_IN_LIFETIME.try_into().unwrap_or_default());
     (CookieJar::new().add(cookie), Json(caller))

@@ -1,5 +1,6 @@
 //! Who is asking: tokens, users and their sign-ins. All of it is in the database, so any server knows it.
 
+mod door;
 mod password;
 mod sign_in;
 mod tokens;
@@ -71,18 +72,27 @@ impl View {
     }
 }
 
+fn draw() -> Secret {
+    format!("roost_{}", hex::encode(rand::random::<[u8; 24]>())).into()
+}
+
 impl Draft<'_> {
     /// Draws a secret that is good for `grants`. Only its hash is kept.
     fn issue(&mut self, grants: Grant, expires_at: Option<Time>) -> Secret {
-        let secret = Secret::from(format!("roost_{}", hex::encode(rand::random::<[u8; 24]>())));
+        let secret = draw();
+        self.grant(&secret, grants, expires_at);
+        secret
+    }
+
+    fn grant(&mut self, secret: &Secret, grants: Grant, expires_at: Option<Time>) {
+        let secret_hash = SecretHash::of(secret);
         self.put_credential(CredentialRow {
-            secret_hash: SecretHash::of(&secret),
+            secret_hash,
             grants,
             expires_at,
             revoked: false,
             rev: 0,
         });
-        secret
     }
 
     /// Revokes the credentials that `is_doomed` picks. Marking them expired has the retention purge them.

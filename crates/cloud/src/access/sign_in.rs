@@ -25,7 +25,10 @@ pub struct SignedIn {
 }
 
 impl Ledger {
-    pub async fn sign_in(&self, SignIn { name, password }: SignIn) -> Result<SignedIn, Problem> {
+    pub(super) async fn sign_in(
+        &self,
+        SignIn { name, password }: SignIn,
+    ) -> Result<SignedIn, Problem> {
         self.catch_up().await?;
         let user = self.view().signing_in(&name).ok();
         let is_right =

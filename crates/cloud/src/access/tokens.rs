@@ -7,13 +7,29 @@ use roost_model::{
     Caller, EventKind, IssuedToken, NewToken, Page, Paging, Problem, Role, Secret, Time, Token,
 };
 use roost_store::{Grant, TokenGrant};
+use roost_tls::Authority;
 use uuid::Uuid;
 
+use super::draw;
 use crate::ledger::{Ledger, View};
 
 const AGENT_TOKEN_LIFETIME: Duration = Duration::from_hours(30 * 24);
 
 impl Ledger {
+    /// The cloud's own certificate authority, which is made when it is first wanted.
+    pub async fn authority(&self) -> Result<Authority, Problem> {
+        let row = match self.store().authority().await? {
+            Some(row) => row,
+            None => {
+                let name = format!("Roost cloud {}", self.view().cloud.id);
+                let Authority { certificate, key } =
+                    Authority::create(&name).map_err(Problem::unavailable)?;
+                self.store().found_authority(certificate, key.expose().to_owned()).await?
+            }
+        };
+        Ok(Authority { certificate: row.certificate, key: row.private_key.into() })
+    }
+
     pub(crate) async fn token(&self, secret: &Secret) -> Result<TokenGrant, Problem> {
         match self.grant(secret, "token").await?.grants {
             Grant::Token(token) => Ok(token),
@@ -40,6 +56,7 @@ impl Ledger {
         if group.is_some() && role != Role::Agent {
             return Err(Problem::invalid("Only an agent token has a group."));
         }
+        let authority = self.authority().await?.fingerprint().map_err(Problem::unavailable)?;
         self.change_as(&caller.name, |draft| {
             if let Some(past) = expires_at.filter(|end| *end <= draft.now) {
                 return Err(Problem::invalid(format!(
@@ -63,7 +80,9 @@ impl Ledger {
                 created_by: caller.name.clone(),
             };
             let details = draft.view.describe_token(&grant, expires_at);
-            Ok(IssuedToken { details, token: draft.issue(Grant::Token(grant), expires_at) })
+            let token = format!("{}.{authority}", draw().expose()).into();
+            draft.grant(&token, Grant::Token(grant), expires_at);
+            Ok(IssuedToken { details, token })
         })
         .await
     }

@@ -1,6 +1,7 @@
 //! The cloud's state in memory, kept current by following the database's revision counter.
 
 mod authoring;
+mod census;
 mod draft;
 mod objects;
 mod planning;
@@ -11,10 +12,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use roost_model::{Problem, Time};
+use roost_model::{Problem, Relapse, Time};
 use roost_store::Store;
 use tokio::sync::watch;
 
+pub use self::census::{Census, CensusEntry};
 pub(crate) use self::draft::{Draft, Subject};
 pub(crate) use self::objects::{NAME, Object};
 pub use self::view::View;
@@ -33,6 +35,7 @@ pub struct Ledger {
     /// When the last successful catch-up began.
     current_at: Mutex<Instant>,
     distrusted: AtomicBool,
+    relapse: Mutex<Option<Relapse>>,
 }
 
 impl Ledger {
@@ -44,6 +47,7 @@ impl Ledger {
             reading: Default::default(),
             current_at: Mutex::new(Instant::now()),
             distrusted: AtomicBool::new(true),
+            relapse: Mutex::default(),
         };
         ledger.catch_up().await?;
         Ok(ledger)
@@ -74,6 +78,17 @@ impl Ledger {
     /// Has the next catch-up read everything: a broken connection may have hidden a change of database.
     pub(crate) fn distrust(&self) {
         self.distrusted.store(true, Ordering::SeqCst);
+    }
+
+    /// The database has lost what it confirmed after `to`, as a promoted replica or a restored backup can.
+    pub(crate) fn note_relapse(&self, to: Time) {
+        tracing::warn!("the database has gone back to its state of {to}");
+        self.distrust();
+        *self.relapse.lock() = Some(Relapse { to, noticed_at: self.now() });
+    }
+
+    pub(crate) fn relapse(&self) -> Option<Relapse> {
+        *self.relapse.lock()
     }
 
     /// Returns once the view holds all that was committed before the call. Concurrent calls share a read.

@@ -55,6 +55,7 @@ impl Cloud {
             inbox: Default::default(),
             observations: Default::default(),
             contacts: Default::default(),
+            sign_in_tries: Default::default(),
             halt: CancellationToken::new(),
             enrolments,
             settings,
@@ -68,6 +69,8 @@ impl Cloud {
         cloud.spawn(|cloud| cloud.keep_beating(line));
         cloud.spawn(|cloud| async move { cloud.ledger.follow().await });
         cloud.spawn(Self::keep_watch);
+        cloud.spawn(Self::keep_to_primary);
+        cloud.spawn(Self::keep_reporting_relapses);
 
         let created = cloud.claim_name().await.inspect_err(|_| cloud.halt.cancel())?;
         if let Some(name) = &cloud.settings.site {

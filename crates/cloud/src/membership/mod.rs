@@ -1,6 +1,7 @@
 //! A server's life in the cloud: joining, showing that it lives, judging others, the lease, and leaving.
 
 mod chores;
+mod database;
 mod failover;
 mod join;
 mod lease;

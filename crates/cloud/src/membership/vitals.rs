@@ -131,7 +131,11 @@ impl Cloud {
     pub(super) async fn beat(&self, line: &mut HeartbeatLine) -> roost_store::Result<()> {
         let sent = self.vitals.uptime();
         let outcome = async {
-            if line.beat(self.inbox.recent_results()).await? == Beat::Restarted {
+            let beat = line.beat(self.inbox.recent_results()).await?;
+            if let Beat::WentBack(to) = beat {
+                self.ledger.note_relapse(to);
+            }
+            if beat != Beat::Committed {
                 // It may have been judged dead, and must know that before it acts on this heartbeat.
                 self.ledger.catch_up().await?;
             }

@@ -67,6 +67,13 @@ impl Cloud {
             checks: &checks,
             droppers: &droppers,
             peers: &self.peers(),
+            relapse: self.ledger.relapse(),
+            agent_versions: view
+                .agents
+                .values()
+                .filter(|agent| view.connection(agent).is_some())
+                .map(|agent| agent.version.as_str())
+                .collect(),
             database_lost_at: self.database_lost_at(),
             agents,
             conflicts,

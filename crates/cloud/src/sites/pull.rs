@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use roost_client::Client;
 use roost_model::words::one_line;
-use roost_model::{FeedPage, PeerError, PeerLink, PeerName, millis};
+use roost_model::{Endpoint, FeedPage, PeerError, PeerLink, PeerName, millis};
 use roost_store::{PeerRow, PeerWay};
 use tokio::task::{AbortHandle, JoinSet};
 use uuid::Uuid;
@@ -191,8 +191,12 @@ impl Cloud {
 /// otherwise they are names of another network, where a token should not be sent on the off chance.
 fn urls(peer: &PeerRow, way: &PeerWay) -> Vec<String> {
     let mut urls: Vec<_> = [&way.url].into_iter().chain(&way.other_urls).cloned().collect();
-    let named: Vec<_> =
-        peer.servers.iter().map(|server| format!("http://{}", server.authority())).collect();
+    // The way that was given decides on TLS, so that no token falls back to plain HTTP.
+    let url_of = |server: &Endpoint| match way.url.starts_with("https:") {
+        true => format!("https://{}", server.address.with_port(server.secure_port)),
+        false => format!("http://{}", server.authority()),
+    };
+    let named: Vec<_> = peer.servers.iter().map(url_of).collect();
     if named.contains(&way.url) {
         urls.extend(
             named.into_iter().filter(|url| *url != way.url && !way.other_urls.contains(url)),

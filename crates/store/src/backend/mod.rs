@@ -1,15 +1,17 @@
 //! The seam: all that differs between SQLite and PostgreSQL.
 
+mod hosts;
 mod postgres;
 mod sqlite;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{DatabaseKind, Time};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::{AnyPool, AssertSqlSafe, ConnectOptions, Executor};
 
-use self::postgres::Postgres;
+use self::hosts::Hosts;
 use self::sqlite::Sqlite;
 use crate::connection::Connection;
 use crate::{Incarnation, Location, Lock, Result};
@@ -20,7 +22,7 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub enum Backend {
     Sqlite(Sqlite),
-    Postgres(Postgres),
+    Postgres(Arc<Hosts>),
 }
 
 /// A presence lock that is held for as long as this lives.
@@ -35,7 +37,7 @@ impl Backend {
         sqlx::any::install_default_drivers();
         Ok(match location {
             Location::Sqlite(path) => Self::Sqlite(Sqlite::prepare(path)?),
-            Location::Postgres(url) => Self::Postgres(Postgres::new(url.clone())),
+            Location::Postgres(urls) => Self::Postgres(Hosts::new(urls.clone()).into()),
         })
     }
 
@@ -48,25 +50,62 @@ impl Backend {
 
     /// A pool that opens connections as they are needed, for statements that have this `deadline`.
     pub fn pool(&self, size: u32, deadline: Duration, incarnation: Incarnation) -> Result<AnyPool> {
-        let (url, settings) = match self {
-            Self::Sqlite(sqlite) => (sqlite.url()?, sqlite::SETTINGS.to_owned()),
-            Self::Postgres(postgres) => (postgres.url(incarnation), postgres::settings(deadline)),
+        let (options, settings) = match self {
+            Self::Sqlite(_) => (AnyPoolOptions::new(), sqlite::SETTINGS.to_owned()),
+            Self::Postgres(hosts) => {
+                let hosts = Arc::clone(hosts);
+                let options = AnyPoolOptions::new().test_before_acquire(false).before_acquire(
+                    move |connection, known| {
+                        let is_current = known.age <= hosts.chosen_for();
+                        // Unlike a plain no, an error has the pool drop the socket without waiting for a farewell.
+                        Box::pin(async move {
+                            (is_current && is_alive(connection).await)
+                                .then_some(true)
+                                .ok_or(sqlx::Error::PoolClosed)
+                        })
+                    },
+                );
+                (options, postgres::settings(deadline))
+            }
         };
-        Ok(AnyPoolOptions::new()
+        Ok(options
             .max_connections(size)
             .acquire_timeout(CONNECT_DEADLINE)
             .after_connect(move |connection, _| {
                 let settings = AssertSqlSafe(settings.clone());
                 Box::pin(async move { connection.execute(settings).await.map(drop) })
             })
-            .connect_lazy_with(AnyConnectOptions::from_url(&url)?.disable_statement_logging()))
+            .connect_lazy_with(self.connect_options(incarnation)?))
+    }
+
+    pub fn connect_options(&self, incarnation: Incarnation) -> Result<AnyConnectOptions> {
+        let url = match self {
+            Self::Sqlite(sqlite) => sqlite.url()?,
+            Self::Postgres(hosts) => hosts.url(incarnation)?,
+        };
+        Ok(AnyConnectOptions::from_url(&url)?.disable_statement_logging())
     }
 
     /// Connects once outside any pool, since a pool retries and then reports only that time ran out.
     pub async fn check_reach(&self) -> Result<()> {
         match self {
             Self::Sqlite(sqlite) => sqlite.enter_wal_mode().await,
-            Self::Postgres(postgres) => postgres.connect_once().await,
+            Self::Postgres(hosts) => hosts.choose().await.map(drop),
+        }
+    }
+
+    /// The host that takes writes, if it is now another.
+    pub async fn new_primary(&self) -> Result<Option<&str>> {
+        match self {
+            Self::Postgres(hosts) if hosts.are_several() => hosts.choose().await,
+            _ => Ok(None),
+        }
+    }
+
+    pub async fn is_pooled(&self) -> Result<bool> {
+        match self {
+            Self::Sqlite(_) => Ok(false),
+            Self::Postgres(hosts) => hosts.are_pooled().await,
         }
     }
 
@@ -179,4 +218,11 @@ impl Backend {
             Self::Postgres(_) => Ok(()),
         }
     }
+}
+
+/// A connection whose packets are dropped costs its borrower this wait, and not the whole deadline.
+async fn is_alive(connection: &mut sqlx::AnyConnection) -> bool {
+    let answer =
+        tokio::time::timeout(Duration::from_secs(1), sqlx::Connection::ping(connection)).await;
+    matches!(answer, Ok(Ok(())))
 }

@@ -3,55 +3,26 @@
 use std::time::Duration;
 
 use roost_model::Time;
-use sqlx::{AnyConnection, Connection as _};
-use tokio::time::timeout;
-use url::Url;
 
-use super::CONNECT_DEADLINE;
 use crate::connection::Connection;
 use crate::sql::sql;
 use crate::{Incarnation, Lock, Result};
+
+/// Fails on a standby, and in a database that has been made read-only.
+pub const DEMAND_WRITABLE: &str = "DO $$ BEGIN IF current_setting('transaction_read_only') = 'on' \
+    THEN RAISE 'it is read-only' USING ERRCODE = 'read_only_sql_transaction'; END IF; END $$";
 
 /// The database gives up on a statement just before its client's `deadline`. It does not notice a client
 /// that has hung up, so each try would otherwise leave one more backend waiting, past the cap.
 pub fn settings(deadline: Duration) -> String {
     format!(
         "SET statement_timeout = {}; SET idle_in_transaction_session_timeout = '60s'; \
-         SET client_min_messages = warning",
+         SET client_min_messages = warning; {DEMAND_WRITABLE}",
         (deadline * 9 / 10).as_millis()
     )
 }
 
-pub struct Postgres {
-    url: Url,
-}
-
-impl Postgres {
-    pub fn new(url: Url) -> Self {
-        Self { url }
-    }
-
-    /// Names every backend after the incarnation, so that a judge can find and end them.
-    pub fn url(&self, incarnation: Incarnation) -> Url {
-        let mut url = self.url.clone();
-        url.query_pairs_mut().append_pair("application_name", &application_name(incarnation));
-        url
-    }
-
-    pub async fn connect_once(&self) -> Result<()> {
-        let connection =
-            timeout(CONNECT_DEADLINE, AnyConnection::connect(self.url.as_str())).await??;
-        Ok(connection.close().await?)
-    }
-}
-
-impl std::fmt::Debug for Postgres {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Postgres").finish_non_exhaustive()
-    }
-}
-
-fn application_name(incarnation: Incarnation) -> String {
+pub fn application_name(incarnation: Incarnation) -> String {
     format!("roost {incarnation}")
 }
 

@@ -1,0 +1,78 @@
+//! Copies of an SQLite database: into a file as a backup, and into PostgreSQL as a move.
+
+use std::path::Path;
+
+use roost_model::DatabaseKind;
+use sqlx::Row;
+
+use crate::column::{Column, Value};
+use crate::sql::{BATCH, Sql, select, sql};
+use crate::{CloudRow, Error, HeartbeatRow, Lock, Result, Store};
+
+/// A copy of a large database takes longer than any other statement may.
+const DEADLINE: std::time::Duration = std::time::Duration::from_hours(1);
+
+impl Store {
+    /// Writes one moment of an SQLite database, which may be in use, into an empty file.
+    pub async fn back_up(&self, to: &Path) -> Result<()> {
+        if self.kind() != DatabaseKind::Sqlite {
+            return Err(Error::Unfit(
+                "PostgreSQL is backed up with its own tools, such as pg_dump",
+            ));
+        }
+        let copy = sql("VACUUM INTO ").bind(&to.to_string_lossy().into_owned());
+        copy.run(&mut self.connection().await?.with_deadline(DEADLINE)).await.map(drop)
+    }
+
+    /// Copies every row into an unused database in one transaction, and says how many there were.
+    pub async fn copy_into(&self, target: &Self) -> Result<u64> {
+        if (self.kind(), target.kind()) != (DatabaseKind::Sqlite, DatabaseKind::Postgres) {
+            return Err(Error::Unfit("a cloud is copied from sqlite:// to postgres://"));
+        }
+        let (from, to) = (&mut self.connection().await?, &mut target.connection().await?);
+        self.backend.begin_write(from).await?;
+        let beating = select::<HeartbeatRow>().all::<HeartbeatRow>(from).await?;
+        let incarnations = Vec::from_iter(beating.iter().map(|row| row.incarnation));
+        if self.backend.presence(from, &incarnations).await?.contains(&Lock::Held) {
+            return Err(Error::Unfit("a server is still running on it; stop every server first"));
+        }
+        target.backend.begin_migration(to).await?;
+        if select::<CloudRow>().one::<CloudRow>(to).await?.revision > 0 {
+            return Err(Error::Unfit("the target already holds a cloud; give an empty database"));
+        }
+
+        let tables =
+            sql("SELECT name FROM sqlite_master WHERE type = 'table' AND name <> 'migrations'");
+        let mut copied = 0;
+        for (table,) in tables.all::<(String,)>(from).await? {
+            let columns =
+                sql("SELECT name, type = 'BIGINT' FROM pragma_table_info(").bind(&table).push(")");
+            let columns: Vec<(String, bool)> = columns.all(from).await?;
+            let listed = |sql: Sql| sql.separated(&columns, ", ", |sql, (name, _)| sql.name(name));
+            sql("DELETE FROM ").name(&table).run(to).await?;
+            let mut last = i64::MIN;
+            loop {
+                let batch = listed(sql("SELECT rowid, "))
+                    .push(" FROM ")
+                    .name(&table)
+                    .push(" WHERE rowid > ");
+                let rows = from
+                    .fetch(batch.bind(&last).push(" ORDER BY rowid LIMIT ").bind(&BATCH))
+                    .await?;
+                let Some(end) = rows.last() else { break };
+                last = end.try_get(0)?;
+                let insert = listed(sql("INSERT INTO ").name(&table).push(" (")).push(") VALUES ");
+                let insert = insert.separated(&rows, ", ", |sql, row| {
+                    let values =
+                        columns.iter().zip(1..).map(|((_, is_integer), place)| match is_integer {
+                            true => Column::read(row, place).map(Value::Integer),
+                            false => Column::read(row, place).map(Value::Text),
+                        });
+                    sql.push("(").separated(values, ", ", Sql::bind_written).push(")")
+                });
+                copied += insert.run(to).await?;
+            }
+        }
+        to.commit().await.map(|()| copied)
+    }
+}

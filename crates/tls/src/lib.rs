@@ -1,0 +1,40 @@
+//! TLS: the authority that a cloud makes for itself, what a server shows, and whom a client believes.
+
+mod authority;
+mod identity;
+mod trust;
+
+use std::sync::Arc;
+
+use roost_model::Time;
+pub use tokio_rustls::rustls;
+use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
+use tokio_rustls::rustls::pki_types::CertificateDer;
+
+pub use self::authority::Authority;
+pub use self::identity::Identity;
+pub use self::trust::Trust;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it holds no {0} in PEM form")]
+    NotPem(&'static str),
+    #[error("the key is not the certificate's, or is of a kind that is not supported")]
+    WrongKey,
+    #[error(transparent)]
+    Issuing(#[from] rcgen::Error),
+    #[error(transparent)]
+    Protocol(#[from] rustls::Error),
+}
+
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(aws_lc_rs::default_provider())
+}
+
+/// When a certificate expires.
+pub fn expiry(certificate: &CertificateDer) -> Option<Time> {
+    let (_, certificate) = x509_parser::parse_x509_certificate(certificate).ok()?;
+    Some(Time::from_millis(certificate.validity().not_after.timestamp().saturating_mul(1_000)))
+}

@@ -1,0 +1,157 @@
+//! Whom a client believes: its cloud's own authority, known by a fingerprint, and the system's.
+
+use std::io;
+use std::sync::{Arc, LazyLock};
+
+use roost_model::Fingerprint;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use tokio_rustls::rustls::client::danger::{
+    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
+};
+use tokio_rustls::rustls::client::{
+    Resumption, verify_server_cert_signed_by_trust_anchor, verify_server_name,
+};
+use tokio_rustls::rustls::crypto::{
+    WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature,
+};
+use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use tokio_rustls::rustls::server::ParsedCertificate;
+use tokio_rustls::rustls::{
+    self, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
+
+use crate::authority::fingerprint;
+use crate::{Result, provider};
+
+/// Read when first needed, so that a process which meets only its own cloud does not pay for them.
+/// `SSL_CERT_FILE` and `SSL_CERT_DIR` name other authorities.
+static SYSTEM: LazyLock<RootCertStore> = LazyLock::new(|| {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    roots
+});
+
+/// The system's authorities, and perhaps a cloud's own.
+#[derive(Debug, Clone, Default)]
+pub struct Trust(pub Option<Fingerprint>);
+
+impl Trust {
+    pub fn config(&self) -> Result<ClientConfig> {
+        let provider = provider();
+        let verifier = Verifier {
+            own: self.0.clone(),
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let builder =
+            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+        let mut config = builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth();
+        config.resumption = Resumption::disabled();
+        Ok(config)
+    }
+
+    /// Shakes hands with `host`, which may be an IPv6 address in brackets.
+    pub async fn connect(&self, host: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+        let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
+            .map_err(io::Error::other)?;
+        TlsConnector::from(Arc::new(self.config().map_err(io::Error::other)?))
+            .connect(name, stream)
+            .await
+    }
+}
+
+#[derive(Debug)]
+struct Verifier {
+    own: Option<Fingerprint>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        end_entity: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> std::result::Result<ServerCertVerified, rustls::Error> {
+        let certificate = ParsedCertificate::try_from(end_entity)?;
+        let is_signed_by = |roots: &RootCertStore| {
+            verify_server_cert_signed_by_trust_anchor(
+                &certificate,
+                roots,
+                chain,
+                now,
+                self.algorithms.all,
+            )
+        };
+        match chain.iter().find(|link| self.own == Some(fingerprint(link))) {
+            // That authority signs only for its cloud's servers, so by whatever name one is reached, it is right.
+            Some(authority) => {
+                let mut roots = RootCertStore::empty();
+                roots.add(authority.clone())?;
+                is_signed_by(&roots)?;
+            }
+            None => {
+                is_signed_by(&SYSTEM)?;
+                verify_server_name(&certificate, name)?;
+            }
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> std::result::Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> std::result::Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::{Authority, Identity};
+
+    async fn is_believed(server: Identity, own: Option<&Authority>) -> bool {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let serving = server.acceptor().accept(listener.accept().await.unwrap().0);
+        let trust = Trust(own.map(|authority| authority.fingerprint().unwrap()));
+        tokio::join!(serving, trust.connect("any-name", stream)).1.is_ok()
+    }
+
+    #[tokio::test]
+    async fn only_what_the_known_authority_signed_is_believed() {
+        let [ours, theirs] = ["cloud"; 2].map(|name| Authority::create(name).unwrap());
+        let server = |authority: &Authority| authority.issue(vec!["east-1".into()]).unwrap();
+        assert!(is_believed(server(&ours), Some(&ours)).await);
+        assert!(!is_believed(server(&ours), None).await);
+        assert!(!is_believed(server(&theirs), Some(&ours)).await);
+
+        // The authority's certificate is public, so anyone can show it behind one of their own.
+        let forger = Authority { certificate: ours.certificate.clone(), key: theirs.key };
+        assert!(!is_believed(server(&forger), Some(&ours)).await);
+    }
+}

@@ -1,0 +1,64 @@
+//! `roost db`
+
+use std::fs::{self, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use roost_model::Secret;
+use roost_model::words::count;
+use roost_store::{FEWEST_CONNECTIONS, Location, Store};
+
+use crate::cli::values::{Database, secret};
+use crate::process::print;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Move a stopped cloud from SQLite to an empty PostgreSQL database; the file stays as it is
+    Copy {
+        /// The PostgreSQL database
+        #[arg(long, value_name = "URL", value_parser = secret)]
+        to: Secret,
+        #[command(flatten)]
+        database: Database,
+    },
+    /// Write a copy of an SQLite database, which may be in use
+    Backup {
+        /// A file that does not exist yet
+        file: PathBuf,
+        #[command(flatten)]
+        database: Database,
+    },
+}
+
+pub async fn run(command: Command) -> Result<()> {
+    let (Command::Copy { database, .. } | Command::Backup { database, .. }) = &command;
+    let location = database.existing()?;
+    let store = Store::open(&location, FEWEST_CONNECTIONS).await?;
+    let done = match command {
+        Command::Copy { to, .. } => {
+            let to: Location = to.expose().parse().context("--to")?;
+            let rows = store.copy_into(&Store::open(&to, FEWEST_CONNECTIONS).await?).await;
+            let rows =
+                count(rows.with_context(|| format!("cannot copy {location}"))? as usize, "row");
+            format!("Copied {rows} to {to}. Start each server with that as its --database-url.")
+        }
+        Command::Backup { file, .. } => {
+            let cannot = || format!("cannot write {}", file.display());
+            OpenOptions::new()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&file)
+                .with_context(cannot)?;
+            store
+                .back_up(&file)
+                .await
+                .inspect_err(|_| drop(fs::remove_file(&file)))
+                .with_context(cannot)?;
+            format!("Wrote {}. It holds secrets, so keep it private.", file.display())
+        }
+    };
+    store.close().await;
+    print(done)
+}

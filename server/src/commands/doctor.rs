@@ -1,0 +1,209 @@
+//! `roost doctor`: looks for what will hurt later, and says what to do about each thing.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use futures::future::join_all;
+use roost_cloud::ledger::{Census, CensusEntry, Ledger};
+use roost_model::words::{count, count_is, offset, span};
+use roost_model::{Endpoint, SKEW_WARNING, Time};
+use roost_store::{FEWEST_CONNECTIONS, Store};
+use roost_tls::Trust;
+use rustix::process::{Resource, getrlimit};
+use serde::Serialize;
+use tokio::net::{TcpStream, lookup_host};
+use tokio::time::timeout;
+
+use crate::cli::values::Database;
+use crate::process::print;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+const EXPIRY_WARNING: Duration = Duration::from_hours(21 * 24);
+/// Open files that a server needs besides its agents' links.
+const SPARE_FILES: u64 = 1_024;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    database: Database,
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    about: &'static str,
+    found: String,
+    /// Null if all is well.
+    remedy: Option<String>,
+}
+
+/// What was `found`, with its `remedy` unless it `is_well`.
+fn finding(
+    about: &'static str,
+    is_well: bool,
+    found: String,
+    remedy: impl Into<String>,
+) -> Finding {
+    Finding { about, found, remedy: (!is_well).then(|| remedy.into()) }
+}
+
+pub async fn run(Args { database, json }: Args) -> Result<()> {
+    let findings = examine(&database).await.unwrap_or_else(|error| {
+        let remedy =
+            "Check the URL, the password and the network, and that the database is running.";
+        vec![finding("database", false, format!("{error:#}."), remedy)]
+    });
+    if json {
+        print(serde_json::to_string_pretty(&findings)?)?;
+    }
+    for Finding { about, found, remedy } in findings.iter().filter(|_| !json) {
+        print(format!(
+            "{:<8} {about:<12} {found}",
+            if remedy.is_some() { "PROBLEM" } else { "ok" }
+        ))?;
+        remedy.iter().try_for_each(|remedy| print(format!("{:22}{remedy}", "")))?;
+    }
+    let problems = findings.iter().filter(|finding| finding.remedy.is_some()).count();
+    ensure!(problems == 0, "found {}", count(problems, "problem"));
+    Ok(())
+}
+
+async fn examine(database: &Database) -> Result<Vec<Finding>> {
+    let location = database.existing()?;
+    if Store::is_pooled(&location).await.with_context(|| format!("cannot reach {location}"))? {
+        let found = format!(
+            "{location} is a pooler in transaction mode, through which locks mean nothing."
+        );
+        return Ok(vec![finding(
+            "pooler",
+            false,
+            found,
+            "Give PostgreSQL's own address, or pool in session mode.",
+        )]);
+    }
+    let store = Store::open(&location, FEWEST_CONNECTIONS).await?;
+    let ledger = Ledger::load(store.clone()).await?;
+    let (census, trust) =
+        (ledger.census().await?, Trust(Some(ledger.authority().await?.fingerprint()?)));
+    store.close().await;
+
+    let (servers, agents) = (count(census.servers.len(), "server"), count(census.agents, "agent"));
+    let mut findings = vec![finding(
+        "database",
+        true,
+        format!("{location} takes writes, and has {servers} and {agents}."),
+        "",
+    )];
+    findings.extend(connections(&census));
+    findings.extend(census.servers.iter().filter_map(clock));
+    findings.extend(census.servers.iter().filter_map(|server| loopback(server, &census)));
+    findings.extend(
+        join_all(census.servers.iter().map(|server| reach(server, &trust, ledger.now()))).await,
+    );
+    findings.push(open_files(&census));
+    Ok(findings)
+}
+
+fn connections(census: &Census) -> Option<Finding> {
+    let (limit, total) =
+        (census.connection_limit?, census.servers.iter().map(|it| it.connection_cap).sum::<u32>());
+    let found = format!("The servers may open {total} together, and the database allows {limit}.");
+    let remedy =
+        format!("Raise max_connections past {total}, or lower each server's --max-connections.");
+    Some(finding("connections", total <= limit, found, remedy))
+}
+
+fn clock(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Option<Finding> {
+    let is_well = Duration::from_millis(clock_offset_ms.as_ref()?.unsigned_abs()) < SKEW_WARNING;
+    let standing = if is_well {
+        "in step with".to_owned()
+    } else {
+        format!("{}, against", offset((*clock_offset_ms)?))
+    };
+    let remedy = format!("Run an NTP client on {host} and on the database's host.");
+    Some(finding("clock", is_well, format!("That of {name} is {standing} the database's."), remedy))
+}
+
+fn loopback(CensusEntry { name, endpoint, .. }: &CensusEntry, census: &Census) -> Option<Finding> {
+    let others = match (
+        census.remote_agents,
+        BTreeSet::from_iter(census.servers.iter().map(|it| &it.host)).len(),
+    ) {
+        _ if !endpoint.address.is_loopback() => return None,
+        (0, ..=1) => return None,
+        (0, hosts) => format!("the servers are on {hosts} hosts"),
+        (agents, _) => format!("{} on other machines", count_is(agents, "agent")),
+    };
+    let remedy = format!("Start {name} with --bind 0.0.0.0 and an --address that agents can dial.");
+    Some(finding(
+        "endpoint",
+        false,
+        format!("{name} is at {}, but {others}.", endpoint.address),
+        remedy,
+    ))
+}
+
+/// Whether the endpoint resolves and, for a live server with TLS, how its certificate stands.
+async fn reach(
+    CensusEntry { name, endpoint, clock_offset_ms, .. }: &CensusEntry,
+    trust: &Trust,
+    now: Time,
+) -> Finding {
+    let at = endpoint.dialled();
+    let resolves = matches!(timeout(PATIENCE, lookup_host(&at)).await, Ok(Ok(_)));
+    if !resolves || !endpoint.is_secure() || clock_offset_ms.is_none() {
+        let found = format!(
+            "{name} is at {at}, which {}.",
+            if resolves { "resolves" } else { "does not resolve" }
+        );
+        return finding(
+            "endpoint",
+            resolves,
+            found,
+            "Add the name to DNS, or edit the server's endpoint.",
+        );
+    }
+    match timeout(PATIENCE, expiry(endpoint, trust)).await.context("no answer").flatten() {
+        Ok(end) => {
+            let found = format!("That of {name} expires in {}.", span(end.since(now)));
+            finding(
+                "certificate",
+                end.since(now) > EXPIRY_WARNING,
+                found,
+                "Replace the files; the server takes them up by itself.",
+            )
+        }
+        Err(cause) => {
+            let remedy = "Open the port, renew the certificate, or name its authority in SSL_CERT_FILE here and for agents.";
+            finding("certificate", false, format!("No TLS with {name} at {at}: {cause}."), remedy)
+        }
+    }
+}
+
+async fn expiry(endpoint: &Endpoint, trust: &Trust) -> Result<Time> {
+    let stream = trust
+        .connect(endpoint.address.as_str(), TcpStream::connect(endpoint.dialled()).await?)
+        .await?;
+    let certificate = stream.get_ref().1.peer_certificates().and_then(|chain| chain.first());
+    certificate.and_then(roost_tls::expiry).context("its certificate cannot be read")
+}
+
+/// When all other servers have failed, one holds every agent.
+fn open_files(census: &Census) -> Finding {
+    let (limit, needed) = (
+        getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX),
+        census.agents as u64 + SPARE_FILES,
+    );
+    let found = format!(
+        "This user may open {limit} on this host; a server with every agent needs {needed}."
+    );
+    finding(
+        "open files",
+        limit >= needed,
+        found,
+        "Raise LimitNOFILE in the server's systemd unit, or the hard limit of ulimit -n.",
+    )
+}
