@@ -4,7 +4,7 @@ TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export ROOST_BIN := $(TARGET_DIR)/debug/roost
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo test build lint test-rust test-browser bench tools-to-build tools-to-test
+.PHONY: demo test build lint test-rust test-browser snapshots bench package check-packages tools-to-build tools-to-test
 .NOTPARALLEL:
 
 ## Run three servers and 60 agents behind one URL. Flags go in ARGS: make demo ARGS="--port 8000"
@@ -32,9 +32,23 @@ test-browser: tools-to-test
 	cargo test --workspace --locked --no-run
 	cd end2end && npm test
 
+## Rewrites what is recorded from the code: the OpenAPI snapshot and the manual's reference pages.
+snapshots: tools-to-build
+	INSTA_UPDATE=always cargo test --workspace --locked -- it_describes_itself reference::
+
 ## The figures of docs/performance.md and docs/planner.md.
 bench: tools-to-test
 	cargo bench --workspace --locked --bench '*'
+
+## A Debian package and a tarball, in target/packages.
+package: tools-to-build
+	cargo build --workspace --release --locked
+	rm -rf "$(TARGET_DIR)/packages"
+	@scripts/package "$(TARGET_DIR)/release/roost" "$(TARGET_DIR)/packages"
+
+## Runs the demo from both of those, and from cargo install.
+check-packages: package
+	scripts/check-packages "$(TARGET_DIR)/packages"
 
 tools-to-build:
 	@scripts/install-tools build

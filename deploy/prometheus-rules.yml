@@ -1,0 +1,39 @@
+# Watches Roost from outside. Scrape every server's /metrics, with a viewer's token, as the job "roost".
+groups:
+  - name: roost
+    rules:
+      - alert: RoostUnreachable
+        expr: absent(up{job="roost"} == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "No Roost server answers, so nothing is notified." }
+      - alert: RoostDatabaseLost
+        expr: roost_database_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "{{ $labels.instance }} is without its database." }
+      - alert: RoostServerDown
+        expr: max by (server) (roost_server_mode{mode="down"}) == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations: { summary: "The server {{ $labels.server }} is down." }
+      - alert: RoostNoSpareServer
+        expr: max(sum by (instance) (roost_server_mode{mode="normal"})) < 2
+        for: 15m
+        labels: { severity: warning }
+        annotations: { summary: "Fewer than two servers accept agents." }
+      - alert: RoostMasterFlapping
+        expr: max(delta(roost_master_epoch[15m])) > 4
+        for: 0m
+        labels: { severity: warning }
+        annotations: { summary: "The master keeps changing." }
+      - alert: RoostAgentsDown
+        expr: max(roost_agents{state="down"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value }} agents have no server." }
+      - alert: RoostClockSkewed
+        expr: max by (server) (abs(roost_server_clock_offset_seconds)) > 5
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "The clock of {{ $labels.server }} is skewed." }
