@@ -10,7 +10,7 @@ use leptos_router::path;
 use crate::frame::Frame;
 use crate::pages::not_found::NotFound;
 use crate::pages::{
-    agents, alerts, checks, events, failovers, groups, heartbeats, maintenance, master,
+    access, agents, alerts, checks, events, failovers, groups, heartbeats, maintenance, master,
     notifications, overview, servers, sign_in, sites, topology,
 };
 
@@ -55,6 +55,8 @@ fn Pages() -> impl IntoView {
             <Route path=path!("/topology") view=topology::TopologyPage />
             <Route path=path!("/events") view=events::EventsPage />
             <Route path=path!("/events/:key") view=|| page_of(events::event_page) />
+            <Route path=path!("/users") view=access::UsersPage />
+            <Route path=path!("/tokens") view=access::TokensPage />
             <Route path=path!("/checks") view=checks::ChecksPage />
             <Route path=path!("/checks/:key") view=|| page_of(checks::check_page) />
             <Route path=path!("/alerts") view=alerts::AlertsPage />

@@ -40,14 +40,14 @@ pub fn NoAgents() -> impl IntoView {
             <p>
                 "An agent runs on each host that you watch. It dials out, and enrols with a token."
             </p>
-            <Command text=command("HOST:PORT", "TOKEN") />
+            <Command text=command("URL", "TOKEN") />
             <AddAgentButton />
         </Empty>
     }
 }
 
-fn command(authority: &str, token: &str) -> String {
-    format!(r#"roost agent --name "$(hostname)" --server http://{authority} --token {token}"#)
+fn command(root: &str, token: &str) -> String {
+    format!(r#"roost agent --name "$(hostname)" --server {root} --token {token}"#)
 }
 
 fn add_dialog((): ()) -> impl IntoView {
@@ -67,7 +67,7 @@ fn add_dialog((): ()) -> impl IntoView {
             group: fields.optional("group")?,
             expires_at: None,
         };
-        issued.try_set(Some((api::post("tokens", &request).await?, server.endpoint.authority())));
+        issued.try_set(Some((api::post("tokens", &request).await?, server.endpoint.url())));
         Ok(())
     };
     let ask = move |groups: Signal<Page<Group>>| {
@@ -89,19 +89,19 @@ fn add_dialog((): ()) -> impl IntoView {
     view! {
         <Dialog title="Add an agent">
             {move || match issued.get() {
-                Some((token, authority)) => ready_command(&token, &authority),
+                Some((token, root)) => ready_command(&token, &root),
                 None => view! { <Loaded query=groups children=ask /> }.into_any(),
             }}
         </Dialog>
     }
 }
 
-fn ready_command(issued: &IssuedToken, authority: &str) -> AnyView {
+fn ready_command(issued: &IssuedToken, root: &str) -> AnyView {
     let until = issued.details.expires_at.map_or("it is revoked".into(), moment);
     view! {
         <div class="form">
             <p>"Run this on the host. The agent appears here as soon as it has enrolled."</p>
-            <Command text=command(authority, issued.token.expose()) />
+            <Command text=command(root, issued.token.expose()) />
             <p>
                 {format!(
                     "The token is shown this once, and enrols any number of agents until {until}.",

@@ -1,5 +1,6 @@
 //! What an operator can do to each kind of thing: its buttons, its dialogs and its requests.
 
+pub mod access;
 pub mod agents;
 pub mod alerts;
 pub mod checks;

@@ -52,6 +52,10 @@ const SECTIONS: &[Section] = &[
             entry("Sites", "/sites", Icon::Globe),
         ],
     },
+    Section {
+        name: Some("Access"),
+        entries: &[entry("Users", "/users", Icon::Person), entry("Tokens", "/tokens", Icon::Token)],
+    },
 ];
 
 /// Where a path lies on the map.

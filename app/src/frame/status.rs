@@ -19,7 +19,12 @@ pub fn StatusBar() -> impl IntoView {
             DatabaseKind::Sqlite => "SQLite",
             DatabaseKind::Postgres => "PostgreSQL",
         };
-        format!("{kind}, {}", if database_lost() { "unreachable" } else { "connected" })
+        let state = match feed.link.get() {
+Link::Lost => "unknown",
+_ if database_lost() => "unreachable",
+_ => "connected",
+};
+format!("{kind}, {state}")
     };
     let liveness = Memo::new(move |_| match (feed.stale_since(), feed.link.get()) {
         (Some(since), _) => (Severity::Warning, format!("Not live, as of {}", since.time_of_day())),
@@ -77,7 +82,7 @@ pub fn StaleBanner() -> impl IntoView {
         Some((text, status.alternatives.clone()))
     });
     let offer = move |Alternative { name, endpoint }| {
-        let href = move || format!("http://{}{}", endpoint.authority(), path.read());
+        let href = move || format!("{}{}", endpoint.url(), path.read());
         view! {
             <a class="button" href=href rel="external">
                 {format!("Open on {name}")}

@@ -1,5 +1,6 @@
 //! The pages, one file or folder each.
 
+pub mod access;
 pub mod agents;
 pub mod alerts;
 pub mod checks;

@@ -58,7 +58,9 @@ pub fn History(
 
 pub fn kind(kind: EventKind) -> AnyView {
     let tone = match kind {
-        EventKind::ServerDown | EventKind::AgentConflict => Severity::Critical,
+        EventKind::ServerDown | EventKind::DatabaseWentBack | EventKind::AgentConflict => {
+            Severity::Critical
+        }
         EventKind::MaintenanceStarted | EventKind::DrainStarted | EventKind::ClockStepped => {
             Severity::Warning
         }

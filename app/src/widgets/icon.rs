@@ -24,6 +24,7 @@ pub enum Icon {
     Log,
     Menu,
     Moon,
+    Person,
     Play,
     Plus,
     Pulse,
@@ -34,6 +35,7 @@ pub enum Icon {
     Stop,
     Sun,
     Swap,
+    Token,
     Tree,
 }
 
@@ -81,6 +83,7 @@ impl Icon {
             Self::Log => "M6 4h8M6 8h8M6 12h8M2.5 4H3M2.5 8H3M2.5 12H3",
             Self::Menu => "M2.5 4h11M2.5 8h11M2.5 12h11",
             Self::Moon => "M13.5 9.5a5.75 5.75 0 1 1-7-7 5.5 5.5 0 0 0 7 7z",
+            Self::Person => "M8 2.25a2.75 2.75 0 1 0 .01 0zM2.75 14a5.25 4 0 0 1 10.5 0",
             Self::Play => "M4.5 3l8 5-8 5z",
             Self::Plus => "M8 3v10M3 8h10",
             Self::Pulse => "M1.5 8.5h3l2-5.5 3 10 2-4.5h3",
@@ -96,6 +99,7 @@ impl Icon {
                  M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7"
             }
             Self::Swap => "M2.5 5h11M11 2.5L13.5 5 11 7.5M13.5 11h-11M5 8.5L2.5 11 5 13.5",
+            Self::Token => "M5 8a3 3 0 1 0 .01 0zM7.25 8.75L13.5 2.5M11 5l2 2",
             Self::Tree => "M6 2h4v3.5H6zM2 10.5h4V14H2zM10 10.5h4V14h-4zM8 5.5V8M4 10.5V8h8v2.5",
         }
     }

@@ -1,6 +1,8 @@
 // The demo's dock: one row a server process, with buttons that send it real signals.
 // It lives in a shadow root outside the console, so it works while no server does.
 
+import { add, shadow } from "./parts.js";
+
 /** @typedef {"starting" | "running" | "frozen" | "stopped"} State */
 /** @typedef {{ name: string, state: State, pid: number | null, master: boolean }} Process */
 /** @typedef {{ cut: boolean, here: string, sites: { name: string, port: number }[] }} Link */
@@ -29,28 +31,17 @@ function offers({ name, state, master }) {
   ];
 }
 
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {ParentNode} parent
- * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
- * @returns {HTMLElementTagNameMap[Tag]}
- */
-function add(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
-const root = add(document.body, "div", { hidden: true }).attachShadow({ mode: "open" });
-add(root, "link", {
-  rel: "stylesheet",
-  href: "/demo/controls.css",
-  onload: () => root.host.removeAttribute("hidden"),
-});
+const root = shadow("controls.css");
+document.body.append(root.host);
 const dock = add(add(root, "section", { ariaLabel: "Demo controls" }), "details", {
   open: (sessionStorage.getItem(CLOSED) ?? String(innerWidth < NARROW_PX)) !== "true",
   ontoggle: () => sessionStorage.setItem(CLOSED, String(!dock.open)),
 });
 const summary = add(dock, "summary", { textContent: "Demo controls" });
+// Whatever the dock covers can be scrolled clear of it.
+new ResizeObserver(() => {
+  document.querySelector("main")?.style.setProperty("padding-bottom", `${String(dock.offsetHeight + 40)}px`);
+}).observe(dock);
 const list = add(dock, "ul");
 const switches = add(dock, "ul");
 const updateBackend = addSwitchRow("backend", "Switch it between 200 and 503", {

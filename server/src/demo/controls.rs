@@ -17,7 +17,7 @@ use super::sites::Front;
 use super::{Site, servers};
 
 /// What the proxy adds to the head of every page.
-pub const SCRIPT_TAG: &str = r#"<script type="module" src="/demo/controls.js"></script>"#;
+pub const SCRIPT_TAG: &str = r#"<script type="module" src="/demo/controls.js"></script><script type="module" src="/demo/guide.js"></script>"#;
 
 #[derive(Serialize)]
 struct Process {
@@ -53,7 +53,10 @@ pub fn router() -> Router<Arc<Site>> {
     Router::new()
         .route("/controls.js", get(async || file("text/javascript", include_str!("controls.js"))))
         .route("/controls.css", get(async || file("text/css", include_str!("controls.css"))))
-        .route("/servers", get(list))
+        .route("/guide.js", get(async || file("text/javascript", include_str!("guide.js"))))
+.route("/guide.css", get(async || file("text/css", include_str!("guide.css"))))
+.route("/parts.js", get(async || file("text/javascript", include_str!("parts.js"))))
+.route("/servers", get(list))
         .route(
             "/backend",
             get(async |site: State<Arc<Site>>| {

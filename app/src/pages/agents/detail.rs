@@ -125,7 +125,7 @@ pub fn failover_list(agent: &Agent, servers: &[Server]) -> AnyView {
                         {server
                             .and_then(|it| it.group.as_ref())
                             .map(|group| format!(", in {group}"))}
-                        {failure.map(|it| format!("; {}: {}", it.endpoint.authority(), it.error))}
+                        {failure.map(|it| format!("; {}: {}", it.endpoint.dialled(), it.error))}
                     </small>
                 </div>
                 {is_here.then(|| badge(Severity::Ok, "connected"))}

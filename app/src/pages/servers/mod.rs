@@ -46,7 +46,7 @@ fn list(servers: Signal<Vec<Server>>) -> impl IntoView {
     let columns = vec![
         Column::new("Name", cells::identity),
         Column::new("Mode", |it: Server| server_badges(&it)).prose(),
-        Column::new("Endpoint", |it: Server| name(it.endpoint.authority())),
+        Column::new("Endpoint", |it: Server| name(it.endpoint.dialled())),
         Column::new("Group", |it: Server| link_or(it.group.as_ref(), "none")),
         Column::new("Weight", |it: Server| it.weight.get()).numeric(),
         Column::new("Connected", cells::connected).numeric(),

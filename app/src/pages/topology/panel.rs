@@ -34,7 +34,7 @@ pub fn ServerPanel(selected: ServerName, servers: Signal<Vec<Server>>) -> impl I
         view! {
             <Card title=server.name.to_string() aside=move || more("Open", &href)>
                 <dl class="facts">
-                    {fact("Endpoint", name(server.endpoint.authority()))}
+                    {fact("Endpoint", name(server.endpoint.dialled()))}
                     {fact("Weight", server.weight.get())}
                     {fact("Connected", cells::connected(server.clone()))}
                     {fact("Heartbeat", cells::last_heartbeat(server.clone()))}

@@ -1,0 +1,85 @@
+//! Who may come in: users, and tokens.
+
+use leptos::prelude::*;
+use roost_model::{Page, Severity, Token, User};
+
+use crate::actions::access::{InviteButton, NewTokenButton, RevokeButton, UserActions};
+use crate::api;
+use crate::console::Console;
+use crate::tables::{Listing, nothing};
+use crate::url::PageState;
+use crate::widgets::{Column, PageHeader, badge, link_or, muted, name, paged, relative, tag};
+
+#[component]
+pub fn UsersPage() -> impl IntoView {
+    let state = PageState::current();
+    let users = api::query::<Page<User>>(move || paged("users", state));
+    let columns = || {
+        vec![
+            Column::new("Name", |it: User| {
+                let is_own = Console::current().caller.read().user == Some(it.id);
+                view! { <span class="cluster">{name(it.name)} {is_own.then(|| tag("you"))}</span> }
+            }),
+            Column::new("Role", |it: User| it.role.as_str()),
+            Column::new("State", |it: User| match it.disabled {
+                true => badge(Severity::Warning, "disabled"),
+                false => badge(Severity::Ok, "enabled"),
+            })
+            .prose(),
+            Column::stable("Actions", |user| view! { <UserActions user /> }).actions(),
+        ]
+    };
+    view! {
+        <PageHeader title="Users" about="People who sign in with a password. A one-time link lets a new one in.">
+            <InviteButton />
+        </PageHeader>
+        <div class="card">
+            <Listing
+                label="Users"
+                query=users
+                key={|it: &User| it.name.clone()}
+                columns
+                paged=true
+                empty=nothing("There is no user yet. Invite one, or run roost user link.")
+            />
+        </div>
+    }
+}
+
+#[component]
+pub fn TokensPage() -> impl IntoView {
+    let state = PageState::current();
+    let tokens = api::query::<Page<Token>>(move || paged("tokens", state));
+    let columns = || {
+        vec![
+            Column::new("Name", |it: Token| name(it.name)),
+            Column::new("Role", |it: Token| it.role.as_str()),
+            Column::new("Group", |it: Token| link_or(it.group.as_ref(), "none")),
+            Column::new("Made", |it: Token| {
+                (relative(it.created_at), view! { <small>"by " {it.created_by}</small> })
+            }),
+            Column::new("Expires", |it: Token| match it.expires_at {
+                Some(end) if end <= Console::current().now() => badge(Severity::Warning, "expired"),
+                Some(end) => relative(end),
+                None => muted("never"),
+            })
+            .prose(),
+            Column::stable("Actions", |token| view! { <RevokeButton token /> }).actions(),
+        ]
+    };
+    view! {
+        <PageHeader title="Tokens" about="Secrets for scripts, for other sites, and for agents to enrol with.">
+            <NewTokenButton />
+        </PageHeader>
+        <div class="card">
+            <Listing
+                label="Tokens"
+                query=tokens
+                key={|it: &Token| it.id}
+                columns
+                paged=true
+                empty=nothing("There is no token yet. Make one here, or run roost token create.")
+            />
+        </div>
+    }
+}
