@@ -26,8 +26,11 @@ export class Process {
   readonly output = { stdout: "", stderr: "" };
   readonly #child: ChildProcess;
 
-  constructor(readonly args: string[]) {
-    this.#child = spawn(BINARY, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+  constructor(
+    readonly args: string[],
+    program = BINARY,
+  ) {
+    this.#child = spawn(program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
     for (const stream of ["stdout", "stderr"] as const) {
       this.#child[stream]?.on("data", (chunk: Buffer) => (this.output[stream] += chunk.toString()));
     }
@@ -43,18 +46,26 @@ export class Process {
     this.#child.kill(signal);
   }
 
-  async kill(): Promise<void> {
-    if (this.#child.kill("SIGKILL")) await once(this.#child, "exit");
+  async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
+    if (this.#child.kill(signal)) await once(this.#child, "exit");
   }
 }
 
 export class Sandbox {
   readonly folder = mkdtempSync(join(tmpdir(), "roost-end2end-"));
   readonly #processes: Process[] = [];
+  readonly #others: Process[] = [];
 
   start(...args: string[]): Process {
     const started = new Process(args);
     this.#processes.push(started);
+    return started;
+  }
+
+  /** Starts another program than `roost`. It ends with the tests' own process at the latest. */
+  startOther(program: string, args: string[], privileges: string[] = []): Process {
+    const started = new Process([...privileges, "--pdeathsig=TERM", program, ...args], "setpriv");
+    this.#others.push(started);
     return started;
   }
 
@@ -64,11 +75,14 @@ export class Sandbox {
   }
 
   logs(): string {
-    return this.#processes.map(({ args, output }) => `$ roost ${args.join(" ")}\n${output.stderr}`).join("\n");
+    const all = [...this.#processes, ...this.#others];
+    return all.map(({ args, output }) => `$ ${args.join(" ")}\n${output.stderr}`).join("\n");
   }
 
   async dispose(): Promise<void> {
     await Promise.all(this.#processes.map((started) => started.kill()));
+    // These have children of their own, which they end when they are interrupted.
+    await Promise.all(this.#others.map((started) => started.kill("SIGINT")));
     // The demo's own children end a moment after it does, and may write until then.
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 20 });
   }

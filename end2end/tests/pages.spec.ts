@@ -24,6 +24,8 @@ const PAGES = {
   "/master-state": "The cloud was new",
   "/failovers": "handed the lease over",
   "/sites": "london",
+  "/users": "There is no user yet",
+  "/tokens": "by demo",
 };
 
 test("every page is readable without scripts, hydrates, and fits a phone", async ({ page, browser, demo }) => {

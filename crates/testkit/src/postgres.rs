@@ -9,7 +9,7 @@ use rustix::process::{Signal, geteuid};
 use sqlx::{AnyConnection, Connection};
 use tempfile::TempDir;
 
-use crate::{Port, Process, Session, eventually};
+use crate::{Port, Process, Proxy, Session, eventually};
 
 /// The folder of PostgreSQL's programs.
 static PROGRAMS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
@@ -18,7 +18,9 @@ static PROGRAMS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     let chosen = env::var_os("PG_BIN").map(PathBuf::from).into_iter();
     let mut folders =
         chosen.chain(env::split_paths(&on_path)).chain(debian.map(|v| v.path().join("bin")));
-    folders.find(|folder| ["initdb", "postgres"].iter().all(|name| folder.join(name).is_file()))
+    folders.find(|folder| {
+        ["initdb", "postgres", "pg_basebackup"].iter().all(|name| folder.join(name).is_file())
+    })
 });
 
 /// A new cluster as a tar archive. Unpacking it costs a tenth of what `initdb` does.
@@ -34,26 +36,103 @@ static TEMPLATE: LazyLock<Vec<u8>> = LazyLock::new(|| {
 pub struct Postgres {
     postmaster: Process,
     pub(crate) port: Port,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Postgres {
     pub(crate) async fn create() -> Self {
-        let mut postgres = unprivileged(&program("postgres"), Path::new("/"));
-        let (folder, port) = (shared_folder(), Port::reserve());
+        let folder = shared_folder();
         fs::write(folder.path().join("template.tar"), &*TEMPLATE).unwrap();
         output_of(Command::new("tar").current_dir(&folder).args(["-xpf", "template.tar"]));
 
-        postgres.current_dir(&folder);
-        postgres.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
-        postgres.args(["--shared_buffers=16MB", "--dynamic_shared_memory_type=mmap"]);
-        let postmaster = Process::spawn("PostgreSQL", postgres);
-        let cluster = Self { postmaster, port, _folder: folder };
-
+        let cluster = Self::start(folder);
         // Roost must get by with no more rights than owning its database.
         let mut session = cluster.superuser().await;
         session.run("CREATE ROLE roost LOGIN; ALTER DATABASE postgres OWNER TO roost").await;
         cluster
+    }
+
+    fn start(folder: TempDir) -> Self {
+        let (mut postgres, port) = (unprivileged(&program("postgres"), &folder), Port::reserve());
+        postgres.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
+        postgres.args(["--shared_buffers=16MB", "--dynamic_shared_memory_type=mmap"]);
+        Self { postmaster: Process::spawn("PostgreSQL", postgres), port, folder }
+    }
+
+    pub fn address(&self) -> std::net::SocketAddr {
+        self.port.address()
+    }
+
+    /// A standby that streams from this cluster, and the proxy through which it does.
+    pub async fn replica(&self) -> (Self, Proxy) {
+        let (folder, stream) = (shared_folder(), Proxy::to(&self.port).await);
+        let mut copy = unprivileged(&program("pg_basebackup"), &folder);
+        copy.args([
+            "--pgdata=data",
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--no-sync",
+            "--dbname",
+        ]);
+        output_of(copy.arg(url("postgres", &stream.port)));
+        let replica = Self::start(folder);
+        replica.superuser().await;
+        (replica, stream)
+    }
+
+    pub async fn promote(&self) {
+        self.superuser().await.run("SELECT pg_promote()").await;
+    }
+
+    /// From now on it takes the role `roost` only over TLS.
+    pub async fn demand_tls(&mut self, certificate: &str, key: &str) {
+        let rules = "hostssl all roost 127.0.0.1/32 trust\nhost all postgres 127.0.0.1/32 trust\n";
+        for (name, text) in
+            [("server.crt", certificate), ("server.key", key), ("pg_hba.conf", rules)]
+        {
+            fs::write(self.folder.path().join(name), text).unwrap();
+            output_of(
+                unprivileged(Path::new("install"), &self.folder).args(["-m600", name, "data"]),
+            );
+        }
+        self.crash();
+        self.postmaster.command.arg("--ssl=on");
+        self.recover().await;
+    }
+
+    /// Runs one of PostgreSQL's client programs on it as `roost`, and returns what that printed.
+    pub fn client(&self, name: &str, arguments: &[&str]) -> Vec<u8> {
+        output_of(
+            Command::new(program(name))
+                .arg("--dbname")
+                .arg(url("roost", &self.port))
+                .args(arguments),
+        )
+    }
+
+    /// PgBouncer in front of it, in `transaction` or `session` mode, and the URL that leads through that.
+    pub async fn pooler(&self, mode: &str) -> (impl Sized + use<>, String) {
+        let (folder, port) = (shared_folder(), Port::reserve());
+        let settings = format!(
+            "[databases]\npostgres = host=127.0.0.1 port={} user=roost\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
+ listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = {mode}\n\
+ ignore_startup_parameters = extra_float_digits\n",
+            self.port
+        );
+        fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
+        let binary = Path::new("/usr/sbin/pgbouncer");
+        assert!(binary.exists(), "PgBouncer is missing: install the Debian package pgbouncer");
+        let mut command = unprivileged(binary, &folder);
+        command.arg("pgbouncer.ini");
+        let process = Process::spawn("PgBouncer", command);
+        eventually(
+            "PgBouncer listens",
+            || tokio::net::TcpStream::connect(port.address()),
+            |_| true,
+        )
+        .await;
+        let url = url("roost", &port);
+        ((process, folder, port), url)
     }
 
     /// Stops it as a crash would, with no word to its clients' transactions.
@@ -68,7 +147,7 @@ impl Postgres {
         self.superuser().await;
     }
 
-    pub(crate) async fn superuser(&self) -> Session {
+    pub async fn superuser(&self) -> Session {
         let url = url("postgres", &self.port);
         let connect = async || AnyConnection::connect(&url).await;
         Session(eventually("PostgreSQL takes clients", connect, |_| true).await)

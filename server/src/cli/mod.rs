@@ -1,6 +1,8 @@
 //! The command line. A setting comes from its flag, else its `ROOST_*` variable, else `--config`.
 
 mod config;
+#[cfg(test)]
+mod reference;
 pub mod values;
 
 use anyhow::Result;
@@ -20,6 +22,9 @@ pub struct Cli {
     /// How much to log: error, warn, info or debug
     #[arg(long, global = true, value_name = "LEVEL", display_order = 100)]
     pub log: Option<LevelFilter>,
+    /// How to write the log; json is one object a line
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", display_order = 101)]
+    pub log_format: crate::process::LogFormat,
     /// Die when this process, the parent, ends. The demo starts its children so.
     #[arg(long, global = true, hide = true, value_name = "PID")]
     pub exit_with_parent: Option<i32>,
@@ -45,6 +50,13 @@ pub enum Command {
     /// Let a person in, straight through the database
     #[command(subcommand)]
     User(access::UserCommand),
+    /// Print the certificate of the cloud's own authority, for browsers and proxies to trust
+    Authority(values::Database),
+    /// Back a database up, or move it to PostgreSQL
+    #[command(subcommand)]
+    Db(crate::commands::database::Command),
+    /// Look for faults in a cloud's set-up, and say what to do about each
+    Doctor(crate::commands::doctor::Args),
 }
 
 pub fn parse() -> Result<Cli> {

@@ -11,9 +11,14 @@ use crate::support::*;
 test_on! { [sqlite, postgres]:
     the_first_link_works_once_and_its_sign_in_outlives_the_server,
     a_new_password_or_a_sign_out_ends_a_sign_in,
-    each_role_may_do_only_its_share,
+    shutting_out_cuts_live_feeds_on_every_server,
     a_revoked_token_fails_on_every_server,
     another_sites_page_cannot_use_the_cookie,
+}
+
+test_on! { [sqlite]:
+    wrong_passwords_are_slowed_for_that_name_alone,
+    a_browser_is_answered_only_under_a_known_name,
 }
 
 const PASSWORD: &str = "ünïcode and\0more";
@@ -70,39 +75,61 @@ async fn a_new_password_or_a_sign_out_ends_a_sign_in(cloud: Cloud) {
     assert_eq!(status_with(&new, &a, "GET /api/v1/me").await, 401);
 }
 
-async fn each_role_may_do_only_its_share(cloud: Cloud) {
+async fn wrong_passwords_are_slowed_for_that_name_alone(cloud: Cloud) {
     let a = cloud.server("a").await;
-    // Each of these is harmless, or else names something that does not exist.
-    let table = [
-        (Role::Viewer, "GET servers", json!({})),
-        (Role::Viewer, "GET events", json!({})),
-        (Role::Operator, "PATCH servers/z", json!({"mode": "maintenance"})),
-        (Role::Operator, "PATCH servers/z", json!({"weight": 2})),
-        (Role::Operator, "POST servers/z/drain", json!({})),
-        (Role::Operator, "POST groups", json!({"name": "east"})),
-        (Role::Operator, "PATCH groups/z", json!({"name": "y"})),
-        (Role::Operator, "DELETE groups/z", json!({})),
-        (Role::Operator, "POST groups/z/members", json!({})),
-        (Role::Operator, "POST rebalance", json!({})),
-        (Role::Operator, "POST master/handover", json!({"to": "z"})),
-        (Role::Admin, "DELETE servers/z", json!({})),
-        (Role::Admin, "DELETE agents/z", json!({})),
-        (Role::Admin, "DELETE events?before=2000-01-01T00:00:00Z", json!({})),
-        (Role::Admin, "GET tokens", json!({})),
-        (Role::Admin, "POST tokens", json!({"name": "t", "role": "viewer"})),
-        (Role::Admin, "GET users", json!({})),
-        (Role::Admin, "PATCH users/z", json!({"role": "admin"})),
-        (Role::Admin, "POST invitations", json!({"role": "viewer"})),
-    ];
-    for role in Role::ALL {
-        let token = cloud.token(role.as_str()).await;
-        for (needed, line, body) in &table {
-            let anonymous = request(&a.port, &line.replacen(' ', " /api/v1/", 1)).json(body);
-            assert_eq!(status_of(anonymous.try_clone().unwrap()).await, 401, "{line}");
-            let status = status_of(anonymous.bearer_auth(token.expose())).await;
-            let expected: &[u16] = if role < needed { &[403] } else { &[200, 201, 404, 409] };
-            assert!(expected.contains(&status), "{line} as {role} gave {status}");
-        }
+    let cookie = sign_in_as_new_admin(&a).await;
+    let statuses =
+        futures::future::join_all((0..14).map(|_| sign_in(&a, "sign-in", "not the password")))
+            .await;
+    let count = |status| statuses.iter().filter(|it| **it == Err(status)).count();
+    assert_eq!([count(401), count(429)], [10, 4]);
+    assert_eq!(sign_in(&a, "sign-in", PASSWORD).await, Err(429));
+    assert_eq!(status_with(&cookie, &a, "GET /api/v1/me").await, 200);
+    let other = request(&a.port, "POST /api/v1/sign-in")
+        .json(&json!({"name": "bob", "password": PASSWORD}));
+    assert_eq!(status_of(other).await, 401);
+}
+
+async fn a_browser_is_answered_only_under_a_known_name(cloud: Cloud) {
+    let a = cloud.server("a --console-host Roost.example.com").await;
+    for (host, status) in [
+        ("roost.example.com:8443", 200),
+        ("localhost", 200),
+        ("[::1]:1", 200),
+        ("rebound.test", 421),
+    ] {
+        assert_eq!(
+            status_of(request(&a.port, "GET /sign-in").header("host", host)).await,
+            status,
+            "{host}"
+        );
+    }
+    let script = request(&a.port, "GET /api/v1/me").header("host", "any.test");
+    assert_eq!(status_of(script.bearer_auth(cloud.token("viewer").await.expose())).await, 200);
+}
+
+async fn shutting_out_cuts_live_feeds_on_every_server(cloud: Cloud) {
+    let [a, b] = cloud.servers(["a", "b"]).await;
+    call(&a.api, "POST users", json!({"name": "ada", "password": PASSWORD, "role": "viewer"}))
+        .await
+        .unwrap();
+    let cookie = sign_in(&a, "sign-in", PASSWORD).await.unwrap();
+    let bearer = format!("Bearer {}", cloud.token("viewer").await.expose());
+    let mut feeds = Vec::new();
+    for (header, value) in [("cookie", cookie), ("authorization", bearer)] {
+        let mut feed =
+            format!("ws://{}/api/v1/live", b.port.address()).into_client_request().unwrap();
+        feed.headers_mut().insert(header, value.parse().unwrap());
+        feeds.push(tokio_tungstenite::connect_async(feed).await.unwrap().0);
+    }
+
+    call(&a.api, "PATCH users/ada", json!({"disabled": true})).await.unwrap();
+    let token: Token = a.api.all("tokens").await.unwrap().remove(0);
+    a.api.delete(&format!("tokens/{}", token.id)).await.unwrap();
+
+    for feed in &mut feeds {
+        let next = async || Ok::<_, ()>(futures::StreamExt::next(feed).await);
+        eventually("the feed ends", next, |frame| !matches!(frame, Some(Ok(_)))).await;
     }
 }
 

@@ -1,15 +1,12 @@
 //! Defining checks, whom they pick, running one now, and what is shown of them.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use roost_model::CheckStatus::{Critical, Ok, Unknown, Warning};
 use roost_model::{Check, CheckSpec, CheckState, CheckStatus, Command, DatabaseSize, RunRequest};
 use roost_testkit::{Cloud, Server, Target, eventually};
+use roost_tls::Identity;
 use serde_json::json;
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
 use crate::support::*;
 
@@ -167,11 +164,8 @@ async fn https_is_verified_and_an_expiring_certificate_is_a_warning(cloud: Cloud
     wanted.not_after = (SystemTime::now() + Duration::from_hours(10 * 24)).into();
     let certificate = wanted.self_signed(&key).unwrap();
     cloud.sandbox.write("trusted.pem", certificate.pem());
-    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    let config = ServerConfig::builder()
-        .with_no_client_auth()
-        .with_single_cert(vec![certificate.into()], key);
-    let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
+    let identity = Identity::from_pem(certificate.pem().as_bytes(), key.serialize_pem().as_bytes());
+    let acceptor = identity.unwrap().acceptor();
     let target = Target::behind(move |stream| acceptor.accept(stream)).await;
 
     let server = cloud.server("a").await;

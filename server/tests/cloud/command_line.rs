@@ -50,7 +50,8 @@ async fn a_swarm_keeps_its_agents_identities(cloud: Cloud) {
 
 async fn a_schema_from_the_future_is_refused(cloud: Cloud) {
     cloud.token("viewer").await;
-    cloud.database.session().await.run("INSERT INTO migrations VALUES (1000)").await;
+    let mut session = cloud.database.session().await;
+    session.run("INSERT INTO migrations VALUES (1000, 1000)").await;
 
     let port = Port::reserve();
     cloud.run(&format!("server --name a --port {port}")).fails_with("upgrade roost").await;
@@ -86,6 +87,13 @@ async fn bad_settings_name_their_cause_and_leave_nothing_behind() {
         ("--name a --max-connections 2", "6..=1000"),
         ("--name a --database-url mysql://roost:hunter2@db", "sqlite:// or postgres://"),
         (&format!("--name a {unreachable}"), "cannot open the database"),
+        ("--name a --bind 0.0.0.0", "or --allow-plain-http"),
+        ("--name a --tls-cert typo.toml", "go together"),
+        (
+            "--name a --secure-port 1 --tls-cert typo.toml --tls-key typo.toml",
+            "no certificate in PEM",
+        ),
+        ("--name a --database-url @missing", "cannot read missing"),
         ("--name a --config typo.toml", "leas is not a setting"),
         ("--name a --config short.toml", "lease is not valid"),
         ("--name a --config broken.toml", "line 2 is not valid TOML"),

@@ -24,7 +24,7 @@ test_on! { [postgres]: results_wait_out_a_crash_of_the_database }
 
 /// Deletes the check, and demands that the agents' results then come to exactly the target's count, each
 /// agent's numbered from 1 with no gap or repeat, in the order that they were made.
-async fn assert_all_stored_once(server: &Server, target: &Target) {
+pub async fn assert_all_stored_once(server: &Server, target: &Target) {
     server.api.delete("checks/web").await.unwrap();
     let agents = server.api.agents().await.unwrap();
     let count = async || {

@@ -1,0 +1,78 @@
+//! The repository keeps the shape that docs/architecture.md describes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// What each crate may use besides `model`. `server` wires, and may use all.
+const ARROWS: &[(&str, &[&str])] = &[
+    ("model", &[]),
+    ("app", &[]),
+    ("link", &[]),
+    ("engine", &[]),
+    ("store", &[]),
+    ("tls", &[]),
+    ("probe", &["tls"]),
+    ("client", &["tls"]),
+    ("agent", &["engine", "link", "probe", "tls"]),
+    ("federation", &["client"]),
+    ("cloud", &["client", "engine", "federation", "link", "probe", "store", "tls"]),
+    ("api", &["cloud", "link"]),
+    ("testkit", &["client"]),
+];
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn dependencies(folder: &Path) -> Vec<String> {
+    let manifest: toml::Table = fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap();
+    manifest["dependencies"].as_table().unwrap().keys().cloned().collect()
+}
+
+#[test]
+fn arrows_point_one_way() {
+    for folder in entries(&root().join("crates")).into_iter().chain([root().join("app")]) {
+        let name = folder.file_name().unwrap().to_str().unwrap();
+        let (_, allowed) = ARROWS.iter().find(|(known, _)| *known == name).unwrap();
+        for used in dependencies(&folder) {
+            let is_allowed = match used.strip_prefix("roost-") {
+                Some(used) => used == "model" || allowed.contains(&used),
+                None => used != "sqlx" || ["store", "testkit"].contains(&name),
+            };
+            assert!(is_allowed, "{name} may not use {used}");
+        }
+    }
+}
+
+#[test]
+fn the_engine_has_no_clock_no_chance_and_no_io() {
+    let engine = root().join("crates/engine");
+    assert!(!dependencies(&engine).iter().any(|used| ["tokio", "rand"].contains(&used.as_str())));
+    let mut paths = vec![engine.join("src")];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(entries(&path));
+            continue;
+        }
+        let code = fs::read_to_string(&path).unwrap();
+        for word in ["::now(", "std::fs", "std::net", "std::thread", "new_v4"] {
+            assert!(!code.contains(word), "{} has {word}", path.display());
+        }
+    }
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file() {
+    let pages = entries(&root().join("docs")).into_iter().chain(entries(&root()));
+    for page in pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")) {
+        let text = fs::read_to_string(&page).unwrap();
+        for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
+            let is_there = target.contains("://") || page.with_file_name(target).exists();
+            assert!(is_there, "{} links to {target}", page.display());
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Every route of the OpenAPI document, tried anonymously and in each role.
+
+use roost_model::Role;
+use roost_testkit::Cloud;
+use serde_json::{Map, Value, json};
+
+use crate::support::*;
+
+test_on! { [sqlite]: every_route_takes_exactly_its_role }
+
+const OPEN: &[&str] = &["POST /sign-in", "GET /invitations/", "POST /invitations/"];
+const ADMIN: &[&str] = &[
+    "* /users",
+    "* /tokens",
+    "POST /invitations",
+    "GET /feed",
+    "PUT /peers",
+    "POST /peers",
+    "DELETE /peers",
+    "DELETE /sites",
+    "DELETE /servers/{name}$",
+    "DELETE /agents",
+    "POST /agent-removals",
+    "DELETE /events",
+];
+/// Writes to what a viewer may have of their own. Other people's are tested with each topic.
+const OWN: &[&str] = &[
+    "* /searches",
+    "* /views",
+    "* /layouts",
+    "* /{shelf}",
+    "* /destinations",
+    "* /conflicts",
+    "POST /renames",
+    "POST /sign-out",
+];
+
+/// Unless it is listed above, a viewer may read a route, and it takes an operator to write.
+fn least_role(method: &str, path: &str) -> Option<Role> {
+    let is_in = |list: &[&str]| {
+        [method, "*"]
+            .iter()
+            .any(|verb| list.iter().any(|start| format!("{verb} {path}$").starts_with(start)))
+    };
+    match method {
+        _ if is_in(OPEN) => None,
+        _ if is_in(ADMIN) => Some(Role::Admin),
+        "GET" => Some(Role::Viewer),
+        _ if is_in(OWN) => Some(Role::Viewer),
+        _ => Some(Role::Operator),
+    }
+}
+
+/// The least that a schema accepts. Its names are of things that do not exist.
+fn sample(schema: &Value, document: &Value) -> Value {
+    if let Some(path) = schema["$ref"].as_str() {
+        return sample(document.pointer(&path[1..]).unwrap(), document);
+    }
+    if let Some(parts) = schema["allOf"].as_array() {
+        let fields =
+            parts.iter().flat_map(|part| sample(part, document).as_object().unwrap().clone());
+        return Value::Object(fields.collect());
+    }
+    match (schema["type"].as_str(), schema["format"].as_str()) {
+        _ if schema["oneOf"].is_array() => sample(&schema["oneOf"][0], document),
+        _ if schema["enum"].is_array() => {
+            schema["enum"].as_array().unwrap().last().unwrap().clone()
+        }
+        (_, Some("uuid")) => json!("00000000-0000-0000-0000-000000000009"),
+        (_, Some("date-time")) => json!("2000-01-01T00:00:00Z"),
+        (Some("string"), _) => json!("nonesuch"),
+        (Some("integer" | "number"), _) => json!(999),
+        (Some("boolean"), _) => json!(false),
+        (Some("array"), _) => json!([]),
+        _ => {
+            let required =
+                schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            Value::Object(
+                required
+                    .map(|name| (name.into(), sample(&schema["properties"][name], document)))
+                    .collect::<Map<_, _>>(),
+            )
+        }
+    }
+}
+
+fn url(path: &str, operation: &Value, document: &Value) -> String {
+    let mut url = format!("/api/v1{path}?");
+    for parameter in
+        operation["parameters"].as_array().into_iter().flatten().filter(|it| it["required"] == true)
+    {
+        let (name, value) = (
+            parameter["name"].as_str().unwrap(),
+            sample(&parameter["schema"], document).to_string(),
+        );
+        match parameter["in"].as_str() {
+            Some("path") => url = url.replace(&format!("{{{name}}}"), value.trim_matches('"')),
+            _ => url += &format!("{name}={}&", value.trim_matches('"')),
+        }
+    }
+    url
+}
+
+async fn every_route_takes_exactly_its_role(cloud: Cloud) {
+    let server = cloud.server("a").await;
+    let document: Value = server.api.get("openapi.json").await.unwrap();
+    let mut callers = vec![(None, None)];
+    for role in Role::ALL {
+        callers.push((Some(*role), Some(cloud.token(role.as_str()).await)));
+    }
+
+    let (mut tried, mut wrong) = (0, Vec::new());
+    for (path, operations) in document["paths"].as_object().unwrap() {
+        for (method, operation) in operations.as_object().unwrap() {
+            let (method, path) = (method.to_uppercase(), path.trim_start_matches("/api/v1"));
+            let (needed, url) = (least_role(&method, path), url(path, operation, &document));
+            let body = sample(
+                &operation["requestBody"]["content"]["application/json"]["schema"],
+                &document,
+            );
+            for (role, token) in &callers {
+                let mut request = request(&server.port, &format!("{method} {url}")).json(&body);
+                if let Some(token) = token {
+                    request = request.bearer_auth(token.expose());
+                }
+                let status = status_of(request).await;
+                let is_right = match (role, needed) {
+                    (_, None) => status != 403 && status < 500,
+                    (None, _) => status == 401,
+                    _ if *role >= needed || (*role, path) == (Some(Role::Peer), "/feed") => {
+                        ![401, 403].contains(&status) && status < 500
+                    }
+                    _ => status == 403,
+                };
+                wrong.extend(
+                    (!is_right).then(|| format!("{method} {path} as {role:?} gave {status}")),
+                );
+            }
+            tried += 1;
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
+    assert!(tried > 80, "only {tried} routes were found");
+}
