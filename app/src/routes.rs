@@ -10,8 +10,8 @@ use leptos_router::path;
 use crate::frame::Frame;
 use crate::pages::not_found::NotFound;
 use crate::pages::{
-    agents, alerts, checks, events, failovers, groups, heartbeats, maintenance, master,
-    notifications, overview, servers, sign_in, topology,
+    agents, alerts, checks, commands, events, failovers, federation, groups, heartbeats,
+    maintenance, master, notifications, overview, servers, sign_in, topology,
 };
 
 /// The console, for the path that the request or the browser is at.
@@ -57,6 +57,9 @@ fn Pages() -> impl IntoView {
             <Route path=path!("/events/:key") view=|| page_of(events::event_page) />
             <Route path=path!("/checks") view=checks::ChecksPage />
             <Route path=path!("/checks/:key") view=|| page_of(checks::check_page) />
+            <Route path=path!("/commands") view=commands::CommandsPage />
+            <Route path=path!("/commands/:key") view=|| page_of(commands::command_page) />
+            <Route path=path!("/federation") view=federation::FederationPage />
             <Route path=path!("/alerts") view=alerts::AlertsPage />
             <Route path=path!("/notifications") view=notifications::NotificationsPage />
             <Route path=path!("/maintenance") view=maintenance::MaintenancePage />

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { agentsOn, button, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
+import { federate, trust } from "../support/federation.ts";
 import { expect, OUTAGE, refusal, test } from "../support/fixtures.ts";
 import { freePort } from "../support/processes.ts";
 
@@ -147,4 +148,32 @@ test("alerts, notifications and windows, during an outage of the backend", async
     await open(page, `${demo}/${name}`);
     await save(page, name);
   }
+});
+
+test("commands and federation", async ({ page, cloud }) => {
+  const { hq, london, tokyo, publicKey } = await federate(cloud);
+  for (const site of [london, tokyo]) await trust(site, publicKey);
+  await cloud.signIn(page, hq, "admin", "/federation");
+  await expect(region(page, "tokyo")).toContainText("2 of 2 connected");
+  await save(page, "federation");
+  await page.getByRole("searchbox").fill("db");
+  await expect(region(page, "Agents found")).toContainText("tokyo-db");
+  await save(page, "federation-search");
+  await london.agents[0]?.kill();
+  await press(page, "Call the networks", "Send");
+  await expect(page.getByRole("dialog")).toContainText("did not answer");
+  await save(page, "federation-call");
+
+  await london.cloud.signIn(page, london.server, "admin", "/federation");
+  await save(page, "federation-site");
+  await navigate(page, "Commands");
+  await press(page, "Send a command");
+  await page.getByLabel("Action", { exact: true }).selectOption("facts");
+  await save(page, "command-form");
+  await press(page, "Send");
+  await expect(page.getByRole("main")).toContainText("did not answer");
+  await save(page, "command");
+  await navigate(page, "Commands");
+  await expect(row(page, "Commands", "facts")).toBeVisible();
+  await save(page, "commands");
 });

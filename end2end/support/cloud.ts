@@ -13,18 +13,19 @@ export interface Server {
 }
 
 export class Cloud {
-  constructor(readonly sandbox: Sandbox) {}
+  /** Clouds that share a sandbox have a `folder` each. */
+  constructor(readonly sandbox: Sandbox, readonly folder = "cloud") {}
 
-  async server(name: string): Promise<Server> {
+  async server(name: string, ...flags: string[]): Promise<Server> {
     const port = await freePort();
-    const process = this.sandbox.start("server", "--name", name, "--port", `${port}`, ...this.#database());
+    const process = this.sandbox.start("server", "--name", name, "--port", `${port}`, ...this.#database(), ...flags);
     const url = `http://127.0.0.1:${port}`;
     const status = async () => (await fetch(`${url}/readyz`).catch(() => null))?.status;
     await expect.poll(status, { intervals: [50] }).toBe(200);
     return { url, process };
   }
 
-  token(role: "admin" | "agent"): Promise<string> {
+  token(role: "admin" | "agent" | "viewer"): Promise<string> {
     return this.sandbox.run("token", "create", "--role", role, "--name", "test", ...this.#database());
   }
 
@@ -53,6 +54,6 @@ export class Cloud {
   }
 
   #database(): string[] {
-    return ["--data-dir", join(this.sandbox.folder, "cloud")];
+    return ["--data-dir", join(this.sandbox.folder, this.folder)];
   }
 }

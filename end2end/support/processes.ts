@@ -2,7 +2,7 @@
 
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -26,8 +26,8 @@ export class Process {
   readonly output = { stdout: "", stderr: "" };
   readonly #child: ChildProcess;
 
-  constructor(readonly args: string[]) {
-    this.#child = spawn(BINARY, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+  constructor(readonly args: string[], program = BINARY) {
+    this.#child = spawn(program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
     for (const stream of ["stdout", "stderr"] as const) {
       this.#child[stream]?.on("data", (chunk: Buffer) => (this.output[stream] += chunk.toString()));
     }
@@ -56,6 +56,15 @@ export class Sandbox {
     const started = new Process(args);
     this.#processes.push(started);
     return started;
+  }
+
+  /** Starts a real NATS node, and gives its URL with it. Debian keeps the program off a user's path. */
+  async nats(): Promise<{ url: string; process: Process }> {
+    const address = ["--addr", "127.0.0.1", "--port", `${await freePort()}`];
+    const started = new Process(address, ["/usr/sbin/nats-server"].find(existsSync) ?? "nats-server");
+    this.#processes.push(started);
+    await started.says("stderr", /Server is ready/);
+    return { url: `nats://${await started.says("stderr", /127\.0\.0\.1:\d+/)}`, process: started };
   }
 
   /** Runs a command to its end, and gives what it printed. */

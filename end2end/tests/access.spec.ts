@@ -41,6 +41,8 @@ test("a viewer's actions are disabled, and say why", async ({ page, cloud }) => 
     ["Servers", "Maintenance", "operator"],
     ["Agents", "Add agent", "admin"],
     ["Checks", "New check", "operator"],
+    ["Commands", "Send a command", "operator"],
+    ["Federation", "Trust a caller", "admin"],
     ["Partition Events", "Rebalance", "operator"],
     ["Partition Events", "Purge…", "admin"],
     ["Affinity Groups", "New group", "operator"],

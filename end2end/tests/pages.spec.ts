@@ -17,6 +17,8 @@ const PAGES = {
   "/checks": "backend-http",
   "/checks/host": "web-01",
   "/checks/backend": "Epoch",
+  "/commands": "No commands yet",
+  "/federation": "This site trusts no caller",
   "/alerts": "Alerts",
   "/notifications": "Notifications",
   "/maintenance": "Maintenance",

@@ -3,7 +3,9 @@
 pub mod agents;
 pub mod alerts;
 pub mod checks;
+pub mod commands;
 pub mod events;
+pub mod federation;
 mod fields;
 pub mod groups;
 pub mod lease;

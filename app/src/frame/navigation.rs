@@ -44,6 +44,13 @@ const SECTIONS: &[Section] = &[
         ],
     },
     Section {
+        name: Some("Control"),
+        entries: &[
+            entry("Commands", "/commands", Icon::Prompt),
+            entry("Federation", "/federation", Icon::Globe),
+        ],
+    },
+    Section {
         name: Some("Availability"),
         entries: &[
             entry("Heartbeats", "/heartbeats", Icon::Pulse),

@@ -3,8 +3,10 @@
 pub mod agents;
 pub mod alerts;
 pub mod checks;
+pub mod commands;
 pub mod events;
 pub mod failovers;
+pub mod federation;
 pub mod groups;
 pub mod heartbeats;
 pub mod maintenance;

@@ -18,6 +18,7 @@ pub enum Icon {
     Crown,
     Dots,
     Gauge,
+    Globe,
     Info,
     Leave,
     Log,
@@ -25,6 +26,7 @@ pub enum Icon {
     Moon,
     Play,
     Plus,
+    Prompt,
     Pulse,
     Screen,
     Search,
@@ -72,6 +74,9 @@ impl Icon {
                 "M3 7.5a.5.5 0 1 0 .01 0zM8 7.5a.5.5 0 1 0 .01 0zM13 7.5a.5.5 0 1 0 .01 0z"
             }
             Self::Gauge => "M3.2 13a6.25 6.25 0 1 1 9.6 0zM8 9.5L10.5 6",
+            Self::Globe => {
+                "M8 1.75a6.25 6.25 0 1 0 .01 0zM1.75 8h12.5M8 1.75c-3.5 3.5-3.5 9 0 12.5 3.5-3.5 3.5-9 0-12.5"
+            }
             Self::Info => "M8 1.75a6.25 6.25 0 1 0 .01 0zM8 7.5V11M8 5v.01",
             Self::Leave => "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3",
             Self::Log => "M6 4h8M6 8h8M6 12h8M2.5 4H3M2.5 8H3M2.5 12H3",
@@ -79,6 +84,7 @@ impl Icon {
             Self::Moon => "M13.5 9.5a5.75 5.75 0 1 1-7-7 5.5 5.5 0 0 0 7 7z",
             Self::Play => "M4.5 3l8 5-8 5z",
             Self::Plus => "M8 3v10M3 8h10",
+            Self::Prompt => "M3 4l4 4-4 4M8.5 12H13",
             Self::Pulse => "M1.5 8.5h3l2-5.5 3 10 2-4.5h3",
             Self::Screen => "M2 3h12v8H2zM5.5 13.5h5",
             Self::Search => "M7 2.5a4.5 4.5 0 1 0 .01 0zM10.5 10.5L14 14",

@@ -13,6 +13,11 @@ pub fn paged(path: &str, state: PageState) -> String {
     format!("{path}{separator}limit={PAGE}&offset={}", offset(state))
 }
 
+/// Those of `all` that are on the page that the URL asks for.
+pub fn on_page<T>(all: Vec<T>, state: PageState) -> Vec<T> {
+    all.into_iter().skip(offset(state)).take(PAGE).collect()
+}
+
 fn offset(state: PageState) -> usize {
     // The API counts in 32 bits, and so does the browser: leave room to add a page.
     state.parsed::<i32>("offset").and_then(|offset| offset.try_into().ok()).unwrap_or(0)

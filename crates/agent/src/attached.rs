@@ -144,13 +144,8 @@ impl Attached<'_> {
             ServerFrame::Checks { checks } => drop(self.agent.checks.send(Request::Assign(checks))),
             ServerFrame::Receipt(receipt) => self.courier.acknowledged(receipt),
             ServerFrame::Command { id, instruction, life_ms } => {
-                let Agent { commands, checks, .. } = self.agent;
-                self.replies.extend(commands.take(
-                    id,
-                    instruction,
-                    Duration::from_millis(life_ms),
-                    checks,
-                ));
+                let life = Duration::from_millis(life_ms);
+                self.replies.extend(self.agent.commands.take(id, instruction, life));
             }
             ServerFrame::Move { to, cause } => {
                 let standing = self.agent.standing.borrow().clone();

@@ -130,11 +130,7 @@ pub(crate) async fn serve(
             match request {
                 Request::List => write_line(&mut stream, &standing).await,
                 Request::Check => {
-                    let checked = join_all(
-                        standing.list.into_iter().map(|server| try_server(&dialler, server)),
-                    )
-                    .await;
-                    write_line(&mut stream, &checked).await
+                    write_line(&mut stream, &try_all(&dialler, standing.list).await).await
                 }
                 Request::Order(order) => {
                     let (reply, outcome) = oneshot::channel();
@@ -148,6 +144,11 @@ pub(crate) async fn serve(
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     }
+}
+
+/// Tests the way to each of these servers, all at once.
+pub(crate) async fn try_all(dialler: &Dialler, servers: Vec<Listed>) -> Vec<Checked> {
+    join_all(servers.into_iter().map(|server| try_server(dialler, server))).await
 }
 
 async fn try_server(dialler: &Dialler, server: Listed) -> Checked {

@@ -27,7 +27,7 @@ use self::search::Loss;
 use self::spool::Spool;
 pub use self::spool::Vault;
 pub use self::standing::{Listed, Standing};
-use self::work::{Commands, Request};
+use self::work::{Commands, Means, Request};
 
 /// How one agent is set up.
 #[derive(Debug, Clone)]
@@ -75,17 +75,23 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     let (standing, saved) = watch::channel(Standing { current: None, ..dir.standing() });
     let (sender, orders) = mpsc::channel(4);
     let socket = is_alone.then(|| control::Socket::bind(&dir)).transpose()?;
-    let controlled = control::serve(socket, Arc::clone(&dialler), saved.clone(), sender);
+    let controlled = control::serve(socket, Arc::clone(&dialler), saved.clone(), sender.clone());
 
     let (checks, requests) = mpsc::unbounded_channel();
     let (runs, unspooled) = mpsc::channel(256);
     let spooled = CancellationToken::new();
+    let means = Means {
+        checks: checks.clone(),
+        orders: sender,
+        dialler: Arc::clone(&dialler),
+        standing: saved.clone(),
+    };
     let agent = Agent {
         dialler,
         standing,
         orders,
         checks: checks.clone(),
-        commands: Commands::default(),
+        commands: Commands::new(means),
         spool: Arc::clone(&spool),
         stop: spooled.clone(),
     };

@@ -1,5 +1,7 @@
 //! A typed client of the Roost API.
 
+mod commands;
+
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response};
@@ -12,6 +14,8 @@ use roost_model::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
+
+pub use self::commands::Lines;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 

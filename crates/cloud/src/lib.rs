@@ -5,10 +5,12 @@
 //! - `links` holds this server's agents, records where they are and sends them where they belong.
 //! - `work` is what the agents are there for: checks, results, monitors and commands.
 //! - `alerts` turns what is wrong into notifications, on the master.
+//! - `federation` answers the callers that this site trusts, and calls other sites for its users.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
 mod access;
 mod alerts;
+mod federation;
 pub mod ledger;
 mod links;
 mod membership;
@@ -31,6 +33,7 @@ pub use self::links::{Greeting, Session};
 pub use self::membership::{Expelled, JoinError, Joined};
 use self::membership::{Pulses, Vitals};
 pub use self::settings::{Settings, Timing};
+pub use self::work::Steps;
 use self::work::{Inbox, Observations};
 
 /// One server's part in a cloud.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_engine::liveness::Lease;
-use roost_model::{Endpoint, GroupName, Secret, ServerName, Weight};
+use roost_model::{Endpoint, GroupName, NetworkName, Secret, ServerName, Weight};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -20,6 +20,10 @@ pub struct Settings {
     pub rejoin: bool,
     pub lease: Lease,
     pub connection_cap: u32,
+    /// The only network whose requests it answers; without one, whichever its broker serves.
+    pub network: Option<NetworkName>,
+    /// Its way to other sites.
+    pub caller: Option<roost_federation::Caller>,
     /// An outside service to ping for as long as this server commits as master.
     pub dead_man_url: Option<Secret>,
     pub timing: Timing,

@@ -47,6 +47,8 @@ pub enum AgentFrame {
     Reply {
         command: Uuid,
         observation: Observation,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        facts: Option<Box<HostFacts>>,
     },
     /// It has connected to another server, and is about to close this link.
     Moved,

@@ -121,6 +121,18 @@ name!(
     SavedName, "name", 63
 );
 name!(
+    /// What callers know a site by in a federation.
+    NetworkName, "network name", 63
+);
+name!(
+    /// What a broker is called in replies and records.
+    BrokerName, "broker name", 253
+);
+name!(
+    /// What a site calls a caller that it trusts.
+    CallerName, "caller name", 63
+);
+name!(
     /// The key of an agent's label.
     LabelKey, "label key", 63
 );

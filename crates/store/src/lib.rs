@@ -4,8 +4,10 @@
 
 mod authored;
 mod backend;
+mod callers;
 mod clock;
 mod column;
+mod commands;
 mod connection;
 mod error;
 mod events;
@@ -29,7 +31,9 @@ use sqlx::AnyPool;
 
 pub use self::authored::{Authored, AuthoredRow};
 use self::backend::Backend;
+pub use self::callers::{CallerRow, NonceRow};
 use self::clock::Clock;
+pub use self::commands::CommandTotals;
 use self::connection::Connection;
 pub use self::error::{Error, Result};
 pub use self::events::EventDraft;

@@ -74,6 +74,7 @@ impl Fenced {
             purge::<LatestRow>(connection, older("stored_at", cutoff - Duration::from_hours(24)))
                 .await?;
         deleted += purge::<CommandRow>(connection, older("expires_at", cutoff)).await?;
+        deleted += purge::<crate::NonceRow>(connection, older("expires_at", cutoff)).await?;
         Ok(deleted
             + purge::<ReplyRow>(connection, sql("command NOT IN (SELECT id FROM commands)"))
                 .await?)

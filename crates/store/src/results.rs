@@ -5,9 +5,7 @@ use uuid::Uuid;
 
 use crate::connection::Connection;
 use crate::sql::{BATCH, Record, Sql, insert, page, put, select, sql};
-use crate::{
-    CommandRow, LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow,
-};
+use crate::{LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow};
 
 /// A transaction that holds the marks of some streams. Dropping it rolls it back.
 #[derive(Debug)]
@@ -94,18 +92,6 @@ impl Store {
             paging,
         )
         .await
-    }
-
-    /// A command with its replies, earliest first.
-    pub async fn command(&self, id: Uuid) -> Result<Option<(CommandRow, Vec<ReplyRow>)>> {
-        let connection = &mut self.connection().await?;
-        let command =
-            select::<CommandRow>().push(" WHERE id = ").bind(&id).first(connection).await?;
-        let replies = select::<ReplyRow>()
-            .push(" WHERE command = ")
-            .bind(&id)
-            .push(" ORDER BY at, responder");
-        Ok(command.zip(Some(replies.all(connection).await?)))
     }
 }
 

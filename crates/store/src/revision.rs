@@ -94,7 +94,7 @@ async fn read_delta(
             credentials: after(connection, seen).await?,
             authored: after(connection, seen).await?,
             monitors: after(connection, seen).await?,
-            commands: after(connection, seen).await?,
+            commands: crate::commands::current_after(connection, seen).await?,
             alerts: alerts_after(connection, seen).await?,
         }
     };
@@ -116,7 +116,7 @@ async fn alerts_after(connection: &mut Connection, revision: i64) -> Result<Vec<
 /// A change in the making. Dropping it rolls it back.
 #[derive(Debug)]
 pub struct Transaction {
-    connection: Connection,
+    pub(crate) connection: Connection,
 }
 
 impl Transaction {

@@ -5,9 +5,11 @@
 
 #![expect(clippy::unwrap_used, clippy::expect_used, reason = "a broken fixture fails its test")]
 
+mod broker;
 mod clock;
 mod cloud;
 mod database;
+mod nats;
 mod port;
 mod postgres;
 mod process;
@@ -18,9 +20,11 @@ mod server;
 mod target;
 mod wait;
 
+pub use self::broker::Broker;
 pub use self::clock::FakeClock;
 pub use self::cloud::Cloud;
 pub use self::database::{Database, Session};
+pub use self::nats::{Nats, NatsNode, Tap};
 pub use self::port::Port;
 pub use self::postgres::Postgres;
 pub use self::process::{Process, is_running};

@@ -1,6 +1,7 @@
 //! The command line. A setting comes from its flag, else its `ROOST_*` variable, else `--config`.
 
 mod config;
+pub mod federation;
 pub mod values;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use crate::commands::{access, agent, failover, plan, server};
+use crate::commands::{access, agent, broker, call, failover, key, plan, server};
 use crate::demo;
 
 /// A highly available cloud of servers and their monitoring agents, with a live console.
@@ -37,6 +38,15 @@ pub enum Command {
     Swarm(agent::SwarmArgs),
     /// Show or steer the agent that runs in a data directory
     Failover(failover::Args),
+    /// See which agents answer, in one cloud or in many networks
+    Ping(Box<call::Sending>),
+    /// Have agents do something, in one cloud or in many networks
+    Call(Box<call::CallArgs>),
+    /// Run a broker, which carries commands from NATS to one cloud
+    Broker(Box<broker::Args>),
+    /// Make the key that a caller signs with
+    #[command(subcommand)]
+    Key(key::KeyCommand),
     /// Print a topology with its failover lists, with no cloud
     Plan(plan::Args),
     /// Make tokens, straight in the database

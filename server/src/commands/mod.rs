@@ -2,6 +2,9 @@
 
 pub mod access;
 pub mod agent;
+pub mod broker;
+pub mod call;
 pub mod failover;
+pub mod key;
 pub mod plan;
 pub mod server;

@@ -10,12 +10,13 @@ use axum::serve::ListenerExt;
 use roost_cloud::{Cloud, Joined, Settings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::words::count;
-use roost_model::{Address, Endpoint, GroupName, Port, Secret, ServerName, Weight};
+use roost_model::{Address, Endpoint, GroupName, NetworkName, Port, Secret, ServerName, Weight};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
+use crate::cli::federation::{Calling, HEADING};
 use crate::cli::values::{Database, duration, secret};
 use crate::{console, process};
 
@@ -95,6 +96,12 @@ pub struct Args {
     /// How long results are kept
     #[arg(long, value_name = "TIME", default_value = "24h", value_parser = duration)]
     result_retention: Duration,
+
+    /// Answer only requests that were signed for this network [default: whichever a broker serves]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    network: Option<NetworkName>,
+    #[command(flatten)]
+    calling: Calling,
 }
 
 fn lease(given: &str) -> Result<Lease> {
@@ -102,7 +109,7 @@ fn lease(given: &str) -> Result<Lease> {
 }
 
 impl Args {
-    fn settings(self) -> Result<Settings> {
+    async fn settings(self) -> Result<Settings> {
         let host = process::host_name();
         let address = match self.address {
             Some(address) => address,
@@ -110,6 +117,8 @@ impl Args {
             None => self.bind.to_string().parse()?,
         };
         Ok(Settings {
+            caller: self.calling.connect_in_background(self.name.as_str()).await?,
+            network: self.network,
             name: self.name,
             endpoint: Endpoint { address, port: self.port, secure_port: 0 },
             host,
@@ -140,7 +149,7 @@ pub async fn run(args: Args) -> Result<()> {
     let stop = process::stop_signal()?;
     let (location, socket) =
         (args.database.location()?, SocketAddr::new(args.bind, args.port.get()));
-    let settings = args.settings()?;
+    let settings = args.settings().await?;
     let (name, url) = (settings.name.clone(), format!("http://{}", settings.endpoint.authority()));
 
     // The port comes first: a server that cannot listen must leave no trace in the cloud.

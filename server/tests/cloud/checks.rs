@@ -89,7 +89,7 @@ async fn run_now_reaches_agents_on_every_server_once_and_names_the_silent(cloud:
     eventually("they are on b", || b.api.server("b"), |server| server.agent_count == 4).await;
     target.answer_with(503);
 
-    let path = format!("commands/{}", sent.id);
+    let path = format!("commands/{}", sent.summary.id);
     let command =
         eventually("four reply", || b.api.get(&path), |c: &Command| c.replies.len() == 4).await;
     assert!(

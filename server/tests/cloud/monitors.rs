@@ -84,11 +84,17 @@ async fn a_monitor_is_unknown_from_its_owner_s_death_until_its_successor_has_pro
 
     target.answer_with(500);
     let sent: Command = b.api.post("checks/db/run", &RunRequest::default()).await.unwrap();
-    let path = format!("commands/{}", sent.id);
-    let command =
-        eventually("its owner replies", || b.api.get(&path), |command: &Command| command.done)
-            .await;
-    assert_eq!((&*command.replies[0].from, command.replies[0].observation.status), ("b", Critical));
+    let path = format!("commands/{}", sent.summary.id);
+    let command = eventually(
+        "its owner replies",
+        || b.api.get(&path),
+        |command: &Command| command.summary.done,
+    )
+    .await;
+    assert_eq!(
+        (command.replies[0].responder(), command.replies[0].observation.status),
+        ("b", Critical)
+    );
     until_it_is(&b, "b", Critical).await;
     assert_eq!(history(&b).await, ["a unknown", "a ok", "b unknown", "b ok", "b critical"]);
 }

@@ -1,24 +1,17 @@
 //! Running a check now, and watching the replies come in.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
-use gloo_timers::future::sleep;
 use leptos::prelude::*;
-use leptos::task::{spawn_local, spawn_local_scoped_with_cancellation};
+use leptos::task::spawn_local;
 use roost_model::action::Action;
-use roost_model::{AgentName, CheckName, Command, Problem, Reply, RunRequest, Severity, words};
+use roost_model::{AgentName, CheckName, Command, Problem, Reply, RunRequest};
 
+use crate::actions::commands::progress::{SHOWN, follow, progress, silent};
 use crate::api;
 use crate::console::Console;
 use crate::tables::checks::{by_status, count, output};
-use crate::widgets::{
-    Button, Column, Dialog, Icon, Notice, Table, name, number, span_ms, standing,
-};
-
-const POLL: Duration = Duration::from_millis(300);
-/// How many replies, and how many silent agents, are named.
-const SHOWN: usize = 100;
+use crate::widgets::{Button, Column, Dialog, Icon, Table, name, span_ms, standing};
 
 #[component]
 pub fn RunButton(
@@ -54,9 +47,6 @@ pub fn RunButton(
 
 fn replies_dialog((check, command): (CheckName, Command)) -> impl IntoView {
     let command = RwSignal::new(command);
-    let trouble = RwSignal::new(None::<Problem>);
-    spawn_local_scoped_with_cancellation(follow(command, trouble));
-
     let replies = Signal::derive(move || {
         let mut replies = command.get().replies;
         replies.sort_by_key(|reply| Reverse(reply.observation.status));
@@ -64,7 +54,7 @@ fn replies_dialog((check, command): (CheckName, Command)) -> impl IntoView {
         replies
     });
     let columns = vec![
-        Column::new("From", |it: Reply| name(it.from)),
+        Column::new("From", |it: Reply| name(it.responder())),
         Column::new("Status", |it: Reply| standing(it.observation.status, None)),
         Column::new("Answered in", |it: Reply| span_ms(it.latency_ms)).numeric(),
         Column::new("Output", |it: Reply| output(it.observation.output)).prose(),
@@ -73,70 +63,21 @@ fn replies_dialog((check, command): (CheckName, Command)) -> impl IntoView {
         let counts = count(command.read().replies.iter().map(|it| it.observation.status));
         (command.read().replies.len() > 1).then(|| by_status(counts))
     };
-    let warn = |problem: Problem| {
-        view! {
-            <Notice tone=Severity::Critical>
-                <p>{problem.detail}</p>
-            </Notice>
-        }
+    let status = move || {
+        let is_cut = command.read().replies.len() > SHOWN;
+        let cut = is_cut.then(|| format!(" The worst {SHOWN} are listed."));
+        progress(&command.read()) + &cut.unwrap_or_default()
     };
 
     view! {
         <Dialog title=format!("Run of {check}")>
             <div class="form replies">
-                <p role="status">{move || progress(&command.read())}</p>
+                <p role="status">{status}</p>
                 {statuses}
-                {move || trouble.get().map(warn)}
+                {follow(command)}
                 {move || silent(&command.read())}
-                <Table label="Replies" rows=replies key={|it: &Reply| it.from.clone()} columns />
+                <Table label="Replies" rows=replies key={|it: &Reply| it.responder().to_owned()} columns />
             </div>
         </Dialog>
     }
-}
-
-/// Reads the command again until it is done. Any server can answer for it, so this outlasts a
-/// failover.
-async fn follow(command: RwSignal<Command>, trouble: RwSignal<Option<Problem>>) {
-    let path = format!("commands/{}", command.read_untracked().id);
-    while !command.read_untracked().done {
-        sleep(POLL).await;
-        let problem = api::get(&path).await.map(|newer| command.set(newer)).err();
-        let is_final = problem.as_ref().is_some_and(|problem| problem.status < 500);
-        trouble.set(problem);
-        if is_final {
-            return;
-        }
-    }
-}
-
-fn progress(Command { replies, missing, done, expires_at, .. }: &Command) -> String {
-    let answered = match (replies.len(), missing.len()) {
-        (0, _) if *done => "Nobody answered.".to_owned(),
-        (0, _) => "No answer yet.".to_owned(),
-        (some, silent) => format!("{} of {} answered.", number(some), number(some + silent)),
-    };
-    if !done {
-        format!("{answered} Waiting until {}.", expires_at.time_of_day())
-    } else if replies.len() > SHOWN {
-        format!("{answered} The worst {SHOWN} are listed.")
-    } else {
-        answered
-    }
-}
-
-fn silent(Command { missing, done, .. }: &Command) -> Option<AnyView> {
-    let (tone, verb) =
-        if *done { (Severity::Warning, "did not answer") } else { (Severity::Note, "to come") };
-    let heading = format!("{} {verb}:", words::count(missing.len(), "agent"));
-    let mut names: Vec<_> = missing.iter().take(SHOWN).map(AgentName::as_str).collect();
-    names.extend((missing.len() > SHOWN).then_some("…"));
-    let names = names.join(", ");
-    (!missing.is_empty()).then(|| {
-        view! {
-            <Notice tone>
-                <p>{heading} " " {name(names)}</p>
-            </Notice>
-        }
-        .into_any()
-    })
 }

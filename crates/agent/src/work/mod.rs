@@ -1,6 +1,7 @@
 //! An agent's job: its checks run on their own schedule, whether or not it has a server.
 
 mod commands;
+mod instructions;
 mod schedule;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 pub(crate) use self::commands::Commands;
+pub(crate) use self::instructions::Means;
 use crate::disk::DataDir;
 use crate::spool::Run;
 

@@ -8,7 +8,6 @@ use roost_model::{
 };
 use serde_json::{Map, Value};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use super::{Routes, Saving};
 use crate::error::{Answer, Created};
@@ -21,7 +20,6 @@ pub fn routes() -> Routes {
         .routes(routes!(list_check_agents))
         .routes(routes!(list_monitor_changes))
         .routes(routes!(run_check))
-        .routes(routes!(read_command))
         .routes(routes!(list_agent_checks))
         .routes(routes!(list_results))
         .routes(routes!(read_ledger))
@@ -133,16 +131,6 @@ async fn run_check(
     Body(request): Body<RunRequest>,
 ) -> Created<Command> {
     Ok((StatusCode::CREATED, Json(cloud.run_check(&caller, &name, request).await?)))
-}
-
-/// Read a command, with the replies so far
-#[utoipa::path(
-    get, path = "/commands/{id}", tag = "checks",
-    params(("id" = Uuid, Path)),
-    responses((status = 200, body = Command))
-)]
-async fn read_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Answer<Command> {
-    Ok(Json(cloud.command(id).await?))
 }
 
 /// List how each of an agent's checks stands, worst first

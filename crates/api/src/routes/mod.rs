@@ -5,7 +5,9 @@ mod alerts;
 mod availability;
 mod checks;
 mod cloud;
+mod commands;
 mod events;
+mod federation;
 mod groups;
 mod notifications;
 mod saved;
@@ -34,6 +36,8 @@ pub fn all() -> Routes {
         agents::routes,
         groups::routes,
         checks::routes,
+        commands::routes,
+        federation::routes,
         alerts::routes,
         notifications::routes,
         saved::routes,

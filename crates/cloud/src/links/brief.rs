@@ -57,7 +57,7 @@ impl Briefing {
         {
             if matches!(&command.targets, Targets::Agents(agents) if agents.get(&agent.name) == Some(&Some(facts.boot)))
             {
-                let (id, instruction) = (command.id, command.instruction.clone());
+                let (id, instruction) = (command.command, command.instruction.clone());
                 frames.push(ServerFrame::Command {
                     id,
                     instruction,

@@ -208,7 +208,7 @@ pub(super) fn later(problem: Problem) -> Refused {
     Refusal::Later.because(problem.detail)
 }
 
-fn tidy_facts(mut facts: HostFacts) -> HostFacts {
+pub(super) fn tidy_facts(mut facts: HostFacts) -> HostFacts {
     for text in [&mut facts.host_name, &mut facts.os, &mut facts.kernel, &mut facts.architecture] {
         *text = one_line(text, 255);
     }

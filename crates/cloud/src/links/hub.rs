@@ -13,6 +13,7 @@ use tokio::sync::{Notify, mpsc};
 use uuid::Uuid;
 
 use super::brief::Briefing;
+use super::greet::tidy_facts;
 use super::steer::Hold;
 use crate::Cloud;
 use crate::work::Parcel;
@@ -191,9 +192,10 @@ impl Session {
             AgentFrame::Delivery(delivery) => {
                 cloud.inbox.deliver(Parcel { agent: agent.clone(), link: *link, delivery })
             }
-            AgentFrame::Reply { command, observation } => {
+            AgentFrame::Reply { command, observation, facts } => {
                 if cloud.view().is_commanded(agent, command) {
-                    cloud.inbox.reply(command, agent.as_str(), cloud.ledger.now(), observation);
+                    let facts = facts.map(|facts| tidy_facts(*facts));
+                    cloud.take_reply(command, agent.as_str(), observation, facts);
                 }
             }
             AgentFrame::Report(report) => {

@@ -14,7 +14,7 @@ use crate::Cloud;
 use crate::ledger::View;
 
 /// An agent's row with what is derived from it, borrowed so that searching a large fleet copies nothing.
-pub(super) struct Seen<'a> {
+pub(crate) struct Seen<'a> {
     view: &'a View,
     pub row: &'a AgentRow,
     link: Option<&'a Link>,
@@ -146,8 +146,13 @@ impl Cloud {
         view.agents.values().map(move |row| Seen::new(view, row, now, grace))
     }
 
-    pub fn agents(&self, query: &AgentQuery, paging: Paging) -> Result<Page<Agent>, Problem> {
-        let search: Search<AgentField> = query.q.as_deref().unwrap_or_default().parse()?;
+    pub(crate) fn seen<'a>(&self, view: &'a View, row: &'a AgentRow) -> Seen<'a> {
+        Seen::new(view, row, self.ledger.now(), self.settings.timing.agent_grace)
+    }
+
+    /// The agents that a search finds, in order of name.
+    pub(crate) fn search<'a>(&self, view: &'a View, query: &str) -> Result<Vec<Seen<'a>>, Problem> {
+        let search: Search<AgentField> = query.parse()?;
         let states = search
             .terms
             .iter()
@@ -159,9 +164,12 @@ impl Cloud {
                 .parse::<AgentState>()
                 .map_err(|unknown| Problem::invalid(format!("The state {unknown}.")))?;
         }
+        Ok(self.fleet(view).filter(|seen| search.terms.iter().all(|t| seen.matches(t))).collect())
+    }
+
+    pub fn agents(&self, query: &AgentQuery, paging: Paging) -> Result<Page<Agent>, Problem> {
         let view = self.view();
-        let mut found: Vec<_> =
-            self.fleet(&view).filter(|seen| search.terms.iter().all(|t| seen.matches(t))).collect();
+        let mut found = self.search(&view, query.q.as_deref().unwrap_or_default())?;
         // These sorts are stable, so ties stay in order of name.
         match query.sort.unwrap_or(AgentSort::Name) {
             AgentSort::Name => {}
@@ -180,8 +188,7 @@ impl Cloud {
 
     pub fn agent(&self, name: &AgentName) -> Result<Agent, Problem> {
         let view = self.view();
-        Ok(Seen::new(&view, view.agent(name)?, self.ledger.now(), self.settings.timing.agent_grace)
-            .describe())
+        Ok(self.seen(&view, view.agent(name)?).describe())
     }
 
     /// The labels in use, in order of key and value.

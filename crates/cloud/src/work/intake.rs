@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use roost_engine::delivery::{Holding, accept};
 use roost_link::{DELIVERY_STREAMS, Delivery, Receipt, ServerFrame, Stream};
 use roost_model::words::count;
-use roost_model::{AgentName, CheckResult, Observation, Time};
+use roost_model::{AgentName, CheckResult, HostFacts, Observation, Time};
 use roost_store::{LatestRow, ReplyRow, ResultRow, StreamRow};
 use tokio::sync::Notify;
 use uuid::Uuid;
@@ -69,19 +69,7 @@ impl Inbox {
         self.arrived.notify_one();
     }
 
-    pub fn reply(&self, command: Uuid, responder: &str, at: Time, observation: Observation) {
-        let Observation { status, output, metrics } = observation.bounded();
-        self.put_back([ReplyRow {
-            command,
-            responder: responder.to_owned(),
-            at,
-            status,
-            output,
-            metrics,
-        }]);
-    }
-
-    fn put_back(&self, replies: impl IntoIterator<Item = ReplyRow>) {
+    fn queue_replies(&self, replies: impl IntoIterator<Item = ReplyRow>) {
         let keyed =
             replies.into_iter().map(|reply| ((reply.command, reply.responder.clone()), reply));
         self.waiting.lock().replies.extend(keyed);
@@ -117,6 +105,27 @@ impl Inbox {
 }
 
 impl Cloud {
+    /// Has the reply of an agent, or of this server as a monitor's owner, stored with the next commit.
+    pub(crate) fn take_reply(
+        &self,
+        command: Uuid,
+        responder: &str,
+        observation: Observation,
+        facts: Option<HostFacts>,
+    ) {
+        let Observation { status, output, metrics } = observation.bounded();
+        self.inbox.queue_replies([ReplyRow {
+            command,
+            responder: responder.to_owned(),
+            server: self.name().clone(),
+            at: self.ledger.now(),
+            status,
+            output,
+            metrics,
+            facts,
+        }]);
+    }
+
     pub(crate) async fn keep_storing(self: Arc<Self>) {
         let mut trouble = Trouble::with("store results");
         loop {
@@ -130,7 +139,7 @@ impl Cloud {
                 Some(()) if more => Duration::from_millis(2),
                 Some(()) => GATHER,
                 None => {
-                    self.inbox.put_back(replies);
+                    self.inbox.queue_replies(replies);
                     Duration::from_millis(250)
                 }
             };

@@ -89,12 +89,7 @@ impl Cloud {
                 due = (due + interval).max(Instant::now());
             }
             for command in commands {
-                self.inbox.reply(
-                    command,
-                    self.name().as_str(),
-                    self.ledger.now(),
-                    observation.clone(),
-                );
+                self.take_reply(command, self.name().as_str(), observation.clone(), None);
             }
             self.observations.0.lock().insert(tenure, observation.clone());
             while self.announce(tenure, &observation, confirmed).await.is_err()
@@ -146,6 +141,6 @@ impl View {
 fn commands_for(view: &View, (check_id, epoch): Tenure, obeyed: i64) -> Vec<Uuid> {
     let new = view.commands.iter().filter(|command| command.rev > obeyed);
     new.filter(|command| command.targets == Targets::Monitor { check_id, epoch })
-        .map(|command| command.id)
+        .map(|row| row.command)
         .collect()
 }

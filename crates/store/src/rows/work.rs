@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use roost_model::{
-    AgentName, CheckName, CheckResult, CheckSpec, CheckStatus, Instruction, Metric, Observation,
-    ServerName, Time,
+    AgentName, BrokerName, CheckName, CheckResult, CheckSpec, CheckStatus, HostFacts, Instruction,
+    Metric, Observation, ServerName, Time,
 };
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -118,11 +118,23 @@ record! {
 }
 
 record! {
+    /// A command, or one batch of a command that came in several.
     pub struct CommandRow in "commands" by "id" {
         pub id: Uuid,
+        /// The id that agents, replies and the API know it by, which all its batches share.
+        pub command: Uuid,
+        pub number: u32,
+        /// No other batch had come before it, so it stands for the command in a list.
+        pub is_first: bool,
         pub instruction: Instruction,
         pub targets: Targets,
+        /// Whom it is for, in a few words.
+        pub audience: String,
+        /// How many targets it has, and how many of them can answer.
+        pub asked: usize,
+        pub awaited: usize,
         pub sender: String,
+        pub broker: Option<BrokerName>,
         pub at: Time,
         pub expires_at: Time,
         pub rev: i64,
@@ -134,7 +146,7 @@ record! {
 #[serde(rename_all = "snake_case")]
 pub enum Targets {
     /// Each agent's process at the time. One that starts later has no memory of what was run, and so is
-    /// not given the command.
+    /// not given the command. An agent that is down has none, and is not waited for.
     Agents(BTreeMap<AgentName, Option<Uuid>>),
     /// The monitor's owner in this epoch.
     Monitor { check_id: Uuid, epoch: i64 },
@@ -144,10 +156,12 @@ record! {
     pub struct ReplyRow in "replies" by "command, responder" {
         pub command: Uuid,
         pub responder: String,
+        pub server: ServerName,
         pub at: Time,
         pub status: CheckStatus,
         pub output: String,
         pub metrics: Vec<Metric>,
+        pub facts: Option<HostFacts>,
     }
 }
 

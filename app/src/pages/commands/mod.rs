@@ -1,0 +1,86 @@
+//! The commands: what was asked of this cloud's agents, from here or from another site.
+
+mod detail;
+
+use leptos::prelude::*;
+use roost_model::{CommandSummary, Page, Severity};
+
+pub use detail::command_page;
+
+use crate::actions::commands::SendButton;
+use crate::api;
+use crate::tables::Listing;
+use crate::tables::checks::{by_status, total};
+use crate::url::PageState;
+use crate::widgets::{
+    Column, Command, Empty, Icon, PageHeader, badge, name, number, paged, relative,
+};
+
+#[component]
+pub fn CommandsPage() -> impl IntoView {
+    let state = PageState::current();
+    let commands = api::polled::<Page<CommandSummary>>(move || paged("commands", state));
+    let columns = || {
+        vec![
+            Column::new("When", |it: CommandSummary| relative(it.at)),
+            Column::new("Command", what),
+            Column::new("To", |it: CommandSummary| it.to).prose(),
+            Column::new("Sent by", sender),
+            Column::new("State", |it: CommandSummary| standing(&it)),
+            Column::new("Answered", |it: CommandSummary| {
+                format!("{} of {}", number(total(it.answered)), number(it.asked))
+            })
+            .numeric(),
+            Column::new("Replies", |it: CommandSummary| by_status(it.answered)),
+        ]
+    };
+    view! {
+        <PageHeader
+            title="Commands"
+            about="Ask agents something, or steer them, through any server. Each runs a command \
+            once, and there is no remote shell."
+        >
+            <SendButton />
+        </PageHeader>
+        <div class="card checks">
+            <Listing
+                label="Commands"
+                query=commands
+                key={|it: &CommandSummary| it.id}
+                columns
+                empty=none_yet
+                paged=true
+            />
+        </div>
+    }
+}
+
+fn what(command: CommandSummary) -> impl IntoView {
+    view! {
+        <a class="name" href=format!("/commands/{}", command.id)>
+            {command.instruction.to_string()}
+        </a>
+    }
+}
+
+fn sender(CommandSummary { by, broker, .. }: CommandSummary) -> impl IntoView {
+    (name(by), broker.map(|broker| view! { <small>{format!("through {broker}")}</small> }))
+}
+
+fn standing(command: &CommandSummary) -> AnyView {
+    match total(command.answered) {
+        _ if !command.done => badge(Severity::Note, "under way"),
+        all if all >= command.asked => badge(Severity::Ok, "complete"),
+        0 => badge(Severity::Critical, "unanswered"),
+        _ => badge(Severity::Warning, "partial"),
+    }
+}
+
+fn none_yet() -> impl IntoView {
+    view! {
+        <Empty icon=Icon::Prompt title="No commands yet">
+            <p>"A ping shows which agents answer, and how soon. Send one from here, or run:"</p>
+            <Command text="roost ping --server URL --token TOKEN" />
+        </Empty>
+    }
+}

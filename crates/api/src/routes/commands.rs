@@ -1,0 +1,88 @@
+//! Commands to this cloud's agents.
+
+use std::convert::Infallible;
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
+use roost_cloud::Steps;
+use roost_model::{Command, CommandSummary, NewCommand, Page, Paging, Progress};
+use serde_json::json;
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use super::Routes;
+use crate::error::{Answer, ApiError, Created};
+use crate::extract::{Body, Here, Path, Query, Who};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_commands, send_command))
+        .routes(routes!(read_command))
+        .routes(routes!(follow_command))
+}
+
+/// List the commands, newest first
+#[utoipa::path(
+    get, path = "/commands", tag = "commands",
+    params(Paging),
+    responses((status = 200, body = Page<CommandSummary>))
+)]
+async fn list_commands(
+    cloud: Here,
+    _: Who,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<CommandSummary>> {
+    Ok(Json(cloud.commands(paging).await?))
+}
+
+/// Send a command
+///
+/// The replies come in at `commands/{id}`.
+#[utoipa::path(
+    post, path = "/commands", tag = "commands",
+    request_body = NewCommand,
+    responses((status = 201, body = Command))
+)]
+async fn send_command(
+    cloud: Here,
+    Who(caller): Who,
+    Body(command): Body<NewCommand>,
+) -> Created<Command> {
+    Ok((StatusCode::CREATED, Json(cloud.send_command(&caller, command).await?)))
+}
+
+/// Read a command, with the replies so far
+#[utoipa::path(
+    get, path = "/commands/{id}", tag = "commands",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, body = Command))
+)]
+async fn read_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Answer<Command> {
+    Ok(Json(cloud.command(id).await?))
+}
+
+/// Follow a command until it is done
+///
+/// Each line is one `Progress`: the replies so far, then each as it comes, then who did not answer.
+#[utoipa::path(
+    get, path = "/commands/{id}/progress", tag = "commands",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, body = Progress, content_type = "application/x-ndjson"))
+)]
+async fn follow_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Result<Response, ApiError> {
+    Ok(lines(cloud.follow_command(id).await?))
+}
+
+/// Sends each step as a line of JSON, as soon as it is there. The second header tells nginx so.
+pub(super) fn lines(steps: Steps) -> Response {
+    let line = |step: Progress| {
+        let json = serde_json::to_string(&step)
+            .unwrap_or_else(|error| json!(Progress::Interrupted(error.to_string())).to_string());
+        Ok::<_, Infallible>(json + "\n")
+    };
+    let body = axum::body::Body::from_stream(steps.map(line));
+    ([(CONTENT_TYPE, "application/x-ndjson")], [("x-accel-buffering", "no")], body).into_response()
+}

@@ -1,0 +1,137 @@
+//! The callers that this site trusts, the requests that brokers hand in, and calls to other sites.
+
+use axum::Json;
+use axum::response::Response;
+use roost_federation::Relayed;
+use roost_model::{
+    CallerName, Federation, Network, NetworkQuery, NewCommand, Outcome, Page, Paging, Progress,
+    Roundup, SearchQuery, Sightings, Trust, TrustedCaller,
+};
+use utoipa_axum::routes;
+
+use super::commands::lines;
+use super::{Routes, Saving};
+use crate::error::{Answer, ApiError};
+use crate::extract::{Body, Here, Path, Query, Who};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_callers))
+        .routes(routes!(put_caller, delete_caller))
+        .routes(routes!(relay))
+        .routes(routes!(read_federation))
+        .routes(routes!(list_networks))
+        .routes(routes!(search_networks))
+        .routes(routes!(call_networks))
+}
+
+/// List the callers that this site trusts
+#[utoipa::path(
+    get, path = "/callers", tag = "federation",
+    params(Paging),
+    responses((status = 200, body = Page<TrustedCaller>))
+)]
+async fn list_callers(
+    cloud: Here,
+    Who(caller): Who,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<TrustedCaller>> {
+    Ok(Json(cloud.callers(&caller, paging).await?))
+}
+
+/// Trust a caller, or replace its key and role
+#[utoipa::path(
+    put, path = "/callers/{name}", tag = "federation",
+    params(("name" = CallerName, Path), Saving),
+    request_body = Trust,
+    responses((status = 200, body = TrustedCaller))
+)]
+async fn put_caller(
+    cloud: Here,
+    Who(caller): Who,
+    Path(name): Path<CallerName>,
+    Query(saving): Query<Saving>,
+    Body(trust): Body<Trust>,
+) -> Answer<TrustedCaller> {
+    Ok(Json(cloud.trust_caller(&caller, name, trust, saving.create).await?))
+}
+
+/// Stop trusting a caller
+#[utoipa::path(
+    delete, path = "/callers/{name}", tag = "federation",
+    params(("name" = CallerName, Path)),
+    responses((status = 200, body = Outcome))
+)]
+async fn delete_caller(
+    cloud: Here,
+    Who(caller): Who,
+    Path(name): Path<CallerName>,
+) -> Answer<Outcome> {
+    Ok(Json(cloud.distrust_caller(&caller, &name).await?))
+}
+
+/// Hand in a caller's signed request, as a broker does
+///
+/// A viewer's token is enough: what may be done depends on the signature alone. Each line of the
+/// answer is one `Progress`.
+#[utoipa::path(
+    post, path = "/federation/relay", tag = "federation",
+    request_body = Relayed,
+    responses((status = 200, body = Progress, content_type = "application/x-ndjson"))
+)]
+async fn relay(cloud: Here, _: Who, Body(relayed): Body<Relayed>) -> Result<Response, ApiError> {
+    Ok(lines(cloud.answer_caller(relayed).await?))
+}
+
+/// Read how this server is set up to call other sites
+#[utoipa::path(get, path = "/federation", tag = "federation", responses((status = 200, body = Federation)))]
+async fn read_federation(cloud: Here, _: Who) -> Json<Federation> {
+    Json(cloud.federation())
+}
+
+/// Ask the networks how they stand
+#[utoipa::path(
+    get, path = "/federation/networks", tag = "federation",
+    params(NetworkQuery, Paging),
+    responses((status = 200, body = Page<Network>))
+)]
+async fn list_networks(
+    cloud: Here,
+    Who(caller): Who,
+    Query(which): Query<NetworkQuery>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Network>> {
+    Ok(Json(paging.cut(cloud.networks(&caller, &which).await?)))
+}
+
+/// Search the networks for agents
+#[utoipa::path(
+    get, path = "/federation/agents", tag = "federation",
+    params(NetworkQuery, SearchQuery, Paging),
+    responses((status = 200, body = Page<Sightings>))
+)]
+async fn search_networks(
+    cloud: Here,
+    Who(caller): Who,
+    Query(which): Query<NetworkQuery>,
+    Query(SearchQuery { q }): Query<SearchQuery>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Sightings>> {
+    Ok(Json(paging.cut(cloud.search_networks(&caller, &which, &q.unwrap_or_default()).await?)))
+}
+
+/// Send a command to the networks, and wait for its replies
+#[utoipa::path(
+    post, path = "/federation/commands", tag = "federation",
+    params(NetworkQuery),
+    request_body = NewCommand,
+    responses((status = 200, body = Roundup))
+)]
+async fn call_networks(
+    cloud: Here,
+    Who(caller): Who,
+    Query(which): Query<NetworkQuery>,
+    Body(command): Body<NewCommand>,
+) -> Answer<Roundup> {
+    Ok(Json(cloud.call_networks(&caller, &which, command).await?))
+}

@@ -1,0 +1,168 @@
+//! What came of commands: their records, and their replies as they come in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream, StreamExt};
+use roost_federation::BATCH;
+use roost_model::{
+    AgentName, CheckStatus, Command, CommandSummary, Observation, Page, Paging, Problem, Progress,
+    Reply, StatusCounts, Time, millis,
+};
+use roost_store::{CommandRow, CommandTotals, ReplyRow, Targets};
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
+
+use crate::Cloud;
+
+/// Any server may store a reply, so a follower looks in the database this often.
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// A reply that was in time may still be on its way to the database when its command expires.
+const LAST_CALL: Duration = Duration::from_millis(250);
+/// So many replies of the largest size still fit the megabyte of a NATS message.
+const HEAVY_BATCH: usize = 50;
+
+/// An answer, step by step.
+pub type Steps = BoxStream<'static, Progress>;
+
+impl Cloud {
+    pub async fn commands(&self, paging: Paging) -> Result<Page<CommandSummary>, Problem> {
+        Ok(self.ledger.store().commands(paging).await?.map(|totals| self.summarize(totals)))
+    }
+
+    pub async fn command(&self, id: Uuid) -> Result<Command, Problem> {
+        let batches = self.ledger.store().batches(id).await?;
+        let first = batches.first().cloned().ok_or_else(|| no_command(id))?;
+        let rows = self.ledger.store().replies(id).await?;
+        let totals = CommandTotals {
+            asked: batches.iter().map(|batch| batch.asked).sum(),
+            awaited: batches.iter().map(|batch| batch.awaited).sum(),
+            expires_at: batches.iter().map(|batch| batch.expires_at).fold(first.at, Time::max),
+            answered: rows.iter().map(|row| (row.status, 1)).collect(),
+            first,
+        };
+        let mut roll = Roll::of(&batches);
+        let mut replies: Vec<_> = rows.into_iter().map(|row| roll.tick_off(row)).collect();
+        replies.sort_by_key(|reply| reply.latency_ms);
+        let missing = roll.unanswered.into_keys().collect();
+        Ok(Command { summary: self.summarize(totals), replies, missing })
+    }
+
+    /// A command's replies so far, then each as it comes, and at last who did not answer.
+    pub async fn follow_command(self: &Arc<Self>, id: Uuid) -> Result<Steps, Problem> {
+        match self.ledger.store().batches(id).await?.as_slice() {
+            [] => Err(no_command(id)),
+            [CommandRow { targets: Targets::Monitor { .. }, .. }] => Err(Problem::invalid(
+                format!("A monitor has one reply; read commands/{id} for it."),
+            )),
+            batches => Ok(self.follow(batches)),
+        }
+    }
+
+    pub(crate) fn follow(self: &Arc<Self>, batches: &[CommandRow]) -> Steps {
+        let roll = Roll::of(batches);
+        let accepted = Progress::Accepted(roll.unanswered.len());
+        let looks = stream::unfold(Some((Arc::clone(self), roll)), async |state| {
+            let (cloud, mut roll) = state?;
+            let steps = cloud.next_steps(&mut roll).await;
+            let steps = steps.unwrap_or_else(|problem| vec![Progress::Interrupted(problem.detail)]);
+            let is_over = matches!(steps.last(), Some(Progress::Done | Progress::Interrupted(_)));
+            Some((stream::iter(steps), (!is_over).then_some((cloud, roll))))
+        });
+        stream::iter([accepted]).chain(looks.flatten()).boxed()
+    }
+
+    async fn next_steps(&self, roll: &mut Roll) -> Result<Vec<Progress>, Problem> {
+        let mut steps = Vec::new();
+        let mut is_expired = false;
+        if !roll.awaited.is_empty() {
+            // A costly look gets a longer pause, so that following does not starve what it follows.
+            sleep(LOOK_INTERVAL.max(roll.last_look)).await;
+            is_expired = self.ledger.now() >= roll.expires_at + LAST_CALL;
+            let (began, awaited) = (Instant::now(), Vec::from_iter(roll.awaited.iter().cloned()));
+            let rows = self.ledger.store().replies_of(roll.command, &awaited).await?;
+            roll.last_look = began.elapsed();
+
+            let is_heavy = rows.iter().any(|row| row.metrics.len() > 4 || row.facts.is_some());
+            let replies: Vec<_> = rows.into_iter().map(|row| roll.tick_off(row)).collect();
+            let batches = replies.chunks(if is_heavy { HEAVY_BATCH } else { BATCH });
+            steps.extend(batches.map(|batch| Progress::Replies(batch.to_vec())));
+        }
+        if roll.awaited.is_empty() || is_expired {
+            let silent = Vec::from_iter(roll.unanswered.keys().cloned());
+            steps.extend(silent.chunks(BATCH).map(|batch| Progress::Silent(batch.to_vec())));
+            steps.push(Progress::Done);
+        }
+        Ok(steps)
+    }
+
+    fn summarize(&self, totals: CommandTotals) -> CommandSummary {
+        let CommandTotals { first, asked, awaited, expires_at, answered } = totals;
+        let with = |wanted| answered.iter().filter(|(it, _)| *it == wanted).map(|(_, n)| n).sum();
+        let replies: usize = answered.iter().map(|(_, n)| n).sum();
+        CommandSummary {
+            id: first.command,
+            instruction: first.instruction,
+            to: first.audience,
+            by: first.sender,
+            broker: first.broker,
+            at: first.at,
+            expires_at,
+            asked,
+            answered: StatusCounts {
+                ok: with(CheckStatus::Ok),
+                warning: with(CheckStatus::Warning),
+                critical: with(CheckStatus::Critical),
+                unknown: with(CheckStatus::Unknown),
+            },
+            done: replies >= awaited || self.ledger.now() >= expires_at,
+        }
+    }
+}
+
+/// Who has yet to answer some batches of one command.
+#[derive(Debug, Default)]
+struct Roll {
+    command: Uuid,
+    /// Each with the time of its batch.
+    unanswered: BTreeMap<AgentName, Time>,
+    /// Those of them that can.
+    awaited: BTreeSet<AgentName>,
+    at: Time,
+    expires_at: Time,
+    last_look: Duration,
+}
+
+impl Roll {
+    fn of(batches: &[CommandRow]) -> Self {
+        let mut roll = Self::default();
+        for batch in batches {
+            (roll.command, roll.at) = (batch.command, batch.at);
+            roll.expires_at = roll.expires_at.max(batch.expires_at);
+            let Targets::Agents(agents) = &batch.targets else { continue };
+            for (agent, boot) in agents {
+                roll.unanswered.insert(agent.clone(), batch.at);
+                roll.awaited.extend(boot.map(|_| agent.clone()));
+            }
+        }
+        roll
+    }
+
+    fn tick_off(&mut self, row: ReplyRow) -> Reply {
+        let ReplyRow { responder, server, at, status, output, metrics, facts, .. } = row;
+        self.awaited.remove(responder.as_str());
+        let (agent, asked_at) = self.unanswered.remove_entry(responder.as_str()).unzip();
+        Reply {
+            agent,
+            server,
+            latency_ms: millis(at.since(asked_at.unwrap_or(self.at))),
+            observation: Observation { status, output, metrics },
+            facts: facts.map(Box::new),
+        }
+    }
+}
+
+fn no_command(id: Uuid) -> Problem {
+    Problem::not_found(format!("There is no command {id}; it may be past the retention."))
+}
