@@ -47,7 +47,7 @@ const SECTIONS: &[Section] = &[
         name: Some("Control"),
         entries: &[
             entry("Commands", "/commands", Icon::Prompt),
-            entry("Federation", "/federation", Icon::Globe),
+            entry("Federation", "/federation", Icon::Hub),
         ],
     },
     Section {
@@ -56,6 +56,7 @@ const SECTIONS: &[Section] = &[
             entry("Heartbeats", "/heartbeats", Icon::Pulse),
             entry("Master State", "/master-state", Icon::Crown),
             Entry { prefix: "Failover ", ..entry("Failovers", "/failovers", Icon::Swap) },
+            entry("Sites", "/sites", Icon::Globe),
         ],
     },
 ];

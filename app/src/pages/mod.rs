@@ -16,4 +16,5 @@ pub mod notifications;
 pub mod overview;
 pub mod servers;
 pub mod sign_in;
+pub mod sites;
 pub mod topology;

@@ -5,6 +5,7 @@
 //! - `links` holds this server's agents, records where they are and sends them where they belong.
 //! - `work` is what the agents are there for: checks, results, monitors and commands.
 //! - `alerts` turns what is wrong into notifications, on the master.
+//! - `sites` replicates what people author with other clouds.
 //! - `federation` answers the callers that this site trusts, and calls other sites for its users.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
@@ -18,6 +19,7 @@ mod operations;
 mod reports;
 mod saved;
 mod settings;
+mod sites;
 mod trouble;
 mod work;
 
@@ -47,6 +49,7 @@ pub struct Cloud {
     enrolments: Enrolments,
     inbox: Inbox,
     observations: Observations,
+    contacts: sites::Contacts,
     connection_limit: Option<u32>,
     /// Ends the background loops.
     halt: CancellationToken,

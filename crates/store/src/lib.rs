@@ -29,7 +29,7 @@ use std::sync::Arc;
 use roost_model::{DatabaseKind, Time};
 use sqlx::AnyPool;
 
-pub use self::authored::{Authored, AuthoredRow};
+pub use self::authored::{Authored, AuthoredRow, WriterRow};
 use self::backend::Backend;
 pub use self::callers::{CallerRow, NonceRow};
 use self::clock::Clock;

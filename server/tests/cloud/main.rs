@@ -40,4 +40,5 @@ mod monitors;
 mod notifications;
 mod results;
 mod servers;
+mod sites;
 mod support;

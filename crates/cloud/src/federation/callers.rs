@@ -27,7 +27,7 @@ impl Cloud {
         only_new: bool,
     ) -> Result<TrustedCaller, Problem> {
         Action::ManageCallers.allow(caller.role)?;
-        if role == Role::Agent {
+        if role < Role::Viewer {
             return Err(Problem::of_field("role", "must be viewer, operator or admin"));
         }
         let mut draft = self.begin(&caller.name).await?;
