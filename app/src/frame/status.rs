@@ -20,11 +20,11 @@ pub fn StatusBar() -> impl IntoView {
             DatabaseKind::Postgres => "PostgreSQL",
         };
         let state = match feed.link.get() {
-Link::Lost => "unknown",
-_ if database_lost() => "unreachable",
-_ => "connected",
-};
-format!("{kind}, {state}")
+            Link::Lost => "unknown",
+            _ if database_lost() => "unreachable",
+            _ => "connected",
+        };
+        format!("{kind}, {state}")
     };
     let liveness = Memo::new(move |_| match (feed.stale_since(), feed.link.get()) {
         (Some(since), _) => (Severity::Warning, format!("Not live, as of {}", since.time_of_day())),

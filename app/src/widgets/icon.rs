@@ -19,6 +19,7 @@ pub enum Icon {
     Dots,
     Gauge,
     Globe,
+    Hub,
     Info,
     Leave,
     Log,
@@ -27,6 +28,7 @@ pub enum Icon {
     Person,
     Play,
     Plus,
+    Prompt,
     Pulse,
     Screen,
     Search,
@@ -78,6 +80,7 @@ impl Icon {
             Self::Globe => {
                 "M8 1.75a6.25 6.25 0 1 0 .01 0zM1.75 8h12.5M8 1.75c3.3 3.4 3.3 9.1 0 12.5-3.3-3.4-3.3-9.1 0-12.5z"
             }
+            Self::Hub => "M3.5 6.25a1.75 1.75 0 1 0 .01 0zM5.25 8H14M14 3h-2.5L8 8l3.5 5H14",
             Self::Info => "M8 1.75a6.25 6.25 0 1 0 .01 0zM8 7.5V11M8 5v.01",
             Self::Leave => "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3",
             Self::Log => "M6 4h8M6 8h8M6 12h8M2.5 4H3M2.5 8H3M2.5 12H3",
@@ -86,6 +89,7 @@ impl Icon {
             Self::Person => "M8 2.25a2.75 2.75 0 1 0 .01 0zM2.75 14a5.25 4 0 0 1 10.5 0",
             Self::Play => "M4.5 3l8 5-8 5z",
             Self::Plus => "M8 3v10M3 8h10",
+            Self::Prompt => "M3 4l4 4-4 4M8.5 12H13",
             Self::Pulse => "M1.5 8.5h3l2-5.5 3 10 2-4.5h3",
             Self::Screen => "M2 3h12v8H2zM5.5 13.5h5",
             Self::Search => "M7 2.5a4.5 4.5 0 1 0 .01 0zM10.5 10.5L14 14",

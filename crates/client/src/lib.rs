@@ -1,5 +1,6 @@
 //! A typed client of the Roost API.
 
+mod commands;
 mod sites;
 
 use std::time::Duration;
@@ -15,6 +16,8 @@ use roost_tls::Trust;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
+
+pub use self::commands::Lines;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 

@@ -6,10 +6,12 @@
 //! - `work` is what the agents are there for: checks, results, monitors and commands.
 //! - `alerts` turns what is wrong into notifications, on the master.
 //! - `sites` replicates what people author with other clouds.
+//! - `federation` answers the callers that this site trusts, and calls other sites for its users.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
 mod access;
 mod alerts;
+mod federation;
 pub mod ledger;
 mod links;
 mod membership;
@@ -36,6 +38,7 @@ pub use self::links::{Greeting, Session};
 pub use self::membership::{Expelled, JoinError, Joined};
 use self::membership::{Pulses, Vitals};
 pub use self::settings::{Settings, Timing};
+pub use self::work::Steps;
 use self::work::{Inbox, Observations};
 
 /// One server's part in a cloud.

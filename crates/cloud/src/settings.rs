@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use roost_engine::liveness::Lease;
-use roost_model::{Address, Endpoint, GroupName, Secret, ServerName, SiteName, Weight};
+use roost_model::{
+    Address, Endpoint, GroupName, NetworkName, Secret, ServerName, SiteName, Weight,
+};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -24,6 +26,10 @@ pub struct Settings {
     pub rejoin: bool,
     pub lease: Lease,
     pub connection_cap: u32,
+    /// The only network whose requests it answers; without one, whichever its broker serves.
+    pub network: Option<NetworkName>,
+    /// Its way to other sites.
+    pub caller: Option<roost_federation::Caller>,
     /// An outside service to ping for as long as this server commits as master.
     pub dead_man_url: Option<Secret>,
     pub timing: Timing,

@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0002_checks.sql"),
     include_str!("../migrations/0003_alerts.sql"),
     include_str!("../migrations/0004_sites.sql"),
+    include_str!("../migrations/0005_federation.sql"),
     include_str!("../migrations/0007_authority.sql"),
 ];
 

@@ -18,7 +18,9 @@ fn assert_page(name: &str, text: &str) {
 }
 
 fn row(arg: &Arg) -> String {
-    let value = arg.get_value_names().map_or_else(|| arg.get_id().as_str().to_uppercase(), |names| names[0].to_string());
+    let value = arg
+        .get_value_names()
+        .map_or_else(|| arg.get_id().as_str().to_uppercase(), |names| names[0].to_string());
     let usage = match (arg.get_long(), arg.get_action().takes_values()) {
         (Some(flag), true) => format!("--{flag} {value}"),
         (Some(flag), false) => format!("--{flag}"),
@@ -29,8 +31,10 @@ fn row(arg: &Arg) -> String {
         _ if arg.is_required_set() => "required".to_owned(),
         _ => String::new(),
     };
-    let mut meaning = arg.get_help().map(ToString::to_string).unwrap_or_default().replace('|', "\\|");
-    let choices = Vec::from_iter(arg.get_possible_values().iter().map(|it| format!("`{}`", it.get_name())));
+    let mut meaning =
+        arg.get_help().map(ToString::to_string).unwrap_or_default().replace('|', "\\|");
+    let choices =
+        Vec::from_iter(arg.get_possible_values().iter().map(|it| format!("`{}`", it.get_name())));
     if arg.get_action().takes_values() && !choices.is_empty() {
         meaning += &format!(" ({})", choices.join(", "));
     }
@@ -65,14 +69,23 @@ fn every_route_is_in_the_manual() {
     let mut topics = BTreeMap::<String, String>::new();
     for (path, operations) in entries(&document["paths"]) {
         for (method, operation) in entries(&operations) {
-            let [topic, summary] = [&operation["tags"][0], &operation["summary"]].map(|text| text.as_str().unwrap());
-            let row = format!("| `{} {path}` | {} |\n", method.to_uppercase(), summary.replace('\n', " "));
+            let [topic, summary] =
+                [&operation["tags"][0], &operation["summary"]].map(|text| text.as_str().unwrap());
+            let row = format!(
+                "| `{} {path}` | {} |\n",
+                method.to_uppercase(),
+                summary.replace('\n', " ")
+            );
             topics.entry(topic[..1].to_uppercase() + &topic[1..]).or_default().push_str(&row);
         }
     }
     let mut page = "# Routes\n\nWritten from the code. Any server's `/api/v1/openapi.json` has every field, and [API and \
         access](api.md)\nthe rules that all routes share.\n"
         .to_owned();
-    page.extend(topics.iter().map(|(topic, rows)| format!("\n## {topic}\n\n| Route | Does |\n|---|---|\n{rows}")));
+    page.extend(
+        topics
+            .iter()
+            .map(|(topic, rows)| format!("\n## {topic}\n\n| Route | Does |\n|---|---|\n{rows}")),
+    );
     assert_page("reference-routes.md", &page);
 }

@@ -2,8 +2,11 @@
 
 pub mod access;
 pub mod agent;
+pub mod broker;
+pub mod call;
 pub mod database;
 pub mod doctor;
 pub mod failover;
+pub mod key;
 pub mod plan;
 pub mod server;

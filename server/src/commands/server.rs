@@ -9,12 +9,13 @@ use anyhow::{Context, Result};
 use roost_cloud::{Cloud, Joined, Settings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::words::count;
-use roost_model::{GroupName, Secret, ServerName, Weight};
+use roost_model::{GroupName, NetworkName, Secret, ServerName, Weight};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
+use crate::cli::federation::{Calling, HEADING};
 use crate::cli::values::{Database, duration, secret};
 use crate::{console, listening, process};
 
@@ -90,6 +91,12 @@ pub struct Args {
     /// How long results are kept
     #[arg(long, value_name = "TIME", default_value = "24h", value_parser = duration)]
     result_retention: Duration,
+
+    /// Answer only requests that were signed for this network [default: whichever a broker serves]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    network: Option<NetworkName>,
+    #[command(flatten)]
+    calling: Calling,
 }
 
 fn lease(given: &str) -> Result<Lease> {
@@ -97,8 +104,10 @@ fn lease(given: &str) -> Result<Lease> {
 }
 
 impl Args {
-    fn settings(self) -> Result<Settings> {
+    async fn settings(self) -> Result<Settings> {
         Ok(Settings {
+            caller: self.calling.connect_in_background(self.name.as_str()).await?,
+            network: self.network,
             name: self.name,
             endpoint: self.listening.endpoint()?,
             console_hosts: self.listening.console_hosts,
@@ -132,7 +141,7 @@ pub async fn run(args: Args) -> Result<()> {
     let location = args.database.location()?;
     // The ports come first: a server that cannot listen must leave no trace in the cloud.
     let ports = args.listening.open()?;
-    let settings = args.settings()?;
+    let settings = args.settings().await?;
     let (name, url) = (settings.name.clone(), settings.endpoint.url());
 
     let joining = async {

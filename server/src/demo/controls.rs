@@ -54,9 +54,9 @@ pub fn router() -> Router<Arc<Site>> {
         .route("/controls.js", get(async || file("text/javascript", include_str!("controls.js"))))
         .route("/controls.css", get(async || file("text/css", include_str!("controls.css"))))
         .route("/guide.js", get(async || file("text/javascript", include_str!("guide.js"))))
-.route("/guide.css", get(async || file("text/css", include_str!("guide.css"))))
-.route("/parts.js", get(async || file("text/javascript", include_str!("parts.js"))))
-.route("/servers", get(list))
+        .route("/guide.css", get(async || file("text/css", include_str!("guide.css"))))
+        .route("/parts.js", get(async || file("text/javascript", include_str!("parts.js"))))
+        .route("/servers", get(list))
         .route(
             "/backend",
             get(async |site: State<Arc<Site>>| {

@@ -29,7 +29,8 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn dependencies(folder: &Path) -> Vec<String> {
-    let manifest: toml::Table = fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap();
+    let manifest: toml::Table =
+        fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap();
     manifest["dependencies"].as_table().unwrap().keys().cloned().collect()
 }
 
