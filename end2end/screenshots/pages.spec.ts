@@ -1,13 +1,10 @@
 // Saves every page of the real demo, light and dark, wide and narrow, to look at.
 
-import { join } from "node:path";
-import type { Page } from "@playwright/test";
 import { agentsOn, button, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
 import { federate, trust } from "../support/federation.ts";
 import { expect, OUTAGE, refusal, test } from "../support/fixtures.ts";
 import { freePort } from "../support/processes.ts";
-
-const FOLDER = join(import.meta.dirname, "../../target/screenshots");
+import { save } from "../support/screenshots.ts";
 
 const PAGES = {
   overview: "/",
@@ -24,21 +21,6 @@ const PAGES = {
   failovers: "/failovers",
   "sign-in": "/sign-in",
 };
-
-async function save(page: Page, name: string): Promise<void> {
-  for (const width of [390, 1440]) {
-    await page.setViewportSize({ width, height: 900 });
-    for (const colorScheme of ["dark", "light"] as const) {
-      await page.emulateMedia({ colorScheme });
-      await page.screenshot({
-        path: join(FOLDER, `${name}-${colorScheme}-${width}.png`),
-        fullPage: width < 900,
-        animations: "disabled",
-        style: '[aria-label="Demo controls"] { display: none !important }',
-      });
-    }
-  }
-}
 
 test.use({ bypassCSP: true });
 

@@ -9,7 +9,7 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::get;
 use roost_client::Client;
-use roost_model::{CheckKind, CheckSpec, RunsOn};
+use roost_model::{CheckKind, CheckSpec, RunsOn, Thresholds};
 use tokio::net::TcpListener;
 
 pub const MONITOR: &str = "backend";
@@ -49,8 +49,17 @@ impl Backend {
     pub async fn define_checks(&self, client: &Client, with_monitor: bool) -> Result<()> {
         // A swarm's agents would all measure this one host, thousands of times over.
         let query = Some("-role=node".to_owned());
-        let host =
-            CheckSpec { kind: CheckKind::Host, interval_ms: 10_000, query, ..CheckSpec::default() };
+        // All agents share this machine, where one compiler would set every one of them warning.
+        let (cpu_percent, load_per_cpu) =
+            (Some(Thresholds::default()), Some(Thresholds::default()));
+        let host = CheckSpec {
+            kind: CheckKind::Host,
+            interval_ms: 10_000,
+            query,
+            cpu_percent,
+            load_per_cpu,
+            ..CheckSpec::default()
+        };
         let http =
             CheckSpec { target: self.url.clone(), timeout_ms: Some(2_000), ..CheckSpec::default() };
         let from_agents =
