@@ -2,8 +2,9 @@
 //! API.
 //!
 //! A page in `pages` reads with `api::query` and draws with `widgets` and `tables`; what an
-//! operator can do to a thing is in `actions` and `regroup`. `saved` keeps searches, views and
-//! layouts, `frame` is what surrounds every page, and `feed` keeps it all current.
+//! operator can do to a thing is in `actions` and `regroup`, and `preview` shows what that would
+//! do. `saved` keeps searches, views and layouts, `frame` is what surrounds every page, and `feed`
+//! keeps it all current.
 
 mod actions;
 mod api;
@@ -14,6 +15,7 @@ mod document;
 mod feed;
 mod frame;
 mod pages;
+mod preview;
 mod regroup;
 mod routes;
 mod saved;

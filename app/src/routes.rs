@@ -10,8 +10,8 @@ use leptos_router::path;
 use crate::frame::Frame;
 use crate::pages::not_found::NotFound;
 use crate::pages::{
-    agents, alerts, checks, events, failovers, groups, heartbeats, maintenance, master,
-    notifications, overview, servers, sign_in, topology,
+    agents, alerts, checks, drills, events, failovers, groups, heartbeats, maintenance, master,
+    notifications, overview, reachability, servers, sign_in, topology,
 };
 
 /// The console, for the path that the request or the browser is at.
@@ -64,6 +64,9 @@ fn Pages() -> impl IntoView {
             <Route path=path!("/master-state") view=master::MasterPage />
             <Route path=path!("/failovers") view=failovers::FailoversPage />
             <Route path=path!("/failovers/:key") view=|| page_of(failovers::failover_page) />
+            <Route path=path!("/reachability") view=reachability::ReachabilityPage />
+            <Route path=path!("/drills") view=drills::DrillsPage />
+            <Route path=path!("/drills/:key") view=|| page_of(drills::drill_page) />
         </FlatRoutes>
     }
 }

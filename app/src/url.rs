@@ -40,6 +40,21 @@ pub fn failover(id: i64) -> String {
     format!("/failovers/{id}")
 }
 
+/// The topology, with the servers in `failed` supposed to have.
+pub fn what_if(failed: impl Display) -> String {
+    with_query("/topology", [("what-if", "on"), ("failed", &*failed.to_string())])
+}
+
+pub fn drill(id: i64) -> String {
+    format!("/drills/{id}")
+}
+
+/// Every page of the list at an API path, as a file.
+pub fn csv(list: &str) -> String {
+    let separator = if list.contains('?') { '&' } else { '?' };
+    format!("{}/{list}{separator}format=csv", crate::api::ROOT)
+}
+
 /// A name that has a page.
 pub trait Linked: Display {
     fn href(&self) -> String;

@@ -15,7 +15,7 @@ use self::cli::{Cli, Command};
 
 fn main() -> ExitCode {
     match cli::parse().and_then(run) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("roost: {error:#}");
             ExitCode::FAILURE
@@ -23,7 +23,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<()> {
+fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<ExitCode> {
     let is_service = matches!(command, Command::Server(_) | Command::Agent(_));
     process::start_logging(log, is_service);
     process::raise_open_file_limit();
@@ -37,7 +37,7 @@ fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<()> {
     };
     let runtime = runtime.max_blocking_threads(32).enable_all().build()?;
     let outcome = runtime.block_on(async {
-        match command {
+        let done = match command {
             Command::Demo(args) => demo::run(args).await,
             Command::Server(args) => commands::server::run(*args).await,
             Command::Agent(args) => commands::agent::run(args).await,
@@ -46,7 +46,10 @@ fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<()> {
             Command::Plan(args) => commands::plan::run(&args),
             Command::Token(command) => commands::access::token(command).await,
             Command::User(command) => commands::access::user(command).await,
-        }
+            Command::Completions(args) => commands::completions::run(&args),
+            Command::Remote(command) => return commands::remote::run(*command).await,
+        };
+        done.map(|()| ExitCode::SUCCESS)
     });
     // A name lookup that hangs must not keep the process from ending.
     runtime.shutdown_background();

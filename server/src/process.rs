@@ -84,10 +84,13 @@ pub fn host_name() -> String {
 
 /// Prints a line to standard output. A reader that has seen enough, as `head` does, is no failure.
 pub fn print(line: impl std::fmt::Display) -> Result<()> {
+    print_if_read(line).map(drop)
+}
+
+/// Prints a line, and says whether anybody still reads.
+pub fn print_if_read(line: impl std::fmt::Display) -> Result<bool> {
     match writeln!(io::stdout(), "{line}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(error).context("cannot print")
-        }
-        _ => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot print"),
     }
 }

@@ -8,8 +8,9 @@ use roost_model::{
 };
 
 use super::use_retreat;
-use crate::api;
+use crate::api::{self, Proposal};
 use crate::console::Console;
+use crate::preview::{Previewed, Room};
 use crate::regroup::Selection;
 use crate::widgets::{
     Button, Choice, Command, Dialog, Empty, Fields, Form, FormDialog, Icon, Loaded, Look, moment,
@@ -124,9 +125,10 @@ pub fn remove_dialog((agents, selection): (Vec<AgentName>, Option<Selection>)) -
          free for a new one.",
         words::list(&agents),
     );
-    let removal = AgentRemoval { agents };
+    let removal = Proposal::post("agent-removals", &AgentRemoval { agents });
+    let previewed = Previewed::of(removal.clone());
     let on_submit = async move |_| {
-        let outcome: Outcome = api::post("agent-removals", &removal).await?;
+        let outcome: Outcome = previewed.make(&removal).await?;
         if let Some(selection) = selection {
             selection.clear();
         }
@@ -136,6 +138,7 @@ pub fn remove_dialog((agents, selection): (Vec<AgentName>, Option<Selection>)) -
     view! {
         <FormDialog title submit="Remove" look=Look::Danger on_submit>
             <p>{effect}</p>
+            {previewed.view(Room::Dialog)}
         </FormDialog>
     }
 }

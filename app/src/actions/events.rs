@@ -1,4 +1,4 @@
-//! Planning again, and purging the record.
+//! Purging the record.
 
 use std::time::Duration;
 
@@ -7,19 +7,8 @@ use roost_model::Outcome;
 use roost_model::action::Action;
 
 use crate::console::Console;
-use crate::widgets::{Button, Choice, Fields, FormDialog, Icon, Look};
+use crate::widgets::{Button, Choice, Fields, FormDialog, Look};
 use crate::{api, url};
-
-#[component]
-pub fn RebalanceButton() -> impl IntoView {
-    let console = Console::current();
-    let rebalance = move || console.perform(api::post::<Outcome>("rebalance", &()));
-    view! {
-        <Button icon=Icon::Swap needs=Action::Rebalance on_press=rebalance>
-            "Rebalance"
-        </Button>
-    }
-}
 
 #[component]
 pub fn PurgeButton() -> impl IntoView {

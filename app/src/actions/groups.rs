@@ -4,8 +4,9 @@ use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{Group, GroupName, GroupNaming, Outcome, words};
 
-use crate::api;
+use crate::api::{self, Proposal};
 use crate::console::Console;
+use crate::preview::{Previewed, Room};
 use crate::widgets::{Button, Field, Fields, FormDialog, Icon, Look, Menu};
 
 #[component]
@@ -81,15 +82,17 @@ fn naming_dialog(present: Option<GroupName>) -> impl IntoView {
 fn delete_dialog(Group { name, servers, agent_count }: Group) -> impl IntoView {
     let title = format!("Delete {name}?");
     let effect = format!(
-        "Its {} and {} stay in the cloud, in no group. Some agents may get another primary.",
+        "Its {} and {} stay in the cloud, in no group.",
         words::count(servers.len(), "server"),
         words::count(agent_count, "agent"),
     );
-    let on_submit =
-        async move |_| Ok(api::delete::<Outcome>(&format!("groups/{name}")).await?.summary);
+    let deletion = Proposal::delete(format!("groups/{name}"));
+    let previewed = Previewed::of(deletion.clone());
+    let on_submit = async move |_| Ok(previewed.make::<Outcome>(&deletion).await?.summary);
     view! {
         <FormDialog title submit="Delete group" look=Look::Danger on_submit>
             <p>{effect}</p>
+            {previewed.view(Room::Dialog)}
         </FormDialog>
     }
 }

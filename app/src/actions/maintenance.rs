@@ -2,15 +2,19 @@
 
 use std::time::Duration;
 
+use leptos::ev::FocusEvent;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::action::Action;
 use roost_model::{
     DrainRequest, Intent, Problem, Server, ServerName, ServerPatch, Severity, Time, words,
 };
+use web_sys::Element;
 
-use crate::api;
+use super::migration::{RateField, rate_in};
+use crate::api::Proposal;
 use crate::console::Console;
+use crate::preview::{self, Glance, Previewed, Room};
 use crate::widgets::{Button, Choice, Field, Fields, FormDialog, Look, Notice, moment};
 
 /// The one click: Maintenance, or the way back.
@@ -22,12 +26,29 @@ pub fn ModeButton(server: Signal<Server>) -> impl IntoView {
         Server { maintenance: Some(_), .. } => (Intent::Normal, "Normal"),
         _ => (Intent::Maintenance, "Maintenance"),
     };
+    let proposal = move || change(&server.read().name, next().0, ServerPatch::default());
+    let (glance, is_eyed) = (Glance::current(), RwSignal::new(false));
+    glance.follow(move || {
+        (is_eyed.get() && console.allow(Action::ChangeMode).is_ok()).then(proposal)
+    });
+    let eye = move |button: Element| {
+        let frame = button.get_bounding_client_rect();
+        glance.place((frame.left(), frame.bottom() + 8.0));
+        is_eyed.set(true);
+    };
     let press = move || {
-        let server = server.get_untracked();
-        let patch = ServerPatch { mode: Some(next().0), ..ServerPatch::default() };
+        let (server, intent, proposal) = (server.get_untracked(), next().0, proposal());
+        let seen = glance.seen(&proposal);
+        is_eyed.set(false);
         spawn_local(async move {
-            match set_mode(&server.name, patch).await {
-                Ok(done) => console.report(done),
+            let made = match intent {
+                Intent::Maintenance => preview::attempt(&proposal, seen).await,
+                // The way back is never held up.
+                Intent::Normal => proposal.make(None).await.map(Some),
+            };
+            match made {
+                Ok(Some(server)) => console.report(new_mode(&server)),
+                Ok(None) => console.dialogs.open(maintenance_dialog, (server, None)),
                 Err(refusal) if refusal.can_be_forced() => {
                     console.dialogs.open(maintenance_dialog, (server, Some(refusal)));
                 }
@@ -35,19 +56,35 @@ pub fn ModeButton(server: Signal<Server>) -> impl IntoView {
             }
         });
     };
+    let focus = move |event: FocusEvent| {
+        let button: Element = event_target(&event);
+        if button.matches(":focus-visible") == Ok(true) {
+            eye(button);
+        }
+    };
     view! {
-        <Button needs=Action::ChangeMode on_press=press>
+        <Button
+            needs=Action::ChangeMode
+            on_press=press
+            on:pointerenter=move |event| eye(event_target(&event))
+            on:pointerleave=move |_| _ = is_eyed.try_set(false)
+            on:focus=focus
+            on:blur=move |_| _ = is_eyed.try_set(false)
+        >
             {move || next().1}
         </Button>
     }
 }
 
-async fn set_mode(name: &ServerName, patch: ServerPatch) -> Result<String, Problem> {
-    let server: Server = api::patch(&format!("servers/{name}"), &patch).await?;
-    Ok(match server.maintenance {
+fn change(name: &ServerName, mode: Intent, rest: ServerPatch) -> Proposal {
+    Proposal::patch(format!("servers/{name}"), &ServerPatch { mode: Some(mode), ..rest })
+}
+
+fn new_mode(Server { name, mode, maintenance, .. }: &Server) -> String {
+    match maintenance {
         Some(_) => format!("{name} is in maintenance."),
-        None => format!("{name} is {}.", server.mode),
-    })
+        None => format!("{name} is {mode}."),
+    }
 }
 
 /// Begins a maintenance or amends one. With an `objection`, it asks whether to force it.
@@ -75,24 +112,28 @@ pub fn maintenance_dialog((server, objection): (Server, Option<Problem>)) -> imp
         }
         .into_any(),
     };
+    let forced = ServerPatch { force, ..ServerPatch::default() };
+    let start =
+        server.maintenance.is_none().then(|| change(&server.name, Intent::Maintenance, forced));
+    let previewed = Previewed::following(move || start.clone());
     let title = format!("Maintenance of {}", server.name);
     let present_end = server.maintenance.as_ref().map(|it| it.expected_end);
     let reason = server.maintenance.and_then(|it| it.reason).unwrap_or_default();
     let name = server.name;
     let on_submit = async move |fields: Fields| {
         let patch = ServerPatch {
-            mode: Some(Intent::Maintenance),
             // Even a blank one is sent, as that is what takes the present reason away.
             reason: Some(fields.verbatim("reason")),
             expected_end: expected_end(&fields, console.now())?.or(present_end),
             force,
             ..ServerPatch::default()
         };
-        set_mode(&name, patch).await
+        Ok(new_mode(&previewed.make(&change(&name, Intent::Maintenance, patch)).await?))
     };
     view! {
         <FormDialog title submit look on_submit>
             {effect}
+            {previewed.view(Room::Dialog)}
             {plan_fields(reason, present_end)}
         </FormDialog>
     }
@@ -107,19 +148,23 @@ pub fn drain_dialog(server: Server) -> impl IntoView {
         words::count(server.agent_count, "agent"),
         server.name,
     );
-    let name = server.name;
+    let (path, name) = (format!("servers/{}/drain", server.name), server.name);
+    let previewed = Previewed::of(Proposal::post(&path, &DrainRequest::default()));
     let on_submit = async move |fields: Fields| {
         let request = DrainRequest {
             reason: fields.optional("reason")?,
             expected_end: expected_end(&fields, console.now())?,
+            per_minute: rate_in(&fields)?,
         };
-        api::post::<Server>(&format!("servers/{name}/drain"), &request).await?;
+        previewed.make::<Server>(&Proposal::post(&path, &request)).await?;
         Ok(format!("{name} is draining."))
     };
     view! {
         <FormDialog title submit="Drain" on_submit>
             <p>{effect}</p>
+            {previewed.view(Room::Dialog)}
             {plan_fields(String::new(), None)}
+            <RateField />
         </FormDialog>
     }
 }

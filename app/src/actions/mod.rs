@@ -3,11 +3,14 @@
 pub mod agents;
 pub mod alerts;
 pub mod checks;
+pub mod drills;
 pub mod events;
 mod fields;
 pub mod groups;
+pub mod import;
 pub mod lease;
 pub mod maintenance;
+pub mod migration;
 pub mod notifications;
 mod row_menu;
 pub mod servers;

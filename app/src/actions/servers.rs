@@ -4,10 +4,14 @@ use leptos::prelude::*;
 use roost_model::action::{self, Action};
 use roost_model::{DatabaseKind, Outcome, Server, ServerName, ServerPatch, words};
 
+use super::drills::DrillButton;
+use super::fields::{follow, text};
 use super::maintenance::{ModeButton, drain_dialog, maintenance_dialog};
+use super::migration::{RateField, rate_in};
 use super::use_retreat;
-use crate::api;
+use crate::api::Proposal;
 use crate::console::Console;
+use crate::preview::{Previewed, Room};
 use crate::widgets::{Button, Command, Dialog, Field, Fields, FormDialog, Look, Menu};
 
 /// The mode at one click, and the rest in a menu. `servers` is the whole cloud.
@@ -37,6 +41,7 @@ pub fn ServerActions(server: Signal<Server>, servers: Signal<Vec<Server>>) -> im
                 >
                     "Drain…"
                 </Button>
+                <DrillButton server servers />
                 <Button
                     needs=Action::EditServer
                     on_press=move || dialogs.open(edit_dialog, server.get())
@@ -57,7 +62,16 @@ pub fn ServerActions(server: Signal<Server>, servers: Signal<Vec<Server>>) -> im
 }
 
 fn edit_dialog(server: Server) -> impl IntoView {
-    let Server { name, endpoint, weight, .. } = server;
+    let Server { name, endpoint, weight, capacity, .. } = server;
+    let path = format!("servers/{name}");
+    let typed = RwSignal::new(weight);
+    let reweighed = move || {
+        Some(ServerPatch { weight: Some(changed(typed.get(), &weight)?), ..ServerPatch::default() })
+    };
+    let previewed = Previewed::following({
+        let path = path.clone();
+        move || Some(Proposal::patch(&path, &reweighed()?))
+    });
     let title = format!("Edit {name}");
     let before = endpoint.clone();
     // Only what was changed is sent, so that a colleague's edit of another field survives this one.
@@ -67,9 +81,10 @@ fn edit_dialog(server: Server) -> impl IntoView {
             port: changed(fields.required("port")?, &before.port),
             secure_port: changed(secure_port(&fields)?, &before.secure_port),
             weight: changed(fields.required("weight")?, &weight),
+            capacity: changed(capacity_in(&fields)?, &capacity.unwrap_or(0)),
             ..ServerPatch::default()
         };
-        api::patch::<Server>(&format!("servers/{name}"), &patch).await?;
+        previewed.make::<Server>(&Proposal::patch(&path, &patch).at(rate_in(&fields)?)).await?;
         Ok(format!("Saved {name}."))
     };
     let secure = Some(endpoint.secure_port).filter(|port| *port != 0).map(|port| port.to_string());
@@ -90,18 +105,38 @@ fn edit_dialog(server: Server) -> impl IntoView {
                     hint="Empty while TLS is off."
                 />
             </div>
-            <Field
-                label="Weight"
-                name="weight"
-                value=weight.to_string()
-                hint="Its share of its group's agents, relative to the other servers: 1 to 1000."
-            />
+            <div class="field-row">
+                <Field
+                    label="Weight"
+                    name="weight"
+                    value=weight.to_string()
+                    hint="Its share of its group's agents, relative to the others: 1 to 1000."
+                    on:input=follow(typed)
+                />
+                <Field
+                    label="Capacity"
+                    name="capacity"
+                    value=text(capacity)
+                    placeholder="No limit"
+                    hint="How many agents it can hold. Forecasts warn past this."
+                />
+            </div>
+            {previewed.view(Room::Dialog)}
+            <Show when=move || typed.get() != weight>
+                <RateField />
+            </Show>
         </FormDialog>
     }
 }
 
 fn changed<T: PartialEq>(new: T, old: &T) -> Option<T> {
     (new != *old).then_some(new)
+}
+
+fn capacity_in(fields: &Fields) -> Result<u32, roost_model::Problem> {
+    let refusal =
+        |_| roost_model::Problem::of_field("capacity", "must be a whole number of agents");
+    Ok(fields.optional("capacity").map_err(refusal)?.unwrap_or(0))
 }
 
 fn secure_port(fields: &Fields) -> Result<u16, roost_model::Problem> {
@@ -120,14 +155,17 @@ fn remove_dialog(server: Server) -> impl IntoView {
          it joins again only with --rejoin.",
         words::count_is(server.assigned_count, "agent") + " given",
     );
+    let removal = Proposal::delete(format!("servers/{name}"));
+    let previewed = Previewed::of(removal.clone());
     let on_submit = async move |_| {
-        let outcome: Outcome = api::delete(&format!("servers/{name}")).await?;
+        let outcome: Outcome = previewed.make(&removal).await?;
         retreat();
         Ok(outcome.summary)
     };
     view! {
         <FormDialog title submit="Remove server" look=Look::Danger on_submit>
             <p>{effect}</p>
+            {previewed.view(Room::Dialog)}
         </FormDialog>
     }
 }

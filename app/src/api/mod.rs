@@ -1,6 +1,7 @@
 //! The console's only way to the cloud: the public API, by paths below its root.
 
 mod first_paint;
+mod proposal;
 mod query;
 mod request;
 
@@ -8,6 +9,7 @@ use roost_model::Problem;
 use serde::de::DeserializeOwned;
 
 pub use first_paint::FirstPaint;
+pub use proposal::Proposal;
 pub use query::{Query, Refresh, State, polled, query, query_on};
 pub use request::{delete, get, patch, post, put};
 

@@ -49,7 +49,7 @@ pub enum State<T> {
 }
 
 /// The latest answer to one `GET`.
-pub struct Query<T>(RwSignal<State<T>>);
+pub struct Query<T>(RwSignal<State<T>>, Memo<String>);
 
 impl<T> Clone for Query<T> {
     fn clone(&self) -> Self {
@@ -86,7 +86,7 @@ where
     T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static,
 {
     let path = Memo::new(move |_| path());
-    let query = Query(RwSignal::new(State::Loading));
+    let query = Query(RwSignal::new(State::Loading), path);
     if let Some(answer) = FirstPaint::answer(&path.read_untracked()) {
         query.accept(decode(answer));
     }
@@ -109,6 +109,10 @@ where
 impl<T: Clone + Send + Sync + 'static> Query<T> {
     pub fn state(self) -> State<T> {
         self.0.get()
+    }
+
+    pub fn path(self) -> Signal<String> {
+        self.1.into()
     }
 
     /// Looks at the answer, if there is one.

@@ -1,5 +1,6 @@
 //! Requests from the browser.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use gloo_net::http::{Method, RequestBuilder};
@@ -12,6 +13,7 @@ use super::{Answer, ROOT, answer, decode};
 use crate::{browser, pages};
 
 const DEADLINE: Duration = Duration::from_secs(20);
+pub(super) const DRY_RUN: &str = "?dry_run=true";
 
 pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Problem> {
     decode(exchange(Method::GET, path, None).await)
@@ -33,12 +35,18 @@ pub async fn delete<T: DeserializeOwned>(path: &str) -> Result<T, Problem> {
     decode(exchange(Method::DELETE, path, None).await)
 }
 
-fn encode(body: &impl Serialize) -> Result<String, Problem> {
-    serde_json::to_string(body).map_err(Problem::invalid)
+#[derive(Clone, PartialEq)]
+pub(super) enum Body {
+    Json(String),
+    Csv(Arc<[u8]>),
 }
 
-async fn exchange(method: Method, path: &str, body: Option<String>) -> Answer {
-    let silence = if method == Method::GET {
+pub(super) fn encode(body: &impl Serialize) -> Result<Body, Problem> {
+    serde_json::to_string(body).map(Body::Json).map_err(Problem::invalid)
+}
+
+pub(super) async fn exchange(method: Method, path: &str, body: Option<Body>) -> Answer {
+    let silence = if method == Method::GET || path.ends_with(DRY_RUN) {
         "The server did not answer."
     } else {
         "The server did not answer. Check whether the change was made before you try again."
@@ -56,14 +64,15 @@ async fn exchange(method: Method, path: &str, body: Option<String>) -> Answer {
 async fn fetch(
     method: Method,
     path: &str,
-    body: Option<String>,
+    body: Option<Body>,
 ) -> Result<(u16, String), gloo_net::Error> {
     let abort = AbortController::new().ok().map(AbortOnDrop);
     let request = RequestBuilder::new(&format!("{ROOT}/{path}"))
         .method(method)
         .abort_signal(abort.as_ref().map(|abort| abort.0.signal()).as_ref());
     let request = match body {
-        Some(json) => request.header("content-type", "application/json").body(json),
+        Some(Body::Json(json)) => request.header("content-type", "application/json").body(json),
+        Some(Body::Csv(file)) => request.header("content-type", "text/csv").body(file.to_vec()),
         None => request.build(),
     };
     let response = request?.send().await?;

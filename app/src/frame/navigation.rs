@@ -49,6 +49,8 @@ const SECTIONS: &[Section] = &[
             entry("Heartbeats", "/heartbeats", Icon::Pulse),
             entry("Master State", "/master-state", Icon::Crown),
             Entry { prefix: "Failover ", ..entry("Failovers", "/failovers", Icon::Swap) },
+            entry("Reachability", "/reachability", Icon::Grid),
+            Entry { prefix: "Drill ", ..entry("Drills", "/drills", Icon::Flag) },
         ],
     },
 ];

@@ -5,6 +5,8 @@ use roost_model::search::AgentField;
 use roost_model::{Agent, Group, GroupName, Limit, Page, Placement, Server, words};
 
 use crate::actions::groups::{GroupActions, NewGroupButton};
+use crate::actions::import::ImportButton;
+use crate::actions::migration::RunningRebalance;
 use crate::api::{self, Query};
 use crate::console::Console;
 use crate::regroup::{
@@ -37,6 +39,10 @@ pub fn GroupsPage() -> impl IntoView {
             about="Agents prefer the servers of their own group, and fail over to the others \
             only when none of those is left."
         >
+            <a class="button" href=url::csv("agents") download>
+                "Export"
+            </a>
+            <ImportButton />
             <NewGroupButton />
         </PageHeader>
         <div class="toolbar">
@@ -65,6 +71,7 @@ pub fn GroupsPage() -> impl IntoView {
                 </div>
             </DragArea>
         </Loaded>
+        <RunningRebalance />
         <SelectionBar />
     }
 }

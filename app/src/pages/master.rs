@@ -12,8 +12,8 @@ use crate::actions::lease::handover_dialog;
 use crate::console::Console;
 use crate::tables::{items, nothing};
 use crate::widgets::{
-    Age, Button, Card, Column, Icon, Lane, Loaded, Meter, PageHeader, Pin, Stretch, Table, badge,
-    fact, link, link_or, moment, more, muted, span_ms, standing, tag, timeline,
+    Age, Button, Card, Column, Icon, Lane, Loaded, Meter, PageHeader, Pin, Stretch, Table,
+    TableFoot, badge, fact, link, link_or, moment, more, muted, span_ms, standing, tag, timeline,
 };
 use crate::{api, url};
 
@@ -36,6 +36,7 @@ pub fn MasterPage() -> impl IntoView {
         <Card title="Terms" aside=|| more("Failovers", "/failovers")>
             <Loaded query=terms let:page>
                 <Terms terms=items(page) />
+                <TableFoot of=terms.path() />
             </Loaded>
         </Card>
     }
@@ -129,6 +130,7 @@ fn Standbys(master: Signal<Master>) -> impl IntoView {
                     "No server stands by. Start a second on the same database, and it will.",
                 )
             />
+            <TableFoot of="master?table=standbys".to_owned() />
         </Card>
     }
 }

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod alerts;
 pub mod checks;
+pub mod drills;
 pub mod events;
 pub mod failovers;
 pub mod groups;
@@ -12,6 +13,7 @@ pub mod master;
 pub mod not_found;
 pub mod notifications;
 pub mod overview;
+pub mod reachability;
 pub mod servers;
 pub mod sign_in;
 pub mod topology;

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use roost_model::{
-    AgentCounts, AgentState, Connections, Finding, Mode, Overview, Page, Server, ServerCounts,
-    Severity, words,
+    AgentCounts, AgentState, Connections, Finding, Mode, Overview, Page, Resilience, Server,
+    ServerCounts, Severity, words,
 };
 
 use super::checks::{ChecksTile, DatabaseTile};
@@ -41,6 +41,7 @@ pub fn OverviewPage() -> impl IntoView {
                 {move || overview.with(|it| agent_tile(it.agents, it.group_count))} <ChecksTile />
                 <MasterTile /> {move || connection_tile(overview.read().connections)}
                 <DatabaseTile />
+                {move || prospects(overview.get().resilience)}
             </div>
         </Loaded>
         <Show when=move || has_no_agents.get()>
@@ -128,6 +129,33 @@ fn agent_tile(AgentCounts { home, away, searching, down }: AgentCounts, groups: 
         words::count(groups, "group")
     );
     tile("Agents", "/agents", number(home + away), unit, breakdown(parts))
+}
+
+fn prospects(Resilience { servers, can_fail, limit, worst_loss }: Resilience) -> AnyView {
+    let worst = worst_loss.map(|loss| {
+        view! {
+            <div>
+                <h2>
+                    <a href=url::what_if(&loss.server)>"The loss that hurts most"</a>
+                </h2>
+                <p class="figure">{loss.server.to_string()}</p>
+                <p class="note">{loss.summary}</p>
+            </div>
+        }
+    });
+    view! {
+        <section class="card tile prospects" aria-label="If servers fail">
+            <div>
+                <h2>
+                    <a href=url::what_if("")>"Servers that can fail"</a>
+                </h2>
+                <p class="figure">{can_fail} " " <small>{format!("of {servers}, at once")}</small></p>
+                <p class="note">{limit}</p>
+            </div>
+            {worst}
+        </section>
+    }
+    .into_any()
 }
 
 #[component]

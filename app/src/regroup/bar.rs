@@ -5,7 +5,7 @@ use roost_model::action::Action;
 use roost_model::{Group, GroupName, Members, Page};
 
 use super::selection::describe;
-use super::{Selection, assign, title, undo};
+use super::{Selection, Transfer, title, undo};
 use crate::console::Console;
 use crate::widgets::{Button, Keyed, Look, Menu, open_menu};
 use crate::{api, browser};
@@ -62,9 +62,7 @@ pub fn MoveMenu(#[prop(into)] members: Signal<Members>) -> impl IntoView {
     let item = move |group: Option<GroupName>| {
         let words = title(group.as_ref());
         let press = move || {
-            assign(console, group.clone(), members.get(), move || {
-                _ = selection.map(Selection::clear)
-            })
+            Transfer { group: group.clone(), members: members.get(), selection }.make(console, None)
         };
         view! {
             <Button needs=Action::ChangeGroups on_press=press>

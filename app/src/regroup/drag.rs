@@ -9,9 +9,10 @@ use roost_model::{GroupName, Members};
 
 use super::members::{MEMBER, on_click};
 use super::selection::{describe, gather};
-use super::{Member, Selection, assign, title};
+use super::{Member, Selection, Transfer, title};
 use crate::browser;
 use crate::console::Console;
+use crate::preview::Glance;
 
 /// A press that wanders less far than this, in pixels, is a click.
 const SLACK: f64 = 5.0;
@@ -19,6 +20,8 @@ const SLACK: f64 = 5.0;
 const EDGE: f64 = 48.0;
 const SCROLL_STEP: f64 = 14.0;
 const SCROLL_EVERY: Duration = Duration::from_millis(30);
+/// Where the preview floats, from the pointer: below the name of what is carried.
+const BESIDE: Point = (12.0, 44.0);
 
 type Point = (f64, f64);
 
@@ -45,6 +48,7 @@ enum Phase {
 struct Drag {
     console: Console,
     selection: Selection,
+    glance: Glance,
     phase: RwSignal<Phase>,
     pointer: RwSignal<Point>,
     over: RwSignal<Option<Zone>>,
@@ -70,7 +74,11 @@ impl Drag {
         }
         if self.is_carrying() {
             self.pointer.set((x, y));
-            self.over.set(zone_at(x, y));
+            self.glance.place((x + BESIDE.0, y + BESIDE.1));
+            let zone = zone_at(x, y);
+            if zone != self.over.get_untracked() {
+                self.over.set(zone);
+            }
         }
     }
 
@@ -85,15 +93,17 @@ impl Drag {
         self.phase.set(Phase::Carrying { members, from_selection });
     }
 
+    /// What a drop would do now.
+    fn transfer(self) -> Option<Transfer> {
+        let Phase::Carrying { members, from_selection } = self.phase.get() else { return None };
+        let Zone(group) = self.over.get()?;
+        Some(Transfer { group, members, selection: from_selection.then_some(self.selection) })
+    }
+
     fn release(self) {
-        if let Phase::Carrying { members, from_selection } = self.phase.get()
-            && let Some(Zone(group)) = self.over.get()
-        {
-            assign(self.console, group, members, move || {
-                if from_selection {
-                    self.selection.clear();
-                }
-            });
+        if let Some(transfer) = self.transfer() {
+            let seen = self.glance.seen(&transfer.proposal());
+            transfer.make(self.console, seen);
         }
         self.cancel();
     }
@@ -132,11 +142,13 @@ pub fn DragArea(children: Children) -> impl IntoView {
     let drag = Drag {
         console: Console::current(),
         selection: Selection::current(),
+        glance: Glance::current(),
         phase: RwSignal::default(),
         pointer: RwSignal::default(),
         over: RwSignal::default(),
     };
     provide_context(drag);
+    drag.glance.follow(move || Some(drag.transfer()?.proposal()));
     let anchor = StoredValue::new(None);
     // A browser may follow a drag with a click on where it began.
     let was_dragged = StoredValue::new(false);

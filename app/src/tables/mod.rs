@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use roost_model::Page;
 
 use crate::api::Query;
-use crate::widgets::{Column, Item, Key, Loaded, Pager, Table};
+use crate::widgets::{Column, Item, Key, Loaded, Pager, Table, TableFoot};
 
 /// The items of a page, as a table takes them.
 pub fn items<T: Item>(page: Signal<Page<T>>) -> Signal<Vec<T>> {
@@ -40,7 +40,9 @@ pub fn Listing<T: Item, K: Key>(
     view! {
         <Loaded query let:page>
             <Table label rows=items(page) key columns=columns() empty=empty.clone() arranged />
-            {paged.then(|| view! { <Pager total=move || page.read().total /> })}
+            <TableFoot of=query.path()>
+                {paged.then(|| view! { <Pager total=move || page.read().total /> })}
+            </TableFoot>
         </Loaded>
     }
 }

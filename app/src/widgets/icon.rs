@@ -17,7 +17,10 @@ pub enum Icon {
     Cross,
     Crown,
     Dots,
+    Download,
+    Flag,
     Gauge,
+    Grid,
     Info,
     Leave,
     Log,
@@ -71,6 +74,9 @@ impl Icon {
             Self::Dots => {
                 "M3 7.5a.5.5 0 1 0 .01 0zM8 7.5a.5.5 0 1 0 .01 0zM13 7.5a.5.5 0 1 0 .01 0z"
             }
+            Self::Download => "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
+            Self::Flag => "M3.5 14V2.5h9l-2 3 2 3h-9",
+            Self::Grid => "M2.5 2.5h11v11h-11zM2.5 6h11M6 2.5v11M8.25 10l1.25 1.25 2-2.75",
             Self::Gauge => "M3.2 13a6.25 6.25 0 1 1 9.6 0zM8 9.5L10.5 6",
             Self::Info => "M8 1.75a6.25 6.25 0 1 0 .01 0zM8 7.5V11M8 5v.01",
             Self::Leave => "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3",

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::number;
+use super::{Icon, number};
 use crate::url::PageState;
 
 const PAGE: usize = 50;
@@ -47,5 +47,24 @@ pub fn Pager(#[prop(into)] total: Signal<usize>) -> impl IntoView {
             {link("Previous", Signal::derive(previous))}
             {link("Next", Signal::derive(next))}
         </nav>
+    }
+}
+
+/// What stands below a table: the way to have it as a file, after any children.
+#[component]
+pub fn TableFoot(
+    /// The path of its list in the API.
+    #[prop(into)]
+    of: Signal<String>,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
+    view! {
+        <div class="table-foot">
+            {children.map(|children| children())}
+            <a href=move || crate::url::csv(&of.read()) download>
+                {Icon::Download.view()}
+                "Export CSV"
+            </a>
+        </div>
     }
 }

@@ -1,6 +1,6 @@
 //! An agent with a link. It leaves a working one only on an order, and only once it has the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,6 +37,7 @@ struct Attached<'a> {
     /// When to look for a healthy server, while this one says that it is not.
     fed_up_at: Option<Instant>,
     unreachable: BTreeMap<ServerName, Unreachable>,
+    reached: BTreeSet<ServerName>,
     /// What the server was last told.
     reported: Report,
     tests: JoinSet<(Listed, Result<(), Failure>)>,
@@ -60,7 +61,8 @@ impl Agent {
             beat_at: now + AGENT_BEAT.mul_f64(rand::random()),
             fed_up_at: None,
             unreachable: BTreeMap::new(),
-            reported: Report { pinned, unreachable: Vec::new() },
+            reached: BTreeSet::new(),
+            reported: Report { pinned, ..Report::default() },
             tests: JoinSet::new(),
         };
         attached.settle_in();
@@ -152,6 +154,14 @@ impl Attached<'_> {
                     checks,
                 ));
             }
+            ServerFrame::Prove { servers } => {
+                let asked = |listed: &Listed| {
+                    listed.name.as_ref().is_some_and(|name| servers.contains(name))
+                };
+                for server in self.listed(|listed, _| asked(listed)) {
+                    self.test(server, TEST_SPREAD);
+                }
+            }
             ServerFrame::Move { to, cause } => {
                 let standing = self.agent.standing.borrow().clone();
                 let servers: Vec<_> =
@@ -187,6 +197,7 @@ impl Attached<'_> {
         let edited = |entry: &&ListEntry| {
             before.named(&entry.name).is_some_and(|old| old.endpoint != entry.endpoint)
         };
+        self.reached.retain(|name| list.iter().any(|entry| entry.name == *name && !edited(&entry)));
         list.iter().filter(edited).for_each(|entry| self.test(entry.clone().into(), TEST_SPREAD));
         self.agent.adopt(list);
     }
@@ -204,16 +215,15 @@ impl Attached<'_> {
         let is_current =
             |name: &&ServerName| self.agent.standing.borrow().named(name) == Some(server);
         let Some(name) = server.name.as_ref().filter(is_current) else { return };
-        match failure.filter(|failure| failure.is_unreachable()) {
-            Some(failure) => {
-                let (server, endpoint) = (name.clone(), server.endpoint.clone());
-                self.unreachable.insert(
-                    name.clone(),
-                    Unreachable { server, endpoint, error: failure.to_string() },
-                )
-            }
-            None => self.unreachable.remove(name),
-        };
+        if let Some(failure) = failure.filter(|failure| failure.is_unreachable()) {
+            let (server, endpoint) = (name.clone(), server.endpoint.clone());
+            let failure = Unreachable { server, endpoint, error: failure.to_string() };
+            self.unreachable.insert(name.clone(), failure);
+            self.reached.remove(name);
+        } else {
+            self.unreachable.remove(name);
+            self.reached.insert(name.clone());
+        }
     }
 
     /// Beats, and tries again each server that it could not reach.
@@ -229,7 +239,11 @@ impl Attached<'_> {
     }
 
     fn standing_report(&self, pinned: bool) -> Report {
-        Report { pinned, unreachable: self.unreachable.values().cloned().collect() }
+        Report {
+            pinned,
+            unreachable: self.unreachable.values().cloned().collect(),
+            reached: self.reached.iter().cloned().collect(),
+        }
     }
 
     async fn report(&mut self) -> Result<(), Failure> {

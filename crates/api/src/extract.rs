@@ -53,10 +53,10 @@ impl FromRequestParts<Arc<Cloud>> for Who {
     }
 }
 
-/// A JSON body, whatever its content type says. No body is the empty object.
-pub struct Body<T>(pub T);
+/// A body as it came, up to the limit.
+pub struct Upload(pub Bytes);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<S: Send + Sync> FromRequest<S> for Upload {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
@@ -71,6 +71,18 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
                     _ => Problem::invalid(rejection.body_text()),
                 }
             })?;
+        Ok(Self(bytes))
+    }
+}
+
+/// A JSON body, whatever its content type says. No body is the empty object.
+pub struct Body<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
+        let Upload(bytes) = Upload::from_request(request, state).await?;
         // serde would take an array as the fields in order, and `["maintenance"]` as a valid patch.
         if bytes.trim_ascii_start().starts_with(b"[") {
             return Err(Problem::invalid("A request's body is a JSON object, not an array.").into());

@@ -2,7 +2,9 @@
 //!
 //! Handlers only translate: every decision is [`roost_cloud`]'s.
 
+mod dry_run;
 mod error;
+mod export;
 mod extract;
 mod link;
 mod live;
@@ -27,16 +29,19 @@ pub use self::openapi::document;
 /// Where the API is.
 pub const PREFIX: &str = "/api/v1";
 /// The largest request body, in bytes: enough to name every agent of a very large fleet.
-const LARGEST_BODY: usize = 4 * 1024 * 1024;
+const LARGEST_BODY: usize = roost_model::LARGEST_FILE;
 
 /// Everything that a server answers, except the console's pages. The agent link needs the router to be
 /// served with `ConnectInfo<SocketAddr>`.
 pub fn router(cloud: Arc<Cloud>) -> Router {
     let description = Arc::new(document());
+    let previewable = Arc::new(dry_run::Previewable::of(&description));
     let api = Router::from(routes::all())
         .route("/openapi.json", get(async || Json(description)))
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
+        .layer(middleware::from_fn(export::lists_as_csv))
+        .layer(middleware::from_fn_with_state(previewable, dry_run::refuse_elsewhere))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .layer(middleware::from_fn(origin::refuse_other_sites));
     Router::new()

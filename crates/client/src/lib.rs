@@ -1,8 +1,11 @@
 //! A typed client of the Roost API.
 
+mod rehearsal;
+
 use std::time::Duration;
 
-use reqwest::{Method, RequestBuilder, Response};
+pub use reqwest::Method;
+use reqwest::{RequestBuilder, Response};
 use roost_model::{
     Agent, Assignment, Check, CheckResult, CheckSpec, DeliveryLedger, Event, Failover,
     FailoverReport, Group, GroupNaming, Handover, Intent, IssuedToken, Limit, Master, NewToken,

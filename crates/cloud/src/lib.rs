@@ -5,6 +5,7 @@
 //! - `links` holds this server's agents, records where they are and sends them where they belong.
 //! - `work` is what the agents are there for: checks, results, monitors and commands.
 //! - `alerts` turns what is wrong into notifications, on the master.
+//! - `rehearsal` shows what a change or a failure would do, and runs drills.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
 mod access;
@@ -13,6 +14,7 @@ pub mod ledger;
 mod links;
 mod membership;
 mod operations;
+mod rehearsal;
 mod reports;
 mod saved;
 mod settings;

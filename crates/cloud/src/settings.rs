@@ -14,6 +14,8 @@ pub struct Settings {
     /// Its group and weight when it first joins; from then on they are the operators' to change.
     pub group: Option<GroupName>,
     pub weight: Weight,
+    /// How many agents it can hold. Without it, the one on record stays.
+    pub capacity: Option<u32>,
     /// Start in maintenance.
     pub maintenance: bool,
     /// Join again although an administrator removed it.
@@ -32,6 +34,8 @@ pub struct Timing {
     pub move_wave: Duration,
     /// The most planned moves in a second.
     pub move_rate: u32,
+    /// How often each agent tries the other servers on its list.
+    pub proof_interval: Duration,
     /// How long it must stay up after a crash before its agents come home.
     pub steady: Duration,
     /// How long a maintenance is expected to last, unless the operator says.

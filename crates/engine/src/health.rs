@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use roost_model::words::{count, count_is, list, offset, span};
 use roost_model::{
-    AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, RunsOn,
-    SKEW_WARNING, Server, Severity, Time,
+    AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, Pace, Progress,
+    Rebalance, Resilience, RunsOn, SKEW_WARNING, Server, Severity, Time,
 };
 
 /// All that the judgement rests on.
@@ -22,6 +22,10 @@ pub struct Facts<'a> {
     pub droppers: &'a [AgentName],
     pub connections: Connections,
     pub database_lost_at: Option<Time>,
+    pub resilience: &'a Resilience,
+    pub rebalance: Option<&'a Rebalance>,
+    /// How many agents cannot reach their second choice.
+    pub without_fallback: usize,
 }
 
 /// The answer, and the findings behind it, worst first.
@@ -38,6 +42,7 @@ pub fn assess(facts: &Facts) -> Health {
     facts.servers.iter().for_each(|server| findings.on_server(server, facts.now));
     findings.on_groups(facts);
     findings.on_agents(facts);
+    findings.on_prospects(facts);
     findings.on_work(facts);
     findings.on_cloud(facts);
 
@@ -64,6 +69,7 @@ fn headline(severity: Severity, facts: &Facts) -> String {
         _ if open.iter().any(|server| server.unreachable_count > 0) => {
             "Some agents cannot reach every server.".to_owned()
         }
+        _ if facts.resilience.can_fail == 0 => "There is no capacity to spare a server.".to_owned(),
         _ if one_host(facts).is_some() => {
             "Any one server can fail, but not their one host.".to_owned()
         }
@@ -131,19 +137,16 @@ impl Findings {
             }
             (None, _) => {}
         }
-        match &server.drain {
-            Some(drain) if drain.stragglers.is_empty() => {
-                let text = format!("{name} is draining: {} of {} moved.", drain.moved, drain.total);
-                self.add(Note, &page, text);
-            }
-            Some(drain) => {
-                self.add(
-                    Warning,
-                    &page,
-                    format!("{name}'s drain waits for {}.", list(&drain.stragglers)),
-                );
-            }
-            None => {}
+        if let Some(drain) = &server.drain {
+            self.on_migration(&format!("{name}'s drain"), &page, drain.pace, &drain.progress);
+        }
+        if let Some(capacity) = server.capacity.filter(|most| server.agent_count > *most as usize) {
+            let agents = count(server.agent_count, "agent");
+            self.add(
+                Warning,
+                &page,
+                format!("{name} has {agents}, past its capacity of {capacity}."),
+            );
         }
         if server.unreachable_count > 0 {
             let (who, at) = (count(server.unreachable_count, "agent"), server.endpoint.authority());
@@ -171,6 +174,30 @@ impl Findings {
                  agent has no group or a group without servers."
             );
             self.add(Note, "/groups", text);
+        }
+    }
+
+    fn on_migration(&mut self, what: &str, page: &str, pace: Pace, progress: &Progress) {
+        let Progress { moved, total, stragglers, .. } = progress;
+        if stragglers.is_empty() {
+            self.add(Severity::Note, page, format!("{what} is {pace}: {moved} of {total} moved."));
+        } else {
+            self.add(Severity::Warning, page, format!("{what} waits for {}.", list(stragglers)));
+        }
+    }
+
+    /// What is on its way, and what the next failure would bring.
+    fn on_prospects(&mut self, facts: &Facts) {
+        if let Some(Rebalance { pace, progress, .. }) = facts.rebalance {
+            self.on_migration("A rebalance", "/servers", *pace, progress);
+        }
+        if let agents @ 1.. = facts.without_fallback {
+            let whose = if agents == 1 { "its" } else { "their" };
+            let text = format!("{} cannot reach {whose} second choice.", count(agents, "agent"));
+            self.add(Severity::Warning, "/reachability", text);
+        }
+        if let Resilience { servers: 2.., can_fail: 0, limit, .. } = facts.resilience {
+            self.add(Severity::Warning, "/topology?what-if=on", limit.clone());
         }
     }
 
@@ -278,6 +305,7 @@ mod tests {
             master: false,
             group: None,
             weight: Default::default(),
+            capacity: None,
             version: "1".to_owned(),
             host: host.to_owned(),
             agent_count: 0,
@@ -303,6 +331,9 @@ mod tests {
             droppers: &[],
             connections,
             database_lost_at: None,
+            resilience: &Resilience { can_fail: 1, ..Resilience::default() },
+            rebalance: None,
+            without_fallback: 0,
         })
     }
 

@@ -74,8 +74,9 @@ impl Pacer {
         Self { wave, fastest: fastest.into(), size: 0, credit: 0.0, last: Duration::ZERO }
     }
 
-    /// How many of the `waiting` agents may be ordered at `now`. In a `hurry` only the top rate holds.
-    pub fn admit(&mut self, now: Duration, waiting: usize, hurry: bool) -> usize {
+    /// How many of the `waiting` agents may be ordered at `now`. A `rate`, in agents a second, takes the
+    /// place of the wave; the top rate always holds.
+    pub fn admit(&mut self, now: Duration, waiting: usize, rate: Option<f64>) -> usize {
         // A server that was paused does not make up for it in one burst.
         let elapsed = now.saturating_sub(self.last).min(Duration::from_millis(200));
         self.last = now;
@@ -85,8 +86,7 @@ impl Pacer {
         self.size = self.size.max(waiting);
 
         let spread = self.size as f64 / self.wave.as_secs_f64().max(f64::EPSILON);
-        self.credit +=
-            elapsed.as_secs_f64() * if hurry { self.fastest } else { spread.min(self.fastest) };
+        self.credit += elapsed.as_secs_f64() * rate.unwrap_or(spread).min(self.fastest);
         let admitted = waiting.min(self.credit as usize);
         self.credit -= admitted as f64;
         if admitted == waiting {
@@ -108,10 +108,10 @@ mod tests {
     }
 
     /// How many tenths of a second it takes to order `waiting` agents.
-    fn ticks_for(mut waiting: usize, hurry: bool) -> u32 {
+    fn ticks_for(mut waiting: usize, rate: Option<f64>) -> u32 {
         let mut pacer = Pacer::new(WAVE, FASTEST);
         let done = |tick: &u32| {
-            waiting -= pacer.admit(Duration::from_millis(100) * *tick, waiting, hurry);
+            waiting -= pacer.admit(Duration::from_millis(100) * *tick, waiting, rate);
             waiting == 0
         };
         (1..1_000).find(done).unwrap()
@@ -134,11 +134,12 @@ mod tests {
 
     #[test]
     fn a_wave_takes_about_three_seconds_unless_that_is_too_fast() {
-        assert_eq!(ticks_for(1, false), 1);
-        assert!((27..=30).contains(&ticks_for(20, false)));
-        assert!((29..=31).contains(&ticks_for(1_000, false)));
-        assert_eq!(ticks_for(5_000, false), 100);
-        assert_eq!(ticks_for(100, true), 2);
+        assert_eq!(ticks_for(1, None), 1);
+        assert!((27..=30).contains(&ticks_for(20, None)));
+        assert!((29..=31).contains(&ticks_for(1_000, None)));
+        assert_eq!(ticks_for(5_000, None), 100);
+        assert_eq!(ticks_for(100, Some(f64::INFINITY)), 2);
+        assert!((199..=201).contains(&ticks_for(11, Some(0.5))));
     }
 
     #[test]

@@ -82,6 +82,10 @@ pub enum ServerFrame {
         instruction: Instruction,
         life_ms: u64,
     },
+    /// Test the way to each of these, and report what has changed.
+    Prove {
+        servers: Vec<ServerName>,
+    },
     /// Connect to the first of these that answers, and only then leave this link.
     Move {
         to: Vec<ServerName>,
@@ -147,6 +151,8 @@ pub struct Arrival {
 pub struct Report {
     pub pinned: bool,
     pub unreachable: Vec<Unreachable>,
+    /// The servers that answered at its last try.
+    pub reached: Vec<ServerName>,
 }
 
 /// A server's yes.

@@ -16,6 +16,7 @@ pub enum Action {
     ChangeRules,
     ChangeWindows,
     Rebalance,
+    Drill,
     HandOver,
     RemoveServer,
     RemoveAgents,
@@ -36,6 +37,7 @@ impl Action {
             Self::ChangeRules => (Role::Operator, "Changing notification rules"),
             Self::ChangeWindows => (Role::Operator, "Changing maintenance windows"),
             Self::Rebalance => (Role::Operator, "Rebalancing"),
+            Self::Drill => (Role::Operator, "Running a drill"),
             Self::HandOver => (Role::Operator, "Handing the lease over"),
             Self::RemoveServer => (Role::Admin, "Removing a server"),
             Self::RemoveAgents => (Role::Admin, "Removing agents"),
@@ -78,6 +80,11 @@ pub fn drain(server: &Server, servers: &[Server]) -> Result<(), Problem> {
         Mode::Normal => return Ok(()),
     };
     Err(Problem::conflict(format!("{} {obstacle}.", server.name)))
+}
+
+/// Whether `server` may be drilled; `servers` is the whole cloud. It takes what a drain does.
+pub fn drill(server: &Server, servers: &[Server]) -> Result<(), Problem> {
+    drain(server, servers)
 }
 
 /// Whether `server` may be removed; `servers` is the whole cloud.

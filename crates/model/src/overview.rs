@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::word::word_enum;
-use crate::{Endpoint, ServerName, Time};
+use crate::{Endpoint, Resilience, ServerName, Time};
 
 word_enum! {
     /// How much something matters.
@@ -38,6 +38,7 @@ pub struct Overview {
     pub agents: AgentCounts,
     pub group_count: usize,
     pub connections: Connections,
+    pub resilience: Resilience,
 }
 
 /// One thing that an operator should know.

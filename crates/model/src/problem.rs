@@ -31,6 +31,7 @@ pub struct FieldError {
 
 impl Problem {
     const NEEDS_FORCE: &str = "needs-force";
+    const STALE: &str = "stale-preview";
 
     pub fn new(status: u16, kind: &str, title: &str, detail: impl Display) -> Self {
         let kind = format!("urn:roost:problem:{kind}");
@@ -92,8 +93,18 @@ impl Problem {
         Self::new(409, Self::NEEDS_FORCE, "Refused unless forced", detail)
     }
 
+    pub fn stale_preview() -> Self {
+        let detail = "The cloud has changed since this was previewed, so nothing was done. Look at a \
+                      new preview, and try again.";
+        Self::new(409, Self::STALE, "The preview is stale", detail)
+    }
+
     pub fn unavailable(detail: impl Display) -> Self {
         Self::new(503, "unavailable", "Not available now", detail)
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.kind.ends_with(Self::STALE)
     }
 
     pub fn can_be_forced(&self) -> bool {

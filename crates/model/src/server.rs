@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::word::word_enum;
 use crate::words::excerpt;
-use crate::{Address, AgentName, Endpoint, GroupName, Port, ServerName, Time};
+use crate::{Address, Endpoint, GroupName, Pace, Port, Progress, ServerName, Time};
 
 word_enum! {
     /// How a server stands, derived from the operator's intent and its liveness.
@@ -101,6 +101,8 @@ pub struct Server {
     pub master: bool,
     pub group: Option<GroupName>,
     pub weight: Weight,
+    /// How many agents it can hold. Forecasts warn past it; nobody is turned away.
+    pub capacity: Option<u32>,
     pub version: String,
     /// The name of the machine that it runs on.
     pub host: String,
@@ -137,20 +139,16 @@ pub struct Maintenance {
     pub expected_end: Time,
 }
 
-/// The progress of a drain. `moved + moving + remaining` is `total`.
+/// A drain that is under way.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Drain {
     /// The maintenance that follows the drain.
     #[serde(flatten)]
     pub maintenance: Maintenance,
-    pub total: usize,
-    pub moved: usize,
-    /// Told to move, and not yet seen elsewhere.
-    pub moving: usize,
-    /// Not yet told to move.
-    pub remaining: usize,
-    /// The first hundred agents that should have moved by now.
-    pub stragglers: Vec<AgentName>,
+    #[serde(flatten)]
+    pub pace: Pace,
+    #[serde(flatten)]
+    pub progress: Progress,
 }
 
 /// A change to a server; what is left out stays as it is.
@@ -169,6 +167,8 @@ pub struct ServerPatch {
     pub port: Option<Port>,
     pub secure_port: Option<u16>,
     pub weight: Option<Weight>,
+    /// 0 takes it away.
+    pub capacity: Option<u32>,
 }
 
 /// A request to move a server's agents away at a pace, and then enter maintenance.
@@ -177,4 +177,6 @@ pub struct ServerPatch {
 pub struct DrainRequest {
     pub reason: Option<String>,
     pub expected_end: Option<Time>,
+    /// Agents a minute; by default the server's own pace.
+    pub per_minute: Option<u32>,
 }

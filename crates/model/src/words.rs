@@ -28,6 +28,11 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// Names a few things and counts many: "web-01 and web-02", "40 agents".
+pub fn few_or_count(names: &[impl Display], noun: &str) -> String {
+    if names.len() <= 3 { list(names) } else { count(names.len(), noun) }
+}
+
 /// A length of time in its one largest unit: "40 ms", "1.5 s", "42 s", "4 min", "3 h", "2 d".
 pub fn span(duration: Duration) -> String {
     match duration.as_millis() {

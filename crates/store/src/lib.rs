@@ -7,6 +7,7 @@ mod backend;
 mod clock;
 mod column;
 mod connection;
+mod drills;
 mod error;
 mod events;
 mod failovers;

@@ -7,7 +7,7 @@ use roost_model::{Page, Paging, Time};
 use crate::connection::Connection;
 use crate::sql::{Record, Sql, page, sql};
 use crate::{
-    AlertRow, CommandRow, CredentialRow, Error, FailoverRow, LatestRow, ModeChangeRow,
+    AlertRow, CommandRow, CredentialRow, DrillRow, Error, FailoverRow, LatestRow, ModeChangeRow,
     MonitorChangeRow, MoveRow, NotificationRow, ReplyRow, Result, ResultRow, Store, TermRow,
     events,
 };
@@ -49,6 +49,7 @@ impl Fenced {
         let mut deleted = events::purge_batch(connection, cutoff).await?.rows;
         deleted += purge::<MoveRow>(connection, older("at")).await?;
         deleted += purge::<FailoverRow>(connection, older("at")).await?;
+        deleted += purge::<DrillRow>(connection, older("ended_at")).await?;
         deleted += purge::<MonitorChangeRow>(connection, older("at")).await?;
         deleted += purge::<AlertRow>(connection, older("resolved_at")).await?;
         deleted +=

@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_cloud.sql"),
     include_str!("../migrations/0002_checks.sql"),
     include_str!("../migrations/0003_alerts.sql"),
+    include_str!("../migrations/0006_rehearsals.sql"),
 ];
 
 pub async fn run(backend: &Backend, connection: &mut Connection) -> Result<()> {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::connection::Connection;
 use crate::sql::{Record, put, select, sql};
 use crate::{
-    AgentRow, AlertRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, EventDraft, FailoverRow,
-    GroupRow, HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow,
-    NotificationRow, Result, RevokedAgentRow, ServerRow, Store, TermRow, events,
+    AgentRow, AlertRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, DrillRow, EventDraft,
+    FailoverRow, GroupRow, HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow,
+    MoveRow, NotificationRow, RebalanceRow, Result, RevokedAgentRow, ServerRow, Store, TermRow,
+    events,
 };
 
 /// Rows of present state. Nothing is ever taken out of a view except by a row that says so.
@@ -16,6 +17,8 @@ pub struct Rows {
     pub groups: Vec<GroupRow>,
     pub servers: Vec<ServerRow>,
     pub terms: Vec<TermRow>,
+    pub rebalances: Vec<Arc<RebalanceRow>>,
+    pub drills: Vec<Arc<DrillRow>>,
     pub agents: Vec<Arc<AgentRow>>,
     pub revoked_agents: Vec<RevokedAgentRow>,
     pub credentials: Vec<CredentialRow>,
@@ -89,6 +92,8 @@ async fn read_delta(
             groups: after(connection, seen).await?,
             servers: after(connection, seen).await?,
             terms: select::<TermRow>().push(" ORDER BY epoch DESC LIMIT 1").all(connection).await?,
+            rebalances: after(connection, seen).await?.into_iter().map(Arc::new).collect(),
+            drills: latest_drill(connection, seen).await?,
             agents: after(connection, seen).await?.into_iter().map(Arc::new).collect(),
             revoked_agents: after(connection, seen).await?,
             credentials: after(connection, seen).await?,
@@ -113,6 +118,13 @@ async fn alerts_after(connection: &mut Connection, revision: i64) -> Result<Vec<
         .await
 }
 
+/// Only one drill runs at a time, so no earlier one can matter to a view.
+async fn latest_drill(connection: &mut Connection, revision: i64) -> Result<Vec<Arc<DrillRow>>> {
+    let latest = select::<DrillRow>().push(" WHERE rev > ").bind(&revision);
+    let latest = latest.push(" ORDER BY rev DESC LIMIT 1").first(connection).await?;
+    Ok(latest.into_iter().map(Arc::new).collect())
+}
+
 /// A change in the making. Dropping it rolls it back.
 #[derive(Debug)]
 pub struct Transaction {
@@ -135,6 +147,8 @@ impl Transaction {
         put::<GroupRow>(connection, &rows.groups).await?;
         put::<ServerRow>(connection, &rows.servers).await?;
         put::<TermRow>(connection, &rows.terms).await?;
+        put::<RebalanceRow>(connection, &rows.rebalances).await?;
+        put::<DrillRow>(connection, &rows.drills).await?;
         for revoked in rows.revoked_agents.chunks(200) {
             let names = revoked.iter().map(|agent| agent.name.clone());
             sql("DELETE FROM agents WHERE name IN (")

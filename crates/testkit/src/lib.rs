@@ -16,6 +16,7 @@ mod receivers;
 mod sandbox;
 mod server;
 mod target;
+mod terminal;
 mod wait;
 
 pub use self::clock::FakeClock;
@@ -29,4 +30,5 @@ pub use self::receivers::{Call, MailServer, Receiver};
 pub use self::sandbox::Sandbox;
 pub use self::server::Server;
 pub use self::target::Target;
+pub use self::terminal::Terminal;
 pub use self::wait::{eventually, throughout, until};

@@ -115,7 +115,7 @@ impl Process {
         }
     }
 
-    async fn ends(&mut self) -> ExitStatus {
+    pub(crate) async fn ends(&mut self) -> ExitStatus {
         let what = format!("{} ends", self.label);
         until(&what, || self.child.try_wait().unwrap(), Option::is_some).await.unwrap()
     }

@@ -9,6 +9,7 @@ use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use crate::commands::{access, agent, failover, plan, server};
+use crate::commands::{completions, remote};
 use crate::demo;
 
 /// A highly available cloud of servers and their monitoring agents, with a live console.
@@ -45,6 +46,10 @@ pub enum Command {
     /// Let a person in, straight through the database
     #[command(subcommand)]
     User(access::UserCommand),
+    #[command(flatten)]
+    Remote(Box<remote::Command>),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 pub fn parse() -> Result<Cli> {

@@ -2,6 +2,8 @@
 
 pub mod access;
 pub mod agent;
+pub mod completions;
 pub mod failover;
 pub mod plan;
+pub mod remote;
 pub mod server;

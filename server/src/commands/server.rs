@@ -48,6 +48,9 @@ pub struct Args {
     /// Its weight when it first joins
     #[arg(long, default_value = "1")]
     weight: Weight,
+    /// How many agents it can hold; forecasts warn past this [default: as last set]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    capacity: Option<u32>,
     /// Start in maintenance
     #[arg(long)]
     maintenance: bool,
@@ -68,6 +71,9 @@ pub struct Args {
     /// The most planned moves in a second
     #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
     move_rate: u32,
+    /// How often each of its agents tries the other servers on its list
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    proof_interval: Duration,
     /// How long it must stay up after a crash before its agents come home
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
     steady: Duration,
@@ -115,6 +121,7 @@ impl Args {
             host,
             group: self.group,
             weight: self.weight,
+            capacity: self.capacity,
             maintenance: self.maintenance,
             rejoin: self.rejoin,
             lease: self.lease,
@@ -126,6 +133,7 @@ impl Args {
                 dead_man_interval: self.dead_man_interval,
                 move_wave: self.move_wave,
                 move_rate: self.move_rate,
+                proof_interval: self.proof_interval,
                 steady: self.steady,
                 maintenance: self.maintenance_length,
                 agent_grace: self.agent_grace,

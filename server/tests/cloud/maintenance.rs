@@ -85,9 +85,9 @@ async fn a_drain_shows_progress_and_can_be_cancelled(cloud: Cloud) {
 
     // The first of a wave moves at once, and the next only much later.
     call(&a.api, "POST servers/a/drain", json!({})).await.unwrap();
-    let has_begun = |a: &Server| a.drain.as_ref().is_some_and(|drain| drain.moved > 0);
+    let has_begun = |a: &Server| a.drain.as_ref().is_some_and(|drain| drain.progress.moved > 0);
     let draining = eventually("one has moved", || a.api.server("a"), has_begun).await;
-    let drain = draining.drain.unwrap();
+    let drain = draining.drain.unwrap().progress;
     assert_eq!([drain.total, drain.moved, drain.moving, drain.remaining], [4, 1, 0, 3]);
     assert_eq!((draining.mode, probe(&a, "/readyz").await), (Mode::Normal, 503));
 
@@ -111,7 +111,8 @@ async fn a_drain_names_a_frozen_agent_and_waits_for_it(cloud: Cloud) {
 
     call(&a.api, &format!("POST servers/{home}/drain"), json!({})).await.unwrap();
 
-    let waits = |s: &Server| s.drain.as_ref().is_some_and(|drain| drain.stragglers == ["sleepy"]);
+    let waits =
+        |s: &Server| s.drain.as_ref().is_some_and(|drain| drain.progress.stragglers == ["sleepy"]);
     eventually("the straggler is named", look, waits).await;
     throughout(Duration::from_secs(1), "the drain waits", look, waits).await;
     assert!(findings(&a).await.unwrap().contains("drain waits for sleepy"));

@@ -124,3 +124,8 @@ pub async fn open_alerts(server: &Server) -> Result<Vec<Alert>, Error> {
     open.sort_by_key(|alert| alert.subject.kind);
     Ok(open)
 }
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

@@ -13,7 +13,7 @@ use crate::api;
 use crate::console::Console;
 use crate::tables::checks::{by_status, count, output};
 use crate::widgets::{
-    Button, Column, Dialog, Icon, Notice, Table, name, number, span_ms, standing,
+    Button, Column, Dialog, Icon, Notice, Table, TableFoot, name, number, span_ms, standing,
 };
 
 const POLL: Duration = Duration::from_millis(300);
@@ -89,6 +89,7 @@ fn replies_dialog((check, command): (CheckName, Command)) -> impl IntoView {
                 {move || trouble.get().map(warn)}
                 {move || silent(&command.read())}
                 <Table label="Replies" rows=replies key={|it: &Reply| it.from.clone()} columns />
+                <TableFoot of=move || format!("commands/{}?table=replies", command.read().id) />
             </div>
         </Dialog>
     }

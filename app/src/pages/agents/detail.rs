@@ -7,6 +7,7 @@ use roost_model::{Agent, AgentName, Members, Mode, Move, Page, Server, ServerNam
 use super::checks::Checks;
 use super::host::Host;
 use super::ledger::Ledger;
+use super::why::Why;
 use crate::actions::agents::remove_dialog;
 use crate::api;
 use crate::console::Console;
@@ -48,6 +49,7 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
             </Button>
         </PageHeader>
         {move || conflict(&agent.read())}
+        <Why agent=name() />
         <div class="columns">
             <Card title="Failover list">
                 {move || servers.with(|page| failover_list(&agent.read(), &page.items))}

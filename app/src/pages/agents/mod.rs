@@ -4,6 +4,7 @@ mod checks;
 mod detail;
 mod host;
 mod ledger;
+mod why;
 
 use leptos::prelude::*;
 use roost_model::action::Action;
@@ -11,6 +12,7 @@ use roost_model::search::AgentField;
 use roost_model::{Agent, AgentState, Group, LabelCount, Page, Problem, SavedPage, words};
 
 pub use detail::{agent_page, failover_list};
+pub use why::Why;
 
 use crate::actions::agents::{AddAgentButton, NoAgents, remove_dialog};
 use crate::api::{self, Query};

@@ -8,7 +8,8 @@ use roost_model::{Event, EventKind, Page, SavedPage, Window};
 
 pub use detail::event_page;
 
-use crate::actions::events::{PurgeButton, RebalanceButton};
+use crate::actions::events::PurgeButton;
+use crate::actions::migration::RebalanceButton;
 use crate::api;
 use crate::console::Console;
 use crate::saved::{SavedSearches, TableViews};

@@ -8,8 +8,8 @@ use crate::api;
 use crate::tables::{Listing, moves, nothing};
 use crate::url::PageState;
 use crate::widgets::{
-    Card, Column, Loaded, Notice, PageHeader, Table, clock_offset, dated, fact, failover_badges,
-    latency, link, moment, muted, name, number, paged, span_ms,
+    Card, Column, Loaded, Notice, PageHeader, Table, TableFoot, clock_offset, dated, fact,
+    failover_badges, latency, link, moment, muted, name, number, paged, span_ms,
 };
 
 pub fn failover_page(id: i64) -> impl IntoView {
@@ -126,6 +126,7 @@ fn Readings(failover: Memo<Failover>) -> impl IntoView {
             key={|it: &Reading| it.server.clone()}
             columns
         />
+        <TableFoot of=move || format!("failovers/{}?table=evidence.readings", failover.read().id) />
     }
 }
 
@@ -145,5 +146,6 @@ fn Destinations(report: Signal<FailoverReport>) -> impl IntoView {
             columns
             empty=nothing("No agent has moved because of this.")
         />
+        <TableFoot of=move || format!("failovers/{}?table=arrivals", report.read().failover.id) />
     }
 }

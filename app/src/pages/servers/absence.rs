@@ -1,18 +1,24 @@
 //! Why a server is out of service or on its way out: its maintenance, or the progress of its drain.
 
 use leptos::prelude::*;
-use roost_model::{Drain, Maintenance, Server, Severity, words};
+use roost_model::action::Action;
+use roost_model::{Maintenance, Server, Severity};
 
+use crate::actions::migration::Migration;
 use crate::console::Console;
-use crate::widgets::{Notice, Part, badge, breakdown, link, relative};
+use crate::widgets::{Notice, badge, relative};
 
 #[component]
 pub fn Absence(server: Signal<Server>) -> impl IntoView {
     let name = server.read_untracked().name.clone();
-    let absence = Memo::new(move |_| server.with(|it| (it.drain.clone(), it.maintenance.clone())));
+    let drain = Memo::new(move |_| server.read().drain.clone());
+    let pace =
+        Signal::derive(move || drain.get().map(|it| (it.pace, it.progress)).unwrap_or_default());
+    let absence =
+        Memo::new(move |_| (drain.get().map(|it| it.maintenance), server.get().maintenance));
     move || {
-        let (state, plan, progress) = match absence.get() {
-            (Some(drain), _) => ("is draining", drain.maintenance.clone(), Some(progress(drain))),
+        let (state, plan, path) = match absence.get() {
+            (Some(plan), _) => ("is draining", plan, Some(format!("servers/{name}/drain"))),
             (None, maintenance) => ("is in maintenance", maintenance?, None),
         };
         let title = format!("{name} {state}");
@@ -25,7 +31,7 @@ pub fn Absence(server: Signal<Server>) -> impl IntoView {
                         " "
                         {account(plan)}
                     </p>
-                    {progress}
+                    {path.map(|path| view! { <Migration path needs=Action::ChangeMode state=pace /> })}
                 </Notice>
             </section>
         })
@@ -44,22 +50,4 @@ fn account(Maintenance { by, reason, since, expected_end }: Maintenance) -> impl
         {move || overdue.get().then(|| badge(Severity::Critical, "overdue"))}
         {reason.map(|reason| view! { <q>{reason}</q> })}
     }
-}
-
-fn progress(Drain { moved, moving, remaining, stragglers, .. }: Drain) -> AnyView {
-    let parts = [
-        ("moved", moved, Severity::Ok),
-        ("moving", moving, Severity::Warning),
-        ("remaining", remaining, Severity::Note),
-    ];
-    let late = (!stragglers.is_empty()).then(|| {
-        view! {
-            <p class="cluster">
-                {format!("{} late:", words::count_is(stragglers.len(), "agent"))}
-                {stragglers.iter().map(link).collect_view()}
-            </p>
-        }
-    });
-    (breakdown(parts.map(|(word, count, tone)| Part { word, count, tone, href: None })), late)
-        .into_any()
 }

@@ -49,7 +49,8 @@ fn facts(server: Server) -> impl IntoView {
             {fact("Endpoint", name(server.endpoint.authority()))} {fact("Secure port", secure_port)}
             {fact("Host", name(&server.host))}
             {fact("Group", link_or(server.group.as_ref(), "none"))}
-            {fact("Weight", server.weight.get())} {fact("Version", server.version.clone())}
+            {fact("Weight", server.weight.get())}
+            {fact("Capacity", server.capacity.map_or_else(|| muted("no limit"), IntoAny::into_any))} {fact("Version", server.version.clone())}
             {fact("Agents connected", cells::connected(server.clone()))}
             {fact("Agents assigned", cells::assigned(server.clone()))}
             {fact("Last heartbeat", cells::last_heartbeat(server.clone()))}

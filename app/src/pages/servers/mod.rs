@@ -10,13 +10,14 @@ use roost_model::{Page, Server};
 pub use detail::server_page;
 
 use self::absence::Absence;
+use crate::actions::migration::{RebalanceButton, RunningRebalance};
 use crate::actions::servers::{ServerActions, add_dialog};
 use crate::api;
 use crate::console::Console;
 use crate::pages::heartbeats::StateOverTime;
 use crate::tables::{items, servers as cells};
 use crate::widgets::{
-    Button, Column, Icon, Keyed, Loaded, PageHeader, Table, link_or, name, server_badges,
+    Button, Column, Icon, Keyed, Loaded, PageHeader, Table, TableFoot, link_or, name, server_badges,
 };
 
 #[component]
@@ -30,6 +31,7 @@ pub fn ServersPage() -> impl IntoView {
             about="Maintenance is also the failover test: the server drops its links, and its \
             agents walk their own lists."
         >
+            <RebalanceButton />
             <Button icon=Icon::Plus on_press=add>
                 "Add server"
             </Button>
@@ -59,10 +61,12 @@ fn list(servers: Signal<Vec<Server>>) -> impl IntoView {
     view! {
         <div class="card">
             <Table label="Servers" rows=servers key columns />
+            <TableFoot of="servers".to_owned() />
         </div>
         // Below the table, so that no row moves from under the pointer when one appears.
         <Keyed items=servers key let:server>
             <Absence server />
         </Keyed>
+        <RunningRebalance />
     }
 }

@@ -5,13 +5,14 @@ use roost_model::{Check, Page, Server};
 
 use crate::api;
 use crate::tables::{checks, nothing};
-use crate::widgets::{Card, Column, Loaded, Table, decimal, fact, link, more, period};
+use crate::widgets::{Card, Column, Loaded, Table, TableFoot, decimal, fact, link, more, period};
 
 #[component]
 pub fn Work(server: Signal<Server>) -> impl IntoView {
     let all = api::query::<Page<Check>>(|| "checks?limit=1000".into());
     let table = move |all: Signal<Page<Check>>| {
         let name = server.read_untracked().name.clone();
+        let list = format!("checks?q=owner:{name}");
         let owned = Signal::derive(move || {
             let mut owned = all.get().items;
             owned.retain(|check| check.owner.as_ref() == Some(&name));
@@ -25,7 +26,10 @@ pub fn Work(server: Signal<Server>) -> impl IntoView {
             Column::new("Epoch", |it: Check| it.epoch).numeric(),
         ];
         let empty = nothing("This server owns no monitor now.");
-        view! { <Table label="Monitors" rows=owned key=checks::key columns empty /> }
+        view! {
+            <Table label="Monitors" rows=owned key=checks::key columns empty />
+            <TableFoot of=list />
+        }
     };
     view! {
         <Card title="Results and monitors" aside=|| more("All checks", "/checks")>

@@ -5,11 +5,13 @@ use roost_model::{AgentState, Group, GroupName, Mode, Placement, Server, Topolog
 
 use super::flight::flock;
 use super::picture::{Density, Perch, Picture};
+use super::what_if::WhatIf;
 use crate::actions::maintenance::ModeButton;
 use crate::regroup::{AgentMark, DropZone, Member, MemberList, Selection};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Arrangement, Icon, Keyed, Part, Slot, Standing, breakdown, master_tag, number, server_badges,
+    Arrangement, Icon, Keyed, Part, Slot, Standing, badge, breakdown, master_tag, number,
+    server_badges,
 };
 
 /// The groups, in the order that they are drawn in unless the URL has another.
@@ -58,13 +60,21 @@ fn GroupBox(
             words::count(agents, "agent")
         )
     };
+    let what_if = WhatIf::current();
+    let names = Signal::derive(move || servers.read().iter().map(|it| it.name.clone()).collect());
+    let actions = move || {
+        move || {
+            let group = own.get_value().filter(|_| what_if.is_on.get())?;
+            Some(what_if.tick(format!("All of {group} fails"), "All fail", names))
+        }
+    };
     let vacancy = match group {
         Some(_) => "No server here: its agents spread over all the others.",
         None => "Drop agents or servers here to take them out of their group.",
     };
     view! {
         <div class="group-box" style=move || format!("--servers: {}", servers.read().len())>
-            <DropZone group about>
+            <DropZone group about actions>
                 <div class="server-cards">
                     <Keyed items=servers key={|server: &Server| server.name.clone()} let:server>
                         <ServerCard server picture />
@@ -83,11 +93,29 @@ fn ServerCard(server: Signal<Server>, picture: ReadSignal<Picture>) -> impl Into
     let selection = Selection::current();
     let name = server.read_untracked().name.clone();
     let member = Member::Server(name.clone());
+    let what_if = WhatIf::current();
+    let has_failed = Memo::new(move |_| what_if.has_failed(&server.read().name));
+    let mode = move || if has_failed.get() { Mode::Down } else { server.read().mode };
+    let badges = move || match has_failed.get() {
+        true => badge(mode().tone(), "supposed down"),
+        false => server_badges(&server.read()),
+    };
+    let control = move || {
+        if !what_if.is_on.get() {
+            return view! { <ModeButton server /> }.into_any();
+        }
+        let name = server.get_untracked().name;
+        what_if.tick(format!("{name} fails"), "Fails", Signal::stored(vec![name]))
+    };
+    let why_empty = move || match has_failed.get() {
+        true => "Its agents are drawn where they would land.",
+        false => why_empty(&server.read()),
+    };
     view! {
         <article
             class="server-card"
             aria-label=name.to_string()
-            data-tone=move || server.read().mode.tone().as_str()
+            data-tone=move || mode().tone().as_str()
         >
             <button
                 data-member=member.to_string()
@@ -98,11 +126,9 @@ fn ServerCard(server: Signal<Server>, picture: ReadSignal<Picture>) -> impl Into
                 {move || server.read().master.then(master_tag)}
             </button>
             // Above the agents, so that it stays under the pointer as they come and go.
-            <div class="server-card-state">
-                {move || server_badges(&server.read())} <ModeButton server />
-            </div>
+            <div class="server-card-state">{badges} {control}</div>
             <Roosting perch=Some(name.clone()) picture />
-            <p class="why-empty">{move || why_empty(&server.read())}</p>
+            <p class="why-empty">{why_empty}</p>
             <footer>
                 <span>{move || format!("{} connected", number(server.read().agent_count))}</span>
                 <span>{move || format!("{} assigned", number(server.read().assigned_count))}</span>

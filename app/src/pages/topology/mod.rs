@@ -5,6 +5,7 @@ mod flight;
 mod lines;
 mod panel;
 mod picture;
+mod what_if;
 
 use leptos::prelude::*;
 use roost_model::{Agent, AgentState, Topology};
@@ -14,8 +15,11 @@ use self::flight::Departures;
 use self::lines::Lines;
 use self::panel::{AgentPanel, MoveFeed, ServerPanel};
 use self::picture::Picture;
+use self::what_if::{WhatIf, WhatIfPanel, WhatIfSwitch};
 use crate::actions::agents::NoAgents;
+use crate::actions::migration::RunningRebalance;
 use crate::api;
+use crate::pages::agents::Why;
 use crate::regroup::{DragArea, Member, Selection, SelectionBar};
 use crate::saved::Layouts;
 use crate::url::PageState;
@@ -43,6 +47,7 @@ pub fn TopologyPage() -> impl IntoView {
             <ul class="key" aria-label="Key">
                 {AgentState::ALL.iter().map(key).collect_view()}
             </ul>
+            <WhatIfSwitch />
             <Layouts groups=groups.into() />
         </PageHeader>
         <Loaded query=topology children=stage />
@@ -50,9 +55,11 @@ pub fn TopologyPage() -> impl IntoView {
     }
 }
 
-fn stage(topology: Signal<Topology>) -> impl IntoView {
+fn stage(real: Signal<Topology>) -> impl IntoView {
+    let what_if = WhatIf::provide(real);
+    let topology = Signal::from(Memo::new(move |_| what_if.apply(real.get())));
     let selection = Selection::current();
-    let servers = Signal::derive(move || topology.read().servers.clone());
+    let servers = Signal::derive(move || real.read().servers.clone());
     let has_no_agents = Memo::new(move |_| topology.read().agents.is_empty());
     let (picture, show) = signal(Picture::default().next(&topology.read_untracked()).0);
     let moved = Trigger::new();
@@ -74,12 +81,14 @@ fn stage(topology: Signal<Topology>) -> impl IntoView {
         moved.notify();
     };
 
-    let only = Memo::new(move |_| selection.only());
+    let only = Memo::new(move |_| selection.only().filter(|_| !what_if.is_on.get()));
     let focus = move || match only.get() {
         Some(Member::Agent(name)) => {
-            let agent = api::query::<Agent>(move || format!("agents/{name}"));
+            let path = format!("agents/{name}");
+            let agent = api::query::<Agent>(move || path.clone());
             view! {
                 <AgentPanel agent servers />
+                <Why agent=name />
                 <Lines agent moved />
             }
             .into_any()
@@ -93,6 +102,7 @@ fn stage(topology: Signal<Topology>) -> impl IntoView {
             <DragArea>
                 <div
                     class="picture"
+                    data-supposed=what_if.is_on
                     data-density=move || picture.read().density.as_str()
                     on:animationend=landed
                 >
@@ -102,7 +112,14 @@ fn stage(topology: Signal<Topology>) -> impl IntoView {
                     </Show>
                 </div>
             </DragArea>
-            <aside aria-label="Detail and moves">{focus} <MoveFeed /></aside>
+            <aside aria-label="Detail and moves">
+                <Show when=move || what_if.is_on.get()>
+                    <WhatIfPanel />
+                </Show>
+                {focus}
+                <RunningRebalance />
+                <MoveFeed />
+            </aside>
         </div>
     }
 }

@@ -2,7 +2,8 @@
 
 use axum::Json;
 use roost_model::{
-    Agent, AgentName, AgentQuery, AgentRemoval, LabelCount, Move, MoveQuery, Outcome, Page, Paging,
+    Agent, AgentName, AgentQuery, AgentRemoval, ChangeOptions, LabelCount, Move, MoveQuery,
+    Outcome, Page, Paging, Proposed,
 };
 use utoipa_axum::routes;
 
@@ -47,29 +48,32 @@ async fn read_agent(cloud: Here, _: Who, Path(name): Path<AgentName>) -> Answer<
 /// Revoke an agent and free its name
 #[utoipa::path(
     delete, path = "/agents/{name}", tag = "agents",
-    params(("name" = AgentName, Path)),
-    responses((status = 200, body = Outcome))
+    params(("name" = AgentName, Path), ChangeOptions),
+    responses((status = 200, body = Proposed<Outcome>))
 )]
 async fn remove_agent(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<AgentName>,
-) -> Answer<Outcome> {
-    Ok(Json(cloud.remove_agents(&caller, &[name]).await?))
+    Query(options): Query<ChangeOptions>,
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(cloud.remove_agents(&caller, &[name], &options).await?))
 }
 
 /// Revoke many agents, all or none
 #[utoipa::path(
     post, path = "/agent-removals", tag = "agents",
+    params(ChangeOptions),
     request_body = AgentRemoval,
-    responses((status = 200, body = Outcome))
+    responses((status = 200, body = Proposed<Outcome>))
 )]
 async fn remove_agents(
     cloud: Here,
     Who(caller): Who,
+    Query(options): Query<ChangeOptions>,
     Body(removal): Body<AgentRemoval>,
-) -> Answer<Outcome> {
-    Ok(Json(cloud.remove_agents(&caller, &removal.agents).await?))
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(cloud.remove_agents(&caller, &removal.agents, &options).await?))
 }
 
 /// List the labels in use

@@ -1,7 +1,7 @@
 //! The cloud as a whole.
 
 use axum::Json;
-use roost_model::{DatabaseSize, Outcome, Overview, Status, Topology};
+use roost_model::{DatabaseSize, Overview, Status, Topology};
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -14,7 +14,6 @@ pub fn routes() -> Routes {
         .routes(routes!(overview))
         .routes(routes!(topology))
         .routes(routes!(database))
-        .routes(routes!(rebalance))
         .routes(routes!(crate::live::live))
 }
 
@@ -34,12 +33,6 @@ async fn overview(cloud: Here, _: Who) -> Answer<Overview> {
 #[utoipa::path(get, path = "/topology", tag = "cloud", responses((status = 200, body = Topology)))]
 async fn topology(cloud: Here, _: Who) -> Answer<Topology> {
     Ok(Json(cloud.topology()))
-}
-
-/// Plan every failover list again
-#[utoipa::path(post, path = "/rebalance", tag = "cloud", responses((status = 200, body = Outcome)))]
-async fn rebalance(cloud: Here, Who(caller): Who) -> Answer<Outcome> {
-    Ok(Json(cloud.rebalance(&caller).await?))
 }
 
 /// Read how large the database is, and how fast it grows

@@ -3,7 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use roost_model::{
-    Assignment, Group, GroupName, GroupNaming, Members, Outcome, Page, Paging, Regrouping,
+    Assignment, ChangeOptions, Group, GroupName, GroupNaming, Members, Outcome, Page, Paging,
+    Proposed, Regrouping,
 };
 use utoipa_axum::routes;
 
@@ -72,44 +73,48 @@ async fn rename_group(
 /// Delete a group, which leaves its members in none
 #[utoipa::path(
     delete, path = "/groups/{name}", tag = "groups",
-    params(("name" = GroupName, Path)),
-    responses((status = 200, body = Outcome))
+    params(("name" = GroupName, Path), ChangeOptions),
+    responses((status = 200, body = Proposed<Outcome>))
 )]
 async fn delete_group(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<GroupName>,
-) -> Answer<Outcome> {
-    Ok(Json(cloud.delete_group(&caller, &name).await?))
+    Query(options): Query<ChangeOptions>,
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(cloud.delete_group(&caller, &name, &options).await?))
 }
 
 /// Move agents and servers into a group
 #[utoipa::path(
     post, path = "/groups/{name}/members", tag = "groups",
-    params(("name" = GroupName, Path)),
+    params(("name" = GroupName, Path), ChangeOptions),
     request_body = Members,
-    responses((status = 200, body = Outcome))
+    responses((status = 200, body = Proposed<Outcome>))
 )]
 async fn add_members(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<GroupName>,
+    Query(options): Query<ChangeOptions>,
     Body(members): Body<Members>,
-) -> Answer<Outcome> {
+) -> Answer<Proposed<Outcome>> {
     let assignments = vec![Assignment { group: Some(name), members }];
-    Ok(Json(cloud.regroup(&caller, Regrouping { assignments }).await?))
+    Ok(Json(cloud.regroup(&caller, Regrouping { assignments }, &options).await?))
 }
 
 /// Move agents and servers into several groups, or out of any
 #[utoipa::path(
     post, path = "/memberships", tag = "groups",
+    params(ChangeOptions),
     request_body = Regrouping,
-    responses((status = 200, body = Outcome))
+    responses((status = 200, body = Proposed<Outcome>))
 )]
 async fn regroup(
     cloud: Here,
     Who(caller): Who,
+    Query(options): Query<ChangeOptions>,
     Body(regrouping): Body<Regrouping>,
-) -> Answer<Outcome> {
-    Ok(Json(cloud.regroup(&caller, regrouping).await?))
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(cloud.regroup(&caller, regrouping, &options).await?))
 }

@@ -5,9 +5,12 @@ mod alerts;
 mod availability;
 mod checks;
 mod cloud;
+mod configuration;
 mod events;
 mod groups;
+mod migrations;
 mod notifications;
+mod rehearsals;
 mod saved;
 mod servers;
 mod sign_in;
@@ -33,6 +36,9 @@ pub fn all() -> Routes {
         servers::routes,
         agents::routes,
         groups::routes,
+        migrations::routes,
+        rehearsals::routes,
+        configuration::routes,
         checks::routes,
         alerts::routes,
         notifications::routes,

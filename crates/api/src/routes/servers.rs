@@ -1,7 +1,9 @@
 //! Servers and their modes.
 
 use axum::Json;
-use roost_model::{DrainRequest, Outcome, Page, Paging, Server, ServerName, ServerPatch};
+use roost_model::{
+    ChangeOptions, DrainRequest, Outcome, Page, Paging, Proposed, Server, ServerName, ServerPatch,
+};
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -35,22 +37,23 @@ async fn read_server(cloud: Here, _: Who, Path(name): Path<ServerName>) -> Answe
     Ok(Json(cloud.server(&name)?))
 }
 
-/// Change a server's mode, endpoint or weight
+/// Change a server's mode, endpoint, weight or capacity
 ///
 /// Maintenance for the last normal server is refused unless forced.
 #[utoipa::path(
     patch, path = "/servers/{name}", tag = "servers",
-    params(("name" = ServerName, Path)),
+    params(("name" = ServerName, Path), ChangeOptions),
     request_body = ServerPatch,
-    responses((status = 200, body = Server))
+    responses((status = 200, body = Proposed<Server>))
 )]
 async fn patch_server(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<ServerName>,
+    Query(options): Query<ChangeOptions>,
     Body(patch): Body<ServerPatch>,
-) -> Answer<Server> {
-    Ok(Json(cloud.patch_server(&caller, &name, patch).await?))
+) -> Answer<Proposed<Server>> {
+    Ok(Json(cloud.patch_server(&caller, &name, patch, &options).await?))
 }
 
 /// Remove a server
@@ -58,29 +61,31 @@ async fn patch_server(
 /// Refused while it is normal.
 #[utoipa::path(
     delete, path = "/servers/{name}", tag = "servers",
-    params(("name" = ServerName, Path)),
-    responses((status = 200, body = Outcome))
+    params(("name" = ServerName, Path), ChangeOptions),
+    responses((status = 200, body = Proposed<Outcome>))
 )]
 async fn remove_server(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<ServerName>,
-) -> Answer<Outcome> {
-    Ok(Json(cloud.remove_server(&caller, &name).await?))
+    Query(options): Query<ChangeOptions>,
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(cloud.remove_server(&caller, &name, &options).await?))
 }
 
 /// Move a server's agents away at a pace, then enter maintenance
 #[utoipa::path(
     post, path = "/servers/{name}/drain", tag = "servers",
-    params(("name" = ServerName, Path)),
+    params(("name" = ServerName, Path), ChangeOptions),
     request_body = DrainRequest,
-    responses((status = 200, body = Server))
+    responses((status = 200, body = Proposed<Server>))
 )]
 async fn drain_server(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<ServerName>,
+    Query(options): Query<ChangeOptions>,
     Body(request): Body<DrainRequest>,
-) -> Answer<Server> {
-    Ok(Json(cloud.drain_server(&caller, &name, request).await?))
+) -> Answer<Proposed<Server>> {
+    Ok(Json(cloud.drain_server(&caller, &name, request, &options).await?))
 }

@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::destinations::{answer_for, host_of, reach_of};
 use crate::Cloud;
-use crate::ledger::View;
+use crate::ledger::{Draft, View};
 
 /// A rule, ready to be matched.
 #[derive(Debug)]
@@ -66,6 +66,13 @@ impl View {
         self.objects::<RuleFields>()
             .find(|(_, rule)| rule.name == *name)
             .ok_or_else(|| Problem::no_such("rule", name))
+    }
+
+    pub(crate) fn describe_rules(&self) -> Vec<Rule> {
+        let mut rules: Vec<_> =
+            self.objects().map(|(id, rule)| self.describe_rule(id, rule, None)).collect();
+        rules.sort_by(|a, b| a.name.cmp(&b.name));
+        rules
     }
 
     fn describe_rule(
@@ -141,13 +148,34 @@ fn lane(rule: Uuid, sink: &Sink) -> Uuid {
     if let Sink::Destination(id) = sink { *id } else { rule }
 }
 
+impl Draft<'_> {
+    pub(crate) fn define_rule(
+        &mut self,
+        caller: &Caller,
+        name: &RuleName,
+        spec: RuleSpec,
+    ) -> Result<Rule, Problem> {
+        let (id, before) = self.view.rule(name).ok().unzip();
+        let source = self.view.source(caller, &spec)?;
+        let (sink, drawn) = self.view.sink(spec, before.clone().map(|rule| rule.sink))?;
+        let (id, rule) =
+            (id.unwrap_or_else(Uuid::new_v4), RuleFields { name: name.clone(), source, sink });
+        if before.as_ref() != Some(&rule) {
+            self.author(id, Some(&rule))?;
+            self.event(EventKind::NotificationsChanged, format!("Saved the rule {name}."));
+        }
+        Ok(self.view.describe_rule(id, rule, drawn))
+    }
+
+    pub(crate) fn delete_rule(&mut self, name: &RuleName) -> Result<Outcome, Problem> {
+        self.author::<RuleFields>(self.view.rule(name)?.0, None)?;
+        Ok(self.outcome(EventKind::NotificationsChanged, format!("Deleted the rule {name}.")))
+    }
+}
+
 impl Cloud {
     pub fn rules(&self) -> Vec<Rule> {
-        let view = self.view();
-        let mut rules: Vec<_> =
-            view.objects().map(|(id, rule)| view.describe_rule(id, rule, None)).collect();
-        rules.sort_by(|a, b| a.name.cmp(&b.name));
-        rules
+        self.view().describe_rules()
     }
 
     pub fn rule(&self, name: &RuleName) -> Result<Rule, Problem> {
@@ -164,28 +192,17 @@ impl Cloud {
     ) -> Result<Rule, Problem> {
         Action::ChangeRules.allow(caller.role)?;
         self.change_for(caller, |draft| {
-            let (id, before) = draft.view.rule(name).ok().unzip();
-            if before.is_some() && only_new {
+            if only_new && draft.view.rule(name).is_ok() {
                 return Err(Problem::name_taken("rule", name));
             }
-            let source = draft.view.source(caller, &spec)?;
-            let (sink, drawn) = draft.view.sink(spec, before.map(|rule| rule.sink))?;
-            let (id, rule) =
-                (id.unwrap_or_else(Uuid::new_v4), RuleFields { name: name.clone(), source, sink });
-            draft.author(id, Some(&rule))?;
-            draft.event(EventKind::NotificationsChanged, format!("Saved the rule {name}."));
-            Ok(draft.view.describe_rule(id, rule, drawn))
+            draft.define_rule(caller, name, spec)
         })
         .await
     }
 
     pub async fn delete_rule(&self, caller: &Caller, name: &RuleName) -> Result<Outcome, Problem> {
         Action::ChangeRules.allow(caller.role)?;
-        self.change_for(caller, |draft| {
-            draft.author::<RuleFields>(draft.view.rule(name)?.0, None)?;
-            Ok(draft.outcome(EventKind::NotificationsChanged, format!("Deleted the rule {name}.")))
-        })
-        .await
+        self.change_for(caller, |draft| draft.delete_rule(name)).await
     }
 
     pub async fn test_rule(&self, caller: &Caller, name: &RuleName) -> Result<TestAnswer, Problem> {

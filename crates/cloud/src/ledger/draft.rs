@@ -9,9 +9,9 @@ use roost_model::{
     Time,
 };
 use roost_store::{
-    AgentRow, AlertRow, Authored, AuthoredRow, CommandRow, CredentialRow, EventDraft, GroupRow,
-    History, ModeChangeRow, MonitorChangeRow, MonitorRow, Removal, RevokedAgentRow, Rows,
-    ServerRow, TermRow, Transaction,
+    AgentRow, AlertRow, Authored, AuthoredRow, CommandRow, CredentialRow, DrillRow, EventDraft,
+    GroupRow, HeartbeatRow, History, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow,
+    RebalanceRow, Removal, RevokedAgentRow, Rows, ServerRow, TermRow, Transaction,
 };
 use tokio::sync::MutexGuard;
 use uuid::Uuid;
@@ -27,13 +27,20 @@ pub struct Draft<'a> {
     pub actor: String,
     pub witness: Witness,
     pub history: History,
-    pub transaction: Transaction,
     base: Arc<View>,
     written: Written,
     /// Noted since the last event, and part of the next.
     changes: Vec<Change>,
     ledger: &'a Ledger,
-    _turn: MutexGuard<'a, ()>,
+    /// A sketch has none, and so can never be committed.
+    lock: Option<Lock<'a>>,
+}
+
+/// The sole right to change the cloud.
+#[derive(Debug)]
+pub(super) struct Lock<'a> {
+    pub transaction: Transaction,
+    pub _turn: MutexGuard<'a, ()>,
 }
 
 /// The last write of each row.
@@ -43,6 +50,8 @@ struct Written {
     groups: BTreeMap<Uuid, GroupRow>,
     servers: BTreeMap<ServerName, ServerRow>,
     terms: BTreeMap<i64, TermRow>,
+    rebalance: Option<Arc<RebalanceRow>>,
+    drill: Option<Arc<DrillRow>>,
     agents: BTreeMap<AgentName, Arc<AgentRow>>,
     revoked_agents: Vec<RevokedAgentRow>,
     credentials: BTreeMap<roost_store::SecretHash, CredentialRow>,
@@ -65,8 +74,7 @@ pub enum Subject<'a> {
 impl<'a> Draft<'a> {
     pub(super) fn new(
         ledger: &'a Ledger,
-        turn: MutexGuard<'a, ()>,
-        transaction: Transaction,
+        lock: Option<Lock<'a>>,
         base: Arc<View>,
         actor: &str,
     ) -> Self {
@@ -78,13 +86,17 @@ impl<'a> Draft<'a> {
             actor: actor.to_owned(),
             witness: Witness::default(),
             history: History::default(),
-            transaction,
             base,
             written: Written::default(),
             changes: Vec::new(),
             ledger,
-            _turn: turn,
+            lock,
         }
+    }
+
+    /// The view as it was before this change.
+    pub fn base(&self) -> &View {
+        &self.base
     }
 
     /// The revision that this change will have, for a row that is being written.
@@ -122,6 +134,18 @@ impl<'a> Draft<'a> {
         row.rev = self.stamp();
         self.written.terms.insert(row.epoch, row.clone());
         self.view.term = Some(row);
+    }
+
+    pub fn put_rebalance(&mut self, row: RebalanceRow) {
+        let row = Arc::new(RebalanceRow { rev: self.stamp(), ..row });
+        self.written.rebalance = Some(Arc::clone(&row));
+        self.view.put_rebalance(row);
+    }
+
+    pub fn put_drill(&mut self, row: DrillRow) {
+        let row = Arc::new(DrillRow { rev: self.stamp(), ..row });
+        self.written.drill = Some(Arc::clone(&row));
+        self.view.put_drill(row);
     }
 
     pub fn put_agent(&mut self, mut row: AgentRow) {
@@ -195,6 +219,15 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// Deletes a heartbeat and returns it. Its owner cannot beat again until this change has ended.
+    pub async fn take_heartbeat(
+        &mut self,
+        of: Incarnation,
+    ) -> roost_store::Result<Option<HeartbeatRow>> {
+        let Some(lock) = &mut self.lock else { return Ok(None) };
+        lock.transaction.take_heartbeat(of).await
+    }
+
     pub fn removal(&self) -> Removal {
         Removal { by: self.actor.clone(), at: self.now }
     }
@@ -263,8 +296,9 @@ impl<'a> Draft<'a> {
         decide: impl FnOnce(&mut Self) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         let decided = decide(&mut self);
+        let Some(Lock { transaction, _turn }) = self.lock.take() else { return decided };
         if decided.is_err() || !self.written.any {
-            self.transaction.abandon().await?;
+            transaction.abandon().await?;
             return decided;
         }
         if !self.written.servers.is_empty() {
@@ -279,6 +313,8 @@ impl<'a> Draft<'a> {
             groups: written.groups.into_values().collect(),
             servers: written.servers.into_values().collect(),
             terms: written.terms.into_values().collect(),
+            rebalances: written.rebalance.into_iter().collect(),
+            drills: written.drill.into_iter().collect(),
             agents: written.agents.into_values().collect(),
             revoked_agents: written.revoked_agents,
             credentials: written.credentials.into_values().collect(),
@@ -287,7 +323,7 @@ impl<'a> Draft<'a> {
             commands: written.commands,
             alerts: written.alerts.into_values().collect(),
         };
-        self.transaction.commit(self.view.cloud, &rows, &self.history).await?;
+        transaction.commit(self.view.cloud, &rows, &self.history).await?;
         self.ledger.publish(&self.base, Arc::new(self.view));
         for event in &self.history.events {
             tracing::info!(by = %event.actor, "{}", event.summary);

@@ -13,6 +13,7 @@ use roost_model::{Problem, Time};
 use roost_store::Store;
 use tokio::sync::watch;
 
+use self::draft::Lock;
 pub(crate) use self::draft::{Draft, Subject};
 pub use self::view::View;
 use crate::trouble::Trouble;
@@ -121,7 +122,13 @@ impl Ledger {
         let known = (!self.distrusted.load(Ordering::SeqCst)).then_some(base.cloud);
         let (transaction, delta) = self.store.begin(known).await?;
         let present = self.publish(&base, base.after(delta));
-        Ok(Draft::new(self, turn, transaction, present, actor))
+        Ok(Draft::new(self, Some(Lock { transaction, _turn: turn }), present, actor))
+    }
+
+    /// Begins a change on a copy of the present. It takes no lock, and cannot be committed.
+    pub(crate) async fn sketch(&self, actor: &str) -> roost_store::Result<Draft<'_>> {
+        self.catch_up().await?;
+        Ok(Draft::new(self, None, self.view(), actor))
     }
 
     /// Makes `view`, which was built on `base`, the present one, unless a later one has overtaken it.

@@ -26,12 +26,14 @@ impl View {
 }
 
 impl Draft<'_> {
-    /// Plans every list again, and says how many changed.
+    /// Plans every list again, and says how many changed. Those who must move join the rebalance.
     pub fn replan(&mut self) -> usize {
         // A large fleet takes long enough to starve the heartbeat, if it shares this thread.
         block_in_place(|| {
             let layout = self.view.layout();
-            self.adopt(&layout, planner::plan(&layout).into_iter().enumerate())
+            let changed = self.adopt(&layout, planner::plan(&layout).into_iter().enumerate());
+            self.add_to_rebalance(&layout);
+            changed
         })
     }
 

@@ -7,8 +7,8 @@ use roost_link::ListEntry;
 use roost_model::{AgentName, Endpoint, GroupName, Mode, Problem, ServerName};
 use roost_store::{
     AgentRow, AlertRow, Authored, AuthoredRow, CheckFields, CloudRow, CommandRow, CredentialRow,
-    Delta, GroupRow, Incarnation, Link, MonitorRow, RevokedAgentRow, SecretHash, ServerRow,
-    TermRow,
+    Delta, DrillRow, GroupRow, Incarnation, Link, MonitorRow, RebalanceRow, RevokedAgentRow,
+    SecretHash, ServerRow, TermRow,
 };
 use uuid::Uuid;
 
@@ -23,6 +23,9 @@ pub struct View {
     pub(crate) removed_servers: BTreeMap<ServerName, ServerRow>,
     /// The latest term, which may have ended.
     pub(crate) term: Option<TermRow>,
+    /// The rebalance and the drill that are under way.
+    pub(crate) rebalance: Option<Arc<RebalanceRow>>,
+    pub(crate) drill: Option<Arc<DrillRow>>,
     pub(crate) agents: Arc<BTreeMap<AgentName, Arc<AgentRow>>>,
     pub(crate) revoked_agents: Arc<HashMap<SecretHash, RevokedAgentRow>>,
     pub(crate) credentials: Arc<HashMap<SecretHash, CredentialRow>>,
@@ -47,6 +50,8 @@ impl View {
         rows.groups.into_iter().for_each(|row| view.put_group(row));
         rows.servers.into_iter().for_each(|row| view.put_server(row));
         rows.terms.into_iter().for_each(|row| view.term = Some(row));
+        rows.rebalances.into_iter().for_each(|row| view.put_rebalance(row));
+        rows.drills.into_iter().for_each(|row| view.put_drill(row));
         rows.revoked_agents.into_iter().for_each(|row| view.put_revoked_agent(row));
         rows.agents.into_iter().for_each(|row| view.put_agent(row));
         rows.credentials.into_iter().for_each(|row| view.put_credential(row));
@@ -72,6 +77,14 @@ impl View {
         };
         out_of.remove(&row.name);
         into.insert(row.name.clone(), row);
+    }
+
+    pub(super) fn put_rebalance(&mut self, row: Arc<RebalanceRow>) {
+        self.rebalance = Some(row).filter(|row| !row.agents.is_empty());
+    }
+
+    pub(super) fn put_drill(&mut self, row: Arc<DrillRow>) {
+        self.drill = Some(row).filter(|row| row.ended_at.is_none());
     }
 
     pub(super) fn put_agent(&mut self, row: Arc<AgentRow>) {

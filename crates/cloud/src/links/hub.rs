@@ -43,6 +43,8 @@ pub(super) struct Attachment {
     pub taken_up: bool,
     pub heard_at: Instant,
     pub beaten_at: Instant,
+    /// When it arrived, or was last asked to try the other servers.
+    pub proved_at: Instant,
     pub hold: Option<Hold>,
     /// When it said that it had moved to another server.
     pub moved_at: Option<Instant>,
@@ -162,6 +164,7 @@ impl Session {
             taken_up: false,
             heard_at: Instant::now(),
             beaten_at: Instant::now(),
+            proved_at: Instant::now(),
             moved_at: None,
             briefing: Briefing::new(list),
             facts,
@@ -230,6 +233,7 @@ impl Drop for Session {
 
 pub(super) fn tidy_report(mut report: Report) -> Report {
     report.unreachable.truncate(16);
+    report.reached.truncate(1_000);
     report.unreachable.iter_mut().for_each(|failure| failure.error = one_line(&failure.error, 200));
     report
 }

@@ -5,6 +5,7 @@ mod brief;
 mod enrol;
 mod greet;
 mod hub;
+mod prove;
 mod record;
 mod steer;
 

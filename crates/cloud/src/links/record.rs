@@ -70,6 +70,7 @@ fn needs_recording<'a>(view: &'a View, facts: &Facts) -> Option<&'a Arc<AgentRow
             link.end.is_some()
                 || link.pinned != facts.report.pinned
                 || link.unreachable != facts.report.unreachable
+                || link.reached != facts.report.reached
                 || link.ordered_at != facts.ordered_at
         }
         // A link that came and went unrecorded is better left out than written over a later one.
@@ -103,6 +104,7 @@ impl Draft<'_> {
             address: facts.address,
             pinned: facts.report.pinned,
             unreachable: facts.report.unreachable,
+            reached: facts.report.reached,
             ordered_at: facts.ordered_at,
             end: facts.end.map(|end| LinkEnd {
                 at: self.now,

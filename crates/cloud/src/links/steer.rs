@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use roost_engine::steering::{Pacer, Standing, destinations, order_retry};
 use roost_link::{AGENT_SILENCE, Arrival, SERVER_BEAT, SERVER_SILENCE, ServerFrame};
-use roost_model::{MoveCause, ServerName, Time};
+use roost_model::{MoveCause, Pace, ServerName, Time};
 use roost_store::{AgentRow, Duty, Life, ServerRow};
 
 use super::hub::{Attachment, End};
@@ -28,6 +28,12 @@ pub(super) struct Hold {
     failures: u32,
 }
 
+/// The moves of a drain or a rebalance that has a rate queue apart, so that they hold no others up.
+struct Pacers {
+    usual: Pacer,
+    metered: Pacer,
+}
+
 /// What one round knows of the servers.
 struct Survey<'a> {
     view: &'a View,
@@ -38,6 +44,25 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
+    /// The pace that an operator has set for an agent's move. Nothing holds up a server that is stopping.
+    fn pace(&self, agent: &AgentRow) -> Pace {
+        match (self.leaving, self.view.servers.get(self.here).map(|own| &own.duty)) {
+            (Some(MoveCause::Drain), Some(Duty::Draining { pace, .. })) => *pace,
+            (Some(_), _) => Pace::default(),
+            (None, _) => self.view.rebalance_pace(agent).unwrap_or_default(),
+        }
+    }
+
+    /// This server's part of a rate, in agents a second. A rebalance's is for the whole cloud, and is
+    /// shared by how many each server has yet to send.
+    fn share_of(&self, per_minute: u32, waiting_here: usize) -> f64 {
+        let elsewhere = match self.leaving {
+            Some(_) => 0,
+            None => self.view.unbalanced().filter(|(_, link)| link.server != *self.here).count(),
+        };
+        f64::from(per_minute) / 60.0 * waiting_here as f64 / (waiting_here + elsewhere) as f64
+    }
+
     /// Where an agent should go, with the revision of each server's row.
     fn targets(&self, agent: &AgentRow) -> Vec<(ServerName, i64)> {
         let standing =
@@ -51,14 +76,15 @@ impl Survey<'_> {
 
 impl Cloud {
     pub(crate) async fn keep_steering(self: Arc<Self>) {
-        let mut pacer = Pacer::new(self.settings.timing.move_wave, self.settings.timing.move_rate);
+        let pacer = || Pacer::new(self.settings.timing.move_wave, self.settings.timing.move_rate);
+        let mut pacers = Pacers { usual: pacer(), metered: pacer() };
         loop {
             tokio::time::sleep(SLOT).await;
-            self.steer(&mut pacer);
+            self.steer(&mut pacers);
         }
     }
 
-    fn steer(&self, pacer: &mut Pacer) {
+    fn steer(&self, pacers: &mut Pacers) {
         // Locked first, so that no link is newer than the view that it is steered by.
         let mut attachments = self.hub.lock();
         let view = self.view();
@@ -82,7 +108,7 @@ impl Cloud {
             keep
         });
 
-        let mut due = Vec::new();
+        let (mut usual, mut metered, mut per_minute) = (Vec::new(), Vec::new(), None);
         for attachment in attachments.values_mut().filter(|attachment| attachment.outbox.is_some())
         {
             let Some(agent) = view.agents.get(&attachment.facts.agent) else { continue };
@@ -92,13 +118,23 @@ impl Cloud {
             if targets.is_empty() {
                 is_news |= attachment.facts.ordered_at.take().is_some();
             } else if healthy && attachment.hold.as_ref().is_none_or(|hold| hold.until <= now) {
-                due.push((attachment, agent, targets));
+                match survey.pace(agent) {
+                    Pace { paused: true, .. } => {}
+                    Pace { per_minute: None, .. } => usual.push((attachment, agent, targets)),
+                    pace => {
+                        per_minute = pace.per_minute;
+                        metered.push((attachment, agent, targets));
+                    }
+                }
             }
         }
 
-        let admitted =
-            pacer.admit(self.vitals.uptime(), due.len(), leaving == Some(MoveCause::Shutdown));
-        for (attachment, agent, targets) in due.into_iter().take(admitted) {
+        let uptime = self.vitals.uptime();
+        let hurry = (leaving == Some(MoveCause::Shutdown)).then_some(f64::INFINITY);
+        let rate = per_minute.map(|rate| survey.share_of(rate, metered.len()));
+        usual.truncate(pacers.usual.admit(uptime, usual.len(), hurry));
+        metered.truncate(pacers.metered.admit(uptime, metered.len(), rate));
+        for (attachment, agent, targets) in usual.into_iter().chain(metered) {
             let reassigned = attachment.first_primary.as_ref() != agent.failover_list.first();
             let cause =
                 leaving.unwrap_or(if reassigned { MoveCause::Reassigned } else { MoveCause::Home });

@@ -73,6 +73,9 @@ impl Cloud {
         cloud.spawn(Self::keep_house);
         cloud.spawn(Self::keep_steering);
         cloud.spawn(Self::keep_recording);
+        cloud.spawn(Self::keep_proving);
+        cloud.spawn(Self::keep_closing_rebalances);
+        cloud.spawn(Self::keep_drilling);
         cloud.spawn(Self::keep_storing);
         cloud.spawn(Self::keep_monitoring);
         cloud.spawn(Self::keep_alerting);
@@ -142,6 +145,7 @@ impl Cloud {
             started_endpoint: self.settings.endpoint.clone(),
             group_id: None,
             weight: *weight,
+            capacity: self.settings.capacity.or(known.as_ref().and_then(|known| known.capacity)),
             duty: Duty::Normal,
             life: Life::Up,
             since: draft.now,

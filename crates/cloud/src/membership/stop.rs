@@ -27,7 +27,7 @@ impl Cloud {
 
         let own = self.ledger.store().incarnation();
         let mut draft = self.begin(self.name().as_str()).await?;
-        let last = draft.transaction.take_heartbeat(own).await?.map(|row| row.pulse());
+        let last = draft.take_heartbeat(own).await?.map(|row| row.pulse());
         let stopped = draft.conclude(|draft| {
             if let Some(server) =
                 draft.view.incarnation(own).filter(|server| server.is_alive()).cloned()

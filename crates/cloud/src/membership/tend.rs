@@ -124,8 +124,9 @@ impl Cloud {
     }
 
     fn is_drained(&self, view: &View, own: &ServerRow) -> bool {
-        let progress = view.drain_of(own, self.ledger.now(), self.settings.timing.agent_grace);
-        progress.is_some_and(|drain| drain.moved == drain.total) && self.hub.attached() == 0
+        let drain = view.drain_of(own, self.ledger.now(), self.settings.timing.agent_grace);
+        drain.is_some_and(|drain| drain.progress.moved == drain.progress.total)
+            && self.hub.attached() == 0
     }
 
     fn finish_drain(&self, draft: &mut Draft, own: ServerRow) {

@@ -88,7 +88,7 @@ impl Cloud {
     async fn record_verdict(&self, verdict: Verdict<Incarnation>) -> Result<(), Problem> {
         self.ledger.store().evict(verdict.subject, verdict.counter).await?;
         let mut draft = self.begin(self.name().as_str()).await?;
-        let heartbeat = draft.transaction.take_heartbeat(verdict.subject).await?;
+        let heartbeat = draft.take_heartbeat(verdict.subject).await?;
         draft
             .conclude(|draft| {
                 // The compare-and-set: if it has beaten since, nothing is written and all rolls back.

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use roost_model::action::Action;
-use roost_model::{AgentName, Caller, EventKind, Outcome, Problem};
+use roost_model::words::few_or_count;
+use roost_model::{AgentName, Caller, ChangeOptions, EventKind, Outcome, Problem, Proposed};
 
-use super::{few_or_count, unchanged};
+use super::unchanged;
 use crate::Cloud;
 use crate::ledger::Subject;
 
@@ -15,13 +16,14 @@ impl Cloud {
         &self,
         caller: &Caller,
         names: &[AgentName],
-    ) -> Result<Outcome, Problem> {
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Outcome>, Problem> {
         Action::RemoveAgents.allow(caller.role)?;
         let names: Vec<_> = BTreeSet::from_iter(names).into_iter().collect();
-        if names.is_empty() {
-            return Ok(unchanged("No agent was named, so none was removed."));
-        }
-        self.change_for(caller, |draft| {
+        self.propose(caller, options, |draft| {
+            if names.is_empty() {
+                return Ok(unchanged("No agent was named, so none was removed."));
+            }
             for name in &names {
                 let agent = draft.view.agent(name)?.clone();
                 draft.note(Subject::Agent(name), "enrolment", Some("enrolled"), Some("revoked"));

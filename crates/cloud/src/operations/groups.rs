@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use roost_model::action::Action;
-use roost_model::words::{count, list};
+use roost_model::words::{count, few_or_count, list};
 use roost_model::{
-    Assignment, Caller, EventKind, Group, GroupName, Members, Outcome, Problem, Regrouping,
+    Assignment, Caller, ChangeOptions, EventKind, Group, GroupName, Members, Outcome, Problem,
+    Proposed, Regrouping,
 };
 use roost_store::{AgentRow, GroupRow, ServerRow};
 use uuid::Uuid;
 
-use super::{few_or_count, unchanged};
+use super::unchanged;
 use crate::Cloud;
 use crate::ledger::{Draft, Subject, View};
 
@@ -54,21 +55,13 @@ impl Cloud {
         &self,
         caller: &Caller,
         name: &GroupName,
-    ) -> Result<Outcome, Problem> {
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Outcome>, Problem> {
         Action::ChangeGroups.allow(caller.role)?;
-        self.change_for(caller, |draft| {
+        self.propose(caller, options, |draft| {
             let (view, group) = (&draft.view, draft.view.group(name)?.clone());
-            let members = Members {
-                agents: view
-                    .agents
-                    .values()
-                    .filter(|a| a.group_id == Some(group.id))
-                    .map(|a| a.name.clone())
-                    .collect(),
-                servers: view.describe_group(name)?.servers,
-            };
+            let (members, mut origins) = (view.members_of(group.id), Origins::new());
             draft.note(Subject::Group(name), "name", Some(name), None);
-            let mut origins = Origins::new();
             assign(draft, &Assignment { group: None, members }, &mut origins)?;
             draft.put_group(GroupRow { deleted: true, ..group });
             if !origins.is_empty() {
@@ -84,43 +77,20 @@ impl Cloud {
         &self,
         caller: &Caller,
         Regrouping { assignments }: Regrouping,
-    ) -> Result<Outcome, Problem> {
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Outcome>, Problem> {
         Action::ChangeGroups.allow(caller.role)?;
-        check_unambiguous(&assignments)?;
-        self.change_for(caller, |draft| {
-            let mut origins = Origins::new();
-            let mut deeds = Vec::new();
-            for assignment in &assignments {
-                let Members { agents, servers } = assign(draft, assignment, &mut origins)?;
-                let who = [few_or_count(&servers, "server"), few_or_count(&agents, "agent")];
-                let who = who
-                    .into_iter()
-                    .filter(|part| !part.is_empty())
-                    .collect::<Vec<_>>()
-                    .join(" and ");
-                if !who.is_empty() {
-                    deeds.push(format!(
-                        "{who} to {}",
-                        assignment.group.as_ref().map_or("no group", GroupName::as_str)
-                    ));
-                }
-            }
-            if deeds.is_empty() {
-                return Ok(unchanged("They are already there, so nothing changed."));
-            }
-            draft.replan();
-            let assignments =
-                origins.into_iter().map(|(group, members)| Assignment { group, members }).collect();
-            let outcome = draft.outcome(EventKind::MembersMoved, format!("Moved {}.", list(deeds)));
-            Ok(Outcome { undo: Some(Regrouping { assignments }), ..outcome })
-        })
-        .await
+        self.propose(caller, options, |draft| draft.regroup(&assignments)).await
     }
 
     /// Plans every list again.
-    pub async fn rebalance(&self, caller: &Caller) -> Result<Outcome, Problem> {
+    pub async fn rebalance(
+        &self,
+        caller: &Caller,
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Outcome>, Problem> {
         Action::Rebalance.allow(caller.role)?;
-        self.change_for(caller, |draft| {
+        self.propose(caller, options, |draft| {
             Ok(match draft.replan() {
                 0 => unchanged("Nothing needs to move: every failover list is already as the planner would make it."),
                 lists => draft.outcome(EventKind::Rebalanced, format!("Rebalanced {}.", count(lists, "failover list"))),
@@ -130,7 +100,42 @@ impl Cloud {
     }
 }
 
+impl View {
+    pub(super) fn members_of(&self, group: Uuid) -> Members {
+        let agents = self.agents.values().filter(|agent| agent.group_id == Some(group));
+        let servers = self.servers.values().filter(|server| server.group_id == Some(group));
+        Members {
+            agents: agents.map(|agent| agent.name.clone()).collect(),
+            servers: servers.map(|server| server.name.clone()).collect(),
+        }
+    }
+}
+
 impl Draft<'_> {
+    /// Moves members between groups and plans again, as one event.
+    pub(super) fn regroup(&mut self, assignments: &[Assignment]) -> Result<Outcome, Problem> {
+        check_unambiguous(assignments)?;
+        let mut origins = Origins::new();
+        let mut deeds = Vec::new();
+        for assignment in assignments {
+            let Members { agents, servers } = assign(self, assignment, &mut origins)?;
+            let who = [few_or_count(&servers, "server"), few_or_count(&agents, "agent")];
+            let who: Vec<_> = who.into_iter().filter(|part| !part.is_empty()).collect();
+            if !who.is_empty() {
+                let group = assignment.group.as_ref().map_or("no group", GroupName::as_str);
+                deeds.push(format!("{} to {group}", who.join(" and ")));
+            }
+        }
+        if deeds.is_empty() {
+            return Ok(unchanged("They are already there, so nothing changed."));
+        }
+        self.replan();
+        let assignments =
+            origins.into_iter().map(|(group, members)| Assignment { group, members }).collect();
+        let outcome = self.outcome(EventKind::MembersMoved, format!("Moved {}.", list(deeds)));
+        Ok(Outcome { undo: Some(Regrouping { assignments }), ..outcome })
+    }
+
     /// The id of the group of that name, which is made if there is none.
     pub(crate) fn group_or_new(&mut self, name: &GroupName) -> Uuid {
         if let Ok(group) = self.view.group(name) {
@@ -145,7 +150,11 @@ impl Draft<'_> {
 }
 
 /// Searches ignore case, so two groups whose names differ only in case could not be told apart.
-fn check_free(view: &View, name: &GroupName, except: Option<Uuid>) -> Result<(), Problem> {
+pub(super) fn check_free(
+    view: &View,
+    name: &GroupName,
+    except: Option<Uuid>,
+) -> Result<(), Problem> {
     let clashes = |group: &&GroupRow| {
         Some(group.id) != except && group.name.as_str().eq_ignore_ascii_case(name.as_str())
     };

@@ -1,11 +1,15 @@
 //! What operators do. Each use case checks the caller's role, decides under the lock, and commits once.
 
 mod agents;
+mod configuration;
 mod groups;
 mod history;
+mod import;
 mod master;
+mod migration;
 mod queries;
 mod servers;
+mod sheet;
 
 use roost_model::{Outcome, Problem};
 
@@ -25,13 +29,4 @@ pub(crate) fn reason(given: Option<&str>) -> Result<Option<String>, Problem> {
 /// The outcome of a request that found nothing to do.
 fn unchanged(summary: &str) -> Outcome {
     Outcome { summary: summary.to_owned(), event: None, moved: 0, undo: None }
-}
-
-/// Names a few things and counts many: "web-01 and web-02", "40 agents".
-fn few_or_count(names: &[impl std::fmt::Display], noun: &str) -> String {
-    if names.len() <= 3 {
-        roost_model::words::list(names)
-    } else {
-        roost_model::words::count(names.len(), noun)
-    }
 }

@@ -1,10 +1,10 @@
 //! Editing, draining and removing servers, and their maintenance.
 
 use roost_model::action::{self, Action};
-use roost_model::words::count;
+use roost_model::words::{count, list};
 use roost_model::{
-    Caller, DrainRequest, Endpoint, EventKind, FailoverCause, Intent, Maintenance, Mode, Outcome,
-    Problem, Server, ServerName, ServerPatch, Time,
+    Caller, ChangeOptions, DrainRequest, Endpoint, EventKind, FailoverCause, Intent, Maintenance,
+    Mode, Outcome, Pace, Problem, Proposed, Server, ServerName, ServerPatch, Time,
 };
 use roost_store::{Duty, ServerRow};
 
@@ -17,7 +17,8 @@ impl Cloud {
         caller: &Caller,
         name: &ServerName,
         patch: ServerPatch,
-    ) -> Result<Server, Problem> {
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Server>, Problem> {
         if patch.mode.is_some() { Action::ChangeMode } else { Action::EditServer }
             .allow(caller.role)?;
         if patch.mode != Some(Intent::Maintenance)
@@ -27,16 +28,20 @@ impl Cloud {
                 "A reason or an expected end goes with \"mode\": \"maintenance\".",
             ));
         }
-        self.change_for(caller, |draft| {
-            edit(draft, name, &patch)?;
+        self.propose(caller, options, |draft| {
+            let edit = edit(draft, name, &patch)?;
+            if edit.is_reweighed {
+                draft.replan();
+            }
+            edit.record(draft, name);
             match patch.mode {
                 Some(Intent::Maintenance) => self.enter_maintenance(draft, name, &patch),
                 Some(Intent::Normal) => return_to_normal(draft, name),
                 None => Ok(()),
             }
         })
-        .await?;
-        self.server(name)
+        .await?
+        .try_map(|()| self.server(name))
     }
 
     pub async fn drain_server(
@@ -44,29 +49,32 @@ impl Cloud {
         caller: &Caller,
         name: &ServerName,
         request: DrainRequest,
-    ) -> Result<Server, Problem> {
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Server>, Problem> {
         Action::ChangeMode.allow(caller.role)?;
-        self.change_for(caller, |draft| {
+        self.propose(caller, options, |draft| {
             let server = self.permitted(draft, name, action::drain)?;
             let then =
                 self.maintenance(draft, None, request.reason.as_deref(), request.expected_end)?;
             let (total, reason) = (draft.view.open_links(&server), then.reason.clone());
-            draft.put_server(ServerRow { duty: Duty::Draining { then, total }, ..server });
+            let pace = Pace::default().at(request.per_minute.or(options.per_minute));
+            draft.put_server(ServerRow { duty: Duty::Draining { then, total, pace }, ..server });
             draft.note(Subject::Server(name), "drain", None, Some(count(total, "agent")));
             draft.event(EventKind::DrainStarted, format!("{name} began to drain.")).reason = reason;
             Ok(())
         })
-        .await?;
-        self.server(name)
+        .await?
+        .try_map(|()| self.server(name))
     }
 
     pub async fn remove_server(
         &self,
         caller: &Caller,
         name: &ServerName,
-    ) -> Result<Outcome, Problem> {
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Outcome>, Problem> {
         Action::RemoveServer.allow(caller.role)?;
-        self.change_for(caller, |draft| {
+        self.propose(caller, options, |draft| {
             let server = self.permitted(draft, name, action::remove_server)?;
             draft.note(Subject::Server(name), "mode", Some(server.mode()), None);
             let server = draft.next_stint(server);
@@ -79,7 +87,7 @@ impl Cloud {
     }
 
     /// Asks one of the model's rules about a server, and returns its row if the rule allows.
-    fn permitted(
+    pub(crate) fn permitted(
         &self,
         draft: &Draft,
         name: &ServerName,
@@ -184,9 +192,28 @@ pub(crate) fn return_to_normal(draft: &mut Draft, name: &ServerName) -> Result<(
     Ok(())
 }
 
-fn edit(draft: &mut Draft, name: &ServerName, patch: &ServerPatch) -> Result<(), Problem> {
+/// What was edited of a server, for the event that tells of it.
+pub(super) struct Edit {
+    news: Vec<String>,
+    pub is_reweighed: bool,
+}
+
+impl Edit {
+    pub fn record(self, draft: &mut Draft, name: &ServerName) {
+        if !self.news.is_empty() {
+            draft.event(EventKind::ServerEdited, format!("{name} now has {}.", list(self.news)));
+        }
+    }
+}
+
+pub(super) fn edit(
+    draft: &mut Draft,
+    name: &ServerName,
+    patch: &ServerPatch,
+) -> Result<Edit, Problem> {
     let before = ServerRow::clone(draft.view.server(name)?);
     let weight = patch.weight.unwrap_or(before.weight);
+    let capacity = patch.capacity.or(before.capacity).filter(|capacity| *capacity > 0);
     let endpoint = Endpoint {
         address: patch.address.clone().unwrap_or_else(|| before.endpoint.address.clone()),
         port: patch.port.unwrap_or(before.endpoint.port),
@@ -206,15 +233,16 @@ fn edit(draft: &mut Draft, name: &ServerName, patch: &ServerPatch) -> Result<(),
         draft.note(Subject::Server(name), "weight", Some(before.weight), Some(weight));
         edits.push(format!("the weight {weight}"));
     }
-    if !edits.is_empty() {
-        let reweighed = weight != before.weight;
-        draft.put_server(ServerRow { endpoint, weight, ..before });
-        if reweighed {
-            draft.replan();
-        }
-        draft.event(EventKind::ServerEdited, format!("{name} now has {}.", edits.join(" and ")));
+    if capacity != before.capacity {
+        draft.note(Subject::Server(name), "capacity", before.capacity, capacity);
+        edits
+            .push(capacity.map_or("no capacity".to_owned(), |most| format!("the capacity {most}")));
     }
-    Ok(())
+    let is_reweighed = weight != before.weight;
+    if !edits.is_empty() {
+        draft.put_server(ServerRow { endpoint, weight, capacity, ..before });
+    }
+    Ok(Edit { news: edits, is_reweighed })
 }
 
 impl View {

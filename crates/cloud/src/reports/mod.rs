@@ -4,5 +4,7 @@
 mod agents;
 mod availability;
 mod history;
+mod migration;
 mod overview;
+mod reachability;
 mod servers;

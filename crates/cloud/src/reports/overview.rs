@@ -1,5 +1,6 @@
 //! The cloud at a glance, and this server's own status.
 
+use roost_engine::forecast;
 use roost_engine::health::{self, Facts, Health};
 use roost_model::{
     AgentCounts, AgentState, Alternative, Connections, Mode, Overview, Pulse, ServerCounts,
@@ -40,7 +41,7 @@ impl Cloud {
         let view = self.view();
         droppers.retain(|agent| view.agents.contains_key(agent));
         let (servers, groups) = (self.describe_servers(&view), view.describe_groups());
-        let (mut agents, mut conflicts) = (AgentCounts::default(), 0);
+        let (mut agents, mut conflicts, mut without_fallback) = (AgentCounts::default(), 0, 0);
         for seen in self.fleet(&view) {
             *match seen.state {
                 AgentState::Home => &mut agents.home,
@@ -49,6 +50,8 @@ impl Cloud {
                 AgentState::Down => &mut agents.down,
             } += 1;
             conflicts += usize::from(seen.conflict());
+            let second = seen.row.failover_list.get(1);
+            without_fallback += seen.unreachable().filter(|u| Some(&u.server) == second).count();
         }
         let connections = Connections {
             open: view
@@ -60,6 +63,7 @@ impl Cloud {
             limit: self.connection_limit,
         };
 
+        let resilience = forecast::resilience(&view.scene());
         let Health { severity, headline, findings } = health::assess(&Facts {
             now: self.ledger.now(),
             servers: &servers,
@@ -68,6 +72,9 @@ impl Cloud {
             droppers: &droppers,
             database_lost_at: self.database_lost_at(),
             agents,
+            resilience: &resilience,
+            rebalance: view.describe_rebalance(self.ledger.now()).as_ref(),
+            without_fallback,
             conflicts,
             connections,
         });
@@ -84,6 +91,7 @@ impl Cloud {
             servers,
             agents,
             group_count: groups.len(),
+            resilience,
             connections,
         }
     }

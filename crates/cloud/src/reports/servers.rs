@@ -9,12 +9,10 @@ use roost_model::{
 use roost_store::{Duty, GroupRow, ServerRow};
 
 use super::agents::Seen;
+use super::migration::progress;
 use crate::Cloud;
 use crate::ledger::View;
 use crate::work::RATE_WINDOW;
-
-/// An agent that was told to move this long ago, and has not, is a straggler.
-const STRAGGLING: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Default)]
 struct Load {
@@ -89,6 +87,7 @@ impl Cloud {
                 master: view.master() == Some(&row.name),
                 group: view.group_name(row.group_id).cloned(),
                 weight: row.weight,
+                capacity: row.capacity,
                 version: row.version.clone(),
                 host: row.host.clone(),
                 agent_count: load.connected,
@@ -135,29 +134,17 @@ impl View {
     /// How far a server's drain has come. An agent that went silent during it has not moved: it holds
     /// the drain up until it is seen elsewhere or, after `grace`, called down.
     pub(crate) fn drain_of(&self, server: &ServerRow, now: Time, grace: Duration) -> Option<Drain> {
-        let Duty::Draining { then, total } = &server.duty else { return None };
-        let (mut moving, mut remaining, mut stragglers) = (0, 0, Vec::new());
-        for (agent, link) in self.links().filter(|(_, link)| link.server == server.name) {
-            let told_at = match link.end {
-                Some(end) if end.stopped || end.at < then.since || now.since(end.at) >= grace => {
-                    continue;
-                }
-                Some(end) => link.ordered_at.or(Some(end.at)),
-                None => link.ordered_at,
-            };
-            *(if told_at.is_some() { &mut moving } else { &mut remaining }) += 1;
-            if told_at.is_some_and(|at| now.since(at) >= STRAGGLING) && stragglers.len() < 100 {
-                stragglers.push(agent.name.clone());
-            }
-        }
-        let total = (*total).max(moving + remaining);
+        let Duty::Draining { then, total, pace } = &server.duty else { return None };
+        let own = self.links().filter(|(_, link)| link.server == server.name);
+        let waiting = own.filter_map(|(agent, link)| match link.end {
+            Some(end) if end.stopped || end.at < then.since || now.since(end.at) >= grace => None,
+            Some(end) => Some((agent, link.ordered_at.or(Some(end.at)))),
+            None => Some((agent, link.ordered_at)),
+        });
         Some(Drain {
             maintenance: then.clone(),
-            total,
-            moved: total - moving - remaining,
-            moving,
-            remaining,
-            stragglers,
+            pace: *pace,
+            progress: progress(*total, waiting, now),
         })
     }
 }

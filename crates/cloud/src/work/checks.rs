@@ -93,19 +93,10 @@ impl Cloud {
         Action::ChangeChecks.allow(caller.role)?;
         let spec = CheckSpec::from_fields(definition)?;
         self.change_for(caller, |draft| {
-            let before = draft.view.check(name).ok().cloned();
-            if before.is_some() && only_new {
+            if only_new && draft.view.check(name).is_ok() {
                 return Err(Problem::name_taken("check", name));
             }
-            check_room(&draft.view, name, spec.runs_on)?;
-            let group = spec
-                .group
-                .as_ref()
-                .map(|group| draft.view.group(group))
-                .transpose()
-                .map_err(|_| Problem::of_field("group", "names no affinity group"))?;
-            let (group_id, spec) = (group.map(|group| group.id), CheckSpec { group: None, ..spec });
-            draft.save_check(before.as_ref(), &CheckFields { name: name.clone(), spec, group_id })
+            draft.define_check(name, spec)
         })
         .await?;
         self.check(name).await
@@ -118,13 +109,7 @@ impl Cloud {
         name: &CheckName,
     ) -> Result<Outcome, Problem> {
         Action::ChangeChecks.allow(caller.role)?;
-        self.change_for(caller, |draft| {
-            let check = draft.view.check(name)?.clone();
-            draft.note_fields(name, Some(&check.fields.spec), None);
-            draft.author::<CheckFields>(check.id, None)?;
-            Ok(draft.outcome(EventKind::CheckDeleted, format!("Deleted the check {name}.")))
-        })
-        .await
+        self.change_for(caller, |draft| draft.delete_check(name)).await
     }
 }
 
@@ -146,6 +131,30 @@ fn check_room(view: &View, name: &CheckName, runs_on: RunsOn) -> Result<(), Prob
 }
 
 impl Draft<'_> {
+    pub(crate) fn define_check(
+        &mut self,
+        name: &CheckName,
+        spec: CheckSpec,
+    ) -> Result<(), Problem> {
+        let before = self.view.check(name).ok().cloned();
+        check_room(&self.view, name, spec.runs_on)?;
+        let group = spec
+            .group
+            .as_ref()
+            .map(|group| self.view.group(group))
+            .transpose()
+            .map_err(|_| Problem::of_field("group", "names no affinity group"))?;
+        let (group_id, spec) = (group.map(|group| group.id), CheckSpec { group: None, ..spec });
+        self.save_check(before.as_ref(), &CheckFields { name: name.clone(), spec, group_id })
+    }
+
+    pub(crate) fn delete_check(&mut self, name: &CheckName) -> Result<Outcome, Problem> {
+        let check = self.view.check(name)?.clone();
+        self.note_fields(name, Some(&check.fields.spec), None);
+        self.author::<CheckFields>(check.id, None)?;
+        Ok(self.outcome(EventKind::CheckDeleted, format!("Deleted the check {name}.")))
+    }
+
     fn save_check(
         &mut self,
         before: Option<&StoredCheck>,

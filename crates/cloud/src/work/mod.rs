@@ -10,3 +10,4 @@ mod reports;
 pub(crate) use self::checks::StoredCheck;
 pub(crate) use self::intake::{Inbox, Parcel, RATE_WINDOW};
 pub(crate) use self::monitors::Observations;
+pub(crate) use self::reports::ledger_of;

@@ -9,7 +9,7 @@ use roost_model::{
     DeliveryLedger, MonitorChange, Observation, Page, Paging, Problem, ResultQuery, SearchQuery,
     StatusCounts,
 };
-use roost_store::{AgentRow, LatestRow, MonitorChangeRow};
+use roost_store::{AgentRow, LatestRow, MonitorChangeRow, StreamRow};
 
 use super::StoredCheck;
 use crate::Cloud;
@@ -191,28 +191,32 @@ impl Cloud {
 
     pub async fn delivery_ledger(&self, agent: &AgentName) -> Result<DeliveryLedger, Problem> {
         self.view().agent(agent)?;
-        let streams = self.ledger.store().streams(agent).await?;
-        let mut ledger = DeliveryLedger {
-            as_of: streams.iter().map(|row| row.heard_at).max(),
-            ..Default::default()
-        };
-        for row in streams {
-            let waiting = row.last_seq.saturating_sub(row.mark);
-            // Each delivery tells of every unfinished stream, so one that the last left out went with its spool.
-            let abandoned = if Some(row.heard_at) == ledger.as_of { 0 } else { waiting };
-            ledger.produced += (row.last_seq + 1).saturating_sub(row.first_seq);
-            ledger.stored += (row.mark + 1).saturating_sub(row.first_seq + row.dropped);
-            ledger.spooled += waiting - abandoned;
-            ledger.dropped += row.dropped + abandoned;
-            ledger.last_drop =
-                ledger.last_drop.max(row.dropped_at).max((abandoned > 0).then_some(row.heard_at));
-        }
-        Ok(ledger)
+        Ok(ledger_of(&self.ledger.store().streams(agent).await?))
     }
 
     pub async fn database_size(&self) -> Result<DatabaseSize, Problem> {
         Ok(self.ledger.store().size().await?)
     }
+}
+
+/// The account of all of one agent's streams.
+pub(crate) fn ledger_of(streams: &[StreamRow]) -> DeliveryLedger {
+    let mut ledger = DeliveryLedger {
+        as_of: streams.iter().map(|row| row.heard_at).max(),
+        ..Default::default()
+    };
+    for row in streams {
+        let waiting = row.last_seq.saturating_sub(row.mark);
+        // Each delivery tells of every unfinished stream, so one that the last left out went with its spool.
+        let abandoned = if Some(row.heard_at) == ledger.as_of { 0 } else { waiting };
+        ledger.produced += (row.last_seq + 1).saturating_sub(row.first_seq);
+        ledger.stored += (row.mark + 1).saturating_sub(row.first_seq + row.dropped);
+        ledger.spooled += waiting - abandoned;
+        ledger.dropped += row.dropped + abandoned;
+        ledger.last_drop =
+            ledger.last_drop.max(row.dropped_at).max((abandoned > 0).then_some(row.heard_at));
+    }
+    ledger
 }
 
 impl View {

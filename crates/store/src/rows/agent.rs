@@ -48,6 +48,9 @@ pub struct Link {
     pub fled: Option<(ServerName, i64)>,
     pub pinned: bool,
     pub unreachable: Vec<Unreachable>,
+    /// The servers that answered at its last try.
+    #[serde(default)]
+    pub reached: Vec<ServerName>,
     /// When it was first told to move on, if it has yet to.
     pub ordered_at: Option<Time>,
     pub end: Option<LinkEnd>,

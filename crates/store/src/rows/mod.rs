@@ -3,6 +3,7 @@
 mod access;
 mod agent;
 mod alerts;
+mod rehearsal;
 mod server;
 mod work;
 
@@ -13,6 +14,7 @@ use uuid::Uuid;
 pub use self::access::*;
 pub use self::agent::*;
 pub use self::alerts::*;
+pub use self::rehearsal::*;
 pub use self::server::*;
 pub use self::work::*;
 use crate::column::json_column;

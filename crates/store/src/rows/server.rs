@@ -4,8 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use roost_model::{
-    ClockStep, Endpoint, Evidence, FailoverCause, Maintenance, Mode, Pulse, ServerName, TermCause,
-    Time, Weight,
+    ClockStep, Endpoint, Evidence, FailoverCause, Maintenance, Mode, Pace, Pulse, ServerName,
+    TermCause, Time, Weight,
 };
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -39,6 +39,7 @@ record! {
         pub started_endpoint: Endpoint,
         pub group_id: Option<Uuid>,
         pub weight: Weight,
+        pub capacity: Option<u32>,
         pub duty: Duty,
         pub life: Life,
         /// When its mode last changed.
@@ -67,7 +68,12 @@ record! {
 #[serde(rename_all = "snake_case")]
 pub enum Duty {
     Normal,
-    Draining { then: Maintenance, total: usize },
+    Draining {
+        then: Maintenance,
+        total: usize,
+        #[serde(default)]
+        pace: Pace,
+    },
     Maintenance(Maintenance),
 }
 

@@ -1,0 +1,56 @@
+//! The configuration as one document, and membership from a spreadsheet.
+
+use axum::Json;
+use roost_model::{Applied, ChangeOptions, Configuration, Outcome, Proposed};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::error::Answer;
+use crate::extract::{Body, Here, Query, Upload, Who};
+
+pub fn routes() -> Routes {
+    Routes::default().routes(routes!(export, apply)).routes(routes!(import))
+}
+
+/// Read groups, membership, weights, checks and rules as one document
+#[utoipa::path(
+    get, path = "/configuration", tag = "configuration",
+    responses((status = 200, body = Configuration))
+)]
+async fn export(cloud: Here, _: Who) -> Answer<Configuration> {
+    Ok(Json(cloud.configuration()))
+}
+
+/// Make the cloud agree with a document, all or nothing
+#[utoipa::path(
+    put, path = "/configuration", tag = "configuration",
+    params(ChangeOptions),
+    request_body = Configuration,
+    responses((status = 200, body = Proposed<Applied>))
+)]
+async fn apply(
+    cloud: Here,
+    Who(caller): Who,
+    Query(options): Query<ChangeOptions>,
+    Body(wanted): Body<Configuration>,
+) -> Answer<Proposed<Applied>> {
+    Ok(Json(cloud.apply(&caller, &wanted, &options).await?))
+}
+
+/// Move agents into groups, from a CSV file with the columns agent and group
+///
+/// Unknown groups are created. A refusal has an error for each line at fault.
+#[utoipa::path(
+    post, path = "/imports", tag = "configuration",
+    params(ChangeOptions),
+    request_body(content = String, content_type = "text/csv"),
+    responses((status = 200, body = Proposed<Outcome>))
+)]
+async fn import(
+    cloud: Here,
+    Who(caller): Who,
+    Query(options): Query<ChangeOptions>,
+    Upload(file): Upload,
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(cloud.import(&caller, &file, &options).await?))
+}

@@ -1,0 +1,228 @@
+//! The configuration as one document: reading it out, and making the cloud agree with one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+
+use roost_model::action::Action;
+use roost_model::words::{count, list};
+use roost_model::{
+    Applied, Assignment, Caller, ChangeOptions, CheckSpec, Configuration, EventKind,
+    GroupConfiguration, Members, Outcome, Problem, Proposed, Rule, RuleName, RuleSpec, Secret,
+    ServerConfiguration, ServerPatch,
+};
+use roost_store::GroupRow;
+use serde_json::{Map, Value};
+
+use super::groups::check_free;
+use super::servers::edit;
+use super::unchanged;
+use crate::Cloud;
+use crate::ledger::{Draft, Subject, View};
+
+impl Cloud {
+    pub fn configuration(&self) -> Configuration {
+        let view = self.view();
+        let servers = view.servers.values().map(|server| {
+            let (weight, capacity) = (server.weight, server.capacity);
+            (server.name.clone(), ServerConfiguration { weight, capacity })
+        });
+        let groups = view.groups.values().map(|group| {
+            let Members { agents, servers } = view.members_of(group.id);
+            (
+                group.name.clone(),
+                GroupConfiguration { servers: Some(servers), agents: Some(agents) },
+            )
+        });
+        let checks = view.checks.values();
+        let checks =
+            checks.map(|check| (check.fields.name.clone(), fields_of(&view.spec_of(check))));
+        Configuration {
+            prune: false,
+            servers: servers.collect(),
+            groups: groups.collect(),
+            checks: checks.collect(),
+            rules: view.rule_specs(),
+        }
+    }
+
+    /// Makes every change that the document calls for, or none.
+    pub async fn apply(
+        &self,
+        caller: &Caller,
+        wanted: &Configuration,
+        options: &ChangeOptions,
+    ) -> Result<Proposed<Applied>, Problem> {
+        [Action::EditServer, Action::ChangeGroups, Action::ChangeChecks, Action::ChangeRules]
+            .into_iter()
+            .try_for_each(|action| action.allow(caller.role))?;
+        self.propose(caller, options, |draft| {
+            check_enrolled(&draft.view, wanted)?;
+            draft.apply_topology(wanted)?;
+            draft.apply_checks(wanted)?;
+            let secrets = draft.apply_rules(caller, wanted)?;
+
+            let events = &draft.history.events;
+            let outcome = match events.last() {
+                None => unchanged("The cloud is already so, and nothing changed."),
+                Some(last) => Outcome {
+                    summary: format!("Made {}.", count(events.len(), "change")),
+                    event: Some(last.id),
+                    moved: events.iter().map(|event| event.moved).sum(),
+                    undo: None,
+                },
+            };
+            let events = events.iter().map(|event| event.summary.clone()).collect();
+            Ok(Applied { outcome, events, secrets })
+        })
+        .await
+    }
+}
+
+impl View {
+    fn rule_specs(&self) -> BTreeMap<RuleName, RuleSpec> {
+        let spec = |Rule { name, query, search, destination, .. }| {
+            (name, RuleSpec { query, search, destination, ..RuleSpec::default() })
+        };
+        self.describe_rules().into_iter().map(spec).collect()
+    }
+}
+
+impl Draft<'_> {
+    /// The lists are planned once, for weights and membership together, so that no agent moves twice.
+    fn apply_topology(&mut self, wanted: &Configuration) -> Result<(), Problem> {
+        let mut is_reweighed = false;
+        for (name, ServerConfiguration { weight, capacity }) in &wanted.servers {
+            let (weight, capacity) = (Some(*weight), Some(capacity.unwrap_or(0)));
+            let edit =
+                edit(self, name, &ServerPatch { weight, capacity, ..ServerPatch::default() })?;
+            is_reweighed |= edit.is_reweighed;
+            edit.record(self, name);
+        }
+        for name in wanted.groups.keys() {
+            if self.view.group(name).is_err() {
+                check_free(&self.view, name, None).map_err(within("groups", name))?;
+                self.group_or_new(name);
+            }
+        }
+        let is_regrouped = self.regroup(&assignments(&self.view, wanted))?.event.is_some();
+        if is_reweighed && !is_regrouped && self.replan() > 0 {
+            self.event(EventKind::Rebalanced, "Rebalanced for the new weights.".to_owned());
+        }
+
+        let is_unwanted =
+            |group: &&GroupRow| wanted.prune && !wanted.groups.contains_key(&group.name);
+        for group in self.view.groups.values().filter(is_unwanted).cloned().collect::<Vec<_>>() {
+            let name = group.name.clone();
+            self.put_group(GroupRow { deleted: true, ..group });
+            self.note(Subject::Group(&name), "name", Some(&name), None);
+            self.event(EventKind::GroupDeleted, format!("Deleted the group {name}."));
+        }
+        Ok(())
+    }
+
+    fn apply_checks(&mut self, wanted: &Configuration) -> Result<(), Problem> {
+        let present = self.view.checks.clone();
+        for name in present.values().map(|check| &check.fields.name) {
+            if wanted.prune && !wanted.checks.contains_key(name) {
+                self.delete_check(name)?;
+            }
+        }
+        for (name, fields) in &wanted.checks {
+            let spec = CheckSpec::from_fields(fields.clone()).map_err(within("checks", name))?;
+            if self.view.check(name).ok().is_none_or(|check| self.view.spec_of(check) != spec) {
+                self.define_check(name, spec).map_err(within("checks", name))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the signing keys that were drawn.
+    fn apply_rules(
+        &mut self,
+        caller: &Caller,
+        wanted: &Configuration,
+    ) -> Result<BTreeMap<RuleName, Secret>, Problem> {
+        let present = self.view.rule_specs();
+        for name in present.keys().filter(|name| wanted.prune && !wanted.rules.contains_key(*name))
+        {
+            self.delete_rule(name)?;
+        }
+        let mut secrets = BTreeMap::new();
+        // One that is as it was is not looked into: its saved search may be somebody's private one.
+        for (name, spec) in
+            wanted.rules.iter().filter(|(name, spec)| present.get(*name) != Some(spec))
+        {
+            let rule =
+                self.define_rule(caller, name, spec.clone()).map_err(within("rules", name))?;
+            secrets.extend(rule.secret.map(|secret| (name.clone(), secret)));
+        }
+        Ok(secrets)
+    }
+}
+
+/// Each listed member goes to its group, and one whose group has a list without it goes to none.
+fn assignments(view: &View, wanted: &Configuration) -> Vec<Assignment> {
+    let emptied = GroupConfiguration { servers: Some(Vec::new()), agents: Some(Vec::new()) };
+    let (mut assignments, mut leavers) = (Vec::new(), Members::default());
+    for group in view.groups.values() {
+        let Some(GroupConfiguration { servers, agents }) =
+            wanted.groups.get(&group.name).or(wanted.prune.then_some(&emptied))
+        else {
+            continue;
+        };
+        let present = view.members_of(group.id);
+        leavers.servers.extend(present.servers.into_iter().filter(|_| servers.is_some()));
+        leavers.agents.extend(present.agents.into_iter().filter(|_| agents.is_some()));
+        let (servers, agents) =
+            (servers.clone().unwrap_or_default(), agents.clone().unwrap_or_default());
+        assignments.push(Assignment {
+            group: Some(group.name.clone()),
+            members: Members { agents, servers },
+        });
+    }
+    assignments.sort_by(|a, b| a.group.cmp(&b.group));
+
+    let listed = || assignments.iter().map(|assignment| &assignment.members);
+    let servers: BTreeSet<_> = listed().flat_map(|members| &members.servers).collect();
+    let agents: BTreeSet<_> = listed().flat_map(|members| &members.agents).collect();
+    leavers.servers.retain(|server| !servers.contains(server));
+    leavers.agents.retain(|agent| !agents.contains(agent));
+    assignments.push(Assignment { group: None, members: leavers });
+    assignments
+}
+
+/// Servers and agents join by themselves, so a document cannot bring one about.
+fn check_enrolled(view: &View, wanted: &Configuration) -> Result<(), Problem> {
+    let groups = || wanted.groups.values();
+    let servers =
+        wanted.servers.keys().chain(groups().flat_map(|group| group.servers.iter().flatten()));
+    let servers = servers.filter(|name| !view.servers.contains_key(*name));
+    let agents = groups().flat_map(|group| group.agents.iter().flatten());
+    let agents = agents.filter(|name| !view.agents.contains_key(*name));
+    let unknown: BTreeSet<_> = servers
+        .map(|name| format!("the server {name}"))
+        .chain(agents.map(|name| format!("the agent {name}")))
+        .collect();
+    if unknown.is_empty() {
+        return Ok(());
+    }
+    Err(Problem::invalid(format!(
+        "Nothing was applied: the cloud does not have {}.",
+        list(unknown)
+    )))
+}
+
+/// Says which entry of the document a refusal is about.
+fn within(table: &str, name: impl Display) -> impl FnOnce(Problem) -> Problem {
+    move |problem| Problem { detail: format!("In {table}.{name}: {}", problem.detail), ..problem }
+}
+
+/// A check's definition, without what it leaves at the default.
+fn fields_of(spec: &CheckSpec) -> Map<String, Value> {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(spec) else { return Map::new() };
+    fields.retain(|_, value| !value.is_null() && *value != "");
+    for thresholds in fields.values_mut().filter_map(Value::as_object_mut) {
+        thresholds.retain(|_, value| !value.is_null());
+    }
+    fields
+}

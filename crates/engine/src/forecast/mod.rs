@@ -1,0 +1,177 @@
+//! Says where agents would come to rest, by the rules that they and their servers follow.
+//!
+//! Previews, what-ifs and drills all ask [`compare`], with the cloud as it is and as it would be.
+
+mod resilience;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use roost_model::words::{count, few_or_count, list};
+use roost_model::{AgentName, Forecast, GroupName, Load, Relocation, ServerName};
+
+pub use self::resilience::resilience;
+
+/// A cloud, as far as it decides where agents go.
+#[derive(Debug, Clone, Default)]
+pub struct Scene<'a> {
+    pub servers: BTreeMap<&'a ServerName, ServerFacts<'a>>,
+    /// In order of name.
+    pub agents: Vec<AgentFacts<'a>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ServerFacts<'a> {
+    pub group: Option<&'a GroupName>,
+    pub door: Door,
+    pub capacity: Option<u32>,
+}
+
+/// Whether a server takes agents.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Door {
+    Open,
+    /// It keeps those that have nowhere else to go, and takes others only while no server is open.
+    Draining,
+    Shut,
+}
+
+#[derive(Debug, Clone)]
+pub struct AgentFacts<'a> {
+    pub name: &'a AgentName,
+    pub group: Option<&'a GroupName>,
+    pub list: &'a [ServerName],
+    pub server: Option<&'a ServerName>,
+    /// It has no server only because none would have it.
+    pub waiting: bool,
+    pub pinned: bool,
+    pub unreachable: Vec<&'a ServerName>,
+}
+
+impl<'a> Scene<'a> {
+    /// The same with some servers failed.
+    pub fn without(&self, has_failed: impl Fn(&ServerName) -> bool) -> Self {
+        let mut scene = self.clone();
+        for (_, server) in scene.servers.iter_mut().filter(|(name, _)| has_failed(name)) {
+            server.door = Door::Shut;
+        }
+        scene
+    }
+
+    fn door(&self, server: &ServerName) -> Door {
+        self.servers.get(server).map_or(Door::Shut, |server| server.door)
+    }
+
+    /// The servers behind a `door` that an agent with this `list` would go to, best first.
+    fn choices(
+        &self,
+        agent: &AgentFacts<'a>,
+        list: &'a [ServerName],
+        door: Door,
+    ) -> impl Iterator<Item = &'a ServerName> {
+        let pin = agent.server.filter(|_| agent.pinned);
+        let rest = list.iter().filter(move |server| Some(*server) != pin);
+        pin.into_iter()
+            .chain(rest)
+            .filter(move |server| self.door(server) == door && !agent.unreachable.contains(server))
+    }
+
+    /// Where an agent with this `list` ends up once nothing more happens.
+    fn rest(&self, agent: &AgentFacts<'a>, list: &'a [ServerName]) -> Option<&'a ServerName> {
+        let last_resort = || {
+            let none_is_open = self.servers.values().all(|server| server.door != Door::Open);
+            self.choices(agent, list, Door::Draining).next().filter(|_| none_is_open)
+        };
+        self.choices(agent, list, Door::Open)
+            .next()
+            .or(agent.server.filter(|server| self.door(server) == Door::Draining))
+            .or_else(last_resort)
+    }
+
+    fn is_in_group(&self, server: Option<&ServerName>, group: Option<&GroupName>) -> bool {
+        group.is_some() && server.and_then(|server| self.servers.get(server)?.group) == group
+    }
+}
+
+/// What the step from `before` to `after` would do. Of the agents of `after`, only groups and lists count.
+pub fn compare<'a>(before: &Scene<'a>, after: &Scene<'a>) -> Forecast {
+    let load = |(name, server): (&&'a ServerName, &ServerFacts)| {
+        (*name, Load { server: (*name).clone(), before: 0, after: 0, capacity: server.capacity })
+    };
+    let mut loads: BTreeMap<_, _> = before.servers.iter().chain(&after.servers).map(load).collect();
+    let mut forecast = Forecast::default();
+
+    for agent in before.agents.iter().filter(|agent| agent.server.is_some() || agent.waiting) {
+        let from = agent.server;
+        if let Some(load) = from.and_then(|server| loads.get_mut(server)) {
+            load.before += 1;
+        }
+        let Ok(at) = after.agents.binary_search_by_key(&agent.name, |other| other.name) else {
+            continue;
+        };
+        let AgentFacts { group, list, .. } = after.agents[at];
+        let rest = after.rest(agent, list);
+        // A move that is under way already, such as the way home, is none of this step's doing.
+        let is_untouched = rest == before.rest(agent, agent.list)
+            && from.is_none_or(|server| before.door(server) == after.door(server));
+        let to = if is_untouched { from } else { rest };
+
+        if let Some(load) = to.and_then(|server| loads.get_mut(server)) {
+            load.after += 1;
+        }
+        if to != from {
+            let (agent, from, to) = (agent.name.clone(), from.cloned(), to.cloned());
+            forecast.moves.push(Relocation { agent, from, to });
+        }
+        if to.is_none() && from.is_some() {
+            forecast.stranded.push(agent.name.clone());
+        } else if before.is_in_group(from, agent.group)
+            && group.is_some()
+            && !after.is_in_group(to, group)
+        {
+            forecast.outside_group.push(agent.name.clone());
+        }
+    }
+    forecast.loads = loads.into_values().collect();
+    Forecast { summary: summary(&forecast), ..forecast }
+}
+
+fn summary(forecast: &Forecast) -> String {
+    let mut arrivals = BTreeMap::<_, usize>::new();
+    for server in forecast.moves.iter().filter_map(|relocation| relocation.to.as_ref()) {
+        *arrivals.entry(server).or_default() += 1;
+    }
+    let movers = count(arrivals.values().sum(), "agent");
+    let mut sentences = Vec::from_iter(match arrivals.first_key_value() {
+        None => forecast.stranded.is_empty().then(|| "No agent would move.".to_owned()),
+        Some((only, _)) if arrivals.len() == 1 => Some(format!("{movers} would move to {only}.")),
+        Some(_) => {
+            let shares = arrivals.iter().map(|(server, agents)| format!("{agents} to {server}"));
+            Some(format!("{movers} would move: {}.", list(shares)))
+        }
+    });
+    if !forecast.outside_group.is_empty() {
+        let (who, whose) = match &forecast.outside_group[..] {
+            [only] => (only.to_string(), "its"),
+            many => (few_or_count(many, "agent"), "their"),
+        };
+        sentences.push(format!("{who} would be outside {whose} group."));
+    }
+    sentences.extend(harms(forecast));
+    sentences.join(" ")
+}
+
+/// What makes a forecast unbearable, in a sentence for each harm.
+pub fn harms(forecast: &Forecast) -> Vec<String> {
+    let stranded = few_or_count(&forecast.stranded, "agent");
+    let overloaded =
+        list(forecast.overloaded().map(|load| format!("{} by {}", load.server, load.excess())));
+    [
+        (!stranded.is_empty()).then(|| format!("{stranded} would have nowhere to go.")),
+        (!overloaded.is_empty()).then(|| format!("Capacity would be exceeded on {overloaded}.")),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

@@ -1,0 +1,95 @@
+//! Forecasts for small clouds whose answers can be worked out by hand.
+
+use super::*;
+
+/// The servers a, b and c, of which a alone is in the group `east`, with all the agents.
+struct Example {
+    east: GroupName,
+    servers: Vec<ServerName>,
+    agents: Vec<(AgentName, Vec<ServerName>)>,
+}
+
+impl Example {
+    /// One agent for each list, such as `bac`, on its primary.
+    fn new(lists: &[&str]) -> Self {
+        let servers = |list: &str| list.chars().map(|s| s.to_string().parse().unwrap()).collect();
+        let agent = |(n, list): (usize, &&str)| (format!("w{n}").parse().unwrap(), servers(list));
+        let agents = lists.iter().enumerate().map(agent).collect();
+        Self { east: "east".parse().unwrap(), servers: servers("abc"), agents }
+    }
+
+    fn scene(&self, capacity: Option<u32>) -> Scene<'_> {
+        let servers = self.servers.iter().map(|name| {
+            let group = Some(&self.east).filter(|_| *name == "a");
+            (name, ServerFacts { group, door: Door::Open, capacity })
+        });
+        let agents = self.agents.iter().map(|(name, list)| AgentFacts {
+            name,
+            group: Some(&self.east),
+            list,
+            server: list.first(),
+            waiting: false,
+            pinned: false,
+            unreachable: Vec::new(),
+        });
+        Scene { servers: servers.collect(), agents: agents.collect() }
+    }
+}
+
+fn failing(scene: &Scene, servers: &str) -> String {
+    compare(scene, &scene.without(|name| servers.contains(name.as_str()))).summary
+}
+
+#[test]
+fn agents_land_on_the_first_server_that_they_can_reach() {
+    let example = Example::new(&["abc", "acb", "bca"]);
+    let mut scene = example.scene(None);
+    assert_eq!(
+        failing(&scene, "a"),
+        "2 agents would move: 1 to b and 1 to c. w0 and w1 would be outside their group."
+    );
+
+    scene.agents[2].unreachable = vec![&example.servers[2]];
+    assert_eq!(failing(&scene, "b"), "1 agent would move to a.");
+    assert!(failing(&scene, "ab").ends_with("w2 would have nowhere to go."));
+}
+
+#[test]
+fn a_pin_holds_until_its_server_fails() {
+    let example = Example::new(&["bca"]);
+    let mut scene = example.scene(None);
+    (scene.agents[0].server, scene.agents[0].pinned) = (Some(&example.servers[0]), true);
+
+    assert_eq!(failing(&scene, "b"), "No agent would move.");
+    assert!(failing(&scene, "a").starts_with("1 agent would move to b."));
+}
+
+#[test]
+fn a_move_that_is_under_way_is_not_blamed_on_the_change() {
+    let example = Example::new(&["bca"]);
+    let mut scene = example.scene(None);
+    scene.agents[0].server = Some(&example.servers[2]);
+
+    assert_eq!(failing(&scene, "a"), "No agent would move.");
+    assert_eq!(failing(&scene, "c"), "1 agent would move to b.");
+}
+
+#[test]
+fn capacity_and_reach_bound_how_many_can_fail() {
+    let example = Example::new(&["abc", "acb", "bac", "bca", "cab", "cba"]);
+    let can_fail = |capacity| resilience(&example.scene(capacity)).can_fail;
+    assert_eq!(
+        [None, Some(6), Some(5), Some(3), Some(2), Some(1)].map(can_fail),
+        [2, 2, 1, 1, 0, 0]
+    );
+    assert_eq!(
+        resilience(&example.scene(Some(5))).limit,
+        "Losing a and b would be too much. Capacity would be exceeded on c by 1."
+    );
+    assert_eq!(resilience(&example.scene(None)).worst_loss.unwrap().server, "a");
+
+    let mut scene = example.scene(None);
+    scene.agents[5].unreachable = vec![&example.servers[0], &example.servers[1]];
+    let cut_off = resilience(&scene);
+    assert_eq!((cut_off.can_fail, cut_off.worst_loss.unwrap().server.as_str()), (0, "c"));
+}

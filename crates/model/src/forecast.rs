@@ -1,0 +1,89 @@
+//! Where agents would land: after a change, after a failure, and after the worst of failures.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{AgentName, ServerName};
+
+/// What would become of the agents. Those that are down are left out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Forecast {
+    /// One to four sentences for a person.
+    pub summary: String,
+    /// Every server.
+    pub loads: Vec<Load>,
+    /// Every agent that would end up somewhere else.
+    pub moves: Vec<Relocation>,
+    /// Those that are on a server of their own group, and would end up on another.
+    pub outside_group: Vec<AgentName>,
+    /// Those that would have no server.
+    pub stranded: Vec<AgentName>,
+}
+
+impl Forecast {
+    /// The servers that it would push past their capacity, or further past.
+    pub fn overloaded(&self) -> impl Iterator<Item = &Load> {
+        self.loads.iter().filter(|load| load.after > load.before && load.excess() > 0)
+    }
+
+    /// Whether every agent keeps a server, and no server gets more than it can hold.
+    pub fn is_bearable(&self) -> bool {
+        self.stranded.is_empty() && self.overloaded().next().is_none()
+    }
+}
+
+/// How many agents one server has, and would have.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Load {
+    pub server: ServerName,
+    pub before: usize,
+    pub after: usize,
+    pub capacity: Option<u32>,
+}
+
+impl Load {
+    /// How many agents past its capacity it would be.
+    pub fn excess(&self) -> usize {
+        self.capacity.map_or(0, |capacity| self.after.saturating_sub(capacity as usize))
+    }
+}
+
+/// One agent that would end up somewhere else. Null is no server.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Relocation {
+    pub agent: AgentName,
+    pub from: Option<ServerName>,
+    pub to: Option<ServerName>,
+}
+
+/// Which servers to suppose failed.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct WhatIf {
+    /// Servers, with commas between them.
+    pub servers: Option<String>,
+    /// Groups all of whose servers fail, with commas between them.
+    pub groups: Option<String>,
+}
+
+/// How much the cloud can lose.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Resilience {
+    /// How many servers accept agents.
+    pub servers: usize,
+    /// Any this many of them can fail at once, with no agent stranded and no server past its capacity.
+    pub can_fail: usize,
+    /// What one more would do, in a sentence.
+    pub limit: String,
+    /// Null if there is no agent to hurt.
+    pub worst_loss: Option<WorstLoss>,
+}
+
+/// The one server whose loss hurts most.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct WorstLoss {
+    pub server: ServerName,
+    /// What it would do, as a forecast says it.
+    pub summary: String,
+}

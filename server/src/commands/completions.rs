@@ -1,0 +1,20 @@
+//! `roost completions`
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use crate::cli::Cli;
+use crate::process::print;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    shell: Shell,
+}
+
+pub fn run(Args { shell }: &Args) -> Result<()> {
+    // Written straight to a pipe that closes early, it would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(*shell, &mut Cli::command(), "roost", &mut script);
+    print(String::from_utf8(script)?)
+}

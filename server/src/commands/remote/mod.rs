@@ -1,0 +1,107 @@
+//! The commands that do what the console does, through the same API.
+
+mod change;
+mod drill;
+mod events;
+mod files;
+mod follow;
+mod forecast;
+mod lists;
+mod migration;
+mod output;
+mod status;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use roost_model::AgentName;
+
+use self::lists::{Listing, Searching};
+use self::output::Api;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Say whether the cloud is healthy; exits with 3 if it needs attention
+    Status(Api),
+    /// List the servers
+    Servers(Listing),
+    /// List or search the agents
+    Agents(Searching),
+    /// List the affinity groups
+    Groups(Listing),
+    /// List or search the checks
+    Checks(Searching),
+    /// Print the latest partition events, or follow them
+    Events(events::Args),
+    /// List who can reach which server
+    Reachability(Listing),
+    /// Say why an agent is on the server that it is
+    Why {
+        agent: AgentName,
+        #[command(flatten)]
+        api: Api,
+    },
+    /// Show where agents would land if servers failed; exits with 3 if that is too much
+    WhatIf(forecast::Args),
+    /// Put a server into maintenance at once, or bring it back
+    Maintenance(change::MaintenanceArgs),
+    /// Move a server's agents away at a pace, then enter maintenance
+    Drain(migration::DrainArgs),
+    /// Plan every failover list again, or steer the rebalance that is under way
+    Rebalance(migration::Steering),
+    /// Fail a server over on purpose and print the receipt; exits with 3 unless it passes
+    Drill(drill::Args),
+    /// List the drills
+    Drills(Listing),
+    /// Show the master, or hand the lease over
+    #[command(subcommand)]
+    Master(status::MasterCommand),
+    /// Print groups, membership, weights, checks and rules as TOML
+    Export(Api),
+    /// Make the cloud agree with a file like the one that export prints
+    Apply(files::Args),
+    /// Move agents into groups, from a CSV file with the columns agent and group
+    Import(files::Args),
+}
+
+/// How a command went that met no error.
+#[derive(Debug, Clone, Copy)]
+enum Verdict {
+    Good,
+    /// The cloud needs attention, or what was waited for did not come about.
+    Wanting,
+}
+
+impl Verdict {
+    const fn good_if(is_good: bool) -> Self {
+        if is_good { Self::Good } else { Self::Wanting }
+    }
+}
+
+pub async fn run(command: Command) -> Result<ExitCode> {
+    let good = |()| Verdict::Good;
+    let verdict = match command {
+        Command::Status(api) => status::status(&api).await,
+        Command::Servers(args) => lists::servers(&args).await.map(good),
+        Command::Agents(args) => lists::agents(&args).await.map(good),
+        Command::Groups(args) => lists::groups(&args).await.map(good),
+        Command::Checks(args) => lists::checks(&args).await.map(good),
+        Command::Events(args) => events::run(&args).await.map(good),
+        Command::Reachability(args) => lists::reachability(&args).await.map(good),
+        Command::Why { agent, api } => status::why(&agent, &api).await.map(good),
+        Command::WhatIf(args) => forecast::run(&args).await,
+        Command::Maintenance(args) => change::maintenance(args).await.map(good),
+        Command::Drain(args) => migration::drain(args).await,
+        Command::Rebalance(args) => migration::rebalance(&args).await,
+        Command::Drill(args) => drill::run(args).await,
+        Command::Drills(args) => lists::drills(&args).await.map(good),
+        Command::Master(command) => status::master(command).await.map(good),
+        Command::Export(api) => files::export(&api).await.map(good),
+        Command::Apply(args) => files::apply(&args).await.map(good),
+        Command::Import(args) => files::import(&args).await.map(good),
+    };
+    Ok(match verdict? {
+        Verdict::Good => ExitCode::SUCCESS,
+        Verdict::Wanting => ExitCode::from(3),
+    })
+}

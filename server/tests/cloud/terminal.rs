@@ -1,0 +1,109 @@
+//! The commands that do what the console does.
+
+use roost_model::{Agent, Drill, DrillState, Event, Mode};
+use roost_testkit::{Cloud, Terminal, until};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+test_on! { [sqlite]:
+    lists_are_tables_or_json_and_the_exit_code_tells,
+    a_drain_is_waited_for,
+    a_wait_goes_on_through_another_server,
+}
+
+/// Each line, with one space between its words.
+fn lines(table: &str) -> Vec<String> {
+    table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+async fn lists_are_tables_or_json_and_the_exit_code_tells(cloud: Cloud) {
+    let [a, mut b] = cloud.servers(["a --group east", "b --group west"]).await;
+    let token = cloud.token("agent --group east").await;
+    let _agents = cloud.swarm(&format!("web --token {}", token.expose()), 2, &a).await;
+    a.sees_agents_home(2).await;
+    let check = json!({"kind": "host", "interval_ms": 60_000, "query": "nobody"});
+    call(&a.api, "PUT checks/load", check).await.unwrap();
+    let shell = cloud.terminal(&a).await;
+
+    assert_has(&shell.says("status").await, "2 home, 0 away");
+    assert_eq!(lines(&shell.says("groups").await), ["NAME AGENTS SERVERS", "east 2 a", "west 0 b"]);
+    assert_eq!(
+        lines(&shell.says("agents group:east 0002").await)[1..],
+        ["web-0002 home east a a b"]
+    );
+    let row = format!("a normal {} east 1 - 2 2 master", a.port.address());
+    assert_eq!(lines(&shell.says("servers").await)[1], row);
+    assert_has(&lines(&shell.says("checks").await)[1], "load unknown host 1 min");
+    assert_has(&shell.says("servers --csv").await, "\"b\",\"127.0.0.1\"");
+    assert_has(&shell.says("why web-0001").await, "is on a because that is its primary");
+    let agents: Vec<Agent> = serde_json::from_str(&shell.says("agents --json").await).unwrap();
+    assert_eq!(lists(&agents), ["a b"; 2]);
+
+    assert_has(&shell.says("what-if --groups east").await, "2 agents would move to b.");
+    assert_has(&shell.exits(3, "what-if a b").await, "would have nowhere to go");
+    assert_has(&shell.says("maintenance a --dry-run").await, "--if-version");
+    assert_has(&shell.says("master handover").await, "b is master, in epoch 2");
+    assert_has(&shell.says("completions bash").await, "what-if");
+
+    assert_has(&shell.exits(1, "drain nine").await, "no server named nine");
+    assert_has(&shell.exits(1, "servers --token wrong").await, "token");
+    assert_has(&shell.exits(2, "drain a --cancel --dry-run").await, "cannot be used with");
+    b.process.kill();
+    a.sees("b", Mode::Down).await;
+    let status: Value = serde_json::from_str(&shell.exits(3, "status --json").await).unwrap();
+    assert_eq!((&status["servers"]["down"], &status["served_by"]), (&json!(1), &json!("a")));
+}
+
+async fn a_drain_is_waited_for(cloud: Cloud) {
+    let [a, _b] = cloud.servers(["a", "b"]).await;
+    let _agents = cloud.swarm("web", 8, &a).await;
+    a.sees_agents_home(8).await;
+    let shell = cloud.terminal(&a).await;
+
+    assert_has(
+        &shell.exits(3, "drain b --rate 1 --wait --timeout 1s").await,
+        "running at 1 a minute",
+    );
+    assert_has(&shell.says("drain b --pause").await, "b's drain is paused");
+    let waiting = shell.start("drain b --wait");
+    waiting.logs("paused: ").await;
+    assert_eq!(shell.says("drain b --cancel").await, "b is normal.\n");
+    assert_has(&Terminal::awaits(3, waiting).await, "b is normal.");
+
+    a.sees_agents_home(8).await;
+    let done = shell.exits(0, "drain b --wait --rate 120 --reason disks").await;
+    assert_has(&done, "of 4 moved");
+    assert_has(&done, "b is in maintenance.");
+    assert_eq!(loads(&a).await, [8, 0]);
+
+    assert_eq!(shell.says("maintenance b --end").await, "b is normal.\n");
+    a.sees_agents_home(8).await;
+    call(&a.api, "PATCH servers/b?per_minute=1", json!({"weight": 7})).await.unwrap();
+    assert_eq!(shell.says("rebalance --rate 0 --wait").await, "The rebalance is done.\n");
+    assert_eq!(loads(&a).await, [1, 7]);
+}
+
+async fn a_wait_goes_on_through_another_server(cloud: Cloud) {
+    let [mut a, b, _c] = cloud.servers(["a", "b --group east", "c --group east"]).await;
+    let token = cloud.token("agent --group east").await;
+    let _agents = cloud.swarm(&format!("web --token {}", token.expose()), 4, &b).await;
+    a.sees_agents_home(4).await;
+    let shell = cloud.terminal(&a).await;
+
+    let mut events = shell.start("events --follow --json --limit 1");
+    until("the latest event is printed", || events.output(), |it| !it.is_empty()).await;
+    let mut drill = shell.start("drill b --hold 3s --json");
+    drill.logs("is in maintenance for 3 s").await;
+    a.process.kill();
+    let receipt: Drill = serde_json::from_str(&drill.succeeds().await).unwrap();
+    assert_eq!((receipt.state, receipt.as_predicted), (DrillState::Passed, 2));
+
+    until("the end is printed", || events.output(), |it| it.contains("drill_ended")).await;
+    events.stop().await;
+    let id = |line: &str| serde_json::from_str::<Event>(line).unwrap().id;
+    let printed: Vec<_> = events.output().lines().map(id).collect();
+    let recorded = b.api.events("").await.unwrap().into_iter().rev().map(|event| event.id);
+    let recorded = recorded.skip_while(|id| *id < printed[0]).take(printed.len());
+    assert_eq!(printed, recorded.collect::<Vec<_>>(), "each once, and in order");
+}
