@@ -21,6 +21,9 @@ const PAGES = {
   heartbeats: "/heartbeats",
   "master-state": "/master-state",
   failovers: "/failovers",
+  "what-if": "/topology?what-if=on&failed=east-1,east-2",
+  reachability: "/reachability",
+  drills: "/drills",
   "sign-in": "/sign-in",
 };
 

@@ -92,12 +92,16 @@ export async function centre(locator: Locator): Promise<{ x: number; y: number }
   return { x: box.x + box.width / 2, y: box.y + box.height / 2 };
 }
 
-/** Drags with the real mouse, to the heading of a group's box. */
-export async function drag(page: Page, what: Locator, group: string): Promise<void> {
+/** Carries with the real mouse to the heading of a group's box, and does not let go. */
+export async function carry(page: Page, what: Locator, group: string): Promise<void> {
   await what.hover();
   await page.mouse.down();
   const { x, y } = await centre(region(page, group).getByRole("heading", { name: group, exact: true }));
   await page.mouse.move(x, y, { steps: 8 });
+}
+
+export async function drag(page: Page, what: Locator, group: string): Promise<void> {
+  await carry(page, what, group);
   await page.mouse.up();
 }
 

@@ -1,6 +1,6 @@
 // A cloud with too many agents to draw one by one.
 
-import { navigate, press, region } from "../support/console.ts";
+import { navigate, press, region, submit } from "../support/console.ts";
 import { expect, test } from "../support/fixtures.ts";
 
 test("the topology counts a crowd, and the board shows part of it and moves all", async ({ page, cloud }) => {
@@ -12,6 +12,8 @@ test("the topology counts a crowd, and the board shows part of it and moves all"
   for (const name of ["one", "two"]) await expect(card(name)).toContainText("1,050 home", { timeout: 120_000 });
 
   await press(card("two"), "Maintenance");
+  await expect(page.getByRole("dialog")).toContainText("This is a large change: it moves 1050 agents.");
+  await submit(page, "Start maintenance");
   await expect(card("one")).toContainText("1,050 away", { timeout: 60_000 });
 
   await navigate(page, "Affinity Groups");

@@ -19,7 +19,9 @@ test("events say who did what and why, and can be purged", async ({ page, demo }
   await expect(row(page, "Changes", "west-1").first()).toContainText("maintenance");
 
   await page.getByRole("navigation", { name: "Breadcrumbs" }).getByRole("link").click();
-  await press(page, "Rebalance");
+  await press(page, "Rebalance…");
+  await expect(page.getByRole("dialog")).toContainText("Nothing would change.");
+  await submit(page, "Rebalance");
   await expect(toasts(page)).toContainText(/nothing/i);
 
   await press(page, "Purge…");

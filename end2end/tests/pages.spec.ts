@@ -23,6 +23,9 @@ const PAGES = {
   "/heartbeats": "Database latency",
   "/master-state": "The cloud was new",
   "/failovers": "handed the lease over",
+  "/topology?what-if=on&failed=east-1": "20 agents would move to east-2",
+  "/reachability": "west-1",
+  "/drills": "Drills",
 };
 
 test("every page is readable without scripts, hydrates, and fits a phone", async ({ page, browser, demo }) => {

@@ -8,7 +8,7 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
 use roost_model::Problem;
-use utoipa::openapi::OpenApi;
+use utoipa::openapi::{OpenApi, RefOr};
 
 use crate::{ApiError, PREFIX};
 
@@ -28,7 +28,9 @@ impl Previewable {
                 (Method::DELETE, &item.delete),
             ] {
                 let mut parameters = operation.iter().flat_map(|it| it.parameters.iter().flatten());
-                if parameters.any(|parameter| parameter.name == DRY_RUN) {
+                if parameters
+                    .any(|it| matches!(it, RefOr::T(parameter) if parameter.name == DRY_RUN))
+                {
                     routes.insert((method, format!("{PREFIX}{path}")));
                 }
             }

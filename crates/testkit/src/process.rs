@@ -115,7 +115,8 @@ impl Process {
         }
     }
 
-    pub(crate) async fn ends(&mut self) -> ExitStatus {
+    /// Waits for it to end, in whatever way.
+    pub async fn ends(&mut self) -> ExitStatus {
         let what = format!("{} ends", self.label);
         until(&what, || self.child.try_wait().unwrap(), Option::is_some).await.unwrap()
     }

@@ -57,7 +57,7 @@ pub fn TopologyPage() -> impl IntoView {
 
 fn stage(real: Signal<Topology>) -> impl IntoView {
     let what_if = WhatIf::provide(real);
-    let topology = Signal::from(Memo::new(move |_| what_if.apply(real.get())));
+    let topology = Signal::<Topology>::from(Memo::new(move |_| what_if.apply(real.get())));
     let selection = Selection::current();
     let servers = Signal::derive(move || real.read().servers.clone());
     let has_no_agents = Memo::new(move |_| topology.read().agents.is_empty());
