@@ -59,14 +59,14 @@ pub fn drill_dialog((first, servers): (ServerName, Vec<ServerName>)) -> impl Int
         Ok(format!("The drill of {} has begun.", new.server))
     };
     let options = servers.iter().map(|name| (name.to_string(), name.to_string())).collect();
-    let holds = [10, 3, 30, 60, 300, 900].map(Duration::from_secs);
+    let holds = [3, 10, 30, 60, 300, 900].map(Duration::from_secs);
     let holds = holds.map(|hold| (millis(hold).to_string(), words::span(hold))).to_vec();
     view! {
         <FormDialog title="Run a drill" submit="Begin drill" on_submit>
-            <p>"The server goes into maintenance unannounced, and comes back by itself."</p>
+            <p>"It goes into maintenance unannounced, and comes back by itself."</p>
             <div class="field-row">
                 <Choice label="Server" name="server" options on:change=follow(chosen) />
-                <Choice label="Stays out for" name="hold_ms" options=holds />
+                <Choice label="Stays out for" name="hold_ms" options=holds value="10000" />
             </div>
             <Show when=move || is_harmful.get()>
                 <Notice tone=Severity::Critical>

@@ -51,12 +51,13 @@ async fn an_ambiguous_sheet_changes_nothing(cloud: Cloud) {
     a.sees_agents_home(2).await;
     let shell = cloud.terminal(&a).await;
 
-    let sheet = "Title\nagent,group\nweb-0001,east\n\nghost,east\nweb-0001,west\nweb-0002,a b\n";
+    let sheet = "Title\nagent,group\nweb-0001,east\n\nghost,east\nweb-0001,west\nweb-0002,a b\nweb-0002,east.\n";
     cloud.sandbox.write("fleet.csv", sheet);
     let said = shell.exits(1, "import fleet.csv").await;
     assert_has(&said, "line 5 names \"ghost\", which is no agent");
     assert_has(&said, "line 6 puts web-0001 in west, but line 3 puts it in east");
     assert_has(&said, "line 7 has a bad group");
+    assert_has(&said, "line 8 would create the group \"east.\"");
 
     let huge = format!("agent,group\n{}", "web-0001,east\n".repeat(LARGEST_FILE / 14));
     cloud.sandbox.write("huge.csv", &huge);

@@ -41,8 +41,7 @@ pub fn TopologyPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Topology"
-            about="Each agent sits on the server that it is connected to now. Drag agents or \
-            servers to another group."
+            about="Each agent sits on its present server. Drag to regroup."
         >
             <ul class="key" aria-label="Key">
                 {AgentState::ALL.iter().map(key).collect_view()}

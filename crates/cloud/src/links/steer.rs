@@ -109,6 +109,7 @@ impl Cloud {
         });
 
         let (mut usual, mut metered, mut per_minute) = (Vec::new(), Vec::new(), None);
+        let mut is_paused = false;
         for attachment in attachments.values_mut().filter(|attachment| attachment.outbox.is_some())
         {
             let Some(agent) = view.agents.get(&attachment.facts.agent) else { continue };
@@ -119,7 +120,7 @@ impl Cloud {
                 is_news |= attachment.facts.ordered_at.take().is_some();
             } else if healthy && attachment.hold.as_ref().is_none_or(|hold| hold.until <= now) {
                 match survey.pace(agent) {
-                    Pace { paused: true, .. } => {}
+                    Pace { paused: true, .. } => is_paused = true,
                     Pace { per_minute: None, .. } => usual.push((attachment, agent, targets)),
                     pace => {
                         per_minute = pace.per_minute;
@@ -133,7 +134,10 @@ impl Cloud {
         let hurry = (leaving == Some(MoveCause::Shutdown)).then_some(f64::INFINITY);
         let rate = per_minute.map(|rate| survey.share_of(rate, metered.len()));
         usual.truncate(pacers.usual.admit(uptime, usual.len(), hurry));
-        metered.truncate(pacers.metered.admit(uptime, metered.len(), rate));
+        // A pacer that sees nobody waiting begins a new wave, whose first would go at once on resuming.
+        if !is_paused {
+            metered.truncate(pacers.metered.admit(uptime, metered.len(), rate));
+        }
         for (attachment, agent, targets) in usual.into_iter().chain(metered) {
             let reassigned = attachment.first_primary.as_ref() != agent.failover_list.first();
             let cause =

@@ -172,7 +172,7 @@ fn check_unambiguous(assignments: &[Assignment]) -> Result<(), Problem> {
             agents.chain(members.servers.iter().map(|name| ("server", name.as_str()))).collect();
         if let Some((kind, name)) = here.intersection(&named).next() {
             return Err(Problem::invalid(format!(
-                "The {kind} {name} is in two assignments; it can have one group."
+                "The {kind} {name} is put in two groups, and can have only one."
             )));
         }
         named.extend(here);

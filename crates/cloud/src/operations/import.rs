@@ -128,6 +128,12 @@ impl<'a> Names<'a> {
         if cell.is_empty() {
             return Ok(None);
         }
+        if cell.ends_with('.') && !self.groups.contains_key(&cell.to_ascii_lowercase()) {
+            let cell = excerpt(cell, 80);
+            return Err(format!(
+                "would create the group {cell:?}; if its last dot is meant, create it first"
+            ));
+        }
         let name = cell.parse().map_err(|rule| format!("has a bad group: {rule}"))?;
         Ok(Some(self.groups.entry(cell.to_ascii_lowercase()).or_insert(name).clone()))
     }

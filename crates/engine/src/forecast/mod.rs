@@ -49,6 +49,13 @@ pub struct AgentFacts<'a> {
     pub unreachable: Vec<&'a ServerName>,
 }
 
+impl AgentFacts<'_> {
+    /// A working link outlasts an endpoint that can no longer be dialled.
+    fn has_way_to(&self, server: &ServerName) -> bool {
+        self.server == Some(server) || !self.unreachable.contains(&server)
+    }
+}
+
 impl<'a> Scene<'a> {
     /// The same with some servers failed.
     pub fn without(&self, has_failed: impl Fn(&ServerName) -> bool) -> Self {
@@ -74,7 +81,7 @@ impl<'a> Scene<'a> {
         let rest = list.iter().filter(move |server| Some(*server) != pin);
         pin.into_iter()
             .chain(rest)
-            .filter(move |server| self.door(server) == door && !agent.unreachable.contains(server))
+            .filter(move |server| self.door(server) == door && agent.has_way_to(server))
     }
 
     /// Where an agent with this `list` ends up once nothing more happens.
@@ -112,8 +119,9 @@ pub fn compare<'a>(before: &Scene<'a>, after: &Scene<'a>) -> Forecast {
         };
         let AgentFacts { group, list, .. } = after.agents[at];
         let rest = after.rest(agent, list);
-        // A move that is under way already, such as the way home, is none of this step's doing.
-        let is_untouched = rest == before.rest(agent, agent.list)
+        // A move that is under way already, such as a drain, is none of this step's doing.
+        let is_draining = from.is_some_and(|server| before.door(server) == Door::Draining);
+        let is_untouched = (is_draining || rest == before.rest(agent, agent.list))
             && from.is_none_or(|server| before.door(server) == after.door(server));
         let to = if is_untouched { from } else { rest };
 

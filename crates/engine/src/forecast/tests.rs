@@ -55,6 +55,15 @@ fn agents_land_on_the_first_server_that_they_can_reach() {
 }
 
 #[test]
+fn an_agent_stays_on_a_server_that_it_could_not_dial_again() {
+    let example = Example::new(&["bac"]);
+    let mut scene = example.scene(None);
+    scene.agents[0].unreachable = vec![&example.servers[1]];
+
+    assert_eq!(failing(&scene, "a"), "No agent would move.");
+}
+
+#[test]
 fn a_pin_holds_until_its_server_fails() {
     let example = Example::new(&["bca"]);
     let mut scene = example.scene(None);
@@ -72,6 +81,16 @@ fn a_move_that_is_under_way_is_not_blamed_on_the_change() {
 
     assert_eq!(failing(&scene, "a"), "No agent would move.");
     assert_eq!(failing(&scene, "c"), "1 agent would move to b.");
+}
+
+#[test]
+fn nor_is_a_drain() {
+    let example = Example::new(&["bca"]);
+    let mut scene = example.scene(None);
+    scene.servers.get_mut(&example.servers[1]).unwrap().door = Door::Draining;
+
+    assert_eq!(failing(&scene, "c"), "No agent would move.");
+    assert_eq!(failing(&scene, "bc"), "1 agent would move to a.");
 }
 
 #[test]
