@@ -11,7 +11,7 @@ use crate::frame::Frame;
 use crate::pages::not_found::NotFound;
 use crate::pages::{
     agents, alerts, checks, drills, events, failovers, groups, heartbeats, maintenance, master,
-    notifications, overview, reachability, servers, sign_in, topology,
+    notifications, overview, reachability, servers, sign_in, sites, topology,
 };
 
 /// The console, for the path that the request or the browser is at.
@@ -67,6 +67,7 @@ fn Pages() -> impl IntoView {
             <Route path=path!("/reachability") view=reachability::ReachabilityPage />
             <Route path=path!("/drills") view=drills::DrillsPage />
             <Route path=path!("/drills/:key") view=|| page_of(drills::drill_page) />
+            <Route path=path!("/sites") view=sites::SitesPage />
         </FlatRoutes>
     }
 }

@@ -58,7 +58,7 @@ test("every table has an export that answers", async ({ page, demo }) => {
   const failovers = (await (await page.request.get(`${demo}/api/v1/failovers`)).json()) as { items: { id: number }[] };
   const lists = ["", "servers", "agents", "events", "checks", "alerts", "notifications", "maintenance", "master-state"];
   const things = ["servers/east-1", "agents/web-01", "checks/host", "checks/backend", "events/1"];
-  for (const path of [...lists, ...things, "reachability", "drills", `failovers/${failovers.items[0]?.id}`]) {
+  for (const path of [...lists, ...things, "reachability", "drills", "sites", `failovers/${failovers.items[0]?.id}`]) {
     await open(page, `${demo}/${path}`);
     const links = await page.locator("a[download]").all();
     expect(links.length, path).toBe(await page.locator("table").count());

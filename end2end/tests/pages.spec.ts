@@ -26,6 +26,7 @@ const PAGES = {
   "/topology?what-if=on&failed=east-1": "20 agents would move to east-2",
   "/reachability": "west-1",
   "/drills": "Drills",
+  "/sites": "london",
 };
 
 test("every page is readable without scripts, hydrates, and fits a phone", async ({ page, browser, demo }) => {

@@ -12,8 +12,10 @@ pub mod lease;
 pub mod maintenance;
 pub mod migration;
 pub mod notifications;
+pub mod rename;
 mod row_menu;
 pub mod servers;
+pub mod sites;
 pub mod windows;
 
 use leptos::prelude::*;

@@ -51,6 +51,7 @@ const SECTIONS: &[Section] = &[
             Entry { prefix: "Failover ", ..entry("Failovers", "/failovers", Icon::Swap) },
             entry("Reachability", "/reachability", Icon::Grid),
             Entry { prefix: "Drill ", ..entry("Drills", "/drills", Icon::Flag) },
+            entry("Sites", "/sites", Icon::Globe),
         ],
     },
 ];

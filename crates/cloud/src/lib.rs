@@ -6,6 +6,7 @@
 //! - `work` is what the agents are there for: checks, results, monitors and commands.
 //! - `alerts` turns what is wrong into notifications, on the master.
 //! - `rehearsal` shows what a change or a failure would do, and runs drills.
+//! - `sites` replicates what people author with other clouds.
 //! - `operations` are what operators do, `reports` what they read, and `access` who they are.
 
 mod access;
@@ -18,6 +19,7 @@ mod rehearsal;
 mod reports;
 mod saved;
 mod settings;
+mod sites;
 mod trouble;
 mod work;
 
@@ -46,6 +48,7 @@ pub struct Cloud {
     enrolments: Enrolments,
     inbox: Inbox,
     observations: Observations,
+    contacts: sites::Contacts,
     connection_limit: Option<u32>,
     /// Ends the background loops.
     halt: CancellationToken,

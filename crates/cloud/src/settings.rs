@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_engine::liveness::Lease;
-use roost_model::{Endpoint, GroupName, Secret, ServerName, Weight};
+use roost_model::{Endpoint, GroupName, Secret, ServerName, SiteName, Weight};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -16,6 +16,8 @@ pub struct Settings {
     pub weight: Weight,
     /// How many agents it can hold. Without it, the one on record stays.
     pub capacity: Option<u32>,
+    /// What to call this cloud among sites.
+    pub site: Option<SiteName>,
     /// Start in maintenance.
     pub maintenance: bool,
     /// Join again although an administrator removed it.

@@ -11,6 +11,8 @@ pub mod explain;
 pub mod forecast;
 pub mod health;
 pub mod liveness;
+pub mod merge;
+pub mod notifying;
 pub mod ownership;
 pub mod planner;
 pub mod steering;

@@ -51,6 +51,9 @@ pub struct Args {
     /// How many agents it can hold; forecasts warn past this [default: as last set]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     capacity: Option<u32>,
+    /// What to call this cloud among sites [default: the name that its first peer has for it]
+    #[arg(long, value_name = "NAME")]
+    site: Option<roost_model::SiteName>,
     /// Start in maintenance
     #[arg(long)]
     maintenance: bool,
@@ -122,6 +125,7 @@ impl Args {
             group: self.group,
             weight: self.weight,
             capacity: self.capacity,
+            site: self.site,
             maintenance: self.maintenance,
             rejoin: self.rejoin,
             lease: self.lease,

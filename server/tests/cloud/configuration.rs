@@ -23,9 +23,16 @@ interval_ms = 60000
 query = "group:east nobody"
 disk_percent = { warning = 70 }
 
+[checks.door]
+kind = "tcp"
+target = "TARGET"
+interval_ms = 60000
+runs_on = "cloud"
+group = "east"
+
 [rules.page]
 query = "check:nothing"
-webhook = "http://127.0.0.1:9/hunter2"
+webhook = "http://TARGET/hunter2"
 "#;
 
 async fn a_file_is_applied_once_and_exported_again(cloud: Cloud) {
@@ -33,7 +40,8 @@ async fn a_file_is_applied_once_and_exported_again(cloud: Cloud) {
     let _agents = cloud.swarm("web", 4, &a).await;
     a.sees_agents_home(4).await;
     let (shell, before) = (cloud.terminal(&a).await, a.api.configuration().await.unwrap());
-    cloud.sandbox.write("cloud.toml", format!("\u{feff}{}", FILE.replace('\n', "\r\n")));
+    let file = FILE.replace("TARGET", &a.port.address().to_string());
+    cloud.sandbox.write("cloud.toml", format!("\u{feff}{}", file.replace('\n', "\r\n")));
 
     let preview = shell.says("apply cloud.toml --dry-run").await;
     assert_has(&preview, "1 agent would move to a.");

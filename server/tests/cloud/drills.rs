@@ -12,7 +12,10 @@ test_on! { [sqlite, postgres]:
     a_server_that_dies_in_a_drill_comes_back_normal,
 }
 
-test_on! { [sqlite]: a_drill_is_refused_when_it_would_do_harm, an_operator_keeps_a_server_that_they_take_over }
+test_on! { [sqlite]:
+    a_drill_is_refused_when_it_would_do_harm,
+    an_operator_keeps_a_server_that_they_take_over,
+}
 
 const LONG: u64 = 3_600_000;
 

@@ -42,6 +42,7 @@ mod monitors;
 mod notifications;
 mod results;
 mod servers;
+mod sites;
 mod spreadsheets;
 mod support;
 mod terminal;

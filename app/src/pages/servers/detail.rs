@@ -40,6 +40,7 @@ fn detail(server: Signal<Server>) -> impl IntoView {
 }
 
 fn facts(server: Server) -> impl IntoView {
+    let capacity = server.capacity.map_or_else(|| muted("no limit"), IntoAny::into_any);
     let secure_port = match server.endpoint.secure_port {
         0 => muted("off"),
         port => name(port),
@@ -50,7 +51,7 @@ fn facts(server: Server) -> impl IntoView {
             {fact("Host", name(&server.host))}
             {fact("Group", link_or(server.group.as_ref(), "none"))}
             {fact("Weight", server.weight.get())}
-            {fact("Capacity", server.capacity.map_or_else(|| muted("no limit"), IntoAny::into_any))} {fact("Version", server.version.clone())}
+            {fact("Capacity", capacity)} {fact("Version", server.version.clone())}
             {fact("Agents connected", cells::connected(server.clone()))}
             {fact("Agents assigned", cells::assigned(server.clone()))}
             {fact("Last heartbeat", cells::last_heartbeat(server.clone()))}

@@ -171,12 +171,13 @@ fn agents(title: &'static str, names: &[AgentName]) -> Option<AnyView> {
         .len()
         .checked_sub(NAMES_SHOWN + 1)
         .map(|rest| muted(format!("and {} more", number(rest + 1))));
+    let shown = names.iter().take(NAMES_SHOWN).map(|name| view! { <li>{link(name)}</li> });
     (!names.is_empty()).then(|| {
         view! {
             <div class="preview-part">
                 <h3>{format!("{title}: {}", number(names.len()))}</h3>
                 <ul class="cluster" aria-label=title>
-                    {names.iter().take(NAMES_SHOWN).map(|name| view! { <li>{link(name)}</li> }).collect_view()}
+                    {shown.collect_view()}
                 </ul>
                 {rest}
             </div>

@@ -14,6 +14,7 @@ mod rehearsals;
 mod saved;
 mod servers;
 mod sign_in;
+mod sites;
 mod users;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -45,6 +46,7 @@ pub fn all() -> Routes {
         saved::routes,
         events::routes,
         availability::routes,
+        sites::routes,
         sign_in::routes,
         users::routes,
     ]

@@ -1,6 +1,8 @@
 //! The cloud's state in memory, kept current by following the database's revision counter.
 
+mod authoring;
 mod draft;
+mod objects;
 mod planning;
 mod view;
 
@@ -15,6 +17,7 @@ use tokio::sync::watch;
 
 use self::draft::Lock;
 pub(crate) use self::draft::{Draft, Subject};
+pub(crate) use self::objects::{NAME, Object};
 pub use self::view::View;
 use crate::trouble::Trouble;
 

@@ -33,9 +33,12 @@ impl Cloud {
                 GroupConfiguration { servers: Some(servers), agents: Some(agents) },
             )
         });
-        let checks = view.checks.values();
-        let checks =
-            checks.map(|check| (check.fields.name.clone(), fields_of(&view.spec_of(check))));
+        let checks = view.checks.values().map(|check| {
+            let mut spec = view.spec_of(check);
+            // Without its own site's name, the document also fits another cloud.
+            spec.sites.take_if(|_| check.fields.site_ids == [view.cloud.id]);
+            (check.fields.name.clone(), fields_of(&spec))
+        });
         Configuration {
             prune: false,
             servers: servers.collect(),

@@ -59,7 +59,8 @@ impl View {
             (&agent.name, agent.group_id, &*agent.labels, &agent.failover_list).hash(&mut digest);
         }
         let kinds = [CheckFields::KIND, RuleFields::KIND];
-        for row in self.authored.values().filter(|row| kinds.contains(&row.kind.as_str())) {
+        let rows = self.authored.values().map(|object| &object.row);
+        for row in rows.filter(|row| kinds.contains(&row.kind.as_str())) {
             (row.id, row.rev).hash(&mut digest);
         }
         format!("{:016x}", digest.finish())

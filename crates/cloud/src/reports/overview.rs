@@ -70,6 +70,7 @@ impl Cloud {
             groups: &groups,
             checks: &checks,
             droppers: &droppers,
+            peers: &self.peers(),
             database_lost_at: self.database_lost_at(),
             agents,
             resilience: &resilience,

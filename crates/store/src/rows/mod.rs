@@ -5,6 +5,7 @@ mod agent;
 mod alerts;
 mod rehearsal;
 mod server;
+mod sites;
 mod work;
 
 use roost_model::{GroupName, Time};
@@ -16,6 +17,7 @@ pub use self::agent::*;
 pub use self::alerts::*;
 pub use self::rehearsal::*;
 pub use self::server::*;
+pub use self::sites::*;
 pub use self::work::*;
 use crate::column::json_column;
 use crate::sql::record;
