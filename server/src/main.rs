@@ -55,6 +55,8 @@ fn run(Cli { command, log, log_format, exit_with_parent }: Cli) -> Result<ExitCo
             Command::Key(command) => commands::key::run(&command),
             Command::Ping(args) => return commands::call::send(Instruction::Ping, *args).await,
             Command::Call(args) => return commands::call::call(*args).await,
+            Command::Completions(args) => commands::completions::run(&args),
+            Command::Remote(command) => return commands::remote::run(*command).await,
         };
         done.map(|()| ExitCode::SUCCESS)
     });

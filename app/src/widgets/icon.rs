@@ -17,9 +17,12 @@ pub enum Icon {
     Cross,
     Crown,
     Dots,
+    Download,
+    Flag,
     Gauge,
     Globe,
     Hub,
+    Grid,
     Info,
     Leave,
     Log,
@@ -76,6 +79,9 @@ impl Icon {
             Self::Dots => {
                 "M3 7.5a.5.5 0 1 0 .01 0zM8 7.5a.5.5 0 1 0 .01 0zM13 7.5a.5.5 0 1 0 .01 0z"
             }
+            Self::Download => "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
+            Self::Flag => "M3.5 14V2.5h9l-2 3 2 3h-9",
+            Self::Grid => "M2.5 2.5h11v11h-11zM2.5 6h11M6 2.5v11M8.25 10l1.25 1.25 2-2.75",
             Self::Gauge => "M3.2 13a6.25 6.25 0 1 1 9.6 0zM8 9.5L10.5 6",
             Self::Globe => {
                 "M8 1.75a6.25 6.25 0 1 0 .01 0zM1.75 8h12.5M8 1.75c3.3 3.4 3.3 9.1 0 12.5-3.3-3.4-3.3-9.1 0-12.5z"

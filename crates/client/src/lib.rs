@@ -1,11 +1,13 @@
 //! A typed client of the Roost API.
 
 mod commands;
+mod rehearsal;
 mod sites;
 
 use std::time::Duration;
 
-use reqwest::{Method, RequestBuilder, Response};
+pub use reqwest::Method;
+use reqwest::{RequestBuilder, Response};
 use roost_model::{
     Agent, Assignment, Check, CheckResult, CheckSpec, DeliveryLedger, Event, Failover,
     FailoverReport, Fingerprint, Group, GroupNaming, Handover, Intent, IssuedToken, Limit, Master,

@@ -18,6 +18,8 @@ pub struct Settings {
     /// Its group and weight when it first joins; from then on they are the operators' to change.
     pub group: Option<GroupName>,
     pub weight: Weight,
+    /// How many agents it can hold. Without it, the one on record stays.
+    pub capacity: Option<u32>,
     /// What to call this cloud among sites.
     pub site: Option<SiteName>,
     /// Start in maintenance.
@@ -42,6 +44,8 @@ pub struct Timing {
     pub move_wave: Duration,
     /// The most planned moves in a second.
     pub move_rate: u32,
+    /// How often each agent tries the other servers on its list.
+    pub proof_interval: Duration,
     /// How long it must stay up after a crash before its agents come home.
     pub steady: Duration,
     /// How long a maintenance is expected to last, unless the operator says.

@@ -11,6 +11,7 @@ mod column;
 mod commands;
 mod connection;
 mod copy;
+mod drills;
 mod error;
 mod events;
 mod failovers;

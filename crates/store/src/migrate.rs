@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0003_alerts.sql"),
     include_str!("../migrations/0004_sites.sql"),
     include_str!("../migrations/0005_federation.sql"),
+    include_str!("../migrations/0006_rehearsals.sql"),
     include_str!("../migrations/0007_authority.sql"),
 ];
 

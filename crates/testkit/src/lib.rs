@@ -18,6 +18,7 @@ mod receivers;
 mod sandbox;
 mod server;
 mod target;
+mod terminal;
 mod wait;
 
 pub use self::broker::Broker;
@@ -33,4 +34,5 @@ pub use self::receivers::{Call, MailServer, Receiver};
 pub use self::sandbox::Sandbox;
 pub use self::server::Server;
 pub use self::target::Target;
+pub use self::terminal::Terminal;
 pub use self::wait::{eventually, throughout, until};

@@ -12,6 +12,7 @@ use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use crate::commands::{access, agent, broker, call, failover, key, plan, server};
+use crate::commands::{completions, remote};
 use crate::demo;
 
 /// A highly available cloud of servers and their monitoring agents, with a live console.
@@ -67,6 +68,10 @@ pub enum Command {
     Db(crate::commands::database::Command),
     /// Look for faults in a cloud's set-up, and say what to do about each
     Doctor(crate::commands::doctor::Args),
+    #[command(flatten)]
+    Remote(Box<remote::Command>),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 pub fn parse() -> Result<Cli> {

@@ -11,7 +11,7 @@ use crate::actions::commands::progress::{SHOWN, follow, progress, silent};
 use crate::api;
 use crate::console::Console;
 use crate::tables::checks::{by_status, count, output};
-use crate::widgets::{Button, Column, Dialog, Icon, Table, name, span_ms, standing};
+use crate::widgets::{Button, Column, Dialog, Icon, Table, TableFoot, name, span_ms, standing};
 
 #[component]
 pub fn RunButton(
@@ -77,6 +77,7 @@ fn replies_dialog((check, command): (CheckName, Command)) -> impl IntoView {
                 {follow(command)}
                 {move || silent(&command.read())}
                 <Table label="Replies" rows=replies key={|it: &Reply| it.responder().to_owned()} columns />
+                <TableFoot of=move || format!("commands/{}?table=replies", command.read().summary.id) />
             </div>
         </Dialog>
     }

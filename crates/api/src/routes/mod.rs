@@ -6,10 +6,13 @@ mod availability;
 mod checks;
 mod cloud;
 mod commands;
+mod configuration;
 mod events;
 mod federation;
 mod groups;
+mod migrations;
 mod notifications;
+mod rehearsals;
 mod saved;
 mod servers;
 mod sign_in;
@@ -36,6 +39,9 @@ pub fn all() -> Routes {
         servers::routes,
         agents::routes,
         groups::routes,
+        migrations::routes,
+        rehearsals::routes,
+        configuration::routes,
         checks::routes,
         commands::routes,
         federation::routes,

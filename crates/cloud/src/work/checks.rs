@@ -101,36 +101,10 @@ impl Cloud {
         Action::ChangeChecks.allow(caller.role)?;
         let spec = CheckSpec::from_fields(definition)?;
         self.change_for(caller, |draft| {
-            let before = draft.view.check(name).ok().cloned();
-            if before.is_some() && only_new {
+            if only_new && draft.view.check(name).is_ok() {
                 return Err(Problem::name_taken("check", name));
             }
-            check_room(&draft.view, name, spec.runs_on)?;
-            let group = spec
-                .group
-                .as_ref()
-                .map(|group| draft.view.group(group))
-                .transpose()
-                .map_err(|_| Problem::of_field("group", "names no affinity group"))?;
-            // A preference for another site's group is not shown here, and so is not this request's to drop.
-            let foreign = before
-                .as_ref()
-                .and_then(|check| check.fields.group_id)
-                .filter(|id| !draft.view.groups.contains_key(id));
-            let group_id = group.map(|group| group.id).or(foreign);
-            let mut site_ids =
-                match (&spec.sites, before.as_ref().filter(|check| check.is_monitor())) {
-                    _ if spec.runs_on == RunsOn::Agents => Vec::new(),
-                    (Some(names), _) => draft.view.site_ids(names)?,
-                    (None, Some(before)) => before.fields.site_ids.clone(),
-                    (None, None) => vec![draft.view.cloud.id],
-                };
-            site_ids.sort();
-            let spec = CheckSpec { group: None, sites: None, ..spec };
-            draft.save_check(
-                before.as_ref(),
-                &CheckFields { name: name.clone(), spec, group_id, site_ids },
-            )
+            draft.define_check(name, spec)
         })
         .await?;
         self.check(name).await
@@ -143,13 +117,7 @@ impl Cloud {
         name: &CheckName,
     ) -> Result<Outcome, Problem> {
         Action::ChangeChecks.allow(caller.role)?;
-        self.change_for(caller, |draft| {
-            let check = draft.view.check(name)?.clone();
-            draft.note_fields(name, Some(&check.fields.spec), None);
-            draft.author::<CheckFields>(check.id, None)?;
-            Ok(draft.outcome(EventKind::CheckDeleted, format!("Deleted the check {name}.")))
-        })
-        .await
+        self.change_for(caller, |draft| draft.delete_check(name)).await
     }
 }
 
@@ -171,6 +139,46 @@ fn check_room(view: &View, name: &CheckName, runs_on: RunsOn) -> Result<(), Prob
 }
 
 impl Draft<'_> {
+    pub(crate) fn define_check(
+        &mut self,
+        name: &CheckName,
+        spec: CheckSpec,
+    ) -> Result<(), Problem> {
+        let before = self.view.check(name).ok().cloned();
+        check_room(&self.view, name, spec.runs_on)?;
+        let group = spec
+            .group
+            .as_ref()
+            .map(|group| self.view.group(group))
+            .transpose()
+            .map_err(|_| Problem::of_field("group", "names no affinity group"))?;
+        // A preference for another site's group is not shown here, and so is not this request's to drop.
+        let foreign = before
+            .as_ref()
+            .and_then(|check| check.fields.group_id)
+            .filter(|id| !self.view.groups.contains_key(id));
+        let group_id = group.map(|group| group.id).or(foreign);
+        let mut site_ids = match (&spec.sites, before.as_ref().filter(|check| check.is_monitor())) {
+            _ if spec.runs_on == RunsOn::Agents => Vec::new(),
+            (Some(names), _) => self.view.site_ids(names)?,
+            (None, Some(before)) => before.fields.site_ids.clone(),
+            (None, None) => vec![self.view.cloud.id],
+        };
+        site_ids.sort();
+        let spec = CheckSpec { group: None, sites: None, ..spec };
+        self.save_check(
+            before.as_ref(),
+            &CheckFields { name: name.clone(), spec, group_id, site_ids },
+        )
+    }
+
+    pub(crate) fn delete_check(&mut self, name: &CheckName) -> Result<Outcome, Problem> {
+        let check = self.view.check(name)?.clone();
+        self.note_fields(name, Some(&check.fields.spec), None);
+        self.author::<CheckFields>(check.id, None)?;
+        Ok(self.outcome(EventKind::CheckDeleted, format!("Deleted the check {name}.")))
+    }
+
     fn save_check(
         &mut self,
         before: Option<&StoredCheck>,

@@ -13,3 +13,4 @@ pub(crate) use self::commands::Dispatch;
 pub(crate) use self::intake::{Inbox, Parcel, RATE_WINDOW};
 pub(crate) use self::monitors::Observations;
 pub use self::replies::Steps;
+pub(crate) use self::reports::ledger_of;
