@@ -55,11 +55,11 @@ test("an admin trusts a caller, changes its role, and ends the trust", async ({ 
   await submit(page, "Trust", { "Public key": key });
   await expect(rows(page, "Trusted callers")).toHaveText([new RegExp(`hq.*viewer.*${key}`)]);
 
-  await press(page, "Actions for hq", "Edit…");
+  await press(page, "Actions for caller hq", "Edit…");
   await dialog.getByLabel("Role").selectOption("operator");
   await submit(page, "Save");
   await expect(rows(page, "Trusted callers")).toHaveText([/hq.*operator/]);
-  await press(page, "Actions for hq", "Delete…");
+  await press(page, "Actions for caller hq", "Delete…");
   await submit(page, "Stop trusting");
   await expect(region(page, "Trusted callers")).toContainText("This site trusts no caller");
 });

@@ -40,6 +40,7 @@ fn run(Cli { command, log, exit_with_parent }: Cli) -> Result<ExitCode> {
     let outcome = runtime.block_on(async {
         let done = match command {
             Command::Demo(args) => demo::run(args).await,
+            Command::DemoNats(args) => demo::become_nats(&args),
             Command::Server(args) => commands::server::run(*args).await,
             Command::Agent(args) => commands::agent::run(args).await,
             Command::Swarm(args) => commands::agent::swarm(args).await,

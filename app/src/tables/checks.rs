@@ -62,11 +62,15 @@ pub fn count(statuses: impl IntoIterator<Item = CheckStatus>) -> StatusCounts {
 }
 
 pub fn by_status(counts: StatusCounts) -> AnyView {
+    breakdown(status_parts(counts))
+}
+
+pub fn status_parts(counts: StatusCounts) -> [Part; 4] {
     let parts = [
         (CheckStatus::Ok, counts.ok),
         (CheckStatus::Warning, counts.warning),
         (CheckStatus::Critical, counts.critical),
         (CheckStatus::Unknown, counts.unknown),
     ];
-    breakdown(parts.map(|(it, count)| Part { word: it.word(), count, tone: it.tone(), href: None }))
+    parts.map(|(it, count)| Part { word: it.word(), count, tone: it.tone(), href: None })
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use reqwest::{RequestBuilder, Response};
-use roost_model::{Command, Endpoint, NewCommand, Progress};
+use reqwest::{Method, RequestBuilder, Response};
+use roost_model::{Command, Endpoint, NewCommand, Progress, Trust, TrustedCaller};
 use serde::Serialize;
 
 use crate::{Client, Result};
@@ -53,6 +53,10 @@ impl Client {
     pub async fn follow(&self, command: &Command) -> Result<Lines> {
         let path = format!("commands/{}/progress", command.summary.id);
         self.lines(self.http.get(self.base.join(&path)?)).await
+    }
+
+    pub async fn trust_caller(&self, name: &str, trust: &Trust) -> Result<TrustedCaller> {
+        self.send(Method::PUT, &format!("callers/{name}"), trust).await
     }
 
     /// Hands in a request from another site, as a broker does.

@@ -1,6 +1,6 @@
 //! A running broker, and what its metrics say.
 
-use roost_model::{Role, Trust, TrustedCaller};
+use roost_model::{Role, Trust};
 
 use crate::{Cloud, Port, Process, Server};
 
@@ -43,7 +43,6 @@ impl Server {
     /// Has its site trust the key that `roost key create` printed.
     pub async fn trust(&self, caller: &str, public_key: &str, role: Role) {
         let trust = Trust { public_key: public_key.parse().unwrap(), role };
-        let path = format!("callers/{caller}");
-        self.api.send::<TrustedCaller>(reqwest::Method::PUT, &path, &trust).await.unwrap();
+        self.api.trust_caller(caller, &trust).await.unwrap();
     }
 }

@@ -30,6 +30,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a whole cloud on this machine, with controls to break it
     Demo(demo::Args),
+    #[command(hide = true)]
+    DemoNats(demo::NatsArgs),
     /// Run a server, which joins the cloud in its database or creates one
     Server(Box<server::Args>),
     /// Run an agent, which enrols on its first start

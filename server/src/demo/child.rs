@@ -1,15 +1,16 @@
 //! The demo's child processes, none of which can outlive it.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use roost_model::Secret;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::Command;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 /// Starts this same program again with other arguments.
@@ -18,20 +19,32 @@ pub struct Spawner {
     program: PathBuf,
     data_dir: PathBuf,
     database_url: Option<Secret>,
+    /// What each server is given besides its own arguments.
+    server_flags: Vec<OsString>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Child {
     pid: Pid,
     log: PathBuf,
+    /// How much of the log is from earlier runs.
+    log_start: usize,
     /// Cancelled in the same step that reaps the process, so its id is never signalled once it is free.
     ended: CancellationToken,
 }
 
 impl Spawner {
-    pub fn new(data_dir: &Path, database_url: Option<Secret>) -> Result<Self> {
-        let spawner =
-            Self { program: std::env::current_exe()?, data_dir: data_dir.to_owned(), database_url };
+    pub fn new(
+        data_dir: &Path,
+        database_url: Option<Secret>,
+        server_flags: Vec<OsString>,
+    ) -> Result<Self> {
+        let spawner = Self {
+            program: std::env::current_exe()?,
+            data_dir: data_dir.to_owned(),
+            database_url,
+            server_flags,
+        };
         fs::create_dir_all(spawner.logs())
             .with_context(|| format!("cannot make {}", spawner.logs().display()))?;
         Ok(spawner)
@@ -43,16 +56,24 @@ impl Spawner {
 
     pub fn server(&self, name: &str, arguments: &[&str]) -> Result<Child> {
         let secret = self.database_url.as_ref().map(|url| ("ROOST_DATABASE_URL", url));
-        self.spawn(name, arguments, &self.data_dir, secret)
+        let mut more = vec!["--data-dir".as_ref(), self.data_dir.as_os_str()];
+        more.extend(self.server_flags.iter().map(OsString::as_os_str));
+        self.spawn(name, arguments, &more, secret)
     }
 
     pub fn agent(&self, name: &str, arguments: &[&str], token: &Secret) -> Result<Child> {
-        self.spawn(
-            name,
-            arguments,
-            &self.data_dir.join("agents").join(name),
-            Some(("ROOST_TOKEN", token)),
-        )
+        let data_dir = self.data_dir.join("agents").join(name);
+        let more = ["--data-dir".as_ref(), data_dir.as_os_str()];
+        self.spawn(name, arguments, &more, Some(("ROOST_TOKEN", token)))
+    }
+
+    pub fn broker(&self, name: &str, flags: &[&str], token: &Secret) -> Result<Child> {
+        let arguments = [&["broker", "--name", name], flags].concat();
+        self.spawn(name, &arguments, &[], Some(("ROOST_TOKEN", token)))
+    }
+
+    pub fn nats(&self, program: &Path, port: u16) -> Result<Child> {
+        self.spawn("nats", &["demo-nats"], &[program.as_os_str(), port.to_string().as_ref()], None)
     }
 
     /// A child dies with the thread that starts it, which is the main one: the demo's runtime has no other.
@@ -60,16 +81,16 @@ impl Spawner {
         &self,
         name: &str,
         arguments: &[&str],
-        data_dir: &Path,
+        more: &[&OsStr],
         secret: Option<(&str, &Secret)>,
     ) -> Result<Child> {
         let log = self.logs().join(format!("{name}.log"));
+        let log_start = fs::metadata(&log).map_or(0, |file| file.len() as usize);
         let inherited =
             std::env::vars_os().filter(|(key, _)| !key.as_encoded_bytes().starts_with(b"ROOST_"));
         let mut process = Command::new(&self.program)
             .args(arguments)
-            .arg("--data-dir")
-            .arg(data_dir)
+            .args(more)
             .args(["--exit-with-parent", &std::process::id().to_string()])
             .env_clear()
             .envs(inherited)
@@ -89,7 +110,7 @@ impl Spawner {
         let ended = CancellationToken::new();
         let guard = ended.clone().drop_guard();
         tokio::spawn(async move { (process.wait().await, drop(guard)) });
-        Ok(Child { pid, log, ended })
+        Ok(Child { pid, log, log_start, ended })
     }
 }
 
@@ -119,6 +140,18 @@ impl Child {
         self.signal(Signal::CONT);
         if timeout(Duration::from_secs(5), self.ended.cancelled()).await.is_err() {
             self.kill().await;
+        }
+    }
+
+    /// Waits until it has logged `text`. If it ends first, this fails with its last words.
+    pub async fn says(&self, text: &str) -> Result<()> {
+        loop {
+            let log = fs::read(&self.log)?;
+            if String::from_utf8_lossy(log.get(self.log_start..).unwrap_or(&log)).contains(text) {
+                return Ok(());
+            }
+            ensure!(!self.has_ended(), "{}", self.last_words());
+            sleep(Duration::from_millis(25)).await;
         }
     }
 

@@ -4,6 +4,7 @@ mod agents;
 mod backend;
 mod child;
 mod controls;
+mod federation;
 mod proxy;
 mod servers;
 mod sites;
@@ -18,6 +19,7 @@ use roost_model::Secret;
 use roost_model::words::count;
 
 use self::child::Child;
+pub use self::federation::{NatsArgs, become_nats};
 use self::sites::{Site, World};
 use self::tokens::Tokens;
 use crate::cli::values::secret;
@@ -37,6 +39,9 @@ pub struct Args {
     /// How many sites that replicate with each other, each with its own database, URL, servers and agents
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=3))]
     sites: u16,
+    /// The program through which several sites are federated, if it is installed
+    #[arg(long, value_name = "PROGRAM", default_value = "nats-server")]
+    nats_server: PathBuf,
     /// Where the database, the agents' data and every process's log are kept
     #[arg(long, value_name = "DIR", default_value = "data/demo")]
     data_dir: PathBuf,
@@ -56,7 +61,7 @@ pub async fn run(args: Args) -> Result<()> {
     })?;
     let (world, listeners) = World::open(&args).await?;
 
-    let (mut sites, mut agents) = (Vec::new(), Vec::new());
+    let (mut sites, mut children) = (Vec::new(), Vec::new());
     let show = async {
         let (servers, each) =
             (count(args.servers.into(), "server"), count(args.agents as usize, "agent"));
@@ -71,7 +76,10 @@ pub async fn run(args: Args) -> Result<()> {
             sites.push(Arc::clone(&site));
             site.servers.start_all().await?;
             world.backend.define_checks(&site.servers.first()?.client, place == 0).await?;
-            agents::start(&args, &site.servers, &site.tokens, &site.spawner, &mut agents).await?;
+            agents::start(&args, &site.servers, &site.tokens, &site.spawner, &mut children).await?;
+        }
+        if let Some(federation) = &world.federation {
+            federation.start(&sites, &mut children).await?;
         }
         let fronts = listeners.into_iter().zip(&sites);
         let fronts = fronts
@@ -89,7 +97,7 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let outcome = stop.run_until_cancelled(show).await;
 
-    futures::future::join_all(agents.iter().map(Child::stop)).await;
+    futures::future::join_all(children.iter().map(Child::stop)).await;
     futures::future::join_all(sites.iter().map(|site| site.servers.stop_all())).await;
     outcome.unwrap_or(Ok(()))
 }

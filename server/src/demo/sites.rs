@@ -14,6 +14,7 @@ use tokio::net::TcpListener;
 
 use super::backend::{Backend, MONITOR};
 use super::child::Spawner;
+use super::federation::Federation;
 use super::servers::Servers;
 use super::{Args, Tokens, proxy};
 use crate::cli::values::location;
@@ -27,6 +28,7 @@ const PORT_GAP: u16 = 20;
 pub struct World {
     pub backend: Backend,
     pub fronts: Vec<Front>,
+    pub federation: Option<Federation>,
     cut: AtomicBool,
 }
 
@@ -67,6 +69,7 @@ impl World {
         Ok((
             Arc::new(Self {
                 backend: Backend::start().await?,
+                federation: Federation::plan(args, &fronts)?,
                 fronts,
                 cut: AtomicBool::new(false),
             }),
@@ -91,7 +94,8 @@ impl Site {
             0 => (args.data_dir.clone(), args.database_url.clone()),
             _ => (args.data_dir.join("sites").join(front.name), None),
         };
-        let spawner = Spawner::new(&dir, database.clone())?;
+        let flags = world.federation.as_ref().map(|it| it.server_flags(front.name));
+        let spawner = Spawner::new(&dir, database.clone(), flags.unwrap_or_default())?;
         let store = Store::open(&location(database.as_ref(), &dir)?, FEWEST_CONNECTIONS).await?;
         let tokens = Tokens::replacing_old(Ledger::load(store.clone()).await?).await?;
         let token = tokens.issue(Role::Admin, None).await?;

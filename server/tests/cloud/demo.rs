@@ -1,7 +1,7 @@
 //! `roost demo`: one URL in front of real processes, none of which outlives it.
 
 use reqwest::header::{HOST, ORIGIN};
-use roost_model::{Master, Overview};
+use roost_model::{Federation, Master, Network, Overview, Page};
 use roost_testkit::{Cloud, Port, Process, eventually, is_running, until};
 use serde::de::DeserializeOwned;
 
@@ -12,7 +12,10 @@ test_on! { [sqlite, postgres]:
     killing_it_leaves_no_process_and_it_runs_again,
 }
 
-test_on! { [sqlite]: it_answers_only_its_own_pages }
+test_on! { [sqlite]:
+    it_answers_only_its_own_pages,
+    its_sites_are_federated_if_nats_is_installed,
+}
 
 const AGENTS: usize = 4;
 
@@ -94,4 +97,26 @@ async fn it_answers_only_its_own_pages(cloud: Cloud) {
             assert_eq!(answer, status, "{line} with {header}: {value}");
         }
     }
+}
+
+async fn its_sites_are_federated_if_nats_is_installed(cloud: Cloud) {
+    let (port, flags) = (Port::reserve(), "--sites 2 --servers 1");
+    let mut demo = start(&cloud, &port, flags).await;
+
+    let is_served = |it: &Network| {
+        it.brokers.len() == 2 && it.site.as_ref().is_some_and(|site| site.agents.home == AGENTS)
+    };
+    let both_are = |all: &Page<Network>| all.total == 2 && all.items.iter().all(is_served);
+    eventually("both networks answer", || read(&port, "federation/networks"), both_are).await;
+    let ping = demo.logs("To call all sites: roost ").await;
+    assert_eq!(cloud.sandbox.run(&ping).succeeds().await.matches("pong").count(), 2 * AGENTS);
+
+    let children = demo.children();
+    assert_eq!(children.len(), 1 + 2 * (1 + 2 + AGENTS));
+    demo.kill();
+    until("not even NATS is left", || children.iter().any(|it| is_running(*it)), |any| !any).await;
+
+    let without = start(&cloud, &port, &format!("{flags} --nats-server absent")).await;
+    without.logs("apt install nats-server").await;
+    assert_eq!(read::<Federation>(&port, "federation").await.unwrap(), Federation::default());
 }

@@ -96,6 +96,7 @@ fn roundup(command: NewCommand, answers: RwSignal<Answers>) -> impl IntoView {
         }),
         Column::new("In", |it: CarriedReply| span_ms(it.reply.latency_ms)).numeric(),
     ];
+    let sent = command.instruction.to_string();
     let outcomes = move || answers.read().iter().map(outcome).collect_view();
     let unknown = move || {
         let agents = unknown(&command.to, &answers.read());
@@ -103,6 +104,7 @@ fn roundup(command: NewCommand, answers: RwSignal<Answers>) -> impl IntoView {
     };
     view! {
         <div class="form replies roundup">
+            <p>"Sent " {name(sent)} "."</p>
             <ul aria-label="Networks" aria-live="polite">
                 {outcomes}
             </ul>

@@ -5,10 +5,10 @@ use roost_model::action::Action;
 use roost_model::{CallerName, Problem, PublicKey, Role, Trust, TrustedCaller};
 
 use crate::actions::fields::{name_in, options, path_of, text};
-use crate::actions::row_menu::{RowMenu, confirm_deletion};
+use crate::actions::row_menu::confirm_deletion;
 use crate::api;
 use crate::console::Console;
-use crate::widgets::{Button, Choice, Field, Fields, FormDialog, Icon};
+use crate::widgets::{Button, Choice, Field, Fields, FormDialog, Icon, Look, Menu};
 
 #[component]
 pub fn TrustButton() -> impl IntoView {
@@ -27,13 +27,20 @@ pub fn TrustButton() -> impl IntoView {
 #[component]
 pub fn CallerActions(caller: Signal<TrustedCaller>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
+    let (needs, name) = (Action::ManageCallers, caller.get_untracked().name);
     view! {
-        <RowMenu
-            of=caller.read_untracked().name.to_string()
-            needs=Action::ManageCallers
-            on_edit=move || dialogs.open(trust_dialog, Some(caller.get()))
-            on_delete=move || dialogs.open(delete_dialog, caller.get().name)
-        />
+        <Menu compact=true label=format!("Actions for caller {name}")>
+            <Button needs on_press=move || dialogs.open(trust_dialog, Some(caller.get()))>
+                "Edit…"
+            </Button>
+            <Button
+                look=Look::Danger
+                needs
+                on_press=move || dialogs.open(delete_dialog, caller.get().name)
+            >
+                "Delete…"
+            </Button>
+        </Menu>
     }
 }
 

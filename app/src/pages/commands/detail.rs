@@ -7,7 +7,7 @@ use roost_model::{Command, CommandId, Reply};
 
 use crate::actions::commands::progress::{follow, progress, silent};
 use crate::api;
-use crate::tables::checks::{by_status, output};
+use crate::tables::checks::output;
 use crate::tables::nothing;
 use crate::url::PageState;
 use crate::widgets::{
@@ -68,8 +68,8 @@ fn detail(read: Signal<Command>) -> impl IntoView {
             title="Replies"
             aside=move || view! { <p role="status">{move || progress(&command.read())}</p> }
         >
-            <div class="padded status-counts" hidden=move || command.read().replies.len() < 2>
-                {move || by_status(command.read().summary.answered)}
+            <div class="padded status-counts" hidden=move || command.read().summary.asked < 2>
+                {move || super::replies(&command.read().summary)}
             </div>
             <Table
                 label="Replies"

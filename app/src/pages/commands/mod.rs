@@ -10,10 +10,10 @@ pub use detail::command_page;
 use crate::actions::commands::SendButton;
 use crate::api;
 use crate::tables::Listing;
-use crate::tables::checks::{by_status, total};
+use crate::tables::checks::{status_parts, total};
 use crate::url::PageState;
 use crate::widgets::{
-    Column, Command, Empty, Icon, PageHeader, badge, name, number, paged, relative,
+    Column, Command, Empty, Icon, PageHeader, Part, badge, breakdown, name, number, paged, relative,
 };
 
 #[component]
@@ -31,7 +31,7 @@ pub fn CommandsPage() -> impl IntoView {
                 format!("{} of {}", number(total(it.answered)), number(it.asked))
             })
             .numeric(),
-            Column::new("Replies", |it: CommandSummary| by_status(it.answered)),
+            Column::new("Replies", |it: CommandSummary| replies(&it)),
         ]
     };
     view! {
@@ -74,6 +74,14 @@ fn standing(command: &CommandSummary) -> AnyView {
         0 => badge(Severity::Critical, "unanswered"),
         _ => badge(Severity::Warning, "partial"),
     }
+}
+
+/// The replies by status, as shares of all that were asked.
+fn replies(command: &CommandSummary) -> AnyView {
+    let word = if command.done { "missing" } else { "to come" };
+    let count = command.asked.saturating_sub(total(command.answered));
+    let rest = Part { word, count, tone: Severity::Note, href: None };
+    breakdown(status_parts(command.answered).into_iter().chain([rest]))
 }
 
 fn none_yet() -> impl IntoView {

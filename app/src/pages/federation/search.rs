@@ -36,7 +36,7 @@ fn finds(networks: Vec<NetworkName>, search: Memo<String>) -> impl IntoView {
         let path = move || {
             url::with_query("federation/agents", [("network", &*which), ("q", &search.get())])
         };
-        (network, api::query(path))
+        (network, api::polled(path))
     };
     let asked = StoredValue::new(networks.into_iter().map(ask).collect::<Vec<Asked>>());
     let rows = move || {

@@ -115,7 +115,7 @@ async fn each_site_chooses_its_callers_and_their_roles(cloud: Cloud) {
         (json!({"public_key": desk.public_key, "role": "viewer"}), 409, "already trusted, as hq"),
         (json!({"public_key": key, "role": "agent"}), 400, "viewer, operator or admin"),
         (json!({"public_key": key, "role": "peer"}), 400, "viewer, operator or admin"),
-(json!({"public_key": private, "role": "viewer"}), 400, "64 hexadecimal digits"),
+        (json!({"public_key": private, "role": "viewer"}), 400, "64 hexadecimal digits"),
     ] {
         let problem =
             assert_refused(call(&admin.api, "PUT callers/new", body).await, status, cause);
