@@ -6,7 +6,9 @@
 
 use std::time::{Duration, Instant};
 
-use roost_model::{CheckSpec, CheckStatus, DatabaseKind, GroupNaming, Handover, Overview, RunsOn};
+use roost_model::{
+    CheckSpec, CheckStatus, DatabaseKind, GroupNaming, Handover, Overview, PeerLink, RunsOn,
+};
 use roost_testkit::{Cloud, Proxy, Server, Target, eventually};
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -59,6 +61,7 @@ async fn main() {
         }
         report("a killed server's monitor is probed again", 2_000, adoption(kind).await);
         report("a change shows at another server", 500, propagation(kind).await);
+        report("a change shows at a peer site", 2_000, replication(kind).await);
     }
 }
 
@@ -189,6 +192,26 @@ async fn propagation(kind: DatabaseKind) -> Vec<Duration> {
         let began = Instant::now();
         let group = a.api.create_group(&GroupNaming { name }).await.unwrap();
         eventually("b shows it", || b.api.groups(), |groups| groups.contains(&group)).await;
+        times.push(began.elapsed());
+    }
+    times
+}
+
+async fn replication(kind: DatabaseKind) -> Vec<Duration> {
+    let (east, west) = (new_cloud(kind).await, new_cloud(kind).await);
+    let (a, b) = (east.server("a --site east").await, west.server("b --site west").await);
+    let peer = json!({"url": a.port.url(), "token": east.token("peer").await});
+    b.api.send::<Value>(reqwest::Method::PUT, "peers/east", &peer).await.unwrap();
+    eventually("b pulls", || b.api.peer("east"), |peer| peer.link == PeerLink::Up).await;
+    let mut times = Vec::new();
+    for round in 0..ROUNDS {
+        stagger(round).await;
+        let (path, search) =
+            (format!("searches/s{round}"), json!({"page": "alerts", "query": "web"}));
+        let began = Instant::now();
+        a.api.send::<Value>(reqwest::Method::PUT, &path, &search).await.unwrap();
+        let has_it = |searches: &Vec<Value>| searches.len() > round as usize;
+        eventually("b shows it", || b.api.all("searches"), has_it).await;
         times.push(began.elapsed());
     }
     times

@@ -44,6 +44,9 @@ fn metrics(data: &str) -> impl Iterator<Item = Metric> {
 }
 
 #[cfg(test)]
+mod fuzz;
+
+#[cfg(test)]
 mod tests {
     use super::*;
 

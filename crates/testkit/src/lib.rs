@@ -16,6 +16,7 @@ mod receivers;
 mod sandbox;
 mod server;
 mod target;
+mod usage;
 mod wait;
 
 pub use self::clock::FakeClock;
@@ -29,4 +30,5 @@ pub use self::receivers::{Call, MailServer, Receiver};
 pub use self::sandbox::Sandbox;
 pub use self::server::Server;
 pub use self::target::Target;
+pub use self::usage::Usage;
 pub use self::wait::{eventually, throughout, until};

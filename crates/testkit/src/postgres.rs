@@ -62,6 +62,13 @@ impl Postgres {
         self.postmaster.end_with(Signal::QUIT);
     }
 
+    /// Starts it again with more settings, such as `--shared_buffers=128MB`.
+    pub async fn restart_with(&mut self, settings: &[&str]) {
+        self.crash();
+        self.postmaster.command.args(settings);
+        self.recover().await;
+    }
+
     /// Starts it again after [`Postgres::crash`].
     pub async fn recover(&mut self) {
         self.postmaster.restart();

@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-use crate::until;
+use crate::{Usage, until};
 
 const LOG_LINES_SHOWN: usize = 60;
 
@@ -48,6 +48,10 @@ impl Process {
         let what = format!("{} logs {text:?}", self.label);
         let rest = || Some(self.log().split_once(text)?.1.split_once('\n')?.0.to_owned());
         until(&what, rest, Option::is_some).await.unwrap()
+    }
+
+    pub fn usage(&self) -> Usage {
+        Usage::of(self.child.id())
     }
 
     pub fn has_ended(&mut self) -> bool {

@@ -28,6 +28,7 @@ mod database;
 mod demo;
 mod failover_command;
 mod fence;
+mod fuzz;
 mod groups;
 mod history;
 mod identity;

@@ -144,3 +144,6 @@ fn vet(view: &View, change: &Value) -> Result<FeedChange, String> {
     }
     Ok(change)
 }
+
+#[cfg(test)]
+mod fuzz;

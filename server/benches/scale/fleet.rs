@@ -1,0 +1,137 @@
+//! Three servers at default settings on PostgreSQL, swarms of agents, and the ledger of their results.
+
+use std::time::{Duration, Instant};
+
+use roost_model::{CheckKind, CheckSpec, DatabaseKind};
+use roost_testkit::{Cloud, Port, Process, Server, Usage};
+use tokio::time::sleep;
+
+use crate::Options;
+use crate::sink::Sink;
+use crate::table::Table;
+
+/// An agent has two links while it moves, so a swarm of this many stays within common limits on files.
+const SWARM: usize = 5_000;
+/// Long enough for a fleet that is too large to show how late it is.
+const PATIENCE: Duration = Duration::from_mins(4);
+pub const INTERVAL: Duration = Duration::from_secs(10);
+
+pub struct Fleet {
+    pub swarms: Vec<Process>,
+    pub servers: [Server; 3],
+    pub cloud: Cloud,
+    pub sink: Sink,
+    pub table: Table,
+    /// Each server's, if agents use TLS.
+    secure_ports: Option<[Port; 3]>,
+}
+
+/// An empty database with PostgreSQL's stock memory and log sizes, which tests shrink.
+pub async fn new_cloud(options: &Options) -> Cloud {
+    let mut cloud = Cloud::new(&options.binary, DatabaseKind::Postgres).await.at_default_settings();
+    let stock = ["--shared_buffers=128MB", "--min_wal_size=80MB", "--max_wal_size=1GB"];
+    cloud.database.postgres().restart_with(&stock).await;
+    cloud
+}
+
+/// Looks at this pace until it is so.
+pub async fn wait(what: &str, pace: Duration, mut is_so: impl AsyncFnMut() -> bool) {
+    let began = Instant::now();
+    while !is_so().await {
+        assert!(began.elapsed() < PATIENCE, "waited {PATIENCE:?} in vain until {what}");
+        sleep(pace).await;
+    }
+}
+
+impl Fleet {
+    /// It has no agents yet.
+    pub async fn start(options: &Options, table: Table, tls: bool) -> Self {
+        let cloud = new_cloud(options).await;
+        let secure_ports = tls.then(|| [(); 3].map(|()| Port::reserve()));
+        let lines = [("a", 0), ("b", 1), ("c", 2)].map(|(name, place)| match &secure_ports {
+            Some(ports) => format!("{name} --secure-port {}", ports[place]),
+            None => name.to_owned(),
+        });
+        let servers = cloud.servers(lines.each_ref().map(String::as_str)).await;
+        Self { secure_ports, ..Self::of(cloud, servers, table) }
+    }
+
+    pub fn of(cloud: Cloud, servers: [Server; 3], table: Table) -> Self {
+        Self { swarms: Vec::new(), servers, cloud, sink: Sink::start(), table, secure_ports: None }
+    }
+
+    /// Starts all the agents at once, and returns how long it took until each was on its primary.
+    pub async fn enrol(&mut self) -> Duration {
+        let url = match &self.secure_ports {
+            Some([port, ..]) => format!("https://{}", port.address()),
+            None => self.servers[0].port.url(),
+        };
+        let (token, began) = (self.cloud.agent_token().await.expose(), Instant::now());
+        for (number, first) in (0..self.table.agents).step_by(SWARM).enumerate() {
+            let size = SWARM.min(self.table.agents - first);
+            let mut command = self.cloud.sandbox.command(&format!(
+                "swarm --agents {size} --prefix web{number} --data-dir web{number} --server {url} \
+                 --label env=prod --label rack=r{number} --log error"
+            ));
+            command.env("ROOST_TOKEN", token);
+            self.swarms.push(Process::spawn("a swarm", command));
+        }
+        self.all_are_home().await;
+        began.elapsed()
+    }
+
+    pub async fn all_are_home(&self) {
+        let api = &self.servers[0].api;
+        let are_home = async || {
+            let home = api.get::<serde_json::Value>("agents?q=state:home&limit=0").await;
+            home.is_ok_and(|page| page["total"] == self.table.agents)
+        };
+        wait("all agents are home", Duration::from_millis(100), are_home).await;
+    }
+
+    /// Has every agent probe the sink.
+    pub async fn check_every(&self, interval: Duration) {
+        let spec = CheckSpec {
+            kind: CheckKind::Tcp,
+            target: self.sink.port.address().to_string(),
+            interval_ms: roost_model::millis(interval),
+            timeout_ms: Some(120_000),
+            ..CheckSpec::default()
+        };
+        self.servers[0].api.put_check("port", &spec).await.unwrap();
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.servers.iter().map(|server| server.process.usage()).sum()
+    }
+
+    pub async fn count(&self, query: &'static str) -> i64 {
+        self.cloud.database.session().await.count(query).await.unwrap()
+    }
+
+    pub async fn verdicts(&self) -> usize {
+        self.servers[0].api.events("kind:server_down").await.unwrap().len()
+    }
+
+    /// Ends the check, and demands that each probe that the sink counted is stored exactly once.
+    pub async fn settle_ledger(&self) {
+        self.servers[0].api.delete("checks/port").await.unwrap();
+        let (mut last, mut still) = ((0, 0), 0);
+        wait("no more results come", Duration::from_secs(1), async || {
+            let now = (self.sink.probes(), self.count("SELECT COUNT(*) FROM results").await);
+            still = if std::mem::replace(&mut last, now) == now { still + 1 } else { 0 };
+            still >= if now.0 == now.1 { 1 } else { 20 }
+        })
+        .await;
+        let (probed, stored) = last;
+        let distinct = "SELECT COUNT(*) FROM (SELECT DISTINCT agent, seq FROM results) once";
+        let numbered = "SELECT SUM(last)::BIGINT FROM \
+                        (SELECT MAX(last_seq) AS last FROM streams GROUP BY agent) each";
+        let distinct = self.count(distinct).await;
+        let (doubled, missing) = (stored - distinct, self.count(numbered).await - distinct);
+        let ledger =
+            format!("{probed} probed, {stored} stored, {doubled} doubled, {missing} missing");
+        self.table.row("the ledger", "each probe stored once", &ledger);
+        assert!(probed == stored && doubled == 0 && missing == 0, "{ledger}");
+    }
+}

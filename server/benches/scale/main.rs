@@ -1,0 +1,84 @@
+//! Measures a cloud of three servers and PostgreSQL under a large fleet, as a Markdown table.
+//!
+//! `cargo bench --workspace --bench scale -- --help` lists the scenes.
+
+#![expect(clippy::unwrap_used, reason = "a broken fixture ends the benchmark")]
+
+mod agent;
+mod backlog;
+mod chaos;
+mod fleet;
+mod load;
+mod sink;
+mod table;
+mod takeover;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+#[derive(Debug, Parser)]
+struct Options {
+    #[arg(default_values = ["fleet", "tls", "backlog", "agent", "takeover"])]
+    scenes: Vec<Scene>,
+    /// The sizes of fleet
+    #[arg(long, value_delimiter = ',', default_values = ["1000", "10000"])]
+    agents: Vec<usize>,
+    /// How many servers are killed, one after another
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// How long chaos lasts
+    #[arg(long, default_value_t = 120)]
+    seconds: u64,
+    /// Decides the faults of chaos
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Another build to measure
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_roost"))]
+    binary: PathBuf,
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Scene {
+    /// Enrolment from cold, CPU, memory, the API, and kill -9
+    Fleet,
+    /// The same over TLS
+    Tls,
+    /// Draining backlogs, beside bare inserts
+    Backlog,
+    /// One real agent with a host check
+    Agent,
+    /// A new master after kill -9, beside an etcd lock
+    Takeover,
+    /// Faults at random, and then the ledger
+    Chaos,
+}
+
+#[tokio::main]
+async fn main() {
+    // `cargo test --all-targets` runs this too, and without the flag.
+    if !std::env::args().any(|argument| argument == "--bench") {
+        return;
+    }
+    let options = Options::parse();
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
+
+    table::heading();
+    for scene in &options.scenes {
+        for (turn, &agents) in options.agents.iter().enumerate() {
+            match scene {
+                Scene::Fleet => load::measure(&options, agents, false).await,
+                Scene::Tls => load::measure(&options, agents, true).await,
+                Scene::Backlog => backlog::measure(&options, agents).await,
+                Scene::Chaos => chaos::run(&options, agents).await,
+                Scene::Agent | Scene::Takeover if turn > 0 => {}
+                Scene::Agent => agent::measure(&options).await,
+                Scene::Takeover => takeover::measure(&options).await,
+            }
+        }
+    }
+}
