@@ -22,6 +22,7 @@ export default defineConfig({
   projects: [
     { name: "tests", testDir: "tests" },
     { name: "screenshots", testDir: "screenshots" },
+    { name: "benches", testDir: "benches" },
   ],
   use: {
     viewport: { width: 1440, height: 900 },

@@ -128,11 +128,13 @@ impl DataDir {
     /// Returns once the agent has dropped the sender and the last is saved.
     pub async fn keep_saved(&self, mut standing: watch::Receiver<Standing>) {
         let mut on_disk = self.endpoints();
-        let mut last = None;
+        let mut last: Option<Standing> = None;
         while standing.changed().await.is_ok() {
             let mut now = standing.borrow_and_update().clone();
-            now.current = now.current.or(last);
-            last = now.current.clone();
+            now.current = now.current.or_else(|| last.as_ref()?.current.clone());
+            if last.replace(now.clone()).as_ref() == Some(&now) {
+                continue;
+            }
             let saved = async {
                 if !now.list.iter().map(|listed| &listed.endpoint).eq(&on_disk) {
                     self.save_list(&now.list).await?;

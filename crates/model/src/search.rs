@@ -97,10 +97,15 @@ impl<F> Term<F> {
     pub fn holds_for<'a>(&self, found: impl IntoIterator<Item = &'a str>) -> bool {
         let matches = |found: &str| {
             self.values.iter().any(|wanted| match self.on {
-                On::Text => found.to_lowercase().contains(&wanted.to_lowercase()),
-                On::Field(_) | On::Label(_) => {
-                    wanted == "*" || found.to_lowercase() == wanted.to_lowercase()
+                On::Field(_) | On::Label(_) if wanted == "*" => true,
+                // A search looks at every agent, and nearly all text needs no lower-case copy.
+                On::Text if found.is_ascii() && wanted.is_ascii() => {
+                    let mut parts = found.as_bytes().windows(wanted.len().max(1));
+                    parts.any(|part| part.eq_ignore_ascii_case(wanted.as_bytes()))
                 }
+                _ if found.is_ascii() && wanted.is_ascii() => found.eq_ignore_ascii_case(wanted),
+                On::Text => found.to_lowercase().contains(&wanted.to_lowercase()),
+                On::Field(_) | On::Label(_) => found.to_lowercase() == wanted.to_lowercase(),
             })
         };
         found.into_iter().any(matches) != self.negated
@@ -232,6 +237,13 @@ mod tests {
     #[test]
     fn half_typed_terms_are_no_condition() {
         assert_eq!(parse("group: - env= \"").terms, []);
+    }
+
+    #[test]
+    fn case_is_ignored_in_any_script() {
+        let holds = |search, found| parse(search).terms[0].holds_for([found]);
+        assert!(holds("EB", "web-1") && holds("env=Prod", "prOD") && !holds("env=pro", "prod"));
+        assert!(holds("ZÜ", "zürich") && holds("city=ZÜRICH", "zürich") && !holds("web-10", "web"));
     }
 
     #[test]

@@ -34,12 +34,18 @@ async fn roost(options: &Options) -> Vec<f64> {
     for round in 0..ROUNDS {
         stagger(round).await;
         let master = servers[0].api.master().await.unwrap().name.unwrap();
-        servers.sort_by_key(|server| master != *server.name);
+        servers.sort_by_key(|server| master.as_str() != server.name);
         let ([old, others @ ..], began) = (&mut servers, Instant::now());
         old.process.kill();
         wait("another knows that it is master", PACE, async || {
             let [b, c] = others.each_ref().map(async |server| {
-                server.api.status().await.unwrap().master.is_some_and(|name| name == *server.name)
+                server
+                    .api
+                    .status()
+                    .await
+                    .unwrap()
+                    .master
+                    .is_some_and(|name| name.as_str() == server.name)
             });
             b.await || c.await
         })

@@ -1,7 +1,7 @@
 //! Keeps an agent told of what concerns it: its list, its checks, and the commands for it.
 
 use roost_link::{Assigned, ListEntry, ServerFrame};
-use roost_model::{Time, millis};
+use roost_model::{ServerName, Time, millis};
 use roost_store::{AgentRow, Targets};
 use uuid::Uuid;
 
@@ -23,6 +23,10 @@ impl Briefing {
     /// After a welcome that carried `list`.
     pub fn new(list: Vec<ListEntry>) -> Self {
         Self { list, checks: None, picked_by: None, commanded: 0 }
+    }
+
+    pub fn primary(&self) -> Option<&ServerName> {
+        self.list.first().map(|entry| &entry.name)
     }
 
     /// The frames that bring the agent up to date.

@@ -85,9 +85,15 @@ impl Cloud {
         let mut due = Vec::new();
         for attachment in attachments.values_mut().filter(|attachment| attachment.outbox.is_some())
         {
+            // Most agents are home, and need no look at their rows.
+            let is_home = attachment.briefing.primary() == Some(self.name());
+            if leaving.is_none() && (is_home || attachment.facts.report.pinned) {
+                attachment.hold = None;
+                is_news |= attachment.facts.ordered_at.take().is_some();
+                continue;
+            }
             let Some(agent) = view.agents.get(&attachment.facts.agent) else { continue };
-            let stays_pinned = attachment.facts.report.pinned && leaving.is_none();
-            let targets = if stays_pinned { Vec::new() } else { survey.targets(agent) };
+            let targets = survey.targets(agent);
             attachment.hold.take_if(|hold| hold.targets != targets);
             if targets.is_empty() {
                 is_news |= attachment.facts.ordered_at.take().is_some();
@@ -176,7 +182,7 @@ fn keep_alive(attachment: &mut Attachment, healthy: bool, now: Instant) {
         || attachment.moved_at.is_some_and(|at| now - at > HANDOFF)
     {
         attachment.close(End::Lost);
-    } else if now - attachment.beaten_at > SERVER_BEAT - SLOT {
+    } else if now - attachment.beaten_at > SERVER_BEAT - SLOT / 2 {
         attachment.beaten_at = now;
         attachment.send(ServerFrame::Beat { healthy });
     }

@@ -118,7 +118,12 @@ impl Server {
                 == shared.database.generation;
         if !reaches {
             self.transactions.clear();
-        } else if now >= shared.database.stalled_until {
+        } else if now < shared.database.stalled_until {
+            // Those who wait for a lock get it in no particular order.
+            for (at, _) in self.transactions.iter_mut().filter(|(at, _)| *at <= now) {
+                *at = shared.database.stalled_until + shared.chance.millis(0..450);
+            }
+        } else {
             let due: Vec<_> = self.transactions.extract_if(.., |(at, _)| *at <= now).collect();
             for (_, transaction) in due {
                 self.commit(shared, transaction, at_large)?;

@@ -188,8 +188,9 @@ impl World {
 
         let plan = planner::plan(&state.layout);
         for (id, (agent, stream)) in self.agents.iter().zip(streams).enumerate() {
-            let is_planned = agent.list == plan[id] && plan[id].len() == self.servers.len();
-            demand(is_planned, format!("agent {id} does not have the list of a full plan"))?;
+            let has_list = agent.list == state.list(id) && agent.list.len() == self.servers.len();
+            demand(has_list, format!("agent {id} does not have its list"))?;
+            demand(agent.list[0] == plan[id][0], format!("a new plan would move agent {id}"))?;
             let on = agent.link.map(|link| state.name(link.server));
             demand(on == agent.list.first(), format!("agent {id} is not home"))?;
             let is_stored = stream.stored.len() as u64 == agent.produced;
