@@ -49,7 +49,9 @@ impl Reading {
 
 pub fn merge(ours: &Replica, theirs: &Replica) -> Replica {
     let mut all: Vec<&Head> = ours.0.iter().chain(&theirs.0).collect();
-    all.sort_by_key(|head| &head.seen);
+    // Heads that have seen the same are the same, unless one was damaged; every site then keeps the same one.
+    let text = |head: &Head| serde_json::to_string(&head.fields).ok();
+    all.sort_by(|a, b| a.seen.cmp(&b.seen).then_with(|| text(a).cmp(&text(b))));
     all.dedup_by_key(|head| head.seen.clone());
     let is_superseded = |head: &Head| {
         let knows_all =
@@ -74,6 +76,11 @@ pub fn read(Replica(heads): &Replica) -> Reading {
         fields.entry(name.clone()).or_default().extend(versions.iter().filter(stands).cloned());
     }
     for (name, versions) in &mut fields {
+        // Damaged heads can each claim to have replaced the other's value, which must not leave none.
+        if versions.is_empty() {
+            versions
+                .extend(edits.iter().filter_map(|head| head.fields.get(name)).flatten().cloned());
+        }
         versions.sort_by_key(|version| {
             let vetoes = name == VETO && version.value == true;
             Reverse((vetoes, version.counter, version.site, version.writer))

@@ -96,6 +96,23 @@ fn replicas_that_no_write_could_make_are_flawed() {
     assert!(spoiled(|head| head.fields.values_mut().for_each(|all| all[0].counter = 9)));
 }
 
+/// One write with two values, which only a damaged database can send.
+fn damaged(mut replica: Replica) -> Replica {
+    replica.0[0].fields.get_mut("role").unwrap()[0].value = json!("admin");
+    replica
+}
+
+#[test]
+fn a_damaged_head_does_not_erase_a_field() {
+    let [ours, theirs] = [1, 2].map(|by| set(&user(), json!({"name": by}), by));
+    assert!(read(&merge(&ours, &damaged(theirs))).values().contains_key("role"));
+}
+
+#[test]
+fn a_damaged_copy_of_a_head_does_not_split_the_sites() {
+    assert_eq!(merge(&user(), &damaged(user())), merge(&damaged(user()), &user()));
+}
+
 #[derive(Debug, Clone)]
 enum Step {
     Write {

@@ -75,7 +75,7 @@ impl Agent {
             let backlog =
                 |mark: u64| (mark.max(self.released) + 1..=self.produced).take(PER_DELIVERY);
             let results = self.mark.into_iter().flat_map(backlog).collect();
-            shared.to_server(link, ToServer::Delivery { holding, results });
+            shared.send_to_server(link, ToServer::Delivery { holding, results });
             self.retry_at = now + RETRY;
         }
     }
@@ -91,7 +91,7 @@ impl Agent {
             let server = shared.database.state.index(&name);
             let link = Link { agent: self.id, server, number: self.dials };
             self.dialling = Some((link, shared.now + DIAL_DEADLINE));
-            shared.to_server(link, ToServer::Hello);
+            shared.send_to_server(link, ToServer::Hello);
         }
     }
 
@@ -108,7 +108,7 @@ impl Agent {
             match frame {
                 ToAgent::Welcome(list) => {
                     if let Some(old) = self.link.replace(link) {
-                        shared.to_server(old, ToServer::Moved);
+                        shared.send_to_server(old, ToServer::Moved);
                     }
                     (self.list, self.mark, self.dialling) = (list, None, None);
                     (self.heard_at, self.healthy_at, self.retry_at) = (now, now, now);
@@ -141,9 +141,11 @@ impl Agent {
         }
         shared.tally.rewinds += u32::from(self.mark > Some(mark));
         (self.mark, self.retry_at) = (Some(mark), shared.now);
+        // A mark that has gone back takes back the receipts past it.
+        self.receipts.retain(|(_, earlier)| *earlier <= mark);
         self.receipts.push_back((shared.now, mark));
         while let Some((_, old)) = self.receipts.pop_front_if(|(at, _)| shared.now - *at > KEPT) {
-            self.released = self.released.max(old.min(mark));
+            self.released = self.released.max(old);
         }
         Ok(())
     }

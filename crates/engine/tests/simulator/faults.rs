@@ -47,7 +47,7 @@ impl World {
                 "the database is down".to_owned()
             }
             (8, _) => {
-                shared.database.stalled_until = until;
+                shared.database.stalled_until = until.max(shared.database.stalled_until);
                 "writes stall".to_owned()
             }
             (9, _) => {

@@ -98,7 +98,7 @@ impl Server {
         if let Some(row) = self.own(&mut shared.database.state) {
             row.locked = false;
         }
-        self.links.into_values().for_each(|held| shared.to_agent(held.link, ToAgent::Closed));
+        self.links.into_values().for_each(|held| shared.send_to_agent(held.link, ToAgent::Closed));
     }
 
     fn own<'a>(&self, state: &'a mut State) -> Option<&'a mut ServerRow> {
@@ -260,7 +260,7 @@ impl Server {
                 stream.mark = accepted.mark;
                 stream.high_water = stream.high_water.max(stream.mark);
                 if now >= self.deaf_until {
-                    shared.to_agent(link, ToAgent::Receipt { mark: accepted.mark });
+                    shared.send_to_agent(link, ToAgent::Receipt { mark: accepted.mark });
                 }
             }
         }
@@ -285,18 +285,18 @@ impl Server {
                     let (heard_at, held_until) = (shared.now, shared.now + order_retry(0));
                     self.links
                         .insert(link.agent, Attachment { link, heard_at, held_until, orders: 0 });
-                    shared.to_agent(link, ToAgent::Welcome(list.to_vec()));
+                    shared.send_to_agent(link, ToAgent::Welcome(list.to_vec()));
                 } else {
-                    shared.to_agent(link, ToAgent::Closed);
+                    shared.send_to_agent(link, ToAgent::Closed);
                 }
             }
-            _ if present != Some(link) => shared.to_agent(link, ToAgent::Closed),
+            _ if present != Some(link) => shared.send_to_agent(link, ToAgent::Closed),
             ToServer::Moved => drop(self.links.remove(&link.agent)),
             ToServer::Delivery { holding, results } => {
                 if let Some(&mark) =
                     results.last().filter(|_| shared.bug == Some(Bug::EarlyReceipt))
                 {
-                    shared.to_agent(link, ToAgent::Receipt { mark });
+                    shared.send_to_agent(link, ToAgent::Receipt { mark });
                 }
                 self.begin(shared, Transaction::Store { link, holding, results });
             }
@@ -310,7 +310,7 @@ impl Server {
             self.links.retain(|_, held| now - held.heard_at < AGENT_SILENCE);
             for Attachment { link, .. } in self.links.values() {
                 let list = view.list(link.agent).to_vec();
-                shared.to_agent(*link, ToAgent::Beat { healthy: self.is_healthy(now), list });
+                shared.send_to_agent(*link, ToAgent::Beat { healthy: self.is_healthy(now), list });
             }
         }
         let standing = |name: &ServerName| match view.servers[view.index(name)] {
@@ -327,7 +327,7 @@ impl Server {
         for (to, held) in due.into_iter().take(admitted) {
             (held.held_until, held.orders) = (now + order_retry(held.orders), held.orders + 1);
             shared.tally.orders += 1;
-            shared.to_agent(held.link, ToAgent::Move(to));
+            shared.send_to_agent(held.link, ToAgent::Move(to));
         }
     }
 }

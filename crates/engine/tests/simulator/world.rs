@@ -73,11 +73,11 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn to_server(&mut self, link: Link, frame: ToServer) {
+    pub fn send_to_server(&mut self, link: Link, frame: ToServer) {
         self.inbound[link.server].send(self.now, &mut self.chance, link, frame);
     }
 
-    pub fn to_agent(&mut self, link: Link, frame: ToAgent) {
+    pub fn send_to_agent(&mut self, link: Link, frame: ToAgent) {
         self.outbound[link.server].send(self.now, &mut self.chance, link, frame);
     }
 
@@ -159,7 +159,7 @@ impl World {
                 }
                 None => {
                     for (link, _) in shared.inbound[id].arrivals(shared.now) {
-                        shared.to_agent(link, ToAgent::Closed);
+                        shared.send_to_agent(link, ToAgent::Closed);
                     }
                 }
             }

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{Kind, View, vet};
 
-/// An object as this site has it, and changes to it from a peer: an edit, a conflict and a deletion.
+/// An object as this site has it, and changes to it from a peer: a conflict, an echo, a deletion, an edit.
 fn history(kind: &str, values: Value) -> (Replica, Vec<Value>) {
     let by = |number| Author { writer: Uuid::from_u128(number), site: Uuid::from_u128(number) };
     let set = |replica: &Replica, values, site| {
@@ -16,7 +16,7 @@ fn history(kind: &str, values: Value) -> (Replica, Vec<Value>) {
     };
     let first = set(&Replica::default(), values, 1);
     let [ours, theirs] = [1, 2].map(|site| set(&first, json!({"name": format!("n{site}")}), site));
-    let replicas = [merge(&ours, &theirs), merge::delete(&first, by(2)), theirs];
+    let replicas = [merge(&ours, &theirs), ours.clone(), merge::delete(&first, by(2)), theirs];
     let change = |replica| json!({"id": Uuid::from_u128(9), "kind": kind, "replica": replica});
     (ours, replicas.map(change).into())
 }
