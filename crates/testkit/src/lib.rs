@@ -19,6 +19,7 @@ mod sandbox;
 mod server;
 mod target;
 mod terminal;
+mod usage;
 mod wait;
 
 pub use self::broker::Broker;
@@ -35,4 +36,5 @@ pub use self::sandbox::Sandbox;
 pub use self::server::Server;
 pub use self::target::Target;
 pub use self::terminal::Terminal;
+pub use self::usage::Usage;
 pub use self::wait::{eventually, throughout, until};

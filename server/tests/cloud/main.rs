@@ -35,6 +35,7 @@ mod failover_command;
 mod federation;
 mod fence;
 mod forecasts;
+mod fuzz;
 mod groups;
 mod history;
 mod identity;
