@@ -37,3 +37,8 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "The clock of {{ $labels.server }} is skewed." }
+      - alert: RoostPeerDown
+        expr: max by (peer) (roost_peer_up) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "No changes arrive from the peer {{ $labels.peer }}." }

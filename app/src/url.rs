@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
-use roost_model::{AgentName, CheckName, GroupName, ServerName};
+use roost_model::{AgentName, CheckName, GroupName, PeerName, ServerName};
 
 /// `path` with those of `params` that are not empty.
 pub fn with_query<'a>(path: &str, params: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
@@ -75,6 +75,12 @@ impl Linked for AgentName {
 impl Linked for CheckName {
     fn href(&self) -> String {
         format!("/checks/{self}")
+    }
+}
+
+impl Linked for PeerName {
+    fn href(&self) -> String {
+        "/sites".to_owned()
     }
 }
 

@@ -104,12 +104,13 @@ fn severity(alert: Alert) -> AnyView {
     }
 }
 
-fn about(AlertSubject { agent, check, server, group, .. }: &AlertSubject) -> AnyView {
+fn about(AlertSubject { agent, check, server, group, peer, .. }: &AlertSubject) -> AnyView {
     let links = [
         check.as_ref().map(link),
         agent.as_ref().map(link),
         server.as_ref().map(link),
         group.as_ref().map(link),
+        peer.as_ref().map(link),
     ];
     match links.into_iter().flatten().collect::<Vec<_>>() {
         links if links.is_empty() => muted("the cloud"),

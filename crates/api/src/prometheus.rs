@@ -5,12 +5,14 @@ use axum::response::IntoResponse;
 use metrics::{describe_gauge, gauge};
 use metrics_exporter_prometheus::PrometheusBuilder;
 use roost_cloud::Cloud;
-use roost_model::{AgentCounts, Check, CheckState, CheckStatus, Metric, Mode, Paging, RunsOn};
+use roost_model::{
+    AgentCounts, Check, CheckState, CheckStatus, Metric, Mode, Paging, PeerLink, RunsOn,
+};
 
 use crate::ApiError;
 use crate::extract::{Here, Who};
 
-const HELP: [(&str, &str); 11] = [
+const HELP: [(&str, &str); 13] = [
     ("roost_database_up", "Whether the answering server has its database"),
     ("roost_master_epoch", "The epoch of the latest term"),
     ("roost_agents", "Agents in each state"),
@@ -18,6 +20,8 @@ const HELP: [(&str, &str); 11] = [
     ("roost_server_agents", "Agents connected to a server"),
     ("roost_server_clock_offset_seconds", "How far a server's clock is ahead of the database's"),
     ("roost_server_result_rate", "Results that a server stores in a second, over the last ten"),
+    ("roost_peer_up", "Whether the answering server's last pull from a peer worked"),
+    ("roost_peer_lag_seconds", "How long ago this site held all that a peer had"),
     ("roost_check_status", "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown"),
     ("roost_check_value", "A number from the latest result of a check on a connected agent"),
     ("roost_monitor_status", "A monitor: 0 ok, 1 warning, 2 critical, 3 unknown"),
@@ -47,6 +51,13 @@ fn record_cloud(cloud: &Cloud, agents: AgentCounts) {
     for (state, count) in [("home", home), ("away", away), ("searching", searching), ("down", down)]
     {
         gauge!("roost_agents", "state" => state).set(count as f64);
+    }
+    for peer in cloud.peers() {
+        let name = [("peer", peer.name.to_string())];
+        gauge!("roost_peer_up", &name).set((peer.link == PeerLink::Up) as u8);
+        if let Some(lag_ms) = peer.lag_ms {
+            gauge!("roost_peer_lag_seconds", &name).set(lag_ms as f64 / 1_000.0);
+        }
     }
     for server in cloud.servers(Paging::LONGEST).items {
         let name = [("server", server.name.to_string())];

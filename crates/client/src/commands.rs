@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response};
-use roost_model::{Command, Endpoint, NewCommand, Progress, Trust, TrustedCaller};
+use roost_model::{AnswerStep, Command, Endpoint, NewCommand, Trust, TrustedCaller};
 use serde::Serialize;
 
 use crate::{Client, Result};
@@ -11,7 +11,7 @@ use crate::{Client, Result};
 /// More than the longest timeout that a command can have.
 const LONGEST_ANSWER: Duration = Duration::from_mins(11);
 
-/// A response whose body is one [`Progress`] a line.
+/// A response whose body is one [`AnswerStep`] a line.
 #[derive(Debug)]
 pub struct Lines {
     response: Response,
@@ -34,12 +34,12 @@ impl Lines {
     }
 
     /// The next step. However the answer ends before it is done, that is an interruption.
-    pub async fn progress(&mut self) -> Progress {
+    pub async fn progress(&mut self) -> AnswerStep {
         match self.next().await {
             Ok(Some(line)) => serde_json::from_slice(&line).unwrap_or_else(|error| {
-                Progress::Interrupted(format!("The server's answer cannot be read: {error}."))
+                AnswerStep::Interrupted(format!("The server's answer cannot be read: {error}."))
             }),
-            Ok(None) | Err(_) => Progress::Interrupted("The server broke off.".to_owned()),
+            Ok(None) | Err(_) => AnswerStep::Interrupted("The server broke off.".to_owned()),
         }
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use roost_model::{
-    AgentName, Audience, BrokerName, CarriedReply, Missing, NetworkName, NetworkOutcome, Progress,
-    Roundup, millis,
+    AgentName, AnswerStep, Audience, BrokerName, CarriedReply, Missing, NetworkName,
+    NetworkOutcome, Roundup, millis,
 };
 use uuid::Uuid;
 
@@ -42,13 +42,13 @@ impl<'a> Tally<'a> {
         }
     }
 
-    pub fn hear(&mut self, batch: u32, broker: Option<&BrokerName>, step: Progress) {
+    pub fn hear(&mut self, batch: u32, broker: Option<&BrokerName>, step: AnswerStep) {
         match step {
-            Progress::Accepted(agents) if self.accepted_batches.insert(batch) => {
+            AnswerStep::Accepted(agents) if self.accepted_batches.insert(batch) => {
                 self.outcome.asked += agents;
                 (self.tell)(News::Asked(agents));
             }
-            Progress::Replies(replies) => {
+            AnswerStep::Replies(replies) => {
                 for reply in replies {
                     let Some(agent) = reply.agent.clone() else { continue };
                     if let Entry::Vacant(place) = self.replies.entry(agent) {
@@ -61,7 +61,7 @@ impl<'a> Tally<'a> {
                     }
                 }
             }
-            Progress::Silent(agents) => self.silent.extend(agents),
+            AnswerStep::Silent(agents) => self.silent.extend(agents),
             _ => {}
         }
     }
@@ -120,7 +120,7 @@ mod tests {
         name.parse().unwrap()
     }
 
-    fn replies(agents: &[&str]) -> Progress {
+    fn replies(agents: &[&str]) -> AnswerStep {
         let reply = |agent: &&str| Reply {
             agent: Some(name(agent)),
             server: "a".parse().unwrap(),
@@ -128,17 +128,17 @@ mod tests {
             observation: Observation::new(CheckStatus::Ok, "pong"),
             facts: None,
         };
-        Progress::Replies(agents.iter().map(reply).collect())
+        AnswerStep::Replies(agents.iter().map(reply).collect())
     }
 
     #[test]
     fn a_retry_adds_only_what_is_new() {
         let mut tally = Tally::new("london".parse().ok(), &|_| {});
         for step in [
-            Progress::Accepted(3),
+            AnswerStep::Accepted(3),
             replies(&["one"]),
-            Progress::Silent(vec![name("late"), name("mute")]),
-            Progress::Accepted(3),
+            AnswerStep::Silent(vec![name("late"), name("mute")]),
+            AnswerStep::Accepted(3),
             replies(&["one", "late"]),
         ] {
             tally.hear(0, None, step);

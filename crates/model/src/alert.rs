@@ -5,7 +5,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use crate::word::word_enum;
-use crate::{AgentName, CheckName, CheckStatus, GroupName, ServerName, Time, WindowName};
+use crate::{AgentName, CheckName, CheckStatus, GroupName, PeerName, ServerName, Time, WindowName};
 
 word_enum! {
     /// What an alert is about.
@@ -19,6 +19,7 @@ word_enum! {
         ResultsDropped = "results_dropped",
         GroupUnserved = "group_unserved",
         MaintenanceOverdue = "maintenance_overdue",
+        PeerDown = "peer_down",
         /// Only ever a notice: without a database there is nowhere to keep an alert.
         DatabaseLost = "database_lost",
         /// Only ever a notice, from "Send a test".
@@ -34,11 +35,12 @@ pub struct AlertSubject {
     pub check: Option<CheckName>,
     pub server: Option<ServerName>,
     pub group: Option<GroupName>,
+    pub peer: Option<PeerName>,
 }
 
 impl AlertSubject {
     pub const fn of(kind: AlertKind) -> Self {
-        Self { kind, agent: None, check: None, server: None, group: None }
+        Self { kind, agent: None, check: None, server: None, group: None, peer: None }
     }
 }
 

@@ -141,7 +141,7 @@ pub struct NetworkQuery {
 /// One step of a site's answer. A stream of them ends with `done` or `interrupted`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Progress {
+pub enum AnswerStep {
     /// The command is on record, for this many agents.
     Accepted(usize),
     /// Up to 200.

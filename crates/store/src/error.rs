@@ -18,6 +18,10 @@ pub enum Error {
         "its schema is version {found}, which takes a roost that knows version {needed}; this one knows only up to {known}, so upgrade roost"
     )]
     SchemaTooNew { found: i64, needed: i64, known: i64 },
+    #[error(
+        "its schema is version {found} and this roost's is {known}; start a server of this version on it first"
+    )]
+    SchemaTooOld { found: i64, known: i64 },
     #[error("no host takes writes ({0})")]
     NoPrimary(String),
     #[error("{0}")]

@@ -45,6 +45,7 @@ pub use self::failovers::FailoverFacts;
 pub use self::liveness::{Beat, HeartbeatLine, Lock, Look, Lookout, PresenceLock};
 pub use self::location::Location;
 pub use self::master::Fenced;
+pub use self::migrate::Schema;
 pub use self::results::Intake;
 pub use self::revision::{Delta, History, Rows, Transaction};
 pub use self::rows::*;
@@ -68,6 +69,11 @@ pub struct Store {
 impl Store {
     /// Opens the database with at most `cap` connections, and brings its schema up to date.
     pub async fn open(location: &Location, cap: u32) -> Result<Self> {
+        Self::open_with(location, cap, Schema::Upgrade).await
+    }
+
+    /// As [`Self::open`], for a command that may not be the one to create or upgrade the schema.
+    pub async fn open_with(location: &Location, cap: u32, schema: Schema) -> Result<Self> {
         let opened = async {
             let incarnation = Incarnation::draw();
             let backend = Arc::new(Backend::prepare(location)?);
@@ -82,7 +88,7 @@ impl Store {
             };
 
             let mut connection = store.connection().await?;
-            migrate::run(&store.backend, &mut connection).await?;
+            migrate::run(&store.backend, &mut connection, schema).await?;
             store.clock.read(&store.backend, &mut connection).await?;
             Ok(store)
         };

@@ -22,7 +22,18 @@ const MIGRATIONS: &[&str] = &[
 /// rises only when one adds what older servers would leave inconsistent, and never past the release before.
 const OLDEST_COMPATIBLE: i64 = 7;
 
-pub async fn run(backend: &Backend, connection: &mut Connection) -> Result<()> {
+/// What opening a database does about a schema that is not up to date.
+#[derive(Debug, Clone, Copy)]
+pub enum Schema {
+    /// Creates it, or migrates it.
+    Upgrade,
+    /// Refuses it.
+    Current,
+    /// Leaves an older one as it is.
+    Any,
+}
+
+pub async fn run(backend: &Backend, connection: &mut Connection, schema: Schema) -> Result<()> {
     backend.begin_migration(connection).await?;
     let table =
         "CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY, needs BIGINT NOT NULL)";
@@ -31,6 +42,13 @@ pub async fn run(backend: &Backend, connection: &mut Connection) -> Result<()> {
     let ((found, needed), known) = (versions.one(connection).await?, MIGRATIONS.len() as i64);
     if needed > known {
         return Err(Error::SchemaTooNew { found, needed, known });
+    }
+
+    match schema {
+        Schema::Upgrade => {}
+        _ if found == 0 => return Err(Error::Unfit("it holds no cloud")),
+        Schema::Current if found < known => return Err(Error::SchemaTooOld { found, known }),
+        Schema::Current | Schema::Any => return connection.roll_back().await,
     }
 
     for (version, script) in (1_i64..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {

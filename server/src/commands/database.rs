@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use roost_model::Secret;
 use roost_model::words::count;
-use roost_store::{FEWEST_CONNECTIONS, Location, Store};
+use roost_store::{FEWEST_CONNECTIONS, Location, Schema, Store};
 
 use crate::cli::values::{Database, secret};
 use crate::process::print;
@@ -34,7 +34,10 @@ pub enum Command {
 pub async fn run(command: Command) -> Result<()> {
     let (Command::Copy { database, .. } | Command::Backup { database, .. }) = &command;
     let location = database.existing()?;
-    let store = Store::open(&location, FEWEST_CONNECTIONS).await?;
+    // A backup is what one takes before an upgrade.
+    let schema =
+        if matches!(command, Command::Backup { .. }) { Schema::Any } else { Schema::Current };
+    let store = Store::open_with(&location, FEWEST_CONNECTIONS, schema).await?;
     let done = match command {
         Command::Copy { to, .. } => {
             let to: Location = to.expose().parse().context("--to")?;

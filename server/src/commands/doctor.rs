@@ -8,7 +8,7 @@ use futures::future::join_all;
 use roost_cloud::ledger::{Census, CensusEntry, Ledger};
 use roost_model::words::{count, count_is, offset, span};
 use roost_model::{Endpoint, SKEW_WARNING, Time};
-use roost_store::{FEWEST_CONNECTIONS, Store};
+use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 use roost_tls::Trust;
 use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
@@ -84,7 +84,7 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
             "Give PostgreSQL's own address, or pool in session mode.",
         )]);
     }
-    let store = Store::open(&location, FEWEST_CONNECTIONS).await?;
+    let store = Store::open_with(&location, FEWEST_CONNECTIONS, Schema::Current).await?;
     let ledger = Ledger::load(store.clone()).await?;
     let (census, trust) =
         (ledger.census().await?, Trust(Some(ledger.authority().await?.fingerprint()?)));

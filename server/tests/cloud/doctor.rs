@@ -8,7 +8,11 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_sound_cloud_has_no_problem }
-test_on! { [postgres]: each_fault_is_named_with_its_remedy, a_pooler_in_transaction_mode_is_recognized }
+test_on! { [postgres]:
+    each_fault_is_named_with_its_remedy,
+    a_pooler_in_transaction_mode_is_recognized,
+    a_database_with_no_cloud_is_named_and_left_empty,
+}
 
 /// What each problem is about, in order.
 async fn problems(command: Command) -> Vec<String> {
@@ -76,4 +80,12 @@ async fn a_pooler_in_transaction_mode_is_recognized(mut cloud: Cloud) {
     );
     let (_by_session, url) = cloud.database.postgres().pooler("session").await;
     cloud.run(&format!("doctor --database-url {url}")).succeeds().await;
+}
+
+async fn a_database_with_no_cloud_is_named_and_left_empty(cloud: Cloud) {
+    let mut doctor = cloud.run("doctor");
+    doctor.fails_with("1 problem").await;
+    assert!(doctor.output().contains("it holds no cloud"), "{}", doctor.output());
+    let tables = "SELECT COUNT(*) FROM pg_tables WHERE schemaname = 'public'";
+    assert_eq!(cloud.database.session().await.count(tables).await.unwrap(), 0);
 }

@@ -17,6 +17,7 @@ const ADMIN: &[&str] = &[
     "PUT /peers",
     "POST /peers",
     "DELETE /peers",
+    "* /callers",
     "DELETE /sites",
     "DELETE /servers/{name}$",
     "DELETE /agents",
@@ -33,6 +34,8 @@ const OWN: &[&str] = &[
     "* /conflicts",
     "POST /renames",
     "POST /sign-out",
+    // The signature of the request that is relayed decides, and not the broker's token.
+    "POST /federation/relay",
 ];
 
 /// Unless it is listed above, a viewer may read a route, and it takes an operator to write.

@@ -8,7 +8,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use roost_cloud::Steps;
-use roost_model::{Command, CommandSummary, NewCommand, Page, Paging, Progress};
+use roost_model::{AnswerStep, Command, CommandSummary, NewCommand, Page, Paging};
 use serde_json::json;
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -66,11 +66,11 @@ async fn read_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Answer<Comma
 
 /// Follow a command until it is done
 ///
-/// Each line is one `Progress`: the replies so far, then each as it comes, then who did not answer.
+/// Each line is one `AnswerStep`: the replies so far, then each as it comes, then who did not answer.
 #[utoipa::path(
     get, path = "/commands/{id}/progress", tag = "commands",
     params(("id" = Uuid, Path)),
-    responses((status = 200, body = Progress, content_type = "application/x-ndjson"))
+    responses((status = 200, body = AnswerStep, content_type = "application/x-ndjson"))
 )]
 async fn follow_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Result<Response, ApiError> {
     Ok(lines(cloud.follow_command(id).await?))
@@ -78,9 +78,9 @@ async fn follow_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Result<Res
 
 /// Sends each step as a line of JSON, as soon as it is there. The second header tells nginx so.
 pub(super) fn lines(steps: Steps) -> Response {
-    let line = |step: Progress| {
+    let line = |step: AnswerStep| {
         let json = serde_json::to_string(&step)
-            .unwrap_or_else(|error| json!(Progress::Interrupted(error.to_string())).to_string());
+            .unwrap_or_else(|error| json!(AnswerStep::Interrupted(error.to_string())).to_string());
         Ok::<_, Infallible>(json + "\n")
     };
     let body = axum::body::Body::from_stream(steps.map(line));

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::response::Response;
 use roost_federation::Relayed;
 use roost_model::{
-    CallerName, Federation, Network, NetworkQuery, NewCommand, Outcome, Page, Paging, Progress,
+    AnswerStep, CallerName, Federation, Network, NetworkQuery, NewCommand, Outcome, Page, Paging,
     Roundup, SearchQuery, Sightings, Trust, TrustedCaller,
 };
 use utoipa_axum::routes;
@@ -73,11 +73,11 @@ async fn delete_caller(
 /// Hand in a caller's signed request, as a broker does
 ///
 /// A viewer's token is enough: what may be done depends on the signature alone. Each line of the
-/// answer is one `Progress`.
+/// answer is one `AnswerStep`.
 #[utoipa::path(
     post, path = "/federation/relay", tag = "federation",
     request_body = Relayed,
-    responses((status = 200, body = Progress, content_type = "application/x-ndjson"))
+    responses((status = 200, body = AnswerStep, content_type = "application/x-ndjson"))
 )]
 async fn relay(cloud: Here, _: Who, Body(relayed): Body<Relayed>) -> Result<Response, ApiError> {
     Ok(lines(cloud.answer_caller(relayed).await?))

@@ -68,14 +68,17 @@ impl View {
     }
 
     /// Whoever was given this name at this site signs in by it here, even if others know them as `name@site`.
+    /// That longer name always works, so two users of one name can each sign in anywhere.
     pub(super) fn signing_in(&self, name: &UserName) -> Result<(Uuid, UserFields), Problem> {
-        let is_ours = |(given, site): (&str, Uuid)| {
+        let is_meant = |(given, site): (&str, Uuid)| {
+            let qualified = format!("{given}@{}", self.site_name(site));
             site == self.cloud.id && given.eq_ignore_ascii_case(name.as_str())
+                || qualified.eq_ignore_ascii_case(name.as_str())
         };
-        let ours = self.objects().find(|(id, _)| {
-            self.authored.get(id).and_then(|user| user.given_name()).is_some_and(is_ours)
+        let meant = self.objects().find(|(id, _)| {
+            self.authored.get(id).and_then(|user| user.given_name()).is_some_and(is_meant)
         });
-        ours.map_or_else(|| self.user(name), Ok)
+        meant.map_or_else(|| self.user(name), Ok)
     }
 
     /// What a maker is called now.

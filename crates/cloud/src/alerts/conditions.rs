@@ -6,7 +6,8 @@ use std::time::Duration;
 use roost_engine::alerting::Trigger;
 use roost_model::words::{count, offset};
 use roost_model::{
-    AgentName, AlertKind, AlertSubject, CheckStatus, Mode, SKEW_WARNING, TermCause, Time,
+    AgentName, AlertKind, AlertSubject, CheckStatus, Mode, Peer, PeerLink, SKEW_WARNING, TermCause,
+    Time,
 };
 use roost_store::{Duty, LatestRow, ServerRow};
 
@@ -52,6 +53,7 @@ impl Cloud {
         }
         survey.on_groups();
         survey.on_lease();
+        self.peers().into_iter().for_each(|peer| survey.on_peer(peer));
         Ok(survey.found)
     }
 }
@@ -206,6 +208,18 @@ impl Survey<'_> {
                 self.add(subject, CheckStatus::Critical, trigger, summary);
             }
         }
+    }
+
+    fn on_peer(&mut self, Peer { name, link, last_error, .. }: Peer) {
+        let trigger = match link {
+            PeerLink::Up => return,
+            PeerLink::Connecting => Trigger::Hold,
+            PeerLink::Down => Trigger::After(self.timing.unknown_grace),
+        };
+        let cause = last_error.map(|error| error.detail).unwrap_or_default();
+        let summary = format!("No changes arrive from the peer {name}: {cause}");
+        let subject = AlertSubject { peer: Some(name), ..AlertSubject::of(AlertKind::PeerDown) };
+        self.add(subject, CheckStatus::Warning, trigger, summary);
     }
 
     fn on_lease(&mut self) {

@@ -64,7 +64,7 @@ impl View {
         search: &Search<AlertField>,
         silenced: bool,
     ) -> bool {
-        let AlertSubject { kind, agent, check, server, group } = &alert.subject;
+        let AlertSubject { kind, agent, check, server, group, .. } = &alert.subject;
         let agent_row = agent.as_ref().and_then(|name| self.agents.get(name));
         let holds = |term: &Term<AlertField>| match &term.on {
             On::Text => term.holds_for([alert.summary.as_str()]),
@@ -77,7 +77,9 @@ impl View {
                 term.holds_for(agent.as_ref().map(|name| name.as_str()))
             }
             On::Field(AlertField::Check) => {
-                term.holds_for(check.as_ref().map(|name| name.as_str()))
+                // A monitor that a clash has made `name@site` keeps the rules that name it.
+                let name = check.as_ref().map(|name| name.as_str());
+                term.holds_for(name.into_iter().chain(name.and_then(|name| name.split('@').next())))
             }
             On::Field(AlertField::Server) => {
                 term.holds_for(server.as_ref().map(|name| name.as_str()))

@@ -1,6 +1,6 @@
 //! The master's round: it opens and resolves alerts, and queues what each rule has yet to be told.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use super::rules::Route;
 use crate::Cloud;
 use crate::ledger::{Draft, View};
 use crate::trouble::Trouble;
+use crate::work::StoredCheck;
 
 const ROUND: Duration = Duration::from_millis(500);
 /// Alerts in one commit; the next round takes the rest.
@@ -26,28 +27,34 @@ struct Step {
     tell: Vec<(Uuid, RuleName)>,
 }
 
+/// A master's unbroken watch. An outage ends it, as does the end of the term.
+struct Watch {
+    epoch: i64,
+    began: Time,
+    vigil: Vigil<AlertSubject>,
+}
+
 impl Cloud {
     pub(crate) async fn keep_alerting(self: Arc<Self>) {
         let mut trouble = Trouble::with("raise alerts");
-        let mut watch: Option<(i64, Vigil<AlertSubject>)> = None;
+        let mut watch: Option<Watch> = None;
         loop {
             tokio::time::sleep(ROUND).await;
             let epoch = self.acting_epoch().filter(|_| self.is_healthy());
-            watch.take_if(|(watched_in, _)| Some(*watched_in) != epoch);
+            watch.take_if(|watch| Some(watch.epoch) != epoch);
             let Some(epoch) = epoch else { continue };
-            let (_, vigil) = watch.get_or_insert_with(|| (epoch, Vigil::default()));
-            if trouble.note(self.alerting_round(epoch, vigil).await).is_none() {
+            let began = self.ledger.now();
+            let kept = watch.get_or_insert_with(|| Watch { epoch, began, vigil: Vigil::default() });
+            if trouble.note(self.alerting_round(kept).await).is_none() {
                 watch = None;
             }
         }
     }
 
-    async fn alerting_round(
-        &self,
-        epoch: i64,
-        vigil: &mut Vigil<AlertSubject>,
-    ) -> Result<(), Problem> {
+    async fn alerting_round(&self, watch: &mut Watch) -> Result<(), Problem> {
+        let &mut Watch { epoch, began, ref mut vigil } = watch;
         self.apply_windows(epoch).await?;
+        let checks_rev = self.view().checks_rev;
         let (conditions, uptime) = (self.conditions().await?, self.vitals.uptime());
         // If that waited out an outage, what was read before it is no evidence of how things are.
         if !self.is_healthy() {
@@ -61,6 +68,10 @@ impl Cloud {
         let is_ripe = |subject: &AlertSubject| vigil.is_ripe(subject, uptime);
         if !steps(&self.view(), &conditions, is_ripe, self.ledger.now()).is_empty() {
             self.change_as_master(epoch, |draft| {
+                // Conditions know checks by name, and one may just have been renamed.
+                if draft.view.checks_rev != checks_rev {
+                    return Ok(());
+                }
                 steps(&draft.view, &conditions, is_ripe, draft.now)
                     .into_iter()
                     .for_each(|step| draft.take(step));
@@ -68,7 +79,7 @@ impl Cloud {
             })
             .await?;
         }
-        self.notify_for_sites(epoch).await
+        self.notify_for_sites(epoch, began).await
     }
 
     /// Makes a change only within this epoch. A takeover needs the lock under which that is checked.
@@ -168,6 +179,21 @@ pub(super) fn notice_of(alert: &AlertRow) -> Notice {
 }
 
 impl Draft<'_> {
+    /// Gives open alerts the new names of monitors that were `before` called otherwise, so that an incident
+    /// outlasts a rename.
+    pub(crate) fn carry_alerts_over(&mut self, before: &BTreeMap<Uuid, StoredCheck>) {
+        let renamed = |alert: &AlertRow| {
+            let old = alert.subject.check.as_ref().filter(|_| alert.subject.agent.is_none())?;
+            let id = before.values().find(|check| check.fields.name == *old)?.id;
+            let check =
+                Some(self.view.checks.get(&id)?.fields.name.clone()).filter(|new| new != old);
+            let subject = AlertSubject { check: Some(check?), ..alert.subject.clone() };
+            Some(AlertRow { subject, ..alert.clone() })
+        };
+        let alerts: Vec<_> = self.view.alerts.values().filter_map(renamed).collect();
+        alerts.into_iter().for_each(|alert| self.put_alert(alert));
+    }
+
     fn take(&mut self, Step { alert, tell }: Step) {
         for (lane, rule) in tell {
             self.queue(lane, rule, notice_of(&alert));

@@ -1,7 +1,9 @@
 //! Notifications for monitors that several sites probe. Each site has its own alert; one tells the rules,
 //! and what it told replicates.
 
+use crate::work::StoredCheck;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use roost_engine::notifying::{self, Duty, Sight, Told};
 use roost_model::{AlertState, AlertSubject, CheckStatus, Notice, Problem, Time};
@@ -33,6 +35,17 @@ impl View {
         shared.map(|check| check.id).chain(open.map(|(_, told)| told.monitor)).collect()
     }
 
+    /// An `ok` from before an outage of this site is no ground to end an incident that another announced
+    /// meanwhile. Only changes are stored, so it counts once there has been time for a probe.
+    fn is_freshly_ok(&self, monitor: &StoredCheck, watch: &Range<Time>) -> bool {
+        let spec = &monitor.fields.spec;
+        let has_probed = watch.end.since(watch.start) > spec.interval() + spec.timeout();
+        let row = self.monitors.get(&monitor.id);
+        row.is_some_and(|row| {
+            row.status == CheckStatus::Ok && (row.since >= watch.start || has_probed)
+        })
+    }
+
     /// The monitor that an alert is about, if it is about one.
     pub(super) fn monitor_of(&self, subject: &AlertSubject) -> Option<Uuid> {
         let name = subject.check.as_ref().filter(|_| subject.agent.is_none())?;
@@ -41,7 +54,8 @@ impl View {
 }
 
 impl Cloud {
-    pub(super) async fn notify_for_sites(&self, epoch: i64) -> Result<(), Problem> {
+    /// The master has been watching without a break since `began`.
+    pub(super) async fn notify_for_sites(&self, epoch: i64, began: Time) -> Result<(), Problem> {
         let view = self.view();
         if view.shared_monitors().is_empty() {
             return Ok(());
@@ -54,7 +68,9 @@ impl Cloud {
                 sent.push((id, told));
             }
         }
-        if sent.is_empty() && self.errands(&view, &view.routes(), self.ledger.now()).is_empty() {
+        if sent.is_empty()
+            && self.errands(&view, &view.routes(), began..self.ledger.now()).is_empty()
+        {
             return Ok(());
         }
         self.change_as_master(epoch, |draft| {
@@ -66,7 +82,7 @@ impl Cloud {
             }
             let routes = draft.view.routes();
             for Errand { told, monitor, route, notice } in
-                self.errands(&draft.view, &routes, draft.now)
+                self.errands(&draft.view, &routes, began..draft.now)
             {
                 let queued = Some(draft.queue(route.lane, route.name.clone(), notice.clone()));
                 draft.author(
@@ -79,10 +95,11 @@ impl Cloud {
         .await
     }
 
-    fn errands<'a>(&self, view: &View, routes: &'a [Route], now: Time) -> Vec<Errand<'a>> {
+    fn errands<'a>(&self, view: &View, routes: &'a [Route], watch: Range<Time>) -> Vec<Errand<'a>> {
         if !self.is_abreast(view) {
             return Vec::new();
         }
+        let now = watch.end;
         let (here, order, silences) = (view.cloud.id, view.sites(), Silences::at(view, now));
         let mut incidents = BTreeMap::<_, Vec<_>>::new();
         for (id, ToldFields { monitor, rule, last }) in view.objects() {
@@ -91,7 +108,7 @@ impl Cloud {
         let open = view.alerts.values().filter(|alert| alert.resolved_at.is_none());
         let open: BTreeMap<_, _> =
             open.filter_map(|alert| Some((view.monitor_of(&alert.subject)?, alert))).collect();
-        let is_silent = |queued: Queued| self.notifier(view, &[queued.site]).is_none();
+        let is_silent = |queued: Queued| self.is_silent(queued.site);
 
         let mut errands = Vec::new();
         for monitor in view.shared_monitors() {
@@ -103,8 +120,7 @@ impl Cloud {
                 continue;
             }
             let alert = open.get(&monitor).copied();
-            let is_ok =
-                view.monitors.get(&monitor).is_some_and(|row| row.status == CheckStatus::Ok);
+            let is_ok = check.is_some_and(|check| view.is_freshly_ok(check, &watch));
             for route in routes {
                 let sight = match alert {
                     Some(alert) if route.is_due(view, alert) => Sight::Firing,

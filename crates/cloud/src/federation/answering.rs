@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::stream::{self, StreamExt};
 use roost_federation::{Ask, BATCH, Relayed, Request};
 use roost_model::{
-    Audience, BrokerName, Caller, NewCommand, Overview, Paging, Problem, Progress, SiteSummary,
+    AnswerStep, Audience, BrokerName, Caller, NewCommand, Overview, Paging, Problem, SiteSummary,
     Status, action::Action,
 };
 use roost_store::NonceRow;
@@ -24,15 +24,15 @@ impl Cloud {
             Ask::Command { command, batch, batches } => {
                 return self.obey(&caller, &command, (batch, batches), relayed.broker).await;
             }
-            Ask::Summary => Progress::Summary(Box::new(self.site_summary().await)),
+            Ask::Summary => AnswerStep::Summary(Box::new(self.site_summary().await)),
             Ask::Search(query) => {
                 let view = self.view();
-                Progress::Found(
+                AnswerStep::Found(
                     Paging::default().cut(self.search(&view, &query)?).map(|it| it.placement()),
                 )
             }
         };
-        Ok(stream::iter([answer, Progress::Done]).boxed())
+        Ok(stream::iter([answer, AnswerStep::Done]).boxed())
     }
 
     /// Who is asking, if the request is theirs, meant for here and now, and new.

@@ -29,7 +29,7 @@ impl Draft<'_> {
             }
             values.remove(NAME);
         }
-        self.rewrite(id, T::KIND, |replica, by| merge::write(replica, values, by));
+        self.rewrite(id, T::KIND, |replica, by| merge::write_bound(replica, values, T::BOUND, by));
         Ok(())
     }
 

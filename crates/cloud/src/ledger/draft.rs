@@ -225,7 +225,11 @@ impl<'a> Draft<'a> {
             self.written.authored.insert(id, row.clone());
             rows.push(row);
         }
+        let checks = Arc::clone(&self.view.checks);
         self.view.put_authored(rows);
+        if !Arc::ptr_eq(&checks, &self.view.checks) {
+            self.carry_alerts_over(&checks);
+        }
     }
 
     /// Deletes a heartbeat and returns it. Its owner cannot beat again until this change has ended.

@@ -1,5 +1,5 @@
-//! Makes every stored query follow a group's rename, so that no host stops being watched and no alert
-//! stops being told.
+//! Makes every stored query follow the rename of a group or a monitor, so that no host stops being watched
+//! and no alert stops being told.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -16,12 +16,11 @@ impl Draft<'_> {
         old: &GroupName,
         new: &GroupName,
     ) -> Result<(), Problem> {
-        let view = self.view.clone();
+        let (view, old, new) = (self.view.clone(), old.as_str(), new.as_str());
         // What replicates keeps the old name too: another site may have a group of that name.
         let is_shared = view.sites().len() > 1;
         let of_own_agents = |query: &str| renamed(query, AgentField::Group, old, new, false);
         let of_agents = |query: &str| renamed(query, AgentField::Group, old, new, is_shared);
-        let of_alerts = |query: &str| renamed(query, AlertField::Group, old, new, is_shared);
 
         for (id, check) in view.objects::<CheckFields>() {
             if let query @ Some(_) = check.spec.query.as_deref().and_then(of_own_agents) {
@@ -31,6 +30,32 @@ impl Draft<'_> {
                 )?;
             }
         }
+        for (id, mut saved) in view.objects::<SavedFields>() {
+            let query = match saved.spec.page {
+                // Past events keep the name that the group had then.
+                SavedPage::Events => None,
+                SavedPage::Alerts | SavedPage::Checks => None,
+                SavedPage::Agents | SavedPage::Servers | SavedPage::Topology => {
+                    of_agents(&saved.spec.query)
+                }
+            };
+            let is_laid_out = succeed(&mut saved.spec.order, old, new, is_shared);
+            if is_laid_out || query.is_some() {
+                saved.spec.query = query.unwrap_or(saved.spec.query);
+                self.author(id, Some(&saved))?;
+            }
+        }
+        self.rename_in_alert_queries(AlertField::Group, old, new)
+    }
+
+    pub(crate) fn rename_in_alert_queries(
+        &mut self,
+        field: AlertField,
+        old: &str,
+        new: &str,
+    ) -> Result<(), Problem> {
+        let view = self.view.clone();
+        let of_alerts = |query: &str| renamed(query, field, old, new, view.sites().len() > 1);
         for (id, rule) in view.objects::<RuleFields>() {
             if let Source::Query(query) = &rule.source
                 && let Some(query) = of_alerts(query)
@@ -44,17 +69,10 @@ impl Draft<'_> {
             }
         }
         for (id, mut saved) in view.objects::<SavedFields>() {
-            let query = match saved.spec.page {
-                SavedPage::Alerts => of_alerts(&saved.spec.query),
-                // Past events keep the name that the group had then.
-                SavedPage::Events | SavedPage::Checks => None,
-                SavedPage::Agents | SavedPage::Servers | SavedPage::Topology => {
-                    of_agents(&saved.spec.query)
-                }
-            };
-            let is_laid_out = succeed(&mut saved.spec.order, old, new, is_shared);
-            if is_laid_out || query.is_some() {
-                saved.spec.query = query.unwrap_or(saved.spec.query);
+            if saved.spec.page == SavedPage::Alerts
+                && let Some(query) = of_alerts(&saved.spec.query)
+            {
+                saved.spec.query = query;
                 self.author(id, Some(&saved))?;
             }
         }
@@ -62,8 +80,8 @@ impl Draft<'_> {
     }
 }
 
-/// The query with the group's new name, if its filter `field` has the old one.
-fn renamed<F>(query: &str, field: F, old: &GroupName, new: &GroupName, keep: bool) -> Option<String>
+/// The query with the new name, if its filter `field` has the old one.
+fn renamed<F>(query: &str, field: F, old: &str, new: &str, keep: bool) -> Option<String>
 where
     F: FromStr<Err = UnknownWord> + Display + PartialEq,
 {
@@ -76,15 +94,15 @@ where
 }
 
 /// Puts the new name in the place of the old or, with `keep`, beside it. Says whether the old was there.
-fn succeed(names: &mut Vec<String>, old: &GroupName, new: &GroupName, keep: bool) -> bool {
-    let Some(place) = names.iter().position(|name| name.eq_ignore_ascii_case(old.as_str())) else {
+fn succeed(names: &mut Vec<String>, old: &str, new: &str, keep: bool) -> bool {
+    let Some(place) = names.iter().position(|name| name.eq_ignore_ascii_case(old)) else {
         return false;
     };
     if !keep {
         names.remove(place);
     }
-    if !names.iter().any(|name| *new == name.as_str()) {
-        names.insert(place, new.to_string());
+    if !names.iter().any(|name| name == new) {
+        names.insert(place, new.to_owned());
     }
     true
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_engine::notifying::notifier;
 use roost_model::action::Action;
 use roost_model::words::list;
-use roost_model::{Caller, EventKind, Outcome, Problem, Site, SiteName, SiteOrder};
+use roost_model::{Caller, EventKind, Outcome, Problem, SITE_SILENCE, Site, SiteName, SiteOrder};
 use roost_store::{SiteFields, SiteOrderFields};
 use uuid::Uuid;
 
@@ -65,9 +65,15 @@ impl Cloud {
     pub(crate) fn notifier(&self, view: &View, sites: &[Uuid]) -> Option<Uuid> {
         let silence = |site| match site == view.cloud.id {
             true => Duration::ZERO,
-            false => self.contacts.silence(site).unwrap_or_else(|| self.vitals.uptime()),
+            false => self.contacts.mutual_silence(site).unwrap_or_else(|| self.vitals.uptime()),
         };
         notifier(sites.iter().map(|site| (*site, silence(*site))))
+    }
+
+    /// Whether another site has gone unheard for so long that it counts as gone.
+    pub(crate) fn is_silent(&self, site: Uuid) -> bool {
+        site != self.view().cloud.id
+            && self.contacts.silence(site).unwrap_or_else(|| self.vitals.uptime()) >= SITE_SILENCE
     }
 
     /// Whether every peer has just been read to its end or found out of reach. Until then, after a start
@@ -114,6 +120,8 @@ impl Cloud {
                 "is this site".to_owned()
             } else if view.peers.values().any(|peer| peer.site == Some(site)) {
                 "is a peer. Remove the peer first".to_owned()
+            } else if self.contacts.silence(site).is_some_and(|silence| silence < SITE_SILENCE) {
+                "is still heard through a peer, and would come back. Stop it first".to_owned()
             } else if !monitors.is_empty() {
                 format!("probes {monitors}. Choose other sites for that first")
             } else {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use roost_client::Client;
 use roost_model::words::one_line;
-use roost_model::{Endpoint, FeedPage, PeerError, PeerLink, PeerName, millis};
+use roost_model::{Endpoint, FeedPage, PeerError, PeerLink, PeerName, SITE_SILENCE, millis};
 use roost_store::{PeerRow, PeerWay};
 use tokio::task::{AbortHandle, JoinSet};
 use uuid::Uuid;
@@ -23,6 +23,8 @@ const DEADLINE: Duration = Duration::from_secs(3);
 #[derive(Debug, Default)]
 pub struct Contacts {
     heard: Mutex<HashMap<Uuid, Instant>>,
+    /// As `heard`, but only through peers that hear this site in turn.
+    in_touch: Mutex<HashMap<Uuid, Instant>>,
     pulls: Mutex<HashMap<PeerName, Pull>>,
 }
 
@@ -62,12 +64,21 @@ impl Contacts {
         self.heard.lock().iter().map(|(site, at)| (*site, millis(at.elapsed()))).collect()
     }
 
+    /// As [`Self::silence`], over links that work both ways. A site that does not hear this one lacks the
+    /// monitors and rules made here, so it cannot be left to notify for them.
+    pub fn mutual_silence(&self, site: Uuid) -> Option<Duration> {
+        self.in_touch.lock().get(&site).map(Instant::elapsed)
+    }
+
     /// Ages count from when the page was asked for. So one that goes round between sites only grows.
-    fn hear(&self, page: &FeedPage, asked_at: Instant) {
-        let mut heard = self.heard.lock();
-        for (site, age) in page.heard.iter().chain([(&page.site, &0)]) {
-            if let Some(at) = asked_at.checked_sub(Duration::from_millis(*age)) {
-                heard.entry(*site).and_modify(|last| *last = at.max(*last)).or_insert(at);
+    fn hear(&self, here: Uuid, page: &FeedPage, asked_at: Instant) {
+        let hears_us = page.heard.get(&here).is_some_and(|age| *age < millis(SITE_SILENCE));
+        for record in [&self.heard].into_iter().chain(hears_us.then_some(&self.in_touch)) {
+            let mut record = record.lock();
+            for (site, age) in page.heard.iter().chain([(&page.site, &0)]) {
+                if let Some(at) = asked_at.checked_sub(Duration::from_millis(*age)) {
+                    record.entry(*site).and_modify(|last| *last = at.max(*last)).or_insert(at);
+                }
             }
         }
     }
@@ -164,7 +175,7 @@ impl Cloud {
         page: FeedPage,
         asked_at: Instant,
     ) -> Result<bool, String> {
-        self.contacts.hear(&page, asked_at);
+        self.contacts.hear(self.view().cloud.id, &page, asked_at);
         let more = page.more && page.cursor != peer.position;
         if apply::is_news(&self.view(), peer, &page) {
             let applied = async {

@@ -1,10 +1,11 @@
-//! Renames anything that sites share. References are by id, so nothing else has to change.
+//! Renames anything that sites share. References are by id, so only queries have to follow.
 
 use roost_engine::merge;
 use roost_model::action::Action;
+use roost_model::search::AlertField;
 use roost_model::words::one_line;
 use roost_model::{Caller, EventKind, Outcome, Problem, Renaming};
-use roost_store::{Authored, SiteFields};
+use roost_store::{Authored, CheckFields, SiteFields};
 use serde_json::Map;
 
 use super::Kind;
@@ -76,6 +77,10 @@ impl Draft<'_> {
         self.rewrite(object.row.id, &object.row.kind, |replica, by| {
             merge::write(replica, values, by)
         });
+        if object.row.kind == CheckFields::KIND {
+            let given = object.given_name().map_or(name.as_str(), |(given, _)| given);
+            self.rename_in_alert_queries(AlertField::Check, given, to)?;
+        }
         Ok(self.outcome(EventKind::Renamed, format!("Renamed the {noun} {name} to {to}.")))
     }
 }

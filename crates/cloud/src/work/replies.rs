@@ -7,8 +7,8 @@ use std::time::Duration;
 use futures::stream::{self, BoxStream, StreamExt};
 use roost_federation::BATCH;
 use roost_model::{
-    AgentName, CheckStatus, Command, CommandSummary, Observation, Page, Paging, Problem, Progress,
-    Reply, StatusCounts, Time, millis,
+    AgentName, AnswerStep, CheckStatus, Command, CommandSummary, Observation, Page, Paging,
+    Problem, Reply, StatusCounts, Time, millis,
 };
 use roost_store::{CommandRow, CommandTotals, ReplyRow, Targets};
 use tokio::time::{Instant, sleep};
@@ -24,7 +24,7 @@ const LAST_CALL: Duration = Duration::from_millis(250);
 const HEAVY_BATCH: usize = 50;
 
 /// An answer, step by step.
-pub type Steps = BoxStream<'static, Progress>;
+pub type Steps = BoxStream<'static, AnswerStep>;
 
 impl Cloud {
     pub async fn commands(&self, paging: Paging) -> Result<Page<CommandSummary>, Problem> {
@@ -62,18 +62,20 @@ impl Cloud {
 
     pub(crate) fn follow(self: &Arc<Self>, batches: &[CommandRow]) -> Steps {
         let roll = Roll::of(batches);
-        let accepted = Progress::Accepted(roll.unanswered.len());
+        let accepted = AnswerStep::Accepted(roll.unanswered.len());
         let looks = stream::unfold(Some((Arc::clone(self), roll)), async |state| {
             let (cloud, mut roll) = state?;
             let steps = cloud.next_steps(&mut roll).await;
-            let steps = steps.unwrap_or_else(|problem| vec![Progress::Interrupted(problem.detail)]);
-            let is_over = matches!(steps.last(), Some(Progress::Done | Progress::Interrupted(_)));
+            let steps =
+                steps.unwrap_or_else(|problem| vec![AnswerStep::Interrupted(problem.detail)]);
+            let is_over =
+                matches!(steps.last(), Some(AnswerStep::Done | AnswerStep::Interrupted(_)));
             Some((stream::iter(steps), (!is_over).then_some((cloud, roll))))
         });
         stream::iter([accepted]).chain(looks.flatten()).boxed()
     }
 
-    async fn next_steps(&self, roll: &mut Roll) -> Result<Vec<Progress>, Problem> {
+    async fn next_steps(&self, roll: &mut Roll) -> Result<Vec<AnswerStep>, Problem> {
         let mut steps = Vec::new();
         let mut is_expired = false;
         if !roll.awaited.is_empty() {
@@ -87,12 +89,12 @@ impl Cloud {
             let is_heavy = rows.iter().any(|row| row.metrics.len() > 4 || row.facts.is_some());
             let replies: Vec<_> = rows.into_iter().map(|row| roll.tick_off(row)).collect();
             let batches = replies.chunks(if is_heavy { HEAVY_BATCH } else { BATCH });
-            steps.extend(batches.map(|batch| Progress::Replies(batch.to_vec())));
+            steps.extend(batches.map(|batch| AnswerStep::Replies(batch.to_vec())));
         }
         if roll.awaited.is_empty() || is_expired {
             let silent = Vec::from_iter(roll.unanswered.keys().cloned());
-            steps.extend(silent.chunks(BATCH).map(|batch| Progress::Silent(batch.to_vec())));
-            steps.push(Progress::Done);
+            steps.extend(silent.chunks(BATCH).map(|batch| AnswerStep::Silent(batch.to_vec())));
+            steps.push(AnswerStep::Done);
         }
         Ok(steps)
     }

@@ -97,7 +97,20 @@ fn knows(head: &Head, version: &Version) -> bool {
 /// Gives the object these values. Only those that differ are stamped, and fields that are not named stay,
 /// so a site that knows fewer fields than its peer loses none.
 pub fn write(replica: &Replica, values: Map<String, Value>, by: Author) -> Replica {
+    write_bound(replica, values, &[], by)
+}
+
+/// As [`write`], but if one of the fields `bound` differs, all of those are stamped. So in any merge they win
+/// or lose together.
+pub fn write_bound(
+    replica: &Replica,
+    values: Map<String, Value>,
+    bound: &[&str],
+    by: Author,
+) -> Replica {
     let present = read(replica);
+    let held = present.values();
+    let is_rebound = bound.iter().any(|name| values.get(*name) != held.get(*name));
     let (mut head, stamp) = successor(replica, by);
     let mut changed = present.deleted;
     if !present.deleted {
@@ -106,7 +119,7 @@ pub fn write(replica: &Replica, values: Map<String, Value>, by: Author) -> Repli
     for (name, value) in values {
         let versions = head.fields.entry(name).or_default();
         let replaced = versions.first().map(|winner| winner.value.clone());
-        if replaced.as_ref() != Some(&value) {
+        if replaced.as_ref() != Some(&value) || is_rebound && bound.contains(&name.as_str()) {
             versions.retain(|kept| kept.value != value && Some(&kept.value) != replaced.as_ref());
             versions.truncate(LOSERS_KEPT);
             versions.insert(0, stamp(value));

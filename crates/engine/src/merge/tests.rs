@@ -96,6 +96,17 @@ fn replicas_that_no_write_could_make_are_flawed() {
     assert!(spoiled(|head| head.fields.values_mut().for_each(|all| all[0].counter = 9)));
 }
 
+#[test]
+fn bound_fields_win_or_lose_together() {
+    let edit = |replica: &Replica, kind: &str, target: &str, by| {
+        let values = serde_json::from_value(json!({"kind": kind, "target": target})).unwrap();
+        write_bound(replica, values, &["kind", "target"], site(by))
+    };
+    let first = edit(&Replica::default(), "http", "http://a", 1);
+    let merged = merge(&edit(&first, "tcp", "a:80", 1), &edit(&first, "http", "http://b", 2));
+    assert_eq!(json!(read(&merged).values()), json!({"kind": "http", "target": "http://b"}));
+}
+
 /// One write with two values, which only a damaged database can send.
 fn damaged(mut replica: Replica) -> Replica {
     replica.0[0].fields.get_mut("role").unwrap()[0].value = json!("admin");

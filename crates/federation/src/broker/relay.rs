@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_nats::{HeaderMap, Message, Subject};
 use metrics::{counter, gauge};
 use roost_client::{Client, Error};
-use roost_model::Progress;
+use roost_model::AnswerStep;
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
@@ -43,7 +43,7 @@ impl Broker {
                 biased;
                 Some(line) = lines.recv() => answer.pass_on(line).await,
                 carried = &mut carrying => break carried,
-                () = sleep(LONGEST_QUIET) => answer.say(Progress::Holding).await,
+                () = sleep(LONGEST_QUIET) => answer.say(AnswerStep::Holding).await,
             }
         };
         while let Ok(line) = lines.try_recv() {
@@ -52,10 +52,10 @@ impl Broker {
 
         let (outcome, last_word) = match carried {
             Ok(()) => ("answered", None),
-            Err(Mishap::Refused(why)) => ("refused", Some(Progress::Refused(why))),
-            Err(Mishap::Unreached(why)) => ("interrupted", Some(Progress::Interrupted(why))),
+            Err(Mishap::Refused(why)) => ("refused", Some(AnswerStep::Refused(why))),
+            Err(Mishap::Unreached(why)) => ("interrupted", Some(AnswerStep::Interrupted(why))),
             Err(Mishap::BrokeOff) => {
-                ("interrupted", Some(Progress::Interrupted("Its server broke off.".to_owned())))
+                ("interrupted", Some(AnswerStep::Interrupted("Its server broke off.".to_owned())))
             }
         };
         counter!(REQUESTS, "outcome" => outcome).increment(1);
@@ -134,7 +134,7 @@ struct Answer<'a> {
 }
 
 impl Answer<'_> {
-    async fn say(&mut self, step: Progress) {
+    async fn say(&mut self, step: AnswerStep) {
         self.pass_on(serde_json::to_vec(&step).unwrap_or_default()).await;
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_nats::{Message, StatusCode, Subscriber};
 use futures::StreamExt;
-use roost_model::{BrokerName, NetworkName, Progress};
+use roost_model::{AnswerStep, BrokerName, NetworkName};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Caller;
@@ -41,7 +41,7 @@ impl Caller {
         network: &NetworkName,
         ask: &Ask,
         time: Duration,
-        mut hear: impl FnMut(&BrokerName, Progress),
+        mut hear: impl FnMut(&BrokerName, AnswerStep),
     ) -> (u32, Result<(), Failure>) {
         // Even a broker that dies at the last moment is noticed in time for one more try.
         let last_start = Instant::now() + time + SILENCE + LONGEST_PAUSE;
@@ -67,7 +67,7 @@ impl Caller {
         &self,
         network: &NetworkName,
         ask: &Ask,
-        hear: &mut impl FnMut(&BrokerName, Progress),
+        hear: &mut impl FnMut(&BrokerName, AnswerStep),
     ) -> Result<(), Failure> {
         let request =
             Request::new(self.public_key(), network.clone(), self.user.clone(), ask.clone());
@@ -90,9 +90,9 @@ impl Caller {
             }
             expected += 1;
             match step {
-                Progress::Done => return Ok(()),
-                Progress::Refused(why) => return Err(Failure::Refused(why)),
-                Progress::Interrupted(why) => return Err(Failure::Lost(why)),
+                AnswerStep::Done => return Ok(()),
+                AnswerStep::Refused(why) => return Err(Failure::Refused(why)),
+                AnswerStep::Interrupted(why) => return Err(Failure::Lost(why)),
                 step => hear(&broker, step),
             }
         }
@@ -118,7 +118,7 @@ impl Caller {
     }
 }
 
-fn read(message: &Message) -> Option<(u32, BrokerName, Progress)> {
+fn read(message: &Message) -> Option<(u32, BrokerName, AnswerStep)> {
     let header = |name: &str| Some(message.headers.as_ref()?.get(name)?.as_str());
     Some((
         header(subjects::SERIAL)?.parse().ok()?,

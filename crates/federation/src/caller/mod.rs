@@ -11,7 +11,7 @@ use futures::StreamExt;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use roost_model::{
-    Audience, Broker, BrokerName, Network, NetworkName, NewCommand, Page, Progress, PublicKey,
+    AnswerStep, Audience, Broker, BrokerName, Network, NetworkName, NewCommand, Page, PublicKey,
     Roundup, Sightings, millis,
 };
 use tokio::time::{Instant, timeout};
@@ -99,7 +99,7 @@ impl Caller {
         let summary = async {
             let (began, mut site) = (Instant::now(), None);
             let hear = |_: &BrokerName, step| {
-                if let Progress::Summary(summary) = step {
+                if let AnswerStep::Summary(summary) = step {
                     site = Some((*summary, millis(began.elapsed())));
                 }
             };
@@ -114,7 +114,7 @@ impl Caller {
     pub async fn search(&self, network: &NetworkName, query: &str) -> Sightings {
         let mut agents = Page { items: Vec::new(), total: 0 };
         let hear = |_: &BrokerName, step| {
-            if let Progress::Found(found) = step {
+            if let AnswerStep::Found(found) = step {
                 agents = found;
             }
         };

@@ -131,6 +131,7 @@ pub struct SavedFields {
 
 impl Authored for DestinationFields {
     const KIND: &str = "destination";
+    const BOUND: &[&str] = &["kind", "url"];
 }
 
 impl Authored for RuleFields {

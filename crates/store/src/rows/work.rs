@@ -26,6 +26,7 @@ pub struct CheckFields {
 
 impl Authored for CheckFields {
     const KIND: &str = "check";
+    const BOUND: &[&str] = &["kind", "target"];
 }
 
 record! {

@@ -10,7 +10,9 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_client::Client;
 use roost_federation::{News, Tally};
-use roost_model::{AgentName, Audience, Instruction, NewCommand, Progress, Roundup, Verb, millis};
+use roost_model::{
+    AgentName, AnswerStep, Audience, Instruction, NewCommand, Roundup, Verb, millis,
+};
 use tokio::time::{Instant, timeout_at};
 
 use self::display::Display;
@@ -146,8 +148,8 @@ async fn in_one_cloud(
     let mut answer = server.follow(&sent).await?;
     let failure = loop {
         match timeout_at(deadline, answer.progress()).await {
-            Ok(Progress::Done) => break None,
-            Ok(Progress::Interrupted(why)) => break Some(why),
+            Ok(AnswerStep::Done) => break None,
+            Ok(AnswerStep::Interrupted(why)) => break Some(why),
             Ok(step) => tally.hear(0, None, step),
             Err(_) => break Some("The server has gone silent.".to_owned()),
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use roost_federation::{Ask, Key, Request, Signed, User, subjects};
 use roost_model::{
-    Audience, CommandSummary, Instruction, NewCommand, Progress, Role, TrustedCaller,
+    AnswerStep, Audience, CommandSummary, Instruction, NewCommand, Role, TrustedCaller,
 };
 use roost_testkit::{Cloud, NatsNode, eventually};
 use serde_json::json;
@@ -39,8 +39,8 @@ async fn refusal(nats: &async_nats::Client, reply_to: &str, signed: &Signed) -> 
     loop {
         let message = timeout(Duration::from_mins(1), answer.next()).await.unwrap().unwrap();
         match serde_json::from_slice(&message.payload).unwrap() {
-            Progress::Done => return None,
-            Progress::Refused(why) => return Some(why),
+            AnswerStep::Done => return None,
+            AnswerStep::Refused(why) => return Some(why),
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use async_nats::Message;
 use roost_federation::{Ask, Request, Signed};
-use roost_model::{CommandSummary, Progress};
+use roost_model::{AnswerStep, CommandSummary};
 use roost_testkit::{Broker, Cloud, Nats, eventually, until};
 
 use super::{Desk, Site, fleet};
@@ -33,7 +33,7 @@ fn requests(messages: &[Message], network: &str) -> Vec<Request> {
 /// How many replies were in each message that had any.
 fn reply_batches(messages: &[Message]) -> Vec<usize> {
     let size = |message: &Message| match serde_json::from_slice(&message.payload) {
-        Ok(Progress::Replies(replies)) => Some(replies.len()),
+        Ok(AnswerStep::Replies(replies)) => Some(replies.len()),
         _ => None,
     };
     messages.iter().filter_map(size).collect()

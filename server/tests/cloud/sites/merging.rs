@@ -151,6 +151,8 @@ async fn users_of_one_name_keep_their_own_rights_and_disabling_wins(cloud: Cloud
     assert_eq!(role_of(&london, &admin).await.unwrap(), Role::Admin);
     assert_eq!(role_of(&tokyo, &viewer).await.unwrap(), Role::Viewer);
     assert_eq!(sign_in(&london, "ops", "another password").await, Err(401));
+    sign_in(&london, "ops@tokyo", "another password").await.unwrap();
+    sign_in(&tokyo, "ops@london", PASSWORD).await.unwrap();
     let marked =
         call(&london.server.api, "POST users", user("new@tokyo", "viewer", PASSWORD)).await;
     assert_refused(marked, 400, "may not hold an @");

@@ -11,6 +11,9 @@ test_on! { [postgres]: a_successor_neither_repeats_nor_forgets_what_was_sent }
 test_on! { [sqlite]:
     apart_both_notify_and_healed_exactly_one_does,
     what_a_site_queued_and_never_sent_is_sent_by_the_next,
+    an_incident_and_its_rule_outlast_a_rename,
+    a_site_that_the_first_does_not_hear_notifies_for_itself,
+    a_peer_that_stays_down_is_an_alert,
 }
 
 /// Two sites that probe `shop`, of which london is first in order, and a rule for its alerts.
@@ -144,4 +147,46 @@ async fn what_a_site_queued_and_never_sent_is_sent_by_the_next(cloud: Cloud) {
         scene.receiver.calls().into_iter().map(|call| call.body),
     );
     assert_eq!(bodies.len(), 1, "a repeat has the same id, so that a receiver can drop it");
+}
+
+async fn an_incident_and_its_rule_outlast_a_rename(cloud: Cloud) {
+    let scene = Scene::set(cloud).await;
+    scene.target.answer_with(503);
+    scene.told(&[Firing]).await;
+    let incident = open_alerts(&scene.london.server).await.unwrap()[0].id;
+
+    scene.tokyo.rename("monitor", "shop", "store").await;
+    scene.london.lists("checks", &["store"]).await;
+    scene.told(&[Firing]).await;
+    assert_eq!(open_alerts(&scene.london.server).await.unwrap()[0].id, incident);
+
+    scene.target.answer_with(200);
+    scene.told(&[Firing, Resolved]).await;
+    scene.target.answer_with(503);
+    scene.told(&[Firing, Resolved, Firing]).await;
+}
+
+async fn a_site_that_the_first_does_not_hear_notifies_for_itself(cloud: Cloud) {
+    let scene = Scene::set(cloud).await;
+    let Link([london_pulls, _]) = &scene.link;
+    london_pulls.black_hole();
+    sees_notifier(&scene.tokyo, "tokyo").await;
+    scene.tokyo.sees_link("london", PeerLink::Up).await;
+
+    london_pulls.heal();
+    sees_notifier(&scene.tokyo, "london").await;
+}
+
+async fn a_peer_that_stays_down_is_an_alert(cloud: Cloud) {
+    let london =
+        Site { server: cloud.server("london --site london --unknown-grace 1s").await, cloud };
+    let tokyo = Site::start("tokyo", sqlite().await).await;
+    let way = london.pull_from(&tokyo).await;
+    let alerts = || open_alerts(&london.server);
+
+    way.black_hole();
+    let open = eventually("an alert opens", alerts, |open| open.len() == 1).await;
+    assert!(open[0].summary.starts_with("No changes arrive from the peer tokyo"), "{open:?}");
+    way.heal();
+    eventually("it resolves", alerts, Vec::is_empty).await;
 }
