@@ -4,7 +4,7 @@ TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export ROOST_BIN := $(TARGET_DIR)/debug/roost
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo test build lint test-rust test-browser snapshots bench package check-packages tools-to-build tools-to-test
+.PHONY: demo test build lint test-rust test-browser snapshots bench chaos package check-packages tools-to-build tools-to-test tools-to-bench
 .NOTPARALLEL:
 
 ## Run three servers and 60 agents behind one URL. Flags go in ARGS: make demo ARGS="--port 8000"
@@ -36,9 +36,15 @@ test-browser: tools-to-test
 snapshots: tools-to-build
 	INSTA_UPDATE=always cargo test --workspace --locked -- it_describes_itself reference::
 
-## The figures of docs/performance.md and docs/planner.md.
-bench: tools-to-test
+## The figures of docs/performance.md, from a release build.
+bench: tools-to-bench
 	cargo bench --workspace --locked --bench '*'
+	cd end2end && ROOST_BIN="$(TARGET_DIR)/release/roost" npm run --silent bench
+
+## Faults at random on real processes, and then the ledger: make chaos ARGS="--seconds 600 --seed 2"
+chaos: AGENTS ?= 300
+chaos: tools-to-test
+	cargo bench --workspace --locked --bench scale -- chaos --agents $(AGENTS) $(ARGS)
 
 ## A Debian package and a tarball, in target/packages.
 package: tools-to-build
@@ -55,3 +61,6 @@ tools-to-build:
 
 tools-to-test:
 	@scripts/install-tools test
+
+tools-to-bench:
+	@scripts/install-tools bench

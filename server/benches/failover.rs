@@ -62,6 +62,9 @@ async fn main() {
         report("a killed server's monitor is probed again", 2_000, adoption(kind).await);
         report("a change shows at another server", 500, propagation(kind).await);
         report("a change shows at a peer site", 2_000, replication(kind).await);
+        if kind == DatabaseKind::Postgres {
+            report("a change shows past a silent connection", 2_000, past_silence(kind).await);
+        }
     }
 }
 
@@ -192,6 +195,21 @@ async fn propagation(kind: DatabaseKind) -> Vec<Duration> {
         let began = Instant::now();
         let group = a.api.create_group(&GroupNaming { name }).await.unwrap();
         eventually("b shows it", || b.api.groups(), |groups| groups.contains(&group)).await;
+        times.push(began.elapsed());
+    }
+    times
+}
+
+async fn past_silence(kind: DatabaseKind) -> Vec<Duration> {
+    let cloud = new_cloud(kind).await;
+    let a = cloud.server("a").await;
+    let mut times = Vec::new();
+    for round in 0..ROUNDS {
+        let (_silenced, began) = (cloud.database.silence_a_follower().await, Instant::now());
+        let name = format!("token-{round}");
+        cloud.run(&format!("token create --role viewer --name {name}")).succeeds().await;
+        let tokens = || a.api.all::<Value>("tokens");
+        eventually("a shows it", tokens, |all| all.iter().any(|it| it["name"] == name)).await;
         times.push(began.elapsed());
     }
     times

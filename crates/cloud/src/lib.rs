@@ -30,6 +30,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use roost_engine::throttle::Throttle;
+pub use roost_federation::Relayed;
 use roost_model::{Caller, Problem, ServerName};
 use tokio_util::sync::CancellationToken;
 

@@ -1,6 +1,9 @@
 //! The revision counter: how a change commits, and how every server follows it.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
 
 use crate::connection::Connection;
 use crate::sql::{Record, put, select, sql};
@@ -10,6 +13,9 @@ use crate::{
     MoveRow, NotificationRow, PeerRow, RebalanceRow, Result, RevokedAgentRow, ServerRow, Store,
     TermRow, WriterRow, events,
 };
+
+/// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
+const PROMPT: Duration = Duration::from_millis(800);
 
 /// Rows of present state. Nothing is ever taken out of a view except by a row that says so.
 #[derive(Debug, Default)]
@@ -53,8 +59,16 @@ pub struct Delta {
 impl Store {
     /// What has changed since `known`, or everything if that is `None`. `None` if nothing has.
     pub async fn changes_since(&self, known: Option<CloudRow>) -> Result<Option<Delta>> {
-        let connection = &mut self.connection().await?;
-        if Some(select::<CloudRow>().one(connection).await?) == known {
+        let read_counter = async || {
+            let mut connection = self.connection().await?;
+            select::<CloudRow>().one(&mut connection).await.map(|cloud| (connection, cloud))
+        };
+        let (mut connection, cloud) = match timeout(PROMPT, read_counter()).await {
+            Ok(answer) => answer?,
+            Err(_) => read_counter().await?,
+        };
+        let connection = &mut connection;
+        if Some(cloud) == known {
             return Ok(None);
         }
         self.backend.begin_snapshot(connection).await?;

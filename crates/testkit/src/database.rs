@@ -1,6 +1,7 @@
 //! A throwaway database of either kind, and a test's own way into it.
 
 use roost_model::DatabaseKind;
+use rustix::process::{Pid, Signal, kill_process};
 use sqlx::{AnyConnection, Connection};
 
 use crate::postgres::{self, Postgres};
@@ -16,6 +17,16 @@ pub struct Database {
 /// A connection of the test's own. Its locks go with it when it is dropped.
 #[derive(Debug)]
 pub struct Session(pub(crate) AnyConnection);
+
+/// A stopped backend, which goes on when this is dropped.
+#[derive(Debug)]
+pub struct Silenced(Pid);
+
+impl Drop for Silenced {
+    fn drop(&mut self) {
+        kill_process(self.0, Signal::CONT).ok();
+    }
+}
 
 impl Database {
     pub async fn create(kind: DatabaseKind, sandbox: &Sandbox) -> Self {
@@ -59,6 +70,25 @@ impl Database {
     pub async fn back_up(&self, to: &std::path::Path) {
         let copy = sqlx::query("VACUUM INTO $1").bind(to.to_str().unwrap());
         copy.execute(&mut self.session().await.0).await.unwrap();
+    }
+
+    /// Stops one idle backend that a server has just read the revision counter through. To that server it is
+    /// a connection whose packets are dropped.
+    pub async fn silence_a_follower(&self) -> Silenced {
+        let followers = "SELECT pid FROM pg_stat_activity WHERE state = 'idle' \
+                         AND query LIKE 'SELECT % FROM cloud' ORDER BY state_change DESC";
+        let mut session = self.session().await;
+        let mut idle =
+            async || sqlx::query_scalar::<_, i32>(followers).fetch_all(&mut session.0).await;
+        loop {
+            let pid = eventually("a follower is idle", &mut idle, |all| !all.is_empty()).await[0];
+            let silenced = Silenced(Pid::from_raw(pid).unwrap());
+            kill_process(silenced.0, Signal::STOP).unwrap();
+            // It may have begun a transaction meanwhile, and would then hold everyone up.
+            if idle().await.unwrap().contains(&pid) {
+                return silenced;
+            }
+        }
     }
 
     /// Holds up every heartbeat and every change, but no read, until the session is dropped.

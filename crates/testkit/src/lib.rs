@@ -25,7 +25,7 @@ mod wait;
 pub use self::broker::Broker;
 pub use self::clock::FakeClock;
 pub use self::cloud::Cloud;
-pub use self::database::{Database, Session};
+pub use self::database::{Database, Session, Silenced};
 pub use self::nats::{Nats, NatsNode, Tap};
 pub use self::port::Port;
 pub use self::postgres::Postgres;

@@ -13,6 +13,7 @@ test_on! { [sqlite, postgres]: stalled_writes_condemn_nobody }
 test_on! { [postgres]:
     an_outage_deposes_nobody_and_leaves_dated_answers,
     a_server_that_alone_is_cut_off_loses_its_agents,
+    a_silent_connection_does_not_hold_the_view_up,
     the_cap_on_connections_holds_under_load_and_in_a_stall,
 }
 
@@ -111,4 +112,17 @@ async fn the_cap_on_connections_holds_under_load_and_in_a_stall(cloud: Cloud) {
     // Each heartbeat that is given up on must not leave its backend waiting behind it.
     let _stall = cloud.database.stall_writes().await;
     throughout(Duration::from_secs(9), "the cap holds", &mut under_load, is_within).await;
+}
+
+async fn a_silent_connection_does_not_hold_the_view_up(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let mut silenced = Vec::new();
+    for name in ["first", "second", "third"] {
+        silenced.push(cloud.database.silence_a_follower().await);
+        cloud.run(&format!("token create --role viewer --name {name}")).succeeds().await;
+        let tokens = || a.api.all::<serde_json::Value>("tokens");
+        eventually("a shows it", tokens, |all| all.iter().any(|it| it["name"] == name)).await;
+    }
+    let log = a.process.log();
+    assert!(!log.contains("follow the database"), "it waited a deadline out:\n{log}");
 }

@@ -18,6 +18,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("cloud", &["client", "engine", "federation", "link", "probe", "store", "tls"]),
     ("api", &["cloud", "link"]),
     ("testkit", &["client"]),
+    ("fuzz", &["link"]),
 ];
 
 fn root() -> PathBuf {

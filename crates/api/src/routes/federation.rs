@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::response::Response;
-use roost_federation::Relayed;
+use roost_cloud::Relayed;
 use roost_model::{
     AnswerStep, CallerName, Federation, Network, NetworkQuery, NewCommand, Outcome, Page, Paging,
     Roundup, SearchQuery, Sightings, Trust, TrustedCaller,

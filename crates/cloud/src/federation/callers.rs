@@ -31,7 +31,7 @@ impl Cloud {
             return Err(Problem::of_field("role", "must be viewer, operator or admin"));
         }
         let mut draft = self.begin(&caller.name).await?;
-        for other in draft.transaction.callers().await? {
+        for other in draft.transaction()?.callers().await? {
             if other.name == name && only_new {
                 return Err(Problem::name_taken("caller", name));
             } else if other.name != name && other.public_key == public_key {
@@ -49,7 +49,7 @@ impl Cloud {
             trusted_by: caller.name.clone(),
             trusted_at: draft.now,
         };
-        draft.transaction.put_caller(&row).await?;
+        draft.transaction()?.put_caller(&row).await?;
         draft.event(EventKind::AccessChanged, summary).reason =
             Some(format!("Its key is {}.", row.public_key));
         draft.conclude(|_| Ok(describe(row))).await
@@ -62,7 +62,7 @@ impl Cloud {
     ) -> Result<Outcome, Problem> {
         Action::ManageCallers.allow(caller.role)?;
         let mut draft = self.begin(&caller.name).await?;
-        let was_trusted = draft.transaction.delete_caller(name).await?;
+        let was_trusted = draft.transaction()?.delete_caller(name).await?;
         let summary = format!("Stopped trusting the caller {name}.");
         draft
             .conclude(|draft| match was_trusted {

@@ -232,6 +232,12 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// For the few rows that the view does not hold.
+    pub fn transaction(&mut self) -> roost_store::Result<&mut Transaction> {
+        let lock = self.lock.as_mut().ok_or(roost_store::Error::Unfit("a preview cannot write"))?;
+        Ok(&mut lock.transaction)
+    }
+
     /// Deletes a heartbeat and returns it. Its owner cannot beat again until this change has ended.
     pub async fn take_heartbeat(
         &mut self,

@@ -110,7 +110,7 @@ impl Cloud {
     ) -> Result<Option<CommandRow>, Problem> {
         Action::SendCommands.allow(caller.role)?;
         let mut draft = self.begin(&caller.name).await?;
-        let nearest = draft.transaction.nearest_batch(dispatch.id, dispatch.batch).await?;
+        let nearest = draft.transaction()?.nearest_batch(dispatch.id, dispatch.batch).await?;
         let decide = |draft: &mut Draft| match nearest {
             Some(row) if row.sender != caller.name || row.instruction != dispatch.instruction => {
                 Err(Problem::conflict(format!("The id {} is another command's.", dispatch.id)))

@@ -117,9 +117,10 @@ pub fn write_bound(
         head.fields = present.fields;
     }
     for (name, value) in values {
+        let is_forced = is_rebound && bound.contains(&name.as_str());
         let versions = head.fields.entry(name).or_default();
         let replaced = versions.first().map(|winner| winner.value.clone());
-        if replaced.as_ref() != Some(&value) || is_rebound && bound.contains(&name.as_str()) {
+        if replaced.as_ref() != Some(&value) || is_forced {
             versions.retain(|kept| kept.value != value && Some(&kept.value) != replaced.as_ref());
             versions.truncate(LOSERS_KEPT);
             versions.insert(0, stamp(value));

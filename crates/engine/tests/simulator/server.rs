@@ -323,7 +323,7 @@ impl Server {
             .map(|held| (destinations(view.list(held.link.agent), here, leaving, standing), held))
             .filter(|(to, _)| !to.is_empty())
             .collect();
-        let admitted = self.pacer.admit(now - self.started, due.len(), false);
+        let admitted = self.pacer.admit(now - self.started, due.len(), None);
         for (to, held) in due.into_iter().take(admitted) {
             (held.held_until, held.orders) = (now + order_retry(held.orders), held.orders + 1);
             shared.tally.orders += 1;
