@@ -73,6 +73,7 @@ async fn each_fault_is_named_with_its_remedy(mut cloud: Cloud) {
 }
 
 async fn a_pooler_in_transaction_mode_is_recognized(mut cloud: Cloud) {
+    let _a = cloud.server("a").await;
     let (_by_transaction, url) = cloud.database.postgres().pooler("transaction").await;
     assert_eq!(
         problems(cloud.command(&format!("doctor --json --database-url {url}"))).await,

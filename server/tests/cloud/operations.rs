@@ -5,7 +5,7 @@ use std::process::Command;
 
 use roost_model::{CheckSpec, RunsOn};
 use roost_testkit::{Cloud, Target, eventually};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -29,6 +29,7 @@ async fn promtool_accepts_the_metrics_and_the_rules(cloud: Cloud) {
         .put_check("far", &CheckSpec { runs_on: RunsOn::Cloud, ..http_check(&target) })
         .await
         .unwrap();
+    call(&a.api, "PUT peers/far", json!({"url": target.port.url(), "token": "any"})).await.unwrap();
     let scrape = async || {
         request(&a.port, "GET /metrics").bearer_auth(token.expose()).send().await?.text().await
     };

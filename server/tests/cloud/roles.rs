@@ -80,7 +80,10 @@ fn sample(schema: &Value, document: &Value) -> Value {
                 schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
             Value::Object(
                 required
-                    .map(|name| (name.into(), sample(&schema["properties"][name], document)))
+                    .map(|name| match name {
+                        "public_key" => (name.into(), json!("0".repeat(64))),
+                        _ => (name.into(), sample(&schema["properties"][name], document)),
+                    })
                     .collect::<Map<_, _>>(),
             )
         }

@@ -67,6 +67,7 @@ impl Cloud {
         name: &CheckName,
         RunRequest { agents }: RunRequest,
     ) -> Result<Command, Problem> {
+        Action::SendCommands.allow(caller.role)?;
         let known = self.ledger.find(|view| view.check(name).ok().cloned()).await?;
         let check = known.ok_or_else(|| Problem::no_such("check", name))?;
         let (id, instruction) = (Uuid::new_v4(), Instruction::RunCheck { check: name.clone() });
