@@ -33,7 +33,19 @@ fn main() -> Result<()> {
         .input_path(build_wasm(&root, &out)?)
         .out_name("roost")
         .web(true)?
-        .generate(&assets)
+        .generate(&assets)?;
+    ["roost_bg.wasm", "roost.js", "roost.css"].iter().try_for_each(|name| compress(&assets, name))
+}
+
+/// Writes `NAME.br` beside a file, far smaller than a server could afford to make it for each request.
+fn compress(folder: &Path, name: &str) -> Result<()> {
+    let quality = if env::var("PROFILE")? == "release" { 11 } else { 3 };
+    brotli::BrotliCompress(
+        &mut fs::File::open(folder.join(name))?,
+        &mut fs::File::create(folder.join(format!("{name}.br")))?,
+        &brotli::enc::BrotliEncoderParams { quality, ..Default::default() },
+    )?;
+    Ok(())
 }
 
 /// Runs a second cargo for the browser's half, and returns the path of its wasm.

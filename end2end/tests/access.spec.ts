@@ -43,7 +43,7 @@ test("a viewer's actions are disabled, and say why", async ({ page, cloud }) => 
     ["Checks", "New check", "operator"],
     ["Commands", "Send a command", "operator"],
     ["Federation", "Trust a caller", "admin"],
-    ["Partition Events", "Rebalance", "operator"],
+    ["Partition Events", "Rebalance…", "operator"],
     ["Partition Events", "Purge…", "admin"],
     ["Affinity Groups", "New group", "operator"],
   ] as const;

@@ -7,6 +7,9 @@ import { button, control, latestFailover, open, press } from "../support/console
 import { expect, test } from "../support/fixtures.ts";
 import { listedPaths } from "../support/navigation.ts";
 
+// axe adds style sheets of its own.
+test.use({ bypassCSP: true });
+
 const DETAILS = ["/servers/east-1", "/agents/web-01", "/events/1", "/checks/backend", "/checks/host"];
 
 async function expectNoSeriousFault(page: Page, where: string): Promise<void> {

@@ -40,7 +40,7 @@ pub fn Pager(#[prop(into)] total: Signal<usize>) -> impl IntoView {
     let link = move |words: &'static str, to: Signal<Option<usize>>| {
         let href = move || to.get().map(|to| state.href_with(&[("offset", &to.to_string())]));
         view! {
-            <a class="button" href=href>
+            <a class="button" role="link" href=href aria-disabled=move || to.get().is_none().then_some("true")>
                 {words}
             </a>
         }
