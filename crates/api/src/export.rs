@@ -38,7 +38,10 @@ pub async fn lists_as_csv(request: Request, next: Next) -> Result<Response, ApiE
 
     let (mut rows, mut last_page) = (Vec::new(), HashSet::new());
     for offset in (0..MOST_ROWS).step_by(Limit::MAX as usize) {
-        let uri = format!("{path}?{filters}limit={}&offset={offset}", Limit::MAX);
+        let uri = match table {
+            Some(_) => format!("{path}?{filters}"),
+            None => format!("{path}?{filters}limit={}&offset={offset}", Limit::MAX),
+        };
         parts.uri = uri.parse().map_err(Problem::invalid)?;
         let response = next.clone().run(Request::from_parts(parts.clone(), Body::empty())).await;
         if !response.status().is_success() {
@@ -75,7 +78,11 @@ fn page(json: &[u8], table: Option<&str>) -> Option<Page<Row>> {
     let Some(table) = table else { return serde_json::from_slice(json).ok() };
     let whole: Value = serde_json::from_slice(json).ok()?;
     let list = table.split('.').try_fold(&whole, |value, field| value.get(field))?;
-    let items = Vec::deserialize(list).ok()?;
+    let row = |item: &Value| match item {
+        Value::String(_) => Some(Row(vec![(table.to_owned(), cell(item))])),
+        _ => Row::deserialize(item).ok(),
+    };
+    let items: Vec<_> = list.as_array()?.iter().map(row).collect::<Option<_>>()?;
     Some(Page { total: items.len(), items })
 }
 

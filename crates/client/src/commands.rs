@@ -68,9 +68,8 @@ impl Client {
     pub fn at(&self, endpoint: &Endpoint) -> Result<Self> {
         let scheme = self.base.scheme();
         let port = if scheme == "https" { endpoint.secure_port } else { endpoint.port.get() };
-        let host = endpoint.authority();
-        let host = host.rsplit_once(':').map_or(host.as_str(), |(host, _)| host);
-        let base = format!("{scheme}://{host}:{port}{}", self.base.path()).parse()?;
+        let host = endpoint.address.with_port(port);
+        let base = format!("{scheme}://{host}{}", self.base.path()).parse()?;
         Ok(Self { base, ..self.clone() })
     }
 

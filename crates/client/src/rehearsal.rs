@@ -1,21 +1,12 @@
 //! Forecasts, drills, and files in and out.
 
 use reqwest::header::CONTENT_TYPE;
-use roost_model::{
-    Configuration, Drill, Endpoint, Forecast, NewDrill, Reachability, Rebalance, Whereabouts,
-};
+use roost_model::{Configuration, Drill, Forecast, NewDrill, Reachability, Rebalance, Whereabouts};
 use serde::de::DeserializeOwned;
 
 use crate::{Client, Result};
 
 impl Client {
-    /// The same caller's way to another server of the cloud. An endpoint's port is plain HTTP, so a
-    /// caller who chose TLS gets none.
-    pub fn through(&self, endpoint: &Endpoint) -> Option<Self> {
-        let base = format!("http://{}{}", endpoint.authority(), self.base.path()).parse().ok()?;
-        (self.base.scheme() == "http").then(|| Self { base, ..self.clone() })
-    }
-
     /// Where the agents would land if these servers and groups failed; each list has commas in it.
     pub async fn what_if(&self, servers: &str, groups: &str) -> Result<Forecast> {
         self.get(&format!("what-if?servers={servers}&groups={groups}")).await

@@ -49,7 +49,7 @@ fn obstacle(agent: &Agent, server: &Server, rebalance: Option<Pace>) -> String {
         }
         _ if server.drain.is_some() => "is draining".to_owned(),
         (_, Some(failure), _) => {
-            format!("cannot be reached at {}: {}", failure.endpoint.authority(), failure.error)
+            format!("cannot be reached at {}: {}", failure.endpoint.dialled(), failure.error)
         }
         _ if agent.server.is_none() => "would take it, but has not heard from it".to_owned(),
         _ if agent.pinned => "would take it, once `roost failover --reset` unpins it".to_owned(),

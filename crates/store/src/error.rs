@@ -12,6 +12,8 @@ pub enum Error {
     NoFile,
     #[error("the database URL is malformed: {0}")]
     BadUrl(url::ParseError),
+    #[error("in the database URL, write a password's @ as %40, / as %2F, ? as %3F and # as %23")]
+    UnescapedPassword,
     #[error("cannot open the database {location}: {cause}")]
     Open { location: String, cause: Box<Error> },
     #[error(

@@ -35,6 +35,10 @@ impl FromStr for Location {
             },
             Some(("postgres" | "postgresql", rest)) => {
                 let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+                // What follows would be taken for a host, and be shown.
+                if tail.split('?').next().is_some_and(|path| path.contains('@')) {
+                    return Err(Error::UnescapedPassword);
+                }
                 let (user, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
                 let urls =
                     hosts.split(',').map(|host| format!("postgres://{user}{host}{tail}").parse());
@@ -89,9 +93,14 @@ mod tests {
 
     #[test]
     fn only_a_shared_database_will_do() {
-        for url in
-            ["mysql://db/cloud", "roost.db", "sqlite://", "sqlite://:memory:", "postgres://db:port"]
-        {
+        for url in [
+            "mysql://db/cloud",
+            "roost.db",
+            "sqlite://",
+            "sqlite://:memory:",
+            "postgres://db:port",
+            "postgres://u:p@ss/w#rd@db/cloud",
+        ] {
             assert!(url.parse::<Location>().is_err(), "{url}");
         }
     }

@@ -77,7 +77,7 @@ impl Fenced {
         deleted += purge::<CommandRow>(connection, older("expires_at", cutoff)).await?;
         deleted += purge::<crate::NonceRow>(connection, older("expires_at", cutoff)).await?;
         Ok(deleted
-            + purge::<ReplyRow>(connection, sql("command NOT IN (SELECT id FROM commands)"))
+            + purge::<ReplyRow>(connection, sql("command NOT IN (SELECT command FROM commands)"))
                 .await?)
     }
 

@@ -19,7 +19,7 @@ use tokio_rustls::rustls::crypto::{
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use tokio_rustls::rustls::server::ParsedCertificate;
 use tokio_rustls::rustls::{
-    self, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    self, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
 };
 
 use crate::authority::fingerprint;
@@ -32,6 +32,9 @@ static SYSTEM: LazyLock<RootCertStore> = LazyLock::new(|| {
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     roots
 });
+
+const FOREIGN: &str = "UnknownIssuer: the token is another cloud's, or the server's certificate is from an \
+                       authority that neither the system nor SSL_CERT_FILE names";
 
 /// The system's authorities, and perhaps a cloud's own.
 #[derive(Debug, Clone, Default)]
@@ -97,7 +100,14 @@ impl ServerCertVerifier for Verifier {
                 is_signed_by(&roots)?;
             }
             None => {
-                is_signed_by(&SYSTEM)?;
+                is_signed_by(&SYSTEM).map_err(|error| match error {
+                    rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)
+                        if self.own.is_some() =>
+                    {
+                        rustls::Error::General(FOREIGN.to_owned())
+                    }
+                    error => error,
+                })?;
                 verify_server_name(&certificate, name)?;
             }
         }

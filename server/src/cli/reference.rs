@@ -48,7 +48,7 @@ fn describe(command: &Command, path: &str, page: &mut String) {
     if !rows.is_empty() {
         *page += &format!("\n| Argument | Default | Meaning |\n|---|---|---|\n{rows}");
     }
-    for below in command.get_subcommands() {
+    for below in command.get_subcommands().filter(|below| !below.is_hide_set()) {
         describe(below, &format!("{path} {}", below.get_name()), page);
     }
 }

@@ -17,7 +17,7 @@ pub struct Database {
     /// The cloud's database: sqlite://PATH or postgres://… [default: roost.db in the data directory]
     #[arg(long, value_name = "URL", value_parser = secret)]
     database_url: Option<Secret>,
-    /// Where the SQLite file is kept
+    /// Where the SQLite file is kept, if no database URL is given
     #[arg(long, value_name = "DIR", default_value = "data")]
     data_dir: PathBuf,
 }
@@ -70,7 +70,9 @@ pub fn secret(given: &str) -> Result<Secret> {
     let Some(path) = given.strip_prefix('@') else { return Ok(given.trim().into()) };
     let text = std::fs::read_to_string(path)
         .map_err(|cause| anyhow::anyhow!("cannot read {path}: {cause}"))?;
-    Ok(text.trim_start_matches('\u{feff}').trim().into())
+    let secret = text.trim_start_matches('\u{feff}').trim();
+    ensure!(!secret.is_empty(), "{path} is empty");
+    Ok(secret.into())
 }
 
 /// "500ms", "5s", "1h 30m", "90d".

@@ -53,7 +53,8 @@ fn finding(
 pub async fn run(Args { database, json }: Args) -> Result<()> {
     let findings = examine(&database).await.unwrap_or_else(|error| {
         let remedy =
-            "Check the URL, the password and the network, and that the database is running.";
+            "Check the URL, the password and the network, that the database is running, and that a \
+ server has started on it.";
         vec![finding("database", false, format!("{error:#}."), remedy)]
     });
     if json {
@@ -97,6 +98,7 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
         format!("{location} takes writes, and has {servers} and {agents}."),
         "",
     )];
+    findings.extend(census.servers.iter().filter_map(absence));
     findings.extend(connections(&census));
     findings.extend(census.servers.iter().filter_map(clock));
     findings.extend(census.servers.iter().filter_map(|server| loopback(server, &census)));
@@ -114,6 +116,12 @@ fn connections(census: &Census) -> Option<Finding> {
     let remedy =
         format!("Raise max_connections past {total}, or lower each server's --max-connections.");
     Some(finding("connections", total <= limit, found, remedy))
+}
+
+fn absence(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Option<Finding> {
+    let found = format!("{name} is down, so its clock and its certificate were not examined.");
+    let remedy = format!("Start it on {host}, or remove it.");
+    clock_offset_ms.is_none().then(|| finding("server", false, found, remedy))
 }
 
 fn clock(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Option<Finding> {

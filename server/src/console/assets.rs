@@ -1,7 +1,9 @@
 //! The console's wasm, script, stylesheet and icons, which `build.rs` puts inside the binary.
 
 use axum::extract::Path;
-use axum::http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, ETAG, IF_NONE_MATCH, VARY};
+use axum::http::header::{
+    ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, ETAG, IF_NONE_MATCH, VARY,
+};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
@@ -14,7 +16,8 @@ pub async fn serve(Path(name): Path<String>, request: HeaderMap) -> Response {
     let Some(file) = Assets::get(&name) else { return StatusCode::NOT_FOUND.into_response() };
     let tag = format!("W/\"{}\"", hex::encode(&file.metadata.sha256_hash()[..12]));
     let unchanged = request.get(IF_NONE_MATCH).is_some_and(|known| *known == tag);
-    let headers = [(ETAG, tag), (CACHE_CONTROL, "no-cache".to_owned()), (VARY, ACCEPT_ENCODING.to_string())];
+    let headers =
+        [(ETAG, tag), (CACHE_CONTROL, "no-cache".to_owned()), (VARY, ACCEPT_ENCODING.to_string())];
     if unchanged {
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }

@@ -1,7 +1,7 @@
 //! Commands inside one cloud, through `roost ping`, `roost call` and the API.
 
 use roost_model::{Agent, CheckSpec, CheckStatus, Command, CommandSummary, Roundup};
-use roost_testkit::{Cloud, Process, Server, Target, eventually, until};
+use roost_testkit::{Cloud, Process, Server, Target, eventually, throughout, until};
 use serde_json::json;
 
 use crate::support::*;
@@ -10,6 +10,7 @@ test_on! { [sqlite, postgres]:
     a_ping_reaches_all_a_query_or_names_through_any_server,
     replies_stream_and_the_silent_are_named,
     an_id_is_run_once_whichever_server_is_asked,
+    replies_outlast_a_purge,
 }
 
 test_on! { [sqlite]:
@@ -183,4 +184,18 @@ async fn a_bad_or_forbidden_command_is_refused_and_not_recorded(cloud: Cloud) {
         roost(&cloud, &a, line).await.fails_with(cause).await;
     }
     assert_eq!(a.api.all::<CommandSummary>("commands").await.unwrap(), []);
+}
+
+async fn replies_outlast_a_purge(cloud: Cloud) {
+    let mut a = cloud.server("a").await;
+    let _agent = cloud.agent("web", &a).await;
+    a.sees_agents_home(1).await;
+    roundup(roost(&cloud, &a, "ping --json").await, 0).await;
+
+    // A master purges as its term begins.
+    a.restart().await;
+    a.sees_master("a").await;
+    let commands = || a.api.all::<CommandSummary>("commands");
+    throughout(PAST_A_SHORT_LEASE, "the reply stays", commands, |all| all[0].answered.ok == 1)
+        .await;
 }

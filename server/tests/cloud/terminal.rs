@@ -1,7 +1,7 @@
 //! The commands that do what the console does.
 
 use roost_model::{Agent, Drill, DrillState, Event, Mode};
-use roost_testkit::{Cloud, Terminal, until};
+use roost_testkit::{Cloud, Terminal, eventually, until};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -10,6 +10,7 @@ test_on! { [sqlite]:
     lists_are_tables_or_json_and_the_exit_code_tells,
     a_drain_is_waited_for,
     a_wait_goes_on_through_another_server,
+    a_failover_is_listed_alerted_and_explained,
 }
 
 /// Each line, with one space between its words.
@@ -106,4 +107,20 @@ async fn a_wait_goes_on_through_another_server(cloud: Cloud) {
     let recorded = b.api.events("").await.unwrap().into_iter().rev().map(|event| event.id);
     let recorded = recorded.skip_while(|id| *id < printed[0]).take(printed.len());
     assert_eq!(printed, recorded.collect::<Vec<_>>(), "each once, and in order");
+}
+
+async fn a_failover_is_listed_alerted_and_explained(cloud: Cloud) {
+    let [mut a, b] = cloud.servers(["a", "b"]).await;
+    a.process.kill();
+    b.sees_master("b").await;
+    eventually("it is alerted", || open_alerts(&b), |open| open.len() == 2).await;
+    let shell = cloud.terminal(&b).await;
+
+    assert!(shell.says("alerts is:open").await.contains("The server a has been down"));
+    let listed = lines(&shell.says("failovers").await);
+    let id = listed[1].split(' ').next().unwrap();
+    let story = shell.says(&format!("failovers {id}")).await;
+    assert!(story.starts_with("a's process ended") && story.contains("check next"), "{story}");
+    assert!(shell.exits(1, "events kind:failover").await.contains("server_down"));
+    cloud.run("doctor").fails_with("1 problem").await;
 }

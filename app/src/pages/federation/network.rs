@@ -72,7 +72,7 @@ fn summary(site: SiteSummary, round_trip: AnyView) -> impl IntoView {
     let AgentCounts { home, away, searching, down } = site.agents;
     let share = |some, all, what| format!("{} of {} {what}", number(some), number(all));
     let console = view! {
-        <a class="name" href=format!("http://{}/", site.endpoint.authority()) rel="external">
+        <a class="name" href=site.endpoint.url() rel="external">
             {site.served_by.to_string()}
         </a>
     };

@@ -132,7 +132,10 @@ impl Draft<'_> {
         self.replan();
         let assignments =
             origins.into_iter().map(|(group, members)| Assignment { group, members }).collect();
-        let outcome = self.outcome(EventKind::MembersMoved, format!("Moved {}.", list(deeds)));
+        let outcome = self.outcome(
+            EventKind::MembersMoved,
+            format!("Moved {}.", if deeds.len() == 2 { deeds.join(", and ") } else { list(deeds) }),
+        );
         Ok(Outcome { undo: Some(Regrouping { assignments }), ..outcome })
     }
 

@@ -57,7 +57,7 @@ fn cell(
         failed: failures.len(),
         untried: agents.len() - reached - failures.len(),
         last_error: last
-            .map(|(_, failure)| format!("{}: {}", failure.endpoint.authority(), failure.error)),
+            .map(|(_, failure)| format!("{}: {}", failure.endpoint.dialled(), failure.error)),
         last_agent: last.map(|(agent, _)| agent.name.clone()),
     }
 }

@@ -51,7 +51,7 @@ impl Servers {
     pub async fn find_one(&self) -> Result<(), Problem> {
         let mut has_warned = false;
         loop {
-            match timeout(PATIENCE, self.given.get::<Caller>("me")).await {
+            let cause = match timeout(PATIENCE, self.given.get::<Caller>("me")).await {
                 Ok(Err(Error::Refused(problem))) if matches!(problem.status, 401 | 403) => {
                     return Err(problem);
                 }
@@ -61,11 +61,12 @@ impl Servers {
                     }
                     return Ok(());
                 }
-                _ => {}
-            }
+                Ok(Err(error)) => error.explained(),
+                _ => "it is not ready".to_owned(),
+            };
             if !std::mem::replace(&mut has_warned, true) {
                 tracing::warn!(
-                    "{} does not answer yet, so the broker keeps trying",
+                    "{} does not answer yet, so the broker keeps trying: {cause}",
                     self.given.origin()
                 );
             }

@@ -18,7 +18,7 @@ pub struct Follower(VecDeque<Client>);
 impl Follower {
     pub async fn new(client: &Client) -> Result<Self> {
         let others = client.status().await?.alternatives;
-        let others = others.iter().filter_map(|other| client.through(&other.endpoint));
+        let others = others.iter().filter_map(|other| client.at(&other.endpoint).ok());
         Ok(Self([client.clone()].into_iter().chain(others).collect()))
     }
 

@@ -1,7 +1,7 @@
-//! `roost servers`, `agents`, `groups`, `checks`, `reachability` and `drills`
+//! `roost servers`, `agents`, `groups`, `checks`, `alerts`, `reachability` and `drills`
 
 use anyhow::Result;
-use roost_model::{Agent, Check, Drill, Group, Reachability, RunsOn, Server};
+use roost_model::{Agent, Alert, Check, Drill, Group, Reachability, RunsOn, Server};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -14,7 +14,7 @@ pub struct Listing {
     #[arg(long, conflicts_with = "json")]
     csv: bool,
     #[command(flatten)]
-    api: Api,
+    pub api: Api,
 }
 
 #[derive(Debug, clap::Args)]
@@ -26,7 +26,7 @@ pub struct Searching {
 }
 
 impl Listing {
-    async fn show<T: Serialize + DeserializeOwned, const N: usize>(
+    pub async fn show<T: Serialize + DeserializeOwned, const N: usize>(
         &self,
         path: &str,
         titles: [&str; N],
@@ -69,7 +69,7 @@ pub async fn servers(args: &Listing) -> Result<()> {
         [
             server.name.to_string(),
             server.mode.to_string(),
-            server.endpoint.authority(),
+            server.endpoint.url(),
             or_dash(server.group.as_ref()),
             server.weight.to_string(),
             or_dash(server.capacity),
@@ -121,6 +121,20 @@ pub async fn checks(args: &Searching) -> Result<()> {
     };
     let titles = ["name", "status", "kind", "every", "runs on", "target"];
     args.listing.show(&args.path("checks"), titles, row).await
+}
+
+pub async fn alerts(args: &Searching) -> Result<()> {
+    let row = |alert: &Alert| {
+        [
+            alert.opened_at.to_string(),
+            or_dash(alert.resolved_at),
+            alert.severity.to_string(),
+            or_dash(alert.acknowledged.as_ref().map(|it| &it.by)),
+            alert.summary.clone(),
+        ]
+    };
+    let titles = ["opened", "resolved", "severity", "taken by", "summary"];
+    args.listing.show(&args.path("alerts"), titles, row).await
 }
 
 pub async fn reachability(args: &Listing) -> Result<()> {

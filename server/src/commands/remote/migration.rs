@@ -99,8 +99,12 @@ pub async fn drain(DrainArgs { name, reason, steering }: DrainArgs) -> Result<Ve
     let (changing, route) = (&steering.changing, format!("servers/{name}/drain"));
     let client = changing.api.client()?;
     let mut follower = Follower::new(&client).await?;
-    let is_running = client.server(name.as_str()).await?.drain.is_some();
-    let answer = match steering.patch(is_running) {
+    let before = client.server(name.as_str()).await?;
+    // What is waited for has come about, so a script can be run again.
+    if steering.wait && before.maintenance.is_some() && !changing.dry_run {
+        return changing.api.show(&before, standing).map(|()| Verdict::Good);
+    }
+    let answer = match steering.patch(before.drain.is_some()) {
         _ if steering.cancel => client.send(Method::DELETE, &route, &()).await?,
         Some(patch) => client.send(Method::PATCH, &route, &patch).await?,
         None => {

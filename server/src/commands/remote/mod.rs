@@ -3,6 +3,7 @@
 mod change;
 mod drill;
 mod events;
+mod failovers;
 mod files;
 mod follow;
 mod forecast;
@@ -31,6 +32,10 @@ pub enum Command {
     Groups(Listing),
     /// List or search the checks
     Checks(Searching),
+    /// List or search the alerts; is:open leaves out the resolved
+    Alerts(Searching),
+    /// List the failovers, or explain one
+    Failovers(failovers::Args),
     /// Print the latest partition events, or follow them
     Events(events::Args),
     /// List who can reach which server
@@ -86,6 +91,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Agents(args) => lists::agents(&args).await.map(good),
         Command::Groups(args) => lists::groups(&args).await.map(good),
         Command::Checks(args) => lists::checks(&args).await.map(good),
+        Command::Alerts(args) => lists::alerts(&args).await.map(good),
+        Command::Failovers(args) => failovers::run(&args).await.map(good),
         Command::Events(args) => events::run(&args).await.map(good),
         Command::Reachability(args) => lists::reachability(&args).await.map(good),
         Command::Why { agent, api } => status::why(&agent, &api).await.map(good),
