@@ -32,6 +32,7 @@ fn main() -> Result<()> {
     wasm_bindgen_cli_support::Bindgen::new()
         .input_path(build_wasm(&root, &out)?)
         .out_name("roost")
+        .remove_name_section(true)
         .web(true)?
         .generate(&assets)?;
     ["roost_bg.wasm", "roost.js", "roost.css"].iter().try_for_each(|name| compress(&assets, name))

@@ -83,11 +83,6 @@ where
         console.dialogs.close();
         Ok(())
     };
-    view! {
-        <Dialog title>
-            <Form submit look on_submit>
-                {children()}
-            </Form>
-        </Dialog>
-    }
+    let form = move || view! { <Form submit look on_submit children /> }.into_any();
+    view! { <Dialog title children=Box::new(form) /> }
 }

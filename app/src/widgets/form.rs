@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -53,6 +55,17 @@ pub fn Form<F>(
 where
     F: AsyncFn(Fields) -> Result<(), Problem> + Clone + 'static,
 {
+    let on_submit = move |fields| {
+        let on_submit = on_submit.clone();
+        async move { on_submit(fields).await }.boxed_local()
+    };
+    form(submit, look, Box::new(on_submit), children)
+}
+
+type Submit = Box<dyn Fn(Fields) -> LocalBoxFuture<'static, Result<(), Problem>>>;
+
+/// Not generic, so that the wasm holds it only once.
+fn form(submit: &'static str, look: Look, on_submit: Submit, children: Children) -> impl IntoView {
     // Until the wasm has arrived, there is nothing to submit to.
     let ready = RwSignal::new(false);
     Effect::new(move || ready.set(true));
@@ -67,9 +80,9 @@ where
             return;
         }
         busy.set(true);
-        let on_submit = on_submit.clone();
+        let submitted = on_submit(Fields(data));
         spawn_local(async move {
-            refusal.try_set(on_submit(Fields(data)).await.err());
+            refusal.try_set(submitted.await.err());
             busy.try_set(false);
         });
     };

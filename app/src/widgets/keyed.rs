@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::hash::Hash;
+use std::sync::Arc;
 
 use leptos::prelude::*;
 
@@ -20,21 +21,33 @@ impl<T: Clone + PartialEq + Send + Sync + 'static> Item for T {}
 pub fn Keyed<T: Item, K: Key, V: IntoView + 'static>(
     #[prop(into)] items: Signal<Vec<T>>,
     key: fn(&T) -> K,
-    children: impl Fn(Signal<T>) -> V + Clone + Send + 'static,
+    children: impl Fn(Signal<T>) -> V + Send + Sync + 'static,
 ) -> impl IntoView {
     let items = Memo::new(move |_| items.get());
-    let positions: Memo<HashMap<K, usize>> =
-        Memo::new(move |_| items.read().iter().map(key).zip(0..).collect());
-    let follow = move |first: T| {
+    let keys = move || items.read().iter().map(|item| key(item).to_string()).collect();
+    let follow = move |position: Signal<Option<usize>>| {
+        let present = move || position.get().and_then(|at| items.read().get(at).cloned());
+        let Some(first) = present() else { return ().into_any() };
         // An item that has left the list may be read once more before its view is dropped.
-        let item = Memo::new(move |last| {
-            let position = positions.read().get(&key(&first)).copied();
-            let present = position.and_then(|position| items.read().get(position).cloned());
-            present.unwrap_or_else(|| last.unwrap_or(&first).clone())
-        });
-        untrack(|| children(item.into()))
+        let item =
+            Memo::new(move |last| present().unwrap_or_else(|| last.unwrap_or(&first).clone()));
+        children(item.into()).into_any()
     };
-    view! { <For each=move || items.get() key=move |item| key(item) children=follow /> }
+    by_key(Box::new(keys), Arc::new(follow))
+}
+
+/// The part of [`Keyed`] that needs no item's type, so that the wasm holds it only once.
+fn by_key(
+    keys: Box<dyn Fn() -> Vec<String> + Send + Sync>,
+    draw: Arc<dyn Fn(Signal<Option<usize>>) -> AnyView + Send + Sync>,
+) -> AnyView {
+    let keys = Memo::new(move |_| keys());
+    let positions: Memo<HashMap<String, usize>> =
+        Memo::new(move |_| keys.get().into_iter().zip(0..).collect());
+    let follow = move |key: String| {
+        untrack(|| draw(Signal::derive(move || positions.read().get(&key).copied())))
+    };
+    view! { <For each=move || keys.get() key=String::clone children=follow /> }.into_any()
 }
 
 /// `items` with those that were `shown` before put back in that order, in the places that they now
@@ -45,9 +58,10 @@ pub(super) fn in_shown_order<T: Item, K: Key>(
     key: fn(&T) -> K,
 ) -> Vec<T> {
     let rank: HashMap<K, usize> = shown.iter().map(key).zip(0..).collect();
-    let mut known: Vec<&T> = items.iter().filter(|item| rank.contains_key(&key(item))).collect();
-    known.sort_by_key(|item| rank.get(&key(item)));
-    let mut known = known.into_iter();
+    let ranked = |(at, item)| Some((*rank.get(&key(item))?, at));
+    let mut known: Vec<(usize, usize)> = items.iter().enumerate().filter_map(ranked).collect();
+    known.sort_unstable();
+    let mut known = known.into_iter().filter_map(|(_, at)| items.get(at));
     let mut place = |item| if rank.contains_key(&key(item)) { known.next() } else { Some(item) };
     items.iter().filter_map(|item| place(item).cloned()).collect()
 }

@@ -12,12 +12,14 @@ pub fn Loaded<T: Item, V: IntoView + 'static>(
     query: Query<T>,
     children: impl Fn(Signal<T>) -> V + Send + 'static,
 ) -> impl IntoView {
-    move || match query.state() {
+    // Boxed, so that the wasm holds the code that redraws it only once.
+    let draw: Box<dyn Fn() -> AnyView + Send> = Box::new(move || match query.state() {
         State::Ready(data) => untrack(|| children(data.into())).into_any(),
         State::Loading => placeholder(),
         State::Failed(problem) if problem.status == 404 => not_found(problem.detail),
         State::Failed(problem) => failure(problem.detail),
-    }
+    });
+    draw
 }
 
 fn placeholder() -> AnyView {

@@ -30,7 +30,7 @@ impl<T: Item> Column<T> {
     fn redrawn(title: &'static str, cell: Arc<dyn Fn(T) -> AnyView + Send + Sync>) -> Self {
         Self::stable(title, move |row| {
             let cell = Arc::clone(&cell);
-            move || cell(row.get())
+            Box::new(move || cell(row.get())) as Box<dyn Fn() -> AnyView + Send>
         })
     }
 
@@ -118,6 +118,18 @@ pub fn Table<T: Item, K: Key>(
         view! { <tr>{cells}</tr> }
     };
 
+    let body = view! { <Keyed items=rows key children=row /> }.into_any();
+    frame(label, [heads, body], pointed_at, is_empty, empty)
+}
+
+/// Not generic, so that the wasm holds it only once.
+fn frame(
+    label: &'static str,
+    [heads, body]: [AnyView; 2],
+    pointed_at: RwSignal<bool>,
+    is_empty: Memo<bool>,
+    empty: ViewFn,
+) -> impl IntoView {
     view! {
         <div class="table" hidden=is_empty>
             <table aria-label=label>
@@ -130,7 +142,7 @@ pub fn Table<T: Item, K: Key>(
                     }
                     on:pointerleave=move |_| pointed_at.set(false)
                 >
-                    <Keyed items=rows key children=row />
+                    {body}
                 </tbody>
             </table>
         </div>
