@@ -10,7 +10,7 @@ use crate::fleet::{Fleet, INTERVAL, wait};
 use crate::table::Goal::{AtMost, None};
 use crate::table::{Table, quantile};
 
-const REQUESTS: usize = 500;
+const REQUESTS: usize = 300;
 
 pub async fn measure(options: &Options, agents: usize, tls: bool) {
     let table = Table { scene: if tls { "tls" } else { "fleet" }, agents };

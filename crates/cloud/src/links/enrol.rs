@@ -13,8 +13,8 @@ use crate::Cloud;
 use crate::ledger::{Draft, Subject};
 
 const BATCH: usize = 500;
-/// Past this many waiting, an agent is told to come back later.
-const QUEUE: usize = 4 * BATCH;
+/// Past this many waiting, an agent is told to come back later, which costs more than its waiting does.
+const QUEUE: usize = 20 * BATCH;
 
 #[derive(Debug)]
 pub struct Enrolments(mpsc::Sender<Applicant>);

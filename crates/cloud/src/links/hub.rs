@@ -202,7 +202,15 @@ impl Session {
                 }
             }
             AgentFrame::Report(report) => {
-                self.amend(|attachment| attachment.facts.report = tidy_report(report))
+                let take = |Attachment { facts, .. }: &mut Attachment| {
+                    let (old, new) =
+                        (std::mem::replace(&mut facts.report, tidy_report(report)), &facts.report);
+                    old.pinned != new.pinned || old.unreachable != new.unreachable
+                };
+                // The ways that work can wait for the recorder's next round.
+                if cloud.hub.with(agent, *link, take) == Some(true) {
+                    cloud.hub.news.notify_one();
+                }
             }
             AgentFrame::Stopping => self.amend(|attachment| attachment.close(End::Stopped)),
             // The other server is about to record the new link; an end now would show as a gap.

@@ -1,7 +1,7 @@
 //! Writes the hub's links to the database, many to a commit, until the two agree.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use roost_model::{Mode, MoveCause, ServerName};
 use roost_store::{AgentRow, Duty, Life, Link, LinkEnd, MoveRow, ServerRow};
@@ -15,16 +15,25 @@ const BATCH: usize = 500;
 /// The pause after a commit, in which the next batch gathers and other servers get the lock.
 const BREATHER: Duration = Duration::from_millis(15);
 
+/// Every commit costs each server a pass over its fleet, so news that a way works is saved up for this long.
+const PROOFS_EVERY: Duration = Duration::from_secs(2);
+
 impl Cloud {
     pub(crate) async fn keep_recording(self: Arc<Self>) {
         let mut trouble = Trouble::with("record its agents' links");
         let mut revisions = self.ledger.subscribe();
+        let mut proofs_due = Instant::now();
         loop {
-            let unrecorded = self.unrecorded();
+            let with_proofs = proofs_due <= Instant::now();
+            if with_proofs {
+                proofs_due = Instant::now() + PROOFS_EVERY;
+            }
+            let unrecorded = self.unrecorded(with_proofs);
             if unrecorded.is_empty() {
                 tokio::select! {
                     () = self.hub.news.notified() => {}
                     _ = revisions.changed() => {}
+                    () = tokio::time::sleep_until(proofs_due.into()) => {}
                 }
                 continue;
             }
@@ -41,7 +50,7 @@ impl Cloud {
     }
 
     /// The links that the database has wrong. Those that are over, and need no more writing, are forgotten.
-    fn unrecorded(&self) -> Vec<Facts> {
+    fn unrecorded(&self, with_proofs: bool) -> Vec<Facts> {
         let view = self.view();
         let own = view.incarnation(self.ledger.store().incarnation());
         if own.is_none_or(|own| own.mode() != Mode::Normal) {
@@ -50,7 +59,8 @@ impl Cloud {
         let mut unrecorded = Vec::new();
         self.hub.lock().retain(|_, attachment| {
             let facts = &attachment.facts;
-            let is_news = attachment.taken_up && needs_recording(&view, facts).is_some();
+            let is_news =
+                attachment.taken_up && needs_recording(&view, facts, with_proofs).is_some();
             if is_news && unrecorded.len() < BATCH {
                 unrecorded.push(facts.clone());
             }
@@ -61,7 +71,11 @@ impl Cloud {
 }
 
 /// The agent's row, if these facts should be written into it.
-fn needs_recording<'a>(view: &'a View, facts: &Facts) -> Option<&'a Arc<AgentRow>> {
+fn needs_recording<'a>(
+    view: &'a View,
+    facts: &Facts,
+    with_proofs: bool,
+) -> Option<&'a Arc<AgentRow>> {
     let row =
         view.enrolled(&facts.agent, facts.secret_hash).filter(|row| !facts.is_superseded(row))?;
     let differs = match same_link(row, facts) {
@@ -70,7 +84,7 @@ fn needs_recording<'a>(view: &'a View, facts: &Facts) -> Option<&'a Arc<AgentRow
             link.end.is_some()
                 || link.pinned != facts.report.pinned
                 || link.unreachable != facts.report.unreachable
-                || link.reached != facts.report.reached
+                || with_proofs && link.reached != facts.report.reached
                 || link.ordered_at != facts.ordered_at
         }
         // A link that came and went unrecorded is better left out than written over a later one.
@@ -85,7 +99,7 @@ fn same_link<'a>(row: &'a AgentRow, facts: &Facts) -> Option<&'a Link> {
 
 impl Draft<'_> {
     fn record_link(&mut self, own: &ServerRow, facts: Facts) {
-        let Some(row) = needs_recording(&self.view, &facts) else { return };
+        let Some(row) = needs_recording(&self.view, &facts, true) else { return };
         let mut row = AgentRow::clone(row);
         let (since, fled) = match same_link(&row, &facts) {
             Some(link) => (link.since, link.fled.clone()),

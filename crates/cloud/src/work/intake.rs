@@ -22,6 +22,8 @@ use crate::trouble::Trouble;
 const BATCH: usize = 400;
 /// A commit that is not full is followed by this pause, in which the next one gathers.
 const GATHER: Duration = Duration::from_millis(25);
+/// The pause while many agents each have only a few results: a commit then costs more than its rows.
+const TRICKLE: Duration = Duration::from_millis(150);
 pub(crate) const RATE_WINDOW: Duration = Duration::from_secs(10);
 
 /// One delivery, and the link that its receipt goes back over.
@@ -134,9 +136,13 @@ impl Cloud {
                 self.inbox.arrived.notified().await;
                 continue;
             }
+            let is_small = |parcel: &Parcel| parcel.delivery.results.len() <= 2;
+            let is_trickle =
+                replies.is_empty() && parcels.len() > 4 && parcels.iter().all(is_small);
             // Agents make their deliveries again by themselves, but a reply is sent once on a link.
             let pause = match trouble.note(self.store(parcels, &replies).await) {
                 Some(()) if more => Duration::from_millis(2),
+                Some(()) if is_trickle => TRICKLE,
                 Some(()) => GATHER,
                 None => {
                     self.inbox.queue_replies(replies);
