@@ -64,7 +64,7 @@ async fn each_fault_is_named_with_its_remedy(mut cloud: Cloud) {
         .env("SSL_CERT_FILE", cloud.sandbox.path("both.pem"));
     assert_eq!(
         problems(limited).await,
-        ["connections", "clock", "endpoint", "certificate", "endpoint", "open files"]
+        ["server", "connections", "clock", "endpoint", "certificate", "endpoint", "open files"]
     );
 
     a.process.stop().await;

@@ -33,7 +33,7 @@ async fn lists_are_tables_or_json_and_the_exit_code_tells(cloud: Cloud) {
         lines(&shell.says("agents group:east 0002").await)[1..],
         ["web-0002 home east a a b"]
     );
-    let row = format!("a normal {} east 1 - 2 2 master", a.port.address());
+    let row = format!("a normal {} east 1 - 2 2 master", a.port.url());
     assert_eq!(lines(&shell.says("servers").await)[1], row);
     assert_has(&lines(&shell.says("checks").await)[1], "load unknown host 1 min");
     assert_has(&shell.says("servers --csv").await, "\"b\",\"127.0.0.1\"");

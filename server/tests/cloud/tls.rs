@@ -83,7 +83,7 @@ async fn one_pasted_command_enrols_over_tls_and_no_other_cloud_is_believed(cloud
         https(&secure[1]),
         foreign.expose()
     ));
-    assert!(misled.logs("cannot enrol").await.contains("no TLS: invalid peer certificate"));
+    assert!(misled.logs("cannot enrol").await.contains("the token is another cloud's"));
 }
 
 async fn the_operator_s_certificate_is_reloaded_and_a_broken_one_is_not(cloud: Cloud) {

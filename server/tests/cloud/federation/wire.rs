@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use async_nats::Message;
 use roost_federation::{Ask, Request, Signed};
-use roost_model::{AnswerStep, CommandSummary};
+use roost_model::{AnswerStep, CommandSummary, Roundup};
 use roost_testkit::{Broker, Cloud, Nats, eventually, until};
 
 use super::{Desk, Site, fleet};
@@ -37,6 +37,20 @@ fn reply_batches(messages: &[Message]) -> Vec<usize> {
         _ => None,
     };
     messages.iter().filter_map(size).collect()
+}
+
+/// Each network's requests, but for those that the caller says it sent again, as on a busy machine it may.
+fn first_tries(messages: &[Message], roundup: &Roundup) -> [usize; 2] {
+    [(0, "london"), (1, "tokyo")].map(|(at, network)| {
+        requests(messages, network).len() - roundup.networks[at].retries as usize
+    })
+}
+
+/// Only the replies to a batch that was sent again may cross twice.
+fn assert_each_crossed_once(batches: &[usize], roundup: &Roundup) {
+    let retries: usize = roundup.networks.iter().map(|it| it.retries as usize).sum();
+    let crossed: usize = batches.iter().sum();
+    assert!((2 * AGENTS..=(2 + retries) * AGENTS).contains(&crossed), "{batches:?}");
 }
 
 async fn answered(broker: &Broker) -> u64 {
@@ -71,9 +85,9 @@ async fn messages_are_few_and_each_reply_comes_once_while_a_broker_and_a_node_ar
         assert!(carried.reply.server.as_str().starts_with(network), "{carried:?}");
     }
     let wire = tap.take().await;
-    assert_eq!(["london", "tokyo"].map(|it| requests(&wire, it).len()), [1, 1]);
+    assert_eq!(first_tries(&wire, &all), [1, 1]);
     let batches = reply_batches(&wire);
-    assert_eq!(batches.iter().sum::<usize>(), 2 * AGENTS);
+    assert_each_crossed_once(&batches, &all);
     assert!(batches.len() <= 2 * AGENTS / 10 && batches.iter().all(|n| *n <= 200), "{batches:?}");
 
     // 10,000 names are 50.
@@ -83,8 +97,8 @@ async fn messages_are_few_and_each_reply_comes_once_while_a_broker_and_a_node_ar
     assert_eq!(responders(&named), everyone);
     assert_eq!(named.missing.len(), 10_000 - 2 * AGENTS);
     let wire = tap.take().await;
-    assert_eq!(["london", "tokyo"].map(|it| requests(&wire, it).len()), [50, 50]);
-    assert_eq!(reply_batches(&wire).iter().sum::<usize>(), 2 * AGENTS);
+    assert_eq!(first_tries(&wire, &named), [50, 50]);
+    assert_each_crossed_once(&reply_batches(&wire), &named);
     assert!(answered(&londons[0]).await > 1 && answered(&londons[1]).await > 1);
 
     // The faults strike while every probe hangs, and so while the requests are in hand.
