@@ -6,6 +6,9 @@
 //! do. `saved` keeps searches, views and layouts, `frame` is what surrounds every page, and `feed`
 //! keeps it all current.
 
+// Where view types are not erased, as in `cargo install --git`, they nest deeply.
+#![recursion_limit = "512"]
+
 mod actions;
 mod api;
 mod browser;

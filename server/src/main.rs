@@ -1,5 +1,8 @@
 //! The `roost` binary: server, agent, demo and command line.
 
+// Where view types are not erased, as in `cargo install --git`, they nest deeply.
+#![recursion_limit = "512"]
+
 mod cli;
 mod commands;
 mod console;

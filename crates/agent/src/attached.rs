@@ -1,6 +1,7 @@
 //! An agent with a link. It leaves a working one only on an order, and only once it has the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -80,18 +81,30 @@ impl Attached<'_> {
     async fn carry_on(&mut self) -> Result<(), (Failure, Instant)> {
         let now = |failure| (failure, Instant::now());
         let mut leave_at = None;
+        // Most turns are a server's beat, and timers that are kept make those cheap.
+        let mut stopped = pin!(self.agent.stop.clone().cancelled_owned());
+        let (mut silent, mut beat) =
+            (pin!(sleep_until(self.silent_at)), pin!(sleep_until(self.beat_at)));
         while leave_at.is_none_or(|at| !self.courier.is_done() && at > Instant::now()) {
+            silent.as_mut().reset(self.silent_at);
+            beat.as_mut().reset(self.beat_at);
             tokio::select! {
                 biased;
-                () = self.agent.stop.cancelled(), if leave_at.is_none() => leave_at = Some(Instant::now() + FAREWELL),
-                frame = self.link.socket.receive() => self.handle(frame.map_err(now)?).await,
-                () = sleep_until(self.silent_at) => {
+                () = &mut stopped, if leave_at.is_none() => leave_at = Some(Instant::now() + FAREWELL),
+                frame = self.link.socket.receive() => match frame.map_err(now)? {
+                    frame @ ServerFrame::Beat { healthy: true } => {
+                        self.handle(frame).await;
+                        continue;
+                    }
+                    frame => self.handle(frame).await,
+                },
+                () = &mut silent => {
                     if self.silent_at.elapsed() < OVERSLEPT {
                         return Err((Failure::NoAnswer("it has gone silent".to_owned()), self.heard_at));
                     }
                     self.silent_at = Instant::now() + OVERSLEPT;
                 }
-                () = sleep_until(self.beat_at) => self.beat().await.map_err(now)?,
+                () = &mut beat => self.beat().await.map_err(now)?,
                 Some(Ok((server, outcome))) = self.tests.join_next() => self.note(&server, outcome.err().as_ref()),
                 () = self.courier.ready() => {}
                 Some(reply) = self.agent.commands.finished() => self.replies.push(reply),

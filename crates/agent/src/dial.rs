@@ -1,5 +1,6 @@
 //! Opens links: to enrol, to attach, or only to test the way.
 
+use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -10,14 +11,14 @@ use roost_link::{
     Refused, Report, SERVER_SILENCE, ServerFrame, Welcome,
 };
 use roost_model::words::span;
-use roost_model::{Endpoint, Fingerprint, Secret, ServerName, VERSION};
+use roost_model::{Endpoint, Fingerprint, Problem, Secret, ServerName, VERSION};
 use roost_tls::Trust;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::client::TlsStream;
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_util::either::Either;
 use uuid::Uuid;
 
@@ -39,6 +40,23 @@ pub enum Failure {
 impl Failure {
     fn no_answer(cause: impl ToString) -> Self {
         Self::NoAnswer(cause.to_string())
+    }
+
+    fn of_handshake(cause: io::Error) -> Self {
+        match roost_tls::met_plain_http(&cause) {
+            true => Self::no_answer(roost_tls::NOT_TLS),
+            false => Self::NoAnswer(format!("no TLS: {cause}")),
+        }
+    }
+
+    fn of_upgrade(error: tungstenite::Error) -> Self {
+        if let tungstenite::Error::Http(response) = &error
+            && let Some(Ok(problem)) =
+                response.body().as_deref().map(serde_json::from_slice::<Problem>)
+        {
+            return Self::no_answer(problem);
+        }
+        Self::NoAnswer(format!("no Roost server answers: {error}"))
     }
 
     pub fn refusal(&self) -> Option<Refusal> {
@@ -223,9 +241,7 @@ async fn open(
         stream.set_nodelay(true).map_err(Failure::no_answer)?;
         let stream = if endpoint.is_secure() {
             let secured = trust.connect(endpoint.address.as_str(), stream).await;
-            Either::Right(Box::new(
-                secured.map_err(|cause| Failure::no_answer(format!("no TLS: {cause}")))?,
-            ))
+            Either::Right(Box::new(secured.map_err(Failure::of_handshake)?))
         } else {
             Either::Left(stream)
         };
@@ -236,8 +252,7 @@ async fn open(
             .max_frame_size(Some(LARGEST_FRAME));
         let url = format!("ws://{}{PATH}", endpoint.dialled());
         let upgraded = tokio_tungstenite::client_async_with_config(url, stream, Some(limits)).await;
-        let (stream, _) = upgraded
-            .map_err(|error| Failure::no_answer(format!("no Roost server answers: {error}")))?;
+        let (stream, _) = upgraded.map_err(Failure::of_upgrade)?;
 
         let mut socket = Socket(Box::new(stream));
         socket.send(&first()).await?;

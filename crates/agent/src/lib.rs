@@ -12,12 +12,15 @@ mod spool;
 mod standing;
 mod work;
 
+use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use roost_model::{AgentName, Endpoint, Labels, Secret};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 use self::control::Command;
 use self::dial::Dialler;
@@ -65,7 +68,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     let dir = DataDir::create(&config.data_dir)?;
     let is_alone = config.swarm.is_none();
     let _lock = is_alone.then(|| dir.lock()).transpose()?;
-    let vault = config.swarm.clone().map_or_else(|| Vault::open(&config.data_dir), Ok)?;
+    let vault = config.swarm.clone().map_or_else(|| Vault::open(&config.data_dir, 1), Ok)?;
     let spool = Arc::new(Spool::open(vault, config.name.clone(), config.spool_cap)?);
     let Some(dialler) = stop.run_until_cancelled(Dialler::enrolled(&dir, &config)).await else {
         return Ok(());
@@ -95,7 +98,9 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
         spool: Arc::clone(&spool),
         stop: spooled.clone(),
     };
-    let living = async { tokio::join!(agent.live(), dir.keep_saved(saved)).0 };
+    // In a task of its own, a server's beat wakes nothing else.
+    let linked = AbortOnDropHandle::new(tokio::spawn(agent.live().in_current_span()));
+    let living = async { tokio::join!(linked, dir.keep_saved(saved)).0 };
     let working = async {
         let stopping = async {
             stop.cancelled().await;
@@ -107,7 +112,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
         std::future::pending().await
     };
     tokio::select! {
-        outcome = living => outcome,
+        outcome = living => outcome.unwrap_or_else(|fault| resume_unwind(fault.into_panic())),
         never = working => never,
         never = controlled => match never {},
     }

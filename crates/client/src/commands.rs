@@ -66,10 +66,7 @@ impl Client {
 
     /// The same caller's way to another server of the cloud, with TLS if this one has it.
     pub fn at(&self, endpoint: &Endpoint) -> Result<Self> {
-        let scheme = self.base.scheme();
-        let port = if scheme == "https" { endpoint.secure_port } else { endpoint.port.get() };
-        let host = endpoint.address.with_port(port);
-        let base = format!("{scheme}://{host}{}", self.base.path()).parse()?;
+        let base = (endpoint.url_with(self.base.scheme() == "https") + self.base.path()).parse()?;
         Ok(Self { base, ..self.clone() })
     }
 

@@ -32,6 +32,8 @@ pub enum Error {
     Refused(Problem),
     #[error("no answer from a Roost server")]
     Transport(#[from] reqwest::Error),
+    #[error("{}", roost_tls::NOT_TLS)]
+    NotTls,
     #[error("not a valid URL")]
     Url(#[from] url::ParseError),
     #[error(transparent)]
@@ -204,7 +206,11 @@ impl Client {
     }
 
     async fn answer(&self, request: RequestBuilder) -> Result<Response> {
-        let response = request.bearer_auth(self.token.expose()).send().await?;
+        let response = request.bearer_auth(self.token.expose()).send().await;
+        let response = response.map_err(|error| match roost_tls::met_plain_http(&error) {
+            true => Error::NotTls,
+            false => error.into(),
+        })?;
         if response.status().is_success() {
             Ok(response)
         } else {

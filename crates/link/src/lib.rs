@@ -23,9 +23,9 @@ pub const PATH: &str = "/link";
 /// The largest frame that either side accepts, in bytes.
 pub const LARGEST_FRAME: usize = 256 * 1024;
 /// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
-pub const BUFFER: usize = 4 * 1024;
+pub const BUFFER: usize = 1024;
 
-/// How often a server beats on each link.
+/// A server beats on a link on which it has sent nothing for this long.
 pub const SERVER_BEAT: Duration = Duration::from_secs(1);
 /// An agent leaves a server that has been silent this long.
 pub const SERVER_SILENCE: Duration = Duration::from_secs(3);

@@ -147,7 +147,15 @@ impl Endpoint {
 
     /// The root of the server, over TLS if it has that.
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.is_secure() { "https" } else { "http" }, self.dialled())
+        self.url_with(self.is_secure())
+    }
+
+    /// The root of the server, with TLS or without.
+    pub fn url_with(&self, tls: bool) -> String {
+        match tls {
+            true => format!("https://{}", self.address.with_port(self.secure_port)),
+            false => format!("http://{}", self.authority()),
+        }
     }
 
     /// Whether the two would answer on one socket.

@@ -130,6 +130,18 @@ impl Term<AgentField> {
     }
 }
 
+impl<F: PartialEq + fmt::Display> Search<F> {
+    /// Refuses a value of `field` that is no word of `W`, and so could never match.
+    pub fn check_words<W: FromStr<Err = UnknownWord>>(&self, field: &F) -> Result<(), Problem> {
+        let terms =
+            self.terms.iter().filter(|term| matches!(&term.on, On::Field(on) if on == field));
+        let mut words = terms.flat_map(|term| &term.values).filter(|word| *word != "*");
+        words
+            .try_for_each(|word| word.to_lowercase().parse::<W>().map(drop))
+            .map_err(|unknown| Problem::invalid(format!("The {field} {unknown}.")))
+    }
+}
+
 impl<F: FromStr<Err = UnknownWord>> FromStr for Search<F> {
     type Err = Problem;
 

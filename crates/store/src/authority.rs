@@ -25,7 +25,7 @@ impl Store {
         let (connection, row) =
             (&mut self.connection().await?, AuthorityRow { id: 1, certificate, private_key });
         self.backend.begin_write(connection).await?;
-        insert::<AuthorityRow>(&[row]).push("DO NOTHING").run(connection).await?;
+        insert::<AuthorityRow>(connection, &[row]).push("DO NOTHING").run(connection).await?;
         connection.commit().await?;
         select::<AuthorityRow>().one(connection).await
     }

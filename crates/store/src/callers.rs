@@ -45,7 +45,8 @@ impl Store {
     pub async fn spend(&self, nonce: NonceRow) -> Result<bool> {
         let connection = &mut self.connection().await?;
         self.backend.begin_write(connection).await?;
-        let inserted = insert::<NonceRow>(&[nonce]).push("DO NOTHING").run(connection).await?;
+        let inserted =
+            insert::<NonceRow>(connection, &[nonce]).push("DO NOTHING").run(connection).await?;
         connection.commit().await?;
         Ok(inserted == 1)
     }

@@ -12,10 +12,20 @@ use uuid::Uuid;
 use crate::{Error, Result};
 
 /// A parameter of a statement. PostgreSQL wants even a null to have a type.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
+#[serde(untagged)]
 pub enum Value {
     Integer(Option<i64>),
     Text(Option<String>),
+}
+
+impl Value {
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Integer(_) => "BIGINT",
+            Self::Text(_) => "TEXT",
+        }
+    }
 }
 
 /// A type that fits one column.

@@ -79,16 +79,3 @@ async fn totals(connection: &mut Connection, first: CommandRow) -> Result<Comman
 fn of(rows: Sql, command: Uuid) -> Sql {
     rows.push(" WHERE command = ").bind(&command)
 }
-
-/// A view has no use for the commands that had expired when the last was sent.
-pub(crate) async fn current_after(
-    connection: &mut Connection,
-    revision: i64,
-) -> Result<Vec<CommandRow>> {
-    select::<CommandRow>()
-        .push(" WHERE rev > ")
-        .bind(&revision)
-        .push(" AND expires_at > (SELECT MAX(at) FROM commands) ORDER BY rev")
-        .all(connection)
-        .await
-}

@@ -49,6 +49,11 @@ impl Connection {
         self
     }
 
+    /// The name of the driver, such as `SQLite`.
+    pub fn driver(&self) -> Option<&str> {
+        self.inner.as_ref().map(|inner| inner.backend_name())
+    }
+
     pub async fn fetch(&mut self, sql: Sql) -> Result<Vec<AnyRow>> {
         let (query, deadline) = (sql.into_query()?, self.deadline);
         let answer = timeout(deadline, query.fetch_all(self.start()?)).await?;

@@ -20,6 +20,7 @@ mod location;
 mod master;
 mod migrate;
 mod moves;
+mod news;
 mod outbox;
 mod results;
 mod revision;

@@ -21,8 +21,8 @@ impl Store {
         self.backend.begin_write(&mut connection).await?;
         let mut locked = Vec::new();
         for batch in streams.chunks(BATCH) {
-            let lock =
-                insert::<StreamRow>(batch).push("DO UPDATE SET mark = streams.mark RETURNING ");
+            let lock = insert::<StreamRow>(&connection, batch)
+                .push("DO UPDATE SET mark = streams.mark RETURNING ");
             let lock = lock.separated(StreamRow::COLUMNS, ", ", |sql, column| sql.push(column));
             locked.extend(lock.all::<StreamRow>(&mut connection).await?);
         }
@@ -116,7 +116,7 @@ impl Intake {
         put::<ResultRow>(connection, results).await?;
         for batch in latest.chunks(BATCH) {
             // A delivery over an old link can be committed after one over the new.
-            let newer = insert::<LatestRow>(batch).push(
+            let newer = insert::<LatestRow>(connection, batch).push(
                 "DO UPDATE SET stream = excluded.stream, seq = excluded.seq, at = excluded.at, \
                      status = excluded.status, output = excluded.output, metrics = excluded.metrics, \
                      stored_at = excluded.stored_at, failures = excluded.failures, \
@@ -127,7 +127,7 @@ impl Intake {
             newer.run(connection).await?;
         }
         for batch in replies.chunks(BATCH) {
-            insert::<ReplyRow>(batch).push("DO NOTHING").run(connection).await?;
+            insert::<ReplyRow>(connection, batch).push("DO NOTHING").run(connection).await?;
         }
         connection.commit().await
     }

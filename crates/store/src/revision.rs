@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use crate::connection::Connection;
+use crate::news::News;
 use crate::sql::{Record, put, select, sql};
 use crate::{
     AgentRow, AlertRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, DrillRow, EventDraft,
@@ -94,53 +95,15 @@ async fn read_delta(
     cloud: CloudRow,
     known: Option<CloudRow>,
 ) -> Result<Delta> {
-    async fn after<R: Record>(connection: &mut Connection, revision: i64) -> Result<Vec<R>> {
-        select::<R>().push(" WHERE rev > ").bind(&revision).all(connection).await
-    }
-
     // A restored backup or a promoted replica can be behind what this server has seen.
     let known = known.filter(|known| known.id == cloud.id && known.revision <= cloud.revision);
     let seen = known.map_or(0, |known| known.revision);
     let rows = if seen == cloud.revision {
         Rows::default()
     } else {
-        Rows {
-            groups: after(connection, seen).await?,
-            servers: after(connection, seen).await?,
-            terms: select::<TermRow>().push(" ORDER BY epoch DESC LIMIT 1").all(connection).await?,
-            rebalances: after(connection, seen).await?.into_iter().map(Arc::new).collect(),
-            drills: latest_drill(connection, seen).await?,
-            agents: after(connection, seen).await?.into_iter().map(Arc::new).collect(),
-            revoked_agents: after(connection, seen).await?,
-            credentials: after(connection, seen).await?,
-            authored: after(connection, seen).await?,
-            writers: after(connection, seen).await?,
-            peers: after(connection, seen).await?,
-            monitors: after(connection, seen).await?,
-            commands: crate::commands::current_after(connection, seen).await?,
-            alerts: alerts_after(connection, seen).await?,
-        }
+        News::after(connection, seen).await?.rows().await?
     };
     Ok(Delta { cloud, whole: known.is_none(), rows })
-}
-
-/// A view that starts from nothing has no use for the alerts that are over and told.
-async fn alerts_after(connection: &mut Connection, revision: i64) -> Result<Vec<AlertRow>> {
-    let unfinished =
-        if revision == 0 { " AND (resolved_at IS NULL OR notified <> '[]')" } else { "" };
-    select::<AlertRow>()
-        .push(" WHERE rev > ")
-        .bind(&revision)
-        .push(unfinished)
-        .all(connection)
-        .await
-}
-
-/// Only one drill runs at a time, so no earlier one can matter to a view.
-async fn latest_drill(connection: &mut Connection, revision: i64) -> Result<Vec<Arc<DrillRow>>> {
-    let latest = select::<DrillRow>().push(" WHERE rev > ").bind(&revision);
-    let latest = latest.push(" ORDER BY rev DESC LIMIT 1").first(connection).await?;
-    Ok(latest.into_iter().map(Arc::new).collect())
 }
 
 /// A change in the making. Dropping it rolls it back.

@@ -9,6 +9,7 @@ use sqlx::query::Query;
 use sqlx::{Any, AssertSqlSafe};
 
 use crate::Result;
+use crate::backend::json_elements;
 use crate::column::{Column, Value};
 use crate::connection::Connection;
 
@@ -135,6 +136,8 @@ pub trait Record: FromRow {
     const TABLE: &'static str;
     const KEY: &'static str;
     const COLUMNS: &'static [&'static str];
+    /// Each column's null, which tells its type.
+    const NULLS: &'static [Value];
 
     fn values(&self) -> Vec<Result<Value>>;
 }
@@ -164,6 +167,8 @@ macro_rules! record {
             const TABLE: &'static str = $table;
             const KEY: &'static str = $key;
             const COLUMNS: &'static [&'static str] = &[$(stringify!($field)),+];
+            const NULLS: &'static [$crate::column::Value] =
+                &[$(<$type as $crate::column::Column>::NULL),+];
 
             fn values(&self) -> Vec<$crate::Result<$crate::column::Value>> {
                 vec![$($crate::column::Column::write(&self.$field)),+]
@@ -197,13 +202,25 @@ pub async fn page<R: Record>(
 }
 
 /// `INSERT` these rows, up to `ON CONFLICT (key)`; the caller says what to do then.
-pub fn insert<R: Record>(batch: &[impl Borrow<R>]) -> Sql {
+///
+/// They travel as one JSON value, so a batch of any size is the same prepared statement.
+pub fn insert<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> Sql {
+    let rows = batch.iter().map(|row| row.borrow().values().into_iter().collect());
+    let json =
+        rows.collect::<Result<Vec<Vec<_>>>>().and_then(|rows| Ok(serde_json::to_string(&rows)?));
+    let [elements, end] = json_elements(connection);
     columns::<R>(sql("INSERT INTO ").push(R::TABLE).push(" ("))
-        .push(") VALUES ")
-        .separated(batch, ", ", |sql, row| {
-            sql.push("(").separated(row.borrow().values(), ", ", Sql::bind_written).push(")")
+        .push(") SELECT ")
+        .separated(R::NULLS.iter().enumerate(), ", ", |mut sql, (place, null)| {
+            let _infallible = write!(sql.text, "CAST(value ->> {place} AS {})", null.type_name());
+            sql
         })
-        .push(" ON CONFLICT (")
+        .push(" FROM ")
+        .push(elements)
+        .bind_written(json.map(|json| Value::Text(Some(json))))
+        .push(end)
+        // Without a WHERE, SQLite takes the ON for that of a join.
+        .push(" WHERE TRUE ON CONFLICT (")
         .push(R::KEY)
         .push(") ")
 }
@@ -213,8 +230,11 @@ pub async fn put<R: Record>(connection: &mut Connection, rows: &[impl Borrow<R>]
     for batch in rows.chunks(BATCH) {
         let overwrite =
             |sql: Sql, column: &&'static str| sql.push(column).push(" = excluded.").push(column);
-        let statement =
-            insert::<R>(batch).push("DO UPDATE SET ").separated(R::COLUMNS, ", ", overwrite);
+        let statement = insert::<R>(connection, batch).push("DO UPDATE SET ").separated(
+            R::COLUMNS,
+            ", ",
+            overwrite,
+        );
         statement.run(connection).await?;
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use roost_model::{Fingerprint, Secret};
 use sha2::{Digest, Sha256};
@@ -26,7 +26,7 @@ pub struct Authority {
 impl Authority {
     /// It does not expire: agents hold its fingerprint for as long as they are enrolled.
     pub fn create(name: &str) -> Result<Self> {
-        let (key, mut wanted) = (KeyPair::generate()?, CertificateParams::default());
+        let (key, mut wanted) = (new_key()?, CertificateParams::default());
         wanted.distinguished_name.push(DnType::CommonName, name);
         wanted.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         wanted.key_usages = vec![KeyUsagePurpose::KeyCertSign];
@@ -42,7 +42,7 @@ impl Authority {
     pub fn issue(&self, names: Vec<String>) -> Result<Identity> {
         let issuer =
             Issuer::from_ca_cert_pem(&self.certificate, KeyPair::from_pem(self.key.expose())?)?;
-        let (key, mut wanted) = (KeyPair::generate()?, CertificateParams::new(names)?);
+        let (key, mut wanted) = (new_key()?, CertificateParams::new(names)?);
         wanted.distinguished_name.push(DnType::CommonName, "Roost server");
         wanted.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         wanted.use_authority_key_identifier_extension = true;
@@ -51,6 +51,11 @@ impl Authority {
         let chain = wanted.signed_by(&key, &issuer)?.pem() + &self.certificate;
         Identity::from_pem(chain.as_bytes(), key.serialize_pem().as_bytes())
     }
+}
+
+/// A handshake costs several times as much on rcgen's default curve, and a failover is thousands at once.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
 pub(crate) fn fingerprint(certificate: &CertificateDer) -> Fingerprint {

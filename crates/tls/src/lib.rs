@@ -4,6 +4,7 @@ mod authority;
 mod identity;
 mod trust;
 
+use std::io;
 use std::sync::Arc;
 
 use roost_model::Time;
@@ -31,6 +32,21 @@ pub enum Error {
 
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(aws_lc_rs::default_provider())
+}
+
+/// What to tell someone for whom [`met_plain_http`].
+pub const NOT_TLS: &str = "that port speaks plain HTTP; use http://, or the server's secure port";
+
+/// Whether a handshake failed because the answer was not TLS at all.
+pub fn met_plain_http(error: &(dyn std::error::Error + 'static)) -> bool {
+    // An I/O error's `source` passes over the error that it wraps.
+    let mut causes =
+        std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+            Some(wrapper) => wrapper.get_ref().map(|wrapped| wrapped as _),
+            None => error.source(),
+        });
+    let not_tls = rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType);
+    causes.any(|cause| cause.downcast_ref() == Some(&not_tls))
 }
 
 /// When a certificate expires.

@@ -33,8 +33,8 @@ static SYSTEM: LazyLock<RootCertStore> = LazyLock::new(|| {
     roots
 });
 
-const FOREIGN: &str = "UnknownIssuer: the token is another cloud's, or the server's certificate is from an \
-                       authority that neither the system nor SSL_CERT_FILE names";
+const FOREIGN: &str = "the server's certificate is from an unknown authority: the token is cut short or \
+                       another cloud's, or neither the system nor SSL_CERT_FILE names that authority";
 
 /// The system's authorities, and perhaps a cloud's own.
 #[derive(Debug, Clone, Default)]
@@ -101,9 +101,7 @@ impl ServerCertVerifier for Verifier {
             }
             None => {
                 is_signed_by(&SYSTEM).map_err(|error| match error {
-                    rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)
-                        if self.own.is_some() =>
-                    {
+                    rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
                         rustls::Error::General(FOREIGN.to_owned())
                     }
                     error => error,

@@ -83,7 +83,7 @@ pub async fn swarm(SwarmArgs { agents, prefix, common }: SwarmArgs) -> Result<()
         |number: u32| format!("{}-{number:04}", prefix.trim_end_matches('-')).parse::<AgentName>();
     let mut template = common.into_config(name(agents).context("--prefix")?)?;
     let _lock = roost_agent::lock_directory(&template.data_dir)?;
-    template.swarm = Some(Vault::open(&template.data_dir)?);
+    template.swarm = Some(Vault::open(&template.data_dir, agents as usize)?);
     let stop = process::stop_signal()?;
 
     let mut running = JoinSet::new();

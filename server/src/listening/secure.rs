@@ -5,11 +5,14 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use axum::serve::Listener;
+use roost_model::Problem;
 use roost_tls::Identity;
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
 /// Past this many at once, new connections wait in the kernel's queue, and healthy links keep their beat.
@@ -45,8 +48,7 @@ impl Listener for SecureListener {
                 (stream, peer) = Listener::accept(&mut self.listener), if self.handshakes.len() < MOST_HANDSHAKES => {
                     let acceptor = self.identity.borrow().acceptor();
                     self.handshakes.spawn(async move {
-                        stream.set_nodelay(true).ok()?;
-                        let shaken = timeout(DEADLINE, acceptor.accept(stream)).await.ok()?;
+                        let shaken = timeout(DEADLINE, shake_hands(acceptor, stream)).await.ok()?;
                         Some((shaken.inspect_err(|cause| tracing::debug!("no TLS with {peer}: {cause}")).ok()?, peer))
                     });
                 }
@@ -57,4 +59,26 @@ impl Listener for SecureListener {
     fn local_addr(&self) -> io::Result<SocketAddr> {
         Ok(self.address)
     }
+}
+
+/// Whoever begins with a method's name has typed `http://`, and is told so in HTTP.
+async fn shake_hands(
+    acceptor: TlsAcceptor,
+    mut stream: TcpStream,
+) -> io::Result<TlsStream<TcpStream>> {
+    stream.set_nodelay(true)?;
+    let mut first = [0];
+    stream.peek(&mut first).await?;
+    if !first[0].is_ascii_uppercase() {
+        return acceptor.accept(stream).await;
+    }
+    let body = serde_json::to_string(&Problem::invalid("This port speaks TLS: use https://."))?;
+    let head =
+        "HTTP/1.1 400 Bad Request\r\nContent-Type: application/problem+json\r\nConnection: close";
+    stream
+        .write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
+        .await?;
+    // Closing with the request unread would reset the connection, and could take the answer with it.
+    tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
+    Err(io::Error::other("it spoke plain HTTP"))
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::support::*;
 
 test_on! { [sqlite]:
+    the_wrong_scheme_and_a_cut_token_are_named,
     one_pasted_command_enrols_over_tls_and_no_other_cloud_is_believed,
     the_operator_s_certificate_is_reloaded_and_a_broken_one_is_not,
 }
@@ -83,7 +84,29 @@ async fn one_pasted_command_enrols_over_tls_and_no_other_cloud_is_believed(cloud
         https(&secure[1]),
         foreign.expose()
     ));
-    assert!(misled.logs("cannot enrol").await.contains("the token is another cloud's"));
+    assert!(misled.logs("cannot enrol").await.contains("cut short or another cloud's"));
+}
+
+async fn the_wrong_scheme_and_a_cut_token_are_named(cloud: Cloud) {
+    let secure = Port::reserve();
+    let a = cloud.server(&format!("a --secure-port {secure}")).await;
+    let token = cloud.agent_token().await.expose();
+    let mistakes = [
+        (secure.url(), token, "This port speaks TLS"),
+        (https(&a.port), token, "that port speaks plain HTTP"),
+        (https(&secure), &token[..token.len() - 1], "the token is cut short"),
+        (https(&secure), &token[..20], "the token is cut short"),
+    ];
+    for (url, token, cause) in mistakes {
+        let mut agent =
+            cloud.sandbox.run(&format!("agent --name web --server {url} --token {token}"));
+        let said = agent.logs("cannot enrol").await;
+        assert!(said.contains(cause), "{said}");
+        agent.stop().await;
+
+        let said = Client::new(&url, token.into()).unwrap().status().await.unwrap_err().explained();
+        assert!(said.contains(cause), "{said}");
+    }
 }
 
 async fn the_operator_s_certificate_is_reloaded_and_a_broken_one_is_not(cloud: Cloud) {

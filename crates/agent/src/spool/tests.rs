@@ -63,7 +63,7 @@ fn file_size(dir: &Path) -> u64 {
 #[tokio::test]
 async fn numbers_go_on_across_restarts_and_current_state_comes_first() {
     let dir = tempfile::tempdir().unwrap();
-    let vault = Vault::open(dir.path()).unwrap();
+    let vault = Vault::open(dir.path(), 1).unwrap();
     fill(&spool(&vault, u64::MAX), 100).await;
     let restarted = spool(&vault, u64::MAX);
     fill(&restarted, 100).await;
@@ -78,7 +78,7 @@ async fn numbers_go_on_across_restarts_and_current_state_comes_first() {
 #[tokio::test]
 async fn a_mark_that_went_back_is_rewound_to() {
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path()).unwrap(), u64::MAX);
+    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
     let mut sink = Sink::default();
     fill(&spool, 50).await;
     sink.drain(&spool);
@@ -93,7 +93,7 @@ async fn a_mark_that_went_back_is_rewound_to() {
 async fn past_the_cap_the_oldest_go_and_are_counted() {
     const CAP: u64 = 4 * 1024 * 1024;
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path()).unwrap(), CAP);
+    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), CAP);
     fill(&spool, 12_000).await;
 
     let mut sink = Sink::default();
@@ -106,7 +106,7 @@ async fn past_the_cap_the_oldest_go_and_are_counted() {
 #[tokio::test]
 async fn what_a_clone_disowns_is_never_sent() {
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path()).unwrap(), u64::MAX);
+    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
     fill(&spool, 10).await;
     spool.disown();
 

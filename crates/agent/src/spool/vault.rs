@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use parking_lot::RwLock;
 use redb::{
@@ -15,7 +16,11 @@ use super::contents::Contents;
 use crate::Error;
 
 pub const FILE: &str = "spool.redb";
-const CACHE_BYTES: usize = 512 * 1024;
+const LEAST_CACHE: usize = 512 * 1024;
+const CACHE_FOR_EACH: usize = 16 * 1024;
+const BATCH: usize = 1_000;
+/// After a commit for several agents, the next one gathers for this long.
+const GATHER: Duration = Duration::from_millis(50);
 /// Each agent's [`Contents`], as JSON. Its results are in a table of its own, by number.
 const CONTENTS: TableDefinition<&str, &[u8]> = TableDefinition::new("contents");
 
@@ -31,6 +36,7 @@ pub struct Vault {
 #[derive(Debug)]
 struct StoreFile {
     path: PathBuf,
+    cache: usize,
     /// After a failed write redb must be opened anew, and this is `None` until that works.
     database: RwLock<Option<Database>>,
 }
@@ -50,12 +56,12 @@ pub struct Write {
 type Queued = (Write, oneshot::Sender<Result<Contents, String>>);
 
 impl Vault {
-    /// The caller holds the directory's lock.
-    pub fn open(data_dir: &Path) -> Result<Self, Error> {
-        let path = data_dir.join(FILE);
-        let database = open(&path)
+    /// Opens the file for this many agents. The caller holds the directory's lock.
+    pub fn open(data_dir: &Path, agents: usize) -> Result<Self, Error> {
+        let (path, cache) = (data_dir.join(FILE), LEAST_CACHE.max(agents * CACHE_FOR_EACH));
+        let database = open(&path, cache)
             .map_err(|cause| Error::Spool { path: path.clone(), cause: cause.to_string() })?;
-        let file = Arc::new(StoreFile { path, database: RwLock::new(Some(database)) });
+        let file = Arc::new(StoreFile { path, cache, database: RwLock::new(Some(database)) });
         let (writes, queue) = mpsc::channel();
         let writer = Arc::clone(&file);
         std::thread::Builder::new()
@@ -118,7 +124,7 @@ impl StoreFile {
     fn serve(&self, queue: &mpsc::Receiver<Queued>) {
         while let Ok(first) = queue.recv() {
             let (writes, waiting): (Vec<_>, Vec<_>) =
-                [first].into_iter().chain(queue.try_iter().take(1_000)).unzip();
+                [first].into_iter().chain(queue.try_iter().take(BATCH)).unzip();
             let committed = self.with(|database| {
                 let transaction = database.begin_write()?;
                 let contents = writes
@@ -133,22 +139,26 @@ impl StoreFile {
                 Err(fault) => {
                     let mut database = self.database.write();
                     *database = None;
-                    *database = open(&self.path).ok();
+                    *database = open(&self.path, self.cache).ok();
                     vec![
                         Err(format!("cannot write {}: {fault}", self.path.display()));
                         waiting.len()
                     ]
                 }
             };
+            let is_crowded = (2..BATCH).contains(&waiting.len());
             waiting.into_iter().zip(outcomes).for_each(|(done, outcome)| drop(done.send(outcome)));
+            if is_crowded {
+                std::thread::sleep(GATHER);
+            }
         }
     }
 }
 
 /// redb cannot open a file that a kill left half made, so a new one gets its name only once it is whole.
-fn open(path: &Path) -> Result<Database, Fault> {
+fn open(path: &Path, cache: usize) -> Result<Database, Fault> {
     let mut builder = Database::builder();
-    builder.set_cache_size(CACHE_BYTES);
+    builder.set_cache_size(cache);
     if path.exists() {
         return Ok(builder.open(path)?);
     }

@@ -55,7 +55,7 @@ impl View {
             }
             Some(credential) => Ok(credential),
             None => Err(Problem::unauthenticated(format!(
-                "This {what} is not known: it is mistyped, no longer valid, or from another cloud."
+                "This {what} is not known: it is mistyped, cut short, no longer valid, or from another cloud."
             ))),
         }
     }

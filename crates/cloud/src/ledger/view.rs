@@ -27,7 +27,8 @@ pub struct View {
     /// The rebalance and the drill that are under way.
     pub(crate) rebalance: Option<Arc<RebalanceRow>>,
     pub(crate) drill: Option<Arc<DrillRow>>,
-    pub(crate) agents: Arc<BTreeMap<AgentName, Arc<AgentRow>>>,
+    /// These change all the time, so revisions share all but the changed branches.
+    pub(crate) agents: imbl::OrdMap<AgentName, Arc<AgentRow>>,
     pub(crate) revoked_agents: Arc<HashMap<SecretHash, RevokedAgentRow>>,
     pub(crate) credentials: Arc<HashMap<SecretHash, CredentialRow>>,
     pub(crate) authored: Arc<BTreeMap<Uuid, Arc<Object>>>,
@@ -102,12 +103,12 @@ impl View {
     }
 
     pub(super) fn put_agent(&mut self, row: Arc<AgentRow>) {
-        Arc::make_mut(&mut self.agents).insert(row.name.clone(), row);
+        self.agents.insert(row.name.clone(), row);
     }
 
     pub(super) fn put_revoked_agent(&mut self, row: RevokedAgentRow) {
         if self.enrolled(&row.name, row.secret_hash).is_some() {
-            Arc::make_mut(&mut self.agents).remove(&row.name);
+            self.agents.remove(&row.name);
         }
         Arc::make_mut(&mut self.revoked_agents).insert(row.secret_hash, row);
     }

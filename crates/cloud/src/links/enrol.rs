@@ -1,6 +1,7 @@
 //! Enrols agents, many to a commit.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use roost_link::{Enrol, Refusal, Refused, Welcome};
 use roost_model::words::{count, list, one_line};
@@ -15,6 +16,7 @@ use crate::ledger::{Draft, Subject};
 const BATCH: usize = 500;
 /// Past this many waiting, an agent is told to come back later, which costs more than its waiting does.
 const QUEUE: usize = 20 * BATCH;
+const LONGEST_GATHERING: Duration = Duration::from_millis(200);
 
 #[derive(Debug)]
 pub struct Enrolments(mpsc::Sender<Applicant>);
@@ -70,11 +72,16 @@ impl Cloud {
     pub(crate) async fn keep_enrolling(self: Arc<Self>, mut queue: mpsc::Receiver<Applicant>) {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, BATCH).await > 0 {
+            let began = Instant::now();
             let verdicts = self.change(|draft| Ok(admit_all(draft, &batch))).await;
             let verdicts =
                 verdicts.unwrap_or_else(|problem| vec![Err(later(problem)); batch.len()]);
             for (applicant, verdict) in batch.drain(..).zip(verdicts) {
                 let _it_may_have_hung_up = applicant.verdict.send(verdict);
+            }
+            // Placing one newcomer takes a pass over the fleet, as placing hundreds does.
+            if queue.len() < BATCH {
+                tokio::time::sleep(began.elapsed().min(LONGEST_GATHERING)).await;
             }
         }
     }

@@ -1,11 +1,12 @@
 //! The links that this server holds.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
-use roost_link::{AgentFrame, Arrival, ListEntry, Report, ServerFrame};
+use roost_link::{AgentFrame, Arrival, ListEntry, Report, SERVER_BEAT, ServerFrame};
 use roost_model::words::one_line;
 use roost_model::{AgentName, HostFacts, Labels, ServerName, Time};
 use roost_store::{AgentRow, SecretHash};
@@ -16,6 +17,7 @@ use super::brief::Briefing;
 use super::greet::tidy_facts;
 use super::steer::Hold;
 use crate::Cloud;
+use crate::ledger::View;
 use crate::work::Parcel;
 
 /// An agent that falls this many frames behind is dropped, not buffered for.
@@ -24,6 +26,8 @@ const OUTBOX: usize = 256;
 #[derive(Debug, Default)]
 pub struct Hub {
     attachments: Mutex<HashMap<AgentName, Attachment>>,
+    /// The view that the attachments were last brought up to.
+    pub(super) followed: Mutex<Arc<View>>,
     /// There may be something new to record.
     pub(super) news: Notify,
 }
@@ -34,16 +38,21 @@ pub(super) struct Attachment {
     pub facts: Facts,
     /// Dropping it closes the link.
     pub outbox: Option<mpsc::Sender<ServerFrame>>,
-    /// What the agent has been told, and the revision at which that was last checked.
+    /// What the agent has been told, and whether that has been checked against the view.
     pub briefing: Briefing,
-    pub checked: i64,
+    pub is_briefed: bool,
+    /// Its agent's row in the view, once it has been looked up.
+    row: OnceCell<Option<Arc<AgentRow>>>,
     /// Its primary when it arrived, which tells going home from being reassigned.
     pub first_primary: Option<ServerName>,
     /// The agent has spoken since the welcome. Until then it may have given this dial up and kept its
     /// old link, which putting this one on record would end.
     pub taken_up: bool,
     pub heard_at: Instant,
-    pub beaten_at: Instant,
+    /// When it is to be sent a beat, unless another frame shows first that the server is there.
+    pub beat_due: Instant,
+    /// What its last beat said.
+    pub told_healthy: bool,
     /// When it arrived, or was last asked to try the other servers.
     pub proved_at: Instant,
     pub hold: Option<Hold>,
@@ -87,7 +96,21 @@ impl Facts {
 }
 
 impl Attachment {
+    /// Its agent's row, unless that is gone. `view` is the one that came with the attachment.
+    pub fn row(&self, view: &View) -> Option<&Arc<AgentRow>> {
+        let Facts { agent, secret_hash, .. } = &self.facts;
+        self.row.get_or_init(|| view.enrolled(agent, *secret_hash).cloned()).as_ref()
+    }
+
+    /// The view has changed in a way that may concern it.
+    pub fn outdate(&mut self) {
+        (self.row, self.is_briefed) = (OnceCell::new(), false);
+    }
+
     pub fn send(&mut self, frame: ServerFrame) {
+        if self.told_healthy {
+            self.beat_due = Instant::now() + SERVER_BEAT;
+        }
         if self.outbox.as_ref().is_some_and(|outbox| outbox.try_send(frame).is_err()) {
             self.close(End::Lost);
         }
@@ -161,10 +184,13 @@ impl Session {
         let attachment = Attachment {
             outbox: Some(sender),
             first_primary: list.first().map(|entry| entry.name.clone()),
-            checked: 0,
+            is_briefed: false,
+            row: OnceCell::new(),
             taken_up: false,
             heard_at: Instant::now(),
-            beaten_at: Instant::now(),
+            // Agents arrive in crowds, whose beats would otherwise stay together.
+            beat_due: Instant::now() + SERVER_BEAT.mul_f64(rand::random()),
+            told_healthy: true,
             proved_at: Instant::now(),
             moved_at: None,
             briefing: Briefing::new(list),

@@ -3,6 +3,7 @@
 
 mod brief;
 mod enrol;
+mod follow;
 mod greet;
 mod hub;
 mod prove;

@@ -8,14 +8,14 @@ use roost_store::{AgentRow, Duty, Life, Link, LinkEnd, MoveRow, ServerRow};
 
 use super::hub::{End, Facts};
 use crate::Cloud;
-use crate::ledger::{Draft, View};
+use crate::ledger::Draft;
 use crate::trouble::Trouble;
 
 const BATCH: usize = 500;
 /// The pause after a commit, in which the next batch gathers and other servers get the lock.
 const BREATHER: Duration = Duration::from_millis(15);
 
-/// Every commit costs each server a pass over its fleet, so news that a way works is saved up for this long.
+/// Every server reads every commit, so news that a way works is saved up for this long.
 const PROOFS_EVERY: Duration = Duration::from_secs(2);
 
 impl Cloud {
@@ -51,16 +51,18 @@ impl Cloud {
 
     /// The links that the database has wrong. Those that are over, and need no more writing, are forgotten.
     fn unrecorded(&self, with_proofs: bool) -> Vec<Facts> {
-        let view = self.view();
+        let (mut attachments, view) = self.current_links();
         let own = view.incarnation(self.ledger.store().incarnation());
         if own.is_none_or(|own| own.mode() != Mode::Normal) {
             return Vec::new();
         }
         let mut unrecorded = Vec::new();
-        self.hub.lock().retain(|_, attachment| {
+        attachments.retain(|_, attachment| {
             let facts = &attachment.facts;
-            let is_news =
-                attachment.taken_up && needs_recording(&view, facts, with_proofs).is_some();
+            let is_news = attachment.taken_up
+                && attachment
+                    .row(&view)
+                    .is_some_and(|row| needs_recording(row, facts, with_proofs));
             if is_news && unrecorded.len() < BATCH {
                 unrecorded.push(facts.clone());
             }
@@ -70,14 +72,8 @@ impl Cloud {
     }
 }
 
-/// The agent's row, if these facts should be written into it.
-fn needs_recording<'a>(
-    view: &'a View,
-    facts: &Facts,
-    with_proofs: bool,
-) -> Option<&'a Arc<AgentRow>> {
-    let row =
-        view.enrolled(&facts.agent, facts.secret_hash).filter(|row| !facts.is_superseded(row))?;
+/// Whether these facts should be written into the agent's row.
+fn needs_recording(row: &AgentRow, facts: &Facts, with_proofs: bool) -> bool {
     let differs = match same_link(row, facts) {
         Some(link) if facts.end.is_some() => link.end.is_none(),
         Some(link) => {
@@ -90,7 +86,7 @@ fn needs_recording<'a>(
         // A link that came and went unrecorded is better left out than written over a later one.
         None => facts.end.is_none(),
     };
-    differs.then_some(row)
+    differs && !facts.is_superseded(row)
 }
 
 fn same_link<'a>(row: &'a AgentRow, facts: &Facts) -> Option<&'a Link> {
@@ -99,7 +95,8 @@ fn same_link<'a>(row: &'a AgentRow, facts: &Facts) -> Option<&'a Link> {
 
 impl Draft<'_> {
     fn record_link(&mut self, own: &ServerRow, facts: Facts) {
-        let Some(row) = needs_recording(&self.view, &facts, true) else { return };
+        let row = self.view.enrolled(&facts.agent, facts.secret_hash);
+        let Some(row) = row.filter(|row| needs_recording(row, &facts, true)) else { return };
         let mut row = AgentRow::clone(row);
         let (since, fled) = match same_link(&row, &facts) {
             Some(link) => (link.since, link.fled.clone()),

@@ -85,9 +85,7 @@ impl Cloud {
     }
 
     fn steer(&self, pacers: &mut Pacers) {
-        // Locked first, so that no link is newer than the view that it is steered by.
-        let mut attachments = self.hub.lock();
-        let view = self.view();
+        let (mut attachments, view) = self.current_links();
         let own = view.incarnation(self.ledger.store().incarnation());
         let leaving = match own.map(|own| (own.life, &own.duty)) {
             None | Some((_, Duty::Maintenance(_))) => return attachments.clear(),
@@ -199,14 +197,14 @@ impl Cloud {
 
 /// Briefs the agent on what has changed, and returns whether the link still counts.
 fn refresh(attachment: &mut Attachment, view: &View, now: Time) -> bool {
-    if std::mem::replace(&mut attachment.checked, view.cloud.revision) == view.cloud.revision {
+    if std::mem::replace(&mut attachment.is_briefed, true) {
         return true;
     }
-    let facts = &mut attachment.facts;
     // An agent that is only missing, as after a database failover, keeps its link; a revoked one does not.
-    let Some(agent) = view.enrolled(&facts.agent, facts.secret_hash) else {
-        return !view.revoked_agents.contains_key(&facts.secret_hash);
+    let Some(agent) = &attachment.row(view).cloned() else {
+        return !view.revoked_agents.contains_key(&attachment.facts.secret_hash);
     };
+    let facts = &mut attachment.facts;
     if facts.is_superseded(agent) {
         return false;
     }
@@ -222,8 +220,8 @@ fn keep_alive(attachment: &mut Attachment, healthy: bool, now: Instant) {
         || attachment.moved_at.is_some_and(|at| now - at > HANDOFF)
     {
         attachment.close(End::Lost);
-    } else if now - attachment.beaten_at > SERVER_BEAT - SLOT / 2 {
-        attachment.beaten_at = now;
+    } else if now + SLOT / 2 > attachment.beat_due || attachment.told_healthy != healthy {
+        (attachment.beat_due, attachment.told_healthy) = (now + SERVER_BEAT, healthy);
         attachment.send(ServerFrame::Beat { healthy });
     }
 }

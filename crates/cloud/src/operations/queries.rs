@@ -32,9 +32,8 @@ impl Draft<'_> {
         }
         for (id, mut saved) in view.objects::<SavedFields>() {
             let query = match saved.spec.page {
-                // Past events keep the name that the group had then.
-                SavedPage::Events => None,
-                SavedPage::Alerts | SavedPage::Checks => None,
+                // Past events keep the name that the group had then, and alerts have filters of their own.
+                SavedPage::Events | SavedPage::Alerts | SavedPage::Checks => None,
                 SavedPage::Agents | SavedPage::Servers | SavedPage::Topology => {
                     of_agents(&saved.spec.query)
                 }
@@ -55,7 +54,8 @@ impl Draft<'_> {
         new: &str,
     ) -> Result<(), Problem> {
         let view = self.view.clone();
-        let of_alerts = |query: &str| renamed(query, field, old, new, view.sites().len() > 1);
+        let is_shared = view.sites().len() > 1;
+        let of_alerts = |query: &str| renamed(query, field, old, new, is_shared);
         for (id, rule) in view.objects::<RuleFields>() {
             if let Source::Query(query) = &rule.source
                 && let Some(query) = of_alerts(query)

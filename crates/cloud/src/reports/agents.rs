@@ -153,17 +153,7 @@ impl Cloud {
     /// The agents that a search finds, in order of name.
     pub(crate) fn search<'a>(&self, view: &'a View, query: &str) -> Result<Vec<Seen<'a>>, Problem> {
         let search: Search<AgentField> = query.parse()?;
-        let states = search
-            .terms
-            .iter()
-            .filter(|term| term.on == On::Field(AgentField::State))
-            .flat_map(|term| &term.values);
-        for state in states.filter(|state| *state != "*") {
-            state
-                .to_lowercase()
-                .parse::<AgentState>()
-                .map_err(|unknown| Problem::invalid(format!("The state {unknown}.")))?;
-        }
+        search.check_words::<AgentState>(&AgentField::State)?;
         Ok(self.fleet(view).filter(|seen| search.terms.iter().all(|t| seen.matches(t))).collect())
     }
 
@@ -174,11 +164,11 @@ impl Cloud {
         match query.sort.unwrap_or(AgentSort::Name) {
             AgentSort::Name => {}
             AgentSort::State => found.sort_by_key(|seen| seen.state),
-            AgentSort::Group => found.sort_by_cached_key(Seen::group),
-            AgentSort::Server => found.sort_by_key(Seen::server),
-            AgentSort::Primary => found.sort_by_key(Seen::primary),
+            AgentSort::Group => sort_by_few(&mut found, Seen::group),
+            AgentSort::Server => sort_by_few(&mut found, Seen::server),
+            AgentSort::Primary => sort_by_few(&mut found, Seen::primary),
             AgentSort::Since => found.sort_by_key(|seen| seen.since),
-            AgentSort::Version => found.sort_by_key(|seen| &seen.row.version),
+            AgentSort::Version => sort_by_few(&mut found, |seen| &seen.row.version),
         }
         if query.descending == Some(true) {
             found.reverse();
@@ -204,4 +194,13 @@ impl Cloud {
             agent_count,
         })
     }
+}
+
+/// A stable sort by a key with few values, which reads each item's key once.
+fn sort_by_few<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    let mut piles = BTreeMap::<K, Vec<T>>::new();
+    for item in items.drain(..) {
+        piles.entry(key(&item)).or_default().push(item);
+    }
+    items.extend(piles.into_values().flatten());
 }

@@ -27,12 +27,7 @@ impl Cloud {
                 "Events have no labels. Put text with an = in double quotes.",
             ));
         }
-        let kinds = search.terms.iter().filter(|term| term.on == On::Field(EventField::Kind));
-        for kind in kinds.flat_map(|term| &term.values).filter(|kind| *kind != "*") {
-            kind.to_lowercase()
-                .parse::<EventKind>()
-                .map_err(|unknown| Problem::invalid(format!("The kind {unknown}.")))?;
-        }
+        search.check_words::<EventKind>(&EventField::Kind)?;
         Ok(self.ledger.store().events(&search, query.since, paging).await?)
     }
 

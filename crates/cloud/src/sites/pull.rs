@@ -203,10 +203,7 @@ impl Cloud {
 fn urls(peer: &PeerRow, way: &PeerWay) -> Vec<String> {
     let mut urls: Vec<_> = [&way.url].into_iter().chain(&way.other_urls).cloned().collect();
     // The way that was given decides on TLS, so that no token falls back to plain HTTP.
-    let url_of = |server: &Endpoint| match way.url.starts_with("https:") {
-        true => format!("https://{}", server.address.with_port(server.secure_port)),
-        false => format!("http://{}", server.authority()),
-    };
+    let url_of = |server: &Endpoint| server.url_with(way.url.starts_with("https:"));
     let named: Vec<_> = peer.servers.iter().map(url_of).collect();
     if named.contains(&way.url) {
         urls.extend(

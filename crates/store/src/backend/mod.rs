@@ -220,6 +220,14 @@ impl Backend {
     }
 }
 
+/// What stands before and after a JSON array to make it a table, with each element as a `value`.
+pub fn json_elements(connection: &Connection) -> [&'static str; 2] {
+    match connection.driver() {
+        Some(<sqlx::Sqlite as sqlx::Database>::NAME) => ["json_each(", ")"],
+        _ => ["jsonb_array_elements(CAST(", " AS jsonb))"],
+    }
+}
+
 /// A connection whose packets are dropped costs its borrower this wait, and not the whole deadline.
 async fn is_alive(connection: &mut sqlx::AnyConnection) -> bool {
     let answer =
