@@ -3,9 +3,10 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::Arc;
 
 use axum::body::{Body, to_bytes};
-use axum::extract::Request;
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::Method;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::middleware::Next;
@@ -14,15 +15,20 @@ use csv::{QuoteStyle, Terminator, WriterBuilder};
 use roost_model::{Limit, Page, Problem};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
+use utoipa::openapi::OpenApi;
 
-use crate::ApiError;
+use crate::{ApiError, PREFIX};
 
 const MOST_ROWS: usize = 100_000;
 /// Without it, Excel takes UTF-8 for its own code page.
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Asks the route itself for each page, so that search, order and authorization are the list's own.
-pub async fn lists_as_csv(request: Request, next: Next) -> Result<Response, ApiError> {
+pub async fn lists_as_csv(
+    State(document): State<Arc<OpenApi>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
     let query = request.uri().query().unwrap_or_default().to_owned();
     if request.method() != Method::GET || !query.split('&').any(|pair| pair == "format=csv") {
         return Ok(next.run(request).await);
@@ -67,10 +73,16 @@ pub async fn lists_as_csv(request: Request, next: Next) -> Result<Response, ApiE
 
     let name = format!("{path}/{}", table.unwrap_or_default());
     let name = name.trim_matches('/').replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let columns = match parts.extensions.get::<MatchedPath>() {
+        Some(route) if rows.is_empty() && table.is_none() => {
+            declared_columns(&document, route.as_str()).unwrap_or_default()
+        }
+        _ => columns(&rows),
+    };
     let disposition = format!("attachment; filename=\"roost-{name}.csv\"");
     let headers =
         [(CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()), (CONTENT_DISPOSITION, disposition)];
-    Ok((headers, write(&rows).map_err(Problem::unavailable)?).into_response())
+    Ok((headers, write(&columns, &rows).map_err(Problem::unavailable)?).into_response())
 }
 
 /// `table` is the way to a list in `json`, with dots between the fields.
@@ -86,13 +98,35 @@ fn page(json: &[u8], table: Option<&str>) -> Option<Page<Row>> {
     Some(Page { total: items.len(), items })
 }
 
-fn write(rows: &[Row]) -> csv::Result<Vec<u8>> {
+fn columns(rows: &[Row]) -> Vec<String> {
     let mut columns = Vec::new();
     for (column, _) in rows.iter().flat_map(|row| &row.0) {
-        if !columns.contains(&column) {
-            columns.push(column);
+        if !columns.contains(column) {
+            columns.push(column.clone());
         }
     }
+    columns
+}
+
+/// The fields of a route's items, so that a list with none still has a header.
+fn declared_columns(document: &OpenApi, route: &str) -> Option<Vec<String>> {
+    fn resolved<'a>(document: &'a Value, schema: &'a Value) -> &'a Value {
+        let pointer = schema["$ref"].as_str().and_then(|link| link.strip_prefix('#'));
+        pointer.and_then(|pointer| document.pointer(pointer)).unwrap_or(schema)
+    }
+    fn fields(document: &Value, schema: &Value) -> Vec<String> {
+        let schema = resolved(document, schema);
+        let own = schema["properties"].as_object().into_iter().flat_map(|own| own.keys().cloned());
+        let parts = schema["allOf"].as_array().into_iter().flatten();
+        own.chain(parts.flat_map(|part| fields(document, part))).collect()
+    }
+    let document = serde_json::to_value(document).ok()?;
+    let answer = &document["paths"][route.strip_prefix(PREFIX)?]["get"]["responses"]["200"];
+    let page = resolved(&document, &answer["content"]["application/json"]["schema"]);
+    Some(fields(&document, &page["properties"]["items"]["items"]))
+}
+
+fn write(columns: &[String], rows: &[Row]) -> csv::Result<Vec<u8>> {
     let mut file = BOM.to_vec();
     // Quotes keep a cell whole even where the list separator is a semicolon.
     let mut writer = WriterBuilder::new()
@@ -100,11 +134,11 @@ fn write(rows: &[Row]) -> csv::Result<Vec<u8>> {
         .terminator(Terminator::CRLF)
         .from_writer(&mut file);
     if !columns.is_empty() {
-        writer.write_record(&columns)?;
+        writer.write_record(columns)?;
     }
     for Row(cells) in rows {
-        let cell = |column: &&String| {
-            cells.iter().find(|(key, _)| key == *column).map_or("", |(_, cell)| cell)
+        let cell = |column: &String| {
+            cells.iter().find(|(key, _)| key == column).map_or("", |(_, cell)| cell)
         };
         writer.write_record(columns.iter().map(cell))?;
     }
@@ -175,7 +209,8 @@ mod tests {
             {"name": "=1+1", "offset": -3, "list": ["a", "b"], "note": " @SUM(A1)"},
             {"name": "say \"hi\"; 東京", "offset": null, "list": [], "note": "-2"}
         ]}"#;
-        let file = write(&page(json.as_bytes(), None).unwrap().items).unwrap();
+        let rows = page(json.as_bytes(), None).unwrap().items;
+        let file = write(&columns(&rows), &rows).unwrap();
         assert_eq!(
             String::from_utf8(file).unwrap().lines().collect::<Vec<_>>(),
             [

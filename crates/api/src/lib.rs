@@ -38,11 +38,12 @@ const LARGEST_BODY: usize = roost_model::LARGEST_FILE;
 pub fn router(cloud: Arc<Cloud>) -> Router {
     let description = Arc::new(document());
     let previewable = Arc::new(dry_run::Previewable::of(&description));
+    let export = middleware::from_fn_with_state(Arc::clone(&description), export::lists_as_csv);
     let api = Router::from(routes::all())
         .route("/openapi.json", get(async || Json(description)))
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
-        .layer(middleware::from_fn(export::lists_as_csv))
+        .layer(export)
         .layer(middleware::from_fn_with_state(previewable, dry_run::refuse_elsewhere))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .layer(middleware::from_fn(origin::refuse_other_sites));

@@ -75,6 +75,8 @@ async fn a_table_is_exported_whole_and_harmless(cloud: Cloud) {
     assert_eq!(events.lines().count(), 2);
     assert_has(&events, ",\"'=1+1\",");
     assert_has(&a.api.csv("master?table=standbys").await.unwrap(), "\"maintenance\",\"b\"");
+    let no_alerts = a.api.csv("alerts?q=nothing").await.unwrap();
+    assert!(no_alerts.lines().count() == 1 && no_alerts.contains("\"severity\""), "{no_alerts}");
     assert_refused(a.api.csv("master").await, 400, "Only a list");
     assert_refused(a.api_for(&"wrong".into()).csv("events").await, 401, "");
 
