@@ -117,7 +117,7 @@ test("alerts, notifications and windows, during an outage of the backend", async
   await navigate(page, "Maintenance");
   await button(page, "New window").first().click();
   await submit(page, "Create", { Name: "web-deploy", Reason: "Release 4.2", Query: "agent:web-01,web-02" });
-  await press(page, "New window");
+  await button(page, "New window").first().click();
   await dialog.getByLabel("Server").selectOption("west-1");
   await dialog.getByLabel("Begins").selectOption("At a set time");
   await dialog.getByLabel("Repeats").selectOption("Every week");
