@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_engine::dialling::PATIENCE;
+use roost_engine::dialling::{DIAL_DEADLINE, PATIENCE};
 use roost_link::{
     AGENT_BEAT, AgentFrame, Arrival, ListEntry, Purpose, Report, SERVER_SILENCE, ServerFrame,
 };
@@ -273,7 +273,13 @@ impl Attached<'_> {
             match self
                 .agent
                 .dialler
-                .dial(&server.endpoint, server.name.as_ref(), purpose, report.clone())
+                .dial(
+                    &server.endpoint,
+                    server.name.as_ref(),
+                    purpose,
+                    report.clone(),
+                    DIAL_DEADLINE,
+                )
                 .await
             {
                 Ok(link) => {

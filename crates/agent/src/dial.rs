@@ -130,6 +130,7 @@ impl Dialler {
         server: Option<&ServerName>,
         purpose: impl FnOnce() -> Purpose,
         report: Report,
+        deadline: Duration,
     ) -> Result<Link, Failure> {
         let hello = || Hello {
             protocol: PROTOCOL,
@@ -146,17 +147,22 @@ impl Dialler {
             report,
         };
         let mut link =
-            open(endpoint, &self.trust, || AgentFrame::Hello(Box::new(hello())), DIAL_DEADLINE)
-                .await?;
+            open(endpoint, &self.trust, || AgentFrame::Hello(Box::new(hello())), deadline).await?;
         // A server counts the link only from this answer to its welcome.
         let _a_closed_link_shows_when_read = link.socket.send(&AgentFrame::Beat).await;
         Ok(link)
     }
 
     pub async fn test(&self, server: &Listed) -> Result<(), Failure> {
-        self.dial(&server.endpoint, server.name.as_ref(), || Purpose::Test, Report::default())
-            .await
-            .map(drop)
+        self.dial(
+            &server.endpoint,
+            server.name.as_ref(),
+            || Purpose::Test,
+            Report::default(),
+            DIAL_DEADLINE,
+        )
+        .await
+        .map(drop)
     }
 
     /// Enrols once more in a cloud that has forgotten this agent, as one restored from a backup may have.

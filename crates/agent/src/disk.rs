@@ -129,15 +129,24 @@ impl DataDir {
 
     /// Saves each new standing off the agent's own path, so that a slow disk never delays a failover.
     /// Returns once the agent has dropped the sender and the last is saved.
-    pub async fn keep_saved(&self, mut standing: watch::Receiver<Standing>) {
+    ///
+    /// Unless it `is_alone` on the disk, a mere move waits for that: a swarm's thousands move together.
+    pub async fn keep_saved(&self, mut standing: watch::Receiver<Standing>, is_alone: bool) {
         let mut on_disk = self.endpoints();
-        let mut last: Option<Standing> = None;
-        while standing.changed().await.is_ok() {
+        let (mut last, mut current, mut is_running) = (None::<Standing>, None, true);
+        while is_running {
+            is_running = standing.changed().await.is_ok();
             let mut now = standing.borrow_and_update().clone();
-            now.current = now.current.or_else(|| last.as_ref()?.current.clone());
-            if last.replace(now.clone()).as_ref() == Some(&now) {
+            current = now.current.take().or(current);
+            now.current.clone_from(&current);
+            let is_due = last.as_ref().map_or(is_running, |last| match is_alone || !is_running {
+                true => *last != now,
+                false => (&last.list, &last.pinned) != (&now.list, &now.pinned),
+            });
+            if !is_due {
                 continue;
             }
+            let now = last.insert(now);
             let saved = async {
                 if !now.list.iter().map(|listed| &listed.endpoint).eq(&on_disk) {
                     self.save_list(&now.list).await?;

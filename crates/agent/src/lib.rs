@@ -100,7 +100,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     };
     // In a task of its own, a server's beat wakes nothing else.
     let linked = AbortOnDropHandle::new(tokio::spawn(agent.live().in_current_span()));
-    let living = async { tokio::join!(linked, dir.keep_saved(saved)).0 };
+    let living = async { tokio::join!(linked, dir.keep_saved(saved, is_alone)).0 };
     let working = async {
         let stopping = async {
             stop.cancelled().await;

@@ -1,6 +1,6 @@
 //! An agent without a link: it walks its list, and polls when that is exhausted.
 
-use roost_engine::dialling::{back_off, walk};
+use roost_engine::dialling::{DIAL_DEADLINE, RUSH_DEADLINE, back_off, walk};
 use roost_link::{Arrival, ListEntry, Purpose, Refusal, Refused, Report};
 use roost_model::{Endpoint, MoveCause, millis};
 use tokio::time::{Instant, sleep};
@@ -37,9 +37,10 @@ impl Agent {
                     Report { pinned: pinned.as_ref() == Some(&endpoint), ..Report::default() };
                 let arrival =
                     || Arrival { cause: loss.cause, gap_ms: millis(loss.since.elapsed()) };
+                let deadline = if endpoint.is_secure() { RUSH_DEADLINE } else { DIAL_DEADLINE };
                 match self
                     .dialler
-                    .dial(&endpoint, None, || Purpose::Attach(arrival()), report)
+                    .dial(&endpoint, None, || Purpose::Attach(arrival()), report, deadline)
                     .await
                 {
                     Ok(link) => return Ok(link),

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 /// From the first packet to the server's answer.
 pub const DIAL_DEADLINE: Duration = Duration::from_secs(2);
+/// The same over TLS, for an agent with no link: it may be one of thousands that queue for a handshake.
+pub const RUSH_DEADLINE: Duration = Duration::from_secs(4);
 /// After this long on a server without a database, an agent looks for a healthy one.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 

@@ -1,5 +1,7 @@
 //! How Rust values are kept in columns, which are all either BIGINT or TEXT.
 
+use std::sync::Arc;
+
 use roost_model::{
     AgentName, Change, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind,
     Evidence, FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, PeerName, RuleName,
@@ -120,7 +122,7 @@ text_column! {
 text_column!(display, |word: &str| Ok::<_, Error>(word.parse().unwrap_or(EventKind::Other)) => EventKind);
 
 json_column!(
-    Labels,
+    Arc<Labels>,
     HostFacts,
     Evidence,
     Vec<ServerName>,

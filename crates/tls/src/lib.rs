@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use roost_model::Time;
 pub use tokio_rustls::rustls;
+use tokio_rustls::rustls::CipherSuite;
 use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
 use tokio_rustls::rustls::pki_types::CertificateDer;
 
@@ -31,7 +32,12 @@ pub enum Error {
 }
 
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(aws_lc_rs::default_provider())
+    let mut provider = aws_lc_rs::default_provider();
+    // Processors have instructions for SHA-256, and none for the SHA-384 of the default suite.
+    provider
+        .cipher_suites
+        .sort_by_key(|offered| offered.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    Arc::new(provider)
 }
 
 /// What to tell someone for whom [`met_plain_http`].

@@ -151,9 +151,7 @@ impl<'a> Draft<'a> {
 
     pub fn put_agent(&mut self, mut row: AgentRow) {
         row.rev = self.stamp();
-        let row = Arc::new(row);
-        self.written.agents.insert(row.name.clone(), Arc::clone(&row));
-        self.view.put_agent(row);
+        self.written.agents.insert(row.name.clone(), self.view.put_agent(row));
     }
 
     pub fn revoke_agent(&mut self, agent: &AgentRow) {

@@ -64,7 +64,7 @@ impl View {
         rows.rebalances.into_iter().for_each(|row| view.put_rebalance(row));
         rows.drills.into_iter().for_each(|row| view.put_drill(row));
         rows.revoked_agents.into_iter().for_each(|row| view.put_revoked_agent(row));
-        rows.agents.into_iter().for_each(|row| view.put_agent(row));
+        rows.agents.into_iter().for_each(|row| _ = view.put_agent(Arc::unwrap_or_clone(row)));
         rows.credentials.into_iter().for_each(|row| view.put_credential(row));
         view.put_authored(rows.authored);
         rows.writers
@@ -102,8 +102,24 @@ impl View {
         self.drill = Some(row).filter(|row| row.ended_at.is_none());
     }
 
-    pub(super) fn put_agent(&mut self, row: Arc<AgentRow>) {
-        self.agents.insert(row.name.clone(), row);
+    /// What a row has in common with others is kept once, so that a pass over the fleet finds it in the
+    /// processor's cache: the names of servers, and labels, which tend to be those of the agent before.
+    pub(super) fn put_agent(&mut self, mut row: AgentRow) -> Arc<AgentRow> {
+        let linked =
+            row.link.iter_mut().flat_map(|link| link.reached.iter_mut().chain([&mut link.server]));
+        for name in row.failover_list.iter_mut().chain(linked) {
+            if let Some(server) = self.servers.get(name) {
+                *name = server.name.clone();
+            }
+        }
+        if let Some((_, before)) = self.agents.get_prev(&row.name)
+            && before.labels == row.labels
+        {
+            row.labels = Arc::clone(&before.labels);
+        }
+        let row = Arc::new(row);
+        self.agents.insert(row.name.clone(), Arc::clone(&row));
+        row
     }
 
     pub(super) fn put_revoked_agent(&mut self, row: RevokedAgentRow) {

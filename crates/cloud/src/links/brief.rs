@@ -12,6 +12,8 @@ use crate::ledger::View;
 #[derive(Debug)]
 pub(super) struct Briefing {
     list: Vec<ListEntry>,
+    /// The first of that list, at hand for the look that every link gets ten times a second.
+    primary: Option<ServerName>,
     checks: Option<Vec<Assigned>>,
     /// The revision of all checks, and the agent's group, by which they were picked.
     picked_by: Option<(i64, Option<Uuid>)>,
@@ -22,11 +24,11 @@ pub(super) struct Briefing {
 impl Briefing {
     /// After a welcome that carried `list`.
     pub fn new(list: Vec<ListEntry>) -> Self {
-        Self { list, checks: None, picked_by: None, commanded: 0 }
+        Self { primary: primary_of(&list), list, checks: None, picked_by: None, commanded: 0 }
     }
 
     pub fn primary(&self) -> Option<&ServerName> {
-        self.list.first().map(|entry| &entry.name)
+        self.primary.as_ref()
     }
 
     /// The frames that bring the agent up to date.
@@ -41,7 +43,7 @@ impl Briefing {
         let list = view.list_for(agent);
         if list != self.list {
             frames.push(ServerFrame::List { list: list.clone() });
-            self.list = list;
+            (self.primary, self.list) = (primary_of(&list), list);
         }
 
         let basis = (view.checks_rev, agent.group_id);
@@ -71,4 +73,8 @@ impl Briefing {
         }
         frames
     }
+}
+
+fn primary_of(list: &[ListEntry]) -> Option<ServerName> {
+    list.first().map(|entry| entry.name.clone())
 }

@@ -136,7 +136,7 @@ fn admit(draft: &mut Draft, Applicant { enrol, token, .. }: &Applicant) -> Resul
     draft.put_agent(AgentRow {
         name: name.clone(),
         secret_hash,
-        labels: enrol.labels.clone(),
+        labels: enrol.labels.clone().into(),
         group_id: group.and(token.group_id),
         failover_list: Vec::new(),
         version: one_line(&enrol.version, 40),

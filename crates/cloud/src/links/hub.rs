@@ -35,7 +35,9 @@ pub struct Hub {
 /// One agent's link. It outlasts the socket until its end is on record.
 #[derive(Debug)]
 pub(super) struct Attachment {
-    pub facts: Facts,
+    facts: Facts,
+    /// The facts were found to be on record, and neither they nor the record have changed since.
+    pub is_recorded: bool,
     /// Dropping it closes the link.
     pub outbox: Option<mpsc::Sender<ServerFrame>>,
     /// What the agent has been told, and whether that has been checked against the view.
@@ -96,15 +98,36 @@ impl Facts {
 }
 
 impl Attachment {
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub fn facts_mut(&mut self) -> &mut Facts {
+        self.is_recorded = false;
+        &mut self.facts
+    }
+
+    /// Forgets its order to move, and says whether it had one.
+    pub fn call_off(&mut self) -> bool {
+        self.facts.ordered_at.is_some() && self.facts_mut().ordered_at.take().is_some()
+    }
+
     /// Its agent's row, unless that is gone. `view` is the one that came with the attachment.
     pub fn row(&self, view: &View) -> Option<&Arc<AgentRow>> {
         let Facts { agent, secret_hash, .. } = &self.facts;
         self.row.get_or_init(|| view.enrolled(agent, *secret_hash).cloned()).as_ref()
     }
 
+    /// Sends what the agent has yet to be told.
+    pub fn brief(&mut self, view: &View, agent: &AgentRow, now: Time) {
+        for frame in self.briefing.update(view, agent, &self.facts, now) {
+            self.send(frame);
+        }
+    }
+
     /// The view has changed in a way that may concern it.
     pub fn outdate(&mut self) {
-        (self.row, self.is_briefed) = (OnceCell::new(), false);
+        (self.row, self.is_briefed, self.is_recorded) = (OnceCell::new(), false, false);
     }
 
     pub fn send(&mut self, frame: ServerFrame) {
@@ -118,7 +141,7 @@ impl Attachment {
 
     pub fn close(&mut self, end: End) {
         self.outbox = None;
-        self.facts.end.get_or_insert(end);
+        self.facts_mut().end.get_or_insert(end);
     }
 }
 
@@ -181,10 +204,12 @@ impl Session {
             return None;
         }
         let (sender, outbox) = mpsc::channel(OUTBOX);
+        let briefing = Briefing::new(list);
         let attachment = Attachment {
             outbox: Some(sender),
-            first_primary: list.first().map(|entry| entry.name.clone()),
+            first_primary: briefing.primary().cloned(),
             is_briefed: false,
+            is_recorded: false,
             row: OnceCell::new(),
             taken_up: false,
             heard_at: Instant::now(),
@@ -193,7 +218,7 @@ impl Session {
             told_healthy: true,
             proved_at: Instant::now(),
             moved_at: None,
-            briefing: Briefing::new(list),
+            briefing,
             facts,
             hold,
         };
@@ -228,7 +253,8 @@ impl Session {
                 }
             }
             AgentFrame::Report(report) => {
-                let take = |Attachment { facts, .. }: &mut Attachment| {
+                let take = |attachment: &mut Attachment| {
+                    let facts = attachment.facts_mut();
                     let (old, new) =
                         (std::mem::replace(&mut facts.report, tidy_report(report)), &facts.report);
                     old.pinned != new.pinned || old.unreachable != new.unreachable

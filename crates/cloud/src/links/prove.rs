@@ -41,7 +41,7 @@ impl Cloud {
             .filter(|attachment| {
                 let waited = attachment.proved_at.elapsed();
                 let has_tried_all =
-                    || servers.iter().all(|s| has_tried(&attachment.facts.report, s));
+                    || servers.iter().all(|s| has_tried(&attachment.facts().report, s));
                 waited >= interval || waited >= FIRST_WAIT && !has_tried_all()
             })
             .collect();

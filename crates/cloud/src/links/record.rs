@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use roost_model::{Mode, MoveCause, ServerName};
 use roost_store::{AgentRow, Duty, Life, Link, LinkEnd, MoveRow, ServerRow};
 
-use super::hub::{End, Facts};
+use super::hub::{Attachment, End, Facts};
 use crate::Cloud;
 use crate::ledger::Draft;
 use crate::trouble::Trouble;
@@ -58,11 +58,15 @@ impl Cloud {
         }
         let mut unrecorded = Vec::new();
         attachments.retain(|_, attachment| {
-            let facts = &attachment.facts;
-            let is_news = attachment.taken_up
-                && attachment
+            let differs = |attachment: &Attachment, with_proofs| {
+                attachment
                     .row(&view)
-                    .is_some_and(|row| needs_recording(row, facts, with_proofs));
+                    .is_some_and(|row| needs_recording(row, attachment.facts(), with_proofs))
+            };
+            attachment.is_recorded = attachment.is_recorded || !differs(attachment, true);
+            let is_news =
+                attachment.taken_up && !attachment.is_recorded && differs(attachment, with_proofs);
+            let facts = attachment.facts();
             if is_news && unrecorded.len() < BATCH {
                 unrecorded.push(facts.clone());
             }
@@ -127,7 +131,7 @@ impl Draft<'_> {
         };
         self.put_agent(AgentRow {
             link: Some(link),
-            labels: facts.labels,
+            labels: facts.labels.into(),
             facts: facts.host,
             version: facts.version,
             ..row

@@ -99,10 +99,10 @@ impl Cloud {
         let time = self.ledger.now();
         let mut is_news = false;
         attachments.retain(|_, attachment| {
-            let was_open = attachment.facts.end.is_none();
+            let was_open = attachment.facts().end.is_none();
             let keep = refresh(attachment, &view, time);
             keep_alive(attachment, healthy, now);
-            is_news |= was_open && attachment.facts.end.is_some();
+            is_news |= was_open && attachment.facts().end.is_some();
             keep
         });
 
@@ -112,18 +112,18 @@ impl Cloud {
         {
             // Most agents are home, and need no look at their rows.
             let is_home = attachment.briefing.primary() == Some(self.name());
-            if leaving.is_none() && (is_home || attachment.facts.report.pinned) {
+            if leaving.is_none() && (is_home || attachment.facts().report.pinned) {
                 attachment.hold = None;
-                is_news |= attachment.facts.ordered_at.take().is_some();
+                is_news |= attachment.call_off();
                 continue;
             }
-            let Some(agent) = view.agents.get(&attachment.facts.agent) else { continue };
-            let targets = survey.targets(agent);
+            let Some(agent) = attachment.row(&view).cloned() else { continue };
+            let targets = survey.targets(&agent);
             attachment.hold.take_if(|hold| hold.targets != targets);
             if targets.is_empty() {
-                is_news |= attachment.facts.ordered_at.take().is_some();
+                is_news |= attachment.call_off();
             } else if healthy && attachment.hold.as_ref().is_none_or(|hold| hold.until <= now) {
-                match survey.pace(agent) {
+                match survey.pace(&agent) {
                     Pace { paused: true, .. } => is_paused = true,
                     Pace { per_minute: None, .. } => usual.push((attachment, agent, targets)),
                     pace => {
@@ -153,7 +153,7 @@ impl Cloud {
             let failures = attachment.hold.as_ref().map_or(0, |hold| hold.failures);
             attachment.hold =
                 Some(Hold { targets, until: now + order_retry(failures), failures: failures + 1 });
-            attachment.facts.ordered_at.get_or_insert(time);
+            attachment.facts_mut().ordered_at.get_or_insert(time);
             is_news = true;
         }
         if is_news {
@@ -202,16 +202,14 @@ fn refresh(attachment: &mut Attachment, view: &View, now: Time) -> bool {
     }
     // An agent that is only missing, as after a database failover, keeps its link; a revoked one does not.
     let Some(agent) = &attachment.row(view).cloned() else {
-        return !view.revoked_agents.contains_key(&attachment.facts.secret_hash);
+        return !view.revoked_agents.contains_key(&attachment.facts().secret_hash);
     };
-    let facts = &mut attachment.facts;
-    if facts.is_superseded(agent) {
+    if attachment.facts().is_superseded(agent) {
         return false;
     }
+    let facts = attachment.facts_mut();
     facts.reclaims.take_if(|_| !agent.past_boots.contains(&facts.boot));
-    for frame in attachment.briefing.update(view, agent, facts, now) {
-        attachment.send(frame);
-    }
+    attachment.brief(view, agent, now);
     true
 }
 

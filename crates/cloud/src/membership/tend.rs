@@ -156,7 +156,7 @@ fn deserters(view: &View, own: &ServerRow, now: Time) -> Option<usize> {
         .fled_from(own, settled - Duration::from_secs(5))
         .filter(|link| link.server != own.name)
         .collect();
-    let is_most = fled.len() > view.open_links(own) && fled.iter().any(|link| link.since < settled);
+    let is_most = fled.iter().any(|link| link.since < settled) && fled.len() > view.open_links(own);
     (is_most && own.life == Life::Up && own.duty == Duty::Normal).then_some(fled.len())
 }
 

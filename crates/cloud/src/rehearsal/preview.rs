@@ -56,7 +56,7 @@ impl View {
                 .hash(&mut digest);
         }
         for agent in self.agents.values() {
-            (&agent.name, agent.group_id, &*agent.labels, &agent.failover_list).hash(&mut digest);
+            (&agent.name, agent.group_id, &**agent.labels, &agent.failover_list).hash(&mut digest);
         }
         let kinds = [CheckFields::KIND, RuleFields::KIND];
         let rows = self.authored.values().map(|object| &object.row);

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use roost_model::search::{AgentField, On, Search, Term};
 use roost_model::{
-    Agent, AgentName, AgentQuery, AgentSort, AgentState, GroupName, LabelCount, Page, Paging,
-    Placement, Problem, ServerName, Time, Unreachable,
+    Agent, AgentName, AgentQuery, AgentSort, AgentState, GroupName, LabelCount, Labels, Page,
+    Paging, Placement, Problem, ServerName, Time, Unreachable,
 };
 use roost_store::{AgentRow, Link};
 
@@ -96,7 +96,7 @@ impl<'a> Seen<'a> {
         let row = self.row;
         Agent {
             name: row.name.clone(),
-            labels: row.labels.clone(),
+            labels: Labels::clone(&row.labels),
             group: self.group().cloned(),
             server: self.server().cloned(),
             failover_list: row.failover_list.clone(),

@@ -1,5 +1,6 @@
 //! Agents, their links and their moves.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{AgentName, HostFacts, Labels, MoveCause, ServerName, Time, Unreachable};
@@ -14,7 +15,7 @@ record! {
     pub struct AgentRow in "agents" by "name" {
         pub name: AgentName,
         pub secret_hash: SecretHash,
-        pub labels: Labels,
+        pub labels: Arc<Labels>,
         pub group_id: Option<Uuid>,
         pub failover_list: Vec<ServerName>,
         pub version: String,
