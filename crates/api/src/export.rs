@@ -191,10 +191,11 @@ fn flatten(value: &Value) -> String {
         }
         Value::Object(fields) => {
             let given = fields.iter().filter(|(_, value)| !value.is_null());
-            given
-                .map(|(key, value)| format!("{key}={}", flatten(value)))
-                .collect::<Vec<_>>()
-                .join(", ")
+            let field = |(key, value): (_, &Value)| match value {
+                Value::Object(_) | Value::Array(_) => format!("{key}=({})", flatten(value)),
+                _ => format!("{key}={}", flatten(value)),
+            };
+            given.map(field).collect::<Vec<_>>().join(", ")
         }
     }
 }
@@ -202,6 +203,12 @@ fn flatten(value: &Value) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_is_nested_in_a_cell_is_bracketed() {
+        let list = serde_json::json!([{"at": {"host": "a", "port": 1}, "to": ["b", "c"]}, {"at": null, "to": "d"}]);
+        assert_eq!(cell(&list), "at=(host=a, port=1), to=(b c) | to=d");
+    }
 
     #[test]
     fn formulas_become_text_and_numbers_stay_numbers() {
