@@ -10,7 +10,7 @@ use roost_model::{
 };
 use tokio::task::block_in_place;
 
-use super::sheet::{self, Row};
+use super::sheet::{self, Row, Sheet};
 use crate::Cloud;
 use crate::ledger::View;
 
@@ -27,12 +27,15 @@ impl Cloud {
         options: &ChangeOptions,
     ) -> Result<Proposed<Outcome>, Problem> {
         Action::ChangeGroups.allow(caller.role)?;
-        let rows = block_in_place(|| sheet::read(file))?;
+        let Sheet { rows, choices } = block_in_place(|| sheet::read(file))?;
         if rows.is_empty() {
             return Err(Problem::invalid("The file has no rows below its header."));
         }
         self.propose(caller, options, |draft| {
-            let assignments = resolve(&draft.view, &rows)?;
+            let assignments = resolve(&draft.view, &rows).map_err(|problem| Problem {
+                detail: format!("{choices}{}", problem.detail),
+                ..problem
+            })?;
             let named = assignments.iter().filter_map(|assignment| assignment.group.as_ref());
             let new: Vec<_> = named.filter(|name| draft.view.group(name).is_err()).collect();
             if new.len() > MOST_NEW_GROUPS {
@@ -46,7 +49,8 @@ impl Cloud {
             }
             let outcome = draft.regroup(&assignments)?;
             let created = (!new.is_empty()).then(|| format!("Created {}. ", list(new)));
-            Ok(Outcome { summary: created.unwrap_or_default() + &outcome.summary, ..outcome })
+            let summary = format!("{choices}{}{}", created.unwrap_or_default(), outcome.summary);
+            Ok(Outcome { summary, ..outcome })
         })
         .await
     }

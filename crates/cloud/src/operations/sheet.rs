@@ -18,7 +18,13 @@ pub(super) struct Row {
     pub group: String,
 }
 
-pub(super) fn read(file: &[u8]) -> Result<Vec<Row>, Problem> {
+pub(super) struct Sheet {
+    pub rows: Vec<Row>,
+    /// Which columns were read, where another might have been meant: sentences, each with a space after it.
+    pub choices: String,
+}
+
+pub(super) fn read(file: &[u8]) -> Result<Sheet, Problem> {
     // The reader counts only line feeds, and lines are how a fault is found.
     let text = encoding_rs::UTF_8.decode(file).0.replace("\r\n", "\n").replace('\r', "\n");
     let headers = DELIMITERS.into_iter().filter_map(|delimiter| {
@@ -52,7 +58,16 @@ pub(super) fn read(file: &[u8]) -> Result<Vec<Row>, Problem> {
         last = line;
     }
     check_closed(&text, last)?;
-    Ok(rows)
+    let choice = |(names, taken): (&[&str], usize)| {
+        let other =
+            names.iter().flat_map(|name| columns(&header, &[name])).find(|at| *at != taken)?;
+        let [taken, other] = [taken, other].map(|at| tidy(&header[at]));
+        Some(format!("Took each {} from the column {taken:?}, not {other:?}. ", names[0]))
+    };
+    Ok(Sheet {
+        rows,
+        choices: [(AGENT, agent), (GROUP, group)].into_iter().filter_map(choice).collect(),
+    })
 }
 
 /// Each record, with the line that it begins on.
@@ -97,7 +112,7 @@ mod tests {
     use super::*;
 
     fn said(file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
-        let rows = read(file.as_ref()).map_err(|problem| problem.detail)?;
+        let rows = read(file.as_ref()).map_err(|problem| problem.detail)?.rows;
         Ok(rows.iter().map(|row| format!("{}:{}>{}", row.line, row.agent, row.group)).collect())
     }
 
@@ -113,6 +128,16 @@ mod tests {
         }
         let wide = "\u{feff}agent\tgroup\r\nweb\teast".encode_utf16().flat_map(u16::to_le_bytes);
         assert_eq!(said(wide.collect::<Vec<_>>()).unwrap(), ["2:web>east"]);
+    }
+
+    #[test]
+    fn a_choice_between_columns_is_told() {
+        let choices = |file: &str| read(file.as_bytes()).unwrap().choices;
+        assert_eq!(
+            choices("Host,Name,Group\n"),
+            "Took each agent from the column \"Name\", not \"Host\". "
+        );
+        assert_eq!(choices("Host,Rack,Group\n"), "");
     }
 
     #[test]
