@@ -11,6 +11,7 @@ test_on! { [postgres]: a_successor_neither_repeats_nor_forgets_what_was_sent }
 test_on! { [sqlite]:
     apart_both_notify_and_healed_exactly_one_does,
     what_a_site_queued_and_never_sent_is_sent_by_the_next,
+    an_ok_from_before_an_outage_ends_no_incident,
     an_incident_and_its_rule_outlast_a_rename,
     a_site_that_the_first_does_not_hear_notifies_for_itself,
     a_peer_that_stays_down_is_an_alert,
@@ -147,6 +148,22 @@ async fn what_a_site_queued_and_never_sent_is_sent_by_the_next(cloud: Cloud) {
         scene.receiver.calls().into_iter().map(|call| call.body),
     );
     assert_eq!(bodies.len(), 1, "a repeat has the same id, so that a receiver can drop it");
+}
+
+async fn an_ok_from_before_an_outage_ends_no_incident(cloud: Cloud) {
+    let mut scene = Scene::set(cloud).await;
+    let is_ok = |check: &Value| check["status"] == "ok";
+    eventually("london stores ok", || scene.london.server.api.get("checks/shop"), is_ok).await;
+    scene.london.server.process.kill();
+    scene.target.answer_with(503);
+    scene.told(&[Firing]).await;
+
+    // While its first probe waits, that ok is all that london knows.
+    scene.target.hang();
+    scene.london.server.restart().await;
+    sees_notifier(&scene.tokyo, "london").await;
+    knows_it_is_sent(&scene.london).await;
+    scene.told(&[Firing]).await;
 }
 
 async fn an_incident_and_its_rule_outlast_a_rename(cloud: Cloud) {
