@@ -158,6 +158,7 @@ impl Attached<'_> {
             ServerFrame::List { list } => self.take_list(list),
             ServerFrame::Checks { checks } => drop(self.agent.checks.send(Request::Assign(checks))),
             ServerFrame::Receipt(receipt) => self.courier.acknowledged(receipt),
+            ServerFrame::Unstored { number } => self.courier.unstored(number),
             ServerFrame::Command { id, instruction, life_ms } => {
                 let life = Duration::from_millis(life_ms);
                 self.replies.extend(self.agent.commands.take(id, instruction, life));

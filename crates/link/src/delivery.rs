@@ -10,8 +10,11 @@ use serde::{Deserialize, Serialize};
 pub const DELIVERY_BYTES: usize = 8 * 1024;
 /// The most streams that one delivery tells of.
 pub const DELIVERY_STREAMS: usize = 32;
-/// A delivery that has not been acknowledged after this long is made again.
+/// A delivery that a server could not store is made again this long after it was sent.
 pub const DELIVERY_RETRY: Duration = Duration::from_secs(2);
+/// One that has no answer at all is made again after this long. It is most likely waiting its turn, and a
+/// fleet that kept repeating itself would leave a busy server no time to store anything.
+pub const DELIVERY_PATIENCE: Duration = Duration::from_secs(30);
 
 /// A check that an agent is to run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

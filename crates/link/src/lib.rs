@@ -78,6 +78,10 @@ pub enum ServerFrame {
         checks: Vec<Assigned>,
     },
     Receipt(Receipt),
+    /// The commit of this delivery failed, and the server no longer holds it.
+    Unstored {
+        number: u64,
+    },
     /// Do this once. It may come again, over another link, for `life_ms` more.
     Command {
         id: Uuid,

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use roost_link::{DELIVERY_BYTES, DELIVERY_RETRY, DELIVERY_STREAMS, Delivery, Receipt, Stream};
+use roost_link::{
+    DELIVERY_BYTES, DELIVERY_PATIENCE, DELIVERY_RETRY, DELIVERY_STREAMS, Delivery, Receipt, Stream,
+};
 use roost_model::{CheckName, CheckResult};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
@@ -24,6 +26,7 @@ pub struct Courier {
 
 #[derive(Debug)]
 struct InFlight {
+    sent_at: Instant,
     retry_at: Instant,
     /// The first and so far unanswered number of these tries.
     since: u64,
@@ -76,8 +79,9 @@ impl Courier {
         }
         let results = self.backlog(&streams, room);
         let telling = latest.iter().map(|result| (result.check.clone(), result.seq)).collect();
+        let sent_at = Instant::now();
         self.in_flight =
-            Some(InFlight { retry_at: Instant::now() + DELIVERY_RETRY, since, telling });
+            Some(InFlight { sent_at, retry_at: sent_at + DELIVERY_PATIENCE, since, telling });
         self.number += 1;
         Some(Delivery { number: self.number, streams, latest, failures, results })
     }
@@ -95,6 +99,15 @@ impl Courier {
         let mark =
             |stream: &Stream| self.marks.get(&stream.id).copied().unwrap_or(stream.first - 1);
         self.spool.note_stored(unfinished.map_or(state.contents.last(), mark));
+    }
+
+    /// The server has let this delivery go. That matters only if no later one is on its way.
+    pub fn unstored(&mut self, number: u64) {
+        if let Some(last) = &mut self.in_flight
+            && number == self.number
+        {
+            last.retry_at = last.sent_at + DELIVERY_RETRY;
+        }
     }
 
     fn is_open(&self, stream: &Stream) -> bool {

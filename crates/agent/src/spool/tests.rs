@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use roost_engine::delivery::{Holding, accept};
-use roost_link::Receipt;
+use roost_link::{DELIVERY_RETRY, Receipt};
 
 use super::*;
 
@@ -58,6 +58,24 @@ impl Sink {
 
 fn file_size(dir: &Path) -> u64 {
     std::fs::metadata(dir.join(vault::FILE)).unwrap().len()
+}
+
+#[tokio::test]
+async fn a_delivery_is_soon_made_again_only_if_the_server_let_it_go() {
+    let dir = tempfile::tempdir().unwrap();
+    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+    fill(&spool, 3).await;
+    let mut courier = Courier::new(spool);
+
+    let first = courier.next().unwrap();
+    tokio::time::sleep(DELIVERY_RETRY).await;
+    assert_eq!(courier.next(), None, "it may be waiting its turn");
+    courier.unstored(first.number - 1);
+    assert_eq!(courier.next(), None, "word of another try says nothing of this one");
+
+    courier.unstored(first.number);
+    let second = courier.next().unwrap();
+    assert_eq!((second.number, second.latest), (first.number + 1, first.latest));
 }
 
 #[tokio::test]

@@ -139,12 +139,16 @@ impl Cloud {
             let is_small = |parcel: &Parcel| parcel.delivery.results.len() <= 2;
             let is_trickle =
                 replies.is_empty() && parcels.len() > 4 && parcels.iter().all(is_small);
-            // Agents make their deliveries again by themselves, but a reply is sent once on a link.
-            let pause = match trouble.note(self.store(parcels, &replies).await) {
+            let pause = match trouble.note(self.store(&parcels, &replies).await) {
                 Some(()) if more => Duration::from_millis(2),
                 Some(()) if is_trickle => TRICKLE,
                 Some(()) => GATHER,
                 None => {
+                    // Agents make their deliveries again, but a reply is sent once on a link.
+                    for Parcel { agent, link, delivery } in &parcels {
+                        let unstored = ServerFrame::Unstored { number: delivery.number };
+                        self.hub.send(agent, *link, unstored);
+                    }
                     self.inbox.queue_replies(replies);
                     Duration::from_millis(250)
                 }
@@ -153,7 +157,7 @@ impl Cloud {
         }
     }
 
-    async fn store(&self, parcels: Vec<Parcel>, replies: &[ReplyRow]) -> roost_store::Result<()> {
+    async fn store(&self, parcels: &[Parcel], replies: &[ReplyRow]) -> roost_store::Result<()> {
         let now = self.ledger.now();
         let blank = |agent: &AgentName, stream: &Stream| StreamRow {
             agent: agent.clone(),
