@@ -12,7 +12,7 @@ test("the topology counts a crowd, and the board shows part of it and moves all"
   for (const name of ["one", "two"]) await expect(card(name)).toContainText("1,050 home", { timeout: 120_000 });
 
   await press(card("two"), "Maintenance");
-  await expect(page.getByRole("dialog")).toContainText("This is a large change: it moves 1050 agents.");
+  await expect(page.getByRole("dialog")).toContainText("This is a large change: it moves 1,050 agents.");
   await submit(page, "Start maintenance");
   await expect(card("one")).toContainText("1,050 away", { timeout: 60_000 });
 
@@ -22,7 +22,7 @@ test("the topology counts a crowd, and the board shows part of it and moves all"
   await press(page, "Create");
   await expect(page.getByRole("listbox", { name: "Agents in No group" }).getByRole("option")).toHaveCount(100);
   await press(page, "Select all 2,100");
-  await expect(page.getByRole("group", { name: "Selection" })).toContainText("2100 agents selected");
+  await expect(page.getByRole("group", { name: "Selection" })).toContainText("2,100 agents selected");
   await press(page, "Move to", "all");
-  await expect(region(page, "all")).toContainText("2100 agents");
+  await expect(region(page, "all")).toContainText("2,100 agents");
 });

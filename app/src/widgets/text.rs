@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use leptos::prelude::*;
+pub use roost_model::words::number;
 
 use super::Icon;
 use crate::url::Linked;
@@ -40,14 +41,6 @@ pub fn from_to(before: AnyView, after: AnyView) -> AnyView {
     .into_any()
 }
 
-/// "12,345".
-pub fn number(n: usize) -> String {
-    match n {
-        ..1_000 => n.to_string(),
-        _ => format!("{},{:03}", number(n / 1_000), n % 1_000),
-    }
-}
-
 /// "Lease expired", from `lease_expired`.
 pub fn sentence_case(word: &str) -> String {
     let mut words = word.replace('_', " ");
@@ -73,11 +66,6 @@ pub fn choice(place: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn numbers_are_grouped_in_thousands() {
-        assert_eq!([7, 1_000, 1_020_003].map(number), ["7", "1,000", "1,020,003"]);
-    }
 
     #[test]
     fn places_are_ordinals() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::words::{count, span};
+use roost_model::words::{count, number, span};
 use roost_model::{DeliveryLedger, Drill, DrillAgent, DrillResults, DrillState, Landings};
 
 /// Fills in all that follows from where each agent landed, and how soon.
@@ -45,8 +45,8 @@ pub fn verdict(drill: &Drill, results: DrillResults) -> (DrillState, String) {
         (0, _) => format!("{server} had no agents to move."),
         (agents, worst) => {
             let within = worst.map(|ms| format!(", within {}", span(Duration::from_millis(ms))));
-            let agents = count(agents, "agent");
-            format!("{as_predicted} of {agents} landed as predicted{}.", within.unwrap_or_default())
+            let (landed, agents) = (number(*as_predicted), count(agents, "agent"));
+            format!("{landed} of {agents} landed as predicted{}.", within.unwrap_or_default())
         }
     });
     if returned < agent_count {
@@ -54,13 +54,15 @@ pub fn verdict(drill: &Drill, results: DrillResults) -> (DrillState, String) {
     }
     let DrillResults { produced, stored, spooled, lost } = results;
     let all = count(produced as usize, "result");
+    let is_whole = stored == produced;
+    let [stored, spooled, lost] = [stored, spooled, lost].map(|n| number(n as usize));
     sentences.push(match produced {
         0 => "No result was produced meanwhile.".to_owned(),
-        _ if stored == produced => format!("{stored} of {all} stored, and none lost."),
+        _ if is_whole => format!("{stored} of {all} stored, and none lost."),
         _ => format!("{stored} of {all} stored, {spooled} still spooled, and {lost} lost."),
     });
 
-    let is_flawless = as_predicted == agent_count && returned == agent_count && stored == produced;
+    let is_flawless = as_predicted == agent_count && returned == agent_count && is_whole;
     let state = match drill.interruption {
         Some(_) => DrillState::Interrupted,
         None if is_flawless => DrillState::Passed,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roost_model::words::{count, count_is, list, offset, span};
+use roost_model::words::{count, count_is, list, number, offset, span};
 use roost_model::{
     AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, Pace, Peer,
     PeerLink, Progress, Rebalance, Relapse, Resilience, RunsOn, SKEW_WARNING, Server, Severity,
@@ -209,6 +209,7 @@ impl Findings {
     fn on_migration(&mut self, what: &str, page: &str, pace: Pace, progress: &Progress) {
         let Progress { moved, total, stragglers, .. } = progress;
         if stragglers.is_empty() {
+            let (moved, total) = (number(*moved), number(*total));
             self.add(Severity::Note, page, format!("{what} is {pace}: {moved} of {total} moved."));
         } else {
             self.add(Severity::Warning, page, format!("{what} waits for {}.", list(stragglers)));

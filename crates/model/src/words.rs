@@ -3,9 +3,17 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-/// "1 agent", "2 agents".
+/// "12,345".
+pub fn number(n: usize) -> String {
+    match n {
+        ..1_000 => n.to_string(),
+        _ => format!("{},{:03}", number(n / 1_000), n % 1_000),
+    }
+}
+
+/// "1 agent", "2,000 agents".
 pub fn count(n: usize, noun: &str) -> String {
-    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+    format!("{} {noun}{}", number(n), if n == 1 { "" } else { "s" })
 }
 
 /// A count with its verb: "1 agent is", "2 agents are".
@@ -19,7 +27,7 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     if items.len() > 5 {
         let more = items.len() - 4;
         items.truncate(4);
-        items.push(format!("{more} more"));
+        items.push(format!("{} more", number(more)));
     }
     match items.split_last() {
         Some((last, [])) => last.clone(),
@@ -68,6 +76,12 @@ pub fn one_line(text: &str, longest: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn numbers_are_grouped_in_thousands() {
+        assert_eq!([7, 1_000, 1_020_003].map(number), ["7", "1,000", "1,020,003"]);
+        assert_eq!(count(10_000, "agent"), "10,000 agents");
+    }
 
     #[test]
     fn lists_read_as_english() {

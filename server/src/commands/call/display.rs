@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use roost_federation::News;
-use roost_model::words::{count, span};
+use roost_model::words::{count, number, span};
 use roost_model::{CarriedReply, Missing, NetworkOutcome, Reply, Roundup};
 
 use crate::process::print;
@@ -80,7 +80,7 @@ fn verdict(outcome: &NetworkOutcome) -> String {
         1 => ", after 1 retry".to_owned(),
         _ => format!(", after {retries} retries"),
     };
-    let counted = format!("{answered} of {asked} answered in {took}{retried}.");
+    let counted = format!("{} of {asked} answered in {took}{retried}.", number(*answered));
     let verdict = match failure {
         Some(why) if outcome.asked == 0 => why.clone(),
         Some(why) => format!("{counted} {why}"),

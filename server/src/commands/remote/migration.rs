@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use roost_client::{Client, Method};
-use roost_model::words::list;
+use roost_model::words::{list, number};
 use roost_model::{
     DrainRequest, Event, EventKind, Outcome, Pace, PacePatch, Page, Progress, Rebalance, Server,
     ServerName,
@@ -92,6 +92,7 @@ impl Steering {
 /// It reads on from "is".
 pub fn account(pace: Pace, Progress { total, moved, moving, stragglers, .. }: &Progress) -> String {
     let late = (!stragglers.is_empty()).then(|| format!("; it waits for {}", list(stragglers)));
+    let [moved, total, moving] = [*moved, *total, *moving].map(number);
     format!("{pace}: {moved} of {total} moved, {moving} moving{}", late.unwrap_or_default())
 }
 
