@@ -1,6 +1,6 @@
 // Seeing a change before it is made, and pacing the moves that it brings.
 
-import type { Page } from "@playwright/test";
+import type { Page, Route } from "@playwright/test";
 import { agentsOn, button, carry, drag, fill, member, names, open, press, region, row, submit, toasts } from "../support/console.ts";
 import { expect, refusal, test } from "../support/fixtures.ts";
 
@@ -105,4 +105,19 @@ test("a drain has a rate, and is paused, cancelled and hurried", async ({ page, 
   await expect(drain).toContainText(/1 moved.*It is paused/);
   await press(drain, "Resume");
   await expect(region(page, "east-1 is in maintenance")).toBeVisible();
+});
+
+test("a change that is confirmed at once does not overtake its preview", async ({ page, demo }) => {
+  await page.request.post(`${demo}/api/v1/groups`, { data: { name: "north" } });
+  await open(page, `${demo}/groups`);
+  const held = new Promise<Route>((hold) => void page.route(/dry_run/, hold, { times: 1 }));
+  await press(page, "Actions for north", "Delete…");
+  const preview = await held;
+
+  const overtaking = page.waitForRequest(/groups\/north/, { timeout: 2000 }).then((it) => it.url(), () => null);
+  await press(page.getByRole("dialog"), "Delete group");
+  expect(await overtaking).toBeNull();
+  await preview.continue();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  await expect(region(page, "north")).toBeHidden();
 });

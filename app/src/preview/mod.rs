@@ -3,8 +3,10 @@
 mod effect;
 mod glance;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::lock::Mutex;
 use gloo_timers::future::sleep;
 use leptos::prelude::*;
 use leptos::task::spawn_local_scoped_with_cancellation;
@@ -28,6 +30,8 @@ pub struct Previewed {
     proposal: Memo<Option<Proposal>>,
     answer: RwSignal<Option<(Proposal, Answer)>>,
     again: Trigger,
+    /// Locked for each request. A preview that came after its change could find its subject gone.
+    is_made: StoredValue<Arc<Mutex<bool>>>,
 }
 
 impl Previewed {
@@ -37,17 +41,20 @@ impl Previewed {
 
     pub fn following(proposal: impl Fn() -> Option<Proposal> + Send + Sync + 'static) -> Self {
         let (proposal, answer) = (Memo::new(move |_| proposal()), RwSignal::new(None));
-        let again = Trigger::new();
+        let (again, is_made) = (Trigger::new(), StoredValue::new(Arc::new(Mutex::new(false))));
         Effect::new(move || {
             again.track();
             let Some(proposal) = proposal.get() else { return answer.set(None) };
             spawn_local_scoped_with_cancellation(async move {
                 sleep(SETTLE).await;
-                let preview = proposal.preview().await;
-                answer.set(Some((proposal, preview)));
+                let is_made = is_made.get_value().lock_owned().await;
+                if !*is_made {
+                    let preview = proposal.preview().await;
+                    answer.set(Some((proposal, preview)));
+                }
             });
         });
-        Self { proposal, answer, again }
+        Self { proposal, answer, again, is_made }
     }
 
     fn answer(self) -> Option<Answer> {
@@ -62,7 +69,9 @@ impl Previewed {
     /// Makes `change`, which is what was previewed but for what moves nobody, such as a reason.
     pub async fn make<T: DeserializeOwned>(self, change: &Proposal) -> Result<T, Problem> {
         let seen = self.seen();
-        if let Some(proposal) = self.proposal.get_untracked().filter(|_| seen.is_none()) {
+        let unseen = self.proposal.get_untracked().filter(|_| seen.is_none());
+        let mut is_made = self.is_made.get_value().lock_owned().await;
+        if let Some(proposal) = unseen {
             let preview = proposal.preview().await?;
             if !preview.cautions.is_empty() {
                 self.answer.try_set(Some((proposal, Ok(preview))));
@@ -72,6 +81,7 @@ impl Previewed {
             }
         }
         let made = change.make(seen.as_ref()).await;
+        *is_made = made.is_ok();
         if made.as_ref().is_err_and(Problem::is_stale) {
             self.answer.try_set(None);
             self.again.notify();
