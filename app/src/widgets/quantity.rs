@@ -1,6 +1,6 @@
 //! Measured numbers, with no more digits than a reader can use.
 
-use super::number;
+pub use roost_model::words::tally;
 
 /// "0.25", "12.5", "1,250": about three figures, and every one before the point.
 pub fn decimal(value: f64) -> String {
@@ -17,14 +17,6 @@ pub fn decimal(value: f64) -> String {
         _ => format!("{size:.places$}").trim_end_matches('0').trim_end_matches('.').to_owned(),
     };
     if value < 0.0 && digits != "0" { format!("−{digits}") } else { digits }
-}
-
-/// A [`number`] that may outgrow the browser's 32 bits.
-pub fn tally(n: u64) -> String {
-    match u32::try_from(n) {
-        Ok(n) => number(n as usize),
-        Err(_) => format!("{},{:03}", tally(n / 1_000), n % 1_000),
-    }
 }
 
 /// "512 B", "1.5 MiB".

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::words::{count, number, span};
+use roost_model::words::{self, count, number, span};
 use roost_model::{DeliveryLedger, Drill, DrillAgent, DrillResults, DrillState, Landings};
 
 /// Fills in all that follows from where each agent landed, and how soon.
@@ -55,7 +55,7 @@ pub fn verdict(drill: &Drill, results: DrillResults) -> (DrillState, String) {
     let DrillResults { produced, stored, spooled, lost } = results;
     let all = count(produced as usize, "result");
     let is_whole = stored == produced;
-    let [stored, spooled, lost] = [stored, spooled, lost].map(|n| number(n as usize));
+    let [stored, spooled, lost] = [stored, spooled, lost].map(words::tally);
     sentences.push(match produced {
         0 => "No result was produced meanwhile.".to_owned(),
         _ if is_whole => format!("{stored} of {all} stored, and none lost."),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roost_model::words::{count, count_is, list, number, offset, span};
+use roost_model::words::{count, count_is, list, offset, span};
 use roost_model::{
     AgentCounts, AgentName, Check, CheckStatus, Connections, Finding, Group, Mode, Pace, Peer,
     PeerLink, Progress, Rebalance, Relapse, Resilience, RunsOn, SKEW_WARNING, Server, Severity,
@@ -207,10 +207,9 @@ impl Findings {
     }
 
     fn on_migration(&mut self, what: &str, page: &str, pace: Pace, progress: &Progress) {
-        let Progress { moved, total, stragglers, .. } = progress;
+        let stragglers = &progress.stragglers;
         if stragglers.is_empty() {
-            let (moved, total) = (number(*moved), number(*total));
-            self.add(Severity::Note, page, format!("{what} is {pace}: {moved} of {total} moved."));
+            self.add(Severity::Note, page, format!("{what} is {pace}: {progress}."));
         } else {
             self.add(Severity::Warning, page, format!("{what} waits for {}.", list(stragglers)));
         }

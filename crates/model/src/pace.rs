@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::words::number;
 use crate::{AgentName, Time};
 
 /// How fast agents are moved.
@@ -60,6 +61,12 @@ pub struct Progress {
     pub remaining: usize,
     /// The first hundred agents that should have moved by now.
     pub stragglers: Vec<AgentName>,
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} moved", number(self.moved), number(self.total))
+    }
 }
 
 /// Agents on their way to the new primaries that one change, or several, gave them.

@@ -5,9 +5,14 @@ use std::time::Duration;
 
 /// "12,345".
 pub fn number(n: usize) -> String {
+    tally(n as u64)
+}
+
+/// A [`number`] that may outgrow the browser's 32 bits.
+pub fn tally(n: u64) -> String {
     match n {
         ..1_000 => n.to_string(),
-        _ => format!("{},{:03}", number(n / 1_000), n % 1_000),
+        _ => format!("{},{:03}", tally(n / 1_000), n % 1_000),
     }
 }
 

@@ -90,10 +90,10 @@ impl Steering {
 }
 
 /// It reads on from "is".
-pub fn account(pace: Pace, Progress { total, moved, moving, stragglers, .. }: &Progress) -> String {
+pub fn account(pace: Pace, progress: &Progress) -> String {
+    let (moving, stragglers) = (number(progress.moving), &progress.stragglers);
     let late = (!stragglers.is_empty()).then(|| format!("; it waits for {}", list(stragglers)));
-    let [moved, total, moving] = [*moved, *total, *moving].map(number);
-    format!("{pace}: {moved} of {total} moved, {moving} moving{}", late.unwrap_or_default())
+    format!("{pace}: {progress}, {moving} moving{}", late.unwrap_or_default())
 }
 
 pub async fn drain(DrainArgs { name, reason, steering }: DrainArgs) -> Result<Verdict> {
