@@ -4,7 +4,7 @@ use roost_engine::merge;
 use roost_model::replica::Version;
 use roost_model::words::one_line;
 use roost_model::{Caller, Conflict, Contender, EventKind, Outcome, Problem};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Kind;
 use crate::Cloud;
@@ -14,8 +14,8 @@ use crate::ledger::{Draft, Object, View};
 struct Found {
     conflict: Conflict,
     object: Object,
-    /// The values that won and that lost, unless the whole object was deleted.
-    values: Option<(Value, Value)>,
+    /// The values that won and that lost, of the field and any bound to it, unless the whole object was deleted.
+    values: Option<[Map<String, Value>; 2]>,
 }
 
 impl View {
@@ -55,11 +55,10 @@ impl View {
                 kept: kept.map(contender),
                 lost: contender(lost),
             };
-            Found {
-                conflict,
-                object: object.clone(),
-                values: kept.map(|kept| (kept.value.clone(), lost.value.clone())),
-            }
+            let values = field.zip(kept).map(|(field, kept)| {
+                [kept, lost].map(|it| reading.written_with(it, merge::fellows(&field, kind.bound)))
+            });
+            Found { conflict, object: object.clone(), values }
         };
         Some(if reading.deleted {
             let last_edit =
@@ -123,12 +122,12 @@ impl Draft<'_> {
     fn settle(&mut self, Found { conflict, object, values }: Found, restore: bool) -> String {
         let (id, kind) = (object.row.id, &object.row.kind);
         let what = format!("the {} {}", conflict.kind, conflict.name);
-        let summary = match conflict.field.zip(values) {
-            Some((field, (kept, lost))) => {
-                let value = if restore { lost } else { kept };
-                self.rewrite(id, kind, |replica, by| merge::decide(replica, &field, value, by));
-                let deed = if restore { "Restored" } else { "Dismissed" };
-                format!("{deed} the {field} that {} gave {what}.", conflict.lost.site)
+        let summary = match values {
+            Some([kept, lost]) => {
+                let (deed, values) = if restore { ("Restored", lost) } else { ("Dismissed", kept) };
+                let fields = Vec::from_iter(values.keys().map(String::as_str)).join(" and ");
+                self.rewrite(id, kind, |replica, by| merge::decide(replica, values, by));
+                format!("{deed} the {fields} that {} gave {what}.", conflict.lost.site)
             }
             None if restore => {
                 self.rewrite(id, kind, |replica, by| {

@@ -159,6 +159,7 @@ pub struct Standing {
 pub struct Kind {
     name: &'static str,
     pub secrets: &'static [&'static str],
+    pub bound: &'static [&'static str],
     pub examine: fn(&Value) -> serde_json::Result<Standing>,
     pub may_edit: fn(Uuid, &Value, &View, &Caller) -> bool,
 }
@@ -168,6 +169,7 @@ impl Kind {
         Self {
             name: T::KIND,
             secrets: T::SECRETS,
+            bound: T::BOUND,
             examine: |values| {
                 let object = T::deserialize(values)?;
                 Ok(Standing {

@@ -8,6 +8,7 @@ mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::slice;
 
 use roost_model::replica::{Author, Head, Replica, Version};
 use serde_json::{Map, Value};
@@ -44,6 +45,15 @@ impl Reading {
                 .filter(move |at| is_new(*at))
                 .map(|at| (name.as_str(), &all[0], &all[at]))
         })
+    }
+
+    /// The values that these fields got from the write that made `version`.
+    pub fn written_with(&self, version: &Version, fields: &[&str]) -> Map<String, Value> {
+        let fellow = |name: &&str| {
+            let fellow = self.fields.get(*name)?.iter().find(|it| is_same_write(it, version))?;
+            Some(((*name).to_owned(), fellow.value.clone()))
+        };
+        fields.iter().filter_map(fellow).collect()
     }
 }
 
@@ -94,6 +104,10 @@ fn knows(head: &Head, version: &Version) -> bool {
     head.seen.get(&version.writer).is_some_and(|counter| *counter >= version.counter)
 }
 
+fn is_same_write(one: &Version, other: &Version) -> bool {
+    (one.writer, one.counter) == (other.writer, other.counter)
+}
+
 /// Gives the object these values. Only those that differ are stamped, and fields that are not named stay,
 /// so a site that knows fewer fields than its peer loses none.
 pub fn write(replica: &Replica, values: Map<String, Value>, by: Author) -> Replica {
@@ -110,31 +124,42 @@ pub fn write_bound(
 ) -> Replica {
     let present = read(replica);
     let held = present.values();
-    let is_rebound = bound.iter().any(|name| values.get(*name) != held.get(*name));
     let (mut head, stamp) = successor(replica, by);
     let mut changed = present.deleted;
     if !present.deleted {
-        head.fields = present.fields;
+        head.fields = present.fields.clone();
     }
-    for (name, value) in values {
-        let is_forced = is_rebound && bound.contains(&name.as_str());
-        let versions = head.fields.entry(name).or_default();
-        let replaced = versions.first().map(|winner| winner.value.clone());
-        if replaced.as_ref() != Some(&value) || is_forced {
-            versions.retain(|kept| kept.value != value && Some(&kept.value) != replaced.as_ref());
+    for (name, value) in &values {
+        let name = name.as_str();
+        let together = fellows(&name, bound);
+        if present.deleted || together.iter().any(|it| values.get(*it) != held.get(*it)) {
+            // A loser that is what is now written, or what that replaces, conflicts with nothing.
+            let still_differs = |version: &Version| {
+                let lost = present.written_with(version, together);
+                [&values, &held]
+                    .iter()
+                    .all(|all| lost.iter().any(|(it, was)| all.get(it) != Some(was)))
+            };
+            let versions = head.fields.entry(name.to_owned()).or_default();
+            versions.retain(still_differs);
             versions.truncate(LOSERS_KEPT);
-            versions.insert(0, stamp(value));
+            versions.insert(0, stamp(value.clone()));
             changed = true;
         }
     }
     if changed { Replica(vec![head]) } else { replica.clone() }
 }
 
-/// Ends a conflict: the field has this value, and has had no other.
-pub fn decide(replica: &Replica, field: &str, value: Value, by: Author) -> Replica {
+/// The fields that win or lose with `field`, which is among them.
+pub fn fellows<'a>(field: &'a &str, bound: &'a [&str]) -> &'a [&'a str] {
+    if bound.contains(field) { bound } else { slice::from_ref(field) }
+}
+
+/// Ends a conflict: these fields have these values, and have had no other.
+pub fn decide(replica: &Replica, values: Map<String, Value>, by: Author) -> Replica {
     let (mut head, stamp) = successor(replica, by);
     head.fields = read(replica).fields;
-    head.fields.insert(field.to_owned(), vec![stamp(value)]);
+    head.fields.extend(values.into_iter().map(|(field, value)| (field, vec![stamp(value)])));
     Replica(vec![head])
 }
 

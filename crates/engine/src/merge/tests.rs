@@ -15,6 +15,10 @@ fn set(replica: &Replica, values: Value, by: u128) -> Replica {
     write(replica, serde_json::from_value(values).unwrap(), site(by))
 }
 
+fn one(field: &str, value: Value) -> Map<String, Value> {
+    Map::from_iter([(field.to_owned(), value)])
+}
+
 fn user() -> Replica {
     set(&Replica::default(), json!({"name": "ops", "role": "viewer", "disabled": false}), 1)
 }
@@ -43,7 +47,7 @@ fn an_overwritten_value_is_kept_through_later_edits_until_someone_decides() {
     let later = set(&both, json!({"name": "c", "role": "admin"}), 1);
     assert_eq!(lost(&later), ["a"]);
 
-    let restored = merge(&both, &decide(&later, "name", json!("a"), site(2)));
+    let restored = merge(&both, &decide(&later, one("name", json!("a")), site(2)));
     assert_eq!((&read(&restored).values()["name"], lost(&restored)), (&json!("a"), vec![]));
 }
 
@@ -96,15 +100,31 @@ fn replicas_that_no_write_could_make_are_flawed() {
     assert!(spoiled(|head| head.fields.values_mut().for_each(|all| all[0].counter = 9)));
 }
 
+const BOUND: [&str; 2] = ["kind", "target"];
+
+fn aim(replica: &Replica, kind: &str, target: &str, by: u128) -> Replica {
+    let values = serde_json::from_value(json!({"kind": kind, "target": target})).unwrap();
+    write_bound(replica, values, &BOUND, site(by))
+}
+
+fn aimed_apart() -> Replica {
+    let first = aim(&Replica::default(), "http", "http://a", 1);
+    merge(&aim(&first, "tcp", "a:80", 1), &aim(&first, "http", "http://b", 2))
+}
+
 #[test]
 fn bound_fields_win_or_lose_together() {
-    let edit = |replica: &Replica, kind: &str, target: &str, by| {
-        let values = serde_json::from_value(json!({"kind": kind, "target": target})).unwrap();
-        write_bound(replica, values, &["kind", "target"], site(by))
-    };
-    let first = edit(&Replica::default(), "http", "http://a", 1);
-    let merged = merge(&edit(&first, "tcp", "a:80", 1), &edit(&first, "http", "http://b", 2));
-    assert_eq!(json!(read(&merged).values()), json!({"kind": "http", "target": "http://b"}));
+    let values = read(&aimed_apart()).values();
+    assert_eq!(json!(values), json!({"kind": "http", "target": "http://b"}));
+}
+
+#[test]
+fn bound_losers_stay_together_through_later_edits_until_both_are_written() {
+    let later = aim(&aim(&aimed_apart(), "tcp", "c:80", 1), "http", "http://d", 1);
+    let reading = read(&later);
+    let pairs = reading.losers().map(|(_, _, lost)| json!(reading.written_with(lost, &BOUND)));
+    assert_eq!(Vec::from_iter(pairs), vec![json!({"kind": "tcp", "target": "a:80"}); 2]);
+    assert!(lost(&aim(&later, "tcp", "a:80", 2)).is_empty());
 }
 
 /// One write with two values, which only a damaged database can send.
@@ -162,7 +182,7 @@ fn live(steps: Vec<(usize, Step)>) -> [Vec<Replica>; 3] {
         let (present, by) = (pasts[at].last().unwrap(), authors[at]);
         let next = match step {
             Step::Decide { field, value } if !read(present).deleted => {
-                decide(present, FIELDS[field], value_of(field, value), by)
+                decide(present, one(FIELDS[field], value_of(field, value)), by)
             }
             Step::Write { field, value } | Step::Decide { field, value } => {
                 let mut values =

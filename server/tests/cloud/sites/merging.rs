@@ -9,6 +9,7 @@ use super::*;
 test_on! { [postgres]: sites_that_edit_rename_and_delete_apart_end_identical }
 
 test_on! { [sqlite]:
+    a_kind_is_restored_with_its_target,
     users_of_one_name_keep_their_own_rights_and_disabling_wins,
     what_belongs_to_one_site_has_no_effect_at_another,
 }
@@ -121,6 +122,36 @@ async fn sites_that_edit_rename_and_delete_apart_end_identical(cloud: Cloud) {
     let so_far = arrivals().await.unwrap();
     throughout(PAST_A_SHORT_LEASE, "no change echoes", arrivals, |count| *count == so_far).await;
     tokyo.server.process.stop().await;
+}
+
+async fn a_kind_is_restored_with_its_target(cloud: Cloud) {
+    let (london, tokyo) =
+        (Site::start("london", cloud).await, Site::start("tokyo", sqlite().await).await);
+    let (link, target) = (Link::between(&london, &tokyo).await, Target::start().await);
+    let (url, socket) = (target.port.url(), target.port.address().to_string());
+    let monitor = |kind, target: &str| json!({"kind": kind, "target": target, "interval_ms": 5_000, "runs_on": "cloud"});
+    london.call("PUT checks/shop", monitor("http", &url)).await;
+    until_identical(&london, &tokyo).await;
+
+    link.cut();
+    london.call("PUT checks/shop", monitor("tcp", &socket)).await;
+    for path in ["first", "second"] {
+        tokyo.call("PUT checks/shop", monitor("http", &format!("{url}/{path}"))).await;
+    }
+    link.mend();
+    until_identical(&london, &tokyo).await;
+
+    let conflicts = tokyo.server.api.conflicts().await.unwrap();
+    let of_kind = conflicts.iter().find(|it| it.field.as_deref() == Some("kind")).unwrap();
+    let outcome = tokyo.call(&format!("POST conflicts/{}/restore", of_kind.id), json!({})).await;
+    assert_eq!(
+        outcome["summary"],
+        "Restored the kind and target that london gave the monitor shop."
+    );
+    until_identical(&london, &tokyo).await;
+    let shop = london.call("GET checks/shop", json!({})).await;
+    assert_eq!([&shop["kind"], &shop["target"]], ["tcp", socket.as_str()]);
+    assert_eq!(london.server.api.conflicts().await.unwrap(), []);
 }
 
 /// The cookie, or else the status of the refusal.
