@@ -103,7 +103,7 @@ fn peer_dialog(present: Option<Peer>) -> AnyView {
                 name="token"
                 kind="password"
                 required=is_new
-                placeholder=if is_new { "" } else { "unchanged" }
+                placeholder=if is_new { "" } else { "unchanged, unless a URL is new" }
                 hint="Made at that site: roost token create --role peer --name NAME"
             />
         </FormDialog>

@@ -43,7 +43,7 @@ pub struct PeerSpec {
     /// Further ways to the same site. If `url` is a server's endpoint, the others are found without this.
     #[serde(default)]
     pub other_urls: Vec<String>,
-    /// A token of that site, with the `peer` or the `admin` role. Left out, the stored one is kept.
+    /// A token of that site, with the `peer` or the `admin` role. Left out, the stored one is kept, unless a URL is new.
     pub token: Option<Secret>,
 }
 

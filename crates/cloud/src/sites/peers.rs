@@ -131,14 +131,16 @@ fn checked(
         return Err(Problem::of_field("other_urls", format!("takes at most {MOST_OTHER_URLS}")));
     }
     let url = root("url", &url)?;
-    let other_urls =
+    let other_urls: Vec<_> =
         other_urls.iter().map(|url| root("other_urls", url)).collect::<Result<_, _>>()?;
     let token = token
         .map(|token| Secret::from(token.expose().trim()))
         .filter(|token| !token.expose().is_empty());
-    let token = token
-        .or(before.map(|way| way.token.clone()))
-        .ok_or_else(|| Problem::of_field("token", "is required"))?;
+    let token = match (token, before) {
+        (Some(token), _) => token,
+        (None, Some(before)) => stored_token(before, other_urls.iter().chain([&url]))?,
+        (None, None) => return Err(Problem::of_field("token", "is required")),
+    };
     if token.expose().len() > 300 || !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Problem::of_field(
             "token",
@@ -146,4 +148,17 @@ fn checked(
         ));
     }
     Ok(PeerWay { url, other_urls, token })
+}
+
+/// It goes only where it has gone before, or a mistyped URL would hand it to a stranger.
+fn stored_token<'a>(
+    way: &PeerWay,
+    mut urls: impl Iterator<Item = &'a String>,
+) -> Result<Secret, Problem> {
+    match urls.find(|url| **url != way.url && !way.other_urls.contains(url)) {
+        Some(new) => {
+            Err(Problem::of_field("token", format!("must be given again, as {new} is new")))
+        }
+        None => Ok(way.token.clone()),
+    }
 }

@@ -13,6 +13,7 @@ test_on! { [sqlite]:
     a_site_restored_from_a_backup_loses_nothing_and_revives_nothing,
     a_malformed_change_is_set_aside_and_the_feed_goes_on,
     only_a_peer_or_an_admin_reads_it_and_a_peer_reads_nothing_else,
+    a_stored_token_does_not_follow_an_edit_to_a_new_url,
 }
 
 async fn a_late_site_catches_up_through_a_third_and_any_of_its_servers(cloud: Cloud) {
@@ -150,4 +151,23 @@ async fn only_a_peer_or_an_admin_reads_it_and_a_peer_reads_nothing_else(cloud: C
     }
     site.delete("peers/self").await;
     site.lists("peers", &["typo"]).await;
+}
+
+async fn a_stored_token_does_not_follow_an_edit_to_a_new_url(cloud: Cloud) {
+    let (london, tokyo) =
+        (Site::start("london", cloud).await, Site::start("tokyo", sqlite().await).await);
+    let unused = [Port::reserve(), Port::reserve()];
+    let (known, [spare, new]) = (tokyo.server.port.url(), unused.each_ref().map(Port::url));
+    let token = tokyo.cloud.token("peer").await;
+    london
+        .call("PUT peers/tokyo", json!({"url": spare, "other_urls": [known], "token": token}))
+        .await;
+
+    for edit in [json!({"url": new}), json!({"url": known, "other_urls": [new]})] {
+        let answer = call(&london.server.api, "PUT peers/tokyo", edit).await;
+        assert_refused(answer, 400, &format!("must be given again, as {new} is new"));
+    }
+    london.call("PUT peers/tokyo", json!({"url": known})).await;
+    tokyo.save_search("later", "").await;
+    london.lists("searches", &["later"]).await;
 }
