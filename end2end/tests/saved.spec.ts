@@ -43,10 +43,13 @@ test("searches, views and layouts are kept in the URL, saved and applied", async
   await expect(heads).toHaveText(arranged);
   await expect(heads.last()).toHaveAttribute("aria-sort", "ascending");
 
-  await press(page, "Saved searches", "Delete first-db");
+  await press(page, "Saved searches", "Rename first-db");
+  await submit(page, "Rename", { "New name": "main-db" });
+  await press(page, "Saved searches", "Delete main-db");
   await submit(page, "Delete");
   await press(page, "Saved searches");
   await expect(link(page, "first-db shared")).toBeHidden();
+  await expect(link(page, "main-db shared")).toBeHidden();
 
   const boxes = page.getByRole("heading", { name: /^(east|west)$/ });
   await navigate(page, "Topology");

@@ -7,6 +7,7 @@ use roost_model::{Page, Problem, Saved, SavedSpec, Shelf};
 
 use super::dialogs::{Draft, delete_dialog, save_dialog};
 use super::shelf::{contents, href, noun, title, worth_saving};
+use crate::actions::rename::rename_dialog;
 use crate::api::{self, State};
 use crate::console::Console;
 use crate::url::PageState;
@@ -85,12 +86,12 @@ fn row(shelf: Shelf, saved: Signal<Saved>, present: Signal<SavedSpec>) -> AnyVie
     let dialogs = Console::current().dialogs;
     let state = PageState::current();
     let name = saved.read_untracked().name.to_string();
-    let delete = format!("Delete {name}");
+    let [rename, delete] = ["Rename", "Delete"].map(|deed| format!("{deed} {name}"));
     let held = move || contents(shelf, &saved.read().spec);
-    let deletable = move || match saved.get() {
+    let editable = move || match saved.get() {
         Saved { editable: true, .. } => Ok(()),
         Saved { name, owner, .. } => Err(Problem::conflict(format!(
-            "{name} is {owner}'s. Its owner or an operator can delete it, unless they have a \
+            "{name} is {owner}'s. Its owner or an operator can change it, unless they have a \
              private one of that name."
         ))),
     };
@@ -107,8 +108,16 @@ fn row(shelf: Shelf, saved: Signal<Saved>, present: Signal<SavedSpec>) -> AnyVie
             </a>
             <Button
                 look=Look::Quiet
+                icon=Icon::Pencil
+                possible=editable
+                on_press=move || dialogs.open(rename_dialog, (noun(shelf), saved.get().name.to_string()))
+            >
+                <span class="unseen">{rename}</span>
+            </Button>
+            <Button
+                look=Look::Quiet
                 icon=Icon::Cross
-                possible=deletable
+                possible=editable
                 on_press=move || dialogs.open(delete_dialog, (shelf, saved.get()))
             >
                 <span class="unseen">{delete}</span>
