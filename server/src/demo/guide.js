@@ -25,7 +25,7 @@ const root = shadow("guide.css");
 const guide = add(root, "section", { ariaLabel: "Try it" });
 const header = add(guide, "header");
 add(header, "h2", { textContent: "Try it" });
-add(header, "p", { textContent: "Every server and agent here is a real process." });
+add(header, "p", { textContent: "These servers and agents really run, on this machine." });
 add(header, "button", {
   type: "button",
   textContent: "Dismiss",
