@@ -1,10 +1,10 @@
 //! Numbers the servers, so that planning indexes arrays and never compares names.
 
-use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
 use roost_model::layout::ServerSlot;
 use roost_model::{GroupName, ServerName};
+use rustc_hash::FxHashMap;
 
 /// A server's rank by name, which the order of the input cannot affect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +32,8 @@ impl<T> IndexMut<ServerId> for PerServer<T> {
 pub struct Servers<'a> {
     slots: PerServer<&'a ServerSlot>,
     weights: PerServer<usize>,
-    by_name: HashMap<&'a ServerName, ServerId>,
+    /// Asked for every entry of every list, so the hash is a quick one.
+    by_name: FxHashMap<&'a ServerName, ServerId>,
 }
 
 impl<'a> Servers<'a> {
