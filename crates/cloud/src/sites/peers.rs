@@ -155,7 +155,7 @@ fn stored_token<'a>(
     way: &PeerWay,
     mut urls: impl Iterator<Item = &'a String>,
 ) -> Result<Secret, Problem> {
-    match urls.find(|url| **url != way.url && !way.other_urls.contains(url)) {
+    match urls.find(|url| !way.lists(url)) {
         Some(new) => {
             Err(Problem::of_field("token", format!("must be given again, as {new} is new")))
         }

@@ -206,9 +206,7 @@ fn urls(peer: &PeerRow, way: &PeerWay) -> Vec<String> {
     let url_of = |server: &Endpoint| server.url_with(way.url.starts_with("https:"));
     let named: Vec<_> = peer.servers.iter().map(url_of).collect();
     if named.contains(&way.url) {
-        urls.extend(
-            named.into_iter().filter(|url| *url != way.url && !way.other_urls.contains(url)),
-        );
+        urls.extend(named.into_iter().filter(|url| !way.lists(url)));
     }
     urls
 }

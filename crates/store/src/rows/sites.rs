@@ -31,6 +31,13 @@ pub struct PeerWay {
     pub token: Secret,
 }
 
+impl PeerWay {
+    /// Whether an admin gave this URL, as the first or as another.
+    pub fn lists(&self, url: &str) -> bool {
+        self.url == url || self.other_urls.iter().any(|other| other == url)
+    }
+}
+
 json_column!(PeerWay, Vec<Endpoint>, Vec<SetAside>);
 
 /// A server as an authored object refers to it. Another site may have one of the same name.
