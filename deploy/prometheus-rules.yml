@@ -42,3 +42,13 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations: { summary: "No changes arrive from the peer {{ $labels.peer }}." }
+      - alert: RoostStorageFailing
+        expr: max by (server) (roost_storage_failing) == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "The server {{ $labels.server }} cannot store results." }
+      - alert: RoostDeliveryFailing
+        expr: max by (destination) (roost_delivery_failing) == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "Notifications to {{ $labels.destination }} are not delivered." }

@@ -11,7 +11,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::{Live, Pulse, ServerName, Status, Time};
 
-use crate::api::{self, Refresh};
+use crate::api::{self, Ages, Refresh};
 use crate::browser;
 
 /// A server sends its status every second, so this much silence is a dead link.
@@ -51,6 +51,7 @@ pub struct Feed {
     /// The browser's uptime when `status` arrived.
     heard_at: StoredValue<Duration>,
     pub refresh: Refresh,
+    pub ages: Ages,
 }
 
 impl Feed {
@@ -63,6 +64,7 @@ impl Feed {
             pulses: RwSignal::default(),
             heard_at: StoredValue::default(),
             refresh: Refresh::default(),
+            ages: Ages::default(),
         };
         provide_context(feed.refresh);
         browser::every(TICK, move || feed.tick());
@@ -75,7 +77,7 @@ impl Feed {
     pub fn stale_since(self) -> Option<Time> {
         let status = self.status.read();
         let cut_off = matches!(self.link.get(), Link::Reconnecting | Link::Lost);
-        status.database_lost_at.or(cut_off.then_some(status.now))
+        status.database_lost_at.or(cut_off.then_some(status.now)).or(self.ages.oldest_undated())
     }
 
     /// The heartbeats of `server` that this page has seen arrive, oldest first.

@@ -1,10 +1,13 @@
 //! Adding and removing agents.
 
+use std::collections::HashSet;
+
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use roost_model::action::Action;
 use roost_model::{
     AgentName, AgentRemoval, Group, IssuedToken, NewToken, Outcome, Page, Problem, Role, Server,
-    words,
+    Severity, words,
 };
 
 use super::use_retreat;
@@ -12,8 +15,11 @@ use crate::api::{self, Proposal};
 use crate::console::Console;
 use crate::preview::{Previewed, Room};
 use crate::regroup::Selection;
+use crate::tables::agents::names_of_all;
+use crate::url::PageState;
 use crate::widgets::{
-    Button, Choice, Command, Dialog, Empty, Fields, Form, FormDialog, Icon, Loaded, Look, moment,
+    Button, Choice, Command, Dialog, Empty, Fields, Form, FormDialog, Icon, Loaded, Look, Notice,
+    moment,
 };
 
 const TOKEN_NAME: &str = "enrolment";
@@ -120,11 +126,8 @@ pub fn remove_dialog((agents, selection): (Vec<AgentName>, Option<Selection>)) -
         [only] => format!("Remove {only}?"),
         many => format!("Remove {}?", words::count(many.len(), "agent")),
     };
-    let effect = format!(
-        "This revokes {}. A removed agent is disconnected and cannot connect again; its name is \
-         free for a new one.",
-        words::list(&agents),
-    );
+    let names = listed(&agents);
+    let outside = selection.map(|_| outside_the_search(agents.clone()));
     let removal = Proposal::post("agent-removals", &AgentRemoval { agents });
     let previewed = Previewed::of(removal.clone());
     let on_submit = async move |_| {
@@ -137,8 +140,47 @@ pub fn remove_dialog((agents, selection): (Vec<AgentName>, Option<Selection>)) -
     };
     view! {
         <FormDialog title submit="Remove" look=Look::Danger on_submit>
-            <p>{effect}</p>
+            <p>
+                "A removed agent is disconnected and cannot connect again; its name is free for a \
+                 new one. This revokes:"
+            </p>
+            {names}
+            {outside}
             {previewed.view(Room::Dialog)}
         </FormDialog>
     }
+}
+
+fn listed(agents: &[AgentName]) -> AnyView {
+    let names = Vec::from_iter(agents.iter().map(AgentName::as_str)).join(", ");
+    view! {
+        <p class="name all-names" tabindex="0">
+            {names}
+        </p>
+    }
+    .into_any()
+}
+
+/// A selection outlasts a change of the search, so some of it may be out of sight.
+fn outside_the_search(mut agents: Vec<AgentName>) -> AnyView {
+    let search = PageState::current().text("q");
+    let outside = RwSignal::new(Vec::new());
+    if !search.trim().is_empty() {
+        spawn_local(async move {
+            let Ok(found) = names_of_all(&search).await.map(HashSet::<_>::from_iter) else {
+                return;
+            };
+            agents.retain(|agent| !found.contains(agent));
+            outside.try_set(agents);
+        });
+    }
+    let notice = |agents: Vec<AgentName>| {
+        view! {
+            <Notice tone=Severity::Warning>
+                <p>{format!("{} outside the present search:", words::count_is(agents.len(), "selected agent"))}</p>
+                {listed(&agents)}
+            </Notice>
+        }
+    };
+    (move || Some(outside.get()).filter(|agents| !agents.is_empty()).map(notice)).into_any()
 }

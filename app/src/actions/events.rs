@@ -37,8 +37,8 @@ fn purge_dialog((): ()) -> impl IntoView {
     view! {
         <FormDialog title="Purge partition events?" submit="Purge" look=Look::Danger on_submit>
             <p>
-                "Purged events are gone for good. No failover list changes, and the purge itself \
-                 is recorded."
+                "This goes by age alone, and takes events that the search does not show as well. \
+                 They are gone for good. No failover list changes, and the purge itself is recorded."
             </p>
             <Choice
                 label="Which events"

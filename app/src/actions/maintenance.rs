@@ -43,13 +43,13 @@ pub fn ModeButton(server: Signal<Server>) -> impl IntoView {
         spawn_local(async move {
             let made = match intent {
                 Intent::Maintenance => preview::attempt(&proposal, seen).await,
-                // The way back is never held up.
+                // The way back needs no preview.
                 Intent::Normal => proposal.make(None).await.map(Some),
             };
             match made {
                 Ok(Some(server)) => console.report(new_mode(&server)),
                 Ok(None) => console.dialogs.open(maintenance_dialog, (server, None)),
-                Err(refusal) if refusal.can_be_forced() => {
+                Err(refusal) if refusal.can_be_forced() && intent == Intent::Maintenance => {
                     console.dialogs.open(maintenance_dialog, (server, Some(refusal)));
                 }
                 Err(refusal) => console.report(refusal),
@@ -119,12 +119,12 @@ pub fn maintenance_dialog((server, objection): (Server, Option<Problem>)) -> imp
     let title = format!("Maintenance of {}", server.name);
     let present_end = server.maintenance.as_ref().map(|it| it.expected_end);
     let reason = server.maintenance.and_then(|it| it.reason).unwrap_or_default();
-    let name = server.name;
+    let (name, present_reason) = (server.name, reason.clone());
     let on_submit = async move |fields: Fields| {
         let patch = ServerPatch {
-            // Even a blank one is sent, as that is what takes the present reason away.
-            reason: Some(fields.verbatim("reason")),
-            expected_end: expected_end(&fields, console.now())?.or(present_end),
+            // Only what was changed is sent, so that a colleague's edit survives this one.
+            reason: Some(fields.verbatim("reason")).filter(|typed| *typed != present_reason),
+            expected_end: expected_end(&fields, console.now())?,
             force,
             ..ServerPatch::default()
         };

@@ -15,9 +15,12 @@ pub mod lease;
 pub mod maintenance;
 pub mod migration;
 pub mod notifications;
+mod original;
 pub mod rename;
 mod row_menu;
+pub mod secrets;
 pub mod servers;
+pub mod settings;
 pub mod sites;
 pub mod windows;
 

@@ -9,6 +9,7 @@ use roost_model::{
 use super::fields::{headings, name_in, path_of, text};
 use super::rename::rename_dialog;
 use super::row_menu::confirm_deletion;
+use crate::actions::original::Original;
 use crate::api::{self, Query};
 use crate::console::Console;
 use crate::widgets::{Button, Fault, Field, Fields, FormDialog, Icon, Look, Menu};
@@ -61,6 +62,8 @@ pub fn PeerActions(peer: Signal<Peer>) -> impl IntoView {
 }
 
 fn peer_dialog(present: Option<Peer>) -> AnyView {
+    let passing = &["site", "link", "through", "lag_ms", "last_error", "set_aside"];
+    let original = Original::of("peers", present.as_ref(), passing);
     let is_new = present.is_none();
     let name = present.as_ref().map(|it| it.name.clone());
     let (title, submit) = headings("peer", name.as_ref());
@@ -78,6 +81,7 @@ fn peer_dialog(present: Option<Peer>) -> AnyView {
                 .collect(),
             token: fields.optional::<String>("token")?.map(Secret::from),
         };
+        original.confirm().await?;
         api::put::<Peer>(&path_of("peers", &name, is_new), &spec).await?;
         Ok(format!("Pulling from {name}. For changes to go both ways, add this site there too."))
     };

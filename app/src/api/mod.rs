@@ -1,5 +1,6 @@
 //! The console's only way to the cloud: the public API, by paths below its root.
 
+mod age;
 mod first_paint;
 mod proposal;
 mod query;
@@ -8,6 +9,7 @@ mod request;
 use roost_model::Problem;
 use serde::de::DeserializeOwned;
 
+pub use age::{Age, Ages};
 pub use first_paint::FirstPaint;
 pub use proposal::Proposal;
 pub use query::{Query, Refresh, State, polled, query, query_on};

@@ -1,5 +1,6 @@
 //! A read of the API that keeps itself current.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -10,7 +11,7 @@ use leptos::task::spawn_local_scoped_with_cancellation;
 use roost_model::Problem;
 use serde::de::DeserializeOwned;
 
-use super::{FirstPaint, decode, get};
+use super::{Age, FirstPaint, decode, get};
 use crate::browser;
 
 /// A query rests for as long as its last read took, within these bounds, so that a storm of changes
@@ -19,6 +20,8 @@ const SHORTEST_REST: Duration = Duration::from_millis(40);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_secs(2);
+/// An answer is out of date once a read has failed, or gone unanswered, for this long.
+const OUT_OF_DATE: Duration = Duration::from_secs(3);
 
 /// Context: tells the queries below it when to read again. Without it, each reads once.
 #[derive(Clone, Copy, Default)]
@@ -49,7 +52,11 @@ pub enum State<T> {
 }
 
 /// The latest answer to one `GET`.
-pub struct Query<T>(RwSignal<State<T>>, Memo<String>);
+pub struct Query<T> {
+    state: RwSignal<State<T>>,
+    path: Memo<String>,
+    age: Age,
+}
 
 impl<T> Clone for Query<T> {
     fn clone(&self) -> Self {
@@ -86,7 +93,7 @@ where
     T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static,
 {
     let path = Memo::new(move |_| path());
-    let query = Query(RwSignal::new(State::Loading), path);
+    let query = Query { state: RwSignal::new(State::Loading), path, age: Age::new() };
     if let Some(answer) = FirstPaint::answer(&path.read_untracked()) {
         query.accept(decode(answer));
     }
@@ -108,11 +115,15 @@ where
 
 impl<T: Clone + Send + Sync + 'static> Query<T> {
     pub fn state(self) -> State<T> {
-        self.0.get()
+        self.state.get()
     }
 
     pub fn path(self) -> Signal<String> {
-        self.1.into()
+        self.path.into()
+    }
+
+    pub fn age(self) -> Age {
+        self.age
     }
 
     /// Looks at the answer, if there is one.
@@ -128,29 +139,44 @@ impl<T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static> Query<T> {
     /// One read at a time, so an older answer cannot overtake a newer.
     async fn follow(self, path: String, mut woken: mpsc::Receiver<()>) {
         while woken.next().await.is_some() {
-            loop {
-                let began = browser::uptime();
-                let answer = get(&path).await;
-                let passing = answer.as_ref().is_err_and(is_passing);
-                self.accept(answer);
-                if !passing {
-                    sleep((browser::uptime() - began).clamp(SHORTEST_REST, LONGEST_REST)).await;
-                    break;
+            let mut reading = pin!(self.read(&path));
+            let took = match browser::within(OUT_OF_DATE, &mut reading).await {
+                Some(took) => took,
+                None => {
+                    if matches!(*self.state.read_untracked(), State::Ready(_)) {
+                        self.age.expire();
+                    }
+                    reading.await
                 }
-                sleep(RETRY).await;
+            };
+            self.age.renew();
+            sleep(took.clamp(SHORTEST_REST, LONGEST_REST)).await;
+        }
+    }
+
+    /// Tries until the server answers, and says how long that last read took.
+    async fn read(self, path: &str) -> Duration {
+        loop {
+            let began = browser::uptime();
+            let answer = get(path).await;
+            let passing = answer.as_ref().is_err_and(is_passing);
+            self.accept(answer);
+            if !passing {
+                return browser::uptime() - began;
             }
+            sleep(RETRY).await;
         }
     }
 
     fn accept(self, answer: Result<T, Problem>) {
-        match (self.0.get_untracked(), answer) {
+        match (self.state.get_untracked(), answer) {
             (State::Ready(data), Ok(new)) if *data.read_untracked() == new => {}
             (State::Ready(data), Ok(new)) => data.set(new),
-            (_, Ok(new)) => self.0.set(State::Ready(ArcRwSignal::new(new))),
-            // The frame says that the page is not live; the last known state beats an error.
+            (_, Ok(new)) => self.state.set(State::Ready(ArcRwSignal::new(new))),
+            // The last known state, grey and dated, beats an error.
             (State::Ready(_), Err(problem)) if is_passing(&problem) => {}
             (State::Failed(known), Err(problem)) if known == problem => {}
-            (_, Err(problem)) => self.0.set(State::Failed(problem)),
+            (_, Err(problem)) => self.state.set(State::Failed(problem)),
         }
     }
 }

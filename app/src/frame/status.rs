@@ -28,6 +28,9 @@ pub fn StatusBar() -> impl IntoView {
     };
     let liveness = Memo::new(move |_| match (feed.stale_since(), feed.link.get()) {
         (Some(since), _) => (Severity::Warning, format!("Not live, as of {}", since.time_of_day())),
+        (None, Link::Live) if feed.ages.oldest().is_some() => {
+            (Severity::Warning, "Partly out of date".to_owned())
+        }
         (None, Link::Live) => (Severity::Ok, "Live".to_owned()),
         (None, _) => (Severity::Note, "Connecting".to_owned()),
     });

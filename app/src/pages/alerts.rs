@@ -26,7 +26,7 @@ pub fn AlertsPage() -> impl IntoView {
     let is_searching = Memo::new(move |_| !state.text("q").trim().is_empty());
     let empty = move || move || if is_searching.get() { no_match() } else { no_alerts() };
 
-    let states = filters("is", ["open", "acknowledged", "silenced", "resolved"]);
+    let states = filters("is", ["open", "acknowledged", "silenced", "flapping", "resolved"]);
     let severities = [CheckStatus::Critical, CheckStatus::Warning, CheckStatus::Unknown];
     let severities = filters("severity", severities.map(CheckStatus::as_str));
     let is_kept = |kind: &&AlertKind| !matches!(kind, AlertKind::DatabaseLost | AlertKind::Test);
@@ -104,13 +104,18 @@ fn severity(alert: Alert) -> AnyView {
     }
 }
 
-fn about(AlertSubject { agent, check, server, group, peer, .. }: &AlertSubject) -> AnyView {
+fn about(
+    AlertSubject { agent, check, server, group, peer, destination, .. }: &AlertSubject,
+) -> AnyView {
     let links = [
         check.as_ref().map(link),
         agent.as_ref().map(link),
         server.as_ref().map(link),
         group.as_ref().map(link),
         peer.as_ref().map(link),
+        destination
+            .clone()
+            .map(|it| view! { <a class="name" href="/notifications">{it}</a> }.into_any()),
     ];
     match links.into_iter().flatten().collect::<Vec<_>>() {
         links if links.is_empty() => muted("the cloud"),
@@ -121,6 +126,7 @@ fn about(AlertSubject { agent, check, server, group, peer, .. }: &AlertSubject) 
 fn state(alert: Alert) -> impl IntoView {
     let word = match alert.resolved_at {
         Some(at) => (badge(Severity::Ok, "resolved"), " ", relative(at)).into_any(),
+        None if alert.flapping => ("open ", tag("flapping")).into_any(),
         None => "open".into_any(),
     };
     let acknowledged = alert

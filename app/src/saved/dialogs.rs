@@ -27,13 +27,16 @@ pub fn save_dialog(Draft { shelf, spec, own }: Draft) -> impl IntoView {
     let can_replace = !own.is_empty();
     let on_submit = async move |fields: Fields| {
         let name: SavedName = fields.required("name")?;
+        let old = own.iter().find(|it| it.name == name && fields.verbatim("taken") == "replace");
         let spec = SavedSpec {
-            folder: fields.optional("folder")?,
-            shared: is_token || fields.verbatim("audience") == "shared",
+            folder: fields.optional("folder")?.or_else(|| old?.spec.folder.clone()),
+            shared: match fields.verbatim("audience").as_str() {
+                "" => is_token || old.is_some_and(|old| old.spec.shared),
+                audience => audience == "shared",
+            },
             ..spec.clone()
         };
-        let replace = fields.verbatim("taken") == "replace" && own.iter().any(|it| it.name == name);
-        let guard = if replace { "" } else { "?create=true" };
+        let guard = if old.is_some() { "" } else { "?create=true" };
         api::put::<Saved>(&format!("{shelf}/{name}{guard}"), &spec).await?;
         Ok(format!("Saved the {} {name}.", noun(shelf)))
     };
@@ -48,23 +51,27 @@ pub fn save_dialog(Draft { shelf, spec, own }: Draft) -> impl IntoView {
             />
             <Field label="Folder" name="folder" placeholder="none" hint=folder_hint />
             {can_replace.then(if_taken)}
-            {audience(is_token)}
+            {audience(is_token, can_replace)}
         </FormDialog>
     }
 }
 
 fn if_taken() -> AnyView {
     let ways = [("refuse", "Keep the old one"), ("replace", "Replace the old one")];
-    choice("If the name is taken", "taken", ways)
+    choice("If the name is taken", "taken", &ways)
 }
 
-fn audience(is_token: bool) -> AnyView {
+fn audience(is_token: bool, can_replace: bool) -> AnyView {
     if is_token {
         let words = "You are signed in with a token, so what you save is shared with everyone.";
         return view! { <p>{words}</p> }.into_any();
     }
-    let who = [("private", "Private: only you"), ("shared", "Shared: everyone")];
-    choice("Who sees it", "audience", who)
+    let who = [
+        ("", "As before, or private if it is new"),
+        ("private", "Private: only you"),
+        ("shared", "Shared: everyone"),
+    ];
+    choice("Who sees it", "audience", &who[usize::from(!can_replace)..])
 }
 
 fn folder_hint(own: &[Saved]) -> String {
@@ -72,12 +79,16 @@ fn folder_hint(own: &[Saved]) -> String {
     if folders.is_empty() {
         return "A heading in the menu.".to_owned();
     }
-    format!("A heading in the menu. In use: {}.", Vec::from_iter(folders).join(", "))
+    format!(
+        "A heading in the menu; one that is replaced keeps its own. In use: {}.",
+        Vec::from_iter(folders).join(", ")
+    )
 }
 
 /// Call it among the children of the form, whose refusals a field looks up as it is made.
-fn choice(label: &'static str, name: &'static str, options: [(&str, &str); 2]) -> AnyView {
-    let options = options.map(|(value, words)| (value.to_owned(), words.to_owned())).to_vec();
+fn choice(label: &'static str, name: &'static str, options: &[(&str, &str)]) -> AnyView {
+    let options =
+        options.iter().map(|&(value, words)| (value.to_owned(), words.to_owned())).collect();
     view! { <Choice label name options /> }.into_any()
 }
 

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::search::{AgentField, On, Term};
-use roost_model::{Agent, AgentName, AgentSort, LabelKey, Labels, Page, Severity};
+use roost_model::{Agent, AgentName, AgentSort, LabelKey, Labels, Page, Problem, Severity};
 
 use crate::console::Console;
 use crate::regroup::{Member, Selection};
@@ -68,19 +68,25 @@ pub fn path(search: &str, state: PageState) -> String {
     url::with_query("agents", [("q", search), ("sort", sort), ("descending", descending)])
 }
 
-/// Selects every agent that `search` finds, however many pages they fill.
+/// The names of the agents that `search` finds, however many pages they fill.
+pub async fn names_of_all(search: &str) -> Result<Vec<AgentName>, Problem> {
+    let mut names = Vec::new();
+    loop {
+        let position = [("q", search), ("limit", "1000"), ("offset", &names.len().to_string())];
+        let page: Page<Agent> = api::get(&url::with_query("agents", position)).await?;
+        let is_last = page.items.is_empty() || names.len() + page.items.len() >= page.total;
+        names.extend(page.items.into_iter().map(|agent| agent.name));
+        if is_last {
+            return Ok(names);
+        }
+    }
+}
+
 pub fn select_all(console: Console, selection: Selection, search: String) {
     spawn_local(async move {
-        let mut offset = 0;
-        loop {
-            let position = [("q", &*search), ("limit", "1000"), ("offset", &offset.to_string())];
-            let page = match api::get::<Page<Agent>>(&url::with_query("agents", position)).await {
-                Ok(page) if page.items.is_empty() => return,
-                Ok(page) => page,
-                Err(problem) => return console.toasts.show(problem),
-            };
-            offset += page.items.len();
-            selection.set(page.items.into_iter().map(|agent| Member::Agent(agent.name)), true);
+        match names_of_all(&search).await {
+            Ok(names) => selection.set(names.into_iter().map(Member::Agent), true),
+            Err(problem) => console.toasts.show(problem),
         }
     });
 }

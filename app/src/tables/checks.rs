@@ -50,14 +50,7 @@ pub fn total(StatusCounts { ok, warning, critical, unknown }: StatusCounts) -> u
 
 pub fn count(statuses: impl IntoIterator<Item = CheckStatus>) -> StatusCounts {
     let mut counts = StatusCounts::default();
-    for status in statuses {
-        *match status {
-            CheckStatus::Ok => &mut counts.ok,
-            CheckStatus::Warning => &mut counts.warning,
-            CheckStatus::Critical => &mut counts.critical,
-            CheckStatus::Unknown => &mut counts.unknown,
-        } += 1;
-    }
+    statuses.into_iter().for_each(|status| counts.add(status));
     counts
 }
 

@@ -3,8 +3,10 @@
 use leptos::prelude::*;
 use roost_model::Severity;
 
-use super::{Empty, Icon, Item, Notice};
-use crate::api::{FirstPaint, Query, State};
+use super::{Empty, Icon, Item, Notice, moment};
+use crate::api::{Age, FirstPaint, Query, State};
+use crate::console::Console;
+use crate::feed::Feed;
 
 /// Draws its children once, from a signal that follows every later answer.
 #[component]
@@ -19,7 +21,23 @@ pub fn Loaded<T: Item, V: IntoView + 'static>(
         State::Failed(problem) if problem.status == 404 => not_found(problem.detail),
         State::Failed(problem) => failure(problem.detail),
     });
-    draw
+    (out_of_date(query.age()), draw)
+}
+
+/// A note that dates the answer after it, and by its styles turns that grey.
+fn out_of_date(age: Age) -> AnyView {
+    let (since, feed) = (age.shown(), use_context::<Console>().map(|console| console.feed));
+    // While the whole page is not live, the frame says so once for all.
+    let since =
+        Memo::new(move |_| since.get().filter(|_| feed.and_then(Feed::stale_since).is_none()));
+    let note = |since| {
+        view! {
+            <p class="out-of-date" role="status">
+                {format!("This could not be renewed. It is as of {}.", moment(since))}
+            </p>
+        }
+    };
+    (move || since.get().map(note)).into_any()
 }
 
 fn placeholder() -> AnyView {

@@ -1,21 +1,19 @@
 //! The search box and its menus of filters. The search itself lives in the URL, as `q`.
 
-use std::str::FromStr;
-
 use leptos::prelude::*;
 use leptos::{ev, html};
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
-use roost_model::search::Search;
-use roost_model::{Problem, UnknownWord, Window};
+use roost_model::search::{self, Search};
+use roost_model::{Problem, Window};
 
 use super::{Icon, Keyed, Menu, number};
 use crate::browser;
 use crate::url::PageState;
 
 /// Refuses what is not a search with the filters of `F`.
-pub fn check_search<F: FromStr<Err = UnknownWord>>(text: &str) -> Result<(), Problem> {
-    text.parse::<Search<F>>().map(drop)
+pub fn check_search<F: search::Filter>(text: &str) -> Result<(), Problem> {
+    Search::<F>::checked(text).map(drop)
 }
 
 /// Text and filters in one box. `/` puts the focus there.

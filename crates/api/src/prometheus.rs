@@ -4,15 +4,15 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use metrics::{describe_gauge, gauge};
 use metrics_exporter_prometheus::PrometheusBuilder;
-use roost_cloud::Cloud;
+use roost_cloud::{Cloud, DeliveryHealth};
 use roost_model::{
-    AgentCounts, Check, CheckState, CheckStatus, Metric, Mode, Paging, PeerLink, RunsOn,
+    AgentCounts, Check, CheckState, CheckStatus, Metric, Mode, Paging, PeerLink, Role, RunsOn,
 };
 
 use crate::ApiError;
 use crate::extract::{Here, Who};
 
-const HELP: [(&str, &str); 13] = [
+const HELP: [(&str, &str); 17] = [
     ("roost_database_up", "Whether the answering server has its database"),
     ("roost_master_epoch", "The epoch of the latest term"),
     ("roost_agents", "Agents in each state"),
@@ -20,6 +20,10 @@ const HELP: [(&str, &str); 13] = [
     ("roost_server_agents", "Agents connected to a server"),
     ("roost_server_clock_offset_seconds", "How far a server's clock is ahead of the database's"),
     ("roost_server_result_rate", "Results that a server stores in a second, over the last ten"),
+    ("roost_storage_failing", "Whether a server cannot store results"),
+    ("roost_storage_behind", "Whether a server is falling behind in storing or purging results"),
+    ("roost_delivery_failing", "Whether a destination takes no notifications"),
+    ("roost_notifications_pending", "Notifications that wait for a destination"),
     ("roost_peer_up", "Whether the answering server's last pull from a peer worked"),
     ("roost_peer_lag_seconds", "How long ago this site held all that a peer had"),
     ("roost_check_status", "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown"),
@@ -32,7 +36,8 @@ const HELP: [(&str, &str); 13] = [
 pub async fn scrape(cloud: Here, _: Who) -> Result<impl IntoResponse, ApiError> {
     let has_database = cloud.status().database_lost_at.is_none();
     let states = if has_database { cloud.check_states(None, None).await? } else { Vec::new() };
-    let (checks, agents) = (cloud.checks().await, cloud.overview().await.agents);
+    let (checks, agents) = (cloud.checks(Role::Viewer).await, cloud.overview().await.agents);
+    let deliveries = cloud.delivery_health().await;
 
     let recorder = PrometheusBuilder::new().build_recorder();
     metrics::with_local_recorder(&recorder, || {
@@ -40,6 +45,7 @@ pub async fn scrape(cloud: Here, _: Who) -> Result<impl IntoResponse, ApiError> 
         gauge!("roost_database_up").set(has_database as u8);
         record_cloud(&cloud, agents);
         record_monitors(&cloud, checks);
+        deliveries.into_iter().for_each(record_delivery);
         states.into_iter().for_each(record_state);
     });
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorder.handle().render()))
@@ -65,10 +71,18 @@ fn record_cloud(cloud: &Cloud, agents: AgentCounts) {
         gauge!("roost_server_clock_offset_seconds", &name)
             .set(server.clock_offset_ms as f64 / 1_000.0);
         gauge!("roost_server_result_rate", &name).set(server.results_per_second);
+        gauge!("roost_storage_failing", &name).set(cloud.is_storage_failing(&server.name) as u8);
+        gauge!("roost_storage_behind", &name).set(cloud.is_storage_behind(&server.name) as u8);
         for mode in Mode::ALL {
             gauge!("roost_server_mode", "server" => server.name.to_string(), "mode" => mode.as_str()).set((server.mode == *mode) as u8);
         }
     }
+}
+
+fn record_delivery(DeliveryHealth { destination, is_failing, pending }: DeliveryHealth) {
+    let name = [("destination", destination)];
+    gauge!("roost_delivery_failing", &name).set(is_failing as u8);
+    gauge!("roost_notifications_pending", &name).set(pending as f64);
 }
 
 fn record_monitors(cloud: &Cloud, checks: Vec<Check>) {

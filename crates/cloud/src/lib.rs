@@ -35,6 +35,7 @@ use roost_model::{Caller, Problem, ServerName};
 use tokio_util::sync::CancellationToken;
 
 pub use self::access::{SIGN_IN_LIFETIME, SignedIn};
+pub use self::alerts::DeliveryHealth;
 use self::ledger::{Draft, Ledger, View};
 use self::links::{Enrolments, Hub};
 pub use self::links::{Greeting, Session};
@@ -42,7 +43,7 @@ pub use self::membership::{Expelled, JoinError, Joined};
 use self::membership::{Pulses, Vitals};
 pub use self::settings::{Settings, Timing};
 pub use self::work::Steps;
-use self::work::{Inbox, Observations};
+use self::work::{Inbox, Observations, Storage};
 
 /// One server's part in a cloud.
 #[derive(Debug)]
@@ -54,6 +55,8 @@ pub struct Cloud {
     hub: Hub,
     enrolments: Enrolments,
     inbox: Inbox,
+    storage: Storage,
+    unstored_alert: alerts::UnstoredAlert,
     observations: Observations,
     contacts: sites::Contacts,
     sign_in_tries: Mutex<Throttle<(IpAddr, Option<String>)>>,

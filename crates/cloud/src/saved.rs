@@ -1,8 +1,10 @@
 //! Saved searches, table views and topology layouts: each its maker's own, and perhaps shared.
 
 use roost_model::search::{AgentField, AlertField, CheckField, EventField, Search};
+use roost_model::words::excerpt;
 use roost_model::{Caller, Outcome, Problem, Role, Saved, SavedName, SavedPage, SavedSpec, Shelf};
 use roost_store::{Maker, RuleFields, SavedFields, Source};
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use crate::Cloud;
@@ -71,11 +73,9 @@ impl Cloud {
         caller: &Caller,
         shelf: Shelf,
         name: &SavedName,
-        spec: SavedSpec,
+        fields: Map<String, Value>,
         only_new: bool,
     ) -> Result<Saved, Problem> {
-        let mut spec = checked(spec)?;
-        spec.shared |= caller.user.is_none();
         self.change_for(caller, |draft| {
             let known = draft.view.saved(caller, shelf, name).ok();
             if known
@@ -84,10 +84,16 @@ impl Cloud {
             {
                 return Err(Problem::name_taken(noun(shelf), name));
             }
+            let mut spec = checked(fields, known.as_ref().map(|(_, known)| &known.spec))?;
+            spec.shared |= caller.user.is_none();
             let (id, maker) = known.map_or_else(
                 || (Uuid::new_v4(), Maker::of(caller, draft.view.cloud.id)),
                 |(id, known)| (id, known.maker),
             );
+            if !spec.shared && !maker.is(caller, draft.view.cloud.id) {
+                let owner = draft.view.name_of(&maker);
+                return Err(Problem::forbidden(format!("Only {owner} can make {name} private.")));
+            }
             let others: Vec<_> = draft
                 .view
                 .objects::<SavedFields>()
@@ -111,6 +117,9 @@ impl Cloud {
             // Through a search that a rule uses, a viewer could otherwise decide who is paged.
             if caller.role < Role::Operator || spec.page != SavedPage::Alerts {
                 draft.view.check_no_rule_uses(id, name)?;
+            }
+            if draft.view.check_no_rule_uses(id, name).is_err() {
+                Search::of_open_alerts(&spec.query).map_err(|problem| problem.in_field("query"))?;
             }
             let saved = SavedFields { shelf, name: name.clone(), maker, spec };
             draft.author(id, Some(&saved))?;
@@ -154,14 +163,30 @@ fn noun(shelf: Shelf) -> &'static str {
     }
 }
 
-fn checked(mut spec: SavedSpec) -> Result<SavedSpec, Problem> {
+/// Where it is kept and who sees it stay as they were `before`, unless the request says otherwise.
+fn checked(
+    mut fields: Map<String, Value>,
+    before: Option<&SavedSpec>,
+) -> Result<SavedSpec, Problem> {
+    if let Some(SavedSpec { page, folder, shared, .. }) = before {
+        for (field, value) in
+            [("page", json!(page)), ("folder", json!(folder)), ("shared", json!(shared))]
+        {
+            fields.entry(field).or_insert(value);
+        }
+    }
+    let mut spec: SavedSpec =
+        serde_path_to_error::deserialize(Value::Object(fields)).map_err(|fault| {
+            Problem::invalid(excerpt(&fault.inner().to_string(), 200))
+                .in_field(&fault.path().to_string())
+        })?;
     let parsed = match spec.page {
         SavedPage::Agents | SavedPage::Servers | SavedPage::Topology => {
-            spec.query.parse::<Search<AgentField>>().map(drop)
+            Search::<AgentField>::checked(&spec.query).map(drop)
         }
-        SavedPage::Checks => spec.query.parse::<Search<CheckField>>().map(drop),
-        SavedPage::Alerts => spec.query.parse::<Search<AlertField>>().map(drop),
-        SavedPage::Events => spec.query.parse::<Search<EventField>>().map(drop),
+        SavedPage::Checks => Search::<CheckField>::checked(&spec.query).map(drop),
+        SavedPage::Alerts => Search::<AlertField>::checked(&spec.query).map(drop),
+        SavedPage::Events => Search::<EventField>::checked(&spec.query).map(drop),
     };
     parsed.map_err(|problem| problem.in_field("query"))?;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use roost_engine::liveness::Lease;
 use roost_model::{
-    Address, Endpoint, GroupName, NetworkName, Secret, ServerName, SiteName, Weight,
+    Address, Endpoint, GroupName, NetworkName, ServerName, SettingsPatch, SiteName, Weight,
 };
 
 #[derive(Debug, Clone)]
@@ -32,12 +32,12 @@ pub struct Settings {
     pub network: Option<NetworkName>,
     /// Its way to other sites.
     pub caller: Option<roost_federation::Caller>,
-    /// An outside service to ping for as long as this server commits as master.
-    pub dead_man_url: Option<Secret>,
+    /// Those of the cloud's settings that it was given flags for.
+    pub cloud: SettingsPatch,
     pub timing: Timing,
 }
 
-/// The lengths of time that an operator can tune.
+/// How this server paces its own agents.
 #[derive(Debug, Clone, Copy)]
 pub struct Timing {
     /// Planned moves are spread over this long.
@@ -48,17 +48,4 @@ pub struct Timing {
     pub proof_interval: Duration,
     /// How long it must stay up after a crash before its agents come home.
     pub steady: Duration,
-    /// How long a maintenance is expected to last, unless the operator says.
-    pub maintenance: Duration,
-    /// How long an agent may be without a server before it is called down.
-    pub agent_grace: Duration,
-    /// How long a check may be unknown before that is an alert.
-    pub unknown_grace: Duration,
-    /// How long the last master is without its database before it says so.
-    pub outage_notice: Duration,
-    pub dead_man_interval: Duration,
-    /// How long history is kept.
-    pub retention: Duration,
-    /// How long results are kept.
-    pub result_retention: Duration,
 }

@@ -9,7 +9,17 @@ use std::time::Duration;
 /// nobody could have reconnected counts against nobody, and an outage ends in no storm.
 #[derive(Debug)]
 pub struct Vigil<K> {
-    since: BTreeMap<K, (Duration, Duration)>,
+    watched: BTreeMap<K, Watched>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Watched {
+    wait: Duration,
+    /// When the present wait is over.
+    ripe_at: Duration,
+    /// When the condition began, and the longest wait that it has had since.
+    began: Duration,
+    longest_wait: Duration,
 }
 
 /// What a condition means for the alert on its subject. With no condition, an open alert resolves.
@@ -23,7 +33,7 @@ pub enum Trigger {
 
 impl<K> Default for Vigil<K> {
     fn default() -> Self {
-        Self { since: BTreeMap::new() }
+        Self { watched: BTreeMap::new() }
     }
 }
 
@@ -35,15 +45,28 @@ impl<K: Ord + Clone> Vigil<K> {
     {
         let watched = conditions.filter_map(|(subject, trigger)| {
             let Trigger::After(wait) = trigger else { return None };
-            let known = self.since.get(subject).filter(|(_, known_wait)| *known_wait == wait);
-            Some((subject.clone(), known.copied().unwrap_or((now, wait))))
+            let new = Watched { wait, ripe_at: now + wait, began: now, longest_wait: wait };
+            let watched = match self.watched.get(subject) {
+                Some(known) if known.wait == wait => *known,
+                Some(&Watched { began, longest_wait, .. }) => {
+                    Watched { began, longest_wait: longest_wait.max(wait), ..new }
+                }
+                None => new,
+            };
+            Some((subject.clone(), watched))
         });
-        self.since = watched.collect();
+        self.watched = watched.collect();
     }
 
-    /// Whether a subject's condition has held long enough to open an alert.
+    /// Whether a subject's condition has held, as it is now, for as long as it must.
     pub fn is_ripe(&self, subject: &K, now: Duration) -> bool {
-        self.since.get(subject).is_some_and(|(since, wait)| now >= *since + *wait)
+        self.watched.get(subject).is_some_and(|watched| now >= watched.ripe_at)
+    }
+
+    /// Whether it is reason to open an alert: it is ripe, or keeps changing its form but never ends.
+    pub fn has_lasted(&self, subject: &K, now: Duration) -> bool {
+        let watched = self.watched.get(subject);
+        watched.is_some_and(|it| now >= it.ripe_at.min(it.began + it.longest_wait))
     }
 }
 
@@ -93,6 +116,15 @@ mod tests {
             ripeness(&[slow, quick, quick, Some(Trigger::Hold)]),
             [false, false, true, false]
         );
+    }
+
+    #[test]
+    fn a_condition_that_keeps_changing_its_wait_still_opens_an_alert() {
+        let mut vigil = Vigil::default();
+        for (now, wait) in (0..=9).zip([9, 2].into_iter().cycle()) {
+            vigil.observe(secs(now), [(&(), Trigger::After(secs(wait)))].into_iter());
+            assert_eq!(vigil.has_lasted(&(), secs(now)), now == 9);
+        }
     }
 
     #[test]

@@ -1,20 +1,58 @@
 //! When a maintenance window occurs.
 
+use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
 use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ToSpan};
 use roost_model::Time;
 
 /// A start on the clocks of a time zone, once or every week.
 #[derive(Debug, Clone)]
 pub struct Schedule {
-    pub start: DateTime,
+    pub start: Start,
     pub zone: TimeZone,
     pub length: Duration,
     pub weekly: bool,
+}
+
+/// What a zone's clocks show when a window first begins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Start {
+    clock: DateTime,
+    /// Set if the clocks show that time twice, as summer time ends, and the second is meant.
+    second_time: Option<Offset>,
+}
+
+impl Start {
+    pub fn at(time: Time, zone: &TimeZone) -> Self {
+        let moment = Timestamp::from(time);
+        let clock = zone.to_datetime(moment);
+        let is_second = zone.to_timestamp(clock).is_ok_and(|first| first != moment);
+        Self { clock, second_time: is_second.then(|| zone.to_offset(moment)) }
+    }
+
+    /// Reads a start as the zone's clocks show it. One that has an offset is that very moment.
+    pub fn read(given: &str, zone: &TimeZone) -> Option<Self> {
+        match given.parse::<Timestamp>() {
+            Ok(moment) => Some(Self::at(moment.into(), zone)),
+            Err(_) => Some(Self { clock: given.parse().ok()?, second_time: None }),
+        }
+    }
+}
+
+impl fmt::Display for Start {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self
+            .second_time
+            .and_then(|offset| Some((offset, offset.to_timestamp(self.clock).ok()?)))
+        {
+            Some((offset, moment)) => moment.display_with_offset(offset).fmt(f),
+            None => self.clock.fmt(f),
+        }
+    }
 }
 
 /// The zone of an IANA name, such as `Europe/Berlin`.
@@ -22,27 +60,17 @@ pub fn zone(name: &str) -> Option<TimeZone> {
     TimeZone::get(name).ok()
 }
 
-/// What a zone's clocks show at a time, to the second.
-pub fn local(time: Time, zone: &TimeZone) -> DateTime {
-    zone.to_datetime(Time::from_millis(time.millis() / 1_000 * 1_000).into())
-}
-
-/// Reads a start as the zone's clocks show it. One that has an offset is that very moment.
-pub fn start(given: &str, zone: &TimeZone) -> Option<DateTime> {
-    given
-        .parse::<Timestamp>()
-        .map(|moment| zone.to_datetime(moment))
-        .or_else(|_| given.parse())
-        .ok()
-}
-
 impl Schedule {
     /// The occurrence that is running at `now`, or else the next. A start that a change to summer time
     /// skips comes that much later, and one that a change back repeats comes the first time.
     pub fn occurrence(&self, now: Time) -> Option<Range<Time>> {
         let in_week = |week: i64| {
-            let start = self.start.checked_add(week.weeks()).ok()?;
-            let begins = Time::from(self.zone.to_timestamp(start).ok()?);
+            let clock = self.start.clock.checked_add(week.weeks()).ok()?;
+            let begins = match self.start.second_time {
+                Some(offset) if week == 0 => offset.to_timestamp(clock),
+                _ => self.zone.to_timestamp(clock),
+            };
+            let begins = Time::from(begins.ok()?);
             Some(begins..begins + self.length)
         };
         let weeks_gone = (now.since(in_week(0)?.start).as_secs() / (7 * 86_400)).cast_signed();
@@ -58,7 +86,7 @@ mod tests {
     fn begins(given: &str, weekly: bool, now: &str) -> Option<String> {
         let zone = zone("Europe/Berlin").unwrap();
         let schedule = Schedule {
-            start: start(given, &zone).unwrap(),
+            start: Start::read(given, &zone).unwrap(),
             zone,
             length: Duration::from_hours(1),
             weekly,
@@ -79,6 +107,17 @@ mod tests {
             "02:30 is skipped that night"
         );
         assert_eq!(sundays("2027-04-01T00:00Z"), "2027-04-04T00:30:00Z");
+    }
+
+    #[test]
+    fn an_instant_in_the_repeated_hour_stays_that_instant_when_it_is_stored() {
+        let zone = zone("Europe/Berlin").unwrap();
+        for given in ["2027-10-31T00:30:00Z", "2027-10-31T01:30:00Z"] {
+            let stored = Start::read(given, &zone).unwrap().to_string();
+            assert!(stored.starts_with("2027-10-31T02:30"), "{stored}");
+            assert_eq!(begins(&stored, true, "2027-01-01T00:00Z").unwrap(), given);
+            assert_eq!(begins(&stored, true, "2027-11-01T00:00Z").unwrap(), "2027-11-07T01:30:00Z");
+        }
     }
 
     #[test]

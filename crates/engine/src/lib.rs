@@ -16,6 +16,8 @@ pub mod notifying;
 pub mod ownership;
 pub mod planner;
 pub mod steering;
+pub mod storage;
 pub mod succession;
 pub mod throttle;
+pub mod trend;
 pub mod whereabouts;

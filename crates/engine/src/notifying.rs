@@ -25,12 +25,15 @@ pub struct Told {
     pub state: AlertState,
     /// It was left in the outbox of a site that is now silent.
     pub stranded: bool,
+    /// The incident has become worse since, or the rule has a new receiver.
+    pub outdated: bool,
 }
 
 /// One thing to send. A number is a place among the incidents that were given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Duty {
     Fire,
+    Update(usize),
     Resolve(usize),
     Repeat(usize),
 }
@@ -40,7 +43,9 @@ pub fn duties(sight: Sight, incidents: &[Told]) -> Vec<Duty> {
     let is_firing = |told: &Told| told.state == AlertState::Firing;
     let duty = |(place, told): (usize, &Told)| match told {
         Told { stranded: true, .. } => Some(Duty::Repeat(place)),
-        _ => (sight == Sight::Well && is_firing(told)).then_some(Duty::Resolve(place)),
+        _ if !is_firing(told) => None,
+        Told { outdated: true, .. } if sight == Sight::Firing => Some(Duty::Update(place)),
+        _ => (sight == Sight::Well).then_some(Duty::Resolve(place)),
     };
     let mut duties: Vec<_> = incidents.iter().enumerate().filter_map(duty).collect();
     if duties.is_empty() && sight == Sight::Firing && !incidents.iter().any(is_firing) {
@@ -53,8 +58,8 @@ pub fn duties(sight: Sight, incidents: &[Told]) -> Vec<Duty> {
 mod tests {
     use super::*;
 
-    const FIRED: Told = Told { state: AlertState::Firing, stranded: false };
-    const ENDED: Told = Told { state: AlertState::Resolved, stranded: false };
+    const FIRED: Told = Told { state: AlertState::Firing, stranded: false, outdated: false };
+    const ENDED: Told = Told { state: AlertState::Resolved, ..FIRED };
 
     #[test]
     fn the_first_site_heard_within_ten_seconds_notifies() {
@@ -72,6 +77,12 @@ mod tests {
             duties(Sight::Well, &[FIRED, ENDED, FIRED]),
             [Duty::Resolve(0), Duty::Resolve(2)]
         );
+    }
+
+    #[test]
+    fn an_incident_that_gets_worse_is_told_again_under_its_own_id() {
+        assert_eq!(duties(Sight::Firing, &[Told { outdated: true, ..FIRED }]), [Duty::Update(0)]);
+        assert_eq!(duties(Sight::Well, &[Told { outdated: true, ..FIRED }]), [Duty::Resolve(0)]);
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! The frames that carry an agent's work: checks one way, and results the other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use roost_model::{CheckName, CheckResult, CheckSpec};
+use roost_model::{CheckName, CheckResult, CheckSpec, CheckStatus};
 use serde::{Deserialize, Serialize};
 
 /// An agent stops adding results to a delivery once it has this many bytes of them.
@@ -20,6 +20,9 @@ pub const DELIVERY_PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Assigned {
     pub name: CheckName,
+    /// Tells it from a deleted check of the same name, whose failures it must not go on counting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<uuid::Uuid>,
     pub spec: CheckSpec,
 }
 
@@ -33,9 +36,15 @@ pub struct Delivery {
     pub streams: Vec<Stream>,
     /// The newest result of each check, where the server has yet to hear of it.
     pub latest: Vec<CheckResult>,
-    /// For those of them that are warning or critical, how many in a row have been.
+    /// For those of them that are not ok, how many in a row have not been. A run that began before this
+    /// link is left out: it may tell of the very outage that the agent has just come back from.
     #[serde(default)]
     pub failures: BTreeMap<CheckName, u32>,
+    /// The severity of each run of bad results or flapping, where it is not that of the newest result.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub worst: BTreeMap<CheckName, CheckStatus>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub flapping: BTreeSet<CheckName>,
     /// The next results after the marks, in order.
     pub results: Vec<CheckResult>,
 }

@@ -25,6 +25,9 @@ pub enum Action {
     ManageAccess,
     ManagePeers,
     OrderSites,
+    ChangeSettings,
+    ChangeSecrets,
+    TestDestinations,
 }
 
 impl Action {
@@ -49,6 +52,9 @@ impl Action {
             Self::ManageAccess => (Role::Admin, "Managing users and tokens"),
             Self::ManagePeers => (Role::Admin, "Managing peers"),
             Self::OrderSites => (Role::Operator, "Ordering the sites"),
+            Self::ChangeSettings => (Role::Admin, "Changing the cloud's settings"),
+            Self::ChangeSecrets => (Role::Operator, "Changing secrets"),
+            Self::TestDestinations => (Role::Operator, "Sending a test"),
         }
     }
 
@@ -68,6 +74,18 @@ pub fn enter_maintenance(server: &Server, servers: &[Server]) -> Result<(), Prob
     if server.mode == Mode::Normal && !has_relief(server, servers) {
         return Err(Problem::needs_force(format!(
             "{} is the last normal server: in maintenance, it leaves every agent without a server.",
+            server.name
+        )));
+    }
+    Ok(())
+}
+
+/// Whether `server` may leave maintenance. One that is not running would be a `server_down` alert at once.
+pub fn leave_maintenance(server: &Server, is_running: bool) -> Result<(), Problem> {
+    if server.maintenance.is_some() && !is_running {
+        return Err(Problem::needs_force(format!(
+            "{} is not running, so outside maintenance it would raise a server_down alert. Start it, \
+             and end the maintenance when it has joined.",
             server.name
         )));
     }

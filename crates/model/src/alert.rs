@@ -20,11 +20,21 @@ word_enum! {
         GroupUnserved = "group_unserved",
         MaintenanceOverdue = "maintenance_overdue",
         PeerDown = "peer_down",
+        /// Results cannot be stored, or storing or purging falls behind.
+        StorageFailing = "storage_failing",
+        /// A destination does not take its notifications.
+        DeliveryFailing = "delivery_failing",
         /// Only ever a notice: without a database there is nowhere to keep an alert.
         DatabaseLost = "database_lost",
         /// Only ever a notice, from "Send a test".
         Test = "test",
     }
+}
+
+impl AlertKind {
+    /// The critical alerts that are about Roost itself, and so have no agent and no labels.
+    pub const OWN_CRITICAL: [Self; 4] =
+        [Self::ServerDown, Self::GroupUnserved, Self::StorageFailing, Self::DeliveryFailing];
 }
 
 /// What an alert is about. At most one is open for each.
@@ -36,11 +46,22 @@ pub struct AlertSubject {
     pub server: Option<ServerName>,
     pub group: Option<GroupName>,
     pub peer: Option<PeerName>,
+    /// The name of a destination, or of a rule that has a webhook of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destination: Option<String>,
 }
 
 impl AlertSubject {
     pub const fn of(kind: AlertKind) -> Self {
-        Self { kind, agent: None, check: None, server: None, group: None, peer: None }
+        Self {
+            kind,
+            agent: None,
+            check: None,
+            server: None,
+            group: None,
+            peer: None,
+            destination: None,
+        }
     }
 }
 
@@ -53,6 +74,9 @@ pub struct Alert {
     /// `warning`, `critical` or `unknown`.
     pub severity: CheckStatus,
     pub summary: String,
+    /// Its check keeps changing between good and bad results.
+    #[serde(default)]
+    pub flapping: bool,
     pub opened_at: Time,
     /// Null while it is open.
     pub resolved_at: Option<Time>,

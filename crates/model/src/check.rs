@@ -83,6 +83,11 @@ impl CheckSpec {
         self.alert_after.unwrap_or(3)
     }
 
+    /// How long a result stands. By then the next has been probed and has had time to be stored.
+    pub fn result_lifetime(&self) -> Duration {
+        self.interval() + self.timeout() + Duration::from_secs(5)
+    }
+
     pub fn timeout(&self) -> Duration {
         Duration::from_millis(self.timeout_ms.unwrap_or(10_000))
     }
@@ -146,16 +151,31 @@ pub struct StatusCounts {
     pub unknown: usize,
 }
 
+impl StatusCounts {
+    pub const fn add(&mut self, status: CheckStatus) {
+        *match status {
+            CheckStatus::Ok => &mut self.ok,
+            CheckStatus::Warning => &mut self.warning,
+            CheckStatus::Critical => &mut self.critical,
+            CheckStatus::Unknown => &mut self.unknown,
+        } += 1;
+    }
+}
+
 /// How one check stands on one agent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CheckState {
     pub agent: AgentName,
     pub check: CheckName,
-    /// That of the latest result, or `unknown` while the agent has no server or no result.
+    /// That of the latest result, or `unknown` while the agent has no server, no result, or only one
+    /// that is older than the check's schedule allows.
     pub status: CheckStatus,
     /// When it got that status.
     pub since: Option<Time>,
     pub latest: Option<CheckResult>,
+    /// How long ago the latest result was stored.
+    #[serde(default)]
+    pub age_ms: Option<u64>,
 }
 
 /// A change of a monitor's owner or status.

@@ -96,7 +96,7 @@ impl CheckSpec {
         let is_stable = |on: &On<AgentField>| {
             matches!(on, On::Text | On::Label(_) | On::Field(AgentField::Name | AgentField::Group))
         };
-        match self.search() {
+        match Search::checked(self.query.as_deref().unwrap_or_default()) {
             Ok(search) => {
                 let stable = search.terms.iter().all(|term| is_stable(&term.on));
                 faults.unless(stable, "query", "may use only name:, group:, labels and text");

@@ -134,7 +134,7 @@ impl NewCommand {
             return Err(Problem::invalid("A command's timeout is from 100 ms to 10 min."));
         }
         match &self.to {
-            Audience::Query(query) if query.parse::<Search<AgentField>>()?.terms.is_empty() => {
+            Audience::Query(query) if Search::<AgentField>::checked(query)?.terms.is_empty() => {
                 Err(Problem::invalid("The query is empty, and would pick every agent."))
             }
             Audience::Agents(names) if !(1..=MOST_NAMES).contains(&names.len()) => {

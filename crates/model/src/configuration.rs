@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::{
     AgentName, CheckName, CheckSpec, GroupName, Outcome, Problem, RuleName, RuleSpec, Secret,
-    ServerName, Weight,
+    ServerName, SettingsPatch, Weight,
 };
 
 /// The largest configuration or spreadsheet, in bytes.
@@ -21,7 +21,7 @@ impl Problem {
     }
 }
 
-/// Groups, membership, weights, checks and rules. It holds no secret, unless its author puts one in.
+/// Groups, membership, weights, checks, rules and settings. It names secrets, and holds none.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Configuration {
@@ -36,6 +36,9 @@ pub struct Configuration {
     pub checks: BTreeMap<CheckName, Map<String, Value>>,
     #[schema(value_type = BTreeMap<String, RuleSpec>)]
     pub rules: BTreeMap<RuleName, RuleSpec>,
+    /// The cloud's settings that differ from their defaults. One that is left out stays as it is.
+    #[serde(skip_serializing_if = "SettingsPatch::is_empty")]
+    pub settings: SettingsPatch,
 }
 
 /// What a configuration says of a server; what is left out is the default.

@@ -43,6 +43,8 @@ word_enum! {
         Renamed = "renamed",
         Rebalanced = "rebalanced",
         EventsPurged = "events_purged",
+        SettingsChanged = "settings_changed",
+        SecretChanged = "secret_changed",
         AccessChanged = "access_changed",
         DatabaseWentBack = "database_went_back",
         /// Recorded by a server of a later release.
@@ -100,6 +102,8 @@ pub struct EventQuery {
     pub q: Option<String>,
     /// Only events at or after this time.
     pub since: Option<Time>,
+    /// Only events before this time.
+    pub until: Option<Time>,
 }
 
 /// Which events to purge.

@@ -154,6 +154,10 @@ name!(
     CallerName, "caller name", 63
 );
 name!(
+    /// The name by which checks refer to a secret.
+    SecretName, "secret name", 63
+);
+name!(
     /// The key of an agent's label.
     LabelKey, "label key", 63
 );

@@ -25,7 +25,7 @@ word_enum! {
 pub struct DestinationSpec {
     pub kind: DestinationKind,
     /// The webhook's URL, or the mail server's: `smtps://USER:PASSWORD@HOST`, with STARTTLS
-    /// `smtp://USER:PASSWORD@HOST:587?tls=required`, or in the clear `smtp://HOST:25`.
+    /// `smtp://USER:PASSWORD@HOST:587`, or in the clear and with no password `smtp://HOST:25`.
     pub url: Option<Secret>,
     /// webhook: the key that signs each body. If a new one has none, one is drawn and shown once.
     pub secret: Option<Secret>,
@@ -75,10 +75,13 @@ pub struct Rule {
     pub name: RuleName,
     pub query: Option<String>,
     pub search: Option<SavedName>,
+    /// The query of that search, for those who may edit the rule.
+    #[serde(default)]
+    pub search_query: Option<String>,
     pub destination: Option<DestinationName>,
     /// The host and port that its notifications go to.
     pub host: String,
-    /// Why it sends nothing: another site deleted what it refers to.
+    /// Why it sends nothing: another site deleted what it refers to, or its query can never match.
     pub broken: Option<String>,
     /// The signing key, only in the answer to the request that drew it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -115,6 +118,8 @@ word_enum! {
         Delivered = "delivered",
         /// It has been given up.
         Failed = "failed",
+        /// There was no longer a reason to send it.
+        Cancelled = "cancelled",
     }
 }
 
@@ -124,6 +129,9 @@ pub struct Notification {
     #[serde(flatten)]
     pub notice: Notice,
     pub rule: RuleName,
+    /// For an e-mail, the one address that this line is about. Viewers are not shown it.
+    #[serde(default)]
+    pub recipient: Option<String>,
     pub delivery: DeliveryState,
     pub queued_at: Time,
     pub attempts: u32,

@@ -29,7 +29,12 @@ word_enum! {
 /// Whether the cloud is healthy, and what needs attention.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Overview {
+    /// The worse of the next two.
     pub severity: Severity,
+    /// Roost's own health: its servers, its storage and its notifications.
+    pub roost_severity: Severity,
+    /// The health of what Roost watches: agents and their checks.
+    pub fleet_severity: Severity,
     /// The answer in a line: "Healthy. Any one server can fail."
     pub headline: String,
     /// Worst first.

@@ -29,7 +29,8 @@ word_enum! {
     }
 }
 
-/// A search has a `query`; a view `columns` and a `sort`; a layout an `order`.
+/// A search has a `query`; a view `columns` and a `sort`; a layout an `order`. If a replacement leaves
+/// out `page`, `folder` or `shared`, it stays as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct SavedSpec {

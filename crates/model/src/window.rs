@@ -11,11 +11,12 @@ use crate::{ServerName, SiteName, Time, WindowName};
 pub struct WindowSpec {
     /// Required; up to 500 characters.
     pub reason: String,
-    /// Silences the alerts of agents and checks that match, as on the Alerts page: `role=db`, `check:shop`.
+    /// Silences the alerts that this finds on the Alerts page: `role=db`, `check:shop`, `server:east-1`.
     pub query: Option<String>,
     /// Is in maintenance for the window, with its alerts silenced.
     pub server: Option<ServerName>,
-    /// A date and time on the clocks of `time_zone`, such as `2027-01-05T02:00`; now by default.
+    /// A date and time on the clocks of `time_zone`, such as `2027-01-05T02:00`, or an instant
+    /// with its offset, such as `2027-01-05T01:00Z`; now by default.
     pub start: Option<String>,
     /// Such as `Europe/Berlin`; UTC by default.
     pub time_zone: Option<String>,

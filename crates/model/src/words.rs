@@ -58,10 +58,26 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
+/// A length of time that somebody chose, so never rounded: "90 s", and not "1 min".
+pub fn exact_span(ms: u64) -> String {
+    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "min"), (1_000, "s")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| ms.is_multiple_of(*size)).unwrap_or((1, "ms"));
+    format!("{} {unit}", tally(ms / size))
+}
+
 /// A clock's offset: "35 min ahead", "12 ms behind".
 pub fn offset(ms: i64) -> String {
     let size = span(Duration::from_millis(ms.unsigned_abs()));
     format!("{size} {}", if ms < 0 { "behind" } else { "ahead" })
+}
+
+/// " Did you mean critical?" if one of the `known` words is close to what was `given`, and otherwise nothing.
+pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let given = excerpt(given, 40).to_lowercase();
+    let rated = known.into_iter().map(|word| (strsim::jaro(&given, word), word));
+    let nearest = rated.filter(|(rating, _)| *rating > 0.75).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map(|(_, word)| format!(" Did you mean {word}?")).unwrap_or_default()
 }
 
 /// The first `longest` characters of a text, with an ellipsis if there were more.

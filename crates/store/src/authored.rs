@@ -11,8 +11,8 @@ use crate::sql::record;
 /// A kind of authored object: a struct whose fields are stamped one by one.
 pub trait Authored: Serialize + DeserializeOwned {
     const KIND: &str;
-    /// Fields that mean nothing apart, so that no merge may take them from different edits.
-    const BOUND: &[&str] = &[];
+    /// Groups of fields that mean nothing apart, so that no merge may take them from different edits.
+    const BOUND: &[&[&str]] = &[];
 }
 
 record! {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use roost_model::{
     AgentName, Change, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind,
     Evidence, FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, PeerName, RuleName,
-    ServerName, SubjectKind, TermCause, Time, Weight,
+    SecretName, ServerName, SubjectKind, TermCause, Time, Weight,
 };
 use sqlx::any::AnyRow;
 use sqlx::{Column as _, Row, ValueRef};
@@ -115,7 +115,7 @@ fn display(value: &impl ToString) -> Result<String> {
 text_column! {
     display, str::parse::<Self> =>
     String, Uuid, ServerName, CheckName, CheckStatus, AgentName, GroupName, Endpoint,
-    RuleName, PeerName, DeliveryState, Mode, SubjectKind, MoveCause, TermCause, FailoverCause,
+    RuleName, PeerName, SecretName, DeliveryState, Mode, SubjectKind, MoveCause, TermCause, FailoverCause,
 }
 
 // In a rolling upgrade a newer server may record a kind that this one has never heard of.

@@ -1,10 +1,11 @@
 //! Partition events and their changes.
 
 use roost_model::search::{EventField, On, Search, Term};
+use roost_model::secrets::hide_in_target;
 use roost_model::{Change, Event, EventKind, Page, Paging, SubjectKind, Time};
 
 use crate::connection::Connection;
-use crate::master::PURGE_BATCH;
+use crate::purge::PURGE_BATCH;
 use crate::sql::{Sql, page, put, record, select, sql};
 use crate::{Result, Store};
 
@@ -74,7 +75,7 @@ impl From<EventRow> for Event {
             summary,
             reason,
             moved,
-            changes: preview,
+            changes: preview.into_iter().map(without_secrets).collect(),
             change_count,
             failover,
         }
@@ -83,8 +84,18 @@ impl From<EventRow> for Event {
 
 impl From<ChangeRow> for Change {
     fn from(ChangeRow { subject_kind, subject, field, was, became, .. }: ChangeRow) -> Self {
-        Self { subject_kind, subject, field, before: was, after: became }
+        without_secrets(Self { subject_kind, subject, field, before: was, after: became })
     }
+}
+
+/// Every viewer reads events, and those of schema 7 hold each check's whole target.
+fn without_secrets(mut change: Change) -> Change {
+    if change.subject_kind == SubjectKind::Check && change.field == "target" {
+        for target in change.before.iter_mut().chain(&mut change.after) {
+            *target = hide_in_target(target);
+        }
+    }
+    change
 }
 
 pub(crate) async fn insert(connection: &mut Connection, events: &[EventDraft]) -> Result<()> {
@@ -148,12 +159,13 @@ impl Store {
     pub async fn events(
         &self,
         search: &Search<EventField>,
-        since: Option<Time>,
+        (since, until): (Option<Time>, Option<Time>),
         paging: Paging,
     ) -> Result<Page<Event>> {
         let filter = |all: Sql| {
             let recent = all.push(" WHERE at >= ").bind(&since.unwrap_or_default());
-            search.terms.iter().fold(recent, condition)
+            let within = until.iter().fold(recent, |sql, until| sql.push(" AND at < ").bind(until));
+            search.terms.iter().fold(within, condition)
         };
         let rows =
             page::<EventRow>(&mut self.connection().await?, filter, "id DESC", paging).await?;
@@ -194,7 +206,8 @@ fn condition(sql: Sql, term: &Term<EventField>) -> Sql {
     let matches = |sql: Sql, value: &String| {
         let escaped =
             value.to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-        let exact = if value == "*" { "%".to_owned() } else { escaped.clone() };
+        let escaped = escaped.replace('*', "%");
+        let exact = escaped.replace('?', "_");
         match &term.on {
             On::Text | On::Label(_) => {
                 let part = format!("%{escaped}%");

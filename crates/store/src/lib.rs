@@ -22,6 +22,7 @@ mod migrate;
 mod moves;
 mod news;
 mod outbox;
+mod purge;
 mod results;
 mod revision;
 mod rows;
@@ -47,6 +48,7 @@ pub use self::liveness::{Beat, HeartbeatLine, Lock, Look, Lookout, PresenceLock}
 pub use self::location::Location;
 pub use self::master::Fenced;
 pub use self::migrate::Schema;
+pub use self::outbox::{Backlog, Outbox};
 pub use self::results::Intake;
 pub use self::revision::{Delta, History, Rows, Transaction};
 pub use self::rows::*;

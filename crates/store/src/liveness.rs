@@ -7,7 +7,7 @@ use roost_model::Time;
 use crate::backend::Hold;
 use crate::connection::Connection;
 use crate::sql::{put, select, sql};
-use crate::{HeartbeatRow, Incarnation, Result, Store};
+use crate::{HeartbeatRow, Incarnation, Result, StorageTrouble, Store};
 
 /// These connections run only tiny statements, so one that takes this long is as good as broken.
 pub const DEADLINE: Duration = Duration::from_secs(3);
@@ -82,7 +82,11 @@ impl HeartbeatLine {
         }
     }
 
-    pub async fn beat(&mut self, recent_results: u64) -> Result<Beat> {
+    pub async fn beat(
+        &mut self,
+        recent_results: u64,
+        storage_trouble: Option<StorageTrouble>,
+    ) -> Result<Beat> {
         let mut connection = self.store.reuse(&mut self.connection).await?;
         let Store { backend, clock, pool, reserve, incarnation } = &self.store;
         let clock_offset_ms = clock.read(backend, &mut connection).await?;
@@ -95,6 +99,7 @@ impl HeartbeatLine {
             clock_offset_ms,
             connections: pool.size() + reserve.size(),
             recent_results,
+            storage_trouble,
         };
 
         let started = Instant::now();
@@ -125,7 +130,7 @@ pub struct Lookout {
 }
 
 /// What one look showed of one incarnation.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Look {
     pub lock: Lock,
     pub heartbeat: Option<HeartbeatRow>,
@@ -144,7 +149,7 @@ impl Lookout {
         let heartbeats: Vec<HeartbeatRow> = select::<HeartbeatRow>().all(&mut connection).await?;
         self.connection = Some(connection);
 
-        let heartbeat = |of| heartbeats.iter().find(|row| row.incarnation == of).copied();
+        let heartbeat = |of| heartbeats.iter().find(|row| row.incarnation == of).cloned();
         let look = |(&incarnation, lock)| Look { lock, heartbeat: heartbeat(incarnation) };
         Ok(at.iter().zip(locks).map(look).collect())
     }

@@ -16,6 +16,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0005_federation.sql"),
     include_str!("../migrations/0006_rehearsals.sql"),
     include_str!("../migrations/0007_authority.sql"),
+    include_str!("../migrations/0008_safe_defaults.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this

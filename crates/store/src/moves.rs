@@ -20,8 +20,13 @@ fn of_failover(sql: Sql, failover: &FailoverRow) -> Sql {
 }
 
 impl Store {
-    /// The moves that match, newest first.
-    pub async fn moves(&self, query: &MoveQuery, paging: Paging) -> Result<Page<Move>> {
+    /// The moves that match and are not from before `since`, newest first.
+    pub async fn moves(
+        &self,
+        query: &MoveQuery,
+        since: Time,
+        paging: Paging,
+    ) -> Result<Page<Move>> {
         let connection = &mut self.connection().await?;
         let failover = match query.failover {
             Some(id) => match select::<FailoverRow>()
@@ -36,7 +41,7 @@ impl Store {
             None => None,
         };
         let filter = |all: Sql| {
-            let mut sql = all.push(" WHERE TRUE");
+            let mut sql = all.push(" WHERE at >= ").bind(&since);
             if let Some(agent) = &query.agent {
                 sql = sql.push(" AND agent = ").bind(agent);
             }

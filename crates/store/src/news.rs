@@ -6,11 +6,12 @@ use crate::connection::Connection;
 use crate::sql::{Record, select, sql};
 use crate::{
     AgentRow, AlertRow, AuthoredRow, CommandRow, CredentialRow, DrillRow, GroupRow, MonitorRow,
-    PeerRow, RebalanceRow, Result, RevokedAgentRow, Rows, ServerRow, TermRow, WriterRow,
+    PeerRow, RebalanceRow, Result, RevokedAgentRow, Rows, SecretRow, ServerRow, SettingRow,
+    TermRow, WriterRow,
 };
 
 /// The tables that views follow.
-const FOLLOWED: [&str; 14] = [
+const FOLLOWED: [&str; 16] = [
     GroupRow::TABLE,
     ServerRow::TABLE,
     TermRow::TABLE,
@@ -25,6 +26,8 @@ const FOLLOWED: [&str; 14] = [
     MonitorRow::TABLE,
     CommandRow::TABLE,
     AlertRow::TABLE,
+    SettingRow::TABLE,
+    SecretRow::TABLE,
 ];
 
 /// Most revisions touch one table, so one question spares the others a round trip each.
@@ -68,6 +71,8 @@ impl<'a> News<'a> {
             monitors: self.read("").await?,
             commands: self.read(unexpired).await?,
             alerts: self.read(unfinished).await?,
+            settings: self.read("").await?,
+            secrets: self.read("").await?,
         })
     }
 

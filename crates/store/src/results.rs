@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use crate::connection::Connection;
 use crate::sql::{BATCH, Record, Sql, insert, page, put, select, sql};
-use crate::{LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow};
+use crate::{Error, LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow};
 
 /// A transaction that holds the marks of some streams. Dropping it rolls it back.
 #[derive(Debug)]
@@ -29,14 +29,34 @@ impl Store {
         Ok((Intake { connection }, locked))
     }
 
-    /// An agent's results, newest first.
+    /// Writes these results to every table that a delivery does, and rolls that back.
+    pub async fn try_storing(&self, results: &[ResultRow]) -> Result<()> {
+        let Some(first) = results.first() else { return Ok(()) };
+        let streams = [StreamRow {
+            agent: first.agent.clone(),
+            id: first.stream,
+            first_seq: 1,
+            last_seq: 0,
+            mark: 0,
+            dropped: 0,
+            dropped_at: None,
+            heard_at: first.stored_at,
+        }];
+        let (mut intake, _) = self.begin_intake(&streams).await?;
+        intake.write(&[], results, &[LatestRow::new(first.clone())], &[]).await?;
+        intake.connection.roll_back().await
+    }
+
+    /// An agent's results that were stored at or after `since`, newest first.
     pub async fn results(
         &self,
         agent: &AgentName,
         check: Option<&CheckName>,
+        since: Time,
         paging: Paging,
     ) -> Result<Page<CheckResult>> {
-        let filter = |all: Sql| narrow(all, Some(agent), check);
+        let filter =
+            |all: Sql| narrow(all, Some(agent), check).push(" AND stored_at >= ").bind(&since);
         let rows = page::<ResultRow>(
             &mut self.connection().await?,
             filter,
@@ -56,25 +76,46 @@ impl Store {
         narrow(select::<LatestRow>(), agent, check).all(&mut self.connection().await?).await
     }
 
-    /// Only the statuses of the latest results, which is far less to read.
+    /// Only the statuses of the latest results and when each was stored, which is far less to read.
     pub async fn statuses(
         &self,
         check: Option<&CheckName>,
-    ) -> Result<Vec<(CheckName, AgentName, CheckStatus)>> {
-        let statuses =
-            narrow(sql("SELECT check_name, agent, status FROM latest_results"), None, check);
+    ) -> Result<Vec<(CheckName, AgentName, CheckStatus, Time)>> {
+        let statuses = narrow(
+            sql("SELECT check_name, agent, status, stored_at FROM latest_results"),
+            None,
+            check,
+        );
         statuses.all(&mut self.connection().await?).await
     }
 
+    /// The latest results that are not ok, that flap, or that were stored before their check's time in
+    /// `stale_before`.
+    pub async fn troubles(&self, stale_before: &[(CheckName, Time)]) -> Result<Vec<LatestRow>> {
+        let mut troubles = select::<LatestRow>().push(" WHERE status <> 'ok' OR flapping = 1");
+        if let Some(latest) = stale_before.iter().map(|(_, at)| at).max() {
+            let when = |sql: Sql, (check, at): &(CheckName, Time)| {
+                sql.push("WHEN ").bind(check).push(" THEN ").bind(at)
+            };
+            troubles = troubles.push(" OR stored_at < ").bind(latest);
+            troubles = troubles.push(" AND stored_at < CASE check_name ");
+            troubles = troubles.separated(stale_before, " ", when).push(" END");
+        }
+        troubles.all(&mut self.connection().await?).await
+    }
+
+    /// An agent's streams. Those of an earlier agent of that name are not among them.
     pub async fn streams(&self, agent: &AgentName) -> Result<Vec<StreamRow>> {
-        narrow(select::<StreamRow>(), Some(agent), None).all(&mut self.connection().await?).await
+        let own = narrow(select::<StreamRow>(), Some(agent), None)
+            .push(" AND heard_at >= (SELECT enrolled_at FROM agents WHERE name = agent)");
+        own.all(&mut self.connection().await?).await
     }
 
     /// The agents that have dropped results since a time, in order of name.
     pub async fn droppers(&self, since: Time) -> Result<Vec<AgentName>> {
         let droppers = sql("SELECT DISTINCT agent FROM streams WHERE dropped_at > ")
             .bind(&since)
-            .push(" ORDER BY agent");
+            .push(" AND dropped_at >= (SELECT enrolled_at FROM agents WHERE name = agent) ORDER BY agent");
         let rows = droppers.all(&mut self.connection().await?).await?;
         Ok(rows.into_iter().map(|(agent,)| agent).collect())
     }
@@ -111,6 +152,17 @@ impl Intake {
         latest: &[LatestRow],
         replies: &[ReplyRow],
     ) -> Result<()> {
+        self.write(streams, results, latest, replies).await?;
+        self.connection.commit().await
+    }
+
+    async fn write(
+        &mut self,
+        streams: &[StreamRow],
+        results: &[ResultRow],
+        latest: &[LatestRow],
+        replies: &[ReplyRow],
+    ) -> Result<()> {
         let connection = &mut self.connection;
         put::<StreamRow>(connection, streams).await?;
         put::<ResultRow>(connection, results).await?;
@@ -120,6 +172,7 @@ impl Intake {
                 "DO UPDATE SET stream = excluded.stream, seq = excluded.seq, at = excluded.at, \
                      status = excluded.status, output = excluded.output, metrics = excluded.metrics, \
                      stored_at = excluded.stored_at, failures = excluded.failures, \
+                     worst = excluded.worst, flapping = excluded.flapping, \
                      since = CASE latest_results.status WHEN excluded.status THEN latest_results.since \
                              ELSE excluded.since END \
                  WHERE latest_results.stream <> excluded.stream OR latest_results.seq < excluded.seq",
@@ -129,6 +182,25 @@ impl Intake {
         for batch in replies.chunks(BATCH) {
             insert::<ReplyRow>(connection, batch).push("DO NOTHING").run(connection).await?;
         }
-        connection.commit().await
+        Ok(())
+    }
+}
+
+impl Error {
+    /// Whether the database answered with an error, rather than not at all.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Database(sqlx::Error::Database(_)))
+    }
+
+    /// Whether it refused a value, rather than having trouble of its own such as a full disk.
+    pub fn is_about_data(&self) -> bool {
+        let Self::Database(sqlx::Error::Database(error)) = self else { return false };
+        let code = error.code().unwrap_or_default();
+        match code.parse::<u16>() {
+            // SQLite's TOOBIG and CONSTRAINT, with any extension.
+            Ok(number) if code.len() < 5 => matches!(number & 0xff, 18 | 19),
+            // PostgreSQL's bad data, broken constraint, exceeded limit, and exception from a trigger.
+            _ => ["22", "23", "54", "P0"].iter().any(|class| code.starts_with(class)),
+        }
     }
 }

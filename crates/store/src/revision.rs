@@ -11,8 +11,8 @@ use crate::sql::{Record, put, select, sql};
 use crate::{
     AgentRow, AlertRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, DrillRow, EventDraft,
     FailoverRow, GroupRow, HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow,
-    MoveRow, NotificationRow, PeerRow, RebalanceRow, Result, RevokedAgentRow, ServerRow, Store,
-    TermRow, WriterRow, events,
+    MoveRow, NotificationRow, PeerRow, RebalanceRow, ReceiverRow, Result, RevokedAgentRow,
+    SecretRow, ServerRow, SettingRow, Store, TermRow, WriterRow, events,
 };
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
@@ -35,6 +35,8 @@ pub struct Rows {
     pub monitors: Vec<MonitorRow>,
     pub commands: Vec<CommandRow>,
     pub alerts: Vec<AlertRow>,
+    pub settings: Vec<SettingRow>,
+    pub secrets: Vec<SecretRow>,
 }
 
 /// Rows of history, which are written with a change and never followed.
@@ -46,6 +48,7 @@ pub struct History {
     pub failovers: Vec<FailoverRow>,
     pub monitor_changes: Vec<MonitorChangeRow>,
     pub notifications: Vec<NotificationRow>,
+    pub receivers: Vec<ReceiverRow>,
 }
 
 /// What takes a view to the present revision.
@@ -147,12 +150,15 @@ impl Transaction {
         put::<MonitorRow>(connection, &rows.monitors).await?;
         put::<CommandRow>(connection, &rows.commands).await?;
         put::<AlertRow>(connection, &rows.alerts).await?;
+        put::<SettingRow>(connection, &rows.settings).await?;
+        put::<SecretRow>(connection, &rows.secrets).await?;
 
         events::insert(connection, &history.events).await?;
         put::<MoveRow>(connection, &history.moves).await?;
         put::<ModeChangeRow>(connection, &history.mode_changes).await?;
         put::<FailoverRow>(connection, &history.failovers).await?;
         put::<NotificationRow>(connection, &history.notifications).await?;
+        put::<ReceiverRow>(connection, &history.receivers).await?;
         put::<MonitorChangeRow>(connection, &history.monitor_changes).await?;
         connection.commit().await
     }

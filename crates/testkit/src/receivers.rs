@@ -1,26 +1,25 @@
-//! Where notifications arrive: an HTTP receiver, and a real SMTP server.
+//! An HTTP receiver for notifications.
 
-use std::fs;
-use std::process::Command;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::{Port, Process, eventually};
+use crate::Port;
 
 /// A request as it arrived.
 #[derive(Debug, Clone)]
 pub struct Call {
     pub head: String,
     pub body: String,
+    pub at: Instant,
 }
 
-/// Keeps every request that reaches it.
+/// Keeps every request that reaches it. With a 429 it asks for a wait of [`Receiver::RETRY_AFTER`] seconds.
 #[derive(Debug)]
 pub struct Receiver {
     pub port: Port,
@@ -31,6 +30,8 @@ pub struct Receiver {
 }
 
 impl Receiver {
+    pub const RETRY_AFTER: u64 = 4;
+
     pub async fn start() -> Self {
         let (port, calls) = (Port::reserve(), Arc::<Mutex<Vec<Call>>>::default());
         let listener = TcpListener::bind(port.address()).await.unwrap();
@@ -59,62 +60,13 @@ async fn take(
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = String::new();
     (&mut stream).take(length.unwrap_or(0)).read_to_string(&mut body).await.ok()?;
-    calls.lock().push(Call { head, body });
+    calls.lock().push(Call { head, body, at: Instant::now() });
     let status = (*status.wait_for(Option::is_some).await.ok()?)?;
-    stream
-        .write_all(format!("HTTP/1.1 {status} X\r\ncontent-length: 5\r\n\r\nnoted").as_bytes())
-        .await
-        .ok()
-}
-
-/// aiosmtpd, delivering into a folder.
-#[derive(Debug)]
-pub struct MailServer {
-    pub port: Port,
-    _process: Process,
-    folder: TempDir,
-}
-
-impl MailServer {
-    pub async fn start() -> Self {
-        const PYTHON: &str = "/usr/bin/python3";
-        let installed = Command::new(PYTHON)
-            .args(["-c", "import aiosmtpd"])
-            .status()
-            .is_ok_and(|ended| ended.success());
-        assert!(
-            installed,
-            "the SMTP server is missing: install the Debian package python3-aiosmtpd"
-        );
-
-        let (port, folder) = (Port::reserve(), TempDir::with_prefix("roost-mail-").unwrap());
-        let mut command = Command::new("setpriv");
-        command.args([
-            "--pdeathsig=KILL",
-            PYTHON,
-            "-m",
-            "aiosmtpd",
-            "--nosetuid",
-            "--listen",
-            &port.address().to_string(),
-        ]);
-        command.args(["--class", "aiosmtpd.handlers.Mailbox"]).arg(folder.path().join("box"));
-        let process = Process::spawn("aiosmtpd", command);
-        eventually("the SMTP server listens", || TcpStream::connect(port.address()), |_| true)
-            .await;
-        Self { port, _process: process, folder }
-    }
-
-    /// The messages, oldest first, with quoted-printable's soft line breaks undone.
-    pub fn messages(&self) -> Vec<String> {
-        let mut files: Vec<_> =
-            fs::read_dir(self.folder.path().join("box/new")).unwrap().flatten().collect();
-        files.sort_by_key(|file| file.metadata().unwrap().modified().unwrap());
-        files
-            .iter()
-            .map(|file| {
-                fs::read_to_string(file.path()).unwrap().replace("\r\n", "\n").replace("=\n", "")
-            })
-            .collect()
-    }
+    let wait = if status == 429 {
+        format!("retry-after: {}\r\n", Receiver::RETRY_AFTER)
+    } else {
+        String::new()
+    };
+    let answer = format!("HTTP/1.1 {status} X\r\n{wait}content-length: 5\r\n\r\nnoted");
+    stream.write_all(answer.as_bytes()).await.ok()
 }

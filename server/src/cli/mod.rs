@@ -4,6 +4,7 @@ mod config;
 pub mod federation;
 #[cfg(test)]
 mod reference;
+pub mod settings;
 pub mod values;
 
 use anyhow::Result;

@@ -98,6 +98,8 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
         format!("{location} takes writes, and has {servers} and {agents}."),
         "",
     )];
+    findings.push(storage(&census));
+    findings.extend(census.delivery_troubles.iter().cloned().map(delivery));
     findings.extend(census.servers.iter().filter_map(absence));
     findings.extend(connections(&census));
     findings.extend(census.servers.iter().filter_map(clock));
@@ -107,6 +109,17 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
     );
     findings.push(open_files(&census));
     Ok(findings)
+}
+
+fn storage(Census { storage_trouble, .. }: &Census) -> Finding {
+    let found = storage_trouble.clone().unwrap_or_else(|| "Results can be stored.".to_owned());
+    let remedy = "Free space on the database's disk, end what locks its tables, or shorten the \
+                  result retention.";
+    finding("storage", storage_trouble.is_none(), found, remedy)
+}
+
+fn delivery(trouble: String) -> Finding {
+    finding("delivery", false, trouble, "Mend or edit the destination, and send it a test.")
 }
 
 fn connections(census: &Census) -> Option<Finding> {

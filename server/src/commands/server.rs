@@ -9,14 +9,15 @@ use anyhow::{Context, Result};
 use roost_cloud::{Cloud, Joined, Settings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::words::count;
-use roost_model::{GroupName, NetworkName, Secret, ServerName, Weight};
+use roost_model::{GroupName, NetworkName, ServerName, Weight};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::cli::federation::{Calling, HEADING};
-use crate::cli::values::{Database, duration, secret};
+use crate::cli::settings::CloudFlags;
+use crate::cli::values::{Database, duration};
 use crate::{console, listening, process};
 
 /// How long requests in flight, and then the database's connections, get to finish at the end.
@@ -73,30 +74,9 @@ pub struct Args {
     /// How long it must stay up after a crash before its agents come home
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
     steady: Duration,
-    /// How long a maintenance is expected to last, unless the operator says
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = duration)]
-    maintenance_length: Duration,
-    /// How long an agent may be without a server before it is called down
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
-    agent_grace: Duration,
-    /// How long events, moves, terms and failovers are kept
-    #[arg(long, value_name = "TIME", default_value = "90d", value_parser = duration)]
-    retention: Duration,
-    /// How long a check may be unknown before that is an alert
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
-    unknown_grace: Duration,
-    /// How long the last master is without its database before it notifies
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
-    outage_notice: Duration,
-    /// An outside service to ping for as long as this server commits as master
-    #[arg(long, value_name = "URL", value_parser = secret)]
-    dead_man_url: Option<Secret>,
-    /// How often to ping it
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
-    dead_man_interval: Duration,
-    /// How long results are kept
-    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = duration)]
-    result_retention: Duration,
+
+    #[command(flatten)]
+    cloud: CloudFlags,
 
     /// Answer only requests that were signed for this network [default: whichever a broker serves]
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
@@ -126,19 +106,12 @@ impl Args {
             rejoin: self.rejoin,
             lease: self.lease,
             connection_cap: self.max_connections,
-            dead_man_url: self.dead_man_url,
+            cloud: self.cloud.into(),
             timing: Timing {
-                unknown_grace: self.unknown_grace,
-                outage_notice: self.outage_notice,
-                dead_man_interval: self.dead_man_interval,
                 move_wave: self.move_wave,
                 move_rate: self.move_rate,
                 proof_interval: self.proof_interval,
                 steady: self.steady,
-                maintenance: self.maintenance_length,
-                agent_grace: self.agent_grace,
-                retention: self.retention,
-                result_retention: self.result_retention,
             },
         })
     }

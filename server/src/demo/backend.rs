@@ -9,7 +9,7 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::get;
 use roost_client::Client;
-use roost_model::{CheckKind, CheckSpec, RunsOn, Thresholds};
+use roost_model::{Check, CheckKind, CheckSpec, RunsOn, Thresholds};
 use tokio::net::TcpListener;
 
 pub const MONITOR: &str = "backend";
@@ -65,11 +65,27 @@ impl Backend {
         let from_agents =
             CheckSpec { interval_ms: 3_000, query: Some("role=web".to_owned()), ..http.clone() };
         let monitor = CheckSpec { interval_ms: 1_000, runs_on: RunsOn::Cloud, ..http };
-        client.put_check("host", &host).await?;
-        client.put_check("backend-http", &from_agents).await?;
+        self.define(client, "host", host).await?;
+        self.define(client, "backend-http", from_agents).await?;
         if with_monitor {
-            client.put_check(MONITOR, &monitor).await?;
+            self.define(client, MONITOR, monitor).await?;
         }
+        Ok(())
+    }
+
+    /// What a person has edited or deleted in an earlier run stays so. Only the backend's port is new.
+    async fn define(&self, client: &Client, name: &str, first: CheckSpec) -> Result<()> {
+        let checks: Vec<Check> = client.all("checks").await?;
+        let was_backend =
+            |url: &str| url.starts_with("http://127.0.0.1:") && url.ends_with("/health");
+        let spec = match checks.into_iter().find(|check| check.name == name) {
+            Some(Check { spec, .. }) if was_backend(&spec.target) => {
+                CheckSpec { target: self.url.clone(), ..spec }
+            }
+            None if client.events(&format!("check:{name}")).await?.is_empty() => first,
+            _ => return Ok(()),
+        };
+        client.put_check(name, &spec).await?;
         Ok(())
     }
 }

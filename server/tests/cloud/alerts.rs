@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use roost_model::{Alert, AlertKind, CheckSpec, CheckStatus, Intent, Mode, Saved, Secret};
-use roost_testkit::{Cloud, FakeClock, Receiver, Server, Target, eventually, throughout, until};
+use roost_model::{Alert, AlertKind, CheckSpec, CheckStatus, Intent, Mode, Saved};
+use roost_testkit::{Cloud, FakeClock, Receiver, Target, eventually, throughout, until};
 use serde_json::json;
 
 use crate::support::*;
@@ -19,12 +19,6 @@ test_on! { [sqlite]:
     maintenance_raises_nothing_until_it_is_overdue_and_a_skewed_clock_does,
     searches_are_private_or_shared_and_bad_windows_are_refused,
     stored_queries_follow_a_group_s_rename,
-}
-
-async fn until_open(server: &Server, kinds: &[AlertKind]) -> Vec<Alert> {
-    let are_these =
-        |open: &Vec<Alert>| open.iter().map(|alert| alert.subject.kind).eq(kinds.iter().copied());
-    eventually(&format!("exactly {kinds:?} are open"), || open_alerts(server), are_these).await
 }
 
 async fn a_dead_server_its_group_and_the_lease_are_alerts_and_its_agents_are_not(cloud: Cloud) {
@@ -189,17 +183,7 @@ async fn a_window_takes_its_server_into_maintenance_and_out_again(cloud: Cloud) 
 
 async fn searches_are_private_or_shared_and_bad_windows_are_refused(cloud: Cloud) {
     let server = cloud.server("a").await;
-    let user = json!({"name": "reader", "password": "long enough"});
-    call(
-        &server.api,
-        "POST users",
-        json!({"name": "reader", "password": "long enough", "role": "viewer"}),
-    )
-    .await
-    .unwrap();
-    let signed_in = request(&server.port, "POST /api/v1/sign-in").json(&user).send().await.unwrap();
-    let cookie = signed_in.headers()["set-cookie"].to_str().unwrap();
-    let reader = server.api_for(&Secret::from(cookie.split(['=', ';']).nth(1).unwrap()));
+    let reader = signed_in(&server, "reader", "viewer").await;
 
     call(
         &reader,

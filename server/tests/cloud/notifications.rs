@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
 use roost_model::AlertState::{Firing, Resolved};
-use roost_model::{AlertKind, CheckSpec, DeliveryState, Notice, Notification, RunsOn};
-use roost_testkit::{Cloud, MailServer, Receiver, Server, Target, eventually, throughout, until};
+use roost_model::{AlertKind, Notification};
+use roost_testkit::{Cloud, MailServer, Receiver, Server, eventually, throughout, until};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -23,47 +23,10 @@ test_on! { [sqlite]:
 
 test_on! { [postgres]: the_loss_of_the_database_is_told_once_and_stops_the_dead_man_s_ping }
 
-fn notices(receiver: &Receiver) -> Vec<Notice> {
-    receiver.calls().iter().map(|call| serde_json::from_str(&call.body).unwrap()).collect()
-}
-
-async fn until_told(receiver: &Receiver, count: usize) -> Vec<Notice> {
-    until("the receiver is told", || notices(receiver), |all| all.len() >= count).await
-}
-
-async fn until_delivered(server: &Server, count: usize) -> Vec<Notification> {
-    let are_delivered = |log: &Vec<Notification>| {
-        log.iter().filter(|line| line.delivery == DeliveryState::Delivered).count() == count
-    };
-    eventually("the log has them delivered", || server.api.all("notifications"), are_delivered)
-        .await
-}
-
-async fn put(server: &Server, path: &str, body: Value) -> Value {
-    call(&server.api, &format!("PUT {path}"), body).await.unwrap()
-}
-
 async fn page_by_mail(server: &Server, mail: &MailServer, query: &str) {
     let url = format!("smtp://{}", mail.port.address());
     put(server, "destinations/mail", json!({"kind": "email", "url": url, "from": "roost@example.com", "to": ["ops@example.com"]})).await;
     put(server, "rules/mail", json!({"destination": "mail", "query": query})).await;
-}
-
-/// A monitor named `shop`, and a rule that sends its alerts to the receiver.
-async fn watch_shop(server: &Server) -> (Target, Receiver) {
-    let (target, receiver) = (Target::start().await, Receiver::start().await);
-    server
-        .api
-        .put_check("shop", &CheckSpec { runs_on: RunsOn::Cloud, ..http_check(&target) })
-        .await
-        .unwrap();
-    put(
-        server,
-        "rules/hook",
-        json!({"webhook": receiver.port.url(), "query": "check:shop", "secret": "key"}),
-    )
-    .await;
-    (target, receiver)
 }
 
 async fn an_incident_that_outlives_its_master_fires_once_and_resolves_once(cloud: Cloud) {
@@ -224,8 +187,8 @@ async fn a_test_shows_the_answer_and_no_secret_is_shown_again(cloud: Cloud) {
     let tested = call(&server.api, "POST rules/own/test", json!({})).await.unwrap();
     assert_eq!(answer(tested), (json!(false), json!("HTTP 403 Forbidden: noted")));
     receiver.status.send_replace(Some(200));
-    let tested = call(&viewer, "POST destinations/mine/test", json!({})).await.unwrap();
-    assert_eq!(answer(tested), (json!(true), json!("HTTP 200 OK")));
+    let tested = call(&server.api, "POST destinations/mine/test", json!({})).await.unwrap();
+    assert_eq!(answer(tested), (json!(true), json!("HTTP 200 OK: noted")));
     assert!(receiver.calls().iter().all(|call| call.head.starts_with("POST /hush-hush ")));
 
     let mut shown = server.process.log();
@@ -268,5 +231,7 @@ async fn the_loss_of_the_database_is_told_once_and_stops_the_dead_man_s_ping(mut
     cloud.database.postgres().recover().await;
     until("it pings again", || dead_man.calls().len(), |now| *now > pings).await;
     let told = async || Ok::<_, ()>(notices(&receiver));
-    throughout(Duration::from_secs(4), "no storm follows", told, |told| told.len() == 1).await;
+    let [lost, back] = &until_told(&receiver, 2).await[..] else { panic!("{:?}", told().await) };
+    assert_eq!((back.state, back.alert_id), (Resolved, lost.alert_id));
+    throughout(Duration::from_secs(4), "no storm follows", told, |told| told.len() == 2).await;
 }

@@ -23,6 +23,7 @@ const ADMIN: &[&str] = &[
     "DELETE /agents",
     "POST /agent-removals",
     "DELETE /events",
+    "PATCH /settings",
 ];
 /// Writes to what a viewer may have of their own. Other people's are tested with each topic.
 const OWN: &[&str] = &[
@@ -30,7 +31,8 @@ const OWN: &[&str] = &[
     "* /views",
     "* /layouts",
     "* /{shelf}",
-    "* /destinations",
+    "PUT /destinations",
+    "DELETE /destinations",
     "* /conflicts",
     "POST /renames",
     "POST /sign-out",

@@ -8,11 +8,12 @@ use reqwest::{Method, RequestBuilder};
 use roost_client::Error;
 use roost_link::{Frame, ServerFrame};
 use roost_model::{
-    Agent, Alert, CheckSpec, DatabaseKind, Handover, Master, Move, MoveCause, Problem, TermCause,
+    Agent, Alert, AlertKind, CheckSpec, DatabaseKind, DeliveryState, Handover, Master, Move,
+    MoveCause, Notice, Notification, Problem, RunsOn, TermCause,
 };
 use roost_store::{FEWEST_CONNECTIONS, Store};
-use roost_testkit::{Cloud, Port, Server, Target};
-use serde_json::Value;
+use roost_testkit::{Cloud, Port, Receiver, Server, Target, eventually, until};
+use serde_json::{Value, json};
 
 pub const ROOST: &str = env!("CARGO_BIN_EXE_roost");
 
@@ -128,4 +129,64 @@ pub async fn open_alerts(server: &Server) -> Result<Vec<Alert>, Error> {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+pub fn notices(receiver: &Receiver) -> Vec<Notice> {
+    receiver.calls().iter().map(|call| serde_json::from_str(&call.body).unwrap()).collect()
+}
+
+pub async fn until_told(receiver: &Receiver, count: usize) -> Vec<Notice> {
+    until("the receiver is told", || notices(receiver), |all| all.len() >= count).await
+}
+
+pub async fn until_delivered(server: &Server, count: usize) -> Vec<Notification> {
+    let are_delivered = |log: &Vec<Notification>| {
+        log.iter().filter(|line| line.delivery == DeliveryState::Delivered).count() == count
+    };
+    eventually("the log has them delivered", || server.api.all("notifications"), are_delivered)
+        .await
+}
+
+pub async fn put(server: &Server, path: &str, body: Value) -> Value {
+    call(&server.api, &format!("PUT {path}"), body).await.unwrap()
+}
+
+/// A monitor named `shop`, and a rule that sends its alerts to the receiver.
+pub async fn watch_shop(server: &Server) -> (Target, Receiver) {
+    let (target, receiver) = (Target::start().await, Receiver::start().await);
+    server
+        .api
+        .put_check("shop", &CheckSpec { runs_on: RunsOn::Cloud, ..http_check(&target) })
+        .await
+        .unwrap();
+    put(
+        server,
+        "rules/hook",
+        json!({"webhook": receiver.port.url(), "query": "check:shop", "secret": "key"}),
+    )
+    .await;
+    (target, receiver)
+}
+
+/// What a receiver has been told, as `firing critical`.
+pub fn states(receiver: &Receiver) -> Vec<String> {
+    notices(receiver).iter().map(|it| format!("{} {}", it.state, it.severity)).collect()
+}
+
+/// Waits until exactly these kinds of alert are open, in order of kind.
+pub async fn until_open(server: &Server, kinds: &[AlertKind]) -> Vec<Alert> {
+    let are_these =
+        |open: &Vec<Alert>| open.iter().map(|alert| alert.subject.kind).eq(kinds.iter().copied());
+    eventually(&format!("exactly {kinds:?} are open"), || open_alerts(server), are_these).await
+}
+
+/// Makes a user, and returns the API as it is for them once they have signed in.
+pub async fn signed_in(server: &Server, name: &str, role: &str) -> roost_client::Client {
+    let password = "long enough";
+    let user = json!({"name": name, "password": password, "role": role});
+    call(&server.api, "POST users", user).await.unwrap();
+    let sign_in = request(&server.port, "POST /api/v1/sign-in");
+    let answer = sign_in.json(&json!({"name": name, "password": password})).send().await.unwrap();
+    let cookie = answer.headers()["set-cookie"].to_str().unwrap();
+    server.api_for(&cookie.split(['=', ';']).nth(1).unwrap().into())
 }

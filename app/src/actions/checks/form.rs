@@ -12,6 +12,7 @@ use roost_model::{
 use super::definition::definition;
 use super::limits::limit_fields;
 use crate::actions::fields::{follow, name_in, options, text};
+use crate::actions::original::Original;
 use crate::actions::sites::{SITES_SHOWN, sites_field};
 use crate::api::{self, State};
 use crate::url::{self, Linked};
@@ -21,6 +22,8 @@ const FIRST_INTERVAL_MS: u64 = 30_000;
 
 /// Edits the `present` check, or without one creates a check and goes to its page.
 pub fn check_dialog(present: Option<Check>) -> impl IntoView {
+    let passing = &["status", "agents", "elsewhere", "owner", "epoch", "since", "output"];
+    let original = Original::of("checks", present.as_ref(), passing);
     let is_new = present.is_none();
     let (title, submit, name, spec) = match present {
         Some(Check { name, spec, .. }) => (format!("Edit {name}"), "Save", name.to_string(), spec),
@@ -41,6 +44,7 @@ pub fn check_dialog(present: Option<Check>) -> impl IntoView {
             definition.insert("sites".into(), fields.all("sites").into());
         }
         if !is_new {
+            original.confirm().await?;
             api::put::<Check>(&format!("checks/{name}"), &definition).await?;
             return Ok(format!("Saved {name}."));
         }

@@ -5,6 +5,7 @@ use roost_model::{Destination, DestinationKind, DestinationName, DestinationSpec
 
 use super::secret::{conclude, secret_field, url_field};
 use crate::actions::fields::{follow, headings, name_in, options, path_of, saved, text};
+use crate::actions::original::Original;
 use crate::api;
 use crate::console::Console;
 use crate::widgets::{Choice, Dialog, Field, Fields, Form};
@@ -19,6 +20,7 @@ pub const fn kind_in_words(kind: DestinationKind) -> &'static str {
 
 pub fn destination_dialog(present: Option<Destination>) -> impl IntoView {
     let console = Console::current();
+    let original = Original::of("destinations", present.as_ref(), &["owner", "editable"]);
     let is_new = present.is_none();
     let name = present.as_ref().map(|it| it.name.clone());
     let (title, submit) = headings("destination", name.as_ref());
@@ -34,6 +36,7 @@ pub fn destination_dialog(present: Option<Destination>) -> impl IntoView {
             from: fields.optional("from")?,
             to: recipients(&fields.verbatim("to")),
         };
+        original.confirm().await?;
         let made: Destination = api::put(&path_of("destinations", &name, is_new), &spec).await?;
         conclude(console, saved(name, is_new), made.secret);
         Ok(())
@@ -74,7 +77,7 @@ fn kind_fields(kind: DestinationKind, present: Option<&Destination>) -> AnyView 
         }
         DestinationKind::Email => (
             "The mail server: smtps://USER:PASSWORD@HOST, or with STARTTLS \
-             smtp://USER:PASSWORD@HOST:587?tls=required. It is never shown again.",
+             smtp://USER:PASSWORD@HOST:587. It is never shown again.",
             Some(address_fields(present)),
         ),
     };

@@ -74,14 +74,15 @@ pub fn DestinationActions(destination: Signal<Destination>) -> impl IntoView {
     let of = name.to_string();
     let possible = Signal::derive(move || match &*destination.read() {
         Destination { editable: true, .. } => Ok(()),
-        Destination { name, owner, .. } => {
-            Err(Problem::forbidden(format!("{name} belongs to {owner}. Ask them, or an admin.")))
-        }
+        Destination { name, owner, .. } => Err(Problem::forbidden(format!(
+            "{name} belongs to {owner}. They or an admin can change it, and while a rule uses it, \
+             only an operator can."
+        ))),
     });
     view! {
         <span class="cluster">
             <Button
-                possible
+                needs=Action::TestDestinations
                 on_press=move || dialogs.open(trial_dialog, ("destinations", name.to_string()))
             >
                 "Send a test"
@@ -98,7 +99,9 @@ pub fn DestinationActions(destination: Signal<Destination>) -> impl IntoView {
 }
 
 fn delete_rule_dialog(Rule { name, host, .. }: Rule) -> AnyView {
-    let effect = format!("Its alerts will no longer be sent to {host}.");
+    let effect = format!(
+        "No new alert will be sent to {host}. It is still told when those that it knows of end."
+    );
     confirm_deletion("rules", name.as_str(), "Delete rule", effect)
 }
 

@@ -1,16 +1,21 @@
 //! The form that creates or edits a rule: which alerts, and where they go.
 
 use leptos::prelude::*;
-use roost_model::{Destination, Page, Problem, Rule, RuleName, RuleSpec, Saved, SavedPage, Secret};
+use roost_model::search::uncovered_alerts;
+use roost_model::{
+    Destination, Page, Problem, Rule, RuleName, RuleSpec, Saved, SavedPage, Secret, Severity,
+};
 
 use super::secret::{conclude, secret_field, url_field};
 use crate::actions::fields::{follow, headings, name_in, names, path_of, saved, text};
+use crate::actions::original::Original;
 use crate::api;
 use crate::console::Console;
-use crate::widgets::{Choice, Dialog, Field, Fields, Form, Loaded};
+use crate::widgets::{Choice, Dialog, Field, Fields, Form, Loaded, Notice, name};
 
 pub fn rule_dialog(present: Option<Rule>) -> impl IntoView {
     let console = Console::current();
+    let original = Original::of("rules", present.as_ref(), &["broken", "search_query"]);
     let is_new = present.is_none();
     let name = present.as_ref().map(|it| it.name.clone());
     let (title, submit) = headings("rule", name.as_ref());
@@ -28,6 +33,7 @@ pub fn rule_dialog(present: Option<Rule>) -> impl IntoView {
             webhook: fields.optional::<String>("webhook")?.map(Secret::from),
             secret: fields.optional::<String>("secret")?.map(Secret::from),
         };
+        original.confirm().await?;
         let made: Rule = api::put(&path_of("rules", &name, is_new), &spec).await?;
         conclude(console, saved(name, is_new), made.secret);
         Ok(())
@@ -48,6 +54,25 @@ fn which_alerts(present: Option<&Rule>) -> AnyView {
     let searches = api::query::<Page<Saved>>(|| "searches?limit=1000".into());
     let search = RwSignal::new(text(present.and_then(|it| it.search.as_ref())));
     let query = text(present.and_then(|it| it.query.as_ref()));
+    let typed = RwSignal::new(query.clone());
+    let kept = present
+        .and_then(|it| it.search.as_ref().map(ToString::to_string).zip(it.search_query.clone()));
+    let in_force = Signal::derive(move || match (search.get(), &kept) {
+        (none, _) if none.is_empty() => typed.get(),
+        (name, Some((kept, query))) if name == *kept => query.clone(),
+        (name, _) => {
+            // The caller's own goes before a shared one of the same name.
+            let named = |all: &Page<Saved>| {
+                let named = all.items.iter().filter(|it| it.name.as_str() == name);
+                named.min_by_key(|it| it.spec.shared).map(|it| it.spec.query.clone())
+            };
+            searches.with(named).flatten().unwrap_or_default()
+        }
+    });
+    let meaning = move || {
+        (!search.read().is_empty())
+            .then(|| view! { <p class="note">"Its query: " {name(in_force.get())}</p> })
+    };
     let choice = move |searches: Signal<Page<Saved>>| {
         let value = search.get();
         let usable =
@@ -68,12 +93,34 @@ fn which_alerts(present: Option<&Rule>) -> AnyView {
                     name="query"
                     value=query.clone()
                     placeholder="every alert"
-                    hint="As on the Alerts page: severity:critical role=db."
+                    hint="As on the Alerts page, such as severity:critical."
+                    on:input=follow(typed)
                 />
             }
         })
     };
-    (view! { <Loaded query=searches children=choice /> }, query).into_any()
+    let coverage = coverage(present.map(|it| it.name.clone()), in_force);
+    (view! { <Loaded query=searches children=choice /> }, query, meaning, coverage).into_any()
+}
+
+/// Warns if, with this `query` in the rule that is being `edited`, no rule would tell of a dead server.
+fn coverage(edited: Option<RuleName>, query: Signal<String>) -> AnyView {
+    let rules = api::query::<Page<Rule>>(|| "rules?limit=1000".into());
+    let warning = Memo::new(move |_| {
+        let others = rules.with(|all| all.items.clone())?.into_iter();
+        let others = others.filter(|it| Some(&it.name) != edited.as_ref() && it.broken.is_none());
+        let queries =
+            others.map(|it| it.search_query.or(it.query).unwrap_or_default()).chain([query.get()]);
+        uncovered_alerts(&Vec::from_iter(queries.filter_map(|query| query.parse().ok())))
+    });
+    let notice = |warning: String| {
+        view! {
+            <Notice tone=Severity::Warning>
+                <p>{warning}</p>
+            </Notice>
+        }
+    };
+    (move || warning.get().map(notice)).into_any()
 }
 
 fn where_to(present: Option<&Rule>) -> AnyView {

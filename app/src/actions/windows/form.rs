@@ -5,12 +5,15 @@ use roost_model::{MaintenanceWindow, Page, Problem, Server, WindowName, WindowSp
 
 use super::schedule::{UNITS, duration_ms, in_units, to_the_minute};
 use crate::actions::fields::{follow, headings, name_in, names, options, path_of, saved, text};
+use crate::actions::original::Original;
 use crate::api;
 use crate::widgets::{Choice, Field, Fields, FormDialog, Loaded};
 
 const FIRST_DURATION_MS: u64 = 3_600_000;
 
 pub fn window_dialog(present: Option<MaintenanceWindow>) -> impl IntoView {
+    let original =
+        Original::of("windows", present.as_ref(), &["active", "begins_at", "ends_at", "by"]);
     let is_new = present.is_none();
     let name = present.as_ref().map(|it| it.name.clone());
     let (title, submit) = headings("window", name.as_ref());
@@ -24,6 +27,7 @@ pub fn window_dialog(present: Option<MaintenanceWindow>) -> impl IntoView {
     let on_submit = async move |fields: Fields| {
         let name: WindowName = name_in(&fields)?;
         let spec = typed(&fields, spec.get_value())?;
+        original.confirm().await?;
         api::put::<MaintenanceWindow>(&path_of("windows", &name, is_new), &spec).await?;
         Ok(saved(name, is_new))
     };

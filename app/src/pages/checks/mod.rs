@@ -2,6 +2,7 @@
 
 mod detail;
 mod monitor;
+mod secrets;
 mod tiles;
 
 use leptos::prelude::*;
@@ -11,6 +12,7 @@ use roost_model::{Check, Page, SavedPage};
 pub use detail::check_page;
 pub use tiles::{ChecksTile, DatabaseTile};
 
+use self::secrets::Secrets;
 use crate::actions::checks::{CheckActions, NewCheckButton};
 use crate::api;
 use crate::saved::{SavedSearches, TableViews};
@@ -72,6 +74,7 @@ pub fn ChecksPage() -> impl IntoView {
                 arranged=true
             />
         </div>
+        <Secrets />
     }
 }
 

@@ -13,10 +13,17 @@ use crate::widgets::{Column, Loaded, Table, badge, fact, muted, name, number, sp
 pub fn NetworkCard(network: NetworkName, is_live: RwSignal<bool>) -> impl IntoView {
     let path = format!("federation/networks?network={network}");
     let state = RwSignal::new((Severity::Note, "asking"));
+    let is_stale = RwSignal::new(false);
+    let state_badge = move || match is_stale.get() {
+        true => badge(Severity::Note, "unknown"),
+        false => state.with(|(tone, word)| badge(*tone, *word)),
+    };
     let body = move || {
         let path = path.clone();
         let survey = || {
             let query = api::polled::<Page<Network>>(move || path.clone());
+            let stale_since = query.age().shown();
+            Effect::new(move || is_stale.set(stale_since.get().is_some()));
             view! { <Loaded query children=move |page| answer(page, state) /> }
         };
         is_live.get().then(|| untrack(survey))
@@ -25,7 +32,7 @@ pub fn NetworkCard(network: NetworkName, is_live: RwSignal<bool>) -> impl IntoVi
         <section class="card network" aria-label=network.to_string()>
             <header>
                 <h2>{name(&network)}</h2>
-                {move || state.with(|(tone, word)| badge(*tone, *word))}
+                {state_badge}
             </header>
             {body}
         </section>

@@ -16,7 +16,9 @@ pub fn DeliveryLog() -> impl IntoView {
     let columns = || {
         vec![
             Column::new("Queued", |it: Notification| relative(it.queued_at)),
-            Column::new("Rule", |it: Notification| name(it.rule)),
+            Column::new("Rule", |it: Notification| {
+                (name(it.rule), it.recipient.map(|to| view! { <small>{to}</small> }))
+            }),
             Column::new("Says", |it: Notification| tag(it.notice.state.as_str())),
             Column::new("Alert", |it: Notification| it.notice.summary).prose(),
             Column::new("Delivery", delivery),
@@ -28,7 +30,7 @@ pub fn DeliveryLog() -> impl IntoView {
             <Listing
                 label="Delivery log"
                 query=log
-                key={|it: &Notification| it.notice.id}
+                key={|it: &Notification| format!("{} {:?}", it.notice.id, it.recipient)}
                 columns
                 paged=true
                 empty=nothing("Nothing has been sent. Each notification shows here, with its retries.")
@@ -42,13 +44,16 @@ fn delivery(notification: Notification) -> AnyView {
         DeliveryState::Delivered => Severity::Ok,
         DeliveryState::Pending if notification.answer.is_none() => Severity::Note,
         DeliveryState::Pending => Severity::Warning,
+        DeliveryState::Cancelled => Severity::Note,
         DeliveryState::Failed => Severity::Critical,
     };
     badge(tone, notification.delivery.as_str())
 }
 
 fn last_answer(it: Notification) -> AnyView {
-    let Some(at) = it.attempted_at else { return muted("not tried yet") };
+    let Some(at) = it.attempted_at else {
+        return muted(it.answer.unwrap_or("not tried yet".into()));
+    };
     let attempts = words::count(it.attempts as usize, "attempt");
     let by = it.attempted_by.map(|server| format!(" by {server}"));
     view! {

@@ -69,10 +69,13 @@ fn rule_columns() -> Vec<Column<Rule>> {
     ]
 }
 
-fn which_alerts(Rule { query, search, .. }: Rule) -> AnyView {
+fn which_alerts(Rule { query, search, search_query, .. }: Rule) -> AnyView {
     if let Some(search) = search {
-        return view! { <span class="cluster">{name(search)} {tag("saved search")}</span> }
-            .into_any();
+        return view! {
+            <span class="cluster">{name(search)} {tag("saved search")}</span>
+            {search_query.map(|query| view! { <small>{query}</small> })}
+        }
+        .into_any();
     }
     let query = query.filter(|query| !query.is_empty());
     let href = url::alerts(query.as_deref().unwrap_or_default());

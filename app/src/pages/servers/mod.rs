@@ -2,6 +2,7 @@
 
 mod absence;
 mod detail;
+mod settings;
 mod work;
 
 use leptos::prelude::*;
@@ -10,6 +11,7 @@ use roost_model::{Page, Server};
 pub use detail::server_page;
 
 use self::absence::Absence;
+use self::settings::Settings;
 use crate::actions::migration::{RebalanceButton, RunningRebalance};
 use crate::actions::servers::{ServerActions, add_dialog};
 use crate::api;
@@ -40,6 +42,7 @@ pub fn ServersPage() -> impl IntoView {
             {list(items(page))}
         </Loaded>
         <StateOverTime />
+        <Settings />
     }
 }
 

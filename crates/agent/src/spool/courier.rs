@@ -20,6 +20,7 @@ pub struct Courier {
     marks: HashMap<i64, u64>,
     /// The newest result of each check that the server has acknowledged as current state.
     told: BTreeMap<CheckName, u64>,
+    linked_at: std::time::Instant,
     number: u64,
     in_flight: Option<InFlight>,
 }
@@ -42,6 +43,7 @@ impl Courier {
             state,
             marks: HashMap::new(),
             told: BTreeMap::new(),
+            linked_at: std::time::Instant::now(),
             number: 0,
             in_flight: None,
         }
@@ -69,10 +71,7 @@ impl Courier {
         self.state.mark_unchanged();
         let state = self.state.borrow();
         let (streams, latest, room) = self.survey(&state);
-        let failures = latest
-            .iter()
-            .filter_map(|result| Some((result.check.clone(), *state.failures.get(&result.check)?)))
-            .collect();
+        let trends = self.trends_of(&latest, &state);
         drop(state);
         if latest.is_empty() && !streams.iter().any(|stream| self.is_open(stream)) {
             return None;
@@ -83,7 +82,7 @@ impl Courier {
         self.in_flight =
             Some(InFlight { sent_at, retry_at: sent_at + DELIVERY_PATIENCE, since, telling });
         self.number += 1;
-        Some(Delivery { number: self.number, streams, latest, failures, results })
+        Some(Delivery { number: self.number, streams, latest, results, ..trends })
     }
 
     pub fn acknowledged(&mut self, Receipt { number, marks }: Receipt) {
@@ -108,6 +107,22 @@ impl Courier {
         {
             last.retry_at = last.sent_at + DELIVERY_RETRY;
         }
+    }
+
+    /// A delivery that says only how the checks with these `latest` results have been faring.
+    fn trends_of(&self, latest: &[CheckResult], state: &State) -> Delivery {
+        let mut delivery = Delivery::default();
+        for CheckResult { check, observation, .. } in latest {
+            let Some((began, trend)) = state.trends.get(check) else { continue };
+            if trend.failures > 0 && *began >= self.linked_at {
+                delivery.failures.insert(check.clone(), trend.failures);
+            }
+            if trend.worst != observation.status {
+                delivery.worst.insert(check.clone(), trend.worst);
+            }
+            delivery.flapping.extend(trend.flapping.then(|| check.clone()));
+        }
+        delivery
     }
 
     fn is_open(&self, stream: &Stream) -> bool {

@@ -10,7 +10,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use roost_model::{AgentName, CheckName, CheckResult, CheckStatus, Observation, Time};
+use roost_engine::trend::Trend;
+use roost_model::{AgentName, CheckName, CheckResult, Observation, Time};
 use tokio::sync::{mpsc, watch};
 
 use self::contents::Contents;
@@ -28,6 +29,8 @@ pub(crate) struct Run {
     pub check: CheckName,
     pub at: Time,
     pub observation: Observation,
+    pub began: Instant,
+    pub trend: Trend,
 }
 
 #[derive(Debug)]
@@ -44,8 +47,8 @@ struct State {
     contents: Contents,
     /// The newest result of each check in this run of the process.
     latest: BTreeMap<CheckName, CheckResult>,
-    /// How many results in a row have been warning or critical, for each check whose last one is.
-    failures: BTreeMap<CheckName, u32>,
+    /// When the run behind each of those began, and what it says together with the runs before.
+    trends: BTreeMap<CheckName, (Instant, Trend)>,
 }
 
 #[derive(Debug, Default)]
@@ -74,8 +77,14 @@ impl Spool {
             if std::mem::take(&mut is_first) {
                 before.begin_stream();
             }
-            let numbered =
-                |(Run { check, at, observation }, seq)| CheckResult { seq, check, at, observation };
+            let trends =
+                Vec::from_iter(batch.iter().map(|it| (it.check.clone(), (it.began, it.trend))));
+            let numbered = |(Run { check, at, observation, .. }, seq)| CheckResult {
+                seq,
+                check,
+                at,
+                observation,
+            };
             let results: Vec<_> = batch.drain(..).zip(before.last() + 1..).map(numbered).collect();
 
             let written = self.write(before.clone(), results.clone()).await;
@@ -90,14 +99,8 @@ impl Spool {
             });
             self.state.send_modify(|state| {
                 state.contents = contents;
-                for result in results {
-                    if result.observation.status >= CheckStatus::Warning {
-                        *state.failures.entry(result.check.clone()).or_default() += 1;
-                    } else {
-                        state.failures.remove(&result.check);
-                    }
-                    state.latest.insert(result.check.clone(), result);
-                }
+                state.trends.extend(trends);
+                state.latest.extend(results.into_iter().map(|it| (it.check.clone(), it)));
             });
         }
     }

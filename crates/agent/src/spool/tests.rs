@@ -4,6 +4,9 @@ use std::sync::Arc;
 use roost_engine::delivery::{Holding, accept};
 use roost_link::{DELIVERY_RETRY, Receipt};
 
+use roost_engine::trend::Recent;
+use roost_model::CheckStatus;
+
 use super::*;
 
 fn spool(vault: &Vault, cap: u64) -> Arc<Spool> {
@@ -15,9 +18,15 @@ async fn fill(spool: &Spool, count: usize) {
     let producing = async move {
         for _ in 0..count {
             let observation = Observation::new(CheckStatus::Ok, "x".repeat(150));
-            runs.send(Run { check: "c".parse().unwrap(), at: Time::default(), observation })
-                .await
-                .unwrap();
+            runs.send(Run {
+                check: "c".parse().unwrap(),
+                at: Time::default(),
+                began: Instant::now(),
+                trend: Recent::default().record(observation.status),
+                observation,
+            })
+            .await
+            .unwrap();
         }
     };
     tokio::join!(producing, spool.keep_filling(queue));

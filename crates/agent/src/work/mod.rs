@@ -10,9 +10,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_link::Assigned;
-use roost_model::{CheckName, CheckSpec, Observation};
+use roost_model::{CheckName, Observation};
 use roost_probe::Probe;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -35,7 +35,7 @@ pub(crate) enum Request {
 
 /// A check's task, which ends after its present run when this is dropped.
 struct Running {
-    spec: CheckSpec,
+    assigned: Assigned,
     now: mpsc::Sender<oneshot::Sender<Observation>>,
 }
 
@@ -44,6 +44,7 @@ struct Checks {
     tasks: JoinSet<()>,
     plugin_dirs: Arc<[PathBuf]>,
     runs: mpsc::Sender<Run>,
+    assignments: watch::Sender<()>,
 }
 
 /// Runs the checks that were last saved, and then whichever a server assigns.
@@ -53,7 +54,8 @@ pub(crate) async fn keep_checking(
     mut requests: mpsc::UnboundedReceiver<Request>,
     runs: mpsc::Sender<Run>,
 ) {
-    let mut checks = Checks { running: BTreeMap::new(), tasks: JoinSet::new(), plugin_dirs, runs };
+    let (running, tasks, assignments) = Default::default();
+    let mut checks = Checks { running, tasks, plugin_dirs, runs, assignments };
     let mut saved = dir.checks();
     checks.assign(&saved);
     loop {
@@ -82,21 +84,21 @@ impl Checks {
     /// A check that is unchanged keeps its schedule.
     fn assign(&mut self, assigned: &[Assigned]) {
         while self.tasks.try_join_next().is_some() {}
-        self.running.retain(|name, running| {
-            assigned.iter().any(|check| check.name == *name && check.spec == running.spec)
-        });
-        for Assigned { name, spec } in assigned {
+        self.running.retain(|_, running| assigned.contains(&running.assigned));
+        self.assignments.send_replace(());
+        for check @ Assigned { name, spec, .. } in assigned {
             self.running.entry(name.clone()).or_insert_with(|| {
                 let (now, asked) = mpsc::channel(8);
                 let probe = Probe::new(spec.clone(), Arc::clone(&self.plugin_dirs));
                 self.tasks.spawn(schedule::keep(
                     name.clone(),
-                    spec.interval(),
+                    (spec.interval(), spec.alert_after()),
                     probe,
                     asked,
+                    self.assignments.subscribe(),
                     self.runs.clone(),
                 ));
-                Running { spec: spec.clone(), now }
+                Running { assigned: check.clone(), now }
             });
         }
     }

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
+use roost_engine::trend::Recent;
 use roost_model::{CheckName, Observation, Time};
 use roost_probe::Probe;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::spool::Run;
@@ -14,9 +15,10 @@ const FIRST_RUN: Duration = Duration::from_secs(1);
 
 pub async fn keep(
     check: CheckName,
-    interval: Duration,
+    (interval, alert_after): (Duration, u32),
     mut probe: Probe,
     mut asked: mpsc::Receiver<oneshot::Sender<Observation>>,
+    mut assignments: watch::Receiver<()>,
     runs: mpsc::Sender<Run>,
 ) {
     let mut due = Instant::now() + interval.min(FIRST_RUN).mul_f64(rand::random());
@@ -26,6 +28,7 @@ pub async fn keep(
     } else {
         interval
     };
+    let (mut recent, mut is_failing) = (Recent::default(), false);
     loop {
         let reply = tokio::select! {
             biased;
@@ -34,15 +37,25 @@ pub async fn keep(
                 None => return,
             },
             () = sleep_until(due) => None,
+            // Checks are assigned on each new link. Only a run that begins after that may open an alert,
+            // so one that would is brought forward.
+            Ok(()) = assignments.changed() => {
+                if is_failing {
+                    due = due.min(Instant::now() + FIRST_RUN.mul_f64(rand::random()));
+                }
+                continue;
+            }
         };
         let at = Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let observation = probe.run().await;
+        let (began, observation) = (std::time::Instant::now(), probe.run().await);
+        let trend = recent.record(observation.status);
+        is_failing = trend.failures >= alert_after;
         match reply {
             Some(reply) => drop(reply.send(observation.clone())),
             // Runs that were missed are not made up for.
             None => due = (due + std::mem::replace(&mut wait, interval)).max(Instant::now()),
         }
-        if runs.send(Run { check: check.clone(), at, observation }).await.is_err() {
+        if runs.send(Run { check: check.clone(), at, observation, began, trend }).await.is_err() {
             return;
         }
     }

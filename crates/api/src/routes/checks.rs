@@ -33,11 +33,11 @@ pub fn routes() -> Routes {
 )]
 async fn list_checks(
     cloud: Here,
-    _: Who,
+    Who(caller): Who,
     Query(query): Query<SearchQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Check>> {
-    Ok(Json(paging.cut(cloud.search_checks(&query).await?)))
+    Ok(Json(paging.cut(cloud.search_checks(&query, caller.role).await?)))
 }
 
 /// Read a check
@@ -46,8 +46,8 @@ async fn list_checks(
     params(("name" = CheckName, Path)),
     responses((status = 200, body = Check))
 )]
-async fn read_check(cloud: Here, _: Who, Path(name): Path<CheckName>) -> Answer<Check> {
-    Ok(Json(cloud.check(&name).await?))
+async fn read_check(cloud: Here, Who(caller): Who, Path(name): Path<CheckName>) -> Answer<Check> {
+    Ok(Json(cloud.check(&name, caller.role).await?))
 }
 
 /// Create a check, or replace its definition

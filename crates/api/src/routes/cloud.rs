@@ -1,12 +1,12 @@
 //! The cloud as a whole.
 
 use axum::Json;
-use roost_model::{DatabaseSize, Overview, Status, Topology};
+use roost_model::{CloudSettings, DatabaseSize, Overview, SettingsPatch, Status, Topology};
 use utoipa_axum::routes;
 
 use super::Routes;
 use crate::error::Answer;
-use crate::extract::{Here, Who};
+use crate::extract::{Body, Here, Who};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -14,6 +14,7 @@ pub fn routes() -> Routes {
         .routes(routes!(overview))
         .routes(routes!(topology))
         .routes(routes!(database))
+        .routes(routes!(read_settings, patch_settings))
         .routes(routes!(crate::live::live))
 }
 
@@ -39,4 +40,26 @@ async fn topology(cloud: Here, _: Who) -> Answer<Topology> {
 #[utoipa::path(get, path = "/database", tag = "cloud", responses((status = 200, body = DatabaseSize)))]
 async fn database(cloud: Here, _: Who) -> Answer<DatabaseSize> {
     Ok(Json(cloud.database_size().await?))
+}
+
+/// Read the cloud's settings
+#[utoipa::path(get, path = "/settings", tag = "cloud", responses((status = 200, body = CloudSettings)))]
+async fn read_settings(cloud: Here, _: Who) -> Answer<CloudSettings> {
+    Ok(Json(cloud.cloud_settings()))
+}
+
+/// Change some of the cloud's settings
+///
+/// A shorter retention deletes what is older within a minute.
+#[utoipa::path(
+    patch, path = "/settings", tag = "cloud",
+    request_body = SettingsPatch,
+    responses((status = 200, body = CloudSettings))
+)]
+async fn patch_settings(
+    cloud: Here,
+    Who(caller): Who,
+    Body(patch): Body<SettingsPatch>,
+) -> Answer<CloudSettings> {
+    Ok(Json(cloud.patch_settings(&caller, patch).await?))
 }

@@ -12,13 +12,13 @@ pub fn routes() -> Routes {
     Routes::default().routes(routes!(export, apply)).routes(routes!(import))
 }
 
-/// Read groups, membership, weights, checks and rules as one document
+/// Read groups, membership, weights, checks, rules and settings as one document
 #[utoipa::path(
     get, path = "/configuration", tag = "configuration",
     responses((status = 200, body = Configuration))
 )]
-async fn export(cloud: Here, _: Who) -> Answer<Configuration> {
-    Ok(Json(cloud.configuration()))
+async fn export(cloud: Here, Who(caller): Who) -> Answer<Configuration> {
+    Ok(Json(cloud.configuration(&caller)))
 }
 
 /// Make the cloud agree with a document, all or nothing

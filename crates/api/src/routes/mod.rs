@@ -14,6 +14,7 @@ mod migrations;
 mod notifications;
 mod rehearsals;
 mod saved;
+mod secrets;
 mod servers;
 mod sign_in;
 mod sites;
@@ -43,6 +44,7 @@ pub fn all() -> Routes {
         rehearsals::routes,
         configuration::routes,
         checks::routes,
+        secrets::routes,
         commands::routes,
         federation::routes,
         alerts::routes,

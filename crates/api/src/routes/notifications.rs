@@ -17,7 +17,7 @@ pub fn routes() -> Routes {
         .routes(routes!(read_rule, put_rule, delete_rule))
         .routes(routes!(test_rule))
         .routes(routes!(list_destinations))
-        .routes(routes!(put_destination, delete_destination))
+        .routes(routes!(read_destination, put_destination, delete_destination))
         .routes(routes!(test_destination))
         .routes(routes!(list_notifications))
 }
@@ -28,8 +28,12 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<Rule>))
 )]
-async fn list_rules(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer<Page<Rule>> {
-    Ok(Json(paging.cut(cloud.rules())))
+async fn list_rules(
+    cloud: Here,
+    Who(caller): Who,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Rule>> {
+    Ok(Json(paging.cut(cloud.rules(&caller))))
 }
 
 /// Read a rule
@@ -38,8 +42,8 @@ async fn list_rules(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer
     params(("name" = RuleName, Path)),
     responses((status = 200, body = Rule))
 )]
-async fn read_rule(cloud: Here, _: Who, Path(name): Path<RuleName>) -> Answer<Rule> {
-    Ok(Json(cloud.rule(&name)?))
+async fn read_rule(cloud: Here, Who(caller): Who, Path(name): Path<RuleName>) -> Answer<Rule> {
+    Ok(Json(cloud.rule(&caller, &name)?))
 }
 
 /// Create or replace a rule
@@ -95,6 +99,20 @@ async fn list_destinations(
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Destination>> {
     Ok(Json(paging.cut(cloud.destinations(&caller))))
+}
+
+/// Read a destination, without its secrets
+#[utoipa::path(
+    get, path = "/destinations/{name}", tag = "notifications",
+    params(("name" = DestinationName, Path)),
+    responses((status = 200, body = Destination))
+)]
+async fn read_destination(
+    cloud: Here,
+    Who(caller): Who,
+    Path(name): Path<DestinationName>,
+) -> Answer<Destination> {
+    Ok(Json(cloud.destination(&caller, &name)?))
 }
 
 /// Create or replace a destination

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use roost_model::{Outcome, Page, Paging, Saved, SavedName, SavedSpec, Shelf};
+use serde_json::{Map, Value};
 use utoipa_axum::routes;
 
 use super::{Routes, Saving};
@@ -46,9 +47,9 @@ macro_rules! shelf {
             Who(caller): Who,
             Path(name): Path<SavedName>,
             Query(saving): Query<Saving>,
-            Body(spec): Body<SavedSpec>,
+            Body(fields): Body<Map<String, Value>>,
         ) -> Answer<Saved> {
-            Ok(Json(cloud.save(&caller, $shelf, &name, spec, saving.create).await?))
+            Ok(Json(cloud.save(&caller, $shelf, &name, fields, saving.create).await?))
         }
 
         /// Delete one

@@ -1,18 +1,20 @@
 //! What is wrong just now, and how long each thing must stay wrong to open an alert.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 use roost_engine::alerting::Trigger;
-use roost_model::words::{count, offset};
+use roost_model::words::{count, offset, span};
 use roost_model::{
-    AgentName, AlertKind, AlertSubject, CheckStatus, Mode, Peer, PeerLink, SKEW_WARNING, TermCause,
-    Time,
+    AgentName, AlertKind, AlertSubject, CheckStatus, Finding, Mode, Peer, PeerLink, SKEW_WARNING,
+    Setting, Severity, TermCause, Time,
 };
 use roost_store::{Duty, LatestRow, ServerRow};
 
+use crate::Cloud;
 use crate::ledger::View;
-use crate::{Cloud, Timing};
+use crate::work::promptly;
 
 const AT_ONCE: Trigger = Trigger::After(Duration::ZERO);
 /// Long enough for a state that is only passing to have passed: a window ending its maintenance, or an
@@ -25,6 +27,7 @@ const AFTERMATH: Duration = Duration::from_mins(10);
 pub struct Condition {
     pub severity: CheckStatus,
     pub summary: String,
+    pub flapping: bool,
     pub trigger: Trigger,
 }
 
@@ -32,29 +35,58 @@ pub type Conditions = BTreeMap<AlertSubject, Condition>;
 
 struct Survey<'a> {
     view: &'a View,
-    timing: Timing,
     now: Time,
+    /// While storing fails or is behind, an overdue result is no news of its check.
+    has_storage_trouble: bool,
     found: Conditions,
 }
 
+/// How a check stands in one place.
+struct Reading<'a> {
+    status: CheckStatus,
+    /// The severity of its run of bad results, or of its flapping.
+    worst: Option<CheckStatus>,
+    /// Enough results in a row have been bad.
+    confirmed: bool,
+    flapping: bool,
+    output: &'a str,
+}
+
 impl Cloud {
-    pub(super) async fn conditions(&self) -> roost_store::Result<Conditions> {
-        let (store, now) = (self.ledger.store(), self.ledger.now());
-        let (troubles, droppers) =
-            (store.troubles().await?, store.droppers(now - AFTERMATH).await?);
-        let view = self.view();
-        let mut survey =
-            Survey { view: &view, timing: self.settings.timing, now, found: Conditions::new() };
-        troubles.into_iter().for_each(|latest| survey.on_result(latest));
+    /// Also says whether every table could be read. The alerts that depend on one which could not be
+    /// stay as they are.
+    pub(super) async fn conditions(&self) -> (Conditions, roost_store::Result<()>) {
+        let (store, now, checks) =
+            (self.ledger.store(), self.ledger.now(), self.view().checks.clone());
+        let on_agents = checks.values().filter(|check| !check.is_monitor()).map(|it| &it.fields);
+        let stale_before: Vec<_> =
+            on_agents.map(|it| (it.name.clone(), now - it.spec.result_lifetime())).collect();
+        let read = promptly(async {
+            let troubles = store.troubles(&stale_before).await?;
+            Ok((troubles, store.droppers(now - AFTERMATH).await?, store.receiver_failures().await?))
+        });
+        let (read, view, storage) = (read.await, self.view(), self.storage_finding());
+
+        let has_storage_trouble = storage.is_some();
+        let mut survey = Survey { view: &view, now, has_storage_trouble, found: Conditions::new() };
+        let read = read.map(|(troubles, droppers, failures)| {
+            troubles.into_iter().for_each(|latest| survey.on_result(latest));
+            survey.on_droppers(droppers);
+            survey.on_delivery(view.failing_lanes(&failures, now));
+        });
+        if read.is_err() {
+            survey.hold_unread();
+        }
+        survey.on_storage(storage);
         survey.on_monitors();
-        survey.on_agents(droppers);
+        survey.on_agents();
         for server in view.servers.values() {
             survey.on_server(server, self.pulses.row(server).map_or(0, |row| row.clock_offset_ms));
         }
         survey.on_groups();
         survey.on_lease();
         self.peers().into_iter().for_each(|peer| survey.on_peer(peer));
-        Ok(survey.found)
+        (survey.found, read)
     }
 }
 
@@ -66,91 +98,144 @@ impl Survey<'_> {
         trigger: Trigger,
         summary: String,
     ) {
-        self.found.insert(subject, Condition { severity, summary, trigger });
+        self.found.insert(subject, Condition { severity, summary, flapping: false, trigger });
     }
 
-    fn trigger(&self, status: CheckStatus, confirmed: bool, then: Trigger) -> Trigger {
-        match status {
-            CheckStatus::Unknown => Trigger::After(self.timing.unknown_grace),
-            _ if confirmed => then,
-            _ => Trigger::Hold,
-        }
-    }
-
-    /// Only the latest result counts, so a backlog pages for nothing that is over.
-    fn on_result(
-        &mut self,
-        LatestRow { agent, check_name, status, output, failures, .. }: LatestRow,
-    ) {
-        let Some((row, check)) =
-            self.view.agents.get(&agent).zip(self.view.check(&check_name).ok())
-        else {
-            return;
-        };
-        if !self.view.runs(row, check) {
-            return;
-        }
-        // An agent that is gone has an alert of its own, and not one more for each of its checks.
-        let trigger = match self.view.connection(row) {
-            Some(_) => self.trigger(status, failures >= check.fields.spec.alert_after(), BRIEFLY),
-            None => Trigger::Hold,
-        };
-        let summary = format!("{check_name} is {status} on {agent}: {output}");
-        let subject = AlertSubject {
-            agent: Some(agent),
-            check: Some(check_name),
-            ..AlertSubject::of(AlertKind::Check)
-        };
-        self.add(subject, status, trigger, summary);
-    }
-
-    fn on_monitors(&mut self) {
-        for check in self.view.checks.values().filter(|check| self.view.probes(check)) {
-            if let Some(monitor) =
-                self.view.monitors.get(&check.id).filter(|row| row.status != CheckStatus::Ok)
-            {
-                let (name, status) = (&check.fields.name, monitor.status);
-                let subject = AlertSubject {
-                    check: Some(name.clone()),
-                    ..AlertSubject::of(AlertKind::Check)
-                };
-                let trigger = self.trigger(status, monitor.confirmed, AT_ONCE);
+    fn hold_unread(&mut self) {
+        use AlertKind::{Check, DeliveryFailing, ResultsDropped};
+        for alert in self.view.open_alerts() {
+            let AlertSubject { kind, agent, .. } = &alert.subject;
+            if matches!((kind, agent), (Check, Some(_)) | (ResultsDropped | DeliveryFailing, _)) {
                 self.add(
-                    subject,
-                    status,
-                    trigger,
-                    format!("{name} is {status}: {}", monitor.output),
+                    alert.subject.clone(),
+                    alert.severity,
+                    Trigger::Hold,
+                    alert.summary.clone(),
                 );
             }
         }
     }
 
-    fn on_agents(&mut self, droppers: Vec<AgentName>) {
-        let about = |kind, agent: &AgentName| AlertSubject {
-            agent: Some(agent.clone()),
-            ..AlertSubject::of(kind)
+    /// `place` is where the check runs, as the end of "NAME is critical".
+    fn judge(&self, name: impl Display, place: &str, reading: Reading, then: Trigger) -> Condition {
+        let Reading { status, worst, confirmed, flapping, output } = reading;
+        let severity = worst.unwrap_or(status).max(status);
+        let (trigger, state) = match severity {
+            _ if flapping => (then, format!("flapping between ok and {severity}")),
+            CheckStatus::Unknown => {
+                (Trigger::After(self.view.setting(Setting::UnknownGrace)), severity.to_string())
+            }
+            _ if confirmed => (then, severity.to_string()),
+            _ => (Trigger::Hold, severity.to_string()),
         };
+        Condition {
+            severity,
+            summary: format!("{name} is {state}{place}: {output}"),
+            flapping,
+            trigger,
+        }
+    }
+
+    /// Only the latest result counts, so a backlog pages for nothing that is over.
+    fn on_result(&mut self, latest: LatestRow) {
+        let LatestRow { agent, check_name, status, worst, flapping, output, .. } = &latest;
+        let Some((row, check)) = self.view.agents.get(agent).zip(self.view.check(check_name).ok())
+        else {
+            return;
+        };
+        if !self.view.runs(row, check) || latest.stored_at < check.results_since(row) {
+            return;
+        }
+        let (spec, age) = (&check.fields.spec, self.now.since(latest.stored_at));
+        let is_overdue = age > spec.result_lifetime();
+        let overdue = format!("its last result is {} old", span(age));
+        let reading = if is_overdue {
+            let status = CheckStatus::Unknown;
+            Reading { status, worst: None, confirmed: false, flapping: false, output: &overdue }
+        } else if *status != CheckStatus::Ok || *flapping {
+            let confirmed = latest.failures >= spec.alert_after();
+            Reading { status: *status, worst: *worst, confirmed, flapping: *flapping, output }
+        } else {
+            return;
+        };
+        let mut condition = self.judge(check_name, &format!(" on {agent}"), reading, BRIEFLY);
+        // An agent that is gone has an alert of its own, and not one more for each of its checks. So has storage.
+        if self.view.connection(row).is_none() || is_overdue && self.has_storage_trouble {
+            if *status == CheckStatus::Ok && !flapping {
+                return;
+            }
+            condition.trigger = Trigger::Hold;
+        }
+        let subject = AlertSubject {
+            agent: Some(latest.agent),
+            check: Some(latest.check_name),
+            ..AlertSubject::of(AlertKind::Check)
+        };
+        self.found.insert(subject, condition);
+    }
+
+    fn on_monitors(&mut self) {
+        for check in self.view.checks.values().filter(|check| self.view.probes(check)) {
+            let monitor = self.view.monitors.get(&check.id);
+            if let Some(row) = monitor.filter(|row| row.status != CheckStatus::Ok || row.flapping) {
+                let (name, status, output) = (&check.fields.name, row.status, &row.output);
+                let (worst, confirmed, flapping) = (row.worst, row.confirmed, row.flapping);
+                let reading = Reading { status, worst, confirmed, flapping, output };
+                let subject = AlertSubject {
+                    check: Some(name.clone()),
+                    ..AlertSubject::of(AlertKind::Check)
+                };
+                self.found.insert(subject, self.judge(name, "", reading, AT_ONCE));
+            }
+        }
+    }
+
+    fn on_storage(&mut self, finding: Option<Finding>) {
+        if let Some(Finding { severity, text, .. }) = finding {
+            let is_failing = severity == Severity::Critical;
+            let severity = if is_failing { CheckStatus::Critical } else { CheckStatus::Warning };
+            self.add(AlertSubject::of(AlertKind::StorageFailing), severity, BRIEFLY, text);
+        }
+    }
+
+    fn on_delivery(&mut self, failing: BTreeMap<String, String>) {
+        for (name, summary) in failing {
+            let subject = AlertSubject {
+                destination: Some(name),
+                ..AlertSubject::of(AlertKind::DeliveryFailing)
+            };
+            self.add(subject, CheckStatus::Critical, AT_ONCE, summary);
+        }
+    }
+
+    fn on_agents(&mut self) {
         // With no server to go to, being gone is no fault of an agent's.
         let has_refuge = self.view.servers.values().any(|server| server.mode() == Mode::Normal);
-        let trigger =
-            if has_refuge { Trigger::After(self.timing.agent_grace) } else { Trigger::Hold };
+        let trigger = if has_refuge {
+            Trigger::After(self.view.setting(Setting::AgentGrace))
+        } else {
+            Trigger::Hold
+        };
         for agent in self.view.agents.values().filter(|agent| self.view.connection(agent).is_none())
         {
             let since = self.view.connection_changed_at(agent).time_of_day();
             let summary =
                 format!("The agent {} is down: it has had no server since {since}.", agent.name);
             self.add(
-                about(AlertKind::AgentDown, &agent.name),
+                about_agent(AlertKind::AgentDown, &agent.name),
                 CheckStatus::Critical,
                 trigger,
                 summary,
             );
         }
+    }
+
+    fn on_droppers(&mut self, droppers: Vec<AgentName>) {
         for agent in droppers.iter().filter(|agent| self.view.agents.contains_key(*agent)) {
             let summary =
                 format!("The spool of {agent} dropped results before it could deliver them.");
             self.add(
-                about(AlertKind::ResultsDropped, agent),
+                about_agent(AlertKind::ResultsDropped, agent),
                 CheckStatus::Warning,
                 AT_ONCE,
                 summary,
@@ -214,7 +299,7 @@ impl Survey<'_> {
         let trigger = match link {
             PeerLink::Up => return,
             PeerLink::Connecting => Trigger::Hold,
-            PeerLink::Down => Trigger::After(self.timing.unknown_grace),
+            PeerLink::Down => Trigger::After(self.view.setting(Setting::UnknownGrace)),
         };
         let cause = last_error.map(|error| error.detail).unwrap_or_default();
         let summary = format!("No changes arrive from the peer {name}: {cause}");
@@ -243,6 +328,10 @@ impl Survey<'_> {
             summary,
         );
     }
+}
+
+fn about_agent(kind: AlertKind, agent: &AgentName) -> AlertSubject {
+    AlertSubject { agent: Some(agent.clone()), ..AlertSubject::of(kind) }
 }
 
 /// Down, and not in maintenance.

@@ -2,15 +2,19 @@
 
 use std::time::Instant;
 
+use futures::future::join_all;
+use roost_model::action::Action;
 use roost_model::{
-    AlertKind, Caller, CheckStatus, Destination, DestinationKind, DestinationName, DestinationSpec,
-    EventKind, Outcome, Problem, Role, Secret, TestAnswer, millis,
+    AlertKind, AlertSubject, Caller, CheckStatus, Destination, DestinationKind, DestinationName,
+    DestinationSpec, EventKind, Outcome, Problem, Role, Secret, TestAnswer, millis,
 };
 use roost_store::{DestinationFields, Maker, Reach, RuleFields, Sink};
 use url::Url;
 use uuid::Uuid;
 
-use super::send;
+use super::receivers::receivers_of;
+use super::telling::{new_alert, notice_of};
+use super::{mail, send};
 use crate::Cloud;
 use crate::ledger::View;
 
@@ -24,9 +28,18 @@ impl Cloud {
             .objects::<DestinationFields>()
             .filter(|(_, d)| caller.role >= Role::Operator || d.maker.is(caller, view.cloud.id));
         let mut destinations: Vec<_> =
-            visible.map(|(_, fields)| describe(&view, fields, caller, None)).collect();
+            visible.map(|(id, fields)| describe(&view, id, fields, caller)).collect();
         destinations.sort_by(|a, b| a.name.cmp(&b.name));
         destinations
+    }
+
+    pub fn destination(
+        &self,
+        caller: &Caller,
+        name: &DestinationName,
+    ) -> Result<Destination, Problem> {
+        let visible = self.destinations(caller).into_iter().find(|it| it.name == *name);
+        visible.ok_or_else(|| Problem::no_such("destination", name))
     }
 
     pub async fn put_destination(
@@ -38,10 +51,19 @@ impl Cloud {
     ) -> Result<Destination, Problem> {
         self.change_for(caller, |draft| {
             let before = draft.view.destination(name).ok();
-            if before.as_ref().is_some_and(|(_, known)| {
-                only_new || !draft.view.may_edit_destination(known, caller)
-            }) {
-                return Err(Problem::name_taken("destination", name));
+            match &before {
+                Some((id, known))
+                    if only_new || !draft.view.may_edit_destination(*id, known, caller) =>
+                {
+                    return Err(if only_new || !known.maker.is(caller, draft.view.cloud.id) {
+                        Problem::name_taken("destination", name)
+                    } else {
+                        Problem::forbidden(format!(
+                            "A rule sends to {name}, so changing it takes the operator role."
+                        ))
+                    });
+                }
+                _ => {}
             }
             let (reach, drawn) =
                 reach_of(spec, before.as_ref().map(|(_, known)| &known.reach), "url")?;
@@ -52,7 +74,7 @@ impl Cloud {
             let fields = DestinationFields { name: name.clone(), maker, reach };
             draft.author(id, Some(&fields))?;
             draft.event(EventKind::NotificationsChanged, format!("Saved the destination {name}."));
-            Ok(describe(&draft.view, fields, caller, drawn))
+            Ok(Destination { secret: drawn, ..describe(&draft.view, id, fields, caller) })
         })
         .await
     }
@@ -64,7 +86,7 @@ impl Cloud {
     ) -> Result<Outcome, Problem> {
         self.change_for(caller, |draft| {
             let (id, known) = draft.view.destination(name)?;
-            if !draft.view.may_edit_destination(&known, caller) {
+            if caller.role != Role::Admin && !known.maker.is(caller, draft.view.cloud.id) {
                 return Err(Problem::forbidden(format!(
                     "{name} is {}'s, and only they or an admin delete it.",
                     known.maker.name
@@ -87,31 +109,48 @@ impl Cloud {
         caller: &Caller,
         name: &DestinationName,
     ) -> Result<TestAnswer, Problem> {
-        let (_, known) = self.view().destination(name)?;
-        if caller.role < Role::Operator && !known.maker.is(caller, self.view().cloud.id) {
-            return Err(Problem::no_such("destination", name));
-        }
-        Ok(self.send_test(caller, &known.reach).await)
+        Action::TestDestinations.allow(caller.role)?;
+        let (id, known) = self.view().destination(name)?;
+        Ok(self.send_test(caller, id, &known.reach).await)
     }
 
-    /// Sends from this server, whether or not it is the master, and outside the outbox.
-    pub(super) async fn send_test(&self, caller: &Caller, reach: &Reach) -> TestAnswer {
+    /// Sends from this server, whether or not it is the master, and outside the outbox. A receiver that takes
+    /// it is no longer failing.
+    pub(super) async fn send_test(&self, caller: &Caller, lane: Uuid, reach: &Reach) -> TestAnswer {
         let summary = format!("This is a test from {}, sent by {}.", caller.name, self.name());
-        let notice =
-            send::lone_notice(AlertKind::Test, CheckStatus::Ok, summary, self.ledger.now());
+        let subject = AlertSubject::of(AlertKind::Test);
+        let alert = new_alert(subject, CheckStatus::Ok, summary, self.ledger.now());
         let started = Instant::now();
-        let sent = send::send(reach, &[&notice]).await;
-        let answer = answer_for(caller, sent.to_string());
-        TestAnswer { delivered: sent.setback.is_none(), answer, took_ms: millis(started.elapsed()) }
+        let tries = receivers_of(lane, reach).into_iter().map(async |receiver| {
+            let sent =
+                send::send(&receiver.destination, &[&notice_of(&alert)], send::DEADLINE).await;
+            if sent.setback.is_none()
+                && let Err(error) = self.ledger.store().note_receiver_works(receiver.id).await
+            {
+                tracing::warn!("cannot record that a destination took its test: {error}");
+            }
+            sent
+        });
+        let worst = join_all(tries).await.into_iter().min_by_key(|sent| sent.setback.is_none());
+        TestAnswer {
+            delivered: worst.as_ref().is_some_and(|sent| sent.setback.is_none()),
+            answer: worst.map(|sent| sent.to_string()).unwrap_or_default(),
+            took_ms: millis(started.elapsed()),
+        }
     }
 }
 
 impl View {
+    /// While a rule uses it, it decides where alerts go. That is for any operator to change, and for no viewer.
     pub(crate) fn may_edit_destination(
         &self,
+        id: Uuid,
         destination: &DestinationFields,
         caller: &Caller,
     ) -> bool {
+        if self.objects::<RuleFields>().any(|(_, rule)| rule.sink == Sink::Destination(id)) {
+            return Action::ChangeRules.allow(caller.role).is_ok();
+        }
         caller.role == Role::Admin || destination.maker.is(caller, self.cloud.id)
     }
 
@@ -128,22 +167,20 @@ impl View {
 /// A viewer gets no body of an answer: it could be a page that only a server can reach.
 pub(super) fn answer_for(caller: &Caller, answer: String) -> String {
     match answer.split_once(": ") {
-        Some((status, _)) if caller.role < Role::Operator && status.starts_with("HTTP") => {
+        Some((status, _))
+            if caller.role < Role::Operator
+                && (status.starts_with("HTTP") || status.starts_with("SMTP")) =>
+        {
             status.to_owned()
         }
         _ => answer,
     }
 }
 
-fn describe(
-    view: &View,
-    fields: DestinationFields,
-    caller: &Caller,
-    secret: Option<Secret>,
-) -> Destination {
-    let (editable, host) = (view.may_edit_destination(&fields, caller), host_of(&fields.reach));
+fn describe(view: &View, id: Uuid, fields: DestinationFields, caller: &Caller) -> Destination {
+    let (editable, host) = (view.may_edit_destination(id, &fields, caller), host_of(&fields.reach));
     let DestinationFields { name, maker, reach: Reach { kind, from, to, .. } } = fields;
-    Destination { name, kind, host, from, to, owner: view.name_of(&maker), editable, secret }
+    Destination { name, kind, host, from, to, owner: view.name_of(&maker), editable, secret: None }
 }
 
 /// The only part of a destination's URL that is not secret.
@@ -179,7 +216,7 @@ pub(super) fn reach_of(
     }
 
     if kind == DestinationKind::Email {
-        send::mailer(&url).map_err(|fault| Problem::of_field(url_field, fault))?;
+        mail::mailer(&url).map_err(|fault| Problem::of_field(url_field, fault))?;
         let is_address = |address: &String| {
             address.len() <= 254 && address.parse::<lettre::message::Mailbox>().is_ok()
         };

@@ -1,18 +1,20 @@
 //! Notification rules: each joins a search for alerts to a destination.
 
 use roost_model::action::Action;
-use roost_model::search::{AlertField, Search};
+use roost_model::search::{AlertField, Search, uncovered_alerts};
 use roost_model::words::list;
 use roost_model::{
-    Caller, DestinationKind, DestinationSpec, EventKind, Notification, Outcome, Page, Paging,
-    Problem, Rule, RuleName, RuleSpec, SavedPage, Secret, Shelf, TestAnswer,
+    Caller, DeliveryState, DestinationKind, DestinationSpec, EventKind, Notification, Outcome,
+    Page, Paging, Problem, Role, Rule, RuleName, RuleSpec, SavedPage, Secret, Shelf, TestAnswer,
 };
 use roost_store::{
-    AlertRow, DestinationFields, NotificationRow, Reach, RuleFields, SavedFields, Sink, Source,
+    DestinationFields, NotificationRow, Reach, ReceiverRow, RuleFields, SavedFields, Sink, Source,
+    Told,
 };
 use uuid::Uuid;
 
 use super::destinations::{answer_for, host_of, reach_of};
+use super::receivers::receivers_of;
 use crate::Cloud;
 use crate::ledger::{Draft, View};
 
@@ -22,29 +24,48 @@ pub struct Route {
     pub id: Uuid,
     pub name: RuleName,
     pub search: Search<AlertField>,
+    /// Its destination, or itself if it has a webhook of its own.
     pub lane: Uuid,
+    pub lane_name: String,
+    pub receivers: Vec<ReceiverRow>,
 }
 
 impl Route {
-    /// Whether this rule has yet to be told that an open alert fires.
-    pub(super) fn is_due(&self, view: &View, alert: &AlertRow) -> bool {
-        alert.acknowledged.is_none()
-            && !alert.notified.contains(&self.id)
-            && view.alert_matches(alert, &self.search, false)
+    /// Its receivers, as an alert notes them once they are told.
+    pub(super) fn told(&self) -> impl Iterator<Item = Told> {
+        self.receivers.iter().map(|receiver| Told {
+            rule: self.id,
+            rule_name: self.name.clone(),
+            lane: self.lane,
+            receiver: receiver.id,
+            recipient: receiver.destination.to.first().cloned(),
+            outdated: false,
+        })
     }
 }
 
 impl View {
     pub(super) fn routes(&self) -> Vec<Route> {
         let route = |(id, RuleFields { name, source, sink })| {
-            let query = match source {
-                Source::Query(query) => query,
-                Source::Search(saved) => self.object::<SavedFields>(saved)?.spec.query,
-            };
-            self.reach(id)?;
-            Some(Route { id, name, search: query.parse().ok()?, lane: lane(id, &sink) })
+            let (lane, search) = (lane(id, &sink), self.query_of(&source)?.parse().ok()?);
+            let receivers = receivers_of(lane, &self.reach(id)?);
+            let lane_name = self.authored.get(&lane)?.name()?.to_owned();
+            Some(Route { id, name, search, lane, lane_name, receivers })
         };
         self.objects().filter_map(route).collect()
+    }
+
+    /// A warning, if no rule covers some of Roost's own critical alerts.
+    pub(crate) fn uncovered_alerts(&self) -> Option<String> {
+        uncovered_alerts(&Vec::from_iter(self.routes().into_iter().map(|route| route.search)))
+    }
+
+    /// `None` if it is a saved search that is gone.
+    fn query_of(&self, source: &Source) -> Option<String> {
+        match source {
+            Source::Query(query) => Some(query.clone()),
+            Source::Search(saved) => Some(self.object::<SavedFields>(*saved)?.spec.query),
+        }
     }
 
     /// How to send to a lane, unless its destination is gone.
@@ -78,9 +99,9 @@ impl View {
             .ok_or_else(|| Problem::no_such("rule", name))
     }
 
-    pub(crate) fn describe_rules(&self) -> Vec<Rule> {
+    pub(crate) fn describe_rules(&self, role: Role) -> Vec<Rule> {
         let mut rules: Vec<_> =
-            self.objects().map(|(id, rule)| self.describe_rule(id, rule, None)).collect();
+            self.objects().map(|(id, rule)| self.describe_rule(id, rule, role)).collect();
         rules.sort_by(|a, b| a.name.cmp(&b.name));
         rules
     }
@@ -89,47 +110,56 @@ impl View {
         &self,
         id: Uuid,
         RuleFields { name, source, sink }: RuleFields,
-        secret: Option<Secret>,
+        role: Role,
     ) -> Rule {
-        let broken = match (&source, self.reach(id)) {
-            (Source::Search(id), _) if self.object::<SavedFields>(*id).is_none() => {
-                Some("saved search")
-            }
-            (_, None) => Some("destination"),
-            (_, Some(_)) => None,
+        let gone = |what| format!("Its {what} was deleted at another site, or has yet to arrive.");
+        let (in_force, reach) = (self.query_of(&source), self.reach(id));
+        let broken = match &in_force {
+            None => Some(gone("saved search")),
+            Some(_) if reach.is_none() => Some(gone("destination")),
+            Some(query) => Search::of_open_alerts(query).is_err().then(|| {
+                "Its query has a part that can never match. Save it again to see which.".to_owned()
+            }),
         };
-        let (query, search) = match source {
-            Source::Query(query) => (Some(query).filter(|query| !query.is_empty()), None),
+        let (query, search, search_query) = match source {
+            Source::Query(query) => (Some(query).filter(|query| !query.is_empty()), None, None),
+            // The search may be private, but whoever may edit the rule must know what it does.
             Source::Search(saved) => {
-                (None, self.object::<SavedFields>(saved).map(|saved| saved.name))
+                let name = self.object::<SavedFields>(saved).map(|saved| saved.name);
+                (None, name, in_force.filter(|_| Action::ChangeRules.allow(role).is_ok()))
             }
         };
         let destination =
             self.object::<DestinationFields>(lane(id, &sink)).map(|destination| destination.name);
-        Rule {
-            name,
-            query,
-            search,
-            destination,
-            host: self.reach(id).as_ref().map(host_of).unwrap_or_default(),
-            broken: broken.map(|what| {
-                format!("Its {what} was deleted at another site, or has yet to arrive.")
-            }),
-            secret,
-        }
+        let host = reach.as_ref().map(host_of).unwrap_or_default();
+        Rule { name, query, search, search_query, destination, host, broken, secret: None }
     }
 
-    fn source(&self, caller: &Caller, spec: &RuleSpec) -> Result<Source, Problem> {
+    /// A rule that names the search it had `before` keeps it, even if the caller has another of that name.
+    fn source(
+        &self,
+        caller: &Caller,
+        spec: &RuleSpec,
+        before: Option<&Source>,
+    ) -> Result<Source, Problem> {
         let query = spec.query.as_deref().unwrap_or_default().trim();
         let Some(name) = &spec.search else {
-            query.parse::<Search<AlertField>>().map_err(|problem| problem.in_field("query"))?;
+            Search::of_open_alerts(query).map_err(|problem| problem.in_field("query"))?;
             return Ok(Source::Query(query.to_owned()));
         };
-        match self.saved(caller, Shelf::Searches, name) {
+        let kept = match before {
+            Some(Source::Search(id)) => self.object::<SavedFields>(*id).map(|saved| (*id, saved)),
+            _ => None,
+        };
+        let kept = kept.filter(|(_, saved)| saved.name == *name);
+        match kept.or_else(|| self.saved(caller, Shelf::Searches, name).ok()) {
             _ if !query.is_empty() => {
                 Err(Problem::of_field("search", "cannot be given together with a query"))
             }
-            Ok((id, saved)) if saved.spec.page == SavedPage::Alerts => Ok(Source::Search(id)),
+            Some((id, saved)) if saved.spec.page == SavedPage::Alerts => {
+                Search::of_open_alerts(&saved.spec.query).map_err(|it| it.in_field("search"))?;
+                Ok(Source::Search(id))
+            }
             _ => Err(Problem::of_field("search", "names no saved search of the Alerts page")),
         }
     }
@@ -176,7 +206,7 @@ impl Draft<'_> {
         spec: RuleSpec,
     ) -> Result<Rule, Problem> {
         let (id, before) = self.view.rule(name).ok().unzip();
-        let source = self.view.source(caller, &spec)?;
+        let source = self.view.source(caller, &spec, before.as_ref().map(|rule| &rule.source))?;
         let (sink, drawn) = self.view.sink(spec, before.clone().map(|rule| rule.sink))?;
         let (id, rule) =
             (id.unwrap_or_else(Uuid::new_v4), RuleFields { name: name.clone(), source, sink });
@@ -184,7 +214,7 @@ impl Draft<'_> {
             self.author(id, Some(&rule))?;
             self.event(EventKind::NotificationsChanged, format!("Saved the rule {name}."));
         }
-        Ok(self.view.describe_rule(id, rule, drawn))
+        Ok(Rule { secret: drawn, ..self.view.describe_rule(id, rule, caller.role) })
     }
 
     pub(crate) fn delete_rule(&mut self, name: &RuleName) -> Result<Outcome, Problem> {
@@ -194,13 +224,13 @@ impl Draft<'_> {
 }
 
 impl Cloud {
-    pub fn rules(&self) -> Vec<Rule> {
-        self.view().describe_rules()
+    pub fn rules(&self, caller: &Caller) -> Vec<Rule> {
+        self.view().describe_rules(caller.role)
     }
 
-    pub fn rule(&self, name: &RuleName) -> Result<Rule, Problem> {
+    pub fn rule(&self, caller: &Caller, name: &RuleName) -> Result<Rule, Problem> {
         let view = self.view();
-        view.rule(name).map(|(id, rule)| view.describe_rule(id, rule, None))
+        view.rule(name).map(|(id, rule)| view.describe_rule(id, rule, caller.role))
     }
 
     pub async fn put_rule(
@@ -228,10 +258,9 @@ impl Cloud {
     pub async fn test_rule(&self, caller: &Caller, name: &RuleName) -> Result<TestAnswer, Problem> {
         Action::ChangeRules.allow(caller.role)?;
         let view = self.view();
-        let reach = view
-            .reach(view.rule(name)?.0)
-            .ok_or_else(|| Problem::conflict("Its destination is gone."))?;
-        Ok(self.send_test(caller, &reach).await)
+        let (id, rule) = view.rule(name)?;
+        let reach = view.reach(id).ok_or_else(|| Problem::conflict("Its destination is gone."))?;
+        Ok(self.send_test(caller, lane(id, &rule.sink), &reach).await)
     }
 
     /// The delivery log, newest first.
@@ -243,8 +272,10 @@ impl Cloud {
         Ok(self.ledger.store().notifications(paging).await?.map(|row| {
             let NotificationRow {
                 rule,
+                recipient,
                 notice,
                 delivery,
+                cancelled,
                 queued_at,
                 attempts,
                 attempted_at,
@@ -256,7 +287,8 @@ impl Cloud {
             Notification {
                 notice,
                 rule,
-                delivery,
+                recipient: recipient.filter(|_| caller.role >= Role::Operator),
+                delivery: if cancelled { DeliveryState::Cancelled } else { delivery },
                 queued_at,
                 attempts,
                 attempted_at,

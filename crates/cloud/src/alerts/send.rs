@@ -4,18 +4,18 @@ use std::fmt;
 use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
-use lettre::message::header::ContentType;
-use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use roost_engine::alerting::Setback;
 use roost_model::words::{count, one_line, span};
-use roost_model::{
-    AlertKind, AlertState, AlertSubject, CheckStatus, DestinationKind, Notice, Secret, Time,
-};
+use roost_model::{AlertState, DestinationKind, Notice};
 use roost_store::Reach;
 use sha2::Sha256;
-use uuid::Uuid;
 
-const DEADLINE: Duration = Duration::from_secs(10);
+use super::mail;
+
+pub const DEADLINE: Duration = Duration::from_secs(10);
+/// A mail server may scan a message before it confirms it. Giving up meanwhile would send it twice.
+const MAIL_DEADLINE: Duration = Duration::from_mins(2);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
 /// Slack cuts a message off at 40,000 characters, and people stop reading long before.
 const SLACK_LINES: usize = 40;
 
@@ -25,8 +25,10 @@ pub struct Sent {
     /// `None` if it took the message.
     pub setback: Option<Setback>,
     pub status: String,
-    /// The beginning of an HTTP answer's body.
-    body: String,
+    /// The beginning of what it said beyond that, which viewers are not shown.
+    pub body: String,
+    /// How long it has asked to be left alone.
+    pub retry_after: Option<Duration>,
 }
 
 impl Sent {
@@ -35,6 +37,7 @@ impl Sent {
             setback: Some(setback),
             status: one_line(&cause.to_string(), 200),
             body: String::new(),
+            retry_after: None,
         }
     }
 }
@@ -48,27 +51,18 @@ impl fmt::Display for Sent {
     }
 }
 
-/// A notice that has no alert behind it.
-pub fn lone_notice(kind: AlertKind, severity: CheckStatus, summary: String, at: Time) -> Notice {
-    let (id, alert_id) = (Uuid::new_v4(), Uuid::new_v4());
-    Notice {
-        id,
-        alert_id,
-        state: AlertState::Firing,
-        summary,
-        severity,
-        subject: AlertSubject::of(kind),
-        at,
-    }
-}
-
 /// How many notices make one message to a kind of destination.
 pub fn capacity(kind: DestinationKind) -> u32 {
     if kind == DestinationKind::Webhook { 1 } else { 500 }
 }
 
+/// How long an attempt from the outbox may take.
+pub fn deadline(kind: DestinationKind) -> Duration {
+    if kind == DestinationKind::Email { MAIL_DEADLINE } else { DEADLINE }
+}
+
 /// Sends notices, no more than its [`capacity`], as one message.
-pub async fn send(reach: &Reach, notices: &[&Notice]) -> Sent {
+pub async fn send(reach: &Reach, notices: &[&Notice], deadline: Duration) -> Sent {
     let attempt = async {
         match reach.kind {
             DestinationKind::Webhook => post(reach, serde_json::to_vec(&notices.first())?).await,
@@ -76,16 +70,16 @@ pub async fn send(reach: &Reach, notices: &[&Notice]) -> Sent {
                 post(reach, serde_json::to_vec(&serde_json::json!({"text": slack_text(notices)}))?)
                     .await
             }
-            DestinationKind::Email => mail(reach, notices).await,
+            DestinationKind::Email => mail::send(reach, notices).await,
         }
     };
-    match tokio::time::timeout(DEADLINE, Box::pin(attempt)).await {
+    match tokio::time::timeout(deadline, Box::pin(attempt)).await {
         Ok(sent) => sent.unwrap_or_else(|fault| Sent::failed(Setback::Passing, fault)),
-        Err(_) => Sent::failed(Setback::Passing, format!("no answer in {}", span(DEADLINE))),
+        Err(_) => Sent::failed(Setback::Passing, format!("no answer in {}", span(deadline))),
     }
 }
 
-type Fault = Box<dyn std::error::Error + Send + Sync>;
+pub type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 async fn post(reach: &Reach, body: Vec<u8>) -> Result<Sent, Fault> {
     let mut headers = vec![("content-type", "application/json".to_owned())];
@@ -105,72 +99,25 @@ async fn post(reach: &Reach, body: Vec<u8>) -> Result<Sent, Fault> {
     };
     // An error page often repeats the path that was asked for, which is the secret of many a webhook.
     let mut body = String::from_utf8_lossy(&answer.body).into_owned();
-    for secret in url.path().split('/').chain(url.query()).filter(|part| part.len() >= 6) {
-        body = body.replace(secret, "…");
+    let parts = url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '=']));
+    let parts = parts.chain(reach.secret.as_ref().map(|key| key.expose()));
+    for secret in parts.filter(|part| part.len() >= 6) {
+        let decoded = percent_encoding::percent_decode_str(secret).decode_utf8_lossy();
+        body = body.replace(secret, "…").replace(&*decoded, "…");
     }
     Ok(Sent {
         setback,
         status: format!("HTTP {}", answer.status),
         body: one_line(body.trim(), 200),
+        retry_after: answer.retry_after.map(|wait| wait.min(LONGEST_RETRY_AFTER)),
     })
 }
 
-/// The fault reads on from the name of the field that holds the URL.
-pub fn mailer(url: &Secret) -> Result<AsyncSmtpTransport<Tokio1Executor>, &'static str> {
-    let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(url.expose());
-    Ok(builder
-        .map_err(
-            |_| "must be a mail server's URL, such as smtps://USER:PASSWORD@HOST or smtp://HOST:25",
-        )?
-        .build())
-}
-
-async fn mail(reach: &Reach, notices: &[&Notice]) -> Result<Sent, Fault> {
-    let mut message = Message::builder()
-        .from(reach.from.as_deref().unwrap_or_default().parse()?)
-        .subject(format!("[Roost] {}", one_line(&heading(notices), 160)))
-        .message_id(
-            notices
-                .first()
-                .zip(notices.last())
-                .map(|(first, last)| format!("<{}.{}@roost>", first.id, last.id)),
-        )
-        .header(ContentType::TEXT_PLAIN);
-    for recipient in &reach.to {
-        message = message.to(recipient.parse()?);
-    }
-    let entry = |notice: &&Notice| {
-        format!(
-            "{}\n  at {}, alert {}, id {}\n\n",
-            line(notice),
-            notice.at,
-            notice.alert_id,
-            notice.id
-        )
-    };
-    Ok(
-        match mailer(&reach.url)?
-            .send(message.body(notices.iter().map(entry).collect::<String>())?)
-            .await
-        {
-            Ok(answer) => {
-                let status =
-                    format!("SMTP {} {}", answer.code(), answer.first_line().unwrap_or_default());
-                Sent { setback: None, status: one_line(&status, 200), body: String::new() }
-            }
-            Err(error) => Sent::failed(
-                if error.is_permanent() { Setback::Refusal } else { Setback::Passing },
-                error,
-            ),
-        },
-    )
-}
-
-fn line(notice: &Notice) -> String {
+pub fn line(notice: &Notice) -> String {
     format!("{}: {}", notice.state.as_str().to_uppercase(), notice.summary)
 }
 
-fn heading(notices: &[&Notice]) -> String {
+pub fn heading(notices: &[&Notice]) -> String {
     if let [only] = notices {
         return line(only);
     }

@@ -1,27 +1,37 @@
 //! Notifications for monitors that several sites probe. Each site has its own alert; one tells the rules,
 //! and what it told replicates.
 
-use crate::work::StoredCheck;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use roost_engine::notifying::{self, Duty, Sight, Told};
+use roost_engine::notifying::{self, Duty, Sight};
 use roost_model::{AlertState, AlertSubject, CheckStatus, Notice, Problem, Time};
-use roost_store::{AlertRow, Queued, Telling, ToldFields};
+use roost_store::{AlertRow, Queued, Telling, Told, ToldFields};
 use uuid::Uuid;
 
 use super::listing::Silences;
-use super::raise::notice_of;
 use super::rules::Route;
+use super::telling::{alert_of, notice_of};
 use crate::Cloud;
 use crate::ledger::View;
+use crate::work::StoredCheck;
 
 /// A notice to queue, and the object that records it.
-struct Errand<'a> {
-    told: Uuid,
+struct Errand {
+    id: Uuid,
+    record: ToldFields,
+    to: Vec<Told>,
+}
+
+/// One monitor's incidents, as one rule has been told of them.
+struct Case<'a> {
     monitor: Uuid,
-    route: &'a Route,
-    notice: Notice,
+    rule: Uuid,
+    /// The rule's receivers now; none if it has been deleted.
+    receivers: Vec<Told>,
+    /// This site's open alert, if the rule is for it or has been told of it.
+    alert: Option<&'a AlertRow>,
+    incidents: &'a [(Uuid, Telling)],
 }
 
 impl View {
@@ -46,6 +56,14 @@ impl View {
         })
     }
 
+    /// Whether the alert that a notice told of is still open, here or at the site that announced it.
+    pub(super) fn is_firing(&self, notice: &Notice) -> bool {
+        let is_open =
+            |last: &Notice| last.alert_id == notice.alert_id && last.state == AlertState::Firing;
+        self.open_alerts().any(|alert| alert.id == notice.alert_id)
+            || self.objects::<ToldFields>().any(|(_, told)| is_open(&told.last.notice))
+    }
+
     /// The monitor that an alert is about, if it is about one.
     pub(super) fn monitor_of(&self, subject: &AlertSubject) -> Option<Uuid> {
         let name = subject.check.as_ref().filter(|_| subject.agent.is_none())?;
@@ -63,7 +81,7 @@ impl Cloud {
         let mut sent = Vec::new();
         for (id, told) in view.objects::<ToldFields>() {
             if let Some(queued) = told.last.queued.filter(|queued| queued.site == view.cloud.id)
-                && !self.ledger.store().is_pending(queued).await?
+                && !self.ledger.store().is_pending(queued, told.last.notice.alert_id).await?
             {
                 sent.push((id, told));
             }
@@ -81,21 +99,20 @@ impl Cloud {
                 }
             }
             let routes = draft.view.routes();
-            for Errand { told, monitor, route, notice } in
+            for Errand { id, mut record, to } in
                 self.errands(&draft.view, &routes, began..draft.now)
             {
-                let queued = Some(draft.queue(route.lane, route.name.clone(), notice.clone()));
-                draft.author(
-                    told,
-                    Some(&ToldFields { monitor, rule: route.id, last: Telling { notice, queued } }),
-                )?;
+                for receiver in &to {
+                    record.last.queued = Some(draft.queue(receiver, record.last.notice.clone()));
+                }
+                draft.author(id, Some(&record))?;
             }
             Ok(())
         })
         .await
     }
 
-    fn errands<'a>(&self, view: &View, routes: &'a [Route], watch: Range<Time>) -> Vec<Errand<'a>> {
+    fn errands(&self, view: &View, routes: &[Route], watch: Range<Time>) -> Vec<Errand> {
         if !self.is_abreast(view) {
             return Vec::new();
         }
@@ -105,9 +122,10 @@ impl Cloud {
         for (id, ToldFields { monitor, rule, last }) in view.objects() {
             incidents.entry((monitor, rule)).or_default().push((id, last));
         }
-        let open = view.alerts.values().filter(|alert| alert.resolved_at.is_none());
-        let open: BTreeMap<_, _> =
-            open.filter_map(|alert| Some((view.monitor_of(&alert.subject)?, alert))).collect();
+        let open: BTreeMap<_, _> = view
+            .open_alerts()
+            .filter_map(|alert| Some((view.monitor_of(&alert.subject)?, alert)))
+            .collect();
         let is_silent = |queued: Queued| self.is_silent(queued.site);
 
         let mut errands = Vec::new();
@@ -121,68 +139,92 @@ impl Cloud {
             }
             let alert = open.get(&monitor).copied();
             let is_ok = check.is_some_and(|check| view.is_freshly_ok(check, &watch));
-            for route in routes {
-                let sight = match alert {
-                    Some(alert) if route.is_due(view, alert) => Sight::Firing,
-                    None if is_ok || check.is_none() => Sight::Well,
-                    _ => Sight::Unsure,
+            let told_rules =
+                incidents.keys().filter(|(of, _)| *of == monitor).map(|(_, rule)| *rule);
+            for rule in BTreeSet::from_iter(routes.iter().map(|route| route.id).chain(told_rules)) {
+                let route = routes.iter().find(|route| route.id == rule);
+                let incidents = incidents.get(&(monitor, rule)).map_or(&[][..], Vec::as_slice);
+                let is_for_rule = |alert: &&AlertRow| {
+                    incidents.iter().any(|(_, last)| last.notice.state == AlertState::Firing)
+                        || route
+                            .is_some_and(|route| view.alert_matches(alert, &route.search, false))
                 };
-                let incidents = incidents.get(&(monitor, route.id)).map_or(&[][..], Vec::as_slice);
-                let told = |(_, last): &(Uuid, Telling)| Told {
+                let case = Case {
+                    monitor,
+                    rule,
+                    receivers: route.into_iter().flat_map(Route::told).collect(),
+                    alert: alert.filter(|alert| alert.acknowledged.is_none()).filter(is_for_rule),
+                    incidents,
+                };
+                let sight = match (case.alert, alert) {
+                    (Some(_), _) => Sight::Firing,
+                    (None, None) if is_ok || check.is_none() => Sight::Well,
+                    (None, _) => Sight::Unsure,
+                };
+                let told = |(_, last): &(Uuid, Telling)| notifying::Told {
                     state: last.notice.state,
                     stranded: last.queued.is_some_and(is_silent),
+                    outdated: case.is_worse_than(last) || case.untold(last).next().is_some(),
                 };
-                for duty in
-                    notifying::duties(sight, &incidents.iter().map(told).collect::<Vec<_>>())
-                {
-                    let errand = match duty {
-                        Duty::Fire => {
-                            alert.map(|alert| (told_id(monitor, route.id, here), notice_of(alert)))
-                        }
-                        Duty::Repeat(place) => {
-                            incidents.get(place).map(|(id, last)| (*id, last.notice.clone()))
-                        }
-                        Duty::Resolve(place) => incidents.get(place).map(|(id, last)| {
-                            (
-                                *id,
-                                notice_of(&AlertRow {
-                                    resolved_at: Some(now),
-                                    ..alert_of(&last.notice)
-                                }),
-                            )
-                        }),
-                    };
-                    let errand =
-                        errand.filter(|(_, notice)| silences.of(&alert_of(notice)).is_none());
-                    errands.extend(errand.map(|(told, notice)| Errand {
-                        told,
-                        monitor,
-                        route,
-                        notice,
-                    }));
-                }
+                let duties = notifying::duties(sight, &Vec::from_iter(incidents.iter().map(told)));
+                let due = duties.into_iter().filter_map(|duty| case.errand(duty, here, now));
+                errands.extend(
+                    due.filter(|it| silences.of(&alert_of(&it.record.last.notice)).is_none()),
+                );
             }
         }
         errands
     }
 }
 
+impl Case<'_> {
+    fn is_worse_than(&self, last: &Telling) -> bool {
+        self.alert.is_some_and(|alert| alert.severity > last.notice.severity)
+    }
+
+    /// Whom an incident was told to. A record of schema 7 does not say, and stands for the present receivers.
+    fn told(&self, last: &Telling) -> Vec<Told> {
+        if last.told.is_empty() { &self.receivers } else { &last.told }.clone()
+    }
+
+    fn untold(&self, last: &Telling) -> impl Iterator<Item = Told> {
+        let told = self.told(last);
+        self.receivers
+            .iter()
+            .filter(move |new| !told.iter().any(|it| it.receiver == new.receiver))
+            .cloned()
+    }
+
+    fn errand(&self, duty: Duty, here: Uuid, now: Time) -> Option<Errand> {
+        let (id, notice, told, to) = match duty {
+            Duty::Fire => {
+                let id = told_id(self.monitor, self.rule, here);
+                (id, notice_of(self.alert?), self.receivers.clone(), self.receivers.clone())
+            }
+            Duty::Update(place) => {
+                let (id, last) = self.incidents.get(place)?;
+                let untold: Vec<_> = self.untold(last).collect();
+                let told = [self.told(last), untold.clone()].concat();
+                let notice = Notice { alert_id: last.notice.alert_id, ..notice_of(self.alert?) };
+                (*id, notice, told.clone(), if self.is_worse_than(last) { told } else { untold })
+            }
+            Duty::Repeat(place) => {
+                let (id, last) = self.incidents.get(place)?;
+                (*id, last.notice.clone(), self.told(last), self.told(last))
+            }
+            Duty::Resolve(place) => {
+                let (id, last) = self.incidents.get(place)?;
+                let notice =
+                    notice_of(&AlertRow { resolved_at: Some(now), ..alert_of(&last.notice) });
+                (*id, notice, self.told(last), self.told(last))
+            }
+        };
+        let last = Telling { notice, queued: None, told };
+        Some(Errand { id, record: ToldFields { monitor: self.monitor, rule: self.rule, last }, to })
+    }
+}
+
 /// One object for each monitor, rule and announcing site, so that their number does not grow with time.
 fn told_id(monitor: Uuid, rule: Uuid, site: Uuid) -> Uuid {
     Uuid::from_u128(monitor.as_u128() ^ rule.as_u128() ^ site.as_u128())
-}
-
-/// The alert, perhaps another site's, that a notice told of.
-fn alert_of(notice: &Notice) -> AlertRow {
-    AlertRow {
-        id: notice.alert_id,
-        subject: notice.subject.clone(),
-        severity: notice.severity,
-        summary: notice.summary.clone(),
-        opened_at: notice.at,
-        resolved_at: None,
-        acknowledged: None,
-        notified: Vec::new(),
-        rev: 0,
-    }
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use roost_engine::calendar::{self, Schedule};
+use roost_engine::calendar::{self, Schedule, Start};
 use roost_model::action::Action;
-use roost_model::search::{AlertField, Search};
+use roost_model::search::Search;
 use roost_model::words::one_line;
 use roost_model::{
     Caller, EventKind, Intent, MaintenanceWindow, Outcome, Problem, ServerName, ServerPatch, Time,
@@ -30,7 +30,7 @@ enum Turn {
 fn occurrence(window: &WindowFields, now: Time) -> Option<Range<Time>> {
     let zone = calendar::zone(&window.time_zone)?;
     let (start, length) =
-        (calendar::start(&window.start, &zone)?, Duration::from_millis(window.duration_ms));
+        (Start::read(&window.start, &zone)?, Duration::from_millis(window.duration_ms));
     Schedule { start, zone, length, weekly: window.weekly }.occurrence(now)
 }
 
@@ -91,6 +91,12 @@ impl View {
                 running.iter().filter(|(window, _)| self.server_of(window) == Some(&server.name));
             match (own.max_by_key(|(_, span)| span.end), &server.duty) {
                 (Some((window, span)), _) if server.window_began != Some(span.start) => {
+                    Some(Turn::Enter(window.clone(), span.clone()))
+                }
+                // The window has been extended.
+                (Some((window, span)), Duty::Maintenance(begun))
+                    if begun.by.starts_with(ACTOR) && begun.expected_end < span.end =>
+                {
                     Some(Turn::Enter(window.clone(), span.clone()))
                 }
                 (None, Duty::Maintenance(begun)) if begun.by.starts_with(ACTOR) => {
@@ -227,19 +233,16 @@ fn checked(draft: &Draft, name: &WindowName, spec: WindowSpec) -> Result<WindowF
     let reason = reason.ok_or_else(|| Problem::of_field("reason", "is required"))?;
 
     let query = filled(spec.query);
-    let search: Search<AlertField> = query
-        .as_deref()
-        .unwrap_or_default()
-        .parse()
-        .map_err(|problem: Problem| problem.in_field("query"))?;
+    let search = Search::of_open_alerts(query.as_deref().unwrap_or_default())
+        .map_err(|problem| problem.in_field("query"))?;
     if search.terms.is_empty() && (query.is_some() || server.is_none()) {
         return Err(Problem::of_field(
             "query",
-            "must pick something, unless a server is given; kind:* picks every agent and check",
+            "must pick something, unless a server is given; kind:* picks every alert",
         ));
     }
-    let before = draft.view.window(name).ok().and_then(|(_, window)| window.server);
-    let server = match (server, before) {
+    let before = draft.view.window(name).ok().map(|(_, window)| window);
+    let server = match (server, before.clone().and_then(|window| window.server)) {
         (None, _) => None,
         (Some(name), Some(before)) if before.name == name => Some(before),
         (Some(name), _) if draft.view.servers.contains_key(&name) => {
@@ -259,8 +262,20 @@ fn checked(draft: &Draft, name: &WindowName, spec: WindowSpec) -> Result<WindowF
         )
     };
     let zone = calendar::zone(&time_zone).ok_or_else(unknown)?;
-    let start = filled(spec.start)
-        .map_or(Some(calendar::local(draft.now, &zone)), |given| calendar::start(&given, &zone));
+    let start = match filled(spec.start) {
+        None => Some(Start::at(Time::from_millis(draft.now.millis() / 1_000 * 1_000), &zone)),
+        Some(given) => {
+            // A window that is running began at an instant, which another zone only shows differently.
+            let rezoned = before.filter(|it| it.start == given && it.time_zone != time_zone);
+            match rezoned
+                .and_then(|it| occurrence(&it, draft.now))
+                .filter(|it| it.contains(&draft.now))
+            {
+                Some(running) => Some(Start::at(running.start, &zone)),
+                None => Start::read(&given, &zone),
+            }
+        }
+    };
     let start = start
         .ok_or_else(|| {
             Problem::of_field("start", "must be a date and time, such as 2027-01-05T02:00")

@@ -36,7 +36,7 @@ impl Cloud {
         which: &NetworkQuery,
         query: &str,
     ) -> Result<Vec<Sightings>, Problem> {
-        query.parse::<Search<AgentField>>()?;
+        Search::<AgentField>::checked(query)?;
         let (own, networks) = self.calling(caller, which)?;
         Ok(join_all(networks.iter().map(|network| own.search(network, query))).await)
     }

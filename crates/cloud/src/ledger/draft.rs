@@ -6,17 +6,18 @@ use std::sync::Arc;
 
 use roost_model::{
     AgentName, Change, CheckName, EventKind, FeedChange, GroupName, Outcome, PeerName, Problem,
-    ServerName, SubjectKind, Time,
+    SecretName, ServerName, SubjectKind, Time,
 };
 use roost_store::{
     AgentRow, AlertRow, AuthoredRow, CommandRow, CredentialRow, DrillRow, EventDraft, GroupRow,
     HeartbeatRow, History, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow, PeerRow,
-    RebalanceRow, Removal, RevokedAgentRow, Rows, ServerRow, TermRow, Transaction, WriterRow,
+    RebalanceRow, Removal, RevokedAgentRow, Rows, SecretRow, ServerRow, SettingRow, TermRow,
+    Transaction, WriterRow,
 };
 use tokio::sync::MutexGuard;
 use uuid::Uuid;
 
-use super::{Ledger, View};
+use super::{Ledger, Object, View};
 use crate::membership::Witness;
 
 /// Decisions are plain synchronous code over [`Draft::view`], which under the lock is the truth.
@@ -60,6 +61,8 @@ struct Written {
     monitors: BTreeMap<Uuid, MonitorRow>,
     commands: Vec<CommandRow>,
     alerts: BTreeMap<Uuid, AlertRow>,
+    settings: BTreeMap<String, SettingRow>,
+    secrets: BTreeMap<SecretName, SecretRow>,
 }
 
 /// What a noted change is about.
@@ -201,6 +204,18 @@ impl<'a> Draft<'a> {
         self.view.put_alert(row);
     }
 
+    pub fn put_setting(&mut self, mut row: SettingRow) {
+        row.rev = self.stamp();
+        self.written.settings.insert(row.name.clone(), row.clone());
+        self.view.put_setting(row);
+    }
+
+    pub fn put_secret(&mut self, mut row: SecretRow) {
+        row.rev = self.stamp();
+        self.written.secrets.insert(row.name.clone(), row.clone());
+        self.view.put_secret(row);
+    }
+
     pub fn put_command(&mut self, mut row: CommandRow) {
         row.rev = self.stamp();
         self.written.commands.push(row.clone());
@@ -307,6 +322,14 @@ impl<'a> Draft<'a> {
         Outcome { summary, event: Some(event.id), moved: event.moved, undo: None }
     }
 
+    /// The same for a change to an object, which leaves no event if the object is private.
+    pub fn outcome_for(&mut self, object: &Object, kind: EventKind, summary: String) -> Outcome {
+        match object.is_private() {
+            true => Outcome { summary, event: None, moved: 0, undo: None },
+            false => self.outcome(kind, summary),
+        }
+    }
+
     /// Lets `decide` make the change, and commits it unless it refuses or writes nothing.
     pub async fn conclude<T>(
         mut self,
@@ -347,6 +370,8 @@ impl<'a> Draft<'a> {
             monitors: written.monitors.into_values().collect(),
             commands: written.commands,
             alerts: written.alerts.into_values().collect(),
+            settings: written.settings.into_values().collect(),
+            secrets: written.secrets.into_values().collect(),
         };
         transaction.commit(self.view.cloud, &rows, &self.history).await?;
         self.ledger.publish(&self.base, Arc::new(self.view));

@@ -81,6 +81,11 @@ impl Ledger {
         self.distrusted.store(true, Ordering::SeqCst);
     }
 
+    /// The rows that tell of removals are purged after a day, so a view that is far behind may miss some.
+    fn must_reload(&self) -> bool {
+        self.distrusted.load(Ordering::SeqCst) || self.age() > Duration::from_hours(1)
+    }
+
     /// The database has lost what it confirmed after `to`, as a promoted replica or a restored backup can.
     pub(crate) fn note_relapse(&self, to: Time) {
         tracing::warn!("the database has gone back to its state of {to}");
@@ -96,7 +101,7 @@ impl Ledger {
     pub(crate) async fn catch_up(&self) -> roost_store::Result<()> {
         let asked = Instant::now();
         let _turn = self.reading.lock().await;
-        let reload = self.distrusted.load(Ordering::SeqCst);
+        let reload = self.must_reload();
         if !reload && *self.current_at.lock() > asked {
             return Ok(());
         }
@@ -137,7 +142,7 @@ impl Ledger {
     pub(crate) async fn begin(&self, actor: &str) -> roost_store::Result<Draft<'_>> {
         let turn = tokio::time::timeout(Duration::from_secs(15), self.writing.lock()).await?;
         let base = self.view();
-        let known = (!self.distrusted.load(Ordering::SeqCst)).then_some(base.cloud);
+        let known = (!self.must_reload()).then_some(base.cloud);
         let (transaction, delta) = self.store.begin(known).await?;
         let present = self.publish(&base, base.after(delta));
         Ok(Draft::new(self, Some(Lock { transaction, _turn: turn }), present, actor))

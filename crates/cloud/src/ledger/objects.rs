@@ -54,6 +54,12 @@ impl Object {
         Some((version.value.as_str()?, version.site))
     }
 
+    /// It is judged by its values, which a deleted object still has if an edit lost to the deletion.
+    pub fn is_private(&self) -> bool {
+        let standing = Kind::named(&self.row.kind).and_then(|kind| kind.standing(&self.values));
+        standing.is_some_and(|standing| standing.is_private)
+    }
+
     /// A tombstone always travels: it does not say what it was.
     pub fn travels(&self) -> bool {
         self.standing.as_ref().is_none_or(|standing| standing.travels)

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use roost_link::ListEntry;
-use roost_model::{AgentName, Endpoint, GroupName, Mode, PeerName, Problem, ServerName};
+use roost_model::{
+    AgentName, Endpoint, GroupName, Mode, PeerName, Problem, SecretName, ServerName,
+};
 use roost_store::{
     AgentRow, AlertRow, CloudRow, CommandRow, CredentialRow, Delta, DrillRow, GroupRow,
-    Incarnation, Link, MonitorRow, PeerRow, RebalanceRow, RevokedAgentRow, SecretHash, ServerRow,
-    TermRow,
+    Incarnation, Link, MonitorRow, PeerRow, RebalanceRow, RevokedAgentRow, SecretHash, SecretRow,
+    ServerRow, SettingRow, TermRow,
 };
 use uuid::Uuid;
 
@@ -45,6 +47,8 @@ pub struct View {
     pub(crate) commands: Vec<Arc<CommandRow>>,
     /// Those that are open, or whose end some rule has yet to be told.
     pub(crate) alerts: Arc<BTreeMap<Uuid, AlertRow>>,
+    pub(crate) settings: Arc<BTreeMap<String, SettingRow>>,
+    pub(crate) secrets: Arc<BTreeMap<SecretName, SecretRow>>,
 }
 
 impl View {
@@ -74,6 +78,8 @@ impl View {
         rows.monitors.into_iter().for_each(|row| view.put_monitor(row));
         rows.commands.into_iter().for_each(|row| view.put_command(row));
         rows.alerts.into_iter().for_each(|row| view.put_alert(row));
+        rows.settings.into_iter().for_each(|row| view.put_setting(row));
+        rows.secrets.into_iter().for_each(|row| view.put_secret(row));
         Arc::new(view)
     }
 
@@ -154,6 +160,19 @@ impl View {
         match row.resolved_at.is_some() && row.notified.is_empty() {
             true => alerts.remove(&row.id),
             false => alerts.insert(row.id, row),
+        };
+    }
+
+    pub(super) fn put_setting(&mut self, row: SettingRow) {
+        Arc::make_mut(&mut self.settings).insert(row.name.clone(), row);
+    }
+
+    pub(super) fn put_secret(&mut self, row: SecretRow) {
+        self.checks_rev = self.checks_rev.max(row.rev);
+        let secrets = Arc::make_mut(&mut self.secrets);
+        match row.value {
+            Some(_) => secrets.insert(row.name.clone(), row),
+            None => secrets.remove(&row.name),
         };
     }
 

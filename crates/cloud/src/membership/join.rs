@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use roost_engine::liveness::LOOK_INTERVAL;
-use roost_model::{EventKind, Maintenance, Problem, ServerName, VERSION, millis};
+use roost_model::{EventKind, Maintenance, Problem, ServerName, Setting, VERSION, millis};
 use roost_store::{
     AgentRow, Duty, HeartbeatLine, Incarnation, Life, Link, LinkEnd, PresenceLock, ServerRow, Store,
 };
@@ -42,9 +42,6 @@ pub struct Joined {
 impl Cloud {
     /// Joins the cloud in `store` and starts the background loops, which run until [`Cloud::stop`].
     pub async fn join(store: Store, settings: Settings) -> Result<Joined, JoinError> {
-        let dead_man = settings.dead_man_url.as_ref().map(|url| roost_probe::web_url(url.expose()));
-        let dead_man =
-            dead_man.transpose().map_err(|fault| Problem::of_field("--dead-man-url", fault))?;
         let (enrolments, queue) = Enrolments::new();
         let cloud = Arc::new(Self {
             connection_limit: store.connection_limit().await?,
@@ -53,6 +50,8 @@ impl Cloud {
             vitals: Vitals::new(),
             hub: Hub::default(),
             inbox: Default::default(),
+            storage: Default::default(),
+            unstored_alert: Default::default(),
             observations: Default::default(),
             contacts: Default::default(),
             sign_in_tries: Default::default(),
@@ -61,6 +60,7 @@ impl Cloud {
             settings,
         });
         admissible(&cloud.view(), &cloud.settings)?;
+        crate::operations::check_settings(&cloud.settings.cloud)?;
 
         let (mut lock, mut line) = (PresenceLock::new(&store), HeartbeatLine::new(&store));
         lock.keep().await?;
@@ -73,12 +73,6 @@ impl Cloud {
         cloud.spawn(Self::keep_reporting_relapses);
 
         let created = cloud.claim_name().await.inspect_err(|_| cloud.halt.cancel())?;
-        if let Some(name) = &cloud.settings.site {
-            cloud
-                .change(|draft| draft.name_site(draft.view.cloud.id, name))
-                .await
-                .inspect_err(|_| cloud.halt.cancel())?;
-        }
         cloud.spawn(Self::keep_pulling);
         cloud.spawn(Self::keep_tending);
         cloud.spawn(Self::keep_house);
@@ -91,10 +85,8 @@ impl Cloud {
         cloud.spawn(Self::keep_monitoring);
         cloud.spawn(Self::keep_alerting);
         cloud.spawn(Self::keep_dispatching);
-        cloud.spawn(Self::keep_vigil_over_database);
-        if let Some(url) = dead_man {
-            cloud.spawn(|cloud| cloud.keep_pinging(url));
-        }
+        cloud.spawn(Self::keep_watch_for_emergencies);
+        cloud.spawn(Self::keep_pinging);
         cloud.spawn(|cloud| cloud.keep_enrolling(queue));
         Ok(Joined { size: cloud.view().servers.len(), created, cloud })
     }
@@ -105,8 +97,13 @@ impl Cloud {
             self.outwait_predecessor().await?;
             let claim = self.change(|draft| {
                 let taken = draft.view.servers.get(self.name()).is_some_and(ServerRow::is_alive);
-                Ok(admissible(&draft.view, &self.settings)
-                    .map(|()| (!taken).then(|| self.claim(draft))))
+                let claimed = admissible(&draft.view, &self.settings)
+                    .map(|()| (!taken).then(|| self.claim(draft)));
+                // In the same commit, so that this server is never master without its settings.
+                if let Ok(Some(_)) = claimed {
+                    draft.take_flags(&self.settings)?;
+                }
+                Ok(claimed)
             });
             if let Some(created) = claim.await?? {
                 return Ok(created);
@@ -147,7 +144,7 @@ impl Cloud {
     }
 
     fn claim(&self, draft: &mut Draft) -> bool {
-        let Settings { name, group, weight, timing, .. } = &self.settings;
+        let Settings { name, group, weight, .. } = &self.settings;
         let created = draft.view.servers.is_empty() && draft.view.removed_servers.is_empty();
         let known = draft.view.servers.get(name).cloned();
         let mut row = ServerRow {
@@ -195,7 +192,7 @@ impl Cloud {
                 by: name.to_string(),
                 reason: Some("started with --maintenance".to_owned()),
                 since: draft.now,
-                expected_end: draft.now + timing.maintenance,
+                expected_end: draft.now + draft.view.setting(Setting::MaintenanceLength),
             });
         }
 

@@ -14,7 +14,7 @@ mod watch;
 pub use self::join::{JoinError, Joined};
 pub(crate) use self::pulses::{Pulses, Witness};
 pub use self::tend::Expelled;
-pub(crate) use self::vitals::Vitals;
+pub(crate) use self::vitals::{CONTACT_LOST, Vitals};
 
 /// Adds to a short memory, forgetting the oldest of more than ten.
 pub(crate) fn remember<T>(memory: &mut Vec<T>, item: T) {

@@ -45,9 +45,10 @@ impl Pulses {
     /// Takes in a server's heartbeat row. Only a counter that was seen to rise is a pulse.
     pub fn observe(&self, server: &ServerName, row: HeartbeatRow) {
         let mut observed = self.observed.lock();
-        let first = || Observed { last: row, seen_at: Instant::now(), recent: VecDeque::new() };
+        let first =
+            || Observed { last: row.clone(), seen_at: Instant::now(), recent: VecDeque::new() };
         let known = observed.entry(server.clone()).or_insert_with(first);
-        let before = std::mem::replace(&mut known.last, row);
+        let before = std::mem::replace(&mut known.last, row.clone());
         if before == row {
             return;
         }
@@ -65,7 +66,7 @@ impl Pulses {
 
     /// The last heartbeat row of a server's present incarnation.
     pub fn row(&self, server: &ServerRow) -> Option<HeartbeatRow> {
-        let last = self.observed.lock().get(&server.name)?.last;
+        let last = self.observed.lock().get(&server.name)?.last.clone();
         (last.incarnation == server.incarnation).then_some(last)
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use roost_engine::liveness::LOOK_INTERVAL;
 use roost_engine::steering::settling_time;
 use roost_model::words::{count, list, span};
-use roost_model::{ClockStep, EventKind, FailoverCause, Problem, ServerName, Time};
+use roost_model::{ClockStep, EventKind, FailoverCause, Problem, ServerName, Setting, Time};
 use roost_store::{Duty, Life, Removal, ServerRow};
 
 use crate::Cloud;
@@ -124,7 +124,7 @@ impl Cloud {
     }
 
     fn is_drained(&self, view: &View, own: &ServerRow) -> bool {
-        let drain = view.drain_of(own, self.ledger.now(), self.settings.timing.agent_grace);
+        let drain = view.drain_of(own, self.ledger.now(), view.setting(Setting::AgentGrace));
         drain.is_some_and(|drain| drain.progress.moved == drain.progress.total)
             && self.hub.attached() == 0
     }

@@ -14,7 +14,7 @@ use crate::Cloud;
 use crate::trouble::Trouble;
 
 /// A server that has not committed or read for this long says that it has no database.
-const CONTACT_LOST: Duration = Duration::from_secs(3);
+pub(crate) const CONTACT_LOST: Duration = Duration::from_secs(3);
 /// When a database comes back, every server has found it again within this long of the first.
 const RECOVERY: Duration = Duration::from_secs(5);
 
@@ -131,7 +131,7 @@ impl Cloud {
     pub(super) async fn beat(&self, line: &mut HeartbeatLine) -> roost_store::Result<()> {
         let sent = self.vitals.uptime();
         let outcome = async {
-            let beat = line.beat(self.inbox.recent_results()).await?;
+            let beat = line.beat(self.inbox.recent_results(), self.own_storage_trouble()).await?;
             if let Beat::WentBack(to) = beat {
                 self.ledger.note_relapse(to);
             }

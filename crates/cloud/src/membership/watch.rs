@@ -59,7 +59,7 @@ impl Cloud {
 
         let mut sightings = Vec::new();
         for (server, look) in live.into_iter().zip(looks) {
-            if let Some(row) = look.heartbeat {
+            if let Some(row) = look.heartbeat.clone() {
                 self.pulses.observe(&server.name, row);
             }
             if server.incarnation != self.ledger.store().incarnation() {
@@ -93,7 +93,7 @@ impl Cloud {
             .conclude(|draft| {
                 // The compare-and-set: if it has beaten since, nothing is written and all rolls back.
                 let stands_still =
-                    heartbeat.map_or(NO_HEARTBEAT, |row| row.counter) == verdict.counter;
+                    heartbeat.as_ref().map_or(NO_HEARTBEAT, |row| row.counter) == verdict.counter;
                 let server = draft
                     .view
                     .incarnation(verdict.subject)

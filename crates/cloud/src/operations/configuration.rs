@@ -7,8 +7,8 @@ use roost_model::action::Action;
 use roost_model::words::{count, list};
 use roost_model::{
     Applied, Assignment, Caller, ChangeOptions, CheckSpec, Configuration, EventKind,
-    GroupConfiguration, Members, Outcome, Problem, Proposed, Rule, RuleName, RuleSpec, Secret,
-    ServerConfiguration, ServerPatch,
+    GroupConfiguration, Members, Outcome, Problem, Proposed, Role, Rule, RuleName, RuleSpec,
+    Secret, ServerConfiguration, ServerPatch,
 };
 use roost_store::GroupRow;
 use serde_json::{Map, Value};
@@ -20,7 +20,7 @@ use crate::Cloud;
 use crate::ledger::{Draft, Subject, View};
 
 impl Cloud {
-    pub fn configuration(&self) -> Configuration {
+    pub fn configuration(&self, caller: &Caller) -> Configuration {
         let view = self.view();
         let servers = view.servers.values().map(|server| {
             let (weight, capacity) = (server.weight, server.capacity);
@@ -34,7 +34,7 @@ impl Cloud {
             )
         });
         let checks = view.checks.values().map(|check| {
-            let mut spec = view.spec_of(check);
+            let mut spec = view.spec_of(check).shown_to(caller.role);
             // Without its own site's name, the document also fits another cloud.
             spec.sites.take_if(|_| check.fields.site_ids == [view.cloud.id]);
             (check.fields.name.clone(), fields_of(&spec))
@@ -45,6 +45,7 @@ impl Cloud {
             groups: groups.collect(),
             checks: checks.collect(),
             rules: view.rule_specs(),
+            settings: view.settings_to_export(),
         }
     }
 
@@ -60,6 +61,11 @@ impl Cloud {
             .try_for_each(|action| action.allow(caller.role))?;
         self.propose(caller, options, |draft| {
             check_enrolled(&draft.view, wanted)?;
+            // Only an admin changes settings, but anyone may apply a document that has them as they are.
+            draft.change_settings(&wanted.settings)?;
+            if !draft.history.events.is_empty() {
+                Action::ChangeSettings.allow(caller.role)?;
+            }
             draft.apply_topology(wanted)?;
             draft.apply_checks(wanted)?;
             let secrets = draft.apply_rules(caller, wanted)?;
@@ -86,7 +92,7 @@ impl View {
         let spec = |Rule { name, query, search, destination, .. }| {
             (name, RuleSpec { query, search, destination, ..RuleSpec::default() })
         };
-        self.describe_rules().into_iter().map(spec).collect()
+        self.describe_rules(Role::Viewer).into_iter().map(spec).collect()
     }
 }
 

@@ -9,11 +9,13 @@ mod master;
 mod migration;
 mod queries;
 mod servers;
+mod settings;
 mod sheet;
 
 use roost_model::{Outcome, Problem};
 
 pub(crate) use self::servers::return_to_normal;
+pub(crate) use self::settings::check_settings;
 
 const LONGEST_REASON: usize = 500;
 

@@ -4,9 +4,9 @@ use roost_model::action::{self, Action};
 use roost_model::words::{count, list};
 use roost_model::{
     Caller, ChangeOptions, DrainRequest, Endpoint, EventKind, FailoverCause, Intent, Maintenance,
-    Mode, Outcome, Pace, Problem, Proposed, Server, ServerName, ServerPatch, Time,
+    Mode, Outcome, Pace, Problem, Proposed, Server, ServerName, ServerPatch, Setting, Time,
 };
-use roost_store::{Duty, ServerRow};
+use roost_store::{Duty, Life, ServerRow};
 
 use crate::Cloud;
 use crate::ledger::{Draft, Subject, View};
@@ -36,7 +36,14 @@ impl Cloud {
             edit.record(draft, name);
             match patch.mode {
                 Some(Intent::Maintenance) => self.enter_maintenance(draft, name, &patch),
-                Some(Intent::Normal) => return_to_normal(draft, name),
+                Some(Intent::Normal) => {
+                    let row = draft.view.server(name)?;
+                    let is_running = row.life == Life::Up && self.pulses.is_beating(row);
+                    self.permitted(draft, name, |server, _| {
+                        action::leave_maintenance(server, is_running || patch.force)
+                    })?;
+                    return_to_normal(draft, name)
+                }
                 None => Ok(()),
             }
         })
@@ -163,7 +170,7 @@ impl Cloud {
             by: draft.actor.clone(),
             reason: None,
             since: draft.now,
-            expected_end: draft.now + self.settings.timing.maintenance,
+            expected_end: draft.now + draft.view.setting(Setting::MaintenanceLength),
         });
         if reason.is_some() {
             maintenance.reason = super::reason(reason)?;

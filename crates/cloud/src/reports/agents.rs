@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_model::search::{AgentField, On, Search, Term};
 use roost_model::{
     Agent, AgentName, AgentQuery, AgentSort, AgentState, GroupName, LabelCount, Labels, Page,
-    Paging, Placement, Problem, ServerName, Time, Unreachable,
+    Paging, Placement, Problem, ServerName, Setting, Time, Unreachable,
 };
 use roost_store::{AgentRow, Link};
 
@@ -77,7 +77,7 @@ impl<'a> Seen<'a> {
                 term.holds_for(self.primary().map(ServerName::as_str))
             }
             On::Field(AgentField::State) => term.holds_for([self.state.as_str()]),
-            On::Field(AgentField::Version) => term.holds_for([version.as_str()]),
+            On::Field(AgentField::Version) => term.holds_for_version(version),
             On::Field(AgentField::Unreachable) => {
                 term.holds_for(self.unreachable().map(|u| u.server.as_str()))
             }
@@ -142,18 +142,17 @@ impl View {
 impl Cloud {
     /// Every agent, in order of name.
     pub(super) fn fleet<'a>(&self, view: &'a View) -> impl Iterator<Item = Seen<'a>> + use<'a> {
-        let (now, grace) = (self.ledger.now(), self.settings.timing.agent_grace);
+        let (now, grace) = (self.ledger.now(), view.setting(Setting::AgentGrace));
         view.agents.values().map(move |row| Seen::new(view, row, now, grace))
     }
 
     pub(crate) fn seen<'a>(&self, view: &'a View, row: &'a AgentRow) -> Seen<'a> {
-        Seen::new(view, row, self.ledger.now(), self.settings.timing.agent_grace)
+        Seen::new(view, row, self.ledger.now(), view.setting(Setting::AgentGrace))
     }
 
     /// The agents that a search finds, in order of name.
     pub(crate) fn search<'a>(&self, view: &'a View, query: &str) -> Result<Vec<Seen<'a>>, Problem> {
-        let search: Search<AgentField> = query.parse()?;
-        search.check_words::<AgentState>(&AgentField::State)?;
+        let search = Search::<AgentField>::checked(query)?;
         Ok(self.fleet(view).filter(|seen| search.terms.iter().all(|t| seen.matches(t))).collect())
     }
 

@@ -21,14 +21,8 @@ const MARKED: [EventKind; 7] = [
 
 impl Cloud {
     pub async fn events(&self, query: &EventQuery, paging: Paging) -> Result<Page<Event>, Problem> {
-        let search: Search<EventField> = query.q.as_deref().unwrap_or_default().parse()?;
-        if search.terms.iter().any(|term| matches!(term.on, On::Label(_))) {
-            return Err(Problem::invalid(
-                "Events have no labels. Put text with an = in double quotes.",
-            ));
-        }
-        search.check_words::<EventKind>(&EventField::Kind)?;
-        Ok(self.ledger.store().events(&search, query.since, paging).await?)
+        let search = Search::checked(query.q.as_deref().unwrap_or_default())?;
+        Ok(self.ledger.store().events(&search, (query.since, query.until), paging).await?)
     }
 
     pub async fn event(&self, id: i64) -> Result<Event, Problem> {
@@ -43,7 +37,10 @@ impl Cloud {
     }
 
     pub async fn moves(&self, query: &MoveQuery, paging: Paging) -> Result<Page<Move>, Problem> {
-        Ok(self.ledger.store().moves(query, paging).await?)
+        // Earlier moves under its name are those of an agent that was removed.
+        let enrolled_at = |name| Some(self.view().agents.get(name)?.enrolled_at);
+        let since = query.agent.as_ref().and_then(enrolled_at).unwrap_or_default();
+        Ok(self.ledger.store().moves(query, since, paging).await?)
     }
 
     pub async fn bands(&self, window: Window) -> Result<Bands, Problem> {
@@ -54,7 +51,7 @@ impl Cloud {
         let marked = Search {
             terms: vec![Term { negated: false, on: On::Field(EventField::Kind), values }],
         };
-        let events = store.events(&marked, Some(from), Paging::LONGEST).await?.items;
+        let events = store.events(&marked, (Some(from), None), Paging::LONGEST).await?.items;
 
         let band = |server: &ServerName| {
             let own: Vec<_> = changes.iter().filter(|change| change.server == *server).collect();

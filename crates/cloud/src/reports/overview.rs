@@ -3,7 +3,7 @@
 use roost_engine::forecast;
 use roost_engine::health::{self, Facts, Health};
 use roost_model::{
-    AgentCounts, AgentState, Alternative, Connections, Mode, Overview, Pulse, ServerCounts,
+    AgentCounts, AgentState, Alternative, Connections, Mode, Overview, Pulse, Role, ServerCounts,
     ServerName, Status, VERSION,
 };
 use tokio::sync::broadcast;
@@ -37,7 +37,7 @@ impl Cloud {
     }
 
     pub async fn overview(&self) -> Overview {
-        let (checks, mut droppers) = (self.checks().await, self.droppers().await);
+        let (checks, mut droppers) = (self.checks(Role::Viewer).await, self.droppers().await);
         let view = self.view();
         droppers.retain(|agent| view.agents.contains_key(agent));
         let (servers, groups) = (self.describe_servers(&view), view.describe_groups());
@@ -64,7 +64,7 @@ impl Cloud {
         };
 
         let resilience = forecast::resilience(&view.scene());
-        let Health { severity, headline, findings } = health::assess(&Facts {
+        let Health { roost, fleet, headline, findings } = health::assess(&Facts {
             now: self.ledger.now(),
             servers: &servers,
             groups: &groups,
@@ -85,6 +85,11 @@ impl Cloud {
             without_fallback,
             conflicts,
             connections,
+            storage: self.storage_finding().as_ref(),
+            failing_destinations: &view.failing_destinations(),
+            rules: &view.describe_rules(Role::Viewer),
+            uncovered_alerts: view.uncovered_alerts().as_deref(),
+            check_alerts: self.check_alerts(&view),
         });
         let in_mode = |mode| servers.iter().filter(|server| server.mode == mode).count();
         let servers = ServerCounts {
@@ -93,7 +98,9 @@ impl Cloud {
             down: in_mode(Mode::Down),
         };
         Overview {
-            severity,
+            severity: roost.max(fleet),
+            roost_severity: roost,
+            fleet_severity: fleet,
             headline,
             findings,
             servers,

@@ -81,7 +81,11 @@ impl Cloud {
                     Duty::Maintenance(maintenance) => Some(maintenance.clone()),
                     Duty::Normal | Duty::Draining { .. } => None,
                 },
-                drain: view.drain_of(row, self.ledger.now(), self.settings.timing.agent_grace),
+                drain: view.drain_of(
+                    row,
+                    self.ledger.now(),
+                    view.setting(roost_model::Setting::AgentGrace),
+                ),
                 settling: row.settling,
                 standby: every_agent_has_its_own && !peopled.contains(&row.group_id),
                 master: view.master() == Some(&row.name),

@@ -82,9 +82,12 @@ impl Draft<'_> {
     fn take_changes(&mut self, from: &PeerName, changes: Vec<FeedChange>) {
         let before = self.view.clone();
         let authored = changes.iter().filter(|change| change.kind != ToldFields::KIND);
-        let ids: Vec<_> = authored.map(|change| change.id).collect();
+        let mut ids: Vec<_> = authored.map(|change| change.id).collect();
         self.put_replicas(changes);
         ids.iter().for_each(|id| self.follow_user(*id, before.object(*id)));
+        let is_private =
+            |view: &View, id: &Uuid| view.authored.get(id).is_some_and(|it| it.is_private());
+        ids.retain(|id| !is_private(&self.view, id) && !is_private(&before, id));
 
         let label = |view: &View, id| {
             let object = view.authored.get(id)?;

@@ -2,7 +2,7 @@
 
 use roost_engine::merge;
 use roost_model::replica::Version;
-use roost_model::words::one_line;
+use roost_model::words::{list, one_line};
 use roost_model::{Caller, Conflict, Contender, EventKind, Outcome, Problem};
 use serde_json::{Map, Value};
 
@@ -111,8 +111,9 @@ impl Cloud {
                 draft.view.conflicts(caller).into_iter().find(|found| found.conflict.id == id);
             let gone =
                 || Problem::not_found("There is no such conflict; someone may have settled it.");
-            let summary = draft.settle(found.ok_or_else(gone)?, restore);
-            Ok(draft.outcome(EventKind::SitesChanged, summary))
+            let found = found.ok_or_else(gone)?;
+            let (object, summary) = (found.object.clone(), draft.settle(found, restore));
+            Ok(draft.outcome_for(&object, EventKind::SitesChanged, summary))
         })
         .await
     }
@@ -124,8 +125,11 @@ impl Draft<'_> {
         let what = format!("the {} {}", conflict.kind, conflict.name);
         let summary = match values {
             Some([kept, lost]) => {
+                let is_named = |(field, value): &(&String, &Value)| {
+                    !value.is_null() || conflict.field.as_ref() == Some(field)
+                };
                 let (deed, values) = if restore { ("Restored", lost) } else { ("Dismissed", kept) };
-                let fields = Vec::from_iter(values.keys().map(String::as_str)).join(" and ");
+                let fields = list(values.iter().filter(is_named).map(|(field, _)| field));
                 self.rewrite(id, kind, |replica, by| merge::decide(replica, values, by));
                 format!("{deed} the {fields} that {} gave {what}.", conflict.lost.site)
             }

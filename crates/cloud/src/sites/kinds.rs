@@ -39,6 +39,11 @@ trait Replicated: Authored {
         true
     }
 
+    /// Whether only its maker may know of it, so that no event names it.
+    fn is_private(&self) -> bool {
+        false
+    }
+
     /// Who may rename it, and see and settle its conflicts.
     fn may_edit(&self, _id: Uuid, _view: &View, caller: &Caller) -> bool {
         caller.role >= Role::Operator
@@ -58,6 +63,8 @@ impl Replicated for UserFields {
 }
 
 impl Replicated for CheckFields {
+    const SECRETS: &[&str] = &["headers", "password"];
+
     fn noun(&self) -> &'static str {
         if self.travels() { "monitor" } else { Self::KIND }
     }
@@ -81,8 +88,8 @@ impl Replicated for DestinationFields {
         Some(self.name.to_string())
     }
 
-    fn may_edit(&self, _: Uuid, view: &View, caller: &Caller) -> bool {
-        view.may_edit_destination(self, caller)
+    fn may_edit(&self, id: Uuid, view: &View, caller: &Caller) -> bool {
+        view.may_edit_destination(id, self, caller)
     }
 }
 
@@ -112,6 +119,10 @@ impl Replicated for SavedFields {
     fn claim(&self) -> Option<String> {
         let among = self.maker.user.filter(|_| !self.spec.shared).unwrap_or_default();
         Some(format!("{} {among} {}", self.shelf, self.name))
+    }
+
+    fn is_private(&self) -> bool {
+        !self.spec.shared
     }
 
     fn may_edit(&self, id: Uuid, view: &View, caller: &Caller) -> bool {
@@ -152,6 +163,7 @@ pub struct Standing {
     pub noun: &'static str,
     pub claim: Option<String>,
     pub travels: bool,
+    pub is_private: bool,
 }
 
 /// A [`Replicated`] type, for code that has only its name and JSON.
@@ -159,7 +171,7 @@ pub struct Standing {
 pub struct Kind {
     name: &'static str,
     pub secrets: &'static [&'static str],
-    pub bound: &'static [&'static str],
+    pub bound: &'static [&'static [&'static str]],
     pub examine: fn(&Value) -> serde_json::Result<Standing>,
     pub may_edit: fn(Uuid, &Value, &View, &Caller) -> bool,
 }
@@ -176,6 +188,7 @@ impl Kind {
                     noun: object.noun(),
                     claim: object.claim(),
                     travels: object.travels(),
+                    is_private: object.is_private(),
                 })
             },
             may_edit: |id, values, view, caller| {

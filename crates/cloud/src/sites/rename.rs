@@ -81,6 +81,10 @@ impl Draft<'_> {
             let given = object.given_name().map_or(name.as_str(), |(given, _)| given);
             self.rename_in_alert_queries(AlertField::Check, given, to)?;
         }
-        Ok(self.outcome(EventKind::Renamed, format!("Renamed the {noun} {name} to {to}.")))
+        Ok(self.outcome_for(
+            object,
+            EventKind::Renamed,
+            format!("Renamed the {noun} {name} to {to}."),
+        ))
     }
 }

@@ -1,16 +1,19 @@
 //! Saving and deleting checks, and which agents each one picks.
 
+use std::collections::BTreeSet;
+
 use roost_link::Assigned;
 use roost_model::action::Action;
 use roost_model::search::{AgentField, Search};
 use roost_model::{
     AgentName, Caller, Check, CheckName, CheckSpec, EventKind, GroupName, Labels, Outcome, Problem,
-    RunsOn,
+    Role, RunsOn, Secret, SecretName, Time,
 };
 use roost_store::{AgentRow, CheckFields};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
+use super::secrets::is_beyond_agents;
 use crate::Cloud;
 use crate::ledger::{Draft, Object, Subject, View};
 
@@ -24,13 +27,26 @@ pub struct StoredCheck {
     pub id: Uuid,
     pub fields: CheckFields,
     pub rev: i64,
-    search: Search<AgentField>,
+    /// The named secrets that it refers to, and the credentials that are written into it.
+    pub(super) secrets: BTreeSet<SecretName>,
+    pub(super) credentials: Vec<Secret>,
+    /// `None` if it must go to no agent.
+    search: Option<Search<AgentField>>,
 }
 
 impl StoredCheck {
     pub fn read(object: &Object) -> Option<Self> {
         let (row, fields): (_, CheckFields) = (&object.row, object.read()?);
-        Some(Self { id: row.id, rev: row.rev, search: fields.spec.search().ok()?, fields })
+        let (spec, search) = (&fields.spec, fields.spec.search().ok()?);
+        let is_safe = !spec.has_secret() || is_beyond_agents(&search);
+        Some(Self {
+            id: row.id,
+            rev: row.rev,
+            secrets: spec.secret_names(),
+            credentials: spec.written_credentials().into_iter().map(Secret::from).collect(),
+            search: (is_safe && spec.runs_on == RunsOn::Agents).then_some(search),
+            fields,
+        })
     }
 
     pub fn is_monitor(&self) -> bool {
@@ -38,12 +54,14 @@ impl StoredCheck {
     }
 
     fn picks(&self, name: &AgentName, labels: &Labels, group: Option<&GroupName>) -> bool {
-        !self.is_monitor()
-            && self
-                .search
-                .terms
-                .iter()
-                .all(|term| term.holds_for_identity(name, labels, group) == Some(true))
+        self.search.as_ref().is_some_and(|search| {
+            search.terms.iter().all(|it| it.holds_for_identity(name, labels, group) == Some(true))
+        })
+    }
+
+    /// Results from before this are those of a deleted check or a removed agent of the same name.
+    pub fn results_since(&self, agent: &AgentRow) -> Time {
+        agent.enrolled_at.max(self.fields.created_at.unwrap_or_default())
     }
 }
 
@@ -55,7 +73,7 @@ impl View {
             .ok_or_else(|| Problem::no_such("check", name))
     }
 
-    /// A check's definition as the API shows it.
+    /// A check's definition in the API's terms, with nothing hidden yet.
     pub(crate) fn spec_of(&self, check: &StoredCheck) -> CheckSpec {
         CheckSpec {
             group: self.group_name(check.fields.group_id).cloned(),
@@ -81,11 +99,11 @@ impl View {
             .checks
             .values()
             .filter(|check| check.picks(&agent.name, labels, self.group_name(agent.group_id)));
-        let assigned = |CheckFields { name, spec, .. }| Assigned {
-            name,
-            spec: CheckSpec { query: None, ..spec },
+        let assigned = |StoredCheck { id, fields, .. }: &StoredCheck| {
+            let spec = CheckSpec { query: None, ..self.runnable(&fields.spec).ok()? };
+            Some(Assigned { name: fields.name.clone(), id: Some(*id), spec })
         };
-        picked.map(|check| assigned(check.fields.clone())).collect()
+        picked.filter_map(assigned).collect()
     }
 }
 
@@ -107,7 +125,7 @@ impl Cloud {
             draft.define_check(name, spec)
         })
         .await?;
-        self.check(name).await
+        self.check(name, caller.role).await
     }
 
     /// Deletes a check. Its results stay until the retention purges them.
@@ -142,9 +160,10 @@ impl Draft<'_> {
     pub(crate) fn define_check(
         &mut self,
         name: &CheckName,
-        spec: CheckSpec,
+        mut spec: CheckSpec,
     ) -> Result<(), Problem> {
         let before = self.view.check(name).ok().cloned();
+        spec.restore_hidden(before.as_ref().map(|check| &check.fields.spec))?;
         check_room(&self.view, name, spec.runs_on)?;
         let group = spec
             .group
@@ -165,10 +184,19 @@ impl Draft<'_> {
             (None, None) => vec![self.view.cloud.id],
         };
         site_ids.sort();
+        // A monitor that only other sites probe uses their secrets.
+        if spec.runs_on == RunsOn::Agents || site_ids.contains(&self.view.cloud.id) {
+            self.view.check_secrets(&spec)?;
+        }
+        let created_at = match before.as_ref().filter(|check| !check.is_monitor()) {
+            _ if spec.runs_on == RunsOn::Cloud => None,
+            Some(before) => before.fields.created_at,
+            None => Some(self.now),
+        };
         let spec = CheckSpec { group: None, sites: None, ..spec };
         self.save_check(
             before.as_ref(),
-            &CheckFields { name: name.clone(), spec, group_id, site_ids },
+            &CheckFields { name: name.clone(), spec, group_id, site_ids, created_at },
         )
     }
 
@@ -222,10 +250,13 @@ impl Draft<'_> {
             }
             other => Some(other.to_string()),
         };
+        // Every viewer reads events, so they say that a hidden field changed and not what it holds.
+        let [public_before, public_after] = [before, after]
+            .map(|spec| fields(spec.map(|spec| spec.clone().shown_to(Role::Viewer)).as_ref()));
         let (before, after) = (fields(before), fields(after));
-        for field in if after.is_empty() { before.keys() } else { after.keys() } {
-            let (was, is) = (shown(before.get(field)), shown(after.get(field)));
-            if was != is {
+        for field in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+            if shown(before.get(field)) != shown(after.get(field)) {
+                let (was, is) = (shown(public_before.get(field)), shown(public_after.get(field)));
                 self.note(Subject::Check(check), field, was, is);
             }
         }

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use roost_model::{CheckSpec, CheckStatus, Observation, Problem};
+use roost_engine::trend::{Recent, Trend};
+use roost_model::{CheckStatus, Observation, Problem};
 use roost_probe::Probe;
 use roost_store::{MonitorRow, Targets};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
+use super::StoredCheck;
 use crate::Cloud;
 use crate::ledger::View;
 
@@ -32,27 +34,31 @@ impl Observations {
 
 impl Cloud {
     pub(crate) async fn keep_monitoring(self: Arc<Self>) {
-        let mut probing: BTreeMap<Tenure, AbortOnDropHandle<()>> = BTreeMap::new();
+        let mut probing: BTreeMap<Tenure, (i64, AbortOnDropHandle<()>)> = BTreeMap::new();
         let mut revisions = self.ledger.subscribe();
         loop {
             let view = Arc::clone(&revisions.borrow_and_update());
-            let owned: BTreeMap<Tenure, &CheckSpec> = view
+            // Each with the last revision of its secrets, as a new value starts its probing again.
+            let owned: BTreeMap<Tenure, (i64, &StoredCheck)> = view
                 .monitors
                 .values()
                 .filter(|monitor| monitor.owner.as_ref() == Some(self.name()))
                 .filter_map(|row| {
-                    Some(((row.check_id, row.epoch), &view.checks.get(&row.check_id)?.fields.spec))
+                    let check = view.checks.get(&row.check_id)?;
+                    let secrets = check.secrets.iter().filter_map(|name| view.secrets.get(name));
+                    Some((
+                        (row.check_id, row.epoch),
+                        (secrets.map(|it| it.rev).max().unwrap_or(0), check),
+                    ))
                 })
                 .collect();
-            probing.retain(|tenure, _| owned.contains_key(tenure));
+            probing.retain(|tenure, (rev, _)| owned.get(tenure).is_some_and(|(now, _)| now == rev));
             self.observations.0.lock().retain(|tenure, _| owned.contains_key(tenure));
-            for (tenure, spec) in owned {
-                let start = || {
-                    AbortOnDropHandle::new(tokio::spawn(
-                        Arc::clone(&self).keep_probing(tenure, spec.clone()),
-                    ))
-                };
-                probing.entry(tenure).or_insert_with(start);
+            for (tenure, (rev, check)) in owned {
+                probing.entry(tenure).or_insert_with(|| {
+                    let task = Arc::clone(&self).keep_probing(tenure, check.clone());
+                    (rev, AbortOnDropHandle::new(tokio::spawn(task)))
+                });
             }
             if revisions.changed().await.is_err() {
                 return;
@@ -60,9 +66,14 @@ impl Cloud {
         }
     }
 
-    async fn keep_probing(self: Arc<Self>, tenure: Tenure, spec: CheckSpec) {
-        let (alert_after, mut failures) = (spec.alert_after(), 0_u32);
-        let (interval, mut probe) = (spec.interval(), Probe::new(spec, Arc::default()));
+    async fn keep_probing(self: Arc<Self>, tenure: Tenure, check: StoredCheck) {
+        let (alert_after, interval) =
+            (check.fields.spec.alert_after(), check.fields.spec.interval());
+        let mut probe =
+            self.view().runnable(&check.fields.spec).map(|spec| Probe::new(spec, Arc::default()));
+        let flapping =
+            self.view().tenure(tenure).filter(|row| row.flapping).and_then(|row| row.worst);
+        let mut recent = flapping.map(Recent::flapping).unwrap_or_default();
         let mut revisions = self.ledger.subscribe();
         let (mut due, mut obeyed) = (Instant::now(), 0);
         loop {
@@ -78,13 +89,12 @@ impl Cloud {
             obeyed = view.cloud.revision;
             let is_scheduled = due <= Instant::now();
 
-            let observation = probe.run().await;
-            failures = if observation.status >= CheckStatus::Warning {
-                failures.saturating_add(1)
-            } else {
-                0
+            let mut observation = match &mut probe {
+                Ok(probe) => probe.run().await,
+                Err(problem) => Observation::new(CheckStatus::Unknown, format!("its {problem}")),
             };
-            let confirmed = failures >= alert_after;
+            view.hide_secrets_of(Some(&check), &mut observation);
+            let trend = recent.record(observation.status);
             if is_scheduled {
                 due = (due + interval).max(Instant::now());
             }
@@ -92,7 +102,7 @@ impl Cloud {
                 self.take_reply(command, self.name().as_str(), observation.clone(), None);
             }
             self.observations.0.lock().insert(tenure, observation.clone());
-            while self.announce(tenure, &observation, confirmed).await.is_err()
+            while self.announce(tenure, &observation, trend, alert_after).await.is_err()
                 && Instant::now() < due
             {
                 sleep(RETRY).await;
@@ -104,10 +114,14 @@ impl Cloud {
         &self,
         tenure: Tenure,
         observation: &Observation,
-        confirmed: bool,
+        Trend { failures, worst, flapping }: Trend,
+        alert_after: u32,
     ) -> Result<(), Problem> {
-        let is_news =
-            |row: &&MonitorRow| (row.status, row.confirmed) != (observation.status, confirmed);
+        let (confirmed, worst) = (failures >= alert_after, Some(worst));
+        let is_news = |row: &&MonitorRow| {
+            (row.status, row.confirmed, row.worst, row.flapping)
+                != (observation.status, confirmed, worst, flapping)
+        };
         if self.view().tenure(tenure).filter(is_news).is_none() {
             return Ok(());
         }
@@ -119,6 +133,8 @@ impl Cloud {
                         status: observation.status,
                         output: observation.output.clone(),
                         confirmed,
+                        worst,
+                        flapping,
                         ..row
                     },
                     draft.now,

@@ -48,6 +48,7 @@ impl Draft<'_> {
             let known = self.view.monitors.get(&check.id);
             let edited = known.is_none_or(|row| row.check_rev != check.rev);
             if edited || claim.owner.as_ref() != owner {
+                let flapping = known.filter(|row| row.flapping && !edited);
                 let row = MonitorRow {
                     check_id: check.id,
                     check_rev: check.rev,
@@ -57,6 +58,8 @@ impl Draft<'_> {
                     output: String::new(),
                     since: self.now,
                     confirmed: false,
+                    worst: flapping.and_then(|row| row.worst),
+                    flapping: flapping.is_some(),
                     rev: 0,
                 };
                 self.begin_epoch(row, self.why_unknown(claim.owner.as_ref(), owner));

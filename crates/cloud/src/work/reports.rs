@@ -6,20 +6,24 @@ use std::time::Duration;
 use roost_model::search::{CheckField, On, Search, Term};
 use roost_model::{
     AgentName, Check, CheckName, CheckResult, CheckState, CheckStatus, DatabaseSize,
-    DeliveryLedger, MonitorChange, Observation, Page, Paging, Problem, ResultQuery, SearchQuery,
-    StatusCounts,
+    DeliveryLedger, MonitorChange, Observation, Page, Paging, Problem, ResultQuery, Role,
+    SearchQuery, StatusCounts, Time, millis,
 };
-use roost_store::{AgentRow, LatestRow, MonitorChangeRow, StreamRow};
+use roost_store::{AgentRow, LatestRow, MonitorChangeRow, MonitorRow, StreamRow};
 
 use super::StoredCheck;
 use crate::Cloud;
 use crate::ledger::View;
 
-type Statuses = HashMap<CheckName, HashMap<AgentName, CheckStatus>>;
+type Statuses = HashMap<CheckName, HashMap<AgentName, (CheckStatus, Time)>>;
 
 impl Cloud {
-    pub async fn search_checks(&self, query: &SearchQuery) -> Result<Vec<Check>, Problem> {
-        let search: Search<CheckField> = query.q.as_deref().unwrap_or_default().parse()?;
+    pub async fn search_checks(
+        &self,
+        query: &SearchQuery,
+        role: Role,
+    ) -> Result<Vec<Check>, Problem> {
+        let search = Search::<CheckField>::checked(query.q.as_deref().unwrap_or_default())?;
         let holds = |check: &Check, term: &Term<CheckField>| match term.on {
             On::Text => term.holds_for([check.name.as_str(), &check.spec.target]),
             On::Label(_) => term.holds_for(None),
@@ -31,32 +35,34 @@ impl Cloud {
                 term.holds_for(check.owner.as_ref().map(|owner| owner.as_str()))
             }
         };
-        let mut checks = self.checks().await;
+        let mut checks = self.checks(role).await;
         checks.retain(|check| search.terms.iter().all(|term| holds(check, term)));
         Ok(checks)
     }
 
-    /// Every check, in order of name.
-    pub async fn checks(&self) -> Vec<Check> {
+    /// Every check as a role is shown it, in order of name.
+    pub async fn checks(&self, role: Role) -> Vec<Check> {
         let (statuses, view) = (self.statuses(None).await, self.view());
         let mut checks: Vec<_> = view.checks.values().collect();
         checks.sort_by_key(|check| &check.fields.name);
-        checks.into_iter().map(|check| self.describe_check(&view, check, &statuses)).collect()
+        checks.into_iter().map(|check| self.describe_check(&view, check, &statuses, role)).collect()
     }
 
-    pub async fn check(&self, name: &CheckName) -> Result<Check, Problem> {
+    pub async fn check(&self, name: &CheckName, role: Role) -> Result<Check, Problem> {
         let view = self.view();
         let check = view.check(name)?;
         let statuses =
             if check.is_monitor() { Statuses::new() } else { self.statuses(Some(name)).await };
-        Ok(self.describe_check(&view, check, &statuses))
+        Ok(self.describe_check(&view, check, &statuses, role))
     }
 
     /// Without the database there are none, and so every status is unknown.
     async fn statuses(&self, of: Option<&CheckName>) -> Statuses {
         let mut statuses = Statuses::new();
-        for (check, agent, status) in self.if_at_hand(self.ledger.store().statuses(of)).await {
-            statuses.entry(check).or_default().insert(agent, status);
+        for (check, agent, status, stored_at) in
+            self.if_at_hand(self.ledger.store().statuses(of)).await
+        {
+            statuses.entry(check).or_default().insert(agent, (status, stored_at));
         }
         statuses
     }
@@ -75,32 +81,32 @@ impl Cloud {
         if !self.is_healthy() {
             return Vec::new();
         }
-        tokio::time::timeout(Duration::from_secs(2), read)
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .unwrap_or_default()
+        promptly(read).await.unwrap_or_default()
     }
 
-    fn describe_check(&self, view: &View, check: &StoredCheck, statuses: &Statuses) -> Check {
+    fn describe_check(
+        &self,
+        view: &View,
+        check: &StoredCheck,
+        statuses: &Statuses,
+        role: Role,
+    ) -> Check {
         let (mut agents, mut worst) = (StatusCounts::default(), None);
-        let reported = statuses.get(&check.fields.name);
+        let (reported, now) = (statuses.get(&check.fields.name), self.ledger.now());
         for agent in view.agents.values().filter(|agent| view.runs(agent, check)) {
-            let status = view
-                .status_of(agent, reported.and_then(|by_agent| by_agent.get(&agent.name)).copied());
+            let latest = reported.and_then(|by_agent| by_agent.get(&agent.name)).copied();
+            let status = view.status_of(agent, check, latest, now);
             worst = worst.max(Some(status));
-            *match status {
-                CheckStatus::Ok => &mut agents.ok,
-                CheckStatus::Warning => &mut agents.warning,
-                CheckStatus::Critical => &mut agents.critical,
-                CheckStatus::Unknown => &mut agents.unknown,
-            } += 1;
+            agents.add(status);
         }
         let monitor = view.monitors.get(&check.id).filter(|_| view.probes(check));
-        let announced = monitor.filter(|_| self.is_healthy());
+        // An owner that cannot write cannot say that the status has changed.
+        let can_announce =
+            |row: &&MonitorRow| !row.owner.iter().any(|it| self.is_storage_failing(it));
+        let announced = monitor.filter(|_| self.is_healthy()).filter(can_announce);
         Check {
             name: check.fields.name.clone(),
-            spec: view.spec_of(check),
+            spec: view.spec_of(check).shown_to(role),
             status: announced
                 .map(|monitor| monitor.status)
                 .or(worst)
@@ -129,7 +135,8 @@ impl Cloud {
             || Ok(view.checks.values().collect()),
             |name| view.check(name).map(|c| vec![c]),
         )?;
-        let latest = self.ledger.store().latest(agent, check).await?;
+        let latest = self.if_at_hand(self.ledger.store().latest(agent, check)).await;
+        let now = self.ledger.now();
         let mut latest: HashMap<_, _> = latest
             .into_iter()
             .map(|row| ((row.agent.clone(), row.check_name.clone()), row))
@@ -139,17 +146,24 @@ impl Cloud {
         for agent in agents {
             for check in checks.iter().filter(|check| view.runs(agent, check)) {
                 let key = (agent.name.clone(), check.fields.name.clone());
-                let row: Option<LatestRow> = latest.remove(&key);
-                let since = match view.connection(agent) {
-                    Some(_) => row.as_ref().map(|row| row.since),
-                    None => Some(view.connection_changed_at(agent)),
+                let born = check.results_since(agent);
+                let row: Option<LatestRow> =
+                    latest.remove(&key).filter(|row| row.stored_at >= born);
+                let reported = row.as_ref().map(|row| (row.status, row.stored_at));
+                let status = view.status_of(agent, check, reported, now);
+                let since = match (view.connection(agent), &row) {
+                    (None, _) => Some(view.connection_changed_at(agent)),
+                    (Some(_), Some(row)) if row.status == status => Some(row.since.max(born)),
+                    (Some(_), row) => {
+                        row.as_ref().map(|row| row.stored_at + check.fields.spec.result_lifetime())
+                    }
                 };
-                let status = view.status_of(agent, row.as_ref().map(|row| row.status));
                 states.push(CheckState {
                     agent: key.0,
                     check: key.1,
                     status,
                     since,
+                    age_ms: row.as_ref().map(|row| millis(now.since(row.stored_at))),
                     latest: row.map(CheckResult::from),
                 });
             }
@@ -186,8 +200,11 @@ impl Cloud {
         query: &ResultQuery,
         paging: Paging,
     ) -> Result<Page<CheckResult>, Problem> {
-        self.view().agent(agent)?;
-        Ok(self.ledger.store().results(agent, query.check.as_ref(), paging).await?)
+        let view = self.view();
+        let row = view.agent(agent)?;
+        let check = query.check.as_ref().and_then(|name| view.check(name).ok());
+        let since = check.map_or(row.enrolled_at, |check| check.results_since(row));
+        Ok(self.ledger.store().results(agent, query.check.as_ref(), since, paging).await?)
     }
 
     pub async fn delivery_ledger(&self, agent: &AgentName) -> Result<DeliveryLedger, Problem> {
@@ -198,6 +215,13 @@ impl Cloud {
     pub async fn database_size(&self) -> Result<DatabaseSize, Problem> {
         Ok(self.ledger.store().size().await?)
     }
+}
+
+/// A read that gives up long before a statement's deadline, as its table may be locked.
+pub(crate) async fn promptly<T>(
+    read: impl Future<Output = roost_store::Result<T>>,
+) -> roost_store::Result<T> {
+    tokio::time::timeout(Duration::from_secs(2), read).await?
 }
 
 /// The account of all of one agent's streams.
@@ -221,8 +245,17 @@ pub(crate) fn ledger_of(streams: &[StreamRow]) -> DeliveryLedger {
 }
 
 impl View {
-    /// What an agent last `reported` holds only while it is connected, and could have said otherwise.
-    fn status_of(&self, agent: &AgentRow, reported: Option<CheckStatus>) -> CheckStatus {
-        self.connection(agent).and(reported).unwrap_or(CheckStatus::Unknown)
+    /// The status that was stored last, at that time, holds only while the agent is connected and its next
+    /// result is not overdue.
+    fn status_of(
+        &self,
+        agent: &AgentRow,
+        check: &StoredCheck,
+        latest: Option<(CheckStatus, Time)>,
+        now: Time,
+    ) -> CheckStatus {
+        let oldest = check.results_since(agent).max(now - check.fields.spec.result_lifetime());
+        let current = self.connection(agent).and(latest).filter(|(_, at)| *at >= oldest);
+        current.map_or(CheckStatus::Unknown, |(status, _)| status)
     }
 }

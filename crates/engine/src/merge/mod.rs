@@ -114,16 +114,22 @@ pub fn write(replica: &Replica, values: Map<String, Value>, by: Author) -> Repli
     write_bound(replica, values, &[], by)
 }
 
-/// As [`write`], but if one of the fields `bound` differs, all of those are stamped. So in any merge they win
-/// or lose together.
+/// As [`write`], but if one field of a group in `bound` differs, the whole group is stamped. So in any merge
+/// they win or lose together. A bound field that is not named is null.
 pub fn write_bound(
     replica: &Replica,
-    values: Map<String, Value>,
-    bound: &[&str],
+    mut values: Map<String, Value>,
+    bound: &[&[&str]],
     by: Author,
 ) -> Replica {
     let present = read(replica);
-    let held = present.values();
+    let mut held = present.values();
+    for field in bound.iter().copied().flatten() {
+        values.entry(*field).or_insert(Value::Null);
+        if !present.fields.is_empty() {
+            held.entry(*field).or_insert(Value::Null);
+        }
+    }
     let (mut head, stamp) = successor(replica, by);
     let mut changed = present.deleted;
     if !present.deleted {
@@ -151,8 +157,8 @@ pub fn write_bound(
 }
 
 /// The fields that win or lose with `field`, which is among them.
-pub fn fellows<'a>(field: &'a &str, bound: &'a [&str]) -> &'a [&'a str] {
-    if bound.contains(field) { bound } else { slice::from_ref(field) }
+pub fn fellows<'a>(field: &'a &str, bound: &[&'a [&'a str]]) -> &'a [&'a str] {
+    bound.iter().find(|group| group.contains(field)).map_or(slice::from_ref(field), |group| group)
 }
 
 /// Ends a conflict: these fields have these values, and have had no other.

@@ -104,7 +104,7 @@ const BOUND: [&str; 2] = ["kind", "target"];
 
 fn aim(replica: &Replica, kind: &str, target: &str, by: u128) -> Replica {
     let values = serde_json::from_value(json!({"kind": kind, "target": target})).unwrap();
-    write_bound(replica, values, &BOUND, site(by))
+    write_bound(replica, values, &[&BOUND], site(by))
 }
 
 fn aimed_apart() -> Replica {

@@ -1,13 +1,18 @@
 //! Alerts, the outbox, and what people author around them.
 
+use std::sync::Arc;
+
 use roost_model::{
     Acknowledgement, AlertSubject, Caller, CheckStatus, DeliveryState, DestinationKind,
-    DestinationName, Notice, RuleName, SavedName, SavedSpec, Secret, Shelf, Time, WindowName,
+    DestinationName, Labels, Notice, RuleName, SavedName, SavedSpec, Secret, Shelf, Time,
+    WindowName,
 };
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use uuid::Uuid;
 
-use crate::column::json_column;
+use crate::column::{json_column, text_column};
 use crate::sql::record;
 use crate::{Authored, ServerAt};
 
@@ -17,12 +22,58 @@ record! {
         pub subject: AlertSubject,
         pub severity: CheckStatus,
         pub summary: String,
+        pub flapping: bool,
         pub opened_at: Time,
         pub resolved_at: Option<Time>,
         pub acknowledged: Option<Acknowledgement>,
         /// The rules that have been told that it fires, and not yet that it is over.
         pub notified: Vec<Uuid>,
+        /// The receivers that those rules told.
+        pub told: Vec<Told>,
+        pub agent_then: Option<AgentThen>,
         pub rev: i64,
+    }
+}
+
+/// An alert's agent as it was when the alert last changed. It may since have been removed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AgentThen {
+    pub labels: Arc<Labels>,
+    pub group_id: Option<Uuid>,
+}
+
+/// One receiver that one rule has told of an alert.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Told {
+    pub rule: Uuid,
+    /// For the delivery log, should the rule be deleted before the alert ends.
+    pub rule_name: RuleName,
+    pub lane: Uuid,
+    pub receiver: Uuid,
+    /// The one address, for an e-mail.
+    pub recipient: Option<String>,
+    /// The alert has become worse since.
+    pub outdated: bool,
+}
+
+record! {
+    /// One URL or one e-mail address of a destination. It outlasts an edit of that destination, so that
+    /// whoever was told of an alert can be told of its end.
+    pub struct ReceiverRow in "receivers" by "id" {
+        pub id: Uuid,
+        pub lane: Uuid,
+        pub destination: Reach,
+    }
+}
+
+record! {
+    /// A receiver whose last attempt failed.
+    pub struct ReceiverFailureRow in "receiver_failures" by "receiver" {
+        pub receiver: Uuid,
+        pub since: Time,
+        pub cause: String,
+        /// It has asked not to be tried before this.
+        pub retry_at: Option<Time>,
     }
 }
 
@@ -30,11 +81,19 @@ record! {
     pub struct NotificationRow in "notifications" by "rev, place" {
         pub rev: i64,
         pub place: usize,
-        /// Its destination, or the rule that has a webhook of its own. A lane is sent in order.
+        /// Its destination, or the rule that has a webhook of its own.
         pub lane: Uuid,
+        /// Each receiver's notifications are sent in order. Without one, it is for all of its lane.
+        pub receiver: Option<Uuid>,
+        pub recipient: Option<String>,
         pub rule: RuleName,
+        pub alert: Option<Uuid>,
         pub notice: Notice,
         pub delivery: DeliveryState,
+        /// It is pending, and a maintenance window silences its alert.
+        pub held: bool,
+        /// It is given up because there is no longer a reason to send it.
+        pub cancelled: bool,
         pub queued_at: Time,
         pub attempts: u32,
         pub attempted_at: Option<Time>,
@@ -43,7 +102,28 @@ record! {
     }
 }
 
-json_column!(AlertSubject, Acknowledgement, Notice);
+json_column!(Acknowledgement, AgentThen, Reach, Vec<Told>);
+text_column!(write_with_kind, read_with_kind => AlertSubject, Notice);
+
+/// The kinds of alert that schema 7 lacks. Its servers run on during an upgrade, and stop following the
+/// database at a `kind` that they cannot read, so these are stored under a key of their own.
+const LATER_KINDS: [&str; 2] = ["storage_failing", "delivery_failing"];
+
+fn write_with_kind(value: &impl Serialize) -> serde_json::Result<String> {
+    let mut json = serde_json::to_value(value)?;
+    if LATER_KINDS.iter().any(|kind| json["kind"] == *kind) {
+        json["later_kind"] = std::mem::replace(&mut json["kind"], "test".into());
+    }
+    Ok(json.to_string())
+}
+
+fn read_with_kind<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    let mut json: Value = serde_json::from_str(text)?;
+    if let Some(kind) = json.get_mut("later_kind").map(Value::take) {
+        json["kind"] = kind;
+    }
+    serde_json::from_value(json)
+}
 
 /// The user or token that made something.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -131,7 +211,7 @@ pub struct SavedFields {
 
 impl Authored for DestinationFields {
     const KIND: &str = "destination";
-    const BOUND: &[&str] = &["kind", "url"];
+    const BOUND: &[&[&str]] = &[&["kind", "url", "secret", "from", "to"]];
 }
 
 impl Authored for RuleFields {
@@ -140,8 +220,10 @@ impl Authored for RuleFields {
 
 impl Authored for WindowFields {
     const KIND: &str = "window";
+    const BOUND: &[&[&str]] = &[&["start", "time_zone"], &["query", "server"]];
 }
 
 impl Authored for SavedFields {
     const KIND: &str = "saved";
+    const BOUND: &[&[&str]] = &[&["page", "query", "columns", "sort", "descending"]];
 }

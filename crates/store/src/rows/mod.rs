@@ -5,6 +5,7 @@ mod agent;
 mod alerts;
 mod rehearsal;
 mod server;
+mod settings;
 mod sites;
 mod work;
 
@@ -17,6 +18,7 @@ pub use self::agent::*;
 pub use self::alerts::*;
 pub use self::rehearsal::*;
 pub use self::server::*;
+pub use self::settings::*;
 pub use self::sites::*;
 pub use self::work::*;
 use crate::column::json_column;

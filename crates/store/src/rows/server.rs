@@ -114,7 +114,6 @@ impl ServerRow {
 
 record! {
     /// A live incarnation's last heartbeat. A verdict deletes it, which is how its owner finds out.
-    #[derive(Copy)]
     pub struct HeartbeatRow in "heartbeats" by "incarnation" {
         pub incarnation: Incarnation,
         pub counter: i64,
@@ -124,7 +123,16 @@ record! {
         pub connections: u32,
         /// How many results it stored in the last ten seconds.
         pub recent_results: u64,
+        pub storage_trouble: Option<StorageTrouble>,
     }
+}
+
+/// What is wrong with a server's storing of results. Its heartbeat carries this to the master.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StorageTrouble {
+    /// Results are not being stored at all. Otherwise storing or purging is only behind.
+    pub is_failing: bool,
+    pub cause: String,
 }
 
 impl HeartbeatRow {
@@ -183,4 +191,4 @@ record! {
     }
 }
 
-json_column!(Duty, Life, TermEnding);
+json_column!(Duty, Life, StorageTrouble, TermEnding);

@@ -4,9 +4,9 @@ use roost_model::{Endpoint, Notice, PeerName, Secret, ServerName, SetAside, Site
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::Authored;
 use crate::column::json_column;
 use crate::sql::record;
+use crate::{Authored, Told};
 
 record! {
     pub struct PeerRow in "peers" by "name" {
@@ -76,6 +76,9 @@ pub struct Telling {
     pub notice: Notice,
     /// Where it waits, until it has been sent.
     pub queued: Option<Queued>,
+    /// The receivers that were told that it fires.
+    #[serde(default)]
+    pub told: Vec<Told>,
 }
 
 /// A place in a site's outbox.

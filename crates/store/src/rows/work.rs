@@ -22,11 +22,27 @@ pub struct CheckFields {
     pub group_id: Option<Uuid>,
     /// The sites that probe a monitor.
     pub site_ids: Vec<Uuid>,
+    /// For a check on agents. Results from before are those of a deleted check of the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Time>,
 }
 
 impl Authored for CheckFields {
     const KIND: &str = "check";
-    const BOUND: &[&str] = &["kind", "target"];
+    /// What is sent must stay with the host that it was meant for, and what is expected with its kind.
+    const BOUND: &[&[&str]] = &[&[
+        "kind",
+        "target",
+        "method",
+        "headers",
+        "body",
+        "username",
+        "password",
+        "ca_certificate",
+        "expect_status",
+        "body_contains",
+        "certificate_days",
+    ]];
 }
 
 record! {
@@ -56,10 +72,36 @@ record! {
         pub output: String,
         pub metrics: Vec<Metric>,
         pub stored_at: Time,
-        /// How many results in a row have been warning or critical.
+        /// How many results in a row have not been ok.
         pub failures: u32,
+        /// The severity of that run of results, or of the flapping.
+        pub worst: Option<CheckStatus>,
+        pub flapping: bool,
         /// When a server first heard of this status.
         pub since: Time,
+    }
+}
+
+impl LatestRow {
+    /// A result as the first of its kind, with no run of results behind it.
+    pub fn new(result: ResultRow) -> Self {
+        let ResultRow { agent, check_name, stream, seq, at, status, output, metrics, stored_at } =
+            result;
+        Self {
+            agent,
+            check_name,
+            stream,
+            seq,
+            at,
+            status,
+            output,
+            metrics,
+            stored_at,
+            failures: 0,
+            worst: None,
+            flapping: false,
+            since: stored_at,
+        }
     }
 }
 
@@ -101,8 +143,11 @@ record! {
         pub status: CheckStatus,
         pub output: String,
         pub since: Time,
-        /// It has been warning or critical often enough in a row for an alert.
+        /// Enough results in a row have not been ok for an alert.
         pub confirmed: bool,
+        /// The severity of that run of results, or of the flapping.
+        pub worst: Option<CheckStatus>,
+        pub flapping: bool,
         pub rev: i64,
     }
 }

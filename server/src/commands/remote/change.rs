@@ -1,13 +1,18 @@
 //! What the commands that move agents share, and the plainest of them: `roost maintenance`.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
-use roost_client::Method;
+use roost_client::{Error, Method};
 use roost_model::{Change, CheckShift, Intent, Preview, Server, ServerName, ServerPatch};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::follow::LOOK_INTERVAL;
 use super::forecast;
 use super::output::{Api, or_dash, table, with_query};
+
+const RESTART: Duration = Duration::from_secs(30);
 
 #[derive(Debug, clap::Args)]
 pub struct Changing {
@@ -72,13 +77,13 @@ fn preview(preview: &Preview) -> Vec<String> {
 pub struct MaintenanceArgs {
     #[arg(value_name = "SERVER")]
     name: ServerName,
-    /// Bring it back to normal
-    #[arg(long, conflicts_with_all = ["reason", "force"])]
+    /// Bring it back to normal, after waiting up to half a minute for it to be running
+    #[arg(long, conflicts_with = "reason")]
     end: bool,
     /// Why, for the record
     #[arg(long)]
     reason: Option<String>,
-    /// Even if it is the last normal server
+    /// Even if it is the last normal server, or with --end, if it is not running
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -91,7 +96,21 @@ pub async fn maintenance(
     let mode = Some(if end { Intent::Normal } else { Intent::Maintenance });
     let patch = ServerPatch { mode, reason, force, ..ServerPatch::default() };
     let path = changing.path(&format!("servers/{name}"), None);
-    let answer = changing.api.client()?.send(Method::PATCH, &path, &patch).await?;
+    let (client, began) = (changing.api.client()?, Instant::now());
+    let answer = loop {
+        match client.send(Method::PATCH, &path, &patch).await {
+            // It has most likely just been restarted.
+            Err(Error::Refused(problem))
+                if end
+                    && problem.can_be_forced()
+                    && !changing.dry_run
+                    && began.elapsed() < RESTART =>
+            {
+                tokio::time::sleep(LOOK_INTERVAL).await;
+            }
+            answer => break answer?,
+        }
+    };
     changing.made(answer)?.map_or(Ok(()), |server| changing.api.show(&server, standing))
 }
 

@@ -10,6 +10,7 @@ mod forecast;
 mod lists;
 mod migration;
 mod output;
+mod settings;
 mod status;
 
 use std::process::ExitCode;
@@ -61,7 +62,12 @@ pub enum Command {
     /// Show the master, or hand the lease over
     #[command(subcommand)]
     Master(status::MasterCommand),
-    /// Print groups, membership, weights, checks and rules as TOML
+    /// Show the cloud's settings, or change those that are given
+    Settings(settings::Args),
+    /// Keep the passwords and keys that checks use
+    #[command(subcommand)]
+    Secret(settings::SecretCommand),
+    /// Print groups, membership, weights, checks, rules and settings as TOML
     Export(Api),
     /// Make the cloud agree with a file like the one that export prints
     Apply(files::Args),
@@ -103,6 +109,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Drill(args) => drill::run(args).await,
         Command::Drills(args) => lists::drills(&args).await.map(good),
         Command::Master(command) => status::master(command).await.map(good),
+        Command::Settings(args) => settings::settings(args).await.map(good),
+        Command::Secret(command) => settings::secrets(command).await.map(good),
         Command::Export(api) => files::export(&api).await.map(good),
         Command::Apply(args) => files::apply(&args).await.map(good),
         Command::Import(args) => files::import(&args).await.map(good),

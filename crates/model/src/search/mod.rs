@@ -2,73 +2,26 @@
 //!
 //! A search is terms, all of which must hold: `web` is text, `group:east` a filter, `env=prod` a label.
 //! `group:east,west` is either, a leading `-` negates a term, and double quotes keep spaces, commas
-//! and colons as text. In a filter or a label, `*` is any value, so `-group:*` finds the ungrouped.
+//! and colons as text. `*` stands for any characters, so `name:web-*` finds a family of hosts and
+//! `-group:*` the ungrouped. In a filter or a label, `?` stands for one.
+
+mod alerts;
+mod checking;
+mod filters;
 
 use std::fmt;
 use std::str::FromStr;
 
-use crate::word::word_enum;
-use crate::words::excerpt;
+use semver::{Prerelease, Version, VersionReq};
+use wildmatch::WildMatch;
+
+pub use self::alerts::uncovered_alerts;
+pub use self::filters::*;
+use crate::words::{excerpt, suggestion};
 use crate::{AgentName, GroupName, Labels, Problem, UnknownWord};
 
 const LONGEST: usize = 1_000;
 const MOST_VALUES: usize = 50;
-
-word_enum! {
-    /// The filters of a search for agents.
-    AgentField {
-        Name = "name",
-        Group = "group",
-        Server = "server",
-        Primary = "primary",
-        /// `home`, `away`, `searching` or `down`.
-        State = "state",
-        /// `conflict`, `pinned` or `connected`.
-        Is = "is",
-        /// A server that the agent cannot reach.
-        Unreachable = "unreachable",
-        Version = "version",
-    }
-}
-
-word_enum! {
-    /// The filters of a search for partition events.
-    EventField {
-        Kind = "kind",
-        Actor = "actor",
-        Server = "server",
-        Agent = "agent",
-        Check = "check",
-        Group = "group",
-    }
-}
-
-word_enum! {
-    /// The filters of a search for checks.
-    CheckField {
-        Name = "name",
-        Kind = "kind",
-        Status = "status",
-        /// `agents` or `cloud`.
-        On = "on",
-        Owner = "owner",
-    }
-}
-
-word_enum! {
-    /// The filters of a search for alerts. Labels are those of an alert's agent.
-    AlertField {
-        Kind = "kind",
-        Severity = "severity",
-        /// `open`, `resolved`, `acknowledged` or `silenced`.
-        Is = "is",
-        Agent = "agent",
-        Check = "check",
-        Server = "server",
-        /// The group of its agent or server, or the one that it is about.
-        Group = "group",
-    }
-}
 
 /// A parsed search whose filters are the words of `F`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -95,24 +48,55 @@ pub enum On<F> {
 impl<F> Term<F> {
     /// Whether the term holds for a thing with these values. Case is ignored.
     pub fn holds_for<'a>(&self, found: impl IntoIterator<Item = &'a str>) -> bool {
-        let matches = |found: &str| {
-            self.values.iter().any(|wanted| match self.on {
-                On::Field(_) | On::Label(_) if wanted == "*" => true,
-                // A search looks at every agent, and nearly all text needs no lower-case copy.
-                On::Text if found.is_ascii() && wanted.is_ascii() => {
-                    let mut parts = found.as_bytes().windows(wanted.len().max(1));
-                    parts.any(|part| part.eq_ignore_ascii_case(wanted.as_bytes()))
-                }
-                _ if found.is_ascii() && wanted.is_ascii() => found.eq_ignore_ascii_case(wanted),
-                On::Text => found.to_lowercase().contains(&wanted.to_lowercase()),
-                On::Field(_) | On::Label(_) => found.to_lowercase() == wanted.to_lowercase(),
-            })
-        };
-        found.into_iter().any(matches) != self.negated
+        let matches = if matches!(self.on, On::Text) { matches_text } else { matches_value };
+        let is_wanted = |found| self.values.iter().any(|wanted| matches(wanted, found));
+        found.into_iter().any(is_wanted) != self.negated
     }
 }
 
+/// Whether a value is a pattern that many can match.
+pub fn is_glob(wanted: &str) -> bool {
+    wanted.contains(['*', '?'])
+}
+
+fn matches_value(wanted: &str, found: &str) -> bool {
+    match wanted {
+        "*" => true,
+        _ if is_glob(wanted) => WildMatch::new_case_insensitive(wanted).matches(found),
+        // A search looks at every agent, and nearly all text needs no lower-case copy.
+        _ if found.is_ascii() && wanted.is_ascii() => found.eq_ignore_ascii_case(wanted),
+        _ => found.to_lowercase() == wanted.to_lowercase(),
+    }
+}
+
+fn matches_text(wanted: &str, found: &str) -> bool {
+    if wanted.contains('*') {
+        matches_value(&format!("*{wanted}*"), found)
+    } else if found.is_ascii() && wanted.is_ascii() {
+        let mut parts = found.as_bytes().windows(wanted.len().max(1));
+        parts.any(|part| part.eq_ignore_ascii_case(wanted.as_bytes()))
+    } else {
+        found.to_lowercase().contains(&wanted.to_lowercase())
+    }
+}
+
+/// The versions that a comparison such as `<0.2` allows; `None` if it is no comparison.
+fn version_range(wanted: &str) -> Option<Result<VersionReq, semver::Error>> {
+    wanted.starts_with(['<', '>', '=']).then(|| wanted.parse())
+}
+
 impl Term<AgentField> {
+    /// As [`Self::holds_for`], where a value may also be a comparison.
+    pub fn holds_for_version(&self, found: &str) -> bool {
+        let release = |version| Version { pre: Prerelease::EMPTY, ..version };
+        let is_wanted = |wanted: &String| match version_range(wanted) {
+            Some(range) => range
+                .is_ok_and(|range| found.parse().is_ok_and(|found| range.matches(&release(found)))),
+            None => matches_value(wanted, found),
+        };
+        self.values.iter().any(is_wanted) != self.negated
+    }
+
     /// Whether the term holds for an agent, if that depends only on who it is, and not on where.
     pub fn holds_for_identity(
         &self,
@@ -127,18 +111,6 @@ impl Term<AgentField> {
             On::Field(AgentField::Group) => self.holds_for(group.map(GroupName::as_str)),
             On::Field(_) => return None,
         })
-    }
-}
-
-impl<F: PartialEq + fmt::Display> Search<F> {
-    /// Refuses a value of `field` that is no word of `W`, and so could never match.
-    pub fn check_words<W: FromStr<Err = UnknownWord>>(&self, field: &F) -> Result<(), Problem> {
-        let terms =
-            self.terms.iter().filter(|term| matches!(&term.on, On::Field(on) if on == field));
-        let mut words = terms.flat_map(|term| &term.values).filter(|word| *word != "*");
-        words
-            .try_for_each(|word| word.to_lowercase().parse::<W>().map(drop))
-            .map_err(|unknown| Problem::invalid(format!("The {field} {unknown}.")))
     }
 }
 
@@ -169,8 +141,9 @@ fn parse_term<F: FromStr<Err = UnknownWord>>(word: &str) -> Result<Option<Term<F
             Some((field, (":", values))) => {
                 let field = field.to_lowercase().parse().map_err(|unknown: UnknownWord| {
                     Problem::invalid(format!(
-                        "There is no filter {:?}. Use {}; or put text in double quotes.",
+                        "There is no filter {:?}.{} Use {}; or put text in double quotes.",
                         excerpt(field, 40),
+                        suggestion(field, unknown.expected.iter().copied()),
                         unknown.expected.join(", "),
                     ))
                 })?;
@@ -263,6 +236,22 @@ mod tests {
         let ungrouped = &parse("-group:*").terms[0];
         assert!(ungrouped.holds_for(None));
         assert!(!ungrouped.holds_for(Some("east")));
+    }
+
+    #[test]
+    fn globs_match_names_labels_and_text() {
+        let holds = |search, found| parse(search).terms[0].holds_for([found]);
+        assert!(holds("name:web-*", "WEB-01") && !holds("name:web-*", "old-web-01"));
+        assert!(holds("name:*-0?", "db-07") && !holds("name:*-0?", "db-0"));
+        assert!(holds("env=pr*d", "prod") && holds("eb*1", "web-01.example.com"));
+    }
+
+    #[test]
+    fn versions_are_compared_as_numbers() {
+        let holds = |search, found| parse(search).terms[0].holds_for_version(found);
+        assert!(holds("version:<0.2", "0.1.9") && !holds("version:<0.2", "0.10.0"));
+        assert!(holds("version:>=0.2", "0.10.0") && holds("-version:>0.1.0", "0.1.0"));
+        assert!(holds("version:0.1.*", "0.1.3") && !holds("version:<1", "unheard of"));
     }
 
     #[test]

@@ -1,0 +1,76 @@
+//! Whether a query's answer could be renewed. One that could not is grey and dated.
+
+use leptos::prelude::*;
+use roost_model::Time;
+
+use crate::console::Console;
+
+/// The age of one query's answer.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Age {
+    renewed_at: RwSignal<Time>,
+    is_expired: RwSignal<bool>,
+    /// Its own part of the page says so. Otherwise the whole page does.
+    is_shown: RwSignal<bool>,
+    now: Option<RwSignal<Time>>,
+}
+
+/// The ages of all the queries on the page.
+#[derive(Clone, Copy, Default)]
+pub struct Ages(RwSignal<Vec<Age>>);
+
+impl Age {
+    pub(super) fn new() -> Self {
+        let feed = use_context::<Console>().map(|console| console.feed);
+        let now = feed.map(|feed| feed.now);
+        let renewed_at = RwSignal::new(now.map(|now| now.get_untracked()).unwrap_or_default());
+        let age = Self {
+            renewed_at,
+            is_expired: RwSignal::new(false),
+            is_shown: RwSignal::new(false),
+            now,
+        };
+        if let Some(Ages(all)) = feed.map(|feed| feed.ages) {
+            Effect::new(move || all.write().push(age));
+            on_cleanup(move || _ = all.try_update(|all| all.retain(|other| *other != age)));
+        }
+        age
+    }
+
+    pub(super) fn renew(self) {
+        if let Some(now) = self.now {
+            self.renewed_at.update_untracked(|at| *at = now.get_untracked());
+        }
+        if self.is_expired.get_untracked() {
+            self.is_expired.set(false);
+        }
+    }
+
+    pub(super) fn expire(self) {
+        self.is_expired.set(self.now.is_some());
+    }
+
+    /// When the answer was read, if it is out of date. The caller undertakes to show that.
+    pub fn shown(self) -> Signal<Option<Time>> {
+        self.is_shown.update_untracked(|is_shown| *is_shown = true);
+        Signal::derive(move || self.expired_since())
+    }
+
+    fn expired_since(self) -> Option<Time> {
+        self.is_expired.try_get()?.then(|| self.renewed_at.get_untracked())
+    }
+}
+
+impl Ages {
+    /// When the oldest answer that is out of date was read.
+    pub fn oldest(self) -> Option<Time> {
+        self.0.read().iter().filter_map(|age| age.expired_since()).min()
+    }
+
+    /// The same, among the answers that no part of the page dates by itself.
+    pub fn oldest_undated(self) -> Option<Time> {
+        let all = self.0.read();
+        let undated = all.iter().filter(|age| age.is_shown.try_get_untracked() == Some(false));
+        undated.filter_map(|age| age.expired_since()).min()
+    }
+}

@@ -1,0 +1,40 @@
+//! The named secrets that checks use.
+
+use leptos::prelude::*;
+use roost_model::Page;
+use roost_model::secrets::NamedSecret;
+
+use crate::actions::secrets::{NewSecretButton, SecretActions};
+use crate::api;
+use crate::tables::{Listing, nothing};
+use crate::widgets::{Card, Column, link, muted, name, relative};
+
+#[component]
+pub fn Secrets() -> impl IntoView {
+    let secrets = api::query::<Page<NamedSecret>>(|| "secrets?limit=1000".into());
+    let columns = || {
+        vec![
+            Column::new("Name", |it: NamedSecret| name(it.name)),
+            Column::new("Used by", |it: NamedSecret| match &it.used_by[..] {
+                [] => muted("no check"),
+                checks => {
+                    view! { <span class="cluster">{checks.iter().map(link).collect_view()}</span> }
+                        .into_any()
+                }
+            })
+            .prose(),
+            Column::new("Set", |it: NamedSecret| relative(it.changed_at)),
+            Column::new("By", |it: NamedSecret| name(it.changed_by)),
+            Column::stable("Actions", |secret| view! { <SecretActions secret /> }).actions(),
+        ]
+    };
+    let empty = nothing(
+        "None yet. A secret is a password or a key that a check uses as ${secret:NAME}, in its URL, \
+         a header or a plugin's argument. Nobody can read it back.",
+    );
+    view! {
+        <Card title="Secrets" aside=NewSecretButton>
+            <Listing label="Secrets" query=secrets key={|it: &NamedSecret| it.name.clone()} columns empty />
+        </Card>
+    }
+}

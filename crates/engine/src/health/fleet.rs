@@ -1,0 +1,66 @@
+//! What is wrong with what Roost watches: agents and their checks.
+
+use roost_model::words::{count, count_is, number};
+use roost_model::{AgentCounts, Check, CheckStatus, RunsOn, Severity};
+
+use super::{Facts, Findings};
+
+pub(super) fn findings(facts: &Facts) -> Findings {
+    let mut findings = Findings::default();
+    findings.on_agents(facts);
+    findings.on_checks(facts);
+    findings
+}
+
+impl Findings {
+    fn on_agents(&mut self, facts: &Facts) {
+        let AgentCounts { home, away, searching, down } = facts.agents;
+        let all = home + away + searching + down;
+        if down > 0 {
+            let severity = if down * 2 >= all { Severity::Critical } else { Severity::Warning };
+            let verb = if down == 1 { "is" } else { "are" };
+            let text = format!("{} of {} {verb} down.", number(down), count(all, "agent"));
+            self.add(severity, "/agents?q=state:down", text);
+        }
+        for (agents, severity, search, state) in [
+            (facts.conflicts, Severity::Warning, "is:conflict", "in conflict with a clone"),
+            (searching, Severity::Note, "state:searching", "looking for a server"),
+            (away, Severity::Note, "state:away", "away from home"),
+        ] {
+            if agents > 0 {
+                let text = format!("{} {state}.", count_is(agents, "agent"));
+                self.add(severity, &format!("/agents?q={search}"), text);
+            }
+        }
+    }
+
+    /// A check counts once it is an alert that no window silences. Until then it is a note.
+    fn on_checks(&mut self, facts: &Facts) {
+        for (alerts, status, severity) in [
+            (facts.check_alerts.critical, CheckStatus::Critical, Severity::Critical),
+            (facts.check_alerts.warning, CheckStatus::Warning, Severity::Warning),
+            (facts.check_alerts.unknown, CheckStatus::Unknown, Severity::Warning),
+        ] {
+            if alerts > 0 {
+                let text =
+                    format!("{} open on checks.", count_is(alerts, &format!("{status} alert")));
+                let link = format!("/alerts?q=is:open+kind:check+severity:{status}");
+                self.add(severity, &link, text);
+            }
+        }
+        for Check { name, status, agents, spec, .. } in facts.checks {
+            let text = match (spec.runs_on, status) {
+                (RunsOn::Agents, _) if *agents == Default::default() => {
+                    format!("The check {name} picks no agent, so it runs nowhere.")
+                }
+                (_, CheckStatus::Ok | CheckStatus::Unknown) => continue,
+                (RunsOn::Cloud, _) => format!("The monitor {name} is {status}."),
+                (_, CheckStatus::Critical) => {
+                    format!("The check {name} is critical on {}.", count(agents.critical, "agent"))
+                }
+                _ => format!("The check {name} warns on {}.", count(agents.warning, "agent")),
+            };
+            self.add(Severity::Note, &format!("/checks/{name}"), text);
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! What is wrong with Roost itself: its database, servers, storage and notifications.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use roost_model::words::{count, count_is, list, offset, span};
+use roost_model::{
+    Connections, Mode, Pace, Peer, PeerLink, Progress, Rebalance, Resilience, Rule, SKEW_WARNING,
+    Server, Severity, Time,
+};
+
+use super::{Facts, Findings, one_host};
+
+pub(super) fn findings(facts: &Facts) -> Findings {
+    let mut findings = Findings::default();
+    findings.on_database(facts);
+    findings.on_cloud(facts);
+    findings.on_work(facts);
+    facts.servers.iter().for_each(|server| findings.on_server(server, facts.now));
+    findings.on_groups(facts);
+    findings.on_prospects(facts);
+    facts.peers.iter().for_each(|peer| findings.on_peer(peer));
+    findings
+}
+
+impl Findings {
+    fn on_database(&mut self, facts: &Facts) {
+        if let Some(lost_at) = facts.database_lost_at {
+            let age = span(facts.now.since(lost_at));
+            let text =
+                format!("This server has had no database for {age}; what it shows is that old.");
+            self.add(Severity::Critical, "/heartbeats", text);
+        }
+        if let Some(relapse) =
+            facts.relapse.filter(|it| facts.now.since(it.noticed_at) < Duration::from_hours(1))
+        {
+            self.add(Severity::Warning, "/events?q=kind:database_went_back", relapse.to_string());
+        }
+        if let Connections { cap, limit: Some(limit), .. } = facts.connections
+            && cap > limit
+        {
+            let text = format!(
+                "The servers may open {cap} database connections, and the database allows {limit}. \
+                 Lower --max-connections, or raise the database's max_connections."
+            );
+            self.add(Severity::Warning, "/servers", text);
+        }
+    }
+
+    fn on_peer(&mut self, Peer { name, link, set_aside, .. }: &Peer) {
+        if *link == PeerLink::Down {
+            self.add(
+                Severity::Warning,
+                "/sites",
+                format!("The peer {name} cannot be pulled from, so its changes wait."),
+            );
+        }
+        if !set_aside.is_empty() {
+            let changes = count_is(set_aside.len(), "malformed change");
+            self.add(
+                Severity::Warning,
+                "/sites",
+                format!("From the peer {name}, {changes} set aside."),
+            );
+        }
+    }
+
+    fn on_server(&mut self, server: &Server, now: Time) {
+        use Severity::{Note, Warning};
+        let (name, age) =
+            (&server.name, span(Duration::from_secs(now.since(server.since).as_secs().max(1))));
+        let page = format!("/servers/{name}");
+        match (&server.maintenance, server.mode) {
+            (Some(maintenance), _) if maintenance.expected_end < now => {
+                let late = span(now.since(maintenance.expected_end));
+                let by = &maintenance.by;
+                self.add(
+                    Warning,
+                    &page,
+                    format!("{name}'s maintenance, begun by {by}, is {late} overdue."),
+                );
+            }
+            (Some(_), Mode::Down) => {
+                self.add(Note, &page, format!("{name} is down, in maintenance."))
+            }
+            (Some(_), _) => {
+                self.add(Note, &page, format!("{name} has been in maintenance for {age}."))
+            }
+            (None, Mode::Down) => {
+                self.add(Warning, &page, format!("{name} has been down for {age}."))
+            }
+            (None, _) => {}
+        }
+        if let Some(drain) = &server.drain {
+            self.on_migration(&format!("{name}'s drain"), &page, drain.pace, &drain.progress);
+        }
+        if let Some(capacity) = server.capacity.filter(|most| server.agent_count > *most as usize) {
+            let agents = count(server.agent_count, "agent");
+            self.add(
+                Warning,
+                &page,
+                format!("{name} has {agents}, past its capacity of {capacity}."),
+            );
+        }
+        if server.unreachable_count > 0 {
+            let (who, at) = (count(server.unreachable_count, "agent"), server.endpoint.dialled());
+            let text = format!("{who} cannot reach {name} at {at}. Check its endpoint.");
+            self.add(Warning, &format!("/agents?q=unreachable:{name}"), text);
+        }
+        if server.mode == Mode::Down {
+            return;
+        }
+        if Duration::from_millis(server.clock_offset_ms.unsigned_abs()) >= SKEW_WARNING {
+            let skew = offset(server.clock_offset_ms);
+            let text = format!("{name}'s clock is {skew}. No failover depends on it; its logs do.");
+            self.add(Warning, "/heartbeats", text);
+        }
+        if server.settling {
+            self.add(
+                Note,
+                &page,
+                format!("{name} is back; its agents return once it has proved steady."),
+            );
+        }
+        if server.standby {
+            let text = format!(
+                "{name} is a standby. It gets primaries when it joins a group with agents, or when an \
+                 agent has no group or a group without servers."
+            );
+            self.add(Note, "/groups", text);
+        }
+    }
+
+    fn on_migration(&mut self, what: &str, page: &str, pace: Pace, progress: &Progress) {
+        let stragglers = &progress.stragglers;
+        if stragglers.is_empty() {
+            self.add(Severity::Note, page, format!("{what} is {pace}: {progress}."));
+        } else {
+            self.add(Severity::Warning, page, format!("{what} waits for {}.", list(stragglers)));
+        }
+    }
+
+    /// What is on its way, and what the next failure would bring.
+    fn on_prospects(&mut self, facts: &Facts) {
+        if let Some(Rebalance { pace, progress, .. }) = facts.rebalance {
+            self.on_migration("A rebalance", "/servers", *pace, progress);
+        }
+        if let agents @ 1.. = facts.without_fallback {
+            let whose = if agents == 1 { "its" } else { "their" };
+            let text = format!("{} cannot reach {whose} second choice.", count(agents, "agent"));
+            self.add(Severity::Warning, "/reachability", text);
+        }
+        if let Resilience { servers: 2.., can_fail: 0, limit, .. } = facts.resilience {
+            self.add(Severity::Warning, "/topology?what-if=on", limit.clone());
+        }
+    }
+
+    fn on_groups(&mut self, facts: &Facts) {
+        for group in facts.groups.iter().filter(|group| group.agent_count > 0) {
+            let serves =
+                |s: &Server| s.group.as_ref() == Some(&group.name) && s.mode == Mode::Normal;
+            if !facts.servers.iter().any(serves) {
+                let (name, agents) = (&group.name, count(group.agent_count, "agent"));
+                let (severity, lack) = match group.servers[..] {
+                    [] => (Severity::Note, "no server"),
+                    _ => (Severity::Warning, "no normal server left"),
+                };
+                self.add(severity, "/groups", format!("Group {name} has {lack} for its {agents}."));
+            }
+        }
+    }
+
+    /// Roost is healthy only if it stores results and can deliver a notification.
+    fn on_work(&mut self, facts: &Facts) {
+        self.0.extend(facts.storage.cloned());
+        for destination in facts.failing_destinations {
+            let text = format!("Notifications to {destination} are not being delivered.");
+            self.add(Severity::Critical, "/notifications", text);
+        }
+        for Rule { name, broken, .. } in facts.rules {
+            if let Some(why) = broken {
+                let text = format!("The rule {name} sends nothing. {why}");
+                self.add(Severity::Warning, "/notifications", text);
+            }
+        }
+        if let Some(warning) = facts.uncovered_alerts {
+            self.add(Severity::Note, "/notifications", warning.to_owned());
+        }
+        if let Some(first) = facts.droppers.first() {
+            let text = format!("{} dropped results in the last day.", list(facts.droppers));
+            self.add(Severity::Warning, &format!("/agents/{first}"), text);
+        }
+    }
+
+    fn on_cloud(&mut self, facts: &Facts) {
+        if !facts.servers.iter().any(Server::accepts_agents) {
+            let text = "No server accepts agents. Every agent is without one.".to_owned();
+            self.add(Severity::Critical, "/servers", text);
+        }
+        if let Some(host) = one_host(facts) {
+            self.add(
+                Severity::Note,
+                "",
+                format!("All normal servers run on {host}, and share its fate."),
+            );
+        }
+        let live = facts.servers.iter().filter(|server| server.mode != Mode::Down);
+        let versions: BTreeSet<_> = live.map(|server| server.version.as_str()).collect();
+        if let strays @ [_, ..] = &Vec::from_iter(facts.agent_versions.difference(&versions))[..] {
+            self.add(
+                Severity::Note,
+                "/agents?sort=version",
+                format!("Some agents run {}, which no server does.", list(strays)),
+            );
+        }
+        if versions.len() > 1 {
+            self.add(
+                Severity::Note,
+                "/servers",
+                format!("The servers run versions {}.", list(versions)),
+            );
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The filters of each kind of search, and the values that each can have.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use super::Search;
+use crate::word::word_enum;
+use crate::{AgentState, AlertKind, CheckKind, CheckStatus, EventKind, RunsOn, UnknownWord};
+
+word_enum! {
+    /// The filters of a search for agents.
+    AgentField {
+        Name = "name",
+        Group = "group",
+        Server = "server",
+        Primary = "primary",
+        /// `home`, `away`, `searching` or `down`.
+        State = "state",
+        /// `conflict`, `pinned` or `connected`.
+        Is = "is",
+        /// A server that the agent cannot reach.
+        Unreachable = "unreachable",
+        /// A version, or a comparison such as `<0.2`.
+        Version = "version",
+    }
+}
+
+word_enum! {
+    /// The filters of a search for partition events.
+    EventField {
+        Kind = "kind",
+        Actor = "actor",
+        Server = "server",
+        Agent = "agent",
+        Check = "check",
+        Group = "group",
+    }
+}
+
+word_enum! {
+    /// The filters of a search for checks.
+    CheckField {
+        Name = "name",
+        Kind = "kind",
+        Status = "status",
+        /// `agents` or `cloud`.
+        On = "on",
+        Owner = "owner",
+    }
+}
+
+word_enum! {
+    /// The filters of a search for alerts. Labels are those of an alert's agent.
+    AlertField {
+        Kind = "kind",
+        Severity = "severity",
+        /// `open`, `resolved`, `acknowledged`, `silenced` or `flapping`.
+        Is = "is",
+        Agent = "agent",
+        Check = "check",
+        Server = "server",
+        /// The group of its agent or server, or the one that it is about.
+        Group = "group",
+    }
+}
+
+/// What a filter is compared with.
+#[derive(Debug)]
+pub enum Values {
+    /// The name of a server, an agent or the like.
+    Name,
+    Version,
+    Text,
+    /// Each thing has exactly one of these words.
+    OneOf(Vec<&'static str>),
+    /// Each thing has any number of these words.
+    AnyOf(Vec<&'static str>),
+}
+
+/// The filters of one kind of search.
+pub trait Filter: Copy + PartialEq + Display + FromStr<Err = UnknownWord> {
+    /// What is searched, in the plural.
+    const OF: &str;
+    const HAS_LABELS: bool;
+
+    fn values(self) -> Values;
+
+    /// Why nothing can meet these terms together, though each alone can be met.
+    fn contradiction(_search: &Search<Self>) -> Option<&'static str> {
+        None
+    }
+}
+
+fn one_of<W: Copy>(words: &[W], spell: fn(W) -> &'static str) -> Values {
+    Values::OneOf(words.iter().copied().map(spell).collect())
+}
+
+impl Filter for AgentField {
+    const OF: &str = "Agents";
+    const HAS_LABELS: bool = true;
+
+    fn values(self) -> Values {
+        match self {
+            Self::Name | Self::Group | Self::Server | Self::Primary | Self::Unreachable => {
+                Values::Name
+            }
+            Self::State => one_of(AgentState::ALL, AgentState::as_str),
+            Self::Is => Values::AnyOf(vec!["conflict", "pinned", "connected"]),
+            Self::Version => Values::Version,
+        }
+    }
+}
+
+impl Filter for EventField {
+    const OF: &str = "Events";
+    const HAS_LABELS: bool = false;
+
+    fn values(self) -> Values {
+        match self {
+            Self::Kind => one_of(EventKind::ALL, EventKind::as_str),
+            Self::Actor => Values::Text,
+            Self::Server | Self::Agent | Self::Check | Self::Group => Values::Name,
+        }
+    }
+}
+
+impl Filter for CheckField {
+    const OF: &str = "Checks";
+    const HAS_LABELS: bool = false;
+
+    fn values(self) -> Values {
+        match self {
+            Self::Name | Self::Owner => Values::Name,
+            Self::Kind => one_of(CheckKind::ALL, CheckKind::as_str),
+            Self::Status => one_of(CheckStatus::ALL, CheckStatus::as_str),
+            Self::On => one_of(RunsOn::ALL, RunsOn::as_str),
+        }
+    }
+}
+
+impl Filter for AlertField {
+    const OF: &str = "Alerts";
+    const HAS_LABELS: bool = true;
+
+    fn values(self) -> Values {
+        match self {
+            Self::Kind => one_of(AlertKind::ALL, AlertKind::as_str),
+            Self::Severity => Values::OneOf(vec!["critical", "warning", "unknown"]),
+            Self::Is => {
+                Values::AnyOf(vec!["open", "resolved", "acknowledged", "silenced", "flapping"])
+            }
+            Self::Agent | Self::Check | Self::Server | Self::Group => Values::Name,
+        }
+    }
+
+    fn contradiction(search: &Search<Self>) -> Option<&'static str> {
+        (!AlertKind::ALL.iter().any(|kind| search.can_match(*kind))).then_some(
+            "no kind of alert that it allows has all that it asks for. Only alerts about an agent \
+             have labels, and only alerts about a server have a server",
+        )
+    }
+}

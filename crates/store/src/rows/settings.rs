@@ -1,0 +1,36 @@
+//! The cloud's settings and named secrets. Neither leaves its site.
+
+use roost_model::{Secret, SecretName, Time};
+
+use crate::Error;
+use crate::column::text_column;
+use crate::sql::record;
+
+record! {
+    /// A setting that a person or a flag has set. The dead-man service's URL is one, so none is logged.
+    pub struct SettingRow in "settings" by "name" {
+        pub name: String,
+        pub value: Secret,
+        /// What a server's flag last set it to.
+        pub flag: Option<Secret>,
+        pub rev: i64,
+    }
+}
+
+record! {
+    pub struct SecretRow in "secrets" by "name" {
+        pub name: SecretName,
+        /// `None` once it is deleted.
+        pub value: Option<Secret>,
+        /// Results that were spooled before a change may still repeat the value before it.
+        pub previous: Option<Secret>,
+        pub changed_by: String,
+        pub changed_at: Time,
+        pub rev: i64,
+    }
+}
+
+text_column! {
+    |secret: &Self| Ok::<_, Error>(secret.expose().to_owned()), |text| Ok::<_, Error>(Self::from(text)) =>
+    Secret
+}

@@ -1,0 +1,78 @@
+//! `roost settings` and `roost secret`
+
+use anyhow::Result;
+use roost_client::Method;
+use roost_model::secrets::{NamedSecret, SecretValue};
+use roost_model::words::exact_span;
+use roost_model::{CloudSettings, Outcome, Secret, SecretName, Setting, SettingsPatch, millis};
+
+use super::lists::Listing;
+use super::output::{Api, joined, or_dash, table};
+use crate::cli::settings::CloudFlags;
+use crate::cli::values::secret;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    api: Api,
+    #[command(flatten)]
+    flags: CloudFlags,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum SecretCommand {
+    /// List the secrets, without their values
+    List(Listing),
+    /// Create a secret or replace its value; a check refers to it as ${secret:NAME}
+    Set {
+        name: SecretName,
+        /// The value, or @FILE to keep it out of the list of processes
+        #[arg(long, value_parser = secret)]
+        value: Secret,
+        #[command(flatten)]
+        api: Api,
+    },
+    /// Delete a secret that no check uses
+    Delete {
+        name: SecretName,
+        #[command(flatten)]
+        api: Api,
+    },
+}
+
+pub async fn settings(Args { api, flags }: Args) -> Result<()> {
+    let (client, patch) = (api.client()?, SettingsPatch::from(flags));
+    let settings: CloudSettings = match patch.is_empty() {
+        true => client.get("settings").await?,
+        false => client.send(Method::PATCH, "settings", &patch).await?,
+    };
+    api.show(&settings, |settings| {
+        let row = |it: &Setting| [it.words(), exact_span(millis(settings.get(*it)))];
+        let dead_man = ["dead-man service".to_owned(), or_dash(settings.dead_man_host.as_ref())];
+        vec![table(["setting", "value"], Setting::ALL.iter().map(row).chain([dead_man]))]
+    })
+}
+
+pub async fn secrets(command: SecretCommand) -> Result<()> {
+    match command {
+        SecretCommand::List(listing) => {
+            let row = |it: &NamedSecret| {
+                let NamedSecret { name, changed_by, changed_at, used_by } = it;
+                [name.to_string(), changed_at.to_string(), changed_by.clone(), joined(used_by, " ")]
+            };
+            listing.show("secrets", ["name", "changed", "by", "used by"], row).await
+        }
+        SecretCommand::Set { name, value, api } => {
+            let (path, body) = (format!("secrets/{name}"), SecretValue { value });
+            let saved: NamedSecret = api.client()?.send(Method::PUT, &path, &body).await?;
+            api.show(&saved, |_| {
+                vec![format!("Saved. A check refers to it as ${{secret:{name}}}.")]
+            })
+        }
+        SecretCommand::Delete { name, api } => {
+            let outcome: Outcome =
+                api.client()?.send(Method::DELETE, &format!("secrets/{name}"), &()).await?;
+            api.show(&outcome, |outcome| vec![outcome.summary.clone()])
+        }
+    }
+}
