@@ -1,42 +1,18 @@
-//! What an earlier release stored opens whole, and a later release's additions stop nothing.
+//! What a release stored opens whole, and a running cloud of that release can be upgraded with no loss.
+
+mod rolling;
 
 use std::fs;
 use std::process::Command;
 
-use roost_model::{DatabaseKind, DeliveryLedger, EventKind};
+use roost_model::{DatabaseKind, DeliveryLedger};
 use roost_testkit::{Cloud, eventually};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-test_on! { [sqlite, postgres]: it_runs_on_beside_a_release_that_only_added }
-
 /// One archive for each released format, as `scripts/store-fixture` makes them.
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-
-async fn it_runs_on_beside_a_release_that_only_added(cloud: Cloud) {
-    let mut a = cloud.server("a").await;
-    let _agent = cloud.agent("web", &a).await;
-    a.sees_agents_home(1).await;
-
-    let migration = "ALTER TABLE agents ADD COLUMN novelty TEXT; UPDATE agents SET novelty = 'kept'; \
-        CREATE TABLE novelties (id BIGINT); INSERT INTO migrations SELECT MAX(version) + 1, MAX(needs) FROM migrations; \
-        UPDATE events SET kind = 'novelty' WHERE id = 1; COMMIT";
-    cloud.database.stall_writes().await.run(migration).await;
-
-    call(&a.api, "POST groups", json!({"name": "east"})).await.unwrap();
-    call(&a.api, "POST groups/east/members", json!({"agents": ["web"]})).await.unwrap();
-    a.restart().await;
-    a.sees_agents_home(1).await;
-    assert_eq!(a.api.events("").await.unwrap().last().unwrap().kind, EventKind::Other);
-    let kept = cloud
-        .database
-        .session()
-        .await
-        .count("SELECT COUNT(*) FROM agents WHERE novelty = 'kept'")
-        .await;
-    assert_eq!(kept.unwrap(), 1);
-}
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn every_released_database_spool_and_identity_opens_whole() {
