@@ -33,7 +33,7 @@ test("agents are paged, sorted, searched, and moved or removed together", async 
 
   await page.getByRole("checkbox", { name: "Select db-01" }).check();
   await press(page, "Select all 2", "Remove…");
-  await expect(page.getByRole("dialog")).toContainText("db-01 and db-02");
+  await expect(page.getByRole("dialog")).toContainText("db-01, db-02");
   await submit(page, "Remove");
   await link(page, "Show all agents").click();
   await expect(page.getByText("58 agents")).toBeVisible();
