@@ -1,5 +1,7 @@
 //! Checks: probes on a schedule, on agents or once for the whole cloud.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -37,7 +39,7 @@ word_enum! {
 }
 
 /// What a check does. `kind` and `interval_ms` are required, and `target` for all but `host`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct CheckSpec {
     pub kind: CheckKind,
@@ -56,25 +58,68 @@ pub struct CheckSpec {
     pub group: Option<GroupName>,
     /// For a monitor: the sites that probe it. Left out, they stay as they are; at first, this site alone.
     pub sites: Option<Vec<SiteName>>,
+    /// http: such as `HEAD` or `PUT`; by default `GET`, or `POST` if there is a `body`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    /// http: up to 20 headers to send, of 4 KiB in all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<BTreeMap<String, String>>,
+    /// http: up to 8 KiB of text to send.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<String>,
+    /// http: the user for basic authentication.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub username: Option<String>,
+    /// http: the password for basic authentication.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password: Option<String>,
+    /// https: the certificates to trust in place of the system's, as up to 8 KiB of PEM. Each is an
+    /// authority's, or the server's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca_certificate: Option<String>,
     /// http: the one status that is right; by default any below 400. Redirects are not followed.
     pub expect_status: Option<u16>,
     /// http: text that the first MiB of the body must hold.
     pub body_contains: Option<String>,
     /// http and tcp; no limit by default.
     pub latency_ms: Option<Thresholds>,
-    /// https: days until the certificate expires; a warning at 14, and critical at 3, by default.
+    /// https: days until a certificate of the chain expires; a warning at 14, and critical at 3, by default.
     pub certificate_days: Option<Thresholds>,
     /// host; a warning at 90 by default.
     pub cpu_percent: Option<Thresholds>,
     /// host; a warning at 90, and critical at 97, by default.
     pub memory_percent: Option<Thresholds>,
-    /// host, for each writable disk; a warning at 85, and critical at 95, by default.
+    /// host, for the space and the inodes of each file system; a warning at 85, and critical at 95, by default.
     pub disk_percent: Option<Thresholds>,
     /// host: the five-minute load average for each CPU; a warning at 4 by default.
     pub load_per_cpu: Option<Thresholds>,
 }
 
+/// Leaves out all that can hold a secret.
+impl fmt::Debug for CheckSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CheckSpec")
+            .field("kind", &self.kind)
+            .field("interval_ms", &self.interval_ms)
+            .field("runs_on", &self.runs_on)
+            .field("query", &self.query)
+            .finish_non_exhaustive()
+    }
+}
+
 impl CheckSpec {
+    /// The fields that are left out of the JSON when they are not set. All others are then null.
+    pub const OMITTED_WHEN_UNSET: &[&str] =
+        &["method", "headers", "body", "username", "password", "ca_certificate"];
+
+    /// The most bytes that a valid definition takes as JSON.
+    pub const LONGEST_JSON: usize = 24 * 1024;
+
+    /// The method of an http check.
+    pub fn method(&self) -> &str {
+        self.method.as_deref().unwrap_or(if self.body.is_some() { "POST" } else { "GET" })
+    }
+
     pub fn interval(&self) -> Duration {
         Duration::from_millis(self.interval_ms)
     }

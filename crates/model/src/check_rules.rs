@@ -1,6 +1,8 @@
 //! What makes a check's definition valid. Every fault is reported, each against its field.
 
-use serde_json::{Map, Value};
+mod request;
+
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use crate::search::{AgentField, On, Search};
@@ -17,17 +19,16 @@ impl CheckSpec {
     /// Reads a definition, or says what is wrong with each of its fields.
     pub fn from_fields(mut fields: Map<String, Value>) -> Result<Self, Problem> {
         fields.retain(|field, value| !value.is_null() && !READ_ONLY.contains(&field.as_str()));
-        let known = serde_json::to_value(Self::default()).map_err(Problem::invalid)?;
         let mut faults = Faults::default();
         for field in ["kind", "interval_ms"] {
             faults.unless(fields.contains_key(field), field, "is required");
         }
         fields.retain(|field, value| {
             let alone = Value::Object(Map::from_iter([(field.clone(), value.clone())]));
-            let fault = match serde_json::from_value::<Self>(alone) {
-                Ok(_) if known.get(field).is_some() => return true,
-                Ok(_) => "is not a field of a check".to_owned(),
-                Err(error) => format!("is not valid: {}", excerpt(&error.to_string(), 200)),
+            let fault = match form_of(field) {
+                Some(_) if serde_json::from_value::<Self>(alone).is_ok() => return true,
+                Some(form) => format!("must be {form}"),
+                None => "is not a field of a check".to_owned(),
             };
             faults.add(&excerpt(field, 40), fault);
             false
@@ -38,12 +39,16 @@ impl CheckSpec {
         spec.target = spec.target.trim().to_owned();
         spec.query =
             spec.query.map(|query| query.trim().to_owned()).filter(|query| !query.is_empty());
+        spec.method = spec.method.map(|method| method.trim().to_ascii_uppercase());
+        spec.headers.take_if(|headers| headers.is_empty());
         spec.check_schedule_and_place(&mut faults);
         // Without a kind, nothing can be said of the fields that depend on it.
         if !faults.has("kind") {
             spec.check_target(&mut faults);
             spec.check_options(&mut faults);
+            spec.check_request(&mut faults);
         }
+        spec.check_size(&mut faults);
         if faults.0.is_empty() { Ok(spec) } else { Err(Problem::of_fields(faults.0)) }
     }
 
@@ -128,7 +133,7 @@ impl CheckSpec {
                 faults.unless(
                     is_bare,
                     "target",
-                    "must hold no user or password: every viewer can read it",
+                    "must hold no user or password; give them as username and password",
                 );
             }
             CheckKind::Tcp => {
@@ -186,6 +191,41 @@ impl CheckSpec {
             faults.unless(in_order, field, "must reach its warning before it is critical");
         }
     }
+
+    /// Fields that each fit can be too large together, since JSON spends up to six bytes on one.
+    fn check_size(&self, faults: &mut Faults) {
+        let json = json!(self);
+        let size = |value: &Value| value.to_string().len();
+        let fields = json.as_object().into_iter().flatten();
+        if size(&json) > Self::LONGEST_JSON
+            && let Some((largest, _)) = fields.max_by_key(|(_, value)| size(value))
+        {
+            let most = Self::LONGEST_JSON / 1024;
+            faults.add(largest, format!("makes the check larger than {most} KiB of JSON"));
+        }
+    }
+}
+
+/// What a field must be, in words for someone who gave something else. `None` if there is no such field.
+fn form_of(field: &str) -> Option<String> {
+    let one_of = |words: Vec<&str>| Some(format!("one of: {}", words.join(", ")));
+    let form = match field {
+        "kind" => return one_of(CheckKind::ALL.iter().map(|it| it.as_str()).collect()),
+        "runs_on" => return one_of(RunsOn::ALL.iter().map(|it| it.as_str()).collect()),
+        "target" | "query" | "method" | "body" | "username" | "password" | "ca_certificate"
+        | "body_contains" => "text, in quotes",
+        "interval_ms" => "a whole number from 100 to 86400000",
+        "timeout_ms" => "a whole number from 1 to 300000",
+        "alert_after" => "a whole number from 1 to 100",
+        "expect_status" => "a whole number from 200 to 599",
+        "group" => "the name of an affinity group",
+        "sites" => "a list of the names of sites",
+        "headers" => r#"names with a text for each, such as {"Accept": "text/html"}"#,
+        "latency_ms" | "certificate_days" | "cpu_percent" | "memory_percent" | "disk_percent"
+        | "load_per_cpu" => "a number named warning, a number named critical, or both",
+        _ => return None,
+    };
+    Some(form.to_owned())
 }
 
 /// The first fault of each field.
@@ -212,9 +252,14 @@ impl Faults {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+
+    /// What is said of an http check with these further fields; nothing if it is valid.
+    pub(super) fn refusal(more: Value) -> String {
+        let http = json!({"kind": "http", "target": "https://shop.example", "interval_ms": 100});
+        let fields = [http, more].into_iter().flat_map(|it| it.as_object().unwrap().clone());
+        CheckSpec::from_fields(fields.collect()).err().map(|it| it.detail).unwrap_or_default()
+    }
 
     fn faulty(definition: Value) -> Vec<String> {
         let fields = serde_json::from_value(definition).unwrap();
@@ -254,6 +299,37 @@ mod tests {
             !is_valid("tcp", "db")
                 && !is_valid("plugin", "check_dummy 'oops")
                 && !is_valid("http", "http://a:b@c/")
+        );
+    }
+
+    #[test]
+    fn a_value_of_the_wrong_type_is_refused_in_a_person_s_words() {
+        for threshold in [json!({"warning": "high"}), json!({"warn": 5}), json!(500)] {
+            assert_eq!(
+                refusal(json!({"latency_ms": threshold})),
+                "latency_ms must be a number named warning, a number named critical, or both."
+            );
+        }
+        assert_eq!(
+            refusal(json!({"kind": "ftp"})),
+            "kind must be one of: http, tcp, plugin, host."
+        );
+        assert_eq!(refusal(json!({"kind": "HTTP", "runs_on": "Cloud"})), "");
+
+        let unset = json!(CheckSpec::default());
+        let fields = unset.as_object().unwrap().keys().map(String::as_str);
+        for field in fields.chain(CheckSpec::OMITTED_WHEN_UNSET.iter().copied()) {
+            let said = refusal(json!({field: true}));
+            assert!(said.starts_with(&format!("{field} must be ")), "{said}");
+        }
+    }
+
+    #[test]
+    fn a_check_is_at_most_24_kib_of_json() {
+        assert_eq!(refusal(json!({"body": "\"".repeat(8_192)})), "");
+        assert_eq!(
+            refusal(json!({"body": "\u{1}".repeat(8_192)})),
+            "body makes the check larger than 24 KiB of JSON."
         );
     }
 

@@ -1,11 +1,15 @@
 //! What checks produce, and the account of its delivery.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::word::word_enum;
 use crate::words::one_line;
 use crate::{CheckName, Time};
+
+const LONGEST_NAME: usize = 64;
 
 word_enum! {
     /// What a run of a check found, from best to worst.
@@ -29,6 +33,8 @@ pub struct Observation {
 }
 
 impl Observation {
+    pub const MOST_METRICS: usize = 32;
+
     pub fn new(status: CheckStatus, output: impl Into<String>) -> Self {
         Self { status, output: output.into(), metrics: Vec::new() }
     }
@@ -37,12 +43,30 @@ impl Observation {
     pub fn bounded(mut self) -> Self {
         self.output = one_line(&self.output, 500);
         self.metrics.retain(|metric| metric.value.is_finite());
-        self.metrics.truncate(32);
+        self.metrics.truncate(Self::MOST_METRICS);
+        // Plots and Prometheus know a metric by its name, so a namesake would be read in its place.
+        let mut taken = BTreeSet::new();
         for Metric { name, unit, .. } in &mut self.metrics {
-            (*name, *unit) = (one_line(name, 64), one_line(unit, 12));
+            let mut unique = shortened(name, LONGEST_NAME);
+            let mut nth = 1;
+            while !taken.insert(unique.clone()) {
+                nth += 1;
+                unique = shortened(&format!("{name} ({nth})"), LONGEST_NAME);
+            }
+            (*name, *unit) = (unique, one_line(unit, 12));
         }
         self
     }
+}
+
+/// One line of at most `longest` characters. The middle goes, since long paths differ at their ends.
+fn shortened(name: &str, longest: usize) -> String {
+    let length = name.chars().count();
+    if length <= longest {
+        return one_line(name, longest);
+    }
+    let tail: String = name.chars().skip(length - longest / 2).collect();
+    one_line(name, longest - longest / 2) + &one_line(&tail, longest)
 }
 
 /// One number that a probe measured.
@@ -109,4 +133,22 @@ pub struct DatabaseSize {
     pub growth_bytes: Option<i64>,
     /// Up to a day.
     pub growth_span_ms: Option<u64>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_metrics_share_a_name() {
+        let long = "x".repeat(70);
+        let names = ["a".into(), "a".into(), format!("{long}/one"), format!("{long}/two")];
+        let metrics = names.map(|name| Metric { name, value: 1.0, unit: String::new() }).into();
+        let bounded = Observation { metrics, ..Observation::new(CheckStatus::Ok, "") }.bounded();
+
+        let names: Vec<_> = bounded.metrics.iter().map(|metric| metric.name.as_str()).collect();
+        let cut = format!("{}…{}", &long[..31], &long[..28]);
+        assert_eq!(names, ["a", "a (2)", &format!("{cut}/one"), &format!("{cut}/two")]);
+        assert_eq!(bounded.clone().bounded(), bounded);
+    }
 }

@@ -1,8 +1,11 @@
 //! Enums whose variants are single words, spelled the same in JSON, SQL, flags and the console.
+//! They are read in any letter case.
+
+use crate::words::excerpt;
 
 /// A word that is not one of an enum's.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{given:?} is not one of: {}", .expected.join(", "))]
+#[error("{:?} is not one of: {}", excerpt(.given, 60), .expected.join(", "))]
 pub struct UnknownWord {
     pub given: String,
     pub expected: &'static [&'static str],
@@ -13,7 +16,7 @@ macro_rules! word_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:tt,)+ }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        #[derive(serde::Serialize, utoipa::ToSchema)]
         pub enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant,)+
         }
@@ -38,13 +41,39 @@ macro_rules! word_enum {
             type Err = $crate::UnknownWord;
 
             fn from_str(word: &str) -> Result<Self, Self::Err> {
-                match word {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err($crate::UnknownWord { given: word.to_owned(), expected: &[$($word),+] }),
-                }
+                let known = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(word));
+                known.copied().ok_or_else(|| $crate::UnknownWord {
+                    given: word.to_owned(),
+                    expected: &[$($word),+],
+                })
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let word: String = serde::Deserialize::deserialize(deserializer)?;
+                word.parse().map_err(serde::de::Error::custom)
             }
         }
     };
 }
 
 pub(crate) use word_enum;
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use crate::{CheckKind, Role};
+
+    #[test]
+    fn a_word_is_read_in_any_case_and_written_in_one() {
+        assert_eq!("Admin".parse(), Ok(Role::Admin));
+        let kind: CheckKind = from_value(json!("HTTP")).unwrap();
+        assert_eq!(json!(kind), "http");
+        assert_eq!(
+            from_value::<CheckKind>(json!("ftp")).unwrap_err().to_string(),
+            r#""ftp" is not one of: http, tcp, plugin, host"#
+        );
+    }
+}
