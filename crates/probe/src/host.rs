@@ -1,12 +1,20 @@
 //! The host itself: its facts, and its CPU, memory, disks and load.
 
-use std::sync::{Arc, LazyLock};
+mod cgroup;
+mod disks;
+mod mounts;
+
+use std::error::Error;
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use roost_model::{CheckSpec, CheckStatus, HostFacts, Observation, Thresholds, Time};
-use sysinfo::{DiskRefreshKind, Disks, MINIMUM_CPU_UPDATE_INTERVAL, System};
-use tokio::sync::Mutex;
+use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
 
-use crate::Findings;
+use crate::findings::Findings;
+
+/// A file system that takes longer than this to say how full it is has hung.
+const DISK_PATIENCE: Duration = Duration::from_secs(5);
 
 /// What does not change while the process runs.
 pub fn facts() -> &'static HostFacts {
@@ -35,65 +43,65 @@ fn refreshed(mut system: System) -> System {
 
 /// Keeps the last run's CPU counters, so that each run reports the use since then.
 #[derive(Debug, Default)]
-pub struct Sampler(Arc<Mutex<Option<System>>>);
+pub struct Sampler(Option<System>);
 
 impl Sampler {
-    pub async fn probe(&self, spec: &CheckSpec) -> Observation {
-        // A dead network disk blocks its thread for good. The lock goes with it, so later runs time out
-        // here instead of taking another.
-        let (mut last, spec) = (Arc::clone(&self.0).lock_owned().await, spec.clone());
-        let sampled = tokio::task::spawn_blocking(move || {
-            sample(&mut last, &spec).map_err(|error| error.to_string())
-        });
-        let sampled = sampled.await.unwrap_or_else(|panic| Err(panic.to_string()));
-        sampled.unwrap_or_else(|cause| {
+    pub async fn probe(&mut self, spec: &CheckSpec) -> Observation {
+        self.sample(spec).await.unwrap_or_else(|cause| {
             Observation::new(CheckStatus::Unknown, format!("cannot read the host: {cause}"))
         })
     }
-}
 
-fn sample(last: &mut Option<System>, spec: &CheckSpec) -> Result<Observation, sysinfo::Error> {
-    let before = match last.take() {
-        Some(system) => system,
-        None => {
-            let first = refreshed(System::new()?);
-            std::thread::sleep(MINIMUM_CPU_UPDATE_INTERVAL);
-            first
+    /// Apart from the disks, it reads only the kernel's own tables, which never block.
+    async fn sample(
+        &mut self,
+        spec: &CheckSpec,
+    ) -> Result<Observation, Box<dyn Error + Send + Sync>> {
+        let patience = DISK_PATIENCE.min(spec.timeout() / 2);
+        let (system, disks) =
+            tokio::join!(self.refresh(), disks::survey(mounts::list()?, patience));
+        let system = system?;
+        let mut findings = Findings::default();
+
+        let cpu = f64::from(system.global_cpu_usage());
+        findings.percent("cpu", cpu, spec.cpu_percent.unwrap_or(Thresholds::CPU_PERCENT), "");
+
+        let total = system.total_memory();
+        let of_host = share(total.saturating_sub(system.available_memory()), total);
+        let thresholds = spec.memory_percent.unwrap_or(Thresholds::MEMORY_PERCENT);
+        match cgroup::memory(total) {
+            Some(cgroup::Memory { used, limit }) => {
+                let remark = format!(" of its limit of {} MiB", limit >> 20);
+                findings.percent("memory", share(used, limit), thresholds, &remark);
+                findings.percent("host memory", of_host, thresholds, "");
+            }
+            None => findings.percent("memory", of_host, thresholds, ""),
         }
-    };
-    let system = last.insert(refreshed(before));
 
-    let mut findings = Findings::default();
-    let mut percent = |name: String, value: f64, thresholds: Thresholds| {
-        findings.say(thresholds.status(|limit| value >= limit), format!("{name} {value:.0}%"));
-        findings.measure(name, value, "%");
-    };
-    let used =
-        |free: u64, total: u64| 100.0 * total.saturating_sub(free) as f64 / total.max(1) as f64;
-    percent(
-        "cpu".to_owned(),
-        system.global_cpu_usage().into(),
-        spec.cpu_percent.unwrap_or(Thresholds::CPU_PERCENT),
-    );
-    let memory = used(system.available_memory(), system.total_memory());
-    percent("memory".to_owned(), memory, spec.memory_percent.unwrap_or(Thresholds::MEMORY_PERCENT));
-    let disks =
-        Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing().with_storage())?;
-    // A read-only image is always full, and a container's bound files are not disks of their own.
-    for disk in disks.iter().filter(|disk| {
-        !disk.is_read_only() && disk.total_space() > 0 && disk.mount_point().is_dir()
-    }) {
-        let (name, full) = (
-            format!("disk {}", disk.mount_point().display()),
-            used(disk.available_space(), disk.total_space()),
-        );
-        percent(name, full, spec.disk_percent.unwrap_or(Thresholds::DISK_PERCENT));
+        let load = System::load_average()?.five / system.cpus().len().max(1) as f64;
+        let status =
+            spec.load_per_cpu.unwrap_or(Thresholds::LOAD_PER_CPU).status(|limit| load >= limit);
+        findings.say(status, format!("load {load:.2} for each CPU"));
+        findings.measure("load", load, "");
+
+        // Last, since there can be more of them than a result has room for.
+        disks::report(&disks, spec.disk_percent.unwrap_or(Thresholds::DISK_PERCENT), &mut findings);
+        Ok(findings.conclude())
     }
 
-    let load = System::load_average()?.five / system.cpus().len().max(1) as f64;
-    let status =
-        spec.load_per_cpu.unwrap_or(Thresholds::LOAD_PER_CPU).status(|limit| load >= limit);
-    findings.say(status, format!("load {load:.2} for each CPU"));
-    findings.measure("load", load, "");
-    Ok(findings.conclude())
+    async fn refresh(&mut self) -> Result<&System, sysinfo::Error> {
+        let before = match self.0.take() {
+            Some(system) => system,
+            None => {
+                let first = refreshed(System::new()?);
+                tokio::time::sleep(MINIMUM_CPU_UPDATE_INTERVAL).await;
+                first
+            }
+        };
+        Ok(self.0.insert(refreshed(before)))
+    }
+}
+
+fn share(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
 }

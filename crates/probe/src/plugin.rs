@@ -11,10 +11,10 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
-use crate::nagios;
+use crate::nagios::{self, Ending};
 
 /// Output past this is read and thrown away, so that the plugin is not blocked.
-const LONGEST_OUTPUT: u64 = 16 * 1024;
+const LONGEST_OUTPUT: u64 = 1024 * 1024;
 /// How long the pipes are still read once the plugin has ended.
 const LINGER: Duration = Duration::from_millis(250);
 
@@ -93,9 +93,10 @@ async fn run(program: &Path, arguments: &[String]) -> io::Result<Observation> {
         }
     };
 
-    let said =
-        String::from_utf8_lossy(if output.trim_ascii().is_empty() { &errors } else { &output });
-    let mut observation = nagios::read(exit.code(), &said);
+    let said = if output.trim_ascii().is_empty() { errors } else { output };
+    let is_cut = said.len() as u64 == LONGEST_OUTPUT || exit.signal().is_some();
+    let ending = if is_cut { Ending::Cut } else { Ending::Whole };
+    let mut observation = nagios::read(exit.code(), &String::from_utf8_lossy(&said), ending);
     if let Some(signal) = exit.signal() {
         observation.output =
             format!("the plugin was killed by signal {signal}: {}", observation.output);

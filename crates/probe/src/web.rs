@@ -1,26 +1,37 @@
 //! One HTTP request on a connection of its own, with no retry, redirect or proxy. Its errors name only
 //! the host and port, since the rest of a URL can be a secret.
 
-use http_body_util::{BodyExt, Full};
-use hyper::body::Bytes;
-use hyper::header::{ACCEPT, CONNECTION, HOST, USER_AGENT};
-use hyper::{Method, Request, StatusCode};
-use hyper_util::rt::TokioIo;
+mod fault;
+mod reply;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::{CONNECTION, CONTENT_LENGTH, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, redirect, retry};
 use roost_model::VERSION;
-use tokio::io::{AsyncRead, AsyncWrite};
-use url::{Position, Url};
+use tokio::time::timeout;
+use url::Url;
 
-use crate::{tcp, tls};
+pub use self::reply::{BodyFault, Reply};
+use crate::resolve;
+use crate::tls::{Trusted, Verifier};
 
-/// No more of a body is read.
-const LONGEST_BODY: usize = 1024 * 1024;
+/// For [`fetch`] the status is the answer, and the start of the body only helps to explain it.
+const EXCERPT: usize = 4 * 1024;
+const EXCERPT_PATIENCE: Duration = Duration::from_secs(1);
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+/// curl reads any number, and a page that sets many cookies has more than hyper's 100.
+const MOST_HEADERS: usize = 2_000;
 
 #[derive(Debug)]
 pub struct Answer {
     pub status: StatusCode,
+    /// As much of its first 4 KiB as came within a second.
     pub body: Vec<u8>,
-    /// Over TLS, the days until the server's certificate expires.
-    pub certificate_days: Option<f64>,
+    /// How long the server asks to be left alone.
+    pub retry_after: Option<Duration>,
 }
 
 /// Reads a URL that [`fetch`] can use. The fault reads on from the name of what holds it.
@@ -40,56 +51,105 @@ pub async fn fetch(
     headers: &[(&str, String)],
     body: Option<Vec<u8>>,
 ) -> Result<Answer, String> {
-    let (host, port) =
-        url.host_str().zip(url.port_or_known_default()).ok_or("the URL names no host")?;
-    let request = Request::builder()
-        .method(if body.is_some() { Method::POST } else { Method::GET })
-        .uri(&url[Position::BeforePath..Position::AfterQuery])
-        .header(HOST, &url[Position::BeforeHost..Position::AfterPort])
-        .header(USER_AGENT, format!("roost/{VERSION}"))
-        .header(ACCEPT, "*/*")
-        .header(CONNECTION, "close");
-    let request =
-        headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
-    let request =
-        request.body(Full::from(body.unwrap_or_default())).map_err(|error| error.to_string())?;
-
-    let stream = tcp::connect(&format!("{host}:{port}")).await?;
-    let (answer, certificate_days) = if url.scheme() == "https" {
-        let (stream, days_left) = tls::secure(stream, host).await?;
-        (exchange(stream, request).await, days_left)
-    } else {
-        (exchange(stream, request).await, None)
+    let request = Request {
+        method: if body.is_some() { Method::POST } else { Method::GET },
+        url: url.clone(),
+        headers: headers.iter().map(|(name, value)| (*name, value.as_str())).collect(),
+        credentials: None,
+        body,
+        trusted: Trusted::system(),
     };
-    let (status, body) =
-        answer.map_err(|error| format!("no HTTP answer from {host}:{port}: {error}"))?;
-    Ok(Answer { status, body, certificate_days })
+    let addresses = resolve::addresses(&request.authority()).await?;
+    let mut reply = request.send(&addresses, CONNECT_PATIENCE).await?;
+    let _it_may_break_off_or_never_end = timeout(EXCERPT_PATIENCE, reply.read(EXCERPT)).await;
+    let retry_after = reply.header(RETRY_AFTER).and_then(|it| wait_for(&it, SystemTime::now()));
+    Ok(Answer { status: reply.status(), retry_after, body: reply.body().to_vec() })
 }
 
-async fn exchange(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    request: Request<Full<Bytes>>,
-) -> hyper::Result<(StatusCode, Vec<u8>)> {
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-    let asked = async {
-        let mut response = sender.send_request(request).await?;
-        let mut body = Vec::new();
-        while body.len() < LONGEST_BODY
-            && let Some(frame) = response.frame().await
-        {
-            body.extend_from_slice(frame?.data_ref().map_or(&[], |data| data));
+/// Reads `Retry-After`, which is a number of seconds or a date.
+fn wait_for(value: &str, now: SystemTime) -> Option<Duration> {
+    let until = |date: SystemTime| date.duration_since(now).unwrap_or_default();
+    // No sum of a time and 32 bits of seconds overflows.
+    let seconds = value.parse::<u64>().map(|it| Duration::from_secs(it.min(u32::MAX.into())));
+    seconds.ok().or_else(|| httpdate::parse_http_date(value).ok().map(until))
+}
+
+pub struct Request<'a> {
+    pub method: Method,
+    pub url: Url,
+    pub headers: Vec<(&'a str, &'a str)>,
+    /// A user and a password, for basic authentication.
+    pub credentials: Option<(&'a str, &'a str)>,
+    pub body: Option<Vec<u8>>,
+    pub trusted: Trusted,
+}
+
+impl Request<'_> {
+    /// `host:port`.
+    pub fn authority(&self) -> String {
+        format!("{}:{}", self.host(), self.url.port_or_known_default().unwrap_or_default())
+    }
+
+    /// Returns when the status and the headers have come. The `addresses` share the `patience` for
+    /// connecting, so a silent one leaves time for the next.
+    pub async fn send(self, addresses: &[SocketAddr], patience: Duration) -> Result<Reply, String> {
+        let authority = self.authority();
+        let verifier = Arc::new(Verifier::new(self.trusted.clone()));
+        let client = Client::builder()
+            .tls_backend_preconfigured(verifier.config().map_err(|error| error.to_string())?)
+            .resolve_to_addrs(self.host(), addresses)
+            .connect_timeout(patience)
+            .no_proxy()
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .user_agent(format!("roost/{VERSION}"))
+            .default_headers(HeaderMap::from_iter([(
+                CONNECTION,
+                HeaderValue::from_static("close"),
+            )]))
+            // Small servers write and read HTTP loosely, and are tested only against curl and browsers.
+            .http1_title_case_headers()
+            .http1_allow_obsolete_multiline_headers_in_responses(true)
+            .http1_allow_spaces_after_header_name_in_responses(true)
+            .http1_ignore_invalid_headers_in_responses(true)
+            .http1_max_headers(MOST_HEADERS)
+            .build();
+        let sending = async { self.on(&client?).send().await };
+        let response = sending.await.map_err(|error| fault::explain(error, &authority))?;
+        Ok(Reply::new(response, verifier.expiry()))
+    }
+
+    fn host(&self) -> &str {
+        self.url.host_str().unwrap_or_default()
+    }
+
+    fn on(self, client: &Client) -> RequestBuilder {
+        let mut request = client.request(self.method, self.url);
+        for (name, value) in self.headers {
+            request = request.header(name, value.trim().as_bytes());
         }
-        Ok((response.status(), body))
-    };
-    // The connection is driven here and not on a task of its own, so a timeout closes it. Its errors
-    // reach the exchange.
-    let driven = async {
-        let _ = connection.await;
-        std::future::pending().await
-    };
-    tokio::select! {
-        answer = asked => answer,
-        never = driven => never,
+        if let Some((user, password)) = self.credentials {
+            request = request.basic_auth(user, Some(password));
+        }
+        match self.body {
+            Some(body) => request.header(CONTENT_LENGTH, body.len()).body(body),
+            None => request,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let now = httpdate::parse_http_date("Fri, 01 Jan 2027 00:00:00 GMT").unwrap();
+        let values =
+            ["120", "Fri, 01 Jan 2027 00:01:30 GMT", "Thu, 31 Dec 2026 00:00:00 GMT", "-1", "soon"];
+        assert_eq!(
+            values.map(|value| wait_for(value, now).map(|wait| wait.as_secs())),
+            [Some(120), Some(90), Some(0), None, None]
+        );
     }
 }

@@ -19,6 +19,7 @@ test_on! { [sqlite, postgres]:
 test_on! { [sqlite]:
     a_bad_definition_is_refused_field_by_field_and_changes_nothing,
     https_is_verified_and_an_expiring_certificate_is_a_warning,
+    words_in_a_file_and_in_flags_are_read_in_any_case,
 }
 
 /// Waits until exactly these agents have the check, each with a result of this status.
@@ -101,7 +102,7 @@ async fn run_now_reaches_agents_on_every_server_once_and_names_the_silent(cloud:
 async fn plugins_facts_and_values_reach_the_api_and_the_metrics_as_text(cloud: Cloud) {
     let server = cloud.server("a").await;
     let _agent = cloud.agent("solo --plugin-dir /usr/lib/nagios/plugins", &server).await;
-    let target = r#"check_dummy 1 "<b>東京</b> | 'a\"b'=4.5ms;1;2""#;
+    let target = r#"check_dummy 1 "<b>東京</b> | 'a\"b'=4.5ms;1;2,time=0.000056s""#;
     let plugin =
         json!({"kind": "plugin", "target": target, "interval_ms": 1000, "runs_on": "agents"});
     call(&server.api, "PUT checks/odd", plugin).await.unwrap();
@@ -120,6 +121,7 @@ async fn plugins_facts_and_values_reach_the_api_and_the_metrics_as_text(cloud: C
     for line in [
         r#"roost_check_status{check="odd",agent="solo"} 1"#,
         r#"roost_check_value{check="odd",agent="solo",metric="a\"b",unit="ms"} 4.5"#,
+        r#"roost_check_value{check="odd",agent="solo",metric="time",unit="s"} 0.000056"#,
         r#"roost_server_agents{server="a"} 1"#,
     ] {
         assert!(text.lines().any(|found| found == line), "{line} is not in:\n{text}");
@@ -175,10 +177,38 @@ async fn https_is_verified_and_an_expiring_certificate_is_a_warning(cloud: Cloud
     server.api.put_check("tls", &https).await.unwrap();
     let output = |states: Vec<CheckState>| states[0].latest.clone().unwrap().observation.output;
     let distrusted = output(until_it_stands(&server, "tls", &["solo"], Critical).await);
-    assert!(distrusted.contains("no TLS") && distrusted.contains("certificate"), "{distrusted}");
+    assert!(distrusted.contains("unknown authority"), "{distrusted}");
+
+    let trusting = CheckSpec { ca_certificate: Some(certificate.pem()), ..https.clone() };
+    assert_eq!(server.api.put_check("tls", &trusting).await.unwrap().spec, trusting);
+    until_it_stands(&server, "tls", &["solo"], Warning).await;
+    // What an edit leaves out is gone.
+    assert_eq!(server.api.put_check("tls", &https).await.unwrap().spec.ca_certificate, None);
+    until_it_stands(&server, "tls", &["solo"], Critical).await;
 
     agent.command.env("SSL_CERT_FILE", "trusted.pem");
     agent.restart();
     let expiring = output(until_it_stands(&server, "tls", &["solo"], Warning).await);
     assert!(expiring.starts_with("the certificate expires in 10.0 days"), "{expiring}");
+}
+
+async fn words_in_a_file_and_in_flags_are_read_in_any_case(cloud: Cloud) {
+    let (server, target) = (cloud.server("a").await, Target::start().await);
+    let shell = cloud.terminal(&server).await;
+    let file = format!(
+        "[checks.shop]\nkind = \"HTTP\"\nruns_on = \"Cloud\"\ninterval_ms = 100\ntarget = \"{}\"\n\
+         method = \"head\"\nheaders = {{ Accept = \"text/html\" }}\n",
+        target.port.url()
+    );
+    cloud.sandbox.write("good.toml", &file);
+    shell.says("apply good.toml").await;
+    let shop = eventually("it is ok", || server.api.check("shop"), |it| it.status == Ok).await;
+    assert_eq!(shop.spec.method(), "HEAD");
+
+    cloud.sandbox.write("bad.toml", file + "latency_ms = { warning = \"slow\" }");
+    assert_has(
+        &shell.exits(1, "apply bad.toml").await,
+        "latency_ms must be a number named warning",
+    );
+    cloud.token("Viewer --log-format JSON").await;
 }
