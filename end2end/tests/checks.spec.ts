@@ -7,10 +7,13 @@ import type { Locator } from "@playwright/test";
 import { button, control, fill, link, navigate, open, press, region, row, rows, submit } from "../support/console.ts";
 import { test as base, expect, OUTAGE, refusal } from "../support/fixtures.ts";
 
-/** `shop` is the URL of a web server of the test's own, on loopback. */
+/** `shop` is the URL of a web server of the test's own, on loopback. At `echo` it repeats what it was sent. */
 const test = base.extend<{ shop: string }>({
   shop: async ({}, use) => {
-    const shop = createServer((_, response) => response.end("open for business")).listen(0, "127.0.0.1");
+    const shop = createServer(({ url, method, headers }, response) => {
+      const echo = [method, headers["x-key"], headers["content-length"], headers.authorization].join(" ");
+      response.end(url === "/echo" ? echo : "open for business");
+    }).listen(0, "127.0.0.1");
     await once(shop, "listening");
     await use(`http://127.0.0.1:${(shop.address() as AddressInfo).port}/`);
     shop.close().closeAllConnections();
@@ -102,6 +105,37 @@ test("a check is refused field by field, created, edited, run and deleted", asyn
     await submit(page, "Delete check");
     await expect(page.getByRole("heading", { name: "No checks yet" })).toBeVisible();
   });
+});
+
+test("a check sends the request that its form describes", async ({ page, cloud, shop, tolerate }) => {
+  tolerate(refusal(400));
+  const server = await cloud.server("one");
+  cloud.agent("web-01", "--server", server.url, "--token", await cloud.token("agent"));
+  await cloud.signIn(page, server, "operator", "/checks");
+  const dialog = page.getByRole("dialog");
+  const field = (label: string) => dialog.getByLabel(label, { exact: true });
+  const body = "</textarea><b>";
+
+  await button(page, "New check").first().click();
+  await fill(dialog, { Name: "echo", Target: `${shop}echo`, "Interval (ms)": "500" });
+  await fill(dialog, { "Body text": `PUT a:b ${body.length} Basic ${btoa("ann:pass")}` });
+  await dialog.getByText("Method, headers, password and certificate").click();
+  await fill(dialog, { Method: "put", Headers: "X-Key", Body: body, User: "ann", Password: "pass" });
+  await press(dialog, "Create");
+  await expect(field("Headers")).toHaveAccessibleDescription(/Name: value/);
+  await fill(dialog, { Headers: "X-Key: a:b", "Trusted certificate": "ca.pem" });
+  await press(dialog, "Create");
+  await expect(field("Trusted certificate")).toHaveAccessibleDescription(/PEM form/);
+  await submit(page, "Create", { "Trusted certificate": "" });
+  await expect(rows(page, "Agents")).toContainText([/web-01ok/]);
+
+  await press(page, "Edit…");
+  await expect(field("Body")).toHaveValue(body);
+  await submit(page, "Save", { Method: "", Body: "" });
+  await expect(rows(page, "Agents")).toContainText([/web-01critical/]);
+  await press(page, "Edit…");
+  await submit(page, "Save", { "Body text": `GET a:b  Basic ${btoa("ann:pass")}` });
+  await expect(rows(page, "Agents")).toContainText([/web-01ok/]);
 });
 
 test("a monitor sees its backend break and mend, and outlives its owner", async ({ page, demo, tolerate }) => {

@@ -1,7 +1,7 @@
 //! A small plot of one metric over a check's last runs.
 
 use leptos::prelude::*;
-use roost_model::{CheckResult, Metric, Time};
+use roost_model::{CheckResult, Metric, Observation, Time};
 
 use super::quantity;
 
@@ -16,7 +16,7 @@ pub struct Series {
 
 impl Series {
     /// As many as one result can hold; a plugin may name its metrics anew on each run.
-    const MOST: usize = 32;
+    const MOST: usize = Observation::MOST_METRICS;
 
     /// The metrics of `results`, which are newest first.
     pub fn all_of(results: &[CheckResult]) -> Vec<Self> {
@@ -24,7 +24,9 @@ impl Series {
         for Metric { name, unit, .. } in results.iter().flat_map(|it| &it.observation.metrics) {
             if all.len() < Self::MOST && all.iter().all(|series| series.name != *name) {
                 let sample = |result: &CheckResult| {
-                    let metric = result.observation.metrics.iter().find(|it| it.name == *name);
+                    // A value in another unit would be shown as a wrong number in this one.
+                    let mut metrics = result.observation.metrics.iter();
+                    let metric = metrics.find(|it| it.name == *name && it.unit == *unit);
                     (result.at, metric.map(|it| it.value))
                 };
                 let samples = results.iter().rev().map(sample).collect();
@@ -103,6 +105,20 @@ mod tests {
     fn a_run_without_the_metric_breaks_the_line() {
         let values = [Some(0.0), Some(5.0), None, None, Some(10.0)];
         assert_eq!(line("ms", &values), "M0.0 30.0h0L25.0 15.0M100.0 0.0h0");
+    }
+
+    #[test]
+    fn a_value_in_another_unit_is_not_plotted() {
+        let result = |value: f64, unit: &str| {
+            let metrics = [serde_json::json!({"name": "free", "value": value, "unit": unit})];
+            let result = serde_json::json!({
+                "seq": 1, "check": "disk", "at": Time::default(),
+                "status": "ok", "output": "", "metrics": metrics,
+            });
+            serde_json::from_value(result).unwrap()
+        };
+        let series = Series::all_of(&[result(1.0, "GB"), result(990.0, "MB")]);
+        assert_eq!(series[0].range(), (1.0, 1.0));
     }
 
     #[test]

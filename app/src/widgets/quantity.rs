@@ -2,21 +2,20 @@
 
 pub use roost_model::words::tally;
 
-/// "0.25", "12.5", "1,250": about three figures, and every one before the point.
+/// "0.000056", "12.5", "1,250": about three figures, and every one before the point. Only zero is "0".
 pub fn decimal(value: f64) -> String {
     let size = value.abs();
     let places = match size {
-        ..1.0 => 3,
-        ..10.0 => 2,
-        ..100.0 => 1,
-        ..1e15 => 0,
+        0.0 => return "0".to_owned(),
+        1e-9..100.0 => (2.0 - size.log10().floor()) as usize,
+        100.0..1e15 => 0,
         _ => return format!("{value:.2e}"),
     };
     let digits = match places {
         0 => tally(size.round() as u64),
         _ => format!("{size:.places$}").trim_end_matches('0').trim_end_matches('.').to_owned(),
     };
-    if value < 0.0 && digits != "0" { format!("−{digits}") } else { digits }
+    if value < 0.0 { format!("−{digits}") } else { digits }
 }
 
 /// "512 B", "1.5 MiB".
@@ -55,8 +54,14 @@ mod tests {
     fn decimals_keep_about_three_figures() {
         assert_eq!(
             [0.0, -0.0001, 0.25, 10.0, -12.54, 99.99, 5e9, 1e300].map(decimal),
-            ["0", "0", "0.25", "10", "−12.5", "100", "5,000,000,000", "1.00e300"]
+            ["0", "−0.0001", "0.25", "10", "−12.5", "100", "5,000,000,000", "1.00e300"]
         );
+    }
+
+    #[test]
+    fn a_small_value_is_never_shown_as_zero() {
+        let said = [0.000_056, 0.001_234, 2.5e-12].map(|seconds| quantity(seconds, "s"));
+        assert_eq!(said, ["0.000056 s", "0.00123 s", "2.50e-12 s"]);
     }
 
     #[test]

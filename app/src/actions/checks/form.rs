@@ -1,5 +1,7 @@
 //! The form that creates or edits a check. It shows only the fields of the chosen kind and place.
 
+mod request;
+
 use leptos::ev::Event;
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
@@ -9,6 +11,7 @@ use roost_model::{
     Agent, Check, CheckKind, CheckName, CheckSpec, Group, GroupName, Page, RunsOn, words,
 };
 
+use self::request::{request_fields, request_in};
 use super::definition::definition;
 use super::limits::limit_fields;
 use crate::actions::fields::{follow, name_in, options, text};
@@ -37,6 +40,9 @@ pub fn check_dialog(present: Option<Check>) -> impl IntoView {
     let on_submit = async move |fields: Fields| {
         let name: CheckName = name_in(&fields)?;
         let mut definition = definition(fields.required("kind")?, |field| fields.verbatim(field));
+        if fields.has("method") {
+            definition.extend(request_in(|field| fields.verbatim(field), &spec.get_value())?);
+        }
         if fields.has(SITES_SHOWN) {
             definition.insert("sites".into(), fields.all("sites").into());
         }
@@ -97,11 +103,13 @@ pub fn check_dialog(present: Option<Check>) -> impl IntoView {
 
 fn target_fields(kind: CheckKind, spec: &CheckSpec) -> Option<AnyView> {
     let hint = match kind {
-        CheckKind::Http => "A URL, such as https://example.com/health. Redirects are not followed.",
+        CheckKind::Http => {
+            "A URL, such as https://example.com/health?key=${secret:NAME}. Redirects are not followed."
+        }
         CheckKind::Tcp => "A host and a port, such as db.example.com:5432.",
         CheckKind::Plugin => {
             "A program in the agent's plugin folder, with its arguments, such as check_users -w 5 \
-             -c 10. No shell is involved."
+             -c 10. No shell is involved. An argument may hold ${secret:NAME}."
         }
         CheckKind::Host => return None,
     };
@@ -119,6 +127,7 @@ fn target_fields(kind: CheckKind, spec: &CheckSpec) -> Option<AnyView> {
                 />
                 <Field label="Body text" name="body_contains" value=body placeholder="any" />
             </div>
+            {request_fields(spec)}
         }
     });
     Some((view! { <Field label="Target" name="target" value hint /> }, expectations).into_any())
