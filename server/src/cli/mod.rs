@@ -27,6 +27,7 @@ pub struct Cli {
     pub log: Option<LevelFilter>,
     /// How to write the log; json is one object a line
     #[arg(long, global = true, value_name = "FORMAT", default_value = "text", display_order = 101)]
+    #[arg(ignore_case = true)]
     pub log_format: crate::process::LogFormat,
     /// Die when this process, the parent, ends. The demo starts its children so.
     #[arg(long, global = true, hide = true, value_name = "PID")]

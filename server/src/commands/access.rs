@@ -16,7 +16,7 @@ pub enum TokenCommand {
     /// Print a new token; it works before any server has started
     Create {
         /// What its holder may do; an agent token only enrols agents, and a peer token only reads the feed
-        #[arg(long, value_parser = role(&["admin", "operator", "viewer", "agent", "peer"]))]
+        #[arg(long, ignore_case = true, value_parser = role(&["admin", "operator", "viewer", "agent", "peer"]))]
         role: Role,
         /// What to call it in lists and events
         #[arg(long)]
@@ -40,7 +40,7 @@ pub enum UserCommand {
         #[arg(long)]
         name: Option<UserName>,
         /// The role of a new user
-        #[arg(long, default_value = "admin", value_parser = role(&["admin", "operator", "viewer"]))]
+        #[arg(long, default_value = "admin", ignore_case = true, value_parser = role(&["admin", "operator", "viewer"]))]
         role: Role,
         #[command(flatten)]
         database: Database,

@@ -63,6 +63,10 @@ fn definition(spec: &CheckSpec) -> AnyView {
             {fact("Interval", period(spec.interval_ms))}
             {fact("Timeout", period(millis(spec.timeout())))}
             {fact("Alert after", words::count(spec.alert_after() as usize, "bad result"))}
+            {(spec.method() != "GET").then(|| fact("Method", spec.method().to_owned()))}
+            {spec.headers.as_ref().map(|all| fact("Headers", name(words::list(all.keys()))))}
+            {spec.username.as_ref().map(|user| fact("User", name(user)))}
+            {spec.ca_certificate.as_ref().map(|_| fact("Trusts", "its own certificates"))}
             {spec.expect_status.map(|status| fact("Expected status", status))}
             {spec.body_contains.as_ref().map(|text| fact("Body text", name(text)))}
             {Limit::all_of(spec.kind).filter_map(limit).collect_view()}

@@ -27,7 +27,7 @@ const MARGIN: Duration = Duration::from_secs(5);
 #[derive(Debug, clap::Args)]
 pub struct CallArgs {
     /// What the agents are to do
-    #[arg(value_parser = verb())]
+    #[arg(ignore_case = true, value_parser = verb())]
     action: Verb,
     /// The check for run-check, or the server for failover-switch
     argument: Option<String>,
