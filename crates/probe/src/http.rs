@@ -78,6 +78,7 @@ fn request(spec: &CheckSpec) -> Result<Request<'_>, String> {
         method: spec.method().parse().map_err(|_| "the method is not valid")?,
         url: web_url(&spec.target).map_err(|fault| format!("the target {fault}"))?,
         headers,
+        capitalizes_headers: true,
         credentials: user.or(password).map(|_| (user.unwrap_or(""), password.unwrap_or(""))),
         body: spec.body.clone().map(String::into_bytes),
         trusted: spec.ca_certificate.as_deref().map_or(Ok(Trusted::system()), Trusted::from_pem)?,

@@ -55,6 +55,8 @@ pub async fn fetch(
         method: if body.is_some() { Method::POST } else { Method::GET },
         url: url.clone(),
         headers: headers.iter().map(|(name, value)| (*name, value.as_str())).collect(),
+        // Receivers have always been sent lower case, and a careless one depends on it.
+        capitalizes_headers: false,
         credentials: None,
         body,
         trusted: Trusted::system(),
@@ -78,6 +80,8 @@ pub struct Request<'a> {
     pub method: Method,
     pub url: Url,
     pub headers: Vec<(&'a str, &'a str)>,
+    /// Whether to write `Content-Length`, as curl does and some small servers need, or `content-length`.
+    pub capitalizes_headers: bool,
     /// A user and a password, for basic authentication.
     pub credentials: Option<(&'a str, &'a str)>,
     pub body: Option<Vec<u8>>,
@@ -107,14 +111,14 @@ impl Request<'_> {
                 CONNECTION,
                 HeaderValue::from_static("close"),
             )]))
-            // Small servers write and read HTTP loosely, and are tested only against curl and browsers.
-            .http1_title_case_headers()
+            // Small servers write HTTP loosely, and are tested only against curl and browsers.
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
-            .http1_max_headers(MOST_HEADERS)
-            .build();
-        let sending = async { self.on(&client?).send().await };
+            .http1_max_headers(MOST_HEADERS);
+        let client =
+            if self.capitalizes_headers { client.http1_title_case_headers() } else { client };
+        let sending = async { self.on(&client.build()?).send().await };
         let response = sending.await.map_err(|error| fault::explain(error, &authority))?;
         Ok(Reply::new(response, verifier.expiry()))
     }

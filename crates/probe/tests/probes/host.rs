@@ -69,7 +69,7 @@ async fn space_and_inodes_are_df_s_and_a_full_disk_stays_critical_when_read_only
 
     sh("umount '/run/my disk'; cat /dev/zero > /run/ner/file || true").await;
     assert_found(&judge_disks().await, Critical, "disk /run/ner 100%");
-    sh("mount -o remount,ro /run/ner").await;
+    sh("mount --options-mode ignore -o remount,ro /run/ner").await;
     assert_found(&judge_disks().await, Critical, "disk /run/ner 100% (read-only)");
 }
 

@@ -203,5 +203,6 @@ async fn for_fetch_the_status_is_the_answer_whatever_the_body_does() {
         assert_eq!(answer.retry_after, Some(Duration::from_secs(7)));
         let request = server.requests.recv().await.unwrap();
         assert!(request.starts_with("POST / ") && request.ends_with("\r\n{}"), "{request}");
+        assert!(request.contains("\ncontent-type: application/json\r"), "{request}");
     }
 }

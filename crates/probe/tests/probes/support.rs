@@ -128,8 +128,10 @@ pub async fn serve(
 ) -> Option<String> {
     let (mut stream, mut request) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut request).await.ok()? > "\r\n".len() {}
-    let length =
-        request.lines().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
+    let length = request
+        .to_lowercase()
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     (&mut stream).take(length.unwrap_or(0)).read_to_string(&mut request).await.ok()?;
     stream.write_all(answer).await.ok()?;
     stream.flush().await.ok()?;
