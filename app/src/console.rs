@@ -5,6 +5,7 @@ use leptos::task::spawn_local;
 use roost_model::action::Action;
 use roost_model::{Caller, Problem, Regrouping, Status, Time};
 
+use crate::api;
 use crate::feed::Feed;
 use crate::widgets::{Dialogs, Toast, Toasts};
 
@@ -21,9 +22,16 @@ pub struct Console {
 
 impl Console {
     pub fn provide(caller: Signal<Caller>, status: Status) -> Self {
+        let first = caller.get_untracked();
+        let feed = Feed::start(status);
+        // Only a query that is made after the feed has started is kept current.
+        let current = api::query::<Caller>(|| "me".into());
+        let caller = Memo::new(move |last: Option<&Caller>| {
+            current.with(Caller::clone).or_else(|| last.cloned()).unwrap_or_else(|| first.clone())
+        });
         let console = Self {
-            caller,
-            feed: Feed::start(status),
+            caller: caller.into(),
+            feed,
             toasts: Toasts::default(),
             dialogs: Dialogs::default(),
             undo: RwSignal::default(),

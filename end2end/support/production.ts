@@ -37,7 +37,7 @@ export class Production {
   async restart(server: Server): Promise<void> {
     await server.process?.kill("SIGTERM");
     const ports = ["--port", `${server.port}`, "--secure-port", `${server.securePort}`];
-    const flags = ["--console-host", "roost.example.com", "--database-url", this.database];
+    const flags = ["--console-host", "roost.example.com", "--trusted-proxy", "127.0.0.1", "--database-url", this.database];
     server.process = this.sandbox.start("server", "--name", server.name, ...ports, ...flags);
     const status = async () => (await fetch(`http://127.0.0.1:${server.port}/readyz`).catch(() => null))?.status;
     await expect.poll(status, { intervals: [50] }).toBe(200);

@@ -120,7 +120,7 @@ test("a check sends the request that its form describes", async ({ page, cloud, 
   await fill(dialog, { Name: "echo", Target: `${shop}echo`, "Interval (ms)": "500" });
   await fill(dialog, { "Body text": `PUT a:b ${body.length} Basic ${btoa("ann:pass")}` });
   await dialog.getByText("Method, headers, password and certificate").click();
-  await fill(dialog, { Method: "put", Headers: "X-Key", Body: body, User: "ann", Password: "pass" });
+  await fill(dialog, { Method: "put", Headers: "X-Key", "Request body": body, User: "ann", Password: "pass" });
   await press(dialog, "Create");
   await expect(field("Headers")).toHaveAccessibleDescription(/Name: value/);
   await fill(dialog, { Headers: "X-Key: a:b", "Trusted certificate": "ca.pem" });
@@ -130,8 +130,8 @@ test("a check sends the request that its form describes", async ({ page, cloud, 
   await expect(rows(page, "Agents")).toContainText([/web-01ok/]);
 
   await press(page, "Edit…");
-  await expect(field("Body")).toHaveValue(body);
-  await submit(page, "Save", { Method: "", Body: "" });
+  await expect(field("Request body")).toHaveValue(body);
+  await submit(page, "Save", { Method: "", "Request body": "" });
   await expect(rows(page, "Agents")).toContainText([/web-01critical/]);
   await press(page, "Edit…");
   await submit(page, "Save", { "Body text": `GET a:b  Basic ${btoa("ann:pass")}` });

@@ -3,8 +3,9 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
-    Group, IssuedInvitation, IssuedToken, NewInvitation, NewToken, Page, Problem, Role, Token,
-    User, UserPatch,
+    Dependents, Group, IssuedInvitation, IssuedToken, NewInvitation, NewToken, Page,
+    PasswordChange, PendingInvitation, Problem, Role, SHORTEST_PASSWORD, Severity, Token, User,
+    UserPatch,
 };
 
 use super::fields::{follow, name_in, names, options};
@@ -12,10 +13,14 @@ use super::rename::rename_dialog;
 use crate::api;
 use crate::console::Console;
 use crate::widgets::{
-    Button, Choice, Command, Dialog, Field, Fields, Form, FormDialog, Icon, Look, Menu,
+    Button, Choice, Command, Dialog, Field, Fields, Form, FormDialog, Icon, Loaded, Look, Menu,
+    Notice,
 };
 
 const NEEDS: Action = Action::ManageAccess;
+
+const OWNERS: [(bool, &str); 2] =
+    [(false, "You: it ends when you are removed"), (true, "The cloud: it outlives your account")];
 
 fn roles(all: &[Role]) -> Vec<(String, String)> {
     let words = |role| match role {
@@ -62,53 +67,137 @@ fn secret_dialog(
 pub fn InviteButton() -> impl IntoView {
     let dialogs = Console::current().dialogs;
     view! {
-        <Button look=Look::Primary icon=Icon::Plus needs=NEEDS on_press=move || dialogs.open(link_dialog, None)>
+        <Button look=Look::Primary icon=Icon::Plus needs=NEEDS on_press=move || dialogs.open(invite_dialog, ())>
             "Invite user"
         </Button>
     }
 }
 
-/// A one-time link for a new user, or for a new password of the `present` one.
-fn link_dialog(present: Option<User>) -> AnyView {
-    let is_new = present.is_none();
-    let title = present
-        .as_ref()
-        .map_or("Invite a user".into(), |user| format!("New password for {}", user.name));
-    let issue = async move |fields: Fields| {
-        let request = match &present {
-            Some(user) => NewInvitation { name: Some(user.name.clone()), role: user.role },
-            None => NewInvitation { name: Some(name_in(&fields)?), role: fields.required("role")? },
-        };
-        let IssuedInvitation { path, .. } = api::post("invitations", &request).await?;
-        let root = window().location().origin().unwrap_or_default();
-        Ok((
-            root + &path,
-            "Send them this link, with which they choose a password. It works once, for 24 hours.",
-        ))
+fn link_to_send(IssuedInvitation { path, .. }: IssuedInvitation) -> (String, &'static str) {
+    (
+        window().location().origin().unwrap_or_default() + &path,
+        "Send them this link, with which they choose a password. It works once, for 24 hours.",
+    )
+}
+
+fn invite_dialog((): ()) -> AnyView {
+    let issue = async |fields: Fields| {
+        let request =
+            NewInvitation { name: Some(name_in(&fields)?), role: fields.required("role")? };
+        api::post("invitations", &request).await.map(link_to_send)
     };
-    let fields = move || {
-        match is_new {
-        true => view! {
+    let fields = || {
+        view! {
             <Field label="Name" name="name" required=true />
             <Choice label="Role" name="role" options=user_roles() />
         }
-        .into_any(),
-        false => view! { <p>"The old password works until the link is used. That signs them out everywhere."</p> }.into_any(),
-    }
+        .into_any()
     };
-    secret_dialog(title, "Create link", issue, fields)
+    secret_dialog("Invite a user".into(), "Create link", issue, fields)
+}
+
+fn reset_dialog(User { name, role, .. }: User) -> AnyView {
+    let (title, path) =
+        (format!("Reset the password of {name}"), format!("users/{name}/password-reset"));
+    let effect = format!(
+        "Whoever opens the link chooses a new password, and gets this {role} account. The old \
+         password works until then. Using the link signs {name} out everywhere else."
+    );
+    let issue = async move |_| api::post(&path, &()).await.map(link_to_send);
+    secret_dialog(title, "Create reset link", issue, move || {
+        view! { <p>{effect.clone()}</p> }.into_any()
+    })
+}
+
+#[component]
+pub fn RevokeLinkButton(link: Signal<PendingInvitation>) -> impl IntoView {
+    let console = Console::current();
+    let revoke = move || {
+        let PendingInvitation { id, invitation, .. } = link.get();
+        console.perform(async move {
+            api::delete::<()>(&format!("invitations/{id}")).await?;
+            Ok(format!("Revoked the {invitation}."))
+        });
+    };
+    view! {
+        <Button look=Look::Danger needs=NEEDS on_press=revoke>
+            "Revoke"
+        </Button>
+    }
+}
+
+/// Lets the signed-in user change their own password.
+pub fn password_dialog((): ()) -> AnyView {
+    let on_submit = async |fields: Fields| {
+        if fields.verbatim("new_password") != fields.verbatim("repeated") {
+            return Err(Problem::of_field("repeated", "differs from the new password"));
+        }
+        let change = PasswordChange {
+            current_password: fields.verbatim("current_password").into(),
+            new_password: fields.verbatim("new_password").into(),
+        };
+        api::post::<()>("me/password", &change).await?;
+        Ok("Changed your password, and ended your other sign-ins.".to_owned())
+    };
+    let hint = format!("At least {SHORTEST_PASSWORD} characters. Your other sign-ins will end.");
+    view! {
+        <FormDialog title="Change your password" submit="Save" on_submit>
+            <Field
+                label="Current password"
+                name="current_password"
+                kind="password"
+                autocomplete="current-password"
+                required=true
+            />
+            <Field
+                label="New password"
+                name="new_password"
+                kind="password"
+                autocomplete="new-password"
+                required=true
+                hint
+            />
+            <Field
+                label="Repeat it"
+                name="repeated"
+                kind="password"
+                autocomplete="new-password"
+                required=true
+            />
+        </FormDialog>
+    }
+    .into_any()
+}
+
+fn is_own(console: Console, user: &User) -> bool {
+    console.caller.read_untracked().user == Some(user.id)
+}
+
+async fn toggle(User { name, disabled, .. }: User) -> Result<String, Problem> {
+    let patch = UserPatch { disabled: Some(!disabled), ..UserPatch::default() };
+    api::patch::<User>(&format!("users/{name}"), &patch).await?;
+    Ok(format!("{} {name}.", if disabled { "Enabled" } else { "Disabled" }))
+}
+
+fn disable_self_dialog(user: User) -> AnyView {
+    let on_submit = async move |_| toggle(user.clone()).await;
+    view! {
+        <FormDialog title="Disable your own account?" submit="Disable my account" look=Look::Danger on_submit>
+            <p>"You will be signed out everywhere, and your tokens will stop working. Only another admin can enable you again."</p>
+        </FormDialog>
+    }
+    .into_any()
 }
 
 #[component]
 pub fn UserActions(user: Signal<User>) -> impl IntoView {
     let console = Console::current();
     let switch = move || {
-        let User { name, disabled, .. } = user.get();
-        console.perform(async move {
-            let patch = UserPatch { disabled: Some(!disabled), ..UserPatch::default() };
-            api::patch::<User>(&format!("users/{name}"), &patch).await?;
-            Ok(format!("{} {name}.", if disabled { "Enabled" } else { "Disabled" }))
-        });
+        let user = user.get();
+        match is_own(console, &user) {
+            true => console.dialogs.open(disable_self_dialog, user),
+            false => console.perform(toggle(user)),
+        }
     };
     let dialogs = console.dialogs;
     view! {
@@ -120,8 +209,8 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
                 <Button needs=NEEDS on_press=move || dialogs.open(role_dialog, user.get())>
                     "Change role…"
                 </Button>
-                <Button needs=NEEDS on_press=move || dialogs.open(link_dialog, Some(user.get()))>
-                    "New password…"
+                <Button needs=NEEDS on_press=move || dialogs.open(reset_dialog, user.get())>
+                    "Reset password…"
                 </Button>
                 <Button needs=NEEDS on_press=move || dialogs.open(rename_dialog, ("user", user.read().name.to_string()))>
                     "Rename…"
@@ -134,23 +223,46 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
     }
 }
 
-fn role_dialog(User { name, role, .. }: User) -> AnyView {
-    let title = format!("Change the role of {name}");
+fn role_dialog(user: User) -> AnyView {
+    let is_own = is_own(Console::current(), &user);
+    let User { name, role, .. } = user;
+    let (title, submit, look) = match is_own {
+        true => ("Change your own role?".to_owned(), "Change my role", Look::Danger),
+        false => (format!("Change the role of {name}"), "Save", Look::Primary),
+    };
+    let warning = move || {
+        is_own.then(|| view! {
+            <Notice tone=Severity::Warning>
+                <p>"With a lower role you cannot manage users. Only another admin can make you an admin again."</p>
+            </Notice>
+        })
+    };
     let on_submit = async move |fields: Fields| {
         let patch = UserPatch { role: Some(fields.required("role")?), ..UserPatch::default() };
         let User { role, .. } = api::patch(&format!("users/{name}"), &patch).await?;
         Ok(format!("{name} has the {role} role."))
     };
     view! {
-        <FormDialog title submit="Save" on_submit>
-            <Choice label="Role" name="role" options=user_roles() value=role.as_str() />
+        <FormDialog title submit look on_submit>
+            {warning()}
+            <Choice
+                label="Role"
+                name="role"
+                options=user_roles()
+                value=role.as_str()
+                hint="A user's tokens never grant more than the user's role does."
+            />
         </FormDialog>
     }
     .into_any()
 }
 
-fn remove_dialog(User { name, .. }: User) -> AnyView {
-    let effect = "They are signed out at once, at every site. What they saved stays.";
+fn remove_dialog(user: User) -> AnyView {
+    let effect = match is_own(Console::current(), &user) {
+        true => "This is your own account. You will be signed out at once, at every site.",
+        false => "They are signed out at once, at every site. What they saved stays.",
+    };
+    let name = user.name;
     shut_out(
         format!("users/{name}"),
         format!("Remove {name}?"),
@@ -160,6 +272,7 @@ fn remove_dialog(User { name, .. }: User) -> AnyView {
     )
 }
 
+/// Deletes what is at `path`, after listing the tokens and links that end with it.
 fn shut_out(
     path: String,
     title: String,
@@ -167,10 +280,32 @@ fn shut_out(
     effect: &'static str,
     done: String,
 ) -> AnyView {
-    let on_submit = async move |_| api::delete::<()>(&path).await.map(|()| done.clone());
+    // The list is read once. Read again after the deletion, it would flash "not found".
+    provide_context(api::Refresh::default());
+    let listed = format!("{path}/dependents");
+    let dependents = api::query::<Dependents>(move || listed.clone());
+    let on_submit =
+        async move |_| api::delete::<Option<Dependents>>(&path).await.map(|_| done.clone());
+    let also_ending = |dependents: Signal<Dependents>| {
+        move || {
+            let names = dependents.read().names();
+            let items = names.iter().map(|it| view! { <li>{it.clone()}</li> }).collect_view();
+            (!names.is_empty()).then(|| {
+                view! {
+                    <Notice tone=Severity::Warning>
+                        <div>
+                            <p>"These end too, and whatever uses them is refused:"</p>
+                            <ul>{items}</ul>
+                        </div>
+                    </Notice>
+                }
+            })
+        }
+    };
     view! {
         <FormDialog title submit look=Look::Danger on_submit>
             <p>{effect}</p>
+            <Loaded query=dependents children=also_ending />
         </FormDialog>
     }
     .into_any()
@@ -190,9 +325,10 @@ fn token_dialog((): ()) -> AnyView {
     let (console, role) = (Console::current(), RwSignal::new(Role::Viewer));
     let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
     let issue = async move |fields: Fields| {
+        let never_expires = fields.verbatim("expires_at").trim().eq_ignore_ascii_case("never");
         let days = fields.optional::<u16>("expires_at").ok().filter(|days| *days != Some(0));
-        let days = days.ok_or_else(|| {
-            Problem::of_field("expires_at", "must be a whole number, from 1 to 65535")
+        let days = days.or(never_expires.then_some(None)).ok_or_else(|| {
+            Problem::of_field("expires_at", "must be a whole number from 1 to 65535, or never")
         })?;
         let request = NewToken {
             name: name_in(&fields)?,
@@ -200,6 +336,8 @@ fn token_dialog((): ()) -> AnyView {
             group: fields.optional("group")?,
             expires_at: days
                 .map(|days| console.now() + std::time::Duration::from_hours(24 * u64::from(days))),
+            never_expires,
+            cloud_owned: fields.required("cloud_owned")?,
         };
         let IssuedToken { token, .. } = api::post("tokens", &request).await?;
         Ok((token.expose().to_owned(), "Copy the token now. It is shown this once."))
@@ -221,9 +359,9 @@ fn token_dialog((): ()) -> AnyView {
             <Field
                 label="Days until it expires"
                 name="expires_at"
-                kind="number"
-                hint="Left empty, an agent token lasts 30 days, and any other until it is revoked."
+                hint="Left empty, an agent token lasts 30 days, and any other 90. Type “never” for no expiry."
             />
+            <Choice label="Owner" name="cloud_owned" options=options(OWNERS) />
         }
         .into_any()
     };

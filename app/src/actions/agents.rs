@@ -69,10 +69,8 @@ fn add_dialog((): ()) -> impl IntoView {
                 )
             })?;
         let request = NewToken {
-            name: TOKEN_NAME.parse().map_err(Problem::invalid)?,
-            role: Role::Agent,
             group: fields.optional("group")?,
-            expires_at: None,
+            ..NewToken::new(TOKEN_NAME.parse().map_err(Problem::invalid)?, Role::Agent)
         };
         issued.try_set(Some((api::post("tokens", &request).await?, server.endpoint.url())));
         Ok(())

@@ -1,7 +1,8 @@
-//! The foot of the sidebar: who is signed in, and the theme that they prefer.
+//! The foot of the sidebar: who is signed in, their password, and the theme that they prefer.
 
 use leptos::prelude::*;
 
+use crate::actions::access::password_dialog;
 use crate::console::Console;
 use crate::pages::sign_in;
 use crate::widgets::{Icon, Toast};
@@ -21,7 +22,7 @@ const THEMES: [(&str, &str, Icon); 3] = [
 #[component]
 pub fn Account() -> impl IntoView {
     let console = Console::current();
-    let caller = console.caller.get_untracked();
+    let caller = console.caller;
     let sign_out = move |_| {
         console.perform(async {
             api::post::<()>("sign-out", &()).await?;
@@ -29,9 +30,18 @@ pub fn Account() -> impl IntoView {
             Ok(Toast::from("Signed out.".to_owned()))
         });
     };
-    // A token has no sign-in to end.
-    let leave = caller.user.map(|_| {
+    // A token has no password, and no sign-in to end.
+    let own_actions = caller.read_untracked().user.map(|_| {
         view! {
+            <button
+                class="button"
+                data-look="quiet"
+                aria-label="Change password"
+                title="Change password"
+                on:click=move |_| console.dialogs.open(password_dialog, ())
+            >
+                {Icon::Token.view()}
+            </button>
             <button
                 class="button"
                 data-look="quiet"
@@ -47,10 +57,10 @@ pub fn Account() -> impl IntoView {
     view! {
         <div class="account">
             <p>
-                <strong>{caller.name}</strong>
-                <span>{caller.role.as_str()}</span>
+                <strong>{move || caller.get().name}</strong>
+                <span>{move || caller.read().role.as_str()}</span>
             </p>
-            {leave}
+            {own_actions}
             <ThemeSwitch />
         </div>
     }

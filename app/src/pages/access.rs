@@ -1,14 +1,16 @@
-//! Who may come in: users, and tokens.
+//! Who may come in: users, one-time links and tokens.
 
 use leptos::prelude::*;
-use roost_model::{Page, Severity, Token, User};
+use roost_model::{Page, PendingInvitation, Severity, Token, User};
 
-use crate::actions::access::{InviteButton, NewTokenButton, RevokeButton, UserActions};
+use crate::actions::access::{
+    InviteButton, NewTokenButton, RevokeButton, RevokeLinkButton, UserActions,
+};
 use crate::api;
 use crate::console::Console;
 use crate::tables::{Listing, nothing};
 use crate::url::PageState;
-use crate::widgets::{Column, PageHeader, badge, link_or, muted, name, paged, relative, tag};
+use crate::widgets::{Card, Column, PageHeader, badge, link_or, muted, name, paged, relative, tag};
 
 #[component]
 pub fn UsersPage() -> impl IntoView {
@@ -43,6 +45,40 @@ pub fn UsersPage() -> impl IntoView {
                 empty=nothing("There is no user yet. Invite one, or run roost user link.")
             />
         </div>
+        <PendingLinks />
+    }
+}
+
+#[component]
+fn PendingLinks() -> impl IntoView {
+    let links = api::query::<Page<PendingInvitation>>(|| "invitations?limit=1000".into());
+    let columns = || {
+        vec![
+            Column::new("For", |it: PendingInvitation| {
+                it.invitation.name.map_or_else(|| muted("whoever holds it"), name)
+            }),
+            Column::new("Purpose", |it: PendingInvitation| match it.invitation.resets_password {
+                true => badge(Severity::Warning, "password reset"),
+                false => format!("new {}", it.invitation.role).into_any(),
+            })
+            .prose(),
+            Column::new("Made", |it: PendingInvitation| {
+                (relative(it.created_at), view! { <small>"by " {it.created_by}</small> })
+            }),
+            Column::new("Expires", |it: PendingInvitation| relative(it.invitation.expires_at)),
+            Column::stable("Actions", |link| view! { <RevokeLinkButton link /> }).actions(),
+        ]
+    };
+    view! {
+        <Card title="Pending links">
+            <Listing
+                label="Pending links"
+                query=links
+                key={|it: &PendingInvitation| it.id}
+                columns
+                empty=nothing("No invitation or password reset is waiting to be used.")
+            />
+        </Card>
     }
 }
 
@@ -53,7 +89,19 @@ pub fn TokensPage() -> impl IntoView {
     let columns = || {
         vec![
             Column::new("Name", |it: Token| name(it.name)),
-            Column::new("Role", |it: Token| it.role.as_str()),
+            Column::new("Role", |it: Token| {
+                let limit = match it.limited_to {
+                    _ if it.suspended => Some(badge(Severity::Warning, "suspended")),
+                    role => role.map(|role| badge(Severity::Warning, format!("limited to {role}"))),
+                };
+                view! { <span class="cluster">{it.role.as_str()} {limit}</span> }
+            }),
+            Column::new("Owner", |it: Token| {
+                let parent = it
+                    .parent
+                    .map(|it| view! { <small>{format!("ends with the token {it}")}</small> });
+                (it.owner.map_or_else(|| muted("the cloud"), name), parent)
+            }),
             Column::new("Group", |it: Token| link_or(it.group.as_ref(), "none")),
             Column::new("Made", |it: Token| {
                 (relative(it.created_at), view! { <small>"by " {it.created_by}</small> })

@@ -75,8 +75,11 @@ pub fn WelcomePage(secret: String) -> impl IntoView {
     let invitation = api::query::<Invitation>(move || path.get_value());
     let on_submit = async move |fields: Fields| enter(&path.get_value(), &fields, "/").await;
     let form = move |invitation: Signal<Invitation>| {
-        let Invitation { name, role, .. } = invitation.get();
+        let Invitation { name, role, resets_password, .. } = invitation.get();
         let lead = match &name {
+            Some(name) if resets_password => format!(
+                "This link resets the password of {name}, and signs them out everywhere else. It works once."
+            ),
             Some(name) => format!("Choose a password for {name}. This link works once."),
             None => {
                 format!("Choose the name and the password of a new {role}. This link works once.")
@@ -134,7 +137,9 @@ fn NewLink(lead: &'static str) -> impl IntoView {
     view! {
         <details>
             <summary>{lead}</summary>
-            <p>"There is no default password. On a server's host, this prints a one-time link:"</p>
+            <p>
+                "An admin can invite you, or reset your password. There is no default password. On a server's host, this prints a one-time link for a new admin:"
+            </p>
             <Command text="roost user link --data-dir DIR" />
         </details>
     }

@@ -1,20 +1,22 @@
 //! Extractors that refuse with a problem document, and the one that says who is asking.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::body::{Bytes, HttpBody};
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum_extra::extract::CookieJar;
 use roost_cloud::Cloud;
 use roost_model::action::Action;
-use roost_model::words::excerpt;
+use roost_model::words::{excerpt, span};
 use roost_model::{Caller, Problem, Secret};
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 
-use crate::{ApiError, LARGEST_BODY};
+use crate::{ApiError, Visit};
 
 pub const SIGN_IN_COOKIE: &str = "roost_sign_in";
 
@@ -57,6 +59,23 @@ impl<S: Sync> FromRequestParts<S> for Secure {
     }
 }
 
+/// A caller of any role. From here on, their connection and their request's body get a signed-in client's
+/// limits.
+pub struct Authenticated(pub Caller);
+
+impl FromRequestParts<Arc<Cloud>> for Authenticated {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, cloud: &Arc<Cloud>) -> Result<Self, ApiError> {
+        let Credential(secret) = Credential::from_request_parts(parts, cloud).await?;
+        let caller = cloud.ledger().authenticate(&secret).await?;
+        // A page's first paint asks within the process, and so has no connection.
+        parts.extensions.get::<Arc<Visit>>().map(|visit| visit.admit()).transpose()?;
+        parts.extensions.insert(BodyLimit::SIGNED_IN);
+        Ok(Self(caller))
+    }
+}
+
 /// A caller who may at least read. What more they may do is each use case's to check.
 pub struct Who(pub Caller);
 
@@ -64,10 +83,38 @@ impl FromRequestParts<Arc<Cloud>> for Who {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, cloud: &Arc<Cloud>) -> Result<Self, ApiError> {
-        let Credential(secret) = Credential::from_request_parts(parts, cloud).await?;
-        let caller = cloud.ledger().authenticate(&secret).await?;
+        let Authenticated(caller) = Authenticated::from_request_parts(parts, cloud).await?;
         Action::Read.allow(caller.role)?;
         Ok(Self(caller))
+    }
+}
+
+/// How large a request's body may be, and how long it may take to arrive.
+#[derive(Debug, Clone, Copy)]
+struct BodyLimit {
+    bytes: usize,
+    time: Duration,
+}
+
+impl BodyLimit {
+    /// Enough for a name and the longest password, however JSON spells it.
+    const STRANGER: Self = Self { bytes: 16 * 1024, time: Duration::from_secs(10) };
+    /// Enough to name every agent of a very large fleet.
+    const SIGNED_IN: Self = Self { bytes: roost_model::LARGEST_FILE, time: Duration::from_mins(1) };
+
+    fn too_large(self) -> Problem {
+        let detail = match self.bytes >> 20 {
+            0 => {
+                format!("Before signing in, a request's body is at most {} KiB.", self.bytes >> 10)
+            }
+            mebibytes => format!("A request's body is at most {mebibytes} MiB."),
+        };
+        Problem::new(413, "too-large", "The request is too large", detail)
+    }
+
+    fn too_slow(self) -> Problem {
+        let detail = format!("The request's body did not arrive within {}.", span(self.time));
+        Problem::new(408, "too-slow", "The request is too slow", detail)
     }
 }
 
@@ -77,18 +124,18 @@ pub struct Upload(pub Bytes);
 impl<S: Send + Sync> FromRequest<S> for Upload {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let bytes =
-            Bytes::from_request(request, state).await.map_err(|rejection| {
-                match rejection.status() {
-                    StatusCode::PAYLOAD_TOO_LARGE => {
-                        let detail =
-                            format!("A request's body is at most {} MiB.", LARGEST_BODY >> 20);
-                        Problem::new(413, "too-large", "The request is too large", detail)
-                    }
-                    _ => Problem::invalid(rejection.body_text()),
-                }
-            })?;
+    async fn from_request(mut request: Request, state: &S) -> Result<Self, ApiError> {
+        let granted = request.extensions().get::<BodyLimit>().copied();
+        let limit = granted.unwrap_or(BodyLimit::STRANGER);
+        if granted.is_none() && request.body().size_hint().lower() > limit.bytes as u64 {
+            return Err(limit.too_large().into());
+        }
+        DefaultBodyLimit::max(limit.bytes).apply(&mut request);
+        let read = timeout(limit.time, Bytes::from_request(request, state)).await;
+        let bytes = read.map_err(|_| limit.too_slow())?.map_err(|it| match it.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => limit.too_large(),
+            _ => Problem::invalid(it.body_text()),
+        })?;
         Ok(Self(bytes))
     }
 }

@@ -2,50 +2,56 @@
 //!
 //! Handlers only translate: every decision is [`roost_cloud`]'s.
 
-mod dry_run;
+mod address;
 mod error;
 mod export;
 mod extract;
 mod link;
 mod live;
+mod lobby;
 mod openapi;
 mod origin;
+mod parameters;
 mod probes;
 mod prometheus;
 mod routes;
 
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, OriginalUri};
+use axum::body::Bytes;
+use axum::extract::OriginalUri;
 use axum::http::Method;
+use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
-use axum::{Json, Router, middleware};
+use axum::{Router, middleware};
 use roost_cloud::Cloud;
 use roost_model::Problem;
 
+pub use self::address::ClientAddress;
 pub use self::error::ApiError;
 pub use self::extract::OverTls;
+pub use self::lobby::{Lobby, Visit};
 pub use self::openapi::document;
 pub use self::origin::refuse_other_hosts;
 
 /// Where the API is.
 pub const PREFIX: &str = "/api/v1";
-/// The largest request body, in bytes: enough to name every agent of a very large fleet.
-const LARGEST_BODY: usize = roost_model::LARGEST_FILE;
 
-/// Everything that a server answers, except the console's pages. The agent link needs the router to be
-/// served with `ConnectInfo<SocketAddr>`.
+/// Everything that a server answers, except the console's pages. A request from the network needs two
+/// extensions: its [`ClientAddress`], and its connection's `Arc<Visit>`.
 pub fn router(cloud: Arc<Cloud>) -> Router {
     let description = Arc::new(document());
-    let previewable = Arc::new(dry_run::Previewable::of(&description));
+    let declared = Arc::new(parameters::Declared::of(&description));
+    // Anyone may ask for it, so all answers share one copy.
+    let json = serde_json::to_vec(&description).map(Bytes::from).map_err(Problem::unavailable);
+    let describe = async || Ok::<_, ApiError>(([(CONTENT_TYPE, "application/json")], json?));
     let export = middleware::from_fn_with_state(Arc::clone(&description), export::lists_as_csv);
     let api = Router::from(routes::all())
-        .route("/openapi.json", get(async || Json(description)))
+        .route("/openapi.json", get(describe))
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(export)
-        .layer(middleware::from_fn_with_state(previewable, dry_run::refuse_elsewhere))
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(middleware::from_fn_with_state(declared, parameters::refuse_unknown))
         .layer(middleware::from_fn(origin::refuse_other_sites));
     Router::new()
         .nest(PREFIX, api)

@@ -1,17 +1,22 @@
 //! What load balancers ask, with no token.
 
+use std::sync::Arc;
+
+use axum::Extension;
 use axum::http::StatusCode;
 
+use crate::Visit;
 use crate::extract::Here;
 
 pub async fn livez(cloud: Here) -> String {
     format!("{} is running\n", cloud.name())
 }
 
-pub async fn readyz(cloud: Here) -> (StatusCode, String) {
-    match cloud.readiness() {
+pub async fn readyz(cloud: Here, visit: Extension<Arc<Visit>>) -> (StatusCode, String) {
+    let room = visit.room_for_agent().map_err(|full| full.detail);
+    match cloud.readiness().map_err(|refused| refused.message).and(room) {
         Ok(()) => (StatusCode::OK, format!("{} accepts agents\n", cloud.name())),
-        Err(refused) => (StatusCode::SERVICE_UNAVAILABLE, refused.message + "\n"),
+        Err(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
     }
 }
 

@@ -25,16 +25,13 @@ mod sites;
 mod trouble;
 mod work;
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use roost_engine::throttle::Throttle;
 pub use roost_federation::Relayed;
 use roost_model::{Caller, Problem, ServerName};
 use tokio_util::sync::CancellationToken;
 
-pub use self::access::{SIGN_IN_LIFETIME, SignedIn};
+pub use self::access::{COMMAND_LINE, SIGN_IN_LIFETIME, SignedIn};
 pub use self::alerts::DeliveryHealth;
 use self::ledger::{Draft, Ledger, View};
 use self::links::{Enrolments, Hub};
@@ -59,7 +56,7 @@ pub struct Cloud {
     unstored_alert: alerts::UnstoredAlert,
     observations: Observations,
     contacts: sites::Contacts,
-    sign_in_tries: Mutex<Throttle<(IpAddr, Option<String>)>>,
+    sign_in_tries: access::Tries,
     connection_limit: Option<u32>,
     /// Ends the background loops.
     halt: CancellationToken,

@@ -1,41 +1,49 @@
 //! Limits how often something is tried in a minute.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 const WINDOW: Duration = Duration::from_mins(1);
+/// Whoever tries chooses the keys, so past this many the oldest is forgotten early.
+const MOST_KEYS: usize = 10_000;
 
-/// For each key, when its minute began and how many tries it has had.
 #[derive(Debug)]
-pub struct Throttle<K>(BTreeMap<K, (Duration, u32)>);
-
-impl<K> Default for Throttle<K> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
+pub struct Throttle<K> {
+    most: u32,
+    /// For each key, when its minute began and how many tries it has had.
+    tries: BTreeMap<K, (Duration, u32)>,
+    oldest_first: VecDeque<K>,
 }
 
 impl<K: Ord + Clone> Throttle<K> {
-    /// Counts one try against each key, or if any is at its limit, counts none and says how long to wait.
-    pub fn admit(&mut self, limits: &[(K, u32)], now: Duration) -> Result<(), Duration> {
-        self.0.retain(|_, (began, _)| now < *began + WINDOW);
-        let wait = |(key, most): &(K, u32)| {
-            self.0
-                .get(key)
-                .filter(|(_, tries)| tries >= most)
-                .map(|(began, _)| *began + WINDOW - now)
-        };
-        if let Some(wait) = limits.iter().filter_map(wait).max() {
-            return Err(wait);
+    /// Allows each key `most` tries in a minute.
+    pub fn new(most: u32) -> Self {
+        Self { most, tries: BTreeMap::new(), oldest_first: VecDeque::new() }
+    }
+
+    /// Counts one try, or if the key is at its limit, says how long to wait.
+    pub fn admit(&mut self, key: &K, now: Duration) -> Result<(), Duration> {
+        while let Some(oldest) = self.oldest_first.pop_front_if(|oldest| {
+            self.tries.len() > MOST_KEYS
+                || self.tries.get(oldest).is_none_or(|(began, _)| now >= *began + WINDOW)
+        }) {
+            self.tries.remove(&oldest);
         }
-        limits.iter().for_each(|(key, _)| self.0.entry(key.clone()).or_insert((now, 0)).1 += 1);
+        let (began, tries) = self.tries.entry(key.clone()).or_insert_with(|| {
+            self.oldest_first.push_back(key.clone());
+            (now, 0)
+        });
+        if *tries >= self.most {
+            return Err((*began + WINDOW).saturating_sub(now));
+        }
+        *tries += 1;
         Ok(())
     }
 
     /// Takes back a try that was admitted.
-    pub fn refund(&mut self, limits: &[(K, u32)]) {
-        for (key, _) in limits {
-            self.0.entry(key.clone()).and_modify(|(_, tries)| *tries = tries.saturating_sub(1));
+    pub fn refund(&mut self, key: &K) {
+        if let Some((_, tries)) = self.tries.get_mut(key) {
+            *tries = tries.saturating_sub(1);
         }
     }
 }
@@ -46,14 +54,22 @@ mod tests {
 
     #[test]
     fn a_key_at_its_limit_waits_out_its_minute_and_holds_up_no_other() {
-        let (mut throttle, at) = (Throttle::default(), Duration::from_secs);
-        let [ada, bob] = ["ada", "bob"].map(|name| [(name, 1), ("all", 3)]);
-        assert_eq!(throttle.admit(&ada, at(0)), Ok(()));
-        assert_eq!(throttle.admit(&ada, at(15)), Err(at(45)));
+        let (mut throttle, at) = (Throttle::new(1), Duration::from_secs);
+        assert_eq!(throttle.admit(&"ada", at(0)), Ok(()));
+        assert_eq!(throttle.admit(&"ada", at(15)), Err(at(45)));
         for _ in 0..5 {
-            assert_eq!(throttle.admit(&bob, at(20)), Ok(()));
-            throttle.refund(&bob);
+            assert_eq!(throttle.admit(&"bob", at(20)), Ok(()));
+            throttle.refund(&"bob");
         }
-        assert_eq!(throttle.admit(&ada, at(60)), Ok(()));
+        assert_eq!(throttle.admit(&"ada", at(60)), Ok(()));
+    }
+
+    #[test]
+    fn it_remembers_a_bounded_number_of_keys() {
+        let mut throttle = Throttle::new(1);
+        for key in 0..2 * MOST_KEYS {
+            assert_eq!(throttle.admit(&key, Duration::ZERO), Ok(()));
+        }
+        assert_eq!(throttle.tries.len(), MOST_KEYS + 1);
     }
 }

@@ -1,6 +1,7 @@
 //! Users, tokens and roles.
 
 use std::fmt;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,8 +15,8 @@ word_enum! {
     Role {
         /// Only enrols agents.
         Agent = "agent",
-/// Only reads the feed of changes, for another site.
-Peer = "peer",
+        /// Only reads the feed of changes, for another site.
+        Peer = "peer",
         Viewer = "viewer",
         Operator = "operator",
         Admin = "admin",
@@ -75,6 +76,8 @@ pub struct Caller {
     pub role: Role,
     /// Null for a token.
     pub user: Option<Uuid>,
+    /// Null for a user.
+    pub token: Option<Uuid>,
 }
 
 /// A user's name and password.
@@ -85,30 +88,62 @@ pub struct SignIn {
     pub password: Secret,
 }
 
+/// A user's change of their own password.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PasswordChange {
+    pub current_password: Secret,
+    pub new_password: Secret,
+}
+
 /// The shortest password that is accepted, in characters.
 pub const SHORTEST_PASSWORD: usize = 10;
 
-/// What a one-time link lets its holder do: set a user's password, making the user if need be.
+/// What a one-time link lets its holder do: become a new user, or reset a user's password.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Invitation {
     /// Null if the holder chooses the name.
     pub name: Option<UserName>,
     pub role: Role,
     pub expires_at: Time,
+    /// It gives an existing user a new password, and so gives its holder that account.
+    #[serde(default)]
+    pub resets_password: bool,
 }
 
-/// A request for a one-time link, for a new user or one who has lost their password.
+impl fmt::Display for Invitation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) if self.resets_password => write!(f, "password reset link for {name}"),
+            Some(name) => write!(f, "one-time link for {name}"),
+            None => write!(f, "one-time link for a new {}", self.role),
+        }
+    }
+}
+
+/// A one-time link that can still be used, without its secret.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PendingInvitation {
+    pub id: Uuid,
+    #[serde(flatten)]
+    pub invitation: Invitation,
+    pub created_at: Time,
+    pub created_by: String,
+}
+
+/// A request for a one-time link, for a new user.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewInvitation {
+    /// No user may have it yet, in any letter case. Left out, the link's holder chooses it.
     pub name: Option<UserName>,
-    /// The role of a new user; an existing user keeps theirs.
     pub role: Role,
 }
 
 /// A one-time link, shown this once.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct IssuedInvitation {
+    pub id: Uuid,
     #[serde(flatten)]
     pub invitation: Invitation,
     /// The link, from the root of any server: `/welcome/SECRET`.
@@ -156,6 +191,31 @@ pub struct Token {
     pub created_at: Time,
     pub created_by: String,
     pub expires_at: Option<Time>,
+    /// The user with whom it ends. Null if it belongs to the cloud.
+    pub owner: Option<UserName>,
+    /// The token that made it. Revoking that one revokes this one too.
+    pub parent: Option<TokenName>,
+    /// The role that it has now, if its owner's has fallen below `role`.
+    pub limited_to: Option<Role>,
+    /// It is refused for now: its owner is disabled, or it is an agent or peer token and its owner is no
+    /// longer an admin.
+    #[serde(default)]
+    pub suspended: bool,
+}
+
+/// The tokens and one-time links that end when a user is removed or a token is revoked.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Dependents {
+    pub tokens: Vec<Token>,
+    pub invitations: Vec<PendingInvitation>,
+}
+
+impl Dependents {
+    /// Each in words, such as "the admin token deploy".
+    pub fn names(&self) -> Vec<String> {
+        let tokens = self.tokens.iter().map(|it| format!("the {} token {}", it.role, it.name));
+        tokens.chain(self.invitations.iter().map(|it| format!("the {}", it.invitation))).collect()
+    }
 }
 
 /// A token to make.
@@ -166,8 +226,21 @@ pub struct NewToken {
     pub role: Role,
     /// For an agent token: the group that its agents join.
     pub group: Option<GroupName>,
-    /// By default an agent token lasts 30 days, and any other until it is revoked.
+    /// By default an agent token lasts 30 days, and any other 90 days.
     pub expires_at: Option<Time>,
+    /// It lasts until it is revoked, or its owner is removed.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub never_expires: bool,
+    /// It belongs to the cloud, and so outlives the user or the token that makes it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub cloud_owned: bool,
+}
+
+impl NewToken {
+    /// A token with the default lifetime and owner.
+    pub fn new(name: TokenName, role: Role) -> Self {
+        Self { name, role, group: None, expires_at: None, never_expires: false, cloud_owned: false }
+    }
 }
 
 /// A new token with its secret, shown this once.

@@ -153,7 +153,7 @@ pub enum AnswerStep {
     Done,
     /// The answer broke off, for this reason. Asking again is safe.
     Interrupted(String),
-    /// From a broker: it still has the request in hand.
+    /// There is no news, and the server or the broker still has the request in hand.
     Holding,
     /// From a broker: the site said no, for this reason.
     Refused(String),

@@ -2,6 +2,7 @@
 //!
 //! There is one set of queries. What differs between the two databases is in [`backend`].
 
+mod access_events;
 mod authored;
 mod authority;
 mod backend;

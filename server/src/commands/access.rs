@@ -1,11 +1,15 @@
 //! `roost token`, `roost user` and `roost authority`. Whoever can open the database is an administrator.
 
+use std::io::{IsTerminal, stderr};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roost_cloud::COMMAND_LINE;
 use roost_cloud::ledger::Ledger;
-use roost_model::{Caller, GroupName, NewInvitation, NewToken, Role, TokenName, UserName};
+use roost_model::{
+    Caller, GroupName, IssuedInvitation, NewInvitation, NewToken, Role, TokenName, UserName,
+};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 
 use crate::cli::values::{Database, duration};
@@ -13,7 +17,7 @@ use crate::process::print;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum TokenCommand {
-    /// Print a new token; it works before any server has started
+    /// Print a new token that belongs to the cloud; it works before any server has started
     Create {
         /// What its holder may do; an agent token only enrols agents, and a peer token only reads the feed
         #[arg(long, ignore_case = true, value_parser = role(&["admin", "operator", "viewer", "agent", "peer"]))]
@@ -24,9 +28,9 @@ pub enum TokenCommand {
         /// For an agent token: the affinity group that its agents join
         #[arg(long)]
         group: Option<GroupName>,
-        /// How long it lasts [default: 30d for an agent token, and otherwise until it is revoked]
-        #[arg(long, value_name = "TIME", value_parser = duration)]
-        expires: Option<Duration>,
+        /// How long it lasts, or "never" for no expiry [default: 30d for an agent token, and otherwise 90d]
+        #[arg(long, value_name = "TIME", value_parser = expiry)]
+        expires: Option<Expiry>,
         #[command(flatten)]
         database: Database,
     },
@@ -34,17 +38,38 @@ pub enum TokenCommand {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum UserCommand {
-    /// Print a one-time link that makes a user, or gives one a new password
+    /// Print a one-time link that makes a user, or resets the password of one who exists
     Link {
         /// The user [default: a new one, whose name the link's holder chooses]
         #[arg(long)]
         name: Option<UserName>,
-        /// The role of a new user
-        #[arg(long, default_value = "admin", ignore_case = true, value_parser = role(&["admin", "operator", "viewer"]))]
-        role: Role,
+        /// The role of a new user [default: admin]
+        #[arg(long, ignore_case = true, value_parser = role(&["admin", "operator", "viewer"]))]
+        role: Option<Role>,
         #[command(flatten)]
         database: Database,
     },
+    /// Print a one-time link that resets a user's password
+    Reset {
+        /// The user
+        #[arg(long)]
+        name: UserName,
+        #[command(flatten)]
+        database: Database,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Expiry {
+    After(Duration),
+    Never,
+}
+
+fn expiry(given: &str) -> Result<Expiry> {
+    match given.eq_ignore_ascii_case("never") {
+        true => Ok(Expiry::Never),
+        false => duration(given).map(Expiry::After),
+    }
 }
 
 fn role(choices: &'static [&'static str]) -> impl TypedValueParser<Value = Role> {
@@ -52,30 +77,69 @@ fn role(choices: &'static [&'static str]) -> impl TypedValueParser<Value = Role>
 }
 
 pub fn administrator(name: &str) -> Caller {
-    Caller { name: name.to_owned(), role: Role::Admin, user: None }
+    Caller { name: name.to_owned(), role: Role::Admin, user: None, token: None }
 }
 
 pub async fn token(
     TokenCommand::Create { role, name, group, expires, database }: TokenCommand,
 ) -> Result<()> {
     with_ledger(&database, async |ledger, caller| {
-        let new =
-            NewToken { name, role, group, expires_at: expires.map(|length| ledger.now() + length) };
-        print(ledger.create_token(caller, new).await?.token.expose())
+        let mut new = NewToken { group, ..NewToken::new(name, role) };
+        match expires {
+            Some(Expiry::After(length)) => new.expires_at = Some(ledger.now() + length),
+            Some(Expiry::Never) => new.never_expires = true,
+            None => {}
+        }
+        let issued = ledger.create_token(caller, new).await?;
+        if let Some(end) = issued.details.expires_at.filter(|_| stderr().is_terminal()) {
+            eprintln!("This token expires at {end}.");
+        }
+        print(issued.token.expose())
     })
     .await
 }
 
-pub async fn user(UserCommand::Link { name, role, database }: UserCommand) -> Result<()> {
-    with_ledger(&database, async |ledger, caller| {
-        let link = ledger.invite(caller, NewInvitation { name, role }).await?;
+pub async fn user(command: UserCommand) -> Result<()> {
+    let (UserCommand::Link { database, .. } | UserCommand::Reset { database, .. }) = &command;
+    with_ledger(database, async |ledger, caller| {
+        let IssuedInvitation { invitation, path, .. } = match &command {
+            UserCommand::Link { name, role, .. } => link(ledger, caller, name.clone(), *role).await?,
+            UserCommand::Reset { name, .. } => ledger.reset_password(caller, name).await?,
+        };
+        if let Some(name) = invitation.name.filter(|_| invitation.resets_password) {
+            eprintln!(
+                "This link resets the password of the existing {} {name}. Whoever opens it gets that account.",
+                invitation.role
+            );
+        }
         let root = ledger
             .view()
             .console_endpoint()
             .map_or("http://127.0.0.1:7080".to_owned(), |at| at.url());
-        print(format!("{root}{}", link.path))
+        print(format!("{root}{path}"))
     })
     .await
+}
+
+async fn link(
+    ledger: &Ledger,
+    caller: &Caller,
+    name: Option<UserName>,
+    role: Option<Role>,
+) -> Result<IssuedInvitation> {
+    let Some(user) = name.as_ref().and_then(|name| ledger.user(name).ok()) else {
+        let invitation = NewInvitation { name, role: role.unwrap_or(Role::Admin) };
+        return Ok(ledger.invite(caller, invitation).await?);
+    };
+    // Another role shows that a new user was meant.
+    ensure!(
+        role.is_none_or(|role| role == user.role),
+        "there is already a user {0}, with the {1} role; choose another --name, or reset their \
+         password with `roost user reset --name {0}`",
+        user.name,
+        user.role
+    );
+    Ok(ledger.reset_password(caller, &user.name).await?)
 }
 
 pub async fn authority(database: &Database) -> Result<()> {
@@ -96,7 +160,7 @@ async fn with_ledger(
             "no server has started on {location} yet; for another cloud, give --database-url or --data-dir"
         );
     }
-    let outcome = work(&ledger, &administrator("command-line")).await;
+    let outcome = work(&ledger, &administrator(COMMAND_LINE)).await;
     store.close().await;
     outcome
 }

@@ -132,6 +132,10 @@ pub async fn run(args: Args) -> Result<()> {
     let Some(joined) = stop.run_until_cancelled(joining).await else { return Ok(()) };
     let (Joined { cloud, created, size }, store) = joined?;
 
+    if let Err(problem) = cloud.ledger().assign_owners().await {
+        warn!("cannot give older tokens their owners yet, and will when one is used: {problem}");
+    }
+
     let closing = CancellationToken::new();
     let router = console::around(roost_api::router(Arc::clone(&cloud)), &cloud);
     let serving = tokio::spawn(ports.serve(&cloud, router, closing.clone()).await?);

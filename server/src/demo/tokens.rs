@@ -35,7 +35,7 @@ impl Tokens {
     }
 
     pub async fn issue(&self, role: Role, group: Option<GroupName>) -> Result<Secret> {
-        let new = NewToken { name: NAME.parse()?, role, group, expires_at: None };
+        let new = NewToken { group, ..NewToken::new(NAME.parse()?, role) };
         Ok(self.ledger.create_token(&self.caller, new).await?.token)
     }
 }

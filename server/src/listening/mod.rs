@@ -1,23 +1,27 @@
 //! A server's two ports: plain HTTP, and TLS.
 
 mod certificates;
+mod connections;
 mod secure;
+mod socket;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use axum::serve::ListenerExt;
-use axum::{Extension, Router};
-use roost_api::OverTls;
+use anyhow::{Context, Result, bail, ensure};
+use axum::Router;
+use futures::future::OptionFuture;
+use ipnet::IpNet;
+use roost_api::Lobby;
 use roost_cloud::Cloud;
 use roost_model::{Address, Endpoint, Port};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use self::certificates::{Certificates, Files};
-use self::secure::SecureListener;
+use self::connections::Reception;
+use self::secure::Handshakes;
 use crate::process;
 
 #[derive(Debug, clap::Args)]
@@ -47,6 +51,14 @@ pub struct Args {
     /// A further name by which browsers reach the console, such as a load balancer's; repeat the flag for more
     #[arg(long = "console-host", value_name = "HOST")]
     pub console_hosts: Vec<Address>,
+    /// The address or network of a proxy whose X-Forwarded-For gives the client's address; repeat the flag for more
+    #[arg(long = "trusted-proxy", value_name = "CIDR", value_parser = network)]
+    trusted_proxies: Vec<IpNet>,
+}
+
+fn network(given: &str) -> Result<IpNet> {
+    let network = given.parse().or_else(|_| given.parse::<IpAddr>().map(IpNet::from));
+    network.ok().context("give an IP address or a network, such as 10.0.0.5 or 10.0.0.0/24")
 }
 
 /// Ports that are taken, and not yet served.
@@ -54,6 +66,7 @@ pub struct Ports {
     plain: TcpListener,
     secure: Option<TcpListener>,
     files: Option<Files>,
+    trusted_proxies: Vec<IpNet>,
 }
 
 impl Args {
@@ -61,7 +74,7 @@ impl Args {
         let address = match &self.address {
             Some(address) => address.clone(),
             None if self.bind.is_unspecified() => {
-                anyhow::Context::context(process::host_name().parse(), "give --address")?
+                process::host_name().parse().context("give --address")?
             }
             None => self.bind.to_string().parse()?,
         };
@@ -89,7 +102,8 @@ impl Args {
         let plain_on = if is_plain_allowed { self.bind } else { Ipv4Addr::LOCALHOST.into() };
         let listen = |ip, port: Port| process::listen(SocketAddr::new(ip, port.get()));
         let secure = self.secure_port.map(|port| listen(self.bind, port)).transpose()?;
-        Ok(Ports { plain: listen(plain_on, self.port)?, secure, files })
+        let trusted_proxies = self.trusted_proxies.clone();
+        Ok(Ports { plain: listen(plain_on, self.port)?, secure, files, trusted_proxies })
     }
 }
 
@@ -101,25 +115,25 @@ impl Ports {
         router: Router,
         closing: CancellationToken,
     ) -> Result<impl Future<Output = ()> + use<>> {
+        let lobby = Arc::new(Lobby::default());
+        let reception = |handshakes| Reception {
+            router: router.clone(),
+            lobby: Arc::clone(&lobby),
+            trusted_proxies: self.trusted_proxies.clone(),
+            handshakes,
+            closing: closing.clone(),
+        };
         let secure = match self.secure {
             Some(listener) => {
-                Some(SecureListener::new(listener, Certificates::start(self.files, cloud).await?)?)
+                let identity = Certificates::start(self.files, cloud).await?;
+                Some(reception(Some(Handshakes::new(identity))).serve(listener))
             }
             None => None,
         };
-        let service = |router: Router| router.into_make_service_with_connect_info::<SocketAddr>();
-        let plain = self.plain.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let plain = axum::serve(plain, service(router.clone()))
-            .with_graceful_shutdown(closing.clone().cancelled_owned());
-        // axum tells a handler the peer's address only for its own listeners, of which a tapped one is one.
-        let secure = secure.map(|listener| {
-            axum::serve(listener.tap_io(|_| ()), service(router.layer(Extension(OverTls))))
-                .with_graceful_shutdown(closing.cancelled_owned())
-                .into_future()
-        });
+        let plain = reception(None).serve(self.plain);
         Ok(async move {
-            let _neither_can_fail =
-                tokio::join!(plain, futures::future::OptionFuture::from(secure));
+            let deadlines = closing.run_until_cancelled(lobby.keep_deadlines());
+            tokio::join!(plain, OptionFuture::from(secure), deadlines);
         })
     }
 }

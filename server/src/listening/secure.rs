@@ -1,107 +1,71 @@
-//! A listener that hands out connections whose TLS handshake is done.
+//! The TLS handshake of a new connection.
 
 use std::io;
-use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::Listener;
+use futures::FutureExt;
+use roost_api::Visit;
 use roost_model::Problem;
 use roost_tls::Identity;
 use tokio::io::{AsyncWriteExt, Interest};
-use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
-use tokio::task::JoinSet;
 use tokio::time::timeout;
-use tokio_rustls::TlsAcceptor;
+use tokio_rustls::LazyConfigAcceptor;
 use tokio_rustls::server::TlsStream;
 
-/// Past this many at once, handshakes take turns, and healthy links keep their beat.
-const MOST_HANDSHAKES: usize = 256;
-/// Past this many under way or waiting, new connections stay in the kernel's queue.
-const MOST_ACCEPTED: usize = 4096;
+use super::socket::Socket;
+
+/// How many handshakes may be signed before other tasks run, so that healthy links keep their beat in a rush.
+const TURNS: usize = 32;
 /// A later turn would leave an agent too little of its deadline. Working on such handshakes, a server in a
 /// rush would finish none.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const DEADLINE: Duration = Duration::from_secs(5);
 
-pub struct SecureListener {
-    listener: TcpListener,
-    address: SocketAddr,
+pub struct Handshakes {
     identity: watch::Receiver<Identity>,
-    turns: Arc<Semaphore>,
-    handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
+    turns: Semaphore,
 }
 
-impl SecureListener {
-    pub fn new(listener: TcpListener, identity: watch::Receiver<Identity>) -> io::Result<Self> {
-        let turns = Arc::new(Semaphore::new(MOST_HANDSHAKES));
-        Ok(Self {
-            address: listener.local_addr()?,
-            listener,
-            identity,
-            turns,
-            handshakes: JoinSet::new(),
-        })
+impl Handshakes {
+    pub fn new(identity: watch::Receiver<Identity>) -> Self {
+        Self { identity, turns: Semaphore::new(TURNS) }
     }
-}
 
-impl Listener for SecureListener {
-    type Io = TlsStream<TcpStream>;
-    type Addr = SocketAddr;
+    pub async fn accept(&self, socket: Socket, visit: &Visit) -> io::Result<TlsStream<Socket>> {
+        timeout(DEADLINE, self.shake_hands(socket, visit)).await?
+    }
 
-    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
-        loop {
-            tokio::select! {
-                biased;
-                Some(shaken) = self.handshakes.join_next() => {
-                    if let Ok(Some(connection)) = shaken {
-                        return connection;
-                    }
-                }
-                (stream, peer) = Listener::accept(&mut self.listener), if self.handshakes.len() < MOST_ACCEPTED => {
-                    let (acceptor, turns) = (self.identity.borrow().acceptor(), Arc::clone(&self.turns));
-                    self.handshakes.spawn(async move {
-                        let shaken = timeout(DEADLINE, shake_hands(acceptor, &turns, stream)).await.ok()?;
-                        Some((shaken.inspect_err(|cause| tracing::debug!("no TLS with {peer}: {cause}")).ok()?, peer))
-                    });
-                }
-            }
+    /// A turn is held only while this server computes, and never while it waits for the client.
+    async fn shake_hands(&self, socket: Socket, visit: &Visit) -> io::Result<TlsStream<Socket>> {
+        let mut first = [0];
+        socket.stream.peek(&mut first).await?;
+        // No TLS record begins with a letter, and every method's name does.
+        if first[0].is_ascii_uppercase() {
+            ask_for_https(socket).await?;
+            return Err(io::Error::other("it spoke plain HTTP"));
         }
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        Ok(self.address)
+        let hello = LazyConfigAcceptor::new(Default::default(), socket).await?;
+        let turn = timeout(LONGEST_WAIT, self.turns.acquire()).await?;
+        tokio::task::yield_now().await;
+        let readiness = hello.io.stream.ready(Interest::READABLE).now_or_never().transpose()?;
+        if readiness.is_some_and(|it| it.is_read_closed()) {
+            return Err(io::Error::other("it gave up waiting"));
+        }
+        let acceptor = self.identity.borrow().acceptor();
+        let rest = hello.into_stream(acceptor.config().clone());
+        drop(turn);
+        visit.reset_age();
+        rest.await
     }
 }
 
-async fn shake_hands(
-    acceptor: TlsAcceptor,
-    turns: &Semaphore,
-    stream: TcpStream,
-) -> io::Result<TlsStream<TcpStream>> {
-    stream.set_nodelay(true)?;
-    let mut first = [0];
-    stream.peek(&mut first).await?;
-    // No TLS record begins with a letter, and every method's name does.
-    if first[0].is_ascii_uppercase() {
-        ask_for_https(stream).await?;
-        return Err(io::Error::other("it spoke plain HTTP"));
-    }
-    let _turn = timeout(LONGEST_WAIT, turns.acquire()).await?;
-    if stream.ready(Interest::READABLE).await?.is_read_closed() {
-        return Err(io::Error::other("it gave up waiting"));
-    }
-    acceptor.accept(stream).await
-}
-
-async fn ask_for_https(mut stream: TcpStream) -> io::Result<()> {
+async fn ask_for_https(mut socket: Socket) -> io::Result<()> {
     let body = serde_json::to_string(&Problem::invalid("This port speaks TLS: use https://."))?;
     let head =
         "HTTP/1.1 400 Bad Request\r\nContent-Type: application/problem+json\r\nConnection: close";
-    stream
+    socket
         .write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
         .await?;
-    // Closing with the request unread would reset the connection, and could take the answer with it.
-    tokio::io::copy(&mut stream, &mut tokio::io::sink()).await.map(drop)
+    socket.shutdown().await
 }

@@ -1,7 +1,11 @@
 //! Signing in, tokens and roles.
 
+mod owners;
+mod strangers;
+
 use reqwest::header::{COOKIE, ORIGIN, SET_COOKIE};
-use roost_model::{Caller, Intent, Role, Token};
+use roost_client::Client;
+use roost_model::{Caller, Intent, Role, Secret, Token};
 use roost_testkit::{Cloud, Server, eventually};
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -19,18 +23,32 @@ test_on! { [sqlite, postgres]:
 test_on! { [sqlite]:
     wrong_passwords_are_slowed_for_that_name_alone,
     a_browser_is_answered_only_under_a_known_name,
+    a_user_changes_their_own_password_and_stays_signed_in,
+    an_unknown_query_parameter_is_refused_with_a_suggestion,
 }
 
 const PASSWORD: &str = "ünïcode and\0more";
 
-/// Posts ada's name and a password, and returns the cookie, or else the status of the refusal.
-async fn sign_in(server: &Server, route: &str, password: &str) -> Result<String, u16> {
+/// Posts a name and a password, and returns the cookie's secret, or else the status of the refusal.
+async fn enter(server: &Server, route: &str, name: &str, password: &str) -> Result<Secret, u16> {
     let post = request(&server.port, &format!("POST /api/v1/{route}"));
-    let response = post.json(&json!({"name": "ada", "password": password})).send().await.unwrap();
+    let response = post.json(&json!({"name": name, "password": password})).send().await.unwrap();
     let cookie = response.headers().get(SET_COOKIE).ok_or(response.status().as_u16())?;
     let (pair, attributes) = cookie.to_str().unwrap().split_once(';').unwrap();
     assert!(attributes.contains("HttpOnly") && attributes.contains("SameSite"), "{attributes}");
-    Ok(pair.to_owned())
+    Ok(pair.strip_prefix("roost_sign_in=").unwrap().into())
+}
+
+/// Enters as ada, and returns the cookie.
+async fn sign_in(server: &Server, route: &str, password: &str) -> Result<String, u16> {
+    Ok(format!("roost_sign_in={}", enter(server, route, "ada", password).await?.expose()))
+}
+
+/// Adds a user, and returns a client that is signed in as them.
+async fn add_user(server: &Server, name: &str, role: &str) -> Client {
+    let user = json!({"name": name, "password": PASSWORD, "role": role});
+    call(&server.api, "POST users", user).await.unwrap();
+    server.api_for(&enter(server, "sign-in", name, PASSWORD).await.unwrap())
 }
 
 async fn sign_in_as_new_admin(server: &Server) -> String {
@@ -73,6 +91,48 @@ async fn a_new_password_or_a_sign_out_ends_a_sign_in(cloud: Cloud) {
     assert_eq!(sign_in(&a, "sign-in", PASSWORD).await, Err(401));
     assert_eq!(status_with(&new, &a, "POST /api/v1/sign-out").await, 204);
     assert_eq!(status_with(&new, &a, "GET /api/v1/me").await, 401);
+}
+
+async fn a_user_changes_their_own_password_and_stays_signed_in(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let elsewhere = add_user(&a, "ada", "viewer").await;
+    let cookie = sign_in(&a, "sign-in", PASSWORD).await.unwrap();
+    let change = async |current: &str, new: &str| {
+        let post = request(&a.port, "POST /api/v1/me/password").header(COOKIE, &cookie);
+        status_of(post.json(&json!({"current_password": current, "new_password": new}))).await
+    };
+    assert_eq!(
+        [change("a guess", "a new password").await, change(PASSWORD, "short").await],
+        [400; 2]
+    );
+    elsewhere.status().await.unwrap();
+
+    assert_eq!(change(PASSWORD, "a new password").await, 204);
+
+    assert_refused(elsewhere.status().await, 401, "not known");
+    assert_eq!(status_with(&cookie, &a, "GET /api/v1/me").await, 200);
+    sign_in(&a, "sign-in", "a new password").await.unwrap();
+    let guesses = futures::future::join_all((0..11).map(|_| change(PASSWORD, "a third password")));
+    assert!(guesses.await.contains(&429), "a stolen cookie is no way round the limit on guesses");
+}
+
+async fn an_unknown_query_parameter_is_refused_with_a_suggestion(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    for (line, cause) in [
+        ("GET events?snce=2001-01-01T00:00:00Z", "Did you mean `since`?"),
+        ("GET agents?LIMIT=1", "Did you mean `limit`?"),
+        ("GET servers?q=a", "takes limit, offset"),
+        ("GET status?limit=1", "unknown field `limit`"),
+        ("GET servers?format=xml", "`csv` or `json`"),
+        ("GET master?table=standbys", "needs `format=csv`"),
+        ("PUT searches/all?craete=true", "Did you mean `create`?"),
+        ("POST groups?format=csv", "takes no parameters"),
+        ("POST groups?%64ry_run=true", "has no dry run"),
+    ] {
+        assert_refused(call(&a.api, line, json!({"name": "east"})).await, 400, cause);
+    }
+    call(&a.api, "POST groups?dry_run=false", json!({"name": "east"})).await.unwrap();
+    assert_has(&a.api.csv("groups?&limit=5&offset=0").await.unwrap(), "east");
 }
 
 async fn wrong_passwords_are_slowed_for_that_name_alone(cloud: Cloud) {

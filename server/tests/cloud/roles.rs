@@ -12,7 +12,7 @@ const OPEN: &[&str] = &["POST /sign-in", "GET /invitations/", "POST /invitations
 const ADMIN: &[&str] = &[
     "* /users",
     "* /tokens",
-    "POST /invitations",
+    "* /invitations",
     "GET /feed",
     "PUT /peers",
     "POST /peers",
@@ -36,6 +36,7 @@ const OWN: &[&str] = &[
     "* /conflicts",
     "POST /renames",
     "POST /sign-out",
+    "POST /me/password",
     // The signature of the request that is relayed decides, and not the broker's token.
     "POST /federation/relay",
 ];

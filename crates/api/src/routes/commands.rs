@@ -1,21 +1,27 @@
 //! Commands to this cloud's agents.
 
 use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 use roost_cloud::Steps;
 use roost_model::{AnswerStep, Command, CommandSummary, NewCommand, Page, Paging};
 use serde_json::json;
+use tokio::time::timeout;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
 use super::Routes;
 use crate::error::{Answer, ApiError, Created};
-use crate::extract::{Body, Here, Path, Query, Who};
+use crate::extract::{Body, Credential, Here, Path, Query, Who};
+
+/// Proxies commonly cut an answer that has been silent for a minute, and some after half of one.
+const LONGEST_QUIET: Duration = Duration::from_secs(15);
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -67,13 +73,33 @@ async fn read_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Answer<Comma
 /// Follow a command until it is done
 ///
 /// Each line is one `AnswerStep`: the replies so far, then each as it comes, then who did not answer.
+/// After 15 s without news, the line is `"holding"`.
 #[utoipa::path(
     get, path = "/commands/{id}/progress", tag = "commands",
     params(("id" = Uuid, Path)),
     responses((status = 200, body = AnswerStep, content_type = "application/x-ndjson"))
 )]
-async fn follow_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Result<Response, ApiError> {
-    Ok(lines(cloud.follow_command(id).await?))
+async fn follow_command(
+    cloud: Here,
+    _: Who,
+    Credential(secret): Credential,
+    Path(id): Path<Uuid>,
+) -> Result<Response, ApiError> {
+    let steps = never_quiet(cloud.follow_command(id).await?);
+    let is_still_welcome = move |_: &AnswerStep| {
+        let (cloud, secret) = (Arc::clone(&cloud.0), secret.clone());
+        async move { cloud.ledger().authenticate(&secret).await.is_ok() }
+    };
+    Ok(lines(steps.take_while(is_still_welcome).boxed()))
+}
+
+fn never_quiet(steps: Steps) -> Steps {
+    let next = |mut steps: Steps| async move {
+        let step =
+            timeout(LONGEST_QUIET, steps.next()).await.unwrap_or(Some(AnswerStep::Holding))?;
+        Some((step, steps))
+    };
+    stream::unfold(steps, next).boxed()
 }
 
 /// Sends each step as a line of JSON, as soon as it is there. The second header tells nginx so.

@@ -1,32 +1,50 @@
 //! Signing in and out, and the cookie that carries a sign-in.
 
-use std::net::SocketAddr;
-
-use axum::Json;
-use axum::extract::ConnectInfo;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::{Cookie, SameSite};
 use roost_cloud::{SIGN_IN_LIFETIME, SignedIn};
-use roost_model::{Caller, Invitation, Secret, SignIn};
+use roost_model::{Caller, Invitation, PasswordChange, Secret, SignIn};
 use utoipa_axum::routes;
 
 use super::Routes;
+use crate::ClientAddress;
 use crate::error::{Answer, ApiError};
 use crate::extract::{Body, Credential, Here, Path, SIGN_IN_COOKIE, Secure, Who};
 
 pub fn routes() -> Routes {
     Routes::default()
         .routes(routes!(me))
+        .routes(routes!(change_password))
         .routes(routes!(sign_in))
         .routes(routes!(sign_out))
-        .routes(routes!(read_invitation, accept_invitation))
+        .routes(routes!(read_invitation, accept_invitation, revoke_invitation))
 }
 
 /// Ask who the caller is
 #[utoipa::path(get, path = "/me", tag = "access", responses((status = 200, body = Caller)))]
 async fn me(Who(caller): Who) -> Json<Caller> {
     Json(caller)
+}
+
+/// Change your own password
+///
+/// It ends your other sign-ins, and keeps this one.
+#[utoipa::path(
+    post, path = "/me/password", tag = "access",
+    request_body = PasswordChange,
+    responses((status = 204))
+)]
+async fn change_password(
+    cloud: Here,
+    Who(caller): Who,
+    Credential(secret): Credential,
+    from: Extension<ClientAddress>,
+    Body(change): Body<PasswordChange>,
+) -> Result<StatusCode, ApiError> {
+    cloud.change_password(from.network(), &caller, &secret, change).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Sign in with a password
@@ -40,11 +58,11 @@ async fn me(Who(caller): Who) -> Json<Caller> {
 )]
 async fn sign_in(
     cloud: Here,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    from: Extension<ClientAddress>,
     secure: Secure,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
-    Ok(with_cookie(cloud.sign_in(peer.ip(), sign_in).await?, secure))
+    Ok(with_cookie(cloud.sign_in(from.network(), sign_in).await?, secure))
 }
 
 /// End this sign-in, on every server
@@ -85,6 +103,21 @@ async fn accept_invitation(
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
     Ok(with_cookie(cloud.ledger().accept_invitation(&secret, sign_in).await?, secure))
+}
+
+/// Revoke a one-time link
+#[utoipa::path(
+    delete, path = "/invitations/{secret}", tag = "access",
+    params(("secret" = String, Path, description = "The link's `id`, as listed, or its secret")),
+    responses((status = 204))
+)]
+async fn revoke_invitation(
+    cloud: Here,
+    Who(caller): Who,
+    Path(key): Path<Secret>,
+) -> Result<StatusCode, ApiError> {
+    cloud.ledger().revoke_invitation(&caller, &key).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 fn with_cookie(

@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 
 use super::{Routes, Saving};
 use crate::error::Answer;
-use crate::extract::{Body, Credential, Here, Path, Query, Who};
+use crate::extract::{Authenticated, Body, Here, Path, Query, Who};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -30,10 +30,9 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/feed", tag = "sites", params(FeedQuery), responses((status = 200, body = FeedPage)))]
 async fn feed(
     cloud: Here,
-    Credential(secret): Credential,
+    Authenticated(caller): Authenticated,
     Query(query): Query<FeedQuery>,
 ) -> Answer<FeedPage> {
-    let caller = cloud.ledger().authenticate(&secret).await?;
     Ok(Json(cloud.feed(&caller, query).await?))
 }
 

@@ -1,10 +1,11 @@
-//! Users and tokens, which are an admin's to manage.
+//! Users, one-time links and tokens, which are an admin's to manage.
 
 use axum::Json;
 use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use roost_model::{
-    IssuedInvitation, IssuedToken, NewInvitation, NewToken, NewUser, Page, Paging, Token, User,
-    UserName, UserPatch,
+    Dependents, IssuedInvitation, IssuedToken, NewInvitation, NewToken, NewUser, Page, Paging,
+    PendingInvitation, Token, User, UserName, UserPatch,
 };
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -17,9 +18,12 @@ pub fn routes() -> Routes {
     Routes::default()
         .routes(routes!(list_users, create_user))
         .routes(routes!(patch_user, delete_user))
-        .routes(routes!(invite))
+        .routes(routes!(user_dependents))
+        .routes(routes!(reset_password))
+        .routes(routes!(list_invitations, invite))
         .routes(routes!(list_tokens, create_token))
         .routes(routes!(revoke_token))
+        .routes(routes!(token_dependents))
 }
 
 /// List the users
@@ -62,22 +66,70 @@ async fn patch_user(
     Ok(Json(cloud.ledger().patch_user(&caller, &name, patch).await?))
 }
 
-/// Remove a user, and end their sign-ins
+/// List the tokens and one-time links that would end with a user
+#[utoipa::path(
+    get, path = "/users/{name}/dependents", tag = "access",
+    params(("name" = UserName, Path)),
+    responses((status = 200, body = Dependents))
+)]
+async fn user_dependents(
+    cloud: Here,
+    Who(caller): Who,
+    Path(name): Path<UserName>,
+) -> Answer<Dependents> {
+    Ok(Json(cloud.ledger().user_dependents(&caller, &name)?))
+}
+
+/// Remove a user, and end their sign-ins, tokens and one-time links
 #[utoipa::path(
     delete, path = "/users/{name}", tag = "access",
     params(("name" = UserName, Path)),
-    responses((status = 204))
+    responses(
+        (status = 200, body = Dependents, description = "These tokens and links ended too"),
+        (status = 204, description = "No token or link depended on the user")
+    )
 )]
 async fn delete_user(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<UserName>,
-) -> Result<StatusCode, ApiError> {
-    cloud.ledger().delete_user(&caller, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+) -> Result<Response, ApiError> {
+    Ok(ended(cloud.ledger().delete_user(&caller, &name).await?))
 }
 
-/// Make a one-time link that sets a user's password
+/// Make a one-time link that resets a user's password
+///
+/// Whoever holds the link gets that user's account. The old password works until the link is used.
+#[utoipa::path(
+    post, path = "/users/{name}/password-reset", tag = "access",
+    params(("name" = UserName, Path)),
+    responses((status = 201, body = IssuedInvitation))
+)]
+async fn reset_password(
+    cloud: Here,
+    Who(caller): Who,
+    Path(name): Path<UserName>,
+) -> Created<IssuedInvitation> {
+    Ok((StatusCode::CREATED, Json(cloud.ledger().reset_password(&caller, &name).await?)))
+}
+
+/// List the one-time links that can still be used, newest first
+#[utoipa::path(
+    get, path = "/invitations", tag = "access",
+    params(Paging),
+    responses((status = 200, body = Page<PendingInvitation>))
+)]
+async fn list_invitations(
+    cloud: Here,
+    Who(caller): Who,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<PendingInvitation>> {
+    Ok(Json(cloud.ledger().invitations(&caller, paging)?))
+}
+
+/// Make a one-time link for a new user
+///
+/// A name that a user already has is refused. An earlier link for the same name ends.
 #[utoipa::path(
     post, path = "/invitations", tag = "access",
     request_body = NewInvitation,
@@ -121,17 +173,40 @@ async fn create_token(
     Ok((StatusCode::CREATED, Json(cloud.ledger().create_token(&caller, new).await?)))
 }
 
-/// Revoke a token
+/// List the tokens and one-time links that would end with a token
+#[utoipa::path(
+    get, path = "/tokens/{id}/dependents", tag = "access",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, body = Dependents))
+)]
+async fn token_dependents(
+    cloud: Here,
+    Who(caller): Who,
+    Path(id): Path<Uuid>,
+) -> Answer<Dependents> {
+    Ok(Json(cloud.ledger().token_dependents(&caller, id)?))
+}
+
+/// Revoke a token, and the tokens and one-time links that it made
 #[utoipa::path(
     delete, path = "/tokens/{id}", tag = "access",
     params(("id" = Uuid, Path)),
-    responses((status = 204))
+    responses(
+        (status = 200, body = Dependents, description = "These tokens and links ended too"),
+        (status = 204, description = "No other token and no link depended on it")
+    )
 )]
 async fn revoke_token(
     cloud: Here,
     Who(caller): Who,
     Path(id): Path<Uuid>,
-) -> Result<StatusCode, ApiError> {
-    cloud.ledger().revoke_token(&caller, id).await?;
-    Ok(StatusCode::NO_CONTENT)
+) -> Result<Response, ApiError> {
+    Ok(ended(cloud.ledger().revoke_token(&caller, id).await?))
+}
+
+fn ended(dependents: Dependents) -> Response {
+    match dependents == Dependents::default() {
+        true => StatusCode::NO_CONTENT.into_response(),
+        false => Json(dependents).into_response(),
+    }
 }

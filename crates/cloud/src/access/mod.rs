@@ -1,26 +1,39 @@
 //! Who is asking: tokens, users and their sign-ins. All of it is in the database, so any server knows it.
 
 mod door;
+mod invitations;
+mod ownerless;
+mod owners;
 mod password;
 mod sign_in;
 mod tokens;
+mod tries;
 mod users;
 
 use roost_model::{Caller, Problem, Secret, Time};
-use roost_store::{CredentialRow, Grant, SecretHash, UserFields};
+use roost_store::{CredentialRow, Grant, Owner, SecretHash, UserFields};
 
 pub use self::sign_in::{SIGN_IN_LIFETIME, SignedIn};
+pub(crate) use self::tries::Tries;
 use crate::ledger::{Draft, Ledger, View};
+
+/// The actor of what is done straight in the database.
+pub const COMMAND_LINE: &str = "command-line";
+/// The actor of what no person asked for.
+const ROOST: &str = "roost";
 
 impl Ledger {
     /// The caller that a token or a sign-in's secret stands for.
     pub async fn authenticate(&self, secret: &Secret) -> Result<Caller, Problem> {
         match self.grant(secret, "token or sign-in").await?.grants {
-            Grant::Token(token) => {
-                Ok(Caller { name: token.name.to_string(), role: token.role, user: None })
-            }
+            Grant::Token(token) => Ok(Caller {
+                name: token.name.to_string(),
+                role: self.view().role_of(&token)?,
+                user: None,
+                token: Some(token.id),
+            }),
             Grant::SignIn { user } => self.view().caller(user),
-            Grant::Invitation { .. } => {
+            Grant::Invitation(_) => {
                 Err(Problem::unauthenticated("That is a one-time link, not a token."))
             }
         }
@@ -29,7 +42,10 @@ impl Ledger {
     /// What a secret is good for, if it is known and in date. `what` is its name in a refusal.
     async fn grant(&self, secret: &Secret, what: &str) -> Result<CredentialRow, Problem> {
         let hash = SecretHash::of(secret);
-        self.find(|view| view.credentials.get(&hash).map(drop)).await?;
+        let found = self.find(|view| view.credentials.get(&hash).map(ownerless::is_ownerless));
+        if found.await? == Some(true) {
+            self.assign_owners().await?;
+        }
         self.view().credential(hash, self.now(), what).cloned()
     }
 
@@ -39,6 +55,21 @@ impl Ledger {
         decide: impl FnOnce(&mut Draft) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         self.begin(actor).await?.conclude(decide).await
+    }
+
+    /// Makes a change that takes an admin, and tells `decide` who owns what that admin makes. The role is
+    /// checked again under the lock, since a request can be held open while its sender is shut out.
+    async fn manage<T>(
+        &self,
+        caller: &Caller,
+        decide: impl FnOnce(&mut Draft, Owner) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        self.assign_owners().await?;
+        self.change_as(&caller.name, |draft| {
+            let owner = draft.view.as_owner(caller)?;
+            decide(draft, owner)
+        })
+        .await
     }
 }
 
@@ -68,7 +99,7 @@ impl View {
                 "This user is disabled; an admin can enable them.",
             ));
         }
-        Ok(Caller { name: user.name.to_string(), role: user.role, user: Some(id) })
+        Ok(Caller { name: user.name.to_string(), role: user.role, user: Some(id), token: None })
     }
 }
 

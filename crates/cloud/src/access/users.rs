@@ -2,11 +2,13 @@
 
 use roost_model::action::Action;
 use roost_model::{
-    Caller, EventKind, NewUser, Page, Paging, Problem, Role, Secret, User, UserName, UserPatch,
+    Caller, Dependents, EventKind, NewUser, Page, Paging, Problem, Role, Secret, User, UserName,
+    UserPatch,
 };
-use roost_store::{Grant, Maker, UserFields};
+use roost_store::{Maker, UserFields};
 use uuid::Uuid;
 
+use super::owners::depends_on_user;
 use super::password;
 use crate::ledger::{Draft, Ledger, View};
 
@@ -19,11 +21,15 @@ impl Ledger {
         Ok(paging.cut(users))
     }
 
+    pub fn user(&self, name: &UserName) -> Result<User, Problem> {
+        self.view().user(name).map(|(id, user)| describe(id, user))
+    }
+
     pub async fn create_user(&self, caller: &Caller, new: NewUser) -> Result<User, Problem> {
         Action::ManageAccess.allow(caller.role)?;
         check_role(new.role)?;
         let password_hash = password::hash(&new.password).await?;
-        self.change_as(&caller.name, |draft| draft.add_user(&new, password_hash)).await
+        self.manage(caller, |draft, _| draft.add_user(&new, password_hash)).await
     }
 
     pub async fn patch_user(
@@ -38,21 +44,34 @@ impl Ledger {
             Some(password) => Some(password::hash(password).await?),
             None => None,
         };
-        self.change_as(&caller.name, |draft| {
+        self.manage(caller, |draft, _| {
             draft.update_user(draft.view.user(name)?.0, &patch, password_hash)
         })
         .await
     }
 
-    pub async fn delete_user(&self, caller: &Caller, name: &UserName) -> Result<(), Problem> {
+    /// What would end if a user were removed.
+    pub fn user_dependents(&self, caller: &Caller, name: &UserName) -> Result<Dependents, Problem> {
         Action::ManageAccess.allow(caller.role)?;
-        self.change_as(&caller.name, |draft| {
+        let view = self.view();
+        let (id, _) = view.user(name)?;
+        Ok(view.dependents(self.now(), |grant| depends_on_user(grant, id)))
+    }
+
+    pub async fn delete_user(
+        &self,
+        caller: &Caller,
+        name: &UserName,
+    ) -> Result<Dependents, Problem> {
+        Action::ManageAccess.allow(caller.role)?;
+        self.manage(caller, |draft, _| {
             let (id, user) = draft.view.user(name)?;
             draft.view.check_not_last_admin(&user)?;
+            let ended = draft.view.dependents(draft.now, |grant| depends_on_user(grant, id));
             draft.author::<UserFields>(id, None)?;
-            draft.sign_out_everywhere(id);
-            draft.event(EventKind::AccessChanged, format!("Removed the user {name}."));
-            Ok(())
+            draft.event(EventKind::AccessChanged, format!("Removed the user {}.", user.name));
+            draft.follow_user(id, Some(user));
+            Ok(ended)
         })
         .await
     }
@@ -81,6 +100,11 @@ impl View {
         meant.map_or_else(|| self.user(name), Ok)
     }
 
+    pub(super) fn check_name_is_free(&self, name: &UserName) -> Result<(), Problem> {
+        self.signing_in(name)
+            .map_or(Ok(()), |(_, user)| Err(Problem::name_taken("user", user.name)))
+    }
+
     /// What a maker is called now.
     pub(crate) fn name_of(&self, maker: &Maker) -> String {
         match maker.user.and_then(|id| self.object::<UserFields>(id)) {
@@ -91,7 +115,6 @@ impl View {
     }
 
     fn check_not_last_admin(&self, user: &UserFields) -> Result<(), Problem> {
-        let is_admin = |user: &UserFields| user.role == Role::Admin && !user.disabled;
         if is_admin(user) && self.objects().filter(|(_, user)| is_admin(user)).count() == 1 {
             return Err(Problem::conflict(format!(
                 "{} is the last admin. Make another first.",
@@ -108,16 +131,14 @@ impl Draft<'_> {
         NewUser { name, role, .. }: &NewUser,
         password_hash: Secret,
     ) -> Result<User, Problem> {
-        if let Ok((_, user)) = self.view.user(name) {
-            return Err(Problem::name_taken("user", user.name));
-        }
+        self.view.check_name_is_free(name)?;
         let (id, user) = (
             Uuid::new_v4(),
             UserFields { name: name.clone(), role: *role, password_hash, disabled: false },
         );
         self.author(id, Some(&user))?;
-        self.follow_user(id, None);
         self.event(EventKind::AccessChanged, format!("Added the user {name}, as {role}."));
+        self.follow_user(id, None);
         Ok(describe(id, user))
     }
 
@@ -128,15 +149,13 @@ impl Draft<'_> {
         password_hash: Option<Secret>,
     ) -> Result<User, Problem> {
         let before = self.view.object::<UserFields>(id);
-        let mut user =
-            before.clone().ok_or_else(|| Problem::not_found("This user has been removed."))?;
+        let before = before.ok_or_else(|| Problem::not_found("This user has been removed."))?;
+        let mut user = before.clone();
         if let Some(role) = patch.role.filter(|role| *role != user.role) {
-            self.view.check_not_last_admin(&user)?;
             user.role = role;
             self.event(EventKind::AccessChanged, format!("{} now has the {role} role.", user.name));
         }
         if let Some(disabled) = patch.disabled.filter(|disabled| *disabled != user.disabled) {
-            self.view.check_not_last_admin(&user)?;
             user.disabled = disabled;
             let deed = if disabled { "Disabled" } else { "Enabled" };
             self.event(EventKind::AccessChanged, format!("{deed} the user {}.", user.name));
@@ -145,30 +164,17 @@ impl Draft<'_> {
             user.password_hash = password_hash;
             self.event(EventKind::AccessChanged, format!("{} has a new password.", user.name));
         }
+        if !is_admin(&user) {
+            self.view.check_not_last_admin(&before)?;
+        }
         self.author(id, Some(&user))?;
-        self.follow_user(id, before);
+        self.follow_user(id, Some(before));
         Ok(describe(id, user))
     }
+}
 
-    /// Revokes what a change to a user, made at this site or another, has outdated.
-    pub(crate) fn follow_user(&mut self, id: Uuid, before: Option<UserFields>) {
-        let after = self.view.object::<UserFields>(id).filter(|user| !user.disabled);
-        if before.is_some_and(|before| {
-            after.as_ref().is_none_or(|after| after.password_hash != before.password_hash)
-        }) {
-            self.sign_out_everywhere(id);
-        }
-        if after.is_some_and(|user| user.role == Role::Admin) {
-            self.revoke(|row| matches!(row.grants, Grant::Invitation { first: true, .. }));
-        }
-    }
-
-    fn sign_out_everywhere(&mut self, id: Uuid) {
-        self.revoke(|row| match row.grants {
-            Grant::SignIn { user } | Grant::Invitation { user: Some(user), .. } => user == id,
-            Grant::Token(_) | Grant::Invitation { user: None, .. } => false,
-        });
-    }
+pub(super) fn is_admin(user: &UserFields) -> bool {
+    user.role == Role::Admin && !user.disabled
 }
 
 pub(super) fn check_role(role: Role) -> Result<(), Problem> {

@@ -59,7 +59,7 @@ impl Cloud {
             }
             None => (trusted.name.to_string(), trusted.role),
         };
-        Ok((Caller { name, role, user: None }, ask))
+        Ok((Caller { name, role, user: None, token: None }, ask))
     }
 
     async fn obey(

@@ -18,6 +18,11 @@ impl SecretHash {
         Self(Sha256::digest(secret.expose()).into())
     }
 
+    /// A name for the secret that is safe to show.
+    pub fn id(self) -> Uuid {
+        Uuid::from_bytes(std::array::from_fn(|place| self.0[place]))
+    }
+
     fn as_text(&self) -> crate::Result<String> {
         Ok(hex::encode(self.0))
     }
@@ -45,16 +50,31 @@ record! {
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
     Token(TokenGrant),
-    SignIn {
-        user: Uuid,
-    },
-    /// A one-time link. A `first` one was printed at a start, and lapses once there is an administrator.
-    Invitation {
-        name: Option<UserName>,
-        role: Role,
-        user: Option<Uuid>,
-        first: bool,
-    },
+    SignIn { user: Uuid },
+    Invitation(LinkGrant),
+}
+
+/// Whom a token or a one-time link ends with. With no user and no token, it is the cloud's own.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Owner {
+    pub user: Option<Uuid>,
+    /// The token that made it comes last, after the token that made that one, and so on.
+    pub tokens: Vec<Uuid>,
+}
+
+/// A one-time link.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LinkGrant {
+    pub name: Option<UserName>,
+    pub role: Role,
+    /// The user whose password it resets.
+    pub user: Option<Uuid>,
+    /// It was printed at a start, and lapses once there is an administrator.
+    pub first: bool,
+    #[serde(default)]
+    pub created_by: String,
+    /// Missing in what was stored before links had owners.
+    pub owner: Option<Owner>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,6 +85,8 @@ pub struct TokenGrant {
     pub group_id: Option<Uuid>,
     pub created_at: Time,
     pub created_by: String,
+    /// Missing in what was stored before tokens had owners.
+    pub owner: Option<Owner>,
 }
 
 json_column!(Grant);

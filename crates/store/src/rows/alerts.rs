@@ -132,16 +132,21 @@ pub struct Maker {
     pub name: String,
     /// A token is known by its name at this site alone.
     pub site: Uuid,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<Uuid>,
 }
 
 impl Maker {
     pub fn of(caller: &Caller, site: Uuid) -> Self {
-        Self { user: caller.user, name: caller.name.clone(), site }
+        Self { user: caller.user, name: caller.name.clone(), site, token: caller.token }
     }
 
     /// Whether it is `caller`, who asks at `site`.
     pub fn is(&self, caller: &Caller, site: Uuid) -> bool {
+        // A token that replaces another under its name takes over only what an operator may see anyway.
+        let is_namesake = self.token.is_some_and(|token| Some(token) != caller.token);
         self.user == caller.user
+            && (!is_namesake || caller.role >= roost_model::Role::Operator)
             && (self.user.is_some() || (&self.name, self.site) == (&caller.name, site))
     }
 }

@@ -38,7 +38,7 @@ pub fn request_fields(spec: &CheckSpec) -> AnyView {
                     />
                 </div>
                 {lines("Headers", "headers", headers, "One on each line, such as Accept: text/html")}
-                {lines("Body", "body", body, "Sent as a form, unless a header gives its Content-Type.")}
+                {lines("Request body", "body", body, "Sent as a form, unless a header gives its Content-Type.")}
                 {lines(
                     "Trusted certificate",
                     "ca_certificate",
