@@ -40,7 +40,12 @@ fn run(Cli { command, log, log_format, exit_with_parent }: Cli) -> Result<ExitCo
         Command::Server(_) | Command::Swarm(_) => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
     };
-    let runtime = runtime.max_blocking_threads(32).enable_all().build()?;
+    // Thousands of agents in one process would each take a thread to write to the disk. Any other process
+    // keeps tokio's far higher limit, so that a few slow calls do not make the rest queue.
+    if matches!(command, Command::Swarm(_)) {
+        runtime.max_blocking_threads(32);
+    }
+    let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(async {
         let done = match command {
             Command::Demo(args) => demo::run(args).await,

@@ -21,8 +21,9 @@ pub enum LogFormat {
     Json,
 }
 
-/// A service logs what it does; any other command only what goes wrong.
+/// A service logs what it does; any other command only what goes wrong, and why it takes long.
 pub fn start_logging(level: Option<LevelFilter>, format: LogFormat, is_service: bool) {
+    let progress = level.unwrap_or(LevelFilter::INFO);
     let level = level.unwrap_or(if is_service { LevelFilter::INFO } else { LevelFilter::WARN });
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
     tracing_subscriber::registry()
@@ -31,7 +32,10 @@ pub fn start_logging(level: Option<LevelFilter>, format: LogFormat, is_service: 
             LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
         })
         .with(
-            Targets::new().with_default(level.min(LevelFilter::ERROR)).with_target("roost", level),
+            Targets::new()
+                .with_default(level.min(LevelFilter::ERROR))
+                .with_target("roost", level)
+                .with_target(roost_store::PROGRESS, progress),
         )
         .init();
 }

@@ -1,9 +1,11 @@
 //! The connection to NATS, with its credentials and TLS.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use roost_model::Secret;
 
@@ -15,8 +17,15 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 #[derive(Debug, thiserror::Error)]
 pub enum NatsError {
     /// It does not repeat the URL, which may hold a password.
-    #[error("a NATS URL looks like nats://HOST:4222 or tls://USER:PASSWORD@HOST:4222")]
+    #[error(
+        "a NATS URL looks like nats://HOST:4222 or tls://USER:PASSWORD@HOST:4222; in a password or a token, \
+         write / as %2F, ? as %3F, # as %23 and a comma as %2C"
+    )]
     Url,
+    #[error(
+        "the NATS URLs have different credentials, but all nodes are shown the same; give them once"
+    )]
+    MixedCredentials,
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: std::io::Error },
     #[error("cannot connect to NATS: {0}")]
@@ -58,26 +67,28 @@ impl Nats {
     }
 
     async fn options(&self, name: &str) -> Result<(ConnectOptions, Vec<ServerAddr>), NatsError> {
+        let complaints = Mutex::default();
         let mut options = ConnectOptions::new()
             .name(name)
             .ping_interval(PING_INTERVAL)
             .connection_timeout(CONNECT_DEADLINE)
             .reconnect_delay_callback(pause)
-            .event_callback(async |event| log(event));
+            .event_callback(move |event| {
+                log(event, &mut complaints.lock());
+                std::future::ready(())
+            });
 
-        let mut nodes = Vec::new();
-        for url in &self.urls {
-            let node: ServerAddr = url.expose().parse().map_err(|_| NatsError::Url)?;
-            // The library ignores credentials in a URL, and would show them in its errors.
-            let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
-            options = match (node.username().map(decoded), node.password().map(decoded)) {
-                (Some(user), Some(password)) => options.user_and_password(user, password),
-                (Some(token), None) => options.token(token),
-                (None, _) => options,
+        let (nodes, secrets): (Vec<_>, Vec<_>) =
+            self.urls.iter().map(split).collect::<Result<_, _>>()?;
+        let mut secrets = secrets.into_iter().flatten();
+        if let Some(first) = secrets.next() {
+            if secrets.any(|other| other != first) {
+                return Err(NatsError::MixedCredentials);
+            }
+            options = match first {
+                Credentials::Password(user, password) => options.user_and_password(user, password),
+                Credentials::Token(token) => options.token(token),
             };
-            let mut url = node.into_inner();
-            url.set_password(None).and(url.set_username("")).map_err(|()| NatsError::Url)?;
-            nodes.push(ServerAddr::from_url(url).map_err(|_| NatsError::Url)?);
         }
 
         if let Some(path) = &self.credentials {
@@ -96,6 +107,31 @@ impl Nats {
     }
 }
 
+#[derive(PartialEq, Eq)]
+enum Credentials {
+    Password(String, String),
+    Token(String),
+}
+
+/// The library ignores credentials in a URL, and would show them in its errors.
+fn split(url: &Secret) -> Result<(ServerAddr, Option<Credentials>), NatsError> {
+    let node: ServerAddr = url.expose().parse().map_err(|_| NatsError::Url)?;
+    let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+    let credentials = match (node.username().map(decoded), node.password().map(decoded)) {
+        (Some(user), Some(password)) => Some(Credentials::Password(user, password)),
+        (Some(token), None) => Some(Credentials::Token(token)),
+        (None, Some(_)) => return Err(NatsError::Url),
+        (None, None) => None,
+    };
+    let mut url = node.into_inner();
+    url.set_password(None).and(url.set_username("")).map_err(|()| NatsError::Url)?;
+    // An @ that is left stood behind a / or the like, so the start of a secret has been taken for the host.
+    if url.as_str().contains('@') {
+        return Err(NatsError::Url);
+    }
+    Ok((ServerAddr::from_url(url).map_err(|_| NatsError::Url)?, credentials))
+}
+
 /// The library reads a file only as it connects, and then does not say which one it missed.
 fn readable(path: &PathBuf) -> Result<PathBuf, NatsError> {
     match std::fs::File::open(path) {
@@ -108,13 +144,20 @@ fn pause(attempts: usize) -> Duration {
     Duration::from_millis(attempts.saturating_sub(1) as u64 * 20).min(LONGEST_PAUSE)
 }
 
-fn log(event: Event) {
+/// There is a complaint for each try to connect, so each is logged only once in an outage.
+fn log(event: Event, complaints: &mut BTreeSet<String>) {
     match event {
-        Event::Connected => tracing::info!("connected to NATS"),
+        Event::Connected => {
+            complaints.clear();
+            tracing::info!("connected to NATS");
+        }
         Event::Disconnected => tracing::warn!("lost a NATS node, and is trying the others"),
         Event::Closed | Event::Draining => {}
-        // One for each try to connect, for as long as NATS is away.
-        Event::ClientError(error) => tracing::debug!("NATS: {error}"),
+        Event::ClientError(error) => {
+            if complaints.insert(error.to_string()) {
+                tracing::warn!("cannot connect to NATS, and will keep trying: {error}");
+            }
+        }
         event => tracing::warn!("NATS: {event}"),
     }
 }

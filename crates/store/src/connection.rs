@@ -1,5 +1,7 @@
 //! A connection that never goes back to its pool in an unknown state.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use sqlx::any::AnyRow;
@@ -7,8 +9,8 @@ use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, AssertSqlSafe};
 use tokio::time::timeout;
 
-use crate::Result;
 use crate::sql::Sql;
+use crate::{Error, Result};
 
 /// The longest that any statement may take. sqlx has no deadline of its own, and a connection whose
 /// packets are dropped would wait for ever.
@@ -22,6 +24,7 @@ pub struct Connection {
     exclusive: bool,
     in_statement: bool,
     in_transaction: bool,
+    met_full_disk: Option<Arc<AtomicBool>>,
 }
 
 impl Connection {
@@ -34,6 +37,7 @@ impl Connection {
             exclusive: false,
             in_statement: false,
             in_transaction: false,
+            met_full_disk: None,
         })
     }
 
@@ -46,6 +50,17 @@ impl Connection {
 
     pub fn with_deadline(mut self, deadline: Duration) -> Self {
         self.deadline = deadline;
+        self
+    }
+
+    /// For work that takes as long as the database is large.
+    pub fn without_deadline(self) -> Self {
+        self.with_deadline(Duration::MAX)
+    }
+
+    /// Has it raise `flag` when a statement finds the disk full.
+    pub fn noting_full_disk(mut self, flag: &Arc<AtomicBool>) -> Self {
+        self.met_full_disk = Some(Arc::clone(flag));
         self
     }
 
@@ -102,7 +117,11 @@ impl Connection {
         // A host that has turned read-only is left, as one that has gone would be.
         let code = answer.as_ref().err().and_then(|error| error.as_database_error()?.code());
         self.in_statement = code.is_some_and(|code| code == "25006");
-        Ok(answer?)
+        let answer = answer.map_err(Error::from);
+        if let (Err(Error::DiskFull), Some(flag)) = (&answer, &self.met_full_disk) {
+            flag.store(true, Ordering::Relaxed);
+        }
+        answer
     }
 }
 

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use roost_model::DatabaseKind;
+use roost_model::words::tally;
 use sqlx::Row;
 
 use crate::column::{Column, Value};
+use crate::progress::Progress;
 use crate::sql::{BATCH, Sql, select, sql};
 use crate::{CloudRow, Error, HeartbeatRow, Lock, Result, Store};
-
-/// A copy of a large database takes longer than any other statement may.
-const DEADLINE: std::time::Duration = std::time::Duration::from_hours(1);
 
 impl Store {
     /// Writes one moment of an SQLite database, which may be in use, into an empty file.
@@ -21,7 +20,8 @@ impl Store {
             ));
         }
         let copy = sql("VACUUM INTO ").bind(&to.to_string_lossy().into_owned());
-        copy.run(&mut self.connection().await?.with_deadline(DEADLINE)).await.map(drop)
+        let connection = &mut self.connection().await?.without_deadline();
+        Progress::new("writing the backup").during(copy.run(connection)).await.map(drop)
     }
 
     /// Copies every row into an unused database in one transaction, and says how many there were.
@@ -29,14 +29,20 @@ impl Store {
         if (self.kind(), target.kind()) != (DatabaseKind::Sqlite, DatabaseKind::Postgres) {
             return Err(Error::Unfit("a cloud is copied from sqlite:// to postgres://"));
         }
-        let (from, to) = (&mut self.connection().await?, &mut target.connection().await?);
+        let progress = Progress::new("waiting for the target");
+        progress.during(self.copy_rows(target, &progress)).await
+    }
+
+    async fn copy_rows(&self, target: &Self, progress: &Progress) -> Result<u64> {
+        let from = &mut self.connection().await?.without_deadline();
+        let to = &mut target.connection().await?.without_deadline();
         self.backend.begin_write(from).await?;
         let beating = select::<HeartbeatRow>().all::<HeartbeatRow>(from).await?;
         let incarnations = Vec::from_iter(beating.iter().map(|row| row.incarnation));
         if self.backend.presence(from, &incarnations).await?.contains(&Lock::Held) {
             return Err(Error::Unfit("a server is still running on it; stop every server first"));
         }
-        target.backend.begin_migration(to).await?;
+        target.backend.begin_copy(to).await?;
         if select::<CloudRow>().one::<CloudRow>(to).await?.revision > 0 {
             return Err(Error::Unfit("the target already holds a cloud; give an empty database"));
         }
@@ -71,6 +77,7 @@ impl Store {
                     sql.push("(").separated(values, ", ", Sql::bind_written).push(")")
                 });
                 copied += insert.run(to).await?;
+                progress.set(format!("copying {table}, with {} rows done in all", tally(copied)));
             }
         }
         to.commit().await.map(|()| copied)

@@ -1,6 +1,12 @@
 //! What can go wrong with the database.
 
+use std::path::PathBuf;
+
 use roost_model::Problem;
+use sqlx::error::DatabaseError;
+use sqlx::sqlite::SqliteError;
+
+use crate::libpq::{self, UrlError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -12,8 +18,8 @@ pub enum Error {
     NoFile,
     #[error("the database URL is malformed: {0}")]
     BadUrl(url::ParseError),
-    #[error("in the database URL, write a password's @ as %40, / as %2F, ? as %3F and # as %23")]
-    UnescapedPassword,
+    #[error(transparent)]
+    Url(#[from] UrlError),
     #[error("cannot open the database {location}: {cause}")]
     Open { location: String, cause: Box<Error> },
     #[error(
@@ -28,6 +34,32 @@ pub enum Error {
     NoPrimary(String),
     #[error("{0}")]
     Unfit(&'static str),
+    #[error("{0}")]
+    Unreachable(String),
+    #[error(
+        "it is a pooler in transaction mode, through which locks mean nothing; give PostgreSQL's own \
+         address, or pool in session mode"
+    )]
+    Pooled,
+    #[error(
+        "its encoding is {0}, which cannot hold all text; make a database with `createdb --encoding=UTF8 \
+         --locale=C --template=template0`, and if this one holds a cloud, move that there with pg_dump \
+         and pg_restore"
+    )]
+    Encoding(String),
+    #[error(
+        "the file {0}; with every server stopped, restore a backup, or delete the file and its -wal to \
+         start a new cloud"
+    )]
+    Damaged(&'static str),
+    #[error(
+        "the file is gone, but its log {} is left; put the file back or restore a backup, or delete the log \
+         to start a new cloud",
+        .0.display()
+    )]
+    OnlyLogLeft(PathBuf),
+    #[error("the database's disk is full; free some space on it, or keep results for less long")]
+    DiskFull,
     #[error("the database did not answer in time")]
     Timeout,
     #[error("column {column} holds a value that this roost cannot read: {cause}")]
@@ -42,11 +74,59 @@ pub enum Error {
     Json(#[from] serde_json::Error),
 }
 
+/// SQLite's result codes. The low byte of an extended one is its kind.
+const SQLITE_BUSY: u32 = 5;
+const SQLITE_CORRUPT: u32 = 11;
+const SQLITE_FULL: u32 = 13;
+const SQLITE_NOTADB: u32 = 26;
+const SQLITE_IOERR_SHMSIZE: u32 = 4874;
+
+/// PostgreSQL's error codes.
+const DEADLOCK_DETECTED: &str = "40P01";
+const DISK_FULL: &str = "53100";
+const LOCK_NOT_AVAILABLE: &str = "55P03";
+
+impl Error {
+    /// Whether another client held a lock for longer than the statement would wait.
+    pub(crate) fn is_contention(&self) -> bool {
+        let Self::Database(sqlx::Error::Database(error)) = self else { return false };
+        match sqlite_code(&**error) {
+            Some(code) => code & 0xff == SQLITE_BUSY,
+            None => {
+                error.code().is_some_and(|it| it == LOCK_NOT_AVAILABLE || it == DEADLOCK_DETECTED)
+            }
+        }
+    }
+
+    /// The errors for which there is something better to say than the database's own words.
+    fn recognize(error: &dyn DatabaseError) -> Option<Self> {
+        match (sqlite_code(error), &*error.code()?) {
+            (Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE), _) | (None, DISK_FULL) => {
+                Some(Self::DiskFull)
+            }
+            (Some(SQLITE_NOTADB), _) => Some(Self::Damaged("is damaged, or is not a database")),
+            (Some(code), _) if code & 0xff == SQLITE_CORRUPT => {
+                Some(Self::Damaged("is damaged or cut short"))
+            }
+            (None, code) if libpq::is_unreachable(code) => {
+                Some(Self::Unreachable(error.message().to_owned()))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn sqlite_code(error: &dyn DatabaseError) -> Option<u32> {
+    error.try_downcast_ref::<SqliteError>()?.code()?.parse().ok()
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         match error {
             sqlx::Error::PoolTimedOut => Self::Timeout,
-            error => Self::Database(error),
+            error => {
+                error.as_database_error().and_then(Self::recognize).unwrap_or(Self::Database(error))
+            }
         }
     }
 }

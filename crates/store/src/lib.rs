@@ -16,6 +16,8 @@ mod drills;
 mod error;
 mod events;
 mod failovers;
+mod frozen;
+mod libpq;
 mod liveness;
 mod location;
 mod master;
@@ -23,6 +25,7 @@ mod migrate;
 mod moves;
 mod news;
 mod outbox;
+mod progress;
 mod purge;
 mod results;
 mod revision;
@@ -31,6 +34,7 @@ mod size;
 mod sql;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use roost_model::{DatabaseKind, Time};
 use sqlx::AnyPool;
@@ -50,6 +54,7 @@ pub use self::location::Location;
 pub use self::master::Fenced;
 pub use self::migrate::Schema;
 pub use self::outbox::{Backlog, Outbox};
+pub use self::progress::PROGRESS;
 pub use self::results::Intake;
 pub use self::revision::{Delta, History, Rows, Transaction};
 pub use self::rows::*;
@@ -68,6 +73,8 @@ pub struct Store {
     reserve: AnyPool,
     clock: Arc<Clock>,
     incarnation: Incarnation,
+    /// A statement has found the disk full since space was last reclaimed.
+    met_full_disk: Arc<AtomicBool>,
 }
 
 impl Store {
@@ -80,20 +87,26 @@ impl Store {
     pub async fn open_with(location: &Location, cap: u32, schema: Schema) -> Result<Self> {
         let opened = async {
             let incarnation = Incarnation::draw();
-            let backend = Arc::new(Backend::prepare(location)?);
-            backend.check_reach().await?;
+            if let (Location::Sqlite(path), Schema::Upgrade) = (location, schema) {
+                Backend::create_file(path).await?;
+            }
+            let backend = Arc::new(Backend::reach(location).await?);
+            backend.check_fitness().await?;
             let shared = cap.max(FEWEST_CONNECTIONS) - RESERVED;
             let store = Self {
                 pool: backend.pool(shared, connection::DEADLINE, incarnation)?,
                 reserve: backend.pool(RESERVED, liveness::DEADLINE, incarnation)?,
                 clock: Arc::default(),
+                met_full_disk: Arc::default(),
                 backend,
                 incarnation,
             };
 
-            let mut connection = store.connection().await?;
-            migrate::run(&store.backend, &mut connection, schema).await?;
-            store.clock.read(&store.backend, &mut connection).await?;
+            if let Schema::Upgrade = schema {
+                store.backend.make_room_to_start(&store.pool).await;
+            }
+            migrate::run(&store.backend, &store.pool, schema).await?;
+            store.clock.read(&store.backend, &mut store.connection().await?).await?;
             Ok(store)
         };
         opened
@@ -104,13 +117,11 @@ impl Store {
     /// Whether a pooler in transaction mode stands at `location`. Nothing else works through one, so this is
     /// asked without opening the database.
     pub async fn is_pooled(location: &Location) -> Result<bool> {
-        let backend = Backend::prepare(location)?;
-        backend.check_reach().await?;
-        backend.is_pooled().await
+        Backend::reach(location).await?.is_pooled().await
     }
 
     /// Looks for the host that takes writes. If that is now another, it turns to it and returns its name.
-    pub async fn follow_primary(&self) -> Result<Option<&str>> {
+    pub async fn follow_primary(&self) -> Result<Option<String>> {
         let host = self.backend.new_primary().await?;
         for pool in [&self.pool, &self.reserve].into_iter().filter(|_| host.is_some()) {
             pool.set_connect_options(self.backend.connect_options(self.incarnation)?);
@@ -137,13 +148,19 @@ impl Store {
         self.backend.connection_limit(&mut self.connection().await?).await
     }
 
+    /// Makes the space of purged rows useful again, and sets some aside for a day when the disk is full.
+    pub async fn reclaim_space(&self) -> Result<()> {
+        let was_full = self.met_full_disk.swap(false, Ordering::Relaxed);
+        self.backend.reclaim_space(&self.pool, was_full).await
+    }
+
     /// Closes the pool's connections in good order.
     pub async fn close(&self) {
         self.pool.close().await;
     }
 
     async fn connection(&self) -> Result<Connection> {
-        Connection::shared(&self.pool).await
+        Ok(Connection::shared(&self.pool).await?.noting_full_disk(&self.met_full_disk))
     }
 
     async fn fresh_connection(&self) -> Result<Connection> {

@@ -88,7 +88,7 @@ impl HeartbeatLine {
         storage_trouble: Option<StorageTrouble>,
     ) -> Result<Beat> {
         let mut connection = self.store.reuse(&mut self.connection).await?;
-        let Store { backend, clock, pool, reserve, incarnation } = &self.store;
+        let Store { backend, clock, pool, reserve, incarnation, .. } = &self.store;
         let clock_offset_ms = clock.read(backend, &mut connection).await?;
         self.counter += 1;
         let row = HeartbeatRow {

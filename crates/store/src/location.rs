@@ -4,16 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use url::Url;
-
 use crate::Error;
+use crate::libpq::Target;
 
 /// An SQLite file or a PostgreSQL database. It is displayed without its password.
 #[derive(Clone)]
 pub enum Location {
     Sqlite(PathBuf),
-    /// One URL for each host that may be the primary; there is at least one.
-    Postgres(Vec<Url>),
+    Postgres(Box<Target>),
 }
 
 impl Location {
@@ -34,15 +32,8 @@ impl FromStr for Location {
                 path => Ok(Self::Sqlite(path.into())),
             },
             Some(("postgres" | "postgresql", rest)) => {
-                let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-                // What follows would be taken for a host, and be shown.
-                if tail.split('?').next().is_some_and(|path| path.contains('@')) {
-                    return Err(Error::UnescapedPassword);
-                }
-                let (user, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
-                let urls =
-                    hosts.split(',').map(|host| format!("postgres://{user}{host}{tail}").parse());
-                urls.collect::<Result<_, _>>().map(Self::Postgres).map_err(Error::BadUrl)
+                let target = Target::parse(rest, |variable| std::env::var(variable).ok())?;
+                Ok(Self::Postgres(target.into()))
             }
             _ => Err(Error::UnknownScheme),
         }
@@ -53,17 +44,9 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sqlite(path) => write!(f, "sqlite://{}", path.display()),
-            Self::Postgres(urls) => {
-                let hosts = Vec::from_iter(urls.iter().map(host_of)).join(",");
-                write!(f, "postgres://{hosts}{}", urls.first().map_or("", Url::path))
-            }
+            Self::Postgres(target) => target.fmt(f),
         }
     }
-}
-
-/// `host:port`, with no user or password.
-pub(crate) fn host_of(url: &Url) -> &str {
-    &url[url::Position::BeforeHost..url::Position::AfterPort]
 }
 
 impl fmt::Debug for Location {
@@ -81,14 +64,6 @@ mod tests {
         let location: Location =
             "postgres://roost:hunter2@db:5432/cloud?password=hunter2".parse().unwrap();
         assert_eq!(format!("{location:?}"), "postgres://db:5432/cloud");
-    }
-
-    #[test]
-    fn each_of_several_hosts_gets_the_user_and_the_options() {
-        let location: Location = "postgresql://u:p,w@a:1,[::1]/db?sslmode=require".parse().unwrap();
-        assert_eq!(location.to_string(), "postgres://a:1,[::1]/db");
-        let Location::Postgres(urls) = location else { panic!() };
-        assert_eq!(urls[1].as_str(), "postgres://u:p,w@[::1]/db?sslmode=require");
     }
 
     #[test]

@@ -1,9 +1,13 @@
 //! Brings the schema up to date, once, however many servers start together.
 
+use std::time::Duration;
+
+use sqlx::AnyPool;
 use uuid::Uuid;
 
 use crate::backend::Backend;
 use crate::connection::Connection;
+use crate::progress::Progress;
 use crate::sql::{put, sql};
 use crate::{CloudRow, Error, Result};
 
@@ -34,28 +38,60 @@ pub enum Schema {
     Any,
 }
 
-pub async fn run(backend: &Backend, connection: &mut Connection, schema: Schema) -> Result<()> {
+const KNOWN: i64 = MIGRATIONS.len() as i64;
+
+/// How long the servers that run are left in peace after a migration has failed to get a lock.
+const PAUSE: Duration = Duration::from_secs(1);
+
+pub async fn run(backend: &Backend, pool: &AnyPool, schema: Schema) -> Result<()> {
+    if let Schema::Upgrade = schema {
+        return upgrade(backend, pool).await;
+    }
+    match (version(backend, &mut Connection::shared(pool).await?).await?, schema) {
+        (0, _) => Err(Error::Unfit("it holds no cloud")),
+        (found @ ..KNOWN, Schema::Current) => Err(Error::SchemaTooOld { found, known: KNOWN }),
+        _ => Ok(()),
+    }
+}
+
+/// It has no deadline. Whoever asks for a lock makes all later comers wait behind it, so when one is not to
+/// be had at once, it lets go of everything and begins again.
+async fn upgrade(backend: &Backend, pool: &AnyPool) -> Result<()> {
+    let progress = Progress::new("waiting for another process to finish a migration or a copy");
+    let attempts = async {
+        loop {
+            let connection = Connection::shared(pool).await?.without_deadline();
+            match attempt(backend, connection, &progress).await {
+                Err(error) if error.is_contention() => progress.announce(
+                    "waiting for a lock that another client of the database holds".to_owned(),
+                ),
+                done => return done,
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+    };
+    progress.during(attempts).await
+}
+
+async fn attempt(backend: &Backend, mut connection: Connection, progress: &Progress) -> Result<()> {
+    let connection = &mut connection;
     backend.begin_migration(connection).await?;
-    let table =
-        "CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY, needs BIGINT NOT NULL)";
-    connection.script(table).await?;
-    let versions = sql("SELECT COALESCE(MAX(version), 0), COALESCE(MAX(needs), 0) FROM migrations");
-    let ((found, needed), known) = (versions.one(connection).await?, MIGRATIONS.len() as i64);
-    if needed > known {
-        return Err(Error::SchemaTooNew { found, needed, known });
+    let found = version(backend, connection).await?;
+    if found == 0 {
+        let table = "CREATE TABLE IF NOT EXISTS migrations \
+                     (version BIGINT PRIMARY KEY, needs BIGINT NOT NULL)";
+        connection.script(table).await?;
     }
-
-    match schema {
-        Schema::Upgrade => {}
-        _ if found == 0 => return Err(Error::Unfit("it holds no cloud")),
-        Schema::Current if found < known => return Err(Error::SchemaTooOld { found, known }),
-        Schema::Current | Schema::Any => return connection.roll_back().await,
-    }
-
     for (version, script) in (1_i64..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
+        match found {
+            0 => progress.set("making the database's tables"),
+            _ => {
+                progress.announce(format!("migrating the database to schema {version} of {KNOWN}"))
+            }
+        }
         connection.script(script).await?;
         sql("INSERT INTO migrations VALUES (")
-            .bind_each([version, OLDEST_COMPATIBLE.min(known)])
+            .bind_each([version, OLDEST_COMPATIBLE.min(KNOWN)])
             .push(")")
             .run(connection)
             .await?;
@@ -64,5 +100,23 @@ pub async fn run(backend: &Backend, connection: &mut Connection, schema: Schema)
         put::<CloudRow>(connection, &[CloudRow { id: Uuid::new_v4(), revision: 0, last_event: 0 }])
             .await?;
     }
-    connection.commit().await
+    connection.commit().await?;
+    if (1..KNOWN).contains(&found) {
+        progress.announce(format!("migrated the database from schema {found} to {KNOWN}"));
+    }
+    Ok(())
+}
+
+/// The version of the schema, which is 0 if there is none. One that this program cannot use is refused.
+async fn version(backend: &Backend, connection: &mut Connection) -> Result<i64> {
+    if !backend.has_migrations(connection).await? {
+        return Ok(0);
+    }
+    let versions = sql("SELECT COALESCE(MAX(version), 0), COALESCE(MAX(needs), 0) FROM migrations");
+    match versions.one(connection).await? {
+        (found, needed) if needed > KNOWN => {
+            Err(Error::SchemaTooNew { found, needed, known: KNOWN })
+        }
+        (found, _) => Ok(found),
+    }
 }

@@ -18,7 +18,7 @@ impl Store {
     /// distinct and sorted by key, so that two servers cannot deadlock.
     pub async fn begin_intake(&self, streams: &[StreamRow]) -> Result<(Intake, Vec<StreamRow>)> {
         let mut connection = self.connection().await?;
-        self.backend.begin_write(&mut connection).await?;
+        self.backend.begin_intake(&mut connection).await?;
         let mut locked = Vec::new();
         for batch in streams.chunks(BATCH) {
             let lock = insert::<StreamRow>(&connection, batch)

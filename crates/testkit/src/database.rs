@@ -62,7 +62,7 @@ impl Database {
     pub async fn session(&self) -> Session {
         match &self.cluster {
             Some(cluster) => cluster.superuser().await,
-            None => Session(AnyConnection::connect(&self.url).await.unwrap()),
+            None => Session::open(&self.url).await,
         }
     }
 
@@ -105,6 +105,10 @@ impl Database {
 }
 
 impl Session {
+    pub async fn open(url: &str) -> Self {
+        Self(AnyConnection::connect(url).await.unwrap())
+    }
+
     pub async fn run(&mut self, script: &'static str) {
         sqlx::raw_sql(script).execute(&mut self.0).await.unwrap();
     }

@@ -9,7 +9,7 @@ use rustix::process::{Signal, geteuid};
 use sqlx::{AnyConnection, Connection};
 use tempfile::TempDir;
 
-use crate::{Port, Process, Proxy, Session, eventually};
+use crate::{Port, Process, Proxy, Session, SmallDisk, eventually};
 
 /// The folder of PostgreSQL's programs.
 static PROGRAMS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
@@ -87,17 +87,46 @@ impl Postgres {
     /// From now on it takes the role `roost` only over TLS.
     pub async fn demand_tls(&mut self, certificate: &str, key: &str) {
         let rules = "hostssl all roost 127.0.0.1/32 trust\nhost all postgres 127.0.0.1/32 trust\n";
-        for (name, text) in
-            [("server.crt", certificate), ("server.key", key), ("pg_hba.conf", rules)]
-        {
+        self.install(&[("server.crt", certificate), ("server.key", key), ("pg_hba.conf", rules)]);
+        self.restart_with(&["--ssl=on"]).await;
+    }
+
+    /// Puts files into its data folder, where it finds them at its next start.
+    pub fn install(&self, files: &[(&str, &str)]) {
+        for &(name, text) in files {
             fs::write(self.folder.path().join(name), text).unwrap();
             output_of(
                 unprivileged(Path::new("install"), &self.folder).args(["-m600", name, "data"]),
             );
         }
-        self.crash();
-        self.postmaster.command.arg("--ssl=on");
-        self.recover().await;
+    }
+
+    /// From now on it also listens on a Unix socket, in the folder that this returns.
+    pub async fn open_socket(&mut self) -> PathBuf {
+        let folder = self.folder.path().to_owned();
+        self.restart_with(&[&format!("--unix_socket_directories={}", folder.display())]).await;
+        folder
+    }
+
+    /// Makes the database `small`, whose tables are all on a disk of this size.
+    pub async fn database_on_small_disk(&self, megabytes: u32) -> SmallDisk {
+        let unshare = unprivileged(Path::new("unshare"), &self.folder);
+        let folder = self.folder.path().join("small");
+        let disk = SmallDisk::mount_with(unshare, &folder, megabytes).await;
+        let space = format!("CREATE TABLESPACE small LOCATION '{}'", disk.path("").display());
+        let mut session = self.superuser().await;
+        sqlx::raw_sql(sqlx::AssertSqlSafe(space)).execute(&mut session.0).await.unwrap();
+        session.run("CREATE DATABASE small OWNER roost TABLESPACE small").await;
+        // Until they are written, its files have holes that take no space.
+        session.run("CHECKPOINT").await;
+        disk
+    }
+
+    /// One of PostgreSQL's client programs, untouched by the developer's own settings.
+    pub fn program(name: &str) -> Command {
+        let mut command = Command::new(program(name));
+        command.env_clear();
+        command
     }
 
     /// Runs one of PostgreSQL's client programs on it as `roost`, and returns what that printed.
@@ -115,8 +144,7 @@ impl Postgres {
         let (folder, port) = (shared_folder(), Port::reserve());
         let settings = format!(
             "[databases]\npostgres = host=127.0.0.1 port={} user=roost\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
- listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = {mode}\n\
- ignore_startup_parameters = extra_float_digits\n",
+ listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = {mode}\n",
             self.port
         );
         fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
@@ -155,7 +183,8 @@ impl Postgres {
     }
 
     pub async fn superuser(&self) -> Session {
-        let url = url("postgres", &self.port);
+        // sqlx cannot read every certificate that a test may have it show.
+        let url = url("postgres", &self.port) + "?sslmode=disable";
         let connect = async || AnyConnection::connect(&url).await;
         Session(eventually("PostgreSQL takes clients", connect, |_| true).await)
     }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use crate::chain::certificates;
 use crate::{Error, Result, provider};
 
 /// A chain of certificates, and the key of the first.
@@ -15,10 +16,7 @@ pub struct Identity(Arc<ServerConfig>);
 
 impl Identity {
     pub fn from_pem(chain: &[u8], key: &[u8]) -> Result<Self> {
-        let chain =
-            CertificateDer::pem_slice_iter(chain).collect::<std::result::Result<Vec<_>, _>>();
-        let chain =
-            chain.ok().filter(|chain| !chain.is_empty()).ok_or(Error::NotPem("certificate"))?;
+        let chain = certificates(chain)?;
         let key = PrivateKeyDer::from_pem_slice(key)
             .map_err(|_| Error::NotPem("unencrypted private key"))?;
         let builder = ServerConfig::builder_with_provider(provider())

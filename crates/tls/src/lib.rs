@@ -1,7 +1,9 @@
 //! TLS: the authority that a cloud makes for itself, what a server shows, and whom a client believes.
 
 mod authority;
+mod chain;
 mod identity;
+pub mod postgres;
 mod trust;
 
 use std::io;
@@ -17,7 +19,7 @@ pub use self::authority::Authority;
 pub use self::identity::Identity;
 pub use self::trust::Trust;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -28,6 +28,8 @@ mod commands;
 mod configuration;
 mod database;
 mod database_moves;
+mod database_start;
+mod database_urls;
 mod demo;
 mod doctor;
 mod drills;

@@ -77,6 +77,8 @@ impl Cloud {
         }
 
         let size = store.size().await?;
+        store.reclaim_space().await?;
+        // This adds rows, so on a full disk it must come after the space has been reclaimed.
         let mut fenced = store.as_master(epoch).await?;
         fenced.record_size(now, size.bytes).await?;
         fenced.record_revision(now).await?;

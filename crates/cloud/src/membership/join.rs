@@ -70,6 +70,7 @@ impl Cloud {
         cloud.spawn(|cloud| async move { cloud.ledger.follow().await });
         cloud.spawn(Self::keep_watch);
         cloud.spawn(Self::keep_to_primary);
+        cloud.spawn(Self::keep_ending_frozen_backends);
         cloud.spawn(Self::keep_reporting_relapses);
 
         let created = cloud.claim_name().await.inspect_err(|_| cloud.halt.cancel())?;

@@ -3,6 +3,7 @@
 mod chores;
 mod database;
 mod failover;
+mod frozen;
 mod join;
 mod lease;
 mod pulses;

@@ -1,9 +1,13 @@
 //! The seam: all that differs between SQLite and PostgreSQL.
 
+mod file;
 mod hosts;
 mod postgres;
+mod room;
+mod spare;
 mod sqlite;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,10 +15,12 @@ use roost_model::{DatabaseKind, Time};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::{AnyPool, AssertSqlSafe, ConnectOptions, Executor};
 
+use self::file::{NewFile, Paths};
 use self::hosts::Hosts;
+pub use self::postgres::incarnation_in;
 use self::sqlite::Sqlite;
-use crate::connection::Connection;
-use crate::{Incarnation, Location, Lock, Result};
+use crate::connection::{Connection, DEADLINE};
+use crate::{Error, Incarnation, Location, Lock, Result, Schema, migrate};
 
 /// The longest wait for a connection, whether it has to be opened or given back by another task.
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
@@ -33,12 +39,38 @@ pub enum Hold {
 }
 
 impl Backend {
-    pub fn prepare(location: &Location) -> Result<Self> {
+    /// Makes an SQLite file with a new cloud in it, unless there is a file.
+    pub async fn create_file(path: &Path) -> Result<()> {
+        let Some(new) = NewFile::begin(path).await? else { return Ok(()) };
+        sqlx::any::install_default_drivers();
+        let backend = Self::Sqlite(Sqlite::at(new.draft.clone())?);
+        let pool = backend.pool(1, DEADLINE, Incarnation::draw())?;
+        Connection::shared(&pool).await?.script(sqlite::FORMAT).await?;
+        migrate::run(&backend, &pool, Schema::Upgrade).await?;
+        pool.close().await;
+        Ok(new.publish()?)
+    }
+
+    /// Connects once outside any pool, since a pool retries and then reports only that time ran out.
+    pub async fn reach(location: &Location) -> Result<Self> {
         sqlx::any::install_default_drivers();
         Ok(match location {
-            Location::Sqlite(path) => Self::Sqlite(Sqlite::prepare(path)?),
-            Location::Postgres(urls) => Self::Postgres(Hosts::new(urls.clone()).into()),
+            Location::Sqlite(path) => Self::Sqlite(Sqlite::open(Paths::of(path)?).await?),
+            Location::Postgres(target) => Self::Postgres(Hosts::reach(target).await?.into()),
         })
+    }
+
+    /// Refuses a database in which a cloud would go wrong later.
+    pub async fn check_fitness(&self) -> Result<()> {
+        let Self::Postgres(hosts) = self else { return Ok(()) };
+        if hosts.are_pooled().await? {
+            return Err(Error::Pooled);
+        }
+        // SQL_ASCII converts nothing, and so keeps the UTF-8 that it is given.
+        match hosts.encoding().await? {
+            whole if whole == "UTF8" || whole == "SQL_ASCII" => Ok(()),
+            partial => Err(Error::Encoding(partial)),
+        }
     }
 
     pub fn kind(&self) -> DatabaseKind {
@@ -51,7 +83,7 @@ impl Backend {
     /// A pool that opens connections as they are needed, for statements that have this `deadline`.
     pub fn pool(&self, size: u32, deadline: Duration, incarnation: Incarnation) -> Result<AnyPool> {
         let (options, settings) = match self {
-            Self::Sqlite(_) => (AnyPoolOptions::new(), sqlite::SETTINGS.to_owned()),
+            Self::Sqlite(sqlite) => (AnyPoolOptions::new(), sqlite.settings()),
             Self::Postgres(hosts) => {
                 let hosts = Arc::clone(hosts);
                 let options = AnyPoolOptions::new().test_before_acquire(false).before_acquire(
@@ -86,18 +118,10 @@ impl Backend {
         Ok(AnyConnectOptions::from_url(&url)?.disable_statement_logging())
     }
 
-    /// Connects once outside any pool, since a pool retries and then reports only that time ran out.
-    pub async fn check_reach(&self) -> Result<()> {
-        match self {
-            Self::Sqlite(sqlite) => sqlite.enter_wal_mode().await,
-            Self::Postgres(hosts) => hosts.choose().await.map(drop),
-        }
-    }
-
     /// The host that takes writes, if it is now another.
-    pub async fn new_primary(&self) -> Result<Option<&str>> {
+    pub async fn new_primary(&self) -> Result<Option<String>> {
         match self {
-            Self::Postgres(hosts) if hosts.are_several() => hosts.choose().await,
+            Self::Postgres(hosts) if hosts.are_several() => hosts.follow().await,
             _ => Ok(None),
         }
     }
@@ -112,8 +136,16 @@ impl Backend {
     /// Begins a transaction that will write.
     pub async fn begin_write(&self, connection: &mut Connection) -> Result<()> {
         match self {
-            Self::Sqlite(_) => sqlite::begin_write(connection).await,
+            Self::Sqlite(sqlite) => sqlite.begin_write(connection).await,
             Self::Postgres(_) => connection.begin("BEGIN ISOLATION LEVEL READ COMMITTED").await,
+        }
+    }
+
+    /// Begins a transaction that stores results, which may not take the last of the disk.
+    pub async fn begin_intake(&self, connection: &mut Connection) -> Result<()> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.begin_intake(connection).await,
+            Self::Postgres(_) => self.begin_write(connection).await,
         }
     }
 
@@ -133,6 +165,51 @@ impl Backend {
         match self {
             Self::Sqlite(_) => Ok(()),
             Self::Postgres(_) => postgres::lock_schema(connection).await,
+        }
+    }
+
+    /// As [`Self::begin_migration`], for a transaction that also waits for another database.
+    pub async fn begin_copy(&self, connection: &mut Connection) -> Result<()> {
+        self.begin_migration(connection).await?;
+        match self {
+            Self::Sqlite(_) => Ok(()),
+            Self::Postgres(_) => connection.script(postgres::WAIT_FOR_ANYTHING).await,
+        }
+    }
+
+    pub async fn has_migrations(&self, connection: &mut Connection) -> Result<bool> {
+        let tables = match self {
+            Self::Sqlite(_) => "SELECT COUNT(*) FROM sqlite_master WHERE name = 'migrations'",
+            Self::Postgres(_) => {
+                "SELECT COUNT(*) FROM pg_class WHERE relname = 'migrations' AND pg_table_is_visible(oid)"
+            }
+        };
+        Ok(crate::sql::sql(tables).value::<u64>(connection).await? > 0)
+    }
+
+    /// Gives up space that was held back, in case the disk is full. If it is not, a failure here does no harm.
+    pub async fn make_room_to_start(&self, pool: &AnyPool) {
+        // SQLite's is given up before each write that needs it.
+        if let Self::Postgres(_) = self {
+            let released = async { spare::release(&mut Connection::shared(pool).await?).await };
+            if let Err(error) = released.await {
+                tracing::debug!("cannot empty the table spare_room: {error}");
+            }
+        }
+    }
+
+    pub async fn reclaim_space(&self, pool: &AnyPool, was_full: bool) -> Result<()> {
+        let mut connection = Connection::shared(pool).await?;
+        if let Self::Sqlite(sqlite) = self {
+            return sqlite.shrink(&mut connection).await;
+        }
+        match spare::refill(&mut connection).await {
+            Ok(()) if !was_full => Ok(()),
+            Ok(()) | Err(Error::DiskFull) => {
+                drop(connection);
+                spare::vacuum(&mut Connection::exclusive(pool).await?.without_deadline()).await
+            }
+            Err(error) => Err(error),
         }
     }
 

@@ -22,13 +22,35 @@ pub fn settings(deadline: Duration) -> String {
     )
 }
 
-pub fn application_name(incarnation: Incarnation) -> String {
-    format!("roost {incarnation}")
+/// Lifts the last limits that [`lock_schema`] leaves on its transaction.
+pub const WAIT_FOR_ANYTHING: &str =
+    "SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
+
+/// Every backend's name ends in its process's incarnation, so that a judge can find and end it. The name
+/// that the URL `gives` comes first, as far as it fits in PostgreSQL's 63 letters of ASCII.
+pub fn application_name(gives: Option<&str>, incarnation: Incarnation) -> String {
+    let own = format!("roost {incarnation}");
+    let Some(given) = gives else { return own };
+    let letters = given.chars().map(|it| if it.is_ascii_graphic() || it == ' ' { it } else { '?' });
+    format!("{} {own}", String::from_iter(letters.take(62 - own.len())))
 }
 
-/// The two-number form of an advisory lock is a key space apart from that of the presence locks.
+/// The reverse of [`application_name`].
+pub fn incarnation_in(application_name: &str) -> Option<Incarnation> {
+    let (_, digits) = application_name.rsplit_once("roost ").filter(|(_, it)| it.len() == 16)?;
+    i64::from_str_radix(digits, 16).ok().map(Incarnation)
+}
+
+/// Waits for its turn for as long as it takes. From then on a statement may take any time, but may not wait
+/// long for a lock; and the transaction ends soon if its process freezes or dies.
 pub async fn lock_schema(connection: &mut Connection) -> Result<()> {
-    connection.script("SELECT pg_advisory_xact_lock(7080, 1)").await
+    let patience = "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; \
+        SET LOCAL idle_in_transaction_session_timeout = '5s'; \
+        SELECT set_config(name, '1s', TRUE) FROM pg_settings \
+         WHERE name = 'client_connection_check_interval' AND version() ILIKE '%linux%'";
+    connection.script(patience).await?;
+    // The two-number form of an advisory lock is a key space apart from that of the presence locks.
+    connection.script("SELECT pg_advisory_xact_lock(7080, 1); SET LOCAL lock_timeout = 300").await
 }
 
 pub async fn time(connection: &mut Connection) -> Result<Time> {
@@ -66,12 +88,28 @@ pub async fn end_backends(
     dead: Incarnation,
     counter: i64,
 ) -> Result<()> {
-    let statement = sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ")
-        .bind(&application_name(dead))
+    let statement = sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE ")
+        .bind(&format!("%{}", application_name(None, dead)))
         .push(" AND pg_has_role(usesysid, 'USAGE') AND EXISTS (SELECT 1 FROM heartbeats WHERE incarnation = ")
         .bind(&dead)
         .push(" AND counter = ")
         .bind(&counter)
         .push(")");
     statement.run(connection).await.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_incarnation_survives_any_application_name() {
+        let own = Incarnation::draw();
+        for given in [None, Some("billing"), Some("roost "), Some(&*"é".repeat(99))] {
+            let name = application_name(given, own);
+            assert!(name.len() <= 63 && name.is_ascii(), "{name}");
+            assert_eq!(incarnation_in(&name), Some(own));
+        }
+        assert_eq!(incarnation_in("psql"), None);
+    }
 }

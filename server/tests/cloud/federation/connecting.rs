@@ -8,10 +8,12 @@ use roost_testkit::{Cloud, NatsNode, Sandbox, eventually};
 use serde_json::{Value, json};
 
 use super::{Desk, Site};
+use crate::support::*;
 
 test_on! { [sqlite]:
     nats_is_entered_with_a_password_and_a_certificate_over_tls,
     nats_is_entered_with_a_credentials_file,
+    nats_is_entered_with_a_token_that_is_never_shown,
     a_broker_with_a_wrong_token_says_so_and_stops,
 }
 
@@ -131,6 +133,59 @@ async fn nats_is_entered_with_a_credentials_file(cloud: Cloud) {
     let attempt = async || ping("--nats-creds caller.creds").ends().await.code().ok_or(());
     eventually("a ping gets through", attempt, |code| *code == 0).await;
     ping("").fails_with("authorization violation").await;
+
+    let seed = nkeys::KeyPair::new_user().seed().unwrap();
+    let right = desk.sandbox.read("caller.creds");
+    let own_seed = right.lines().find(|line| line.starts_with("SU")).unwrap();
+    for (wrong, cause) in [(&seed[..], "authorization violation"), (&seed[..40], "cannot use")] {
+        desk.sandbox.write("wrong.creds", right.replace(own_seed, wrong));
+        let mut caller = ping("--nats-creds wrong.creds");
+        caller.fails_with(cause).await;
+        assert!(!caller.log().contains(&seed[..20]), "{}", caller.log());
+    }
+}
+
+async fn nats_is_entered_with_a_token_that_is_never_shown(cloud: Cloud) {
+    let (nats, desk) = (NatsNode::start(&["--auth", "hunter2/right"]).await, Desk::new().await);
+    let site = Site::start(cloud, "london", 1, &desk).await;
+    let url = |secret: &str| format!("nats://{secret}@{}", nats.port.address());
+    let (right, wrong) = (url("hunter2%2Fright"), url("hunter2-wrong"));
+    let flags = format!("--network london --nats {right}");
+    let broker = site.cloud.broker("b", &flags, &site.servers[0]).await;
+    let ping = |urls: &str| {
+        desk.sandbox
+            .run(&format!("ping --networks london --key caller.key --log debug --nats {urls}"))
+    };
+    let attempt = async || ping(&right).ends().await.code().ok_or(());
+    eventually("a ping gets through", attempt, |code| *code == 0).await;
+
+    let mut shown = broker.process.log();
+    for (urls, cause) in [
+        (wrong.clone(), "authorization violation"),
+        (url("127.0.0.1/hunter2"), "write / as %2F"),
+        (url(":hunter2"), "a NATS URL looks like"),
+        (format!("{right},{wrong}"), "different credentials"),
+    ] {
+        let mut caller = ping(&urls);
+        caller.fails_with(cause).await;
+        shown += &caller.log();
+    }
+    let mut refused = site.cloud.sandbox.run(&format!(
+        "broker --network london --nats {wrong} --server {} --token any",
+        site.servers[0].port.url()
+    ));
+    refused.fails_with("authorization violation").await;
+
+    // A server works on without NATS, so its log is what tells why it has none.
+    let (key, office) = (desk.sandbox.path("caller.key"), sqlite().await);
+    let line = format!("hq --networks london --key {} --nats {wrong}", key.display());
+    let hq = office.server(&line).await;
+    assert_has(&hq.process.logs("cannot connect to NATS").await, "authorization violation");
+    for route in ["federation", "federation/networks", "status", "overview", "events"] {
+        shown += &format!("{:?}", hq.api.get::<Value>(route).await);
+    }
+    shown += &(refused.log() + &hq.process.log());
+    assert!(!shown.contains("hunter2"), "{shown}");
 }
 
 async fn a_broker_with_a_wrong_token_says_so_and_stops(cloud: Cloud) {

@@ -3,6 +3,7 @@
 mod feed;
 mod merging;
 mod notifying;
+mod secure;
 
 use roost_client::Error;
 use roost_model::PeerLink;
