@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use roost_engine::dialling::{DIAL_DEADLINE, PATIENCE};
 use roost_link::{
-    AGENT_BEAT, AgentFrame, Arrival, ListEntry, Purpose, Report, SERVER_SILENCE, ServerFrame,
+    AGENT_BEAT, AgentFrame, Arrival, Assigned, ListEntry, Purpose, Report, SERVER_SILENCE,
+    ServerFrame,
 };
 use roost_model::{MoveCause, ServerName, Unreachable};
 use tokio::task::JoinSet;
@@ -27,6 +28,8 @@ const TEST_SPREAD: Duration = Duration::from_secs(1);
 
 /// How long an agent that is stopping waits for its last results to be acknowledged.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// The wait after a protocol fault, which the next link is likely to repeat.
+const AFTER_FAULT: Duration = Duration::from_secs(1);
 
 struct Attached<'a> {
     agent: &'a mut Agent,
@@ -45,6 +48,8 @@ struct Attached<'a> {
     courier: Courier,
     /// Replies to commands, yet to be sent.
     replies: Vec<AgentFrame>,
+    /// The checks that have come so far, of a set that takes several frames.
+    some_checks: Vec<Assigned>,
 }
 
 impl Agent {
@@ -55,6 +60,7 @@ impl Agent {
         let mut attached = Attached {
             courier: Courier::new(Arc::clone(&self.spool)),
             replies: Vec::new(),
+            some_checks: Vec::new(),
             agent: self,
             link,
             heard_at: now,
@@ -69,9 +75,13 @@ impl Agent {
         attached.settle_in();
         let (failure, since) = attached.carry_on().await.err()?;
 
-        let Link { endpoint, welcome, .. } = attached.link;
+        let Link { endpoint, welcome, socket } = attached.link;
         tracing::warn!("lost {}: {failure}", welcome.server);
         self.standing.send_modify(|standing| (standing.current, standing.pinned) = (None, None));
+        socket.close_for(&failure).await;
+        if matches!(failure, Failure::Fault(_)) {
+            sleep(AFTER_FAULT).await;
+        }
         Some(Loss { endpoint: Some(endpoint), since, cause: MoveCause::Failover })
     }
 }
@@ -133,6 +143,7 @@ impl Attached<'_> {
             standing.current = Some(server);
         });
         self.fed_up_at = None;
+        self.some_checks.clear();
         self.hear();
     }
 
@@ -156,7 +167,12 @@ impl Attached<'_> {
                 }
             }
             ServerFrame::List { list } => self.take_list(list),
-            ServerFrame::Checks { checks } => drop(self.agent.checks.send(Request::Assign(checks))),
+            ServerFrame::SomeChecks { checks } => self.some_checks.extend(checks),
+            ServerFrame::Checks { checks } => {
+                self.some_checks.extend(checks);
+                let all = std::mem::take(&mut self.some_checks);
+                let _or_the_agent_is_stopping = self.agent.checks.send(Request::Assign(all));
+            }
             ServerFrame::Receipt(receipt) => self.courier.acknowledged(receipt),
             ServerFrame::Unstored { number } => self.courier.unstored(number),
             ServerFrame::Command { id, instruction, life_ms } => {
@@ -253,6 +269,7 @@ impl Attached<'_> {
             unreachable: self.unreachable.values().cloned().collect(),
             reached: self.reached.iter().cloned().collect(),
         }
+        .bounded()
     }
 
     async fn report(&mut self) -> Result<(), Failure> {

@@ -1,32 +1,30 @@
 //! Opens links: to enrol, to attach, or only to test the way.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
-use roost_engine::dialling::{DIAL_DEADLINE, back_off};
+use roost_engine::dialling::DIAL_DEADLINE;
 use roost_link::{
-    AgentFrame, BUFFER, Enrol, Frame, Hello, LARGEST_FRAME, PATH, PROTOCOL, Purpose, Refusal,
+    AgentFrame, BUFFER, Fault, Frame, Hello, LARGEST_FRAME, PATH, PROTOCOL, Purpose, Refusal,
     Refused, Report, SERVER_SILENCE, ServerFrame, Welcome,
 };
 use roost_model::words::span;
-use roost_model::{Endpoint, Fingerprint, Problem, Secret, ServerName, VERSION};
+use roost_model::{Endpoint, Problem, ServerName, VERSION};
 use roost_tls::Trust;
 use tokio::net::TcpStream;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_rustls::client::TlsStream;
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_util::either::Either;
 use uuid::Uuid;
 
-use crate::disk::{DataDir, Identity};
-use crate::{Config, Error, Listed};
-
-/// An enrolment waits for a commit, in a queue with all the others.
-const ENROL_DEADLINE: Duration = Duration::from_secs(20);
+use crate::disk::DataDir;
+use crate::enrol::Enrolled;
+use crate::{Config, Listed};
 
 /// Why a dial gave no link.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +33,8 @@ pub enum Failure {
     NoAnswer(String),
     #[error("{}", .0.message)]
     Refused(Refused),
+    #[error("the link ends for a protocol fault: {0}")]
+    Fault(#[from] Fault),
 }
 
 impl Failure {
@@ -61,7 +61,7 @@ impl Failure {
 
     pub fn refusal(&self) -> Option<Refusal> {
         match self {
-            Self::NoAnswer(_) => None,
+            Self::NoAnswer(_) | Self::Fault(_) => None,
             Self::Refused(refused) => Some(refused.refusal),
         }
     }
@@ -88,39 +88,18 @@ pub struct Link {
 pub struct Dialler {
     pub config: Config,
     pub dir: DataDir,
-    secret: Secret,
-    cloud: Uuid,
-    trust: Trust,
+    pub enrolled: Enrolled,
+    /// Whether it has been refused as a clone since it last had a link.
+    pub is_clone: AtomicBool,
+    place: Option<String>,
     boot: Uuid,
     dials: AtomicU64,
 }
 
 impl Dialler {
-    /// Reads the agent's identity, enrolling first if it has yet to.
-    pub async fn enrolled(dir: &DataDir, config: &Config) -> Result<Self, Error> {
-        let (secret, cloud, trust) = match dir.identity()? {
-            Some(Identity { name, secret, cloud: Some(cloud), authority })
-                if name == config.name =>
-            {
-                (secret, cloud, Trust(authority))
-            }
-            Some(Identity { name, cloud: Some(_), .. }) => {
-                return Err(Error::OtherName { dir: dir.0.clone(), owner: name });
-            }
-            begun => {
-                enrol(dir, config, begun.filter(|identity| identity.name == config.name)).await?
-            }
-        };
-        let (config, dir) = (config.clone(), dir.clone());
-        Ok(Self {
-            config,
-            dir,
-            secret,
-            cloud,
-            trust,
-            boot: Uuid::new_v4(),
-            dials: AtomicU64::new(0),
-        })
+    pub fn new(config: Config, dir: DataDir, enrolled: Enrolled, place: Option<String>) -> Self {
+        let (is_clone, dials) = Default::default();
+        Self { config, dir, enrolled, is_clone, place, boot: Uuid::new_v4(), dials }
     }
 
     /// Dials an endpoint. Given a `server`, no other will do.
@@ -132,11 +111,12 @@ impl Dialler {
         report: Report,
         deadline: Duration,
     ) -> Result<Link, Failure> {
+        let Enrolled { name, secret, cloud, trust } = &self.enrolled;
         let hello = || Hello {
             protocol: PROTOCOL,
-            agent: self.config.name.clone(),
-            secret: self.secret.clone(),
-            cloud: self.cloud,
+            agent: name.clone(),
+            secret: secret.clone(),
+            cloud: *cloud,
             server: server.cloned(),
             boot: self.boot,
             number: self.dials.fetch_add(1, Ordering::Relaxed) + 1,
@@ -144,10 +124,13 @@ impl Dialler {
             labels: self.config.labels.clone(),
             purpose: purpose(),
             facts: Some(roost_probe::facts().clone()),
+            place: self.place.clone(),
+            is_clone: self.is_clone.load(Ordering::Relaxed),
+            takes_parts: true,
             report,
         };
         let mut link =
-            open(endpoint, &self.trust, || AgentFrame::Hello(Box::new(hello())), deadline).await?;
+            open(endpoint, trust, || AgentFrame::Hello(Box::new(hello())), deadline).await?;
         // A server counts the link only from this answer to its welcome.
         let _a_closed_link_shows_when_read = link.socket.send(&AgentFrame::Beat).await;
         Ok(link)
@@ -164,79 +147,10 @@ impl Dialler {
         .await
         .map(drop)
     }
-
-    /// Enrols once more in a cloud that has forgotten this agent, as one restored from a backup may have.
-    pub async fn enrol_again(&self, endpoint: &Endpoint) -> Option<Result<Link, Failure>> {
-        let request = enrolment(&self.config, self.config.token.as_ref()?, &self.secret);
-        Some(open(endpoint, &self.trust, || request, ENROL_DEADLINE).await)
-    }
-}
-
-/// Returns the agent's secret, its cloud and whom it believes. It tries until a server answers.
-async fn enrol(
-    dir: &DataDir,
-    config: &Config,
-    begun: Option<Identity>,
-) -> Result<(Secret, Uuid, Trust), Error> {
-    let (endpoint, token) =
-        config.registration.as_ref().zip(config.token.as_ref()).ok_or(Error::NotEnrolled)?;
-    let drawn = || hex::encode(rand::random::<[u8; 32]>()).into();
-    let identity = begun.unwrap_or_else(|| Identity {
-        name: config.name.clone(),
-        secret: drawn(),
-        cloud: None,
-        authority: None,
-    });
-    let trust = Trust(Fingerprint::in_token(token));
-    dir.save_identity(&identity).await?;
-
-    let mut rounds = 0_u32;
-    let Welcome { cloud, server, list } = loop {
-        match open(endpoint, &trust, || enrolment(config, token, &identity.secret), ENROL_DEADLINE)
-            .await
-        {
-            Ok(link) => break link.welcome,
-            Err(Failure::Refused(Refused { refusal: Refusal::Denied, message, .. })) => {
-                return Err(Error::Denied(message));
-            }
-            Err(Failure::Refused(Refused { refusal: Refusal::Revoked, message, .. })) => {
-                return Err(Error::Revoked { message, identity: dir.identity_path() });
-            }
-            Err(failure) if rounds.is_multiple_of(12) => {
-                tracing::warn!(
-                    "cannot enrol at {}, and will keep trying: {failure}",
-                    endpoint.dialled()
-                );
-            }
-            Err(_) => {}
-        }
-        sleep(back_off(rounds, rand::random())).await;
-        rounds += 1;
-    };
-    dir.save_list(&list.into_iter().map(Listed::from).collect::<Vec<_>>()).await?;
-    dir.save_identity(&Identity {
-        cloud: Some(cloud),
-        authority: trust.0.clone(),
-        ..identity.clone()
-    })
-    .await?;
-    tracing::info!("enrolled through {server}");
-    Ok((identity.secret, cloud, trust))
-}
-
-fn enrolment(config: &Config, token: &Secret, secret: &Secret) -> AgentFrame {
-    AgentFrame::Enrol(Box::new(Enrol {
-        protocol: PROTOCOL,
-        token: token.clone(),
-        agent: config.name.clone(),
-        secret: secret.clone(),
-        version: VERSION.to_owned(),
-        labels: config.labels.clone(),
-    }))
 }
 
 /// The first frame is made only once the socket is open, so the times in it include the dial.
-async fn open(
+pub async fn open(
     endpoint: &Endpoint,
     trust: &Trust,
     first: impl FnOnce() -> AgentFrame,
@@ -262,15 +176,16 @@ async fn open(
 
         let mut socket = Socket(Box::new(stream));
         socket.send(&first()).await?;
-        match socket.receive().await? {
-            ServerFrame::Welcome(welcome) => {
-                Ok(Link { socket, endpoint: endpoint.clone(), welcome })
+        let failure = match socket.receive().await {
+            Ok(ServerFrame::Welcome(welcome)) => {
+                return Ok(Link { socket, endpoint: endpoint.clone(), welcome });
             }
-            ServerFrame::Refused(refused) => Err(Failure::Refused(refused)),
-            _ => {
-                Err(Failure::no_answer("the server answered with neither a welcome nor a refusal"))
-            }
-        }
+            Ok(ServerFrame::Refused(refused)) => Failure::Refused(refused),
+            Ok(_) => Fault::NoAnswer.into(),
+            Err(failure) => failure,
+        };
+        socket.close_for(&failure).await;
+        Err(failure)
     };
     let late = |_| Err(Failure::no_answer(format!("no answer in {}", span(deadline))));
     timeout(deadline, Box::pin(exchange)).await.unwrap_or_else(late)
@@ -278,20 +193,37 @@ async fn open(
 
 impl Socket {
     pub async fn send(&mut self, frame: &AgentFrame) -> Result<(), Failure> {
-        let message = Message::text(frame.encode().map_err(Failure::no_answer)?);
-        timeout(SERVER_SILENCE, self.0.send(message))
-            .await
-            .map_err(Failure::no_answer)?
-            .map_err(Failure::no_answer)
+        self.write(Message::text(frame.to_wire()?)).await
     }
 
     /// The next frame. Cancelling this loses none.
     pub async fn receive(&mut self) -> Result<ServerFrame, Failure> {
-        while let Some(Ok(message)) = self.0.next().await {
-            if let Message::Text(text) = message {
-                return ServerFrame::decode(&text).map_err(Failure::no_answer);
+        let fault = loop {
+            match self.0.next().await {
+                Some(Ok(Message::Text(text))) => return Ok(ServerFrame::from_wire(&text)?),
+                Some(Ok(Message::Close(Some(close)))) => {
+                    break Fault::reported(close.code.into(), &close.reason);
+                }
+                Some(Ok(_)) => {}
+                Some(Err(error)) => break Fault::behind(&error),
+                None => break None,
             }
+        };
+        Err(fault.map_or_else(|| Failure::no_answer("the link was closed"), Failure::Fault))
+    }
+
+    /// Ends the link. If that is for a protocol fault, it tells the server which.
+    pub async fn close_for(mut self, failure: &Failure) {
+        if let Failure::Fault(fault) = failure {
+            let close = CloseFrame { code: Fault::CODE.into(), reason: fault.reason().into() };
+            let _it_may_be_closed_already = self.write(Message::Close(Some(close))).await;
         }
-        Err(Failure::no_answer("the link was closed"))
+    }
+
+    async fn write(&mut self, message: Message) -> Result<(), Failure> {
+        timeout(SERVER_SILENCE, self.0.send(message))
+            .await
+            .map_err(Failure::no_answer)?
+            .map_err(Failure::no_answer)
     }
 }

@@ -1,21 +1,19 @@
 //! An agent's data directory. Each file is replaced whole, so a crash leaves the old or the new.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use roost_link::Assigned;
-use roost_model::{AgentName, Endpoint, Fingerprint, Secret};
+use roost_model::Endpoint;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use tokio::sync::watch;
-use uuid::Uuid;
 
 use crate::{Error, Listed, Standing};
 
-const IDENTITY: &str = "identity.json";
+pub const LOCK: &str = "agent.lock";
 /// The endpoints, which is all that an agent needs to find its cloud. Operators may edit it.
 const LIST: &str = "failover-list.dat";
 /// The names that go with those endpoints, the last server and the pin.
@@ -23,26 +21,35 @@ const STANDING: &str = "standing.json";
 /// Its checks, so that it keeps checking after a restart with no server.
 const CHECKS: &str = "checks.json";
 
-/// Who an agent is. It is saved before the agent enrols, so that enrolling twice is harmless.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Identity {
-    pub name: AgentName,
-    pub secret: Secret,
-    /// Null until it has enrolled.
-    pub cloud: Option<Uuid>,
-    /// Its cloud's own certificate authority, as the token that it enrolled with named it.
-    #[serde(default)]
-    pub authority: Option<Fingerprint>,
-}
+/// An agent's files hold its secret, those of its checks, and what the checks found.
+const OWNER_ONLY: u32 = 0o600;
 
 #[derive(Debug, Clone)]
 pub struct DataDir(pub PathBuf);
 
 /// Whether a write must survive a power cut.
 #[derive(Clone, Copy, PartialEq)]
-enum Durability {
+pub enum Durability {
     Synced,
     Cached,
+}
+
+/// Opens or creates a file that only its owner can read, whatever its mode was.
+pub fn open_private(path: &Path) -> std::io::Result<File> {
+    let mut options = File::options();
+    let file = options.write(true).create(true).truncate(false).mode(OWNER_ONLY).open(path)?;
+    make_private(path);
+    Ok(file)
+}
+
+pub fn make_private(path: &Path) {
+    let _or_it_is_not_ours_to_change =
+        fs::set_permissions(path, Permissions::from_mode(OWNER_ONLY));
+}
+
+/// Where a damaged file is kept for an operator to look at, until the next of its name.
+pub fn aside(path: &Path) -> PathBuf {
+    path.with_added_extension("damaged")
 }
 
 impl DataDir {
@@ -52,8 +59,10 @@ impl DataDir {
     }
 
     pub fn lock(&self) -> Result<File, Error> {
-        let path = self.0.join("agent.lock");
-        let file = File::create(&path).map_err(Error::at(&path))?;
+        let path = self.0.join(LOCK);
+        // On a file system that has turned read-only, the lock can still be taken.
+        let file = open_private(&path).or_else(|cause| File::open(&path).map_err(|_| cause));
+        let file = file.map_err(Error::at(&path))?;
         match file.try_lock() {
             Ok(()) => Ok(file),
             Err(TryLockError::WouldBlock) => Err(Error::Locked(self.0.clone())),
@@ -61,26 +70,31 @@ impl DataDir {
         }
     }
 
-    pub fn identity_path(&self) -> PathBuf {
-        self.0.join(IDENTITY)
+    /// Clears up after a crash: it deletes unfinished files, and sets damaged ones aside. The caller
+    /// holds the lock.
+    pub fn tidy(&self) {
+        for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
+            let is_temporary = |name: &str| name.starts_with(".tmp") && name.len() == 10;
+            if entry.file_name().to_str().is_some_and(is_temporary) {
+                let _it_does_no_harm = fs::remove_file(entry.path());
+            }
+        }
+        self.set_aside_unless::<Vec<Assigned>>(CHECKS);
+        self.set_aside_unless::<Standing>(STANDING);
     }
 
-    pub fn identity(&self) -> Result<Option<Identity>, Error> {
-        let path = self.identity_path();
-        match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            read => {
-                read.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(Error::at(&path))
-            }
+    fn set_aside_unless<T: DeserializeOwned>(&self, name: &str) {
+        let path = self.0.join(name);
+        // The parser's message could quote a secret, so it is not logged.
+        if fs::read(&path).is_ok_and(|bytes| serde_json::from_slice::<T>(&bytes).is_err()) {
+            tracing::warn!("{} is damaged; the next server will replace it", path.display());
+            let _or_it_is_overwritten_then = fs::rename(&path, aside(&path));
+            make_private(&aside(&path));
         }
     }
 
-    pub async fn save_identity(&self, identity: &Identity) -> Result<(), Error> {
-        self.replace(IDENTITY, serde_json::to_string_pretty(identity), Durability::Synced).await
-    }
-
     /// The cloud can supply what such a file holds, so one that is missing or damaged stops nothing.
-    fn cached<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+    pub fn cached<T: DeserializeOwned + Default>(&self, name: &str) -> T {
         let bytes = fs::read(self.0.join(name)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
@@ -99,32 +113,48 @@ impl DataDir {
             let known = saved.list.iter().find(|listed| listed.endpoint == endpoint);
             Listed { name: known.and_then(|listed| listed.name.clone()), endpoint }
         };
-        match self.endpoints() {
-            none if none.is_empty() => saved,
-            endpoints => Standing { list: endpoints.into_iter().map(with_name).collect(), ..saved },
+        let text = self.list_text();
+        // A list that was cut short can still read well, with a wrong port and fewer servers.
+        if lines_of(&saved.list).starts_with(&text) {
+            return saved;
         }
+        let (endpoints, is_whole) = self.endpoints(&text);
+        let mut list: Vec<_> = endpoints.into_iter().map(with_name).collect();
+        if list.is_empty() || !is_whole {
+            let missing: Vec<_> =
+                saved.list.iter().filter(|it| !list.contains(it)).cloned().collect();
+            list.extend(missing);
+        }
+        Standing { list, ..saved }
     }
 
-    fn endpoints(&self) -> Vec<Endpoint> {
-        let path = self.0.join(LIST);
-        let bytes = fs::read(&path).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
+    fn list_text(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.list_path()).unwrap_or_default()).into_owned()
+    }
+
+    /// The endpoints in the text of the list, and whether every line could be read.
+    fn endpoints(&self, text: &str) -> (Vec<Endpoint>, bool) {
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
-        let parse = |(line, number): (&str, u32)| {
-            let warn = |error: &_| {
-                tracing::warn!("passing over line {number} of {}: {error}", path.display())
-            };
-            line.parse().inspect_err(warn).ok()
-        };
-        lines
-            .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
-            .filter_map(parse)
-            .collect()
+        let (mut endpoints, mut is_whole) = (Vec::new(), true);
+        for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
+            match line.parse() {
+                Ok(endpoint) => endpoints.push(endpoint),
+                Err(error) => {
+                    let path = self.list_path();
+                    tracing::warn!("passing over line {number} of {}: {error}", path.display());
+                    is_whole = false;
+                }
+            }
+        }
+        (endpoints, is_whole)
+    }
+
+    pub fn list_path(&self) -> PathBuf {
+        self.0.join(LIST)
     }
 
     pub async fn save_list(&self, list: &[Listed]) -> Result<(), Error> {
-        let lines = list.iter().map(|listed| format!("{}\n", listed.endpoint)).collect();
-        self.replace(LIST, Ok(lines), Durability::Synced).await
+        self.replace(LIST, Ok(lines_of(list)), Durability::Synced).await
     }
 
     /// Saves each new standing off the agent's own path, so that a slow disk never delays a failover.
@@ -132,7 +162,7 @@ impl DataDir {
     ///
     /// Unless it `is_alone` on the disk, a mere move waits for that: a swarm's thousands move together.
     pub async fn keep_saved(&self, mut standing: watch::Receiver<Standing>, is_alone: bool) {
-        let mut on_disk = self.endpoints();
+        let mut on_disk = self.list_text();
         let (mut last, mut current, mut is_running) = (None::<Standing>, None, true);
         while is_running {
             is_running = standing.changed().await.is_ok();
@@ -148,9 +178,9 @@ impl DataDir {
             }
             let now = last.insert(now);
             let saved = async {
-                if !now.list.iter().map(|listed| &listed.endpoint).eq(&on_disk) {
+                if lines_of(&now.list) != on_disk {
                     self.save_list(&now.list).await?;
-                    on_disk = now.list.iter().map(|listed| listed.endpoint.clone()).collect();
+                    on_disk = lines_of(&now.list);
                 }
                 self.replace(STANDING, serde_json::to_string_pretty(&now), Durability::Cached).await
             };
@@ -160,7 +190,7 @@ impl DataDir {
         }
     }
 
-    async fn replace(
+    pub async fn replace(
         &self,
         name: &str,
         text: serde_json::Result<String>,
@@ -182,6 +212,10 @@ impl DataDir {
     }
 }
 
+fn lines_of(list: &[Listed]) -> String {
+    list.iter().map(|listed| format!("{}\n", listed.endpoint)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -195,5 +229,19 @@ mod tests {
         let list = DataDir(folder.path().to_owned()).standing().list;
         let lines: Vec<_> = list.iter().map(|listed| listed.endpoint.to_string()).collect();
         assert_eq!(lines, ["east-1:7080/0", "east-2:7081/0"]);
+    }
+
+    #[test]
+    fn a_list_that_is_cut_short_or_garbled_loses_no_server() {
+        let folder = tempfile::tempdir().unwrap();
+        let listed = |line: &str| Listed { name: None, endpoint: line.parse().unwrap() };
+        let list = vec![listed("east-1:7080/0"), listed("east-2:7080/0")];
+        let saved = Standing { list, ..Standing::default() };
+        fs::write(folder.path().join(STANDING), serde_json::to_vec(&saved).unwrap()).unwrap();
+
+        for text in ["", "east-1:70", "east-1:7080/0\n", "east-1:7080/0\n\0\0\0", "\u{1}\u{2}"] {
+            fs::write(folder.path().join(LIST), text).unwrap();
+            assert_eq!(DataDir(folder.path().to_owned()).standing(), saved, "{text:?}");
+        }
     }
 }

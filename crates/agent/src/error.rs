@@ -3,8 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use roost_model::AgentName;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("this agent has not enrolled yet, so it needs --server and --token")]
@@ -13,15 +11,20 @@ pub enum Error {
     Denied(String),
     #[error("{message}; to enrol it anew, delete {}", .identity.display())]
     Revoked { message: String, identity: PathBuf },
-    #[error("{} belongs to the agent {owner}; use that name, or give this agent a --data-dir of its own", .dir.display())]
-    OtherName { dir: PathBuf, owner: AgentName },
+    #[error(
+        "{} is damaged, and there is no whole copy of it; restore it from a backup, or start this \
+         agent with --server and --token to enrol it again, and then have an admin admit it in place \
+         of its former self (`roost refused`, `roost admit --replace`)",
+        .0.display()
+    )]
+    IdentityLost(PathBuf),
     #[error("another agent is running in {}; give each a --data-dir of its own", .0.display())]
     Locked(PathBuf),
     #[error("no agent has run in {}; name the agent's --data-dir", .0.display())]
     NoAgent(PathBuf),
     #[error("no agent is running in {}, and only --list works without one", .0.display())]
     NotRunning(PathBuf),
-    #[error("cannot open the spool {}: {cause}; move it aside to go on without the results in it", .path.display())]
+    #[error("cannot open the spool {}: {cause}; put that right, or move the file aside to go on without the results in it", .path.display())]
     Spool { path: PathBuf, cause: String },
     #[error("cannot use {}: {cause}", .path.display())]
     File { path: PathBuf, cause: io::Error },

@@ -6,7 +6,9 @@ mod attached;
 pub mod control;
 mod dial;
 mod disk;
+mod enrol;
 mod error;
+mod identity;
 mod search;
 mod spool;
 mod standing;
@@ -25,6 +27,7 @@ use tracing::Instrument;
 use self::control::Command;
 use self::dial::Dialler;
 use self::disk::DataDir;
+use self::enrol::Enrolled;
 pub use self::error::Error;
 use self::search::Loss;
 use self::spool::Spool;
@@ -35,6 +38,7 @@ use self::work::{Commands, Means, Request};
 /// How one agent is set up.
 #[derive(Debug, Clone)]
 pub struct Config {
+    /// The name to enrol under. Once it has enrolled, it keeps that name unless it proves to be a clone.
     pub name: AgentName,
     /// Where it enrols, and its last resort when no server of its list answers.
     pub registration: Option<Endpoint>,
@@ -61,23 +65,42 @@ struct Agent {
     spool: Arc<Spool>,
     /// Cancelled once the checks have stopped and their last results are spooled.
     stop: CancellationToken,
+    /// Cancelling it stops the agent in good order, and starts it again with the identity on disk.
+    end_of_identity: CancellationToken,
 }
 
 /// Runs an agent until `stop` is cancelled, or until the cloud refuses it for good.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     let dir = DataDir::create(&config.data_dir)?;
-    let is_alone = config.swarm.is_none();
-    let _lock = is_alone.then(|| dir.lock()).transpose()?;
+    let _lock = config.swarm.is_none().then(|| dir.lock()).transpose()?;
+    dir.tidy();
     let vault = config.swarm.clone().map_or_else(|| Vault::open(&config.data_dir, 1), Ok)?;
-    let spool = Arc::new(Spool::open(vault, config.name.clone(), config.spool_cap)?);
-    let Some(dialler) = stop.run_until_cancelled(Dialler::enrolled(&dir, &config)).await else {
-        return Ok(());
-    };
-    let dialler = Arc::new(dialler?);
+    while let Some(enrolled) = stop.run_until_cancelled(Enrolled::obtain(&dir, &config)).await {
+        let place = identity::place(vault.directory());
+        let dialler = Dialler::new(config.clone(), dir.clone(), enrolled?, place);
+        run_as(Arc::new(dialler), &vault, stop.child_token()).await?;
+    }
+    Ok(())
+}
+
+/// Runs an agent under one identity.
+async fn run_as(
+    dialler: Arc<Dialler>,
+    vault: &Vault,
+    stop: CancellationToken,
+) -> Result<(), Error> {
+    let Dialler { config, dir, enrolled, .. } = &*dialler;
+    let is_alone = config.swarm.is_none();
+    if is_alone {
+        vault.inherit(&enrolled.name);
+    }
+    let spool = Arc::new(Spool::open(vault.clone(), enrolled.name.clone(), config.spool_cap));
 
     let (standing, saved) = watch::channel(Standing { current: None, ..dir.standing() });
     let (sender, orders) = mpsc::channel(4);
-    let socket = is_alone.then(|| control::Socket::bind(&dir)).transpose()?;
+    let socket = is_alone.then(|| control::Socket::bind(dir)).and_then(|bound| {
+        bound.inspect_err(|error| tracing::warn!("`roost failover` will not work: {error}")).ok()
+    });
     let controlled = control::serve(socket, Arc::clone(&dialler), saved.clone(), sender.clone());
 
     let (checks, requests) = mpsc::unbounded_channel();
@@ -90,13 +113,14 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
         standing: saved.clone(),
     };
     let agent = Agent {
-        dialler,
+        dialler: Arc::clone(&dialler),
         standing,
         orders,
         checks: checks.clone(),
         commands: Commands::new(means),
         spool: Arc::clone(&spool),
         stop: spooled.clone(),
+        end_of_identity: stop.clone(),
     };
     // In a task of its own, a server's beat wakes nothing else.
     let linked = AbortOnDropHandle::new(tokio::spawn(agent.live().in_current_span()));
@@ -106,7 +130,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
             stop.cancelled().await;
             checks.send(Request::Stop)
         };
-        let checking = work::keep_checking(&dir, Arc::clone(&config.plugin_dirs), requests, runs);
+        let checking = work::keep_checking(dir, Arc::clone(&config.plugin_dirs), requests, runs);
         let _ = tokio::join!(stopping, checking, spool.keep_filling(unspooled));
         spooled.cancel();
         std::future::pending().await

@@ -1,5 +1,7 @@
 //! An agent without a link: it walks its list, and polls when that is exhausted.
 
+use std::sync::atomic::Ordering;
+
 use roost_engine::dialling::{DIAL_DEADLINE, RUSH_DEADLINE, back_off, walk};
 use roost_link::{Arrival, ListEntry, Purpose, Refusal, Refused, Report};
 use roost_model::{Endpoint, MoveCause, millis};
@@ -43,15 +45,30 @@ impl Agent {
                     .dial(&endpoint, None, || Purpose::Attach(arrival()), report, deadline)
                     .await
                 {
-                    Ok(link) => return Ok(link),
-                    Err(failure) => failures.push(format!(
-                        "{}: {}",
-                        endpoint.dialled(),
-                        self.heed(&endpoint, failure).await?
-                    )),
+                    Ok(link) => {
+                        self.dialler.is_clone.store(false, Ordering::Relaxed);
+                        self.spool.note_welcome();
+                        return Ok(link);
+                    }
+                    Err(failure) => {
+                        let is_contested = failure.refusal() == Some(Refusal::Contested);
+                        let why = self.heed(&endpoint, failure).await?;
+                        failures.push(format!("{}: {why}", endpoint.dialled()));
+                        // Every server would say the same, and the answer is only seconds away.
+                        if is_contested {
+                            rounds = rounds.min(2);
+                            break;
+                        }
+                    }
                 }
             }
 
+            if failures.is_empty() {
+                failures.push(format!(
+                    "it knows of none; start it with --server, or write a server's address:port into {}",
+                    self.dialler.dir.list_path().display()
+                ));
+            }
             failures.sort();
             let failures = failures.join("; ");
             if failures != last_failures {
@@ -87,20 +104,40 @@ impl Agent {
             Refusal::Revoked => {
                 return Err(Error::Revoked { message, identity: self.dialler.dir.identity_path() });
             }
-            Refusal::UnknownAgent => {
-                return Ok(match self.dialler.enrol_again(endpoint).await {
-                    Some(Ok(_)) => format!("{message}, so it has enrolled again"),
-                    Some(Err(failure)) => {
-                        format!("{message}, and it cannot enrol again: {failure}")
-                    }
-                    None => format!("{message}; start it with --token to enrol again"),
-                });
-            }
-            Refusal::Clone => self.spool.disown(),
+            Refusal::UnknownAgent => return Ok(self.enrol_again(endpoint, &message).await),
+            Refusal::Clone => return Ok(self.stand_apart(endpoint, message).await),
             Refusal::Closed if !list.is_empty() => self.adopt(list),
             _ => {}
         }
         Ok(message)
+    }
+
+    async fn enrol_again(&self, endpoint: &Endpoint, message: &str) -> String {
+        const WAYS_IN: &str =
+            "an admin can admit it (`roost refused`), or start it with a new --token";
+        if self.dialler.config.token.is_none() {
+            return format!("{message}; {WAYS_IN}");
+        }
+        match self.dialler.enrol_again(endpoint).await {
+            Ok(()) => format!("{message}, so it has enrolled again"),
+            Err(failure) => format!("{message}, and it cannot enrol again ({failure}); {WAYS_IN}"),
+        }
+    }
+
+    /// A clone keeps its results. If it was started under another name, it enrols under that one.
+    async fn stand_apart(&self, endpoint: &Endpoint, message: String) -> String {
+        self.dialler.is_clone.store(true, Ordering::Relaxed);
+        self.spool.note_refusal();
+        let (shared, own) = (&self.dialler.enrolled.name, &self.dialler.config.name);
+        if own.is_like(shared) {
+            return message;
+        }
+        if let Err(why) = self.dialler.enrol_apart(endpoint).await {
+            return format!("{message}; it cannot enrol as {own}: {why}");
+        }
+        tracing::warn!("another process is running as {shared}, so this one has enrolled as {own}");
+        self.end_of_identity.cancel();
+        std::future::pending().await
     }
 
     pub(crate) fn adopt(&self, list: Vec<ListEntry>) {

@@ -4,11 +4,11 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::Extension;
-use axum::extract::ws::{Message, WebSocket};
+use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
 use roost_cloud::{Cloud, Greeting};
-use roost_link::{AGENT_SILENCE, AgentFrame, BUFFER, Frame, LARGEST_FRAME, Refusal, ServerFrame};
+use roost_link::{AGENT_SILENCE, AgentFrame, BUFFER, Fault, Frame, LARGEST_FRAME, Refusal, ServerFrame};
 use tokio::time::timeout;
 
 use crate::extract::Here;
@@ -43,12 +43,21 @@ async fn carry(
     send(&mut socket, &answer).await?;
 
     let mut session = session?;
-    loop {
+    let fault = loop {
         tokio::select! {
-            frame = session.next() => send(&mut socket, &frame?).await?,
-            frame = receive(&mut socket) => session.receive(frame?.ok()?),
+            frame = session.next() => match frame?.to_wire() {
+                Ok(text) => write(&mut socket, Message::text(text)).await?,
+                Err(fault) => break fault,
+            },
+            frame = receive(&mut socket) => match frame? {
+                Ok(frame) => session.receive(frame),
+                Err(fault) => break fault,
+            },
         }
-    }
+    };
+    session.end_for(&fault);
+    let close = CloseFrame { code: Fault::CODE, reason: fault.reason().into() };
+    write(&mut socket, Message::Close(Some(close))).await
 }
 
 async fn greet(
@@ -57,21 +66,19 @@ async fn greet(
     from: IpAddr,
     visit: &Visit,
 ) -> Option<Greeting> {
-    let refuse = |refusal: Refusal, why: String| {
-        Some(Greeting { answer: ServerFrame::Refused(refusal.because(why)), session: None })
-    };
     // Not even a ping may come first, since its answers would pile up for a client that does not read them.
-    let Message::Text(text) = timeout(AGENT_SILENCE, socket.recv()).await.ok()??.ok()? else {
-        return refuse(Refusal::Other, "the first frame must be text".to_owned());
+    let first = match timeout(AGENT_SILENCE, socket.recv()).await.ok()?? {
+        Ok(Message::Text(text)) => AgentFrame::from_wire(&text),
+        Ok(Message::Close(_)) => return None,
+        Ok(_) => Err(Fault::NoGreeting),
+        Err(error) => Err(Fault::behind(&*error.into_inner())?),
     };
-    let first = match AgentFrame::decode(&text) {
+    let first = match first {
         Ok(first) => first,
-        Err(error) => {
-            return refuse(Refusal::Other, format!("the first frame is not valid: {error}"));
-        }
+        Err(fault) => return Some(Greeting::of_fault(cloud, &fault, from)),
     };
     if let Err(full) = visit.room_for_agent() {
-        return refuse(Refusal::Later, full.detail);
+        return Some(Greeting::refusing(Refusal::Later.because(full.detail)));
     }
     // An enrolment waits for a commit, which in a rush takes longer than a stranger may stay.
     if let AgentFrame::Enrol(enrol) = &first
@@ -86,14 +93,23 @@ async fn greet(
     Some(greeting)
 }
 
-async fn receive(socket: &mut WebSocket) -> Option<serde_json::Result<AgentFrame>> {
+async fn receive(socket: &mut WebSocket) -> Option<Result<AgentFrame, Fault>> {
     loop {
-        if let Message::Text(text) = socket.recv().await?.ok()? {
-            return Some(AgentFrame::decode(&text));
+        match socket.recv().await? {
+            Ok(Message::Text(text)) => return Some(AgentFrame::from_wire(&text)),
+            Ok(Message::Close(Some(close))) => {
+                return Fault::reported(close.code, &close.reason).map(Err);
+            }
+            Ok(_) => {}
+            Err(error) => return Fault::behind(&*error.into_inner()).map(Err),
         }
     }
 }
 
 async fn send(socket: &mut WebSocket, frame: &ServerFrame) -> Option<()> {
-    timeout(AGENT_SILENCE, socket.send(Message::text(frame.encode().ok()?))).await.ok()?.ok()
+    write(socket, Message::text(frame.encode().ok()?)).await
+}
+
+async fn write(socket: &mut WebSocket, message: Message) -> Option<()> {
+    timeout(AGENT_SILENCE, socket.send(message)).await.ok()?.ok()
 }

@@ -4,6 +4,7 @@
 
 pub mod alerting;
 pub mod calendar;
+pub mod claim;
 pub mod delivery;
 pub mod dialling;
 pub mod drill;

@@ -1,13 +1,15 @@
-//! The frames that carry an agent's work: checks one way, and results the other.
+//! The frames that carry an agent's results, and acknowledge them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use roost_model::{CheckName, CheckResult, CheckSpec, CheckStatus};
+use roost_model::{CheckName, CheckResult, CheckStatus};
 use serde::{Deserialize, Serialize};
 
 /// An agent stops adding results to a delivery once it has this many bytes of them.
 pub const DELIVERY_BYTES: usize = 8 * 1024;
+/// A result with more bytes of JSON than this is not sent. The largest that a probe makes has far fewer.
+pub const LARGEST_RESULT: usize = 64 * 1024;
 /// The most streams that one delivery tells of.
 pub const DELIVERY_STREAMS: usize = 32;
 /// A delivery that a server could not store is made again this long after it was sent.
@@ -15,16 +17,6 @@ pub const DELIVERY_RETRY: Duration = Duration::from_secs(2);
 /// One that has no answer at all is made again after this long. It is most likely waiting its turn, and a
 /// fleet that kept repeating itself would leave a busy server no time to store anything.
 pub const DELIVERY_PATIENCE: Duration = Duration::from_secs(30);
-
-/// A check that an agent is to run.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Assigned {
-    pub name: CheckName,
-    /// Tells it from a deleted check of the same name, whose failures it must not go on counting.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<uuid::Uuid>,
-    pub spec: CheckSpec,
-}
 
 /// An agent has one of these unacknowledged at a time, so a slow server slows its agents and no queue
 /// grows. The first on a link has no `results`: it carries the current state, and asks for the marks.
@@ -57,7 +49,7 @@ pub struct Stream {
     pub id: i64,
     pub first: u64,
     pub last: u64,
-    /// The oldest that the agent still holds; `last + 1` if it holds none.
+    /// The oldest that the agent can still deliver; `last + 1` if there is none.
     pub oldest: u64,
 }
 

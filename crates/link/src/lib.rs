@@ -3,10 +3,13 @@
 //! The agent speaks first, with [`Enrol`] or [`Hello`]. Either side ignores frames and fields that it
 //! does not know, so the protocol grows by adding them.
 
+mod checks;
 mod delivery;
+mod fault;
 
 use std::time::Duration;
 
+use roost_model::words::one_line;
 use roost_model::{
     AgentName, Endpoint, HostFacts, Instruction, Labels, MoveCause, Observation, Secret,
     ServerName, Unreachable,
@@ -14,7 +17,9 @@ use roost_model::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use self::checks::{Assigned, Packed};
 pub use self::delivery::*;
+pub use self::fault::Fault;
 
 /// The version of the protocol, which rises only for a change that cannot be ignored.
 pub const PROTOCOL: u32 = 1;
@@ -22,6 +27,8 @@ pub const PROTOCOL: u32 = 1;
 pub const PATH: &str = "/link";
 /// The largest frame that either side accepts, in bytes.
 pub const LARGEST_FRAME: usize = 256 * 1024;
+/// The most servers that a frame names, so that a list fits however long their names and addresses are.
+pub const LONGEST_LIST: usize = 500;
 /// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
 pub const BUFFER: usize = 1024;
 
@@ -73,7 +80,11 @@ pub enum ServerFrame {
     List {
         list: Vec<ListEntry>,
     },
-    /// All the checks that the agent is to run; sent on each new link, and when they change.
+    /// Some of the checks that the agent is to run. They take effect with the next `Checks`.
+    SomeChecks {
+        checks: Vec<Assigned>,
+    },
+    /// The rest of the checks that the agent is to run; sent on each new link, and when they change.
     Checks {
         checks: Vec<Assigned>,
     },
@@ -132,6 +143,16 @@ pub struct Hello {
     pub report: Report,
     #[serde(default)]
     pub facts: Option<HostFacts>,
+    /// Names the data directory that the process has locked, within one boot of its host. A copy of the
+    /// directory has another name, so an earlier process in the same place has certainly ended.
+    #[serde(default)]
+    pub place: Option<String>,
+    /// This process has been refused as a clone, and has had no link since.
+    #[serde(default)]
+    pub is_clone: bool,
+    /// It understands [`ServerFrame::SomeChecks`].
+    #[serde(default)]
+    pub takes_parts: bool,
 }
 
 /// Why an agent dials.
@@ -159,6 +180,18 @@ pub struct Report {
     pub unreachable: Vec<Unreachable>,
     /// The servers that answered at its last try.
     pub reached: Vec<ServerName>,
+}
+
+impl Report {
+    /// Cuts it down to what fits a frame and a row. An agent does this, and a server does not rely on that.
+    pub fn bounded(mut self) -> Self {
+        self.unreachable.truncate(16);
+        self.reached.truncate(LONGEST_LIST);
+        for failure in &mut self.unreachable {
+            failure.error = one_line(&failure.error, 200);
+        }
+        self
+    }
 }
 
 /// A server's yes.
@@ -199,7 +232,10 @@ pub enum Refusal {
     Misdialled,
     /// The cloud has no record of this agent; it may enrol again.
     UnknownAgent,
-    /// Another process holds this identity.
+    /// Another process may hold this identity, which will be known within seconds.
+    Contested,
+    /// Another process holds this identity. An agent of release 0.1 drops its spool when it is told `clone`.
+    #[serde(rename = "duplicate", alias = "clone")]
     Clone,
     /// An administrator removed this agent.
     Revoked,
@@ -224,6 +260,16 @@ pub trait Frame: Serialize + for<'de> Deserialize<'de> {
     fn decode(text: &str) -> serde_json::Result<Self> {
         serde_json::from_str(text)
     }
+
+    /// The text to send, unless the other side would refuse it.
+    fn to_wire(&self) -> Result<String, Fault> {
+        let text = self.encode().map_err(|error| Fault::invalid("", &error))?;
+        if text.len() > LARGEST_FRAME { Err(Fault::TooLarge(text.len())) } else { Ok(text) }
+    }
+
+    fn from_wire(text: &str) -> Result<Self, Fault> {
+        Self::decode(text).map_err(|error| Fault::invalid(text, &error))
+    }
 }
 
 impl Frame for AgentFrame {}
@@ -245,5 +291,45 @@ mod tests {
             decode(r#"{"type":"refused","refusal":"novelty","message":"no"}"#),
             ServerFrame::Refused(Refusal::Other.because("no"))
         );
+    }
+
+    #[test]
+    fn a_clone_is_not_told_the_word_that_makes_a_released_agent_drop_its_spool() {
+        assert_eq!(serde_json::to_value(Refusal::Clone).unwrap(), "duplicate");
+        assert_eq!(serde_json::from_str::<Refusal>(r#""clone""#).unwrap(), Refusal::Clone);
+    }
+
+    #[test]
+    fn the_largest_of_each_frame_fits() {
+        let wide = "🦀".repeat(1_000);
+        let server: ServerName = "s".repeat(63).parse().unwrap();
+        let address = vec!["a".repeat(62); 4].join(".");
+        let endpoint: Endpoint = format!("{address}:65535/65534").parse().unwrap();
+
+        let entry = ListEntry { name: server.clone(), endpoint: endpoint.clone() };
+        let refused = Refused { list: vec![entry; LONGEST_LIST], ..Refusal::Closed.because(&wide) };
+        ServerFrame::Refused(refused).to_wire().unwrap();
+
+        let failure = Unreachable { server: server.clone(), endpoint, error: wide.clone() };
+        let report = Report {
+            pinned: true,
+            unreachable: vec![failure; 5_000],
+            reached: vec![server; 5_000],
+        };
+        let label = |number| (format!("{number:063}"), "🦀".repeat(128));
+        let labels: std::collections::BTreeMap<_, _> = (0..32).map(label).collect();
+        let hello = serde_json::json!({"type": "hello", "protocol": 1, "agent": "a".repeat(253),
+            "secret": "s".repeat(64), "cloud": Uuid::nil(), "boot": Uuid::nil(), "number": 1,
+            "purpose": {"type": "test"}, "version": "1", "labels": labels, "report": report.bounded()});
+        AgentFrame::from_wire(&hello.to_string()).unwrap().to_wire().unwrap();
+
+        let metric = serde_json::json!({"name": wide, "value": f64::MIN, "unit": wide});
+        let observation =
+            serde_json::json!({"status": "critical", "output": wide, "metrics": vec![metric; 100]});
+        let observation = serde_json::from_value::<Observation>(observation).unwrap().bounded();
+        let reply = AgentFrame::Reply { command: Uuid::nil(), observation, facts: None };
+        assert!(reply.to_wire().unwrap().len() < LARGEST_RESULT);
+        // Each half of a delivery stops at the first result that takes it past its size.
+        const { assert!(2 * (DELIVERY_BYTES + LARGEST_RESULT) < LARGEST_FRAME * 3 / 4) };
     }
 }

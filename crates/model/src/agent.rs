@@ -1,9 +1,10 @@
-//! Agents, their labels and their moves between servers.
+//! Agents, their labels, their moves between servers, and those that were refused.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
 
 use crate::word::word_enum;
 use crate::{AgentName, Endpoint, GroupName, HostFacts, LabelKey, ServerName, Time};
@@ -151,6 +152,83 @@ pub struct AgentQuery {
 #[serde(deny_unknown_fields)]
 pub struct AgentRemoval {
     pub agents: Vec<AgentName>,
+}
+
+word_enum! {
+    /// Why a server refused an agent.
+    RefusalReason {
+        /// The cloud has no record of it, as happens when an older backup is restored.
+        Unknown = "unknown",
+        /// Its token is unknown, expired or not an agent token.
+        Token = "token",
+        /// Another agent has its name.
+        NameTaken = "name_taken",
+        /// An admin removed it.
+        Removed = "removed",
+        /// Another process is running with its identity.
+        Clone = "clone",
+        /// It enrolled in another cloud.
+        OtherCloud = "other_cloud",
+        /// It speaks a later protocol than the server.
+        Protocol = "protocol",
+    }
+}
+
+impl RefusalReason {
+    /// Whether admitting the agent would let it in, and if not, what would.
+    pub fn admission(self) -> Result<(), &'static str> {
+        match self {
+            Self::Unknown | Self::Token | Self::NameTaken => Ok(()),
+            Self::Removed => Err(
+                "Its secret is revoked for good. Delete its identity.json, and start it with a token.",
+            ),
+            Self::Clone => Err(
+                "It shares its secret with another process. Start it with a token and a --name of its own.",
+            ),
+            Self::OtherCloud => Err(
+                "It belongs to another cloud. Delete its identity.json, and start it with a token of this one.",
+            ),
+            Self::Protocol => {
+                Err("It is newer than the server that it dialled. Upgrade the servers.")
+            }
+        }
+    }
+}
+
+/// A process that dialled as an agent and was refused. Its name, labels and version are its own claims.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RefusedAgent {
+    /// Stands for this name together with the secret that the process showed.
+    pub id: Uuid,
+    pub name: AgentName,
+    pub reason: RefusalReason,
+    /// What it was told.
+    pub detail: String,
+    /// The address that it last dialled from.
+    pub address: String,
+    /// The server that last refused it.
+    pub server: ServerName,
+    pub labels: Labels,
+    pub version: String,
+    pub first_at: Time,
+    /// For one that keeps dialling, this is renewed twice a minute.
+    pub last_at: Time,
+    /// The enrolled agent that has its name, which admitting it would replace.
+    pub replaces: Option<AgentName>,
+}
+
+/// Refused agents to admit, all or none.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentAdmission {
+    /// Their ids in the list of refused agents.
+    pub ids: Vec<Uuid>,
+    /// The affinity group that they join. One that replaces an agent keeps that agent's by default.
+    #[serde(default)]
+    pub group: Option<GroupName>,
+    /// Let them replace disconnected agents of the same names, whose secrets are then revoked.
+    #[serde(default)]
+    pub replace: bool,
 }
 
 word_enum! {

@@ -55,6 +55,11 @@ macro_rules! name {
             pub fn as_str(&self) -> &str {
                 &self.0
             }
+
+            /// Whether the two differ at most in letter case, so that a search cannot tell them apart.
+            pub fn is_like(&self, other: &Self) -> bool {
+                self.0.eq_ignore_ascii_case(&other.0)
+            }
         }
 
         impl FromStr for $name {

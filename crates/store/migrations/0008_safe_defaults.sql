@@ -21,6 +21,21 @@ CREATE TABLE revision_times (
     revision BIGINT NOT NULL
 );
 
+-- Processes that dialled as agents and were refused. Each write trims the table to its bound.
+CREATE TABLE refused_agents (
+    id          TEXT PRIMARY KEY,
+    name        TEXT NOT NULL,
+    secret_hash TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    detail      TEXT NOT NULL,
+    address     TEXT NOT NULL,
+    server      TEXT NOT NULL,
+    labels      TEXT NOT NULL,
+    version     TEXT NOT NULL,
+    first_at    BIGINT NOT NULL,
+    last_at     BIGINT NOT NULL
+);
+
 ALTER TABLE heartbeats ADD COLUMN storage_trouble TEXT;
 
 ALTER TABLE latest_results ADD COLUMN worst TEXT;

@@ -13,7 +13,7 @@ use crate::process;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Its unique name in the cloud
+    /// The unique name to enrol under; once enrolled, it keeps that name
     #[arg(long)]
     name: AgentName,
     #[command(flatten)]
@@ -83,7 +83,8 @@ pub async fn swarm(SwarmArgs { agents, prefix, common }: SwarmArgs) -> Result<()
         |number: u32| format!("{}-{number:04}", prefix.trim_end_matches('-')).parse::<AgentName>();
     let mut template = common.into_config(name(agents).context("--prefix")?)?;
     let _lock = roost_agent::lock_directory(&template.data_dir)?;
-    template.swarm = Some(Vault::open(&template.data_dir, agents as usize)?);
+    let vault = Vault::open(&template.data_dir, agents as usize)?;
+    template.swarm = Some(vault.clone());
     let stop = process::stop_signal()?;
 
     let mut running = JoinSet::new();
@@ -106,6 +107,7 @@ pub async fn swarm(SwarmArgs { agents, prefix, common }: SwarmArgs) -> Result<()
             }
         }
     }
+    vault.save_tally();
     last_error
         .filter(|_| !stop.is_cancelled())
         .map_or(Ok(()), |error| Err(error).context("every agent has stopped"))

@@ -23,7 +23,9 @@ async fn converse(server: &Server, frames: &[&Value]) -> bool {
         tokio::time::sleep(std::time::Duration::from_millis(5)).await;
     }
     let mut beats = 0;
-    while let Some(Ok(message)) = link.next().await {
+    while let Some(Ok(message)) = link.next().await
+        && !message.is_close()
+    {
         match ServerFrame::decode(message.to_text().unwrap()).unwrap() {
             ServerFrame::Receipt(receipt) if receipt.number == 7080 => return true,
             ServerFrame::Beat { .. } => beats += 1,

@@ -19,6 +19,8 @@ macro_rules! test_on {
 }
 
 mod access;
+mod agent_files;
+mod agent_link;
 mod agents;
 mod alerts;
 mod api;
@@ -51,8 +53,10 @@ mod migrations;
 mod monitors;
 mod notifications;
 mod operations;
+mod package;
 mod paging;
 mod receivers;
+mod refused;
 mod results;
 mod retention;
 mod roles;

@@ -22,6 +22,7 @@ const ADMIN: &[&str] = &[
     "DELETE /servers/{name}$",
     "DELETE /agents",
     "POST /agent-removals",
+    "POST /agent-admissions",
     "DELETE /events",
     "PATCH /settings",
 ];

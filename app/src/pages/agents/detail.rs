@@ -80,7 +80,8 @@ fn conflict(agent: &Agent) -> Option<AnyView> {
         agent.conflict_address.as_ref().map(|it| format!(", from {it},")).unwrap_or_default();
     let text = format!(
         "A second process{from} has used this agent's identity: a machine was probably cloned with \
-         the agent's data. On the clone, delete the data folder and enrol under another name."
+         the agent's data. That process is refused, and keeps its results until you start it with a \
+         token and a --name of its own."
     );
     agent.conflict.then(|| {
         view! {

@@ -37,7 +37,7 @@ fn account(ledger: DeliveryLedger) -> impl IntoView {
             <Notice tone=Severity::Warning>
                 <p>
                     "Results were lost" {last}
-                    ": the agent's spool was full, or could not be written."
+                    ": the agent's spool was full, damaged or could not be written."
                 </p>
             </Notice>
         }

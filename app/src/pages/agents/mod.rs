@@ -4,6 +4,7 @@ mod checks;
 mod detail;
 mod host;
 mod ledger;
+mod refused;
 mod why;
 
 use leptos::prelude::*;
@@ -62,6 +63,7 @@ pub fn AgentsPage() -> impl IntoView {
         >
             <AddAgentButton />
         </PageHeader>
+        <refused::RefusedAgents />
         <div class="toolbar">
             <SearchBox
                 check={check_search::<AgentField>}

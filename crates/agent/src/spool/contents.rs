@@ -13,12 +13,47 @@ pub struct Contents {
     pub streams: Vec<Stream>,
     /// What its results take of the file.
     pub bytes: u64,
+    /// The first result that was made here since a process in this directory last held the identity. If
+    /// the directory is a copy, the results before that are the original's to deliver.
+    pub own_from: Option<u64>,
 }
 
 impl Contents {
     /// The number of the newest result.
     pub fn last(&self) -> u64 {
         self.streams.last().map_or(0, |stream| stream.last)
+    }
+
+    /// Whether a server would take these streams. Damage can leave numbers that read well and are not.
+    pub fn is_sound(&self) -> bool {
+        let is_sound = |stream: &Stream| {
+            (1..=stream.oldest).contains(&stream.first)
+                && stream.last < 1 << 60
+                && stream.oldest <= stream.last + 1
+        };
+        self.streams.iter().all(is_sound) && self.streams.is_sorted_by(|a, b| a.id < b.id)
+    }
+
+    /// Takes out the results that were made in this directory, and leaves those that it was copied with.
+    pub fn split_off_own(&mut self) -> Option<Self> {
+        let from = self.own_from.take()?;
+        let own = self.streams.iter().filter(|stream| stream.last >= from).map(|stream| Stream {
+            first: stream.first.max(from),
+            oldest: stream.oldest.max(from),
+            ..*stream
+        });
+        let own = Self { streams: own.collect(), bytes: 0, own_from: Some(from) };
+        self.streams.retain(|stream| stream.first < from);
+        for stream in &mut self.streams {
+            stream.last = stream.last.min(from - 1);
+            stream.oldest = stream.oldest.min(from);
+        }
+        Some(own)
+    }
+
+    /// Whether the spool should have the result with this number.
+    pub fn holds(&self, seq: u64) -> bool {
+        self.streams.iter().any(|stream| (stream.oldest..=stream.last).contains(&seq))
     }
 
     pub fn begin_stream(&mut self) {

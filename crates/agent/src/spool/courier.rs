@@ -7,6 +7,7 @@ use std::sync::Arc;
 use roost_link::{
     DELIVERY_BYTES, DELIVERY_PATIENCE, DELIVERY_RETRY, DELIVERY_STREAMS, Delivery, Receipt, Stream,
 };
+use roost_model::words::count;
 use roost_model::{CheckName, CheckResult};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
@@ -70,17 +71,21 @@ impl Courier {
         let since = self.in_flight.take().map_or(self.number + 1, |last| last.since);
         self.state.mark_unchanged();
         let state = self.state.borrow();
-        let (streams, latest, room) = self.survey(&state);
+        let (mut streams, latest, room) = self.survey(&state);
         let trends = self.trends_of(&latest, &state);
         drop(state);
         if latest.is_empty() && !streams.iter().any(|stream| self.is_open(stream)) {
             return None;
         }
-        let results = self.backlog(&streams, room);
+        let (results, sent_at) = (self.backlog(&mut streams, room), Instant::now());
         let telling = latest.iter().map(|result| (result.check.clone(), result.seq)).collect();
-        let sent_at = Instant::now();
-        self.in_flight =
-            Some(InFlight { sent_at, retry_at: sent_at + DELIVERY_PATIENCE, since, telling });
+        let is_idle = results.is_err() && latest.is_empty();
+        let retry_at = sent_at + if is_idle { DELIVERY_RETRY } else { DELIVERY_PATIENCE };
+        self.in_flight = Some(InFlight { sent_at, retry_at, since, telling });
+        if is_idle {
+            return None;
+        }
+        let results = results.unwrap_or_default();
         self.number += 1;
         Some(Delivery { number: self.number, streams, latest, results, ..trends })
     }
@@ -132,7 +137,6 @@ impl Courier {
     /// The streams to tell of, the current state that is news, and the bytes left for a backlog.
     fn survey(&self, state: &State) -> (Vec<Stream>, Vec<CheckResult>, usize) {
         let mut contents = state.contents.clone();
-        contents.let_go(self.spool.progress.lock().disowned);
         let present = contents.streams.pop();
         let earlier = contents.streams.into_iter().filter(|stream| self.is_open(stream));
         let streams = earlier.take(DELIVERY_STREAMS - 1).chain(present).collect();
@@ -155,28 +159,35 @@ impl Courier {
         (streams, latest, room.max(DELIVERY_BYTES / 2))
     }
 
-    /// The next results of the oldest stream that is unfinished, once its mark is known.
-    fn backlog(&self, streams: &[Stream], mut room: usize) -> Vec<CheckResult> {
-        let mut results = Vec::new();
-        let Some(stream) = streams.iter().find(|stream| self.is_open(stream)) else {
-            return results;
+    /// The next results of the oldest stream that is unfinished, once its mark is known. If the very next
+    /// are missing or unreadable, the stream is made to begin after them, and the server counts them as dropped.
+    fn backlog(
+        &self,
+        streams: &mut [Stream],
+        mut room: usize,
+    ) -> Result<Vec<CheckResult>, redb::Error> {
+        let mut results = Vec::<CheckResult>::new();
+        let Some(stream) = streams.iter_mut().find(|stream| self.is_open(stream)) else {
+            return Ok(results);
         };
-        let Some(mark) = self.marks.get(&stream.id) else { return results };
-        let read = self.spool.vault.read(
-            &self.spool.agent,
-            stream.oldest.max(mark + 1),
-            |result, size| {
-                if result.seq > stream.last || room == 0 {
-                    return ControlFlow::Break(());
-                }
-                room = room.saturating_sub(size);
-                results.push(result);
-                ControlFlow::Continue(())
-            },
-        );
-        if let Err(fault) = read {
-            tracing::debug!("cannot read the spool: {fault}");
+        let next = self.marks.get(&stream.id).map(|mark| stream.oldest.max(mark + 1));
+        let Some(next) = next.filter(|next| *next <= stream.last) else { return Ok(results) };
+        let read = self.spool.vault.read(&self.spool.agent, next..=stream.last, |result, size| {
+            if room == 0 || results.last().is_some_and(|last| last.seq + 1 != result.seq) {
+                return ControlFlow::Break(());
+            }
+            room = room.saturating_sub(size);
+            results.push(result);
+            ControlFlow::Continue(())
+        });
+        read.inspect_err(|error| tracing::debug!("cannot read the spool: {error}"))?;
+
+        let found = results.first().map_or(stream.last + 1, |first| first.seq);
+        if found > next {
+            let lost = count((found - next) as usize, "result");
+            tracing::warn!("dropping {lost} that the spool has lost or cannot read");
+            stream.oldest = found;
         }
-        results
+        Ok(results)
     }
 }

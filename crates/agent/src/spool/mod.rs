@@ -2,9 +2,15 @@
 
 mod contents;
 mod courier;
+mod entry;
+mod file;
+mod salvage;
+mod tables;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod vault;
+mod writer;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
@@ -12,13 +18,12 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use roost_engine::trend::Trend;
 use roost_model::{AgentName, CheckName, CheckResult, Observation, Time};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 
 use self::contents::Contents;
 pub(crate) use self::courier::Courier;
 pub use self::vault::Vault;
-use self::vault::Write;
-use crate::Error;
+use self::writer::{Write, Written};
 
 /// How long stored results are kept, in case a database replica that lacks them is promoted.
 const AFTERLIFE: Duration = Duration::from_mins(1);
@@ -40,6 +45,8 @@ pub(crate) struct Spool {
     cap: u64,
     state: watch::Sender<State>,
     progress: Mutex<Progress>,
+    /// [`Progress::own_from`] has changed, and should not wait for the next result to be written.
+    ownership: Notify,
 }
 
 #[derive(Debug, Default)]
@@ -57,46 +64,52 @@ struct Progress {
     receipts: VecDeque<(Instant, u64)>,
     /// Everything up to here was stored long enough ago.
     settled: u64,
-    /// Everything up to here is to be dropped unsent.
-    disowned: u64,
+    /// What [`Contents::own_from`] is to be.
+    own_from: Option<u64>,
 }
 
 impl Spool {
-    pub fn open(vault: Vault, agent: AgentName, cap: u64) -> Result<Self, Error> {
-        let state =
-            watch::Sender::new(State { contents: vault.contents(&agent)?, ..State::default() });
-        Ok(Self { vault, agent, cap, state, progress: Mutex::default() })
+    pub fn open(vault: Vault, agent: AgentName, cap: u64) -> Self {
+        let contents = vault.contents(&agent);
+        let own_from = contents.own_from.or(Some(contents.last() + 1));
+        let progress = Mutex::new(Progress { own_from, ..Progress::default() });
+        let state = watch::Sender::new(State { contents, ..State::default() });
+        Self { vault, agent, cap, state, progress, ownership: Notify::new() }
     }
 
     /// Numbers and writes each run, until there are no more. A disk that fails costs results, which are
     /// counted, and stops neither the checks nor the reporting of their current state.
     pub async fn keep_filling(&self, mut runs: mpsc::Receiver<Run>) {
         let (mut batch, mut is_first, mut is_failing) = (Vec::new(), true, false);
-        while runs.recv_many(&mut batch, 256).await > 0 {
+        loop {
+            tokio::select! {
+                biased;
+                () = self.ownership.notified() => {}
+                count = runs.recv_many(&mut batch, 256) => if count == 0 { return },
+            }
             let mut before = self.state.borrow().contents.clone();
-            if std::mem::take(&mut is_first) {
+            if batch.is_empty() && before.own_from == self.progress.lock().own_from {
+                continue;
+            }
+            if !batch.is_empty() && std::mem::take(&mut is_first) {
                 before.begin_stream();
             }
             let trends =
                 Vec::from_iter(batch.iter().map(|it| (it.check.clone(), (it.began, it.trend))));
-            let numbered = |(Run { check, at, observation, .. }, seq)| CheckResult {
+            let numbered = |(Run { check, at, observation, .. }, seq): (Run, u64)| CheckResult {
+                observation: observation.bounded(),
                 seq,
                 check,
                 at,
-                observation,
             };
             let results: Vec<_> = batch.drain(..).zip(before.last() + 1..).map(numbered).collect();
 
-            let written = self.write(before.clone(), results.clone()).await;
-            if let (Err(failure), false) =
-                (&written, std::mem::replace(&mut is_failing, written.is_err()))
-            {
-                tracing::error!("results are being lost: {failure}");
+            let Written { contents, failure } = self.write(before, results.clone()).await;
+            match (&failure, std::mem::replace(&mut is_failing, failure.is_some())) {
+                (Some(failure), false) => tracing::error!("results are being lost: {failure}"),
+                (None, true) => tracing::info!("results are being spooled again"),
+                _ => {}
             }
-            let contents = written.unwrap_or_else(|_| {
-                before.extend_lost(results.len() as u64);
-                before
-            });
             self.state.send_modify(|state| {
                 state.contents = contents;
                 state.trends.extend(trends);
@@ -105,22 +118,26 @@ impl Spool {
         }
     }
 
-    async fn write(
-        &self,
-        mut contents: Contents,
-        results: Vec<CheckResult>,
-    ) -> Result<Contents, String> {
-        let (settled, disowned) = self.progress.lock().advance();
-        contents.extend(results.len() as u64);
-        contents.forget_streams(settled);
-        let (agent, release) = (self.agent.clone(), settled.max(disowned));
+    async fn write(&self, mut contents: Contents, results: Vec<CheckResult>) -> Written {
+        let release = self.progress.lock().advance();
+        contents.own_from = self.progress.lock().own_from;
+        contents.forget_streams(release);
+        let agent = self.agent.clone();
         self.vault.write(Write { agent, contents, results, release, cap: self.cap }).await
     }
 
-    /// Gives up all that is spooled, which will be counted as dropped. A process that is turned away as a
-    /// clone does so, or its results would later be mixed with the other's.
-    pub fn disown(&self) {
-        self.progress.lock().disowned = self.state.borrow().contents.last();
+    /// This process holds the identity, so all that is spooled is that agent's, also in any copy.
+    pub fn note_welcome(&self) {
+        self.progress.lock().own_from = None;
+        self.ownership.notify_one();
+    }
+
+    /// Another process holds the identity, so what no server has stored yet goes with this one to a new name.
+    pub fn note_refusal(&self) {
+        let mut progress = self.progress.lock();
+        let stored = progress.receipts.back().map_or(progress.settled, |(_, seq)| *seq);
+        progress.own_from.get_or_insert(stored + 1);
+        self.ownership.notify_one();
     }
 
     fn note_stored(&self, up_to: u64) {
@@ -136,13 +153,13 @@ impl Spool {
 impl Progress {
     /// A receipt settles only when another has come a minute after it. With no word from a server, the
     /// database may be failing over, and that is just when stored results are needed again.
-    fn advance(&mut self) -> (u64, u64) {
+    fn advance(&mut self) -> u64 {
         let newest = self.receipts.back().map(|(at, _)| *at);
         while let Some((_, seq)) =
             self.receipts.pop_front_if(|(at, _)| newest.is_some_and(|n| n - *at >= AFTERLIFE))
         {
             self.settled = seq;
         }
-        (self.settled, self.disowned)
+        self.settled
     }
 }

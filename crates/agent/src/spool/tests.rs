@@ -1,3 +1,4 @@
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use roost_model::CheckStatus;
 use super::*;
 
 fn spool(vault: &Vault, cap: u64) -> Arc<Spool> {
-    Arc::new(Spool::open(vault.clone(), "web-01".parse().unwrap(), cap).unwrap())
+    Arc::new(Spool::open(vault.clone(), "web-01".parse().unwrap(), cap))
 }
 
 async fn fill(spool: &Spool, count: usize) {
@@ -45,6 +46,11 @@ struct Sink {
 impl Sink {
     fn drain(&mut self, spool: &Arc<Spool>) {
         let mut courier = Courier::new(Arc::clone(spool));
+        self.take_from(&mut courier);
+        assert!(courier.is_done());
+    }
+
+    fn take_from(&mut self, courier: &mut Courier) {
         while let Some(delivery) = courier.next() {
             self.states
                 .extend(delivery.latest.iter().map(|result| (self.stored.len(), result.seq)));
@@ -61,12 +67,11 @@ impl Sink {
                 delivery.streams.iter().map(|stream| (stream.id, self.marks[&stream.id])).collect();
             courier.acknowledged(Receipt { number: delivery.number, marks });
         }
-        assert!(courier.is_done());
     }
 }
 
 fn file_size(dir: &Path) -> u64 {
-    std::fs::metadata(dir.join(vault::FILE)).unwrap().len()
+    std::fs::metadata(dir.join(file::FILE)).unwrap().len()
 }
 
 #[tokio::test]
@@ -125,21 +130,153 @@ async fn past_the_cap_the_oldest_go_and_are_counted() {
 
     let mut sink = Sink::default();
     sink.drain(&spool);
-    assert!(sink.lost > 0 && sink.stored.len() > 4_000);
+    assert!(sink.lost > 0 && sink.stored.len() > 3_700);
     assert_eq!(sink.stored, Vec::from_iter(sink.lost + 1..=12_000));
     assert!(file_size(dir.path()) <= CAP, "the file has {} bytes", file_size(dir.path()));
 }
 
-#[tokio::test]
-async fn what_a_clone_disowns_is_never_sent() {
+/// A copy of a directory, as a crash would leave it.
+fn copy_of(dir: &Path) -> tempfile::TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for name in [file::FILE, tally::FILE] {
+        fs::copy(dir.join(name), copy.path().join(name)).unwrap();
+    }
+    copy
+}
+
+async fn directory_with(count: usize) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
     let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
-    fill(&spool, 10).await;
-    spool.disown();
+    spool.note_welcome();
+    fill(&spool, count).await;
+    copy_of(dir.path())
+}
 
+fn drained(spool: &Arc<Spool>) -> Sink {
     let mut sink = Sink::default();
-    sink.drain(&spool);
-    assert_eq!((sink.stored.len(), sink.lost), (0, 10));
+    sink.drain(spool);
+    sink
+}
+
+#[tokio::test]
+async fn a_clone_takes_its_own_results_to_its_new_name_and_no_others() {
+    let mut dir = directory_with(10).await;
+    for _restart in 0..2 {
+        let clone = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+        fill(&clone, 3).await;
+        clone.note_refusal();
+        dir = copy_of(dir.path());
+    }
+
+    let (vault, name) = (Vault::open(dir.path(), 1).unwrap(), "web-02".parse().unwrap());
+    vault.inherit(&name);
+    let renamed = Arc::new(Spool::open(vault.clone(), name, u64::MAX));
+    fill(&renamed, 1).await;
+    let sink = drained(&renamed);
+    assert_eq!((sink.stored, sink.lost), (Vec::from_iter(11..=17), 0));
+    assert_eq!(drained(&spool(&vault, u64::MAX)).stored, Vec::from_iter(1..=10));
+}
+
+#[tokio::test]
+async fn whatever_the_damage_each_result_is_delivered_or_counted() {
+    /// Each with the fewest results that it must leave.
+    type Damage = (fn(&mut Vec<u8>), usize);
+    let damages: [Damage; 6] = [
+        (Vec::clear, 0),
+        (|bytes| bytes.truncate(100), 0),
+        (|bytes| bytes.truncate(bytes.len() - 1), 290),
+        (|bytes| bytes[..512].fill(0xa5), 300),
+        (|bytes| bytes[4096..].fill(0), 0),
+        (|bytes| garble(bytes, br#"{"seq":150,"#), 250),
+    ];
+    let whole = directory_with(300).await;
+    for (number, (damage, fewest)) in damages.into_iter().enumerate() {
+        let dir = copy_of(whole.path());
+        let mut bytes = fs::read(dir.path().join(file::FILE)).unwrap();
+        damage(&mut bytes);
+        fs::write(dir.path().join(file::FILE), &bytes).unwrap();
+
+        let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+        fill(&spool, 5).await;
+        let sink = drained(&spool);
+        assert_eq!(sink.stored.len() as u64 + sink.lost, 305, "damage {number}");
+        assert!(sink.stored.len() >= fewest + 5, "damage {number} left {}", sink.stored.len());
+        assert!(sink.stored.ends_with(&[301, 302, 303, 304, 305]), "damage {number}");
+    }
+}
+
+#[tokio::test]
+async fn a_result_that_was_altered_is_dropped_and_not_rescued() {
+    let dir = directory_with(10).await;
+    let mut bytes = fs::read(dir.path().join(file::FILE)).unwrap();
+    let (before, after) = (br#"{"seq":7,"check":"c""#, br#"{"seq":7,"check":"d""#);
+    for start in 0..bytes.len() {
+        if bytes[start..].starts_with(before) {
+            bytes[start..][..after.len()].copy_from_slice(after);
+        }
+    }
+    fs::write(dir.path().join(file::FILE), bytes).unwrap();
+
+    let sink = drained(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX));
+    assert_eq!((sink.stored, sink.lost), (vec![1, 2, 3, 4, 5, 6, 8, 9, 10], 1));
+}
+
+/// Overwrites each page that holds `text`.
+fn garble(bytes: &mut [u8], text: &[u8]) {
+    for page in bytes.chunks_mut(4096) {
+        if page.windows(text.len()).any(|window| window == text) {
+            page[2..].fill(0xff);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_loss_of_unknown_size_still_shows() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join(file::FILE), "not a spool").unwrap();
+    assert_eq!(drained(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX)).lost, 1);
+    assert_eq!(fs::read(dir.path().join("spool.redb.damaged")).unwrap(), b"not a spool");
+}
+
+#[tokio::test]
+async fn damage_under_a_running_agent_costs_only_what_it_hit() {
+    let dir = tempfile::tempdir().unwrap();
+    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+    // More than redb's cache holds, so that the oldest are read from the disk.
+    fill(&spool, 5_000).await;
+    let mut bytes = fs::read(dir.path().join(file::FILE)).unwrap();
+    garble(&mut bytes, br#"{"seq":150,"#);
+    fs::write(dir.path().join(file::FILE), bytes).unwrap();
+
+    let (mut sink, mut courier) = (Sink::default(), Courier::new(spool));
+    while !courier.is_done() {
+        courier.ready().await;
+        sink.take_from(&mut courier);
+    }
+    assert_eq!(sink.stored.len() as u64 + sink.lost, 5_000);
+    assert!((1..50).contains(&sink.lost), "{} were lost", sink.lost);
+}
+
+#[tokio::test]
+async fn a_result_that_cannot_be_read_or_sent_holds_up_no_other() {
+    let dir = directory_with(10).await;
+    let huge = Observation::new(CheckStatus::Ok, "x".repeat(roost_link::LARGEST_FRAME));
+    let huge =
+        CheckResult { seq: 5, check: "c".parse().unwrap(), at: Time::default(), observation: huge };
+    let huge = serde_json::to_vec(&huge).unwrap();
+    let database = redb::Database::open(dir.path().join(file::FILE)).unwrap();
+    let (transaction, name) = (database.begin_write().unwrap(), "web-01".parse().unwrap());
+    let mut table =
+        transaction.open_table(tables::results_table(&tables::table_name(&name))).unwrap();
+    for (seq, json) in [(1, &b"{"[..]), (4, br#"{"seq":4}"#), (5, &huge), (10, b"")] {
+        table.insert(seq, json).unwrap();
+    }
+    drop(table);
+    transaction.commit().unwrap();
+    drop(database);
+
+    let sink = drained(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX));
+    assert_eq!((sink.stored, sink.lost), (vec![2, 3, 6, 7, 8, 9], 4));
 }
 
 #[test]

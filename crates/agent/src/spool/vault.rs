@@ -1,211 +1,159 @@
-//! The embedded store behind the spools: one file and one writing thread for each process.
+//! The store behind the spools: one file, one tally and one writing thread for each process.
 
-use std::ops::ControlFlow;
+use std::io::ErrorKind;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use parking_lot::RwLock;
-use redb::{
-    Database, ReadableDatabase, ReadableTable, TableDefinition, TableError, WriteTransaction,
-};
+use parking_lot::Mutex;
 use roost_model::{AgentName, CheckResult};
 use tokio::sync::oneshot;
 
 use super::contents::Contents;
+use super::file::{Opened, SpoolFile};
+use super::tables::{self, Partition};
+use super::tally::{self, Tally};
+use super::writer::{Job, Write, Writer, Written};
 use crate::Error;
 
-pub const FILE: &str = "spool.redb";
 const LEAST_CACHE: usize = 512 * 1024;
 const CACHE_FOR_EACH: usize = 16 * 1024;
-const BATCH: usize = 1_000;
-/// After a commit for several agents, the next one gathers for this long.
-const GATHER: Duration = Duration::from_millis(50);
-/// Each agent's [`Contents`], as JSON. Its results are in a table of its own, by number.
-const CONTENTS: TableDefinition<&str, &[u8]> = TableDefinition::new("contents");
-
-type Fault = Box<dyn std::error::Error + Send + Sync>;
+/// A lone agent's tally is saved with every commit. A swarm's is large, and is saved this often.
+const SWARM_TALLY: Duration = Duration::from_secs(1);
 
 /// Clones share the file.
 #[derive(Debug, Clone)]
 pub struct Vault {
-    file: Arc<StoreFile>,
-    writes: mpsc::Sender<Queued>,
+    shared: Arc<Shared>,
+    jobs: mpsc::Sender<Job>,
 }
 
 #[derive(Debug)]
-struct StoreFile {
-    path: PathBuf,
-    cache: usize,
-    /// After a failed write redb must be opened anew, and this is `None` until that works.
-    database: RwLock<Option<Database>>,
+pub(super) struct Shared {
+    dir: PathBuf,
+    pub file: SpoolFile,
+    /// Every agent's contents, whether or not the file could take them.
+    pub tally: Mutex<Tally>,
+    /// The file was damaged, and no tally says what it held.
+    is_loss_unknown: bool,
 }
-
-/// One agent's change to its spool.
-#[derive(Debug)]
-pub struct Write {
-    pub agent: AgentName,
-    /// As they are with `results` counted in, and before anything is removed.
-    pub contents: Contents,
-    pub results: Vec<CheckResult>,
-    /// Results up to this number are no longer needed.
-    pub release: u64,
-    pub cap: u64,
-}
-
-type Queued = (Write, oneshot::Sender<Result<Contents, String>>);
 
 impl Vault {
     /// Opens the file for this many agents. The caller holds the directory's lock.
     pub fn open(data_dir: &Path, agents: usize) -> Result<Self, Error> {
-        let (path, cache) = (data_dir.join(FILE), LEAST_CACHE.max(agents * CACHE_FOR_EACH));
-        let database = open(&path, cache)
-            .map_err(|cause| Error::Spool { path: path.clone(), cause: cause.to_string() })?;
-        let file = Arc::new(StoreFile { path, cache, database: RwLock::new(Some(database)) });
-        let (writes, queue) = mpsc::channel();
-        let writer = Arc::clone(&file);
+        let file = SpoolFile::closed(data_dir, LEAST_CACHE.max(agents * CACHE_FOR_EACH));
+        let mut tally = tally::read(data_dir);
+        let Opened { was_damaged, outcome } = file.open(&tally);
+        let is_loss_unknown = was_damaged && tally.is_empty();
+        match outcome {
+            Ok(stored) => merge(&mut tally, stored),
+            // Going on would number new results over those in the file, or beside another process.
+            Err(cause) if file.path.exists() && (tally.is_empty() || is_not_ours(&cause)) => {
+                return Err(Error::Spool { path: file.path, cause: cause.to_string() });
+            }
+            Err(cause) => tracing::error!("cannot open {} for now: {cause}", file.path.display()),
+        }
+
+        let (dir, tally) = (data_dir.to_owned(), Mutex::new(tally));
+        let shared = Arc::new(Shared { dir, file, tally, is_loss_unknown });
+        let (jobs, queue) = mpsc::channel();
+        let pause = if agents > 1 { SWARM_TALLY } else { Duration::ZERO };
+        let writer = Writer::new(Arc::clone(&shared));
         std::thread::Builder::new()
             .name("spool".to_owned())
-            .spawn(move || writer.serve(&queue))
+            .spawn(move || writer.serve(&queue, pause))
             .map_err(Error::at(data_dir))?;
-        Ok(Self { file, writes })
+        Ok(Self { shared, jobs })
     }
 
-    pub(super) fn contents(&self, agent: &AgentName) -> Result<Contents, Error> {
-        let read = self.file.with(|database| match database.begin_read()?.open_table(CONTENTS) {
-            Err(TableError::TableDoesNotExist(_)) => Ok(None),
-            table => Ok(table?
-                .get(agent.as_str())?
-                .map(|json| serde_json::from_slice(json.value()))
-                .transpose()?),
-        });
-        read.map(Option::unwrap_or_default).map_err(|cause| Error::Spool {
-            path: self.file.path.clone(),
-            cause: cause.to_string(),
+    /// A swarm does this as it ends, since its tally is up to a second behind.
+    pub fn save_tally(&self) {
+        self.shared.save_tally();
+    }
+
+    pub(crate) fn directory(&self) -> &Path {
+        &self.shared.dir
+    }
+
+    pub(super) fn contents(&self, agent: &AgentName) -> Contents {
+        self.shared.tally.lock().get(agent).cloned().unwrap_or_else(|| {
+            let mut contents = Contents::default();
+            if self.shared.is_loss_unknown {
+                // One stands for however many there were, so that the loss shows.
+                contents.extend_lost(1);
+            }
+            contents
         })
     }
 
-    /// Shows `visit` each result from `from` on, with its size, until it breaks.
+    /// Gives an agent that is new to this file the results that were made here under an earlier name and
+    /// that nobody else will deliver.
+    pub(crate) fn inherit(&self, heir: &AgentName) {
+        let mut tally = self.shared.tally.lock();
+        if tally.contains_key(heir) {
+            return;
+        }
+        let split = tally.iter_mut().find_map(|(name, rest)| {
+            rest.split_off_own().map(|own| (name.clone(), rest.clone(), own))
+        });
+        let Some((former, rest, own)) = split else { return };
+        let moved = self.shared.file.with(|database| {
+            let transaction = database.begin_write()?;
+            let mut from = Partition::open(&transaction, &former)?;
+            let mut to = Partition::open(&transaction, heir)?;
+            from.hand_over(own.own_from.unwrap_or_default(), &mut to)?;
+            from.close(rest)?;
+            to.close(own.clone())?;
+            Ok(transaction.commit()?)
+        });
+        if let Err(error) = moved {
+            tracing::error!("the results that were made as {former} are lost: {error}");
+        }
+        tally.insert(heir.clone(), own);
+    }
+
+    /// Shows `visit` each of these results that it has, with its size, until that breaks.
     pub(super) fn read(
         &self,
         agent: &AgentName,
-        from: u64,
-        mut visit: impl FnMut(CheckResult, usize) -> ControlFlow<()>,
-    ) -> Result<(), Fault> {
-        self.file.with(|database| {
-            for entry in database
-                .begin_read()?
-                .open_table(results_table(&table_name(agent)))?
-                .range(from..)?
-            {
-                let (_, json) = entry?;
-                if visit(serde_json::from_slice(json.value())?, json.value().len()).is_break() {
-                    break;
-                }
-            }
-            Ok(())
-        })
+        numbers: RangeInclusive<u64>,
+        visit: impl FnMut(CheckResult, usize) -> ControlFlow<()>,
+    ) -> Result<(), redb::Error> {
+        let began = Instant::now();
+        let read = self.shared.file.with(|database| tables::read(database, agent, numbers, visit));
+        read.inspect_err(|_| drop(self.jobs.send(Job::Reopen(began))))
     }
 
-    /// Returns the contents once they are on the disk.
-    pub(super) async fn write(&self, write: Write) -> Result<Contents, String> {
-        let (done, outcome) = oneshot::channel();
-        self.writes.send((write, done)).map_err(|error| error.to_string())?;
-        outcome.await.map_err(|error| error.to_string())?
+    /// Returns once the write is on the disk, or has failed.
+    pub(super) async fn write(&self, write: Write) -> Written {
+        let (done, written) = oneshot::channel();
+        let unwritten = write.failed("the spool's thread has ended");
+        let _or_the_answer_is_dropped = self.jobs.send(Job::Write(write, done));
+        written.await.unwrap_or(unwritten)
     }
 }
 
-impl StoreFile {
-    fn with<T>(&self, work: impl FnOnce(&Database) -> Result<T, Fault>) -> Result<T, Fault> {
-        work(self.database.read().as_ref().ok_or("the spool is closed after a failed write")?)
-    }
-
-    /// Commits all the writes that are waiting together, so a swarm's agents share one sync.
-    fn serve(&self, queue: &mpsc::Receiver<Queued>) {
-        while let Ok(first) = queue.recv() {
-            let (writes, waiting): (Vec<_>, Vec<_>) =
-                [first].into_iter().chain(queue.try_iter().take(BATCH)).unzip();
-            let committed = self.with(|database| {
-                let transaction = database.begin_write()?;
-                let contents = writes
-                    .into_iter()
-                    .map(|write| apply(&transaction, write))
-                    .collect::<Result<Vec<_>, _>>()?;
-                transaction.commit()?;
-                Ok(contents)
-            });
-            let outcomes = match committed {
-                Ok(contents) => contents.into_iter().map(Ok).collect(),
-                Err(fault) => {
-                    let mut database = self.database.write();
-                    *database = None;
-                    *database = open(&self.path, self.cache).ok();
-                    vec![
-                        Err(format!("cannot write {}: {fault}", self.path.display()));
-                        waiting.len()
-                    ]
-                }
-            };
-            let is_crowded = (2..BATCH).contains(&waiting.len());
-            waiting.into_iter().zip(outcomes).for_each(|(done, outcome)| drop(done.send(outcome)));
-            if is_crowded {
-                std::thread::sleep(GATHER);
-            }
+impl Shared {
+    pub fn save_tally(&self) {
+        if let Err(error) = tally::write(&self.dir, &self.tally.lock()) {
+            tracing::debug!("cannot save the spool's tally: {error}");
         }
     }
 }
 
-/// redb cannot open a file that a kill left half made, so a new one gets its name only once it is whole.
-fn open(path: &Path, cache: usize) -> Result<Database, Fault> {
-    let mut builder = Database::builder();
-    builder.set_cache_size(cache);
-    if path.exists() {
-        return Ok(builder.open(path)?);
-    }
-    let unfinished = path.with_added_extension("new");
-    std::fs::File::create(&unfinished)?;
-    let database = builder.create(&unfinished)?;
-    std::fs::rename(unfinished, path)?;
-    Ok(database)
-}
-
-fn table_name(agent: &AgentName) -> String {
-    format!("results of {agent}")
-}
-
-fn results_table(name: &str) -> TableDefinition<'_, u64, &'static [u8]> {
-    TableDefinition::new(name)
-}
-
-/// What an entry takes of the file. Pages are about half full, and the file grows by doubling.
-fn footprint(json: &[u8]) -> u64 {
-    4 * (json.len() as u64 + 16)
-}
-
-fn apply(transaction: &WriteTransaction, write: Write) -> Result<Contents, Fault> {
-    let Write { agent, mut contents, results, release, cap } = write;
-    let name = table_name(&agent);
-    let mut table = transaction.open_table(results_table(&name))?;
-    for result in &results {
-        let json = serde_json::to_vec(result)?;
-        table.insert(result.seq, json.as_slice())?;
-        contents.bytes += footprint(&json);
-    }
-    loop {
-        let Some((seq, size)) =
-            table.first()?.map(|(seq, json)| (seq.value(), footprint(json.value())))
-        else {
-            break;
-        };
-        if seq > release && contents.bytes <= cap {
-            break;
+/// The tally is behind the file after a power cut, and ahead of it when results have been lost.
+fn merge(tally: &mut Tally, stored: Tally) {
+    for (agent, contents) in stored {
+        if tally.get(&agent).is_none_or(|tallied| tallied.last() <= contents.last()) {
+            tally.insert(agent, contents);
         }
-        table.remove(seq)?;
-        contents.bytes = contents.bytes.saturating_sub(size);
-        contents.let_go(seq);
     }
-    transaction
-        .open_table(CONTENTS)?
-        .insert(agent.as_str(), serde_json::to_vec(&contents)?.as_slice())?;
-    Ok(contents)
+}
+
+fn is_not_ours(error: &redb::Error) -> bool {
+    match error {
+        redb::Error::Io(error) => error.kind() == ErrorKind::PermissionDenied,
+        error => matches!(error, redb::Error::DatabaseAlreadyOpen),
+    }
 }

@@ -1,9 +1,9 @@
-//! Agents and their moves.
+//! Agents, their moves, and those that were refused.
 
 use axum::Json;
 use roost_model::{
-    Agent, AgentName, AgentQuery, AgentRemoval, ChangeOptions, LabelCount, Move, MoveQuery,
-    Outcome, Page, Paging, Proposed,
+    Agent, AgentAdmission, AgentName, AgentQuery, AgentRemoval, ChangeOptions, LabelCount, Move,
+    MoveQuery, Outcome, Page, Paging, Proposed, RefusedAgent,
 };
 use utoipa_axum::routes;
 
@@ -16,6 +16,8 @@ pub fn routes() -> Routes {
         .routes(routes!(list_agents))
         .routes(routes!(read_agent, remove_agent))
         .routes(routes!(remove_agents))
+        .routes(routes!(list_refused_agents))
+        .routes(routes!(admit_agents))
         .routes(routes!(list_labels))
         .routes(routes!(list_moves))
 }
@@ -74,6 +76,34 @@ async fn remove_agents(
     Body(removal): Body<AgentRemoval>,
 ) -> Answer<Proposed<Outcome>> {
     Ok(Json(cloud.remove_agents(&caller, &removal.agents, &options).await?))
+}
+
+/// List the agents that were refused in the last week
+#[utoipa::path(
+    get, path = "/refused-agents", tag = "agents",
+    params(Paging),
+    responses((status = 200, body = Page<RefusedAgent>))
+)]
+async fn list_refused_agents(
+    cloud: Here,
+    _: Who,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<RefusedAgent>> {
+    Ok(Json(cloud.refused_agents(paging).await?))
+}
+
+/// Admit refused agents, all or none
+#[utoipa::path(
+    post, path = "/agent-admissions", tag = "agents",
+    request_body = AgentAdmission,
+    responses((status = 200, body = Outcome))
+)]
+async fn admit_agents(
+    cloud: Here,
+    Who(caller): Who,
+    Body(admission): Body<AgentAdmission>,
+) -> Answer<Outcome> {
+    Ok(Json(cloud.admit_agents(&caller, admission).await?))
 }
 
 /// List the labels in use

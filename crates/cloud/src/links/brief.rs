@@ -1,6 +1,6 @@
 //! Keeps an agent told of what concerns it: its list, its checks, and the commands for it.
 
-use roost_link::{Assigned, ListEntry, ServerFrame};
+use roost_link::{Assigned, LONGEST_LIST, ListEntry, ServerFrame};
 use roost_model::{ServerName, Time, millis};
 use roost_store::{AgentRow, Targets};
 use uuid::Uuid;
@@ -40,7 +40,7 @@ impl Briefing {
         now: Time,
     ) -> Vec<ServerFrame> {
         let mut frames = Vec::new();
-        let list = view.list_for(agent);
+        let list = list_for(view, agent);
         if list != self.list {
             frames.push(ServerFrame::List { list: list.clone() });
             (self.primary, self.list) = (primary_of(&list), list);
@@ -73,6 +73,13 @@ impl Briefing {
         }
         frames
     }
+}
+
+/// As much of an agent's failover list as a frame holds.
+pub(super) fn list_for(view: &View, agent: &AgentRow) -> Vec<ListEntry> {
+    let mut list = view.list_for(agent);
+    list.truncate(LONGEST_LIST);
+    list
 }
 
 fn primary_of(list: &[ListEntry]) -> Option<ServerName> {

@@ -1,17 +1,20 @@
 //! Enrols agents, many to a commit.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use roost_link::{Enrol, Refusal, Refused, Welcome};
+use roost_link::{Enrol, Refusal, Welcome};
 use roost_model::words::{count, list, one_line};
-use roost_model::{AgentName, EventKind, Problem, Role};
+use roost_model::{AgentName, EventKind, Labels, Problem, RefusalReason, Role};
 use roost_store::{AgentRow, SecretHash, TokenGrant};
 use tokio::sync::{mpsc, oneshot};
+use uuid::Uuid;
 
 use super::greet::{check_protocol, later, revocation};
+use super::refusals::Rejection;
 use crate::Cloud;
-use crate::ledger::{Draft, Subject};
+use crate::ledger::{Draft, Subject, View};
 
 const BATCH: usize = 500;
 /// Past this many waiting, an agent is told to come back later, which costs more than its waiting does.
@@ -25,7 +28,7 @@ pub struct Enrolments(mpsc::Sender<Applicant>);
 pub struct Applicant {
     enrol: Enrol,
     token: TokenGrant,
-    verdict: oneshot::Sender<Result<(), Refused>>,
+    verdict: oneshot::Sender<Result<(), Rejection>>,
 }
 
 impl Enrolments {
@@ -37,7 +40,7 @@ impl Enrolments {
 
 impl Cloud {
     /// Any server with a database enrols, even one in maintenance: the list then decides where to go.
-    pub(super) async fn enrol(&self, enrol: Enrol) -> Result<Welcome, Refused> {
+    pub(super) async fn enrol(&self, enrol: Enrol) -> Result<Welcome, Rejection> {
         check_protocol(enrol.protocol)?;
         let (name, secret) = (enrol.agent.clone(), SecretHash::of(&enrol.secret));
         // An agent that enrolled and died before it knew needs no token now; its own may have expired.
@@ -54,19 +57,18 @@ impl Cloud {
         Ok(self.welcome(&view, view.agent(&name).map_err(later)?))
     }
 
-    async fn agent_token(&self, enrol: &Enrol) -> Result<TokenGrant, Refused> {
-        match self.ledger.token(&enrol.token).await {
-            Ok(token) if token.role == Role::Agent => Ok(token),
-            Ok(token) => Err(Refusal::Denied.because(format!(
+    async fn agent_token(&self, enrol: &Enrol) -> Result<TokenGrant, Rejection> {
+        let message = match self.ledger.token(&enrol.token).await {
+            Ok(token) if token.role == Role::Agent => return Ok(token),
+            Ok(token) => format!(
                 "the token {} has the {} role, and only an agent token enrols; make one with \
                  `roost token create --role agent`",
                 token.name, token.role
-            ))),
-            Err(problem @ Problem { status: 401, .. }) => {
-                Err(Refusal::Denied.because(problem.detail))
-            }
-            Err(problem) => Err(later(problem)),
-        }
+            ),
+            Err(problem @ Problem { status: 401, .. }) => problem.detail,
+            Err(problem) => return Err(later(problem).into()),
+        };
+        Err(Rejection::listed(RefusalReason::Token, Refusal::Denied.because(message)))
     }
 
     pub(crate) async fn keep_enrolling(self: Arc<Self>, mut queue: mpsc::Receiver<Applicant>) {
@@ -75,7 +77,7 @@ impl Cloud {
             let began = Instant::now();
             let verdicts = self.change(|draft| Ok(admit_all(draft, &batch))).await;
             let verdicts =
-                verdicts.unwrap_or_else(|problem| vec![Err(later(problem)); batch.len()]);
+                verdicts.unwrap_or_else(|problem| vec![Err(later(problem).into()); batch.len()]);
             for (applicant, verdict) in batch.drain(..).zip(verdicts) {
                 let _it_may_have_hung_up = applicant.verdict.send(verdict);
             }
@@ -87,12 +89,13 @@ impl Cloud {
     }
 }
 
-fn admit_all(draft: &mut Draft, batch: &[Applicant]) -> Vec<Result<(), Refused>> {
+fn admit_all(draft: &mut Draft, batch: &[Applicant]) -> Vec<Result<(), Rejection>> {
     let mut admitted: Vec<&AgentName> = Vec::new();
     let mut tokens = Vec::new();
     let mut verdicts = Vec::new();
+    let mut names = AgentNames::of(&draft.view);
     for applicant in batch {
-        let verdict = admit(draft, applicant);
+        let verdict = admit(draft, &mut names, applicant);
         if verdict == Ok(true) {
             admitted.push(&applicant.enrol.agent);
             tokens.push(&applicant.token.name);
@@ -113,39 +116,84 @@ fn admit_all(draft: &mut Draft, batch: &[Applicant]) -> Vec<Result<(), Refused>>
 }
 
 /// Returns whether the agent is new.
-fn admit(draft: &mut Draft, Applicant { enrol, token, .. }: &Applicant) -> Result<bool, Refused> {
+fn admit(
+    draft: &mut Draft,
+    names: &mut AgentNames,
+    Applicant { enrol, token, .. }: &Applicant,
+) -> Result<bool, Rejection> {
     let (name, secret_hash) = (&enrol.agent, SecretHash::of(&enrol.secret));
     if let Some(revoked) = draft.view.revoked_agents.get(&secret_hash) {
         return Err(revocation(revoked));
     }
-    match draft.view.agents.get(name) {
-        Some(agent) if agent.secret_hash == secret_hash => return Ok(false),
-        Some(_) => {
-            return Err(Refusal::Denied.because(format!(
-                "the name {name} is taken by another agent; choose another --name, or have an \
-                 administrator remove that agent, which frees its name"
-            )));
-        }
-        None => {}
+    if draft.view.enrolled(name, secret_hash).is_some() {
+        return Ok(false);
+    }
+    if let Some(holder) = names.holder_of(name) {
+        let by = match holder == name {
+            true => "another agent".to_owned(),
+            false => format!("the agent {holder}, as letter case does not count"),
+        };
+        let refused = Refusal::Denied.because(format!(
+            "the name {name} is taken by {by}; choose another --name, or have an administrator \
+             remove that agent or admit this one in its place"
+        ));
+        return Err(Rejection::listed(RefusalReason::NameTaken, refused));
+    }
+    names.insert(name);
+    let labels = enrol.labels.clone().into();
+    draft.add_agent(name, secret_hash, labels, &enrol.version, token.group_id);
+    Ok(true)
+}
+
+/// The names that agents have, for looking many up in any letter case.
+#[derive(Debug)]
+pub(crate) struct AgentNames(HashMap<String, Vec<AgentName>>);
+
+impl AgentNames {
+    pub fn of(view: &View) -> Self {
+        let mut names = Self(HashMap::with_capacity(view.agents.len()));
+        view.agents.keys().for_each(|name| names.insert(name));
+        names
     }
 
-    let group = draft.view.group_name(token.group_id).cloned();
-    if group.is_some() {
-        draft.note(Subject::Agent(name), "group", None, group.as_ref());
+    pub fn insert(&mut self, name: &AgentName) {
+        self.0.entry(name.as_str().to_ascii_lowercase()).or_default().push(name.clone());
     }
-    draft.put_agent(AgentRow {
-        name: name.clone(),
-        secret_hash,
-        labels: enrol.labels.clone().into(),
-        group_id: group.and(token.group_id),
-        failover_list: Vec::new(),
-        version: one_line(&enrol.version, 40),
-        enrolled_at: draft.now,
-        link: None,
-        past_boots: Vec::new(),
-        clash: None,
-        facts: None,
-        rev: 0,
-    });
-    Ok(true)
+
+    /// An older cloud can have several names that differ only in case. The exact one then counts.
+    pub fn holder_of(&self, name: &AgentName) -> Option<&AgentName> {
+        let alike = self.0.get(&name.as_str().to_ascii_lowercase())?;
+        alike.iter().find(|other| *other == name).or(alike.first())
+    }
+}
+
+impl Draft<'_> {
+    /// Adds an agent whose name is free. It has no failover list until the newcomers are placed.
+    pub(crate) fn add_agent(
+        &mut self,
+        name: &AgentName,
+        secret_hash: SecretHash,
+        labels: Arc<Labels>,
+        version: &str,
+        group_id: Option<Uuid>,
+    ) {
+        let group = self.view.group_name(group_id).cloned();
+        if group.is_some() {
+            self.note(Subject::Agent(name), "group", None, group.as_ref());
+        }
+        self.put_agent(AgentRow {
+            name: name.clone(),
+            secret_hash,
+            labels,
+            group_id: group.and(group_id),
+            failover_list: Vec::new(),
+            version: one_line(version, 40),
+            enrolled_at: self.now,
+            link: None,
+            past_boots: Vec::new(),
+            clash: None,
+            facts: None,
+            rev: 0,
+        });
+    }
 }

@@ -2,24 +2,19 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use roost_link::{
-    AgentFrame, Arrival, Hello, PROTOCOL, Purpose, Refusal, Refused, ServerFrame, Welcome,
+    AgentFrame, Arrival, Fault, Hello, PROTOCOL, Purpose, Refusal, Refused, ServerFrame, Welcome,
 };
 use roost_model::words::one_line;
-use roost_model::{EventKind, HostFacts, MoveCause, Problem};
-use roost_store::{AgentRow, Clash, Duty, Life, RevokedAgentRow, SecretHash, ServerRow};
+use roost_model::{HostFacts, MoveCause, Problem, RefusalReason};
+use roost_store::{AgentRow, Duty, Life, RevokedAgentRow, SecretHash, ServerRow};
 
-use super::hub::{Facts, Session, tidy_report};
+use super::brief::list_for;
+use super::hub::{Facts, Session};
+use super::refusals::{Dialler, Rejection};
 use crate::Cloud;
-use crate::ledger::{Subject, View};
-
-/// A superseded process gets its identity back once the other has been gone this long: more than any
-/// failover takes, so that the two do not swap places in one.
-const RECLAIM_AFTER: Duration = Duration::from_secs(10);
-/// How often a clone that keeps dialling is written down again.
-const CLASH_REFRESH: Duration = Duration::from_secs(15);
+use crate::ledger::View;
 
 /// A server's answer, and the session if the link stays open.
 #[derive(Debug)]
@@ -28,16 +23,39 @@ pub struct Greeting {
     pub session: Option<Session>,
 }
 
+impl Greeting {
+    /// The answer to a first frame that breaks the protocol.
+    pub fn of_fault(cloud: &Cloud, fault: &Fault, from: IpAddr) -> Self {
+        if cloud.hub.refusals.may_log() {
+            tracing::warn!(
+                "a link from {} ends for a protocol fault: {fault}",
+                from.to_canonical()
+            );
+        }
+        Self::refusing(Refusal::Other.because(format!("the first frame is not valid: {fault}")))
+    }
+
+    pub fn refusing(refused: Refused) -> Self {
+        Self { answer: ServerFrame::Refused(refused), session: None }
+    }
+}
+
 impl Cloud {
     pub async fn greet(self: &Arc<Self>, first: AgentFrame, from: IpAddr) -> Greeting {
+        let (dialler, address) = (Dialler::of(&first), from.to_canonical().to_string());
         let greeted = match first {
             AgentFrame::Enrol(enrol) => self.enrol(*enrol).await.map(|welcome| (welcome, None)),
-            AgentFrame::Hello(hello) => self.hello(*hello, from.to_canonical().to_string()).await,
-            _ => Err(Refusal::Denied.because("a link must begin with an enrolment or a hello")),
+            AgentFrame::Hello(hello) => self.hello(*hello, address.clone()).await,
+            _ => return Greeting::of_fault(self, &Fault::NoGreeting, from),
         };
         match greeted {
             Ok((welcome, session)) => Greeting { answer: ServerFrame::Welcome(welcome), session },
-            Err(refused) => Greeting { answer: ServerFrame::Refused(refused), session: None },
+            Err(rejection) => {
+                if let Some(dialler) = dialler {
+                    self.note_refusal(dialler, address, &rejection);
+                }
+                Greeting::refusing(rejection.refused)
+            }
         }
     }
 
@@ -70,17 +88,19 @@ impl Cloud {
         self: &Arc<Self>,
         hello: Hello,
         address: String,
-    ) -> Result<(Welcome, Option<Session>), Refused> {
+    ) -> Result<(Welcome, Option<Session>), Rejection> {
         let secret_hash = SecretHash::of(&hello.secret);
         self.check_destination(&hello)?;
         if matches!(hello.purpose, Purpose::Attach(Arrival { cause: MoveCause::Reassigned, .. })) {
             // The server that sent it has seen a new plan. By the old one, this would send it back.
             self.ledger.catch_up().await.map_err(|error| later(error.into()))?;
         }
-        let agent = self.recognize(&hello, secret_hash).await?;
-        if self.readiness().is_err() && self.is_healthy() {
-            // Its maintenance may have been ended through another server a moment ago.
+        let mut agent = self.recognize(&hello, secret_hash).await?;
+        let is_holder = agent.link.as_ref().is_none_or(|link| link.boot == hello.boot);
+        if (self.readiness().is_err() || !is_holder) && self.is_healthy() {
+            // A moment ago, another server may have ended this one's maintenance, or welcomed the holder.
             self.ledger.catch_up().await.map_err(|error| later(error.into()))?;
+            agent = self.recognize(&hello, secret_hash).await?;
         }
         let view = self.view();
         let welcome = self.welcome(&view, &agent);
@@ -90,17 +110,9 @@ impl Cloud {
         if arrival.cause == MoveCause::Unhealthy && self.is_recovering() {
             // The first server to come out of an outage must not take the agents of all the others.
             let message = format!("{} has only just got its database back", self.name());
-            return Err(Refusal::Later.because(message));
+            return Err(Refusal::Later.because(message).into());
         }
-        let mut reclaims = None;
-        if agent.past_boots.contains(&hello.boot) {
-            let absent = view.connection(&agent).is_none()
-                && self.ledger.now().since(view.connection_changed_at(&agent)) >= RECLAIM_AFTER;
-            if !absent {
-                return Err(self.turn_clone_away(&agent, address).await);
-            }
-            reclaims = agent.link.as_ref().map(|link| link.boot);
-        }
+        let claim = self.settle_claim(&agent, &hello, arrival, &address).await?;
 
         let hold = self.hold_after(&view, &agent, arrival);
         let facts = Facts {
@@ -110,98 +122,70 @@ impl Cloud {
             version: one_line(&hello.version, 40),
             labels: hello.labels,
             host: hello.facts.map(tidy_facts),
-            report: tidy_report(hello.report),
+            report: hello.report.bounded(),
+            place: hello.place.map(|place| one_line(&place, 100)),
+            answered: None,
             ordered_at: None,
             end: None,
             secret_hash,
-            reclaims,
+            claim,
             address,
             arrival,
         };
-        let session = Session::open(self, facts, welcome.list.clone(), hold);
-        let session = session
-            .ok_or_else(|| Refusal::Later.because("a later link of this agent is already here"))?;
+        let session = Session::open(self, facts, welcome.list.clone(), hold, hello.takes_parts)?;
         Ok((welcome, Some(session)))
     }
 
     pub(super) fn welcome(&self, view: &View, agent: &AgentRow) -> Welcome {
-        Welcome { cloud: view.cloud.id, server: self.name().clone(), list: view.list_for(agent) }
+        Welcome { cloud: view.cloud.id, server: self.name().clone(), list: list_for(view, agent) }
     }
 
-    fn check_destination(&self, hello: &Hello) -> Result<(), Refused> {
+    fn check_destination(&self, hello: &Hello) -> Result<(), Rejection> {
         check_protocol(hello.protocol)?;
         let name = self.name();
         if hello.cloud != self.view().cloud.id {
-            return Err(Refusal::Misdialled
-                .because(format!("{name} belongs to another cloud than this agent")));
+            let refused = Refusal::Misdialled
+                .because(format!("{name} belongs to another cloud than this agent"));
+            return Err(Rejection::listed(RefusalReason::OtherCloud, refused));
         }
         match &hello.server {
             Some(wanted) if wanted != name => {
-                Err(Refusal::Misdialled.because(format!("this is {name}, not {wanted}")))
+                Err(Refusal::Misdialled.because(format!("this is {name}, not {wanted}")).into())
             }
             _ => Ok(()),
         }
     }
 
-    async fn recognize(&self, hello: &Hello, secret: SecretHash) -> Result<Arc<AgentRow>, Refused> {
+    async fn recognize(
+        &self,
+        hello: &Hello,
+        secret: SecretHash,
+    ) -> Result<Arc<AgentRow>, Rejection> {
         let look = |view: &View| match view.revoked_agents.get(&secret) {
             Some(revoked) => Some(Err(revocation(revoked))),
             None => view.enrolled(&hello.agent, secret).cloned().map(Ok),
         };
         let unknown = || {
-            Refusal::UnknownAgent.because(format!("this cloud has no record of {}", hello.agent))
+            let message = format!("this cloud has no record of {}", hello.agent);
+            Rejection::listed(RefusalReason::Unknown, Refusal::UnknownAgent.because(message))
         };
         self.ledger.find(look).await.map_err(later)?.unwrap_or_else(|| Err(unknown()))
     }
-
-    async fn turn_clone_away(&self, agent: &AgentRow, address: String) -> Refused {
-        let name = &agent.name;
-        let is_fresh = |agent: &AgentRow, now: roost_model::Time| {
-            agent.clash.as_ref().is_some_and(|clash| now.since(clash.heard_at) < CLASH_REFRESH)
-        };
-        if !is_fresh(agent, self.ledger.now()) {
-            let flagged = self.change(|draft| {
-                let agent = AgentRow::clone(draft.view.agent(name)?);
-                if agent.clash_at(draft.now).is_none() {
-                    draft.note(Subject::Agent(name), "conflict", None, Some(&address));
-                    let event = draft.event(
-                        EventKind::AgentConflict,
-                        format!("Two processes claim to be {name}."),
-                    );
-                    event.reason = Some(format!(
-                        "A superseded one dialled again from {address}, and was refused."
-                    ));
-                }
-                draft.put_agent(AgentRow {
-                    clash: Some(Clash { heard_at: draft.now, address }),
-                    ..agent
-                });
-                Ok(())
-            });
-            if let Err(problem) = flagged.await {
-                return later(problem);
-            }
-        }
-        Refusal::Clone.because(format!(
-            "another process is running as {name}, as happens when a machine is cloned with its agent's \
-             data; on the clone, empty the data directory and enrol under a name of its own"
-        ))
-    }
 }
 
-pub(super) fn check_protocol(protocol: u32) -> Result<(), Refused> {
+pub(super) fn check_protocol(protocol: u32) -> Result<(), Rejection> {
     if protocol <= PROTOCOL {
         return Ok(());
     }
     let message = format!(
         "this server speaks protocol {PROTOCOL}, not {protocol}; upgrade servers before agents"
     );
-    Err(Refusal::Other.because(message))
+    Err(Rejection::listed(RefusalReason::Protocol, Refusal::Other.because(message)))
 }
 
-pub(super) fn revocation(RevokedAgentRow { name, removal, .. }: &RevokedAgentRow) -> Refused {
-    Refusal::Revoked
-        .because(format!("{} removed {name} from the cloud at {}", removal.by, removal.at))
+pub(super) fn revocation(RevokedAgentRow { name, removal, .. }: &RevokedAgentRow) -> Rejection {
+    let message = format!("{} removed {name} from the cloud at {}", removal.by, removal.at);
+    Rejection::listed(RefusalReason::Removed, Refusal::Revoked.because(message))
 }
 
 pub(super) fn later(problem: Problem) -> Refused {

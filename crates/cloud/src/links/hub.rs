@@ -1,20 +1,25 @@
 //! The links that this server holds.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
-use roost_link::{AgentFrame, Arrival, ListEntry, Report, SERVER_BEAT, ServerFrame};
-use roost_model::words::one_line;
-use roost_model::{AgentName, HostFacts, Labels, ServerName, Time};
+use roost_link::{
+    AgentFrame, Arrival, Assigned, Fault, ListEntry, Packed, Refusal, Refused, Report, SERVER_BEAT,
+    ServerFrame,
+};
+use roost_model::words::{count, list};
+use roost_model::{AgentName, HostFacts, Instruction, Labels, ServerName, Time};
 use roost_store::{AgentRow, SecretHash};
 use tokio::sync::{Notify, mpsc};
 use uuid::Uuid;
 
 use super::brief::Briefing;
+use super::claim::Claim;
 use super::greet::tidy_facts;
+use super::refusals::Refusals;
 use super::steer::Hold;
 use crate::Cloud;
 use crate::ledger::View;
@@ -30,6 +35,7 @@ pub struct Hub {
     pub(super) followed: Mutex<Arc<View>>,
     /// There may be something new to record.
     pub(super) news: Notify,
+    pub(super) refusals: Refusals,
 }
 
 /// One agent's link. It outlasts the socket until its end is on record.
@@ -60,6 +66,8 @@ pub(super) struct Attachment {
     pub hold: Option<Hold>,
     /// When it said that it had moved to another server.
     pub moved_at: Option<Instant>,
+    /// The time of the last challenge that was passed on to the agent.
+    challenged: Option<Time>,
 }
 
 /// What the database should say of a link.
@@ -69,8 +77,10 @@ pub(super) struct Facts {
     pub secret_hash: SecretHash,
     pub boot: Uuid,
     pub number: u64,
-    /// The absent boot that this superseded one may take the identity back from.
-    pub reclaims: Option<Uuid>,
+    pub place: Option<String>,
+    pub claim: Claim,
+    /// The time of the last challenge that the agent has answered.
+    pub answered: Option<Time>,
     pub address: String,
     pub arrival: Arrival,
     pub version: String,
@@ -88,11 +98,16 @@ pub(super) enum End {
 }
 
 impl Facts {
-    /// Whether a later link, of this process or of a newer one, is on record.
+    pub fn id(&self) -> (Uuid, u64) {
+        (self.boot, self.number)
+    }
+
+    /// Whether a later link of this process is on record, or one of a process with a better claim.
     pub fn is_superseded(&self, row: &AgentRow) -> bool {
-        row.link.as_ref().is_some_and(|link| match link.boot == self.boot {
-            true => link.number > self.number,
-            false => row.past_boots.contains(&self.boot) && self.reclaims != Some(link.boot),
+        row.link.as_ref().is_some_and(|link| match self.claim {
+            _ if link.boot == self.boot => link.number > self.number,
+            Claim::Held => row.past_boots.contains(&self.boot),
+            Claim::Follows(gone) => gone != Some(link.id()),
         })
     }
 }
@@ -118,11 +133,40 @@ impl Attachment {
         self.row.get_or_init(|| view.enrolled(agent, *secret_hash).cloned()).as_ref()
     }
 
-    /// Sends what the agent has yet to be told.
+    /// Sends what the agent has yet to be told. A briefing can be megabytes, so none is queued behind
+    /// frames that are still waiting; the next round tries again.
     pub fn brief(&mut self, view: &View, agent: &AgentRow, now: Time) {
-        for frame in self.briefing.update(view, agent, &self.facts, now) {
-            self.send(frame);
+        self.is_briefed = self.outbox.as_ref().is_none_or(|outbox| outbox.capacity() == OUTBOX);
+        if self.is_briefed {
+            for frame in self.briefing.update(view, agent, &self.facts, now) {
+                self.send(frame);
+            }
         }
+    }
+
+    /// Notes that its process is on record as the holder, and passes a challenge to this link on.
+    pub fn heed_record(&mut self, agent: &AgentRow) {
+        let Some(link) = agent.link.as_ref().filter(|link| link.boot == self.facts.boot) else {
+            return;
+        };
+        self.facts.claim = Claim::Held;
+        if let Some(challenge) = link.challenge.filter(|_| link.id() == self.facts.id())
+            && self.challenged.replace(challenge.at) != Some(challenge.at)
+        {
+            // Any frame will do as an answer, and an agent replies to a ping at once.
+            let (id, instruction) = (Uuid::new_v4(), Instruction::Ping);
+            self.send(ServerFrame::Command { id, instruction, life_ms: 0 });
+        }
+    }
+
+    /// Notes a frame from the agent, and says whether there is now something to record.
+    fn hear(&mut self) -> bool {
+        self.heard_at = Instant::now();
+        let answers = self.facts.answered != self.challenged;
+        if answers {
+            self.facts_mut().answered = self.challenged;
+        }
+        !std::mem::replace(&mut self.taken_up, true) || answers
     }
 
     /// The view has changed in a way that may concern it.
@@ -166,10 +210,7 @@ impl Hub {
         link: (Uuid, u64),
         edit: impl FnOnce(&mut Attachment) -> T,
     ) -> Option<T> {
-        self.lock()
-            .get_mut(agent)
-            .filter(|own| (own.facts.boot, own.facts.number) == link)
-            .map(edit)
+        self.lock().get_mut(agent).filter(|own| own.facts.id() == link).map(edit)
     }
 
     /// Closes every link, unannounced.
@@ -185,23 +226,34 @@ pub struct Session {
     agent: AgentName,
     link: (Uuid, u64),
     outbox: mpsc::Receiver<ServerFrame>,
+    takes_parts: bool,
+    /// The frames of checks that have yet to go.
+    parts: VecDeque<ServerFrame>,
 }
 
 impl Session {
-    /// Attaches an agent in place of any earlier link of its own; `None` if a later one is here already.
+    /// Attaches an agent in place of any earlier link of its own, unless one here has a better claim.
     pub(super) fn open(
         cloud: &Arc<Cloud>,
         facts: Facts,
         list: Vec<ListEntry>,
         hold: Option<Hold>,
-    ) -> Option<Self> {
-        let (agent, link) = (facts.agent.clone(), (facts.boot, facts.number));
+        takes_parts: bool,
+    ) -> Result<Self, Refused> {
+        let (agent, link) = (facts.agent.clone(), facts.id());
         let mut attachments = cloud.hub.lock();
-        let is_later = |other: &Attachment| {
-            other.facts.boot == facts.boot && other.facts.number >= facts.number
+        let prevails = |other: &Attachment| match facts.claim {
+            _ if other.facts.boot == facts.boot => other.facts.number >= facts.number,
+            Claim::Held => false,
+            // It may be too new to be on record.
+            Claim::Follows(gone) => {
+                other.outbox.is_some()
+                    && other.facts.secret_hash == facts.secret_hash
+                    && gone != Some(other.facts.id())
+            }
         };
-        if attachments.get(&agent).is_some_and(is_later) {
-            return None;
+        if attachments.get(&agent).is_some_and(prevails) {
+            return Err(Refusal::Later.because("a later link of this agent is already here"));
         }
         let (sender, outbox) = mpsc::channel(OUTBOX);
         let briefing = Briefing::new(list);
@@ -218,28 +270,55 @@ impl Session {
             told_healthy: true,
             proved_at: Instant::now(),
             moved_at: None,
+            challenged: None,
             briefing,
             facts,
             hold,
         };
         attachments.insert(agent.clone(), attachment);
-        Some(Self { cloud: Arc::clone(cloud), agent, link, outbox })
+        Ok(Self {
+            cloud: Arc::clone(cloud),
+            agent,
+            link,
+            outbox,
+            takes_parts,
+            parts: VecDeque::new(),
+        })
     }
 
-    /// The next frame for the agent; `None` when the link is to be closed.
+    /// The next frame for the agent; `None` when the link is to be closed. Cancelling this loses none.
     pub async fn next(&mut self) -> Option<ServerFrame> {
-        self.outbox.recv().await
+        if self.parts.is_empty() {
+            match self.outbox.recv().await? {
+                ServerFrame::Checks { checks } => self.pack(checks),
+                frame => return Some(frame),
+            }
+        }
+        self.parts.pop_front()
+    }
+
+    fn pack(&mut self, checks: Vec<Assigned>) {
+        let Packed { frames, left_out } = Packed::new(checks, self.takes_parts);
+        if !left_out.is_empty() {
+            tracing::warn!(
+                "{} is not sent {}, for which its frames have no room; upgrade that agent: {}",
+                self.agent,
+                count(left_out.len(), "check"),
+                list(left_out),
+            );
+        }
+        self.parts = frames.into();
+    }
+
+    pub fn end_for(self, fault: &Fault) {
+        tracing::warn!("the link of {} ends for a protocol fault: {fault}", self.agent);
     }
 
     pub fn receive(&self, frame: AgentFrame) {
         let Self { cloud, agent, link, .. } = self;
-        let hear = |attachment: &mut Attachment| {
-            attachment.heard_at = Instant::now();
-            !std::mem::replace(&mut attachment.taken_up, true)
-        };
         // A link that has been superseded or revoked speaks for nobody.
-        let Some(is_first_word) = cloud.hub.with(agent, *link, hear) else { return };
-        if is_first_word {
+        let Some(is_news) = cloud.hub.with(agent, *link, Attachment::hear) else { return };
+        if is_news {
             cloud.hub.news.notify_one();
         }
         match frame {
@@ -256,7 +335,7 @@ impl Session {
                 let take = |attachment: &mut Attachment| {
                     let facts = attachment.facts_mut();
                     let (old, new) =
-                        (std::mem::replace(&mut facts.report, tidy_report(report)), &facts.report);
+                        (std::mem::replace(&mut facts.report, report.bounded()), &facts.report);
                     old.pinned != new.pinned || old.unreachable != new.unreachable
                 };
                 // The ways that work can wait for the recorder's next round.
@@ -291,11 +370,4 @@ impl Drop for Session {
             }
         });
     }
-}
-
-pub(super) fn tidy_report(mut report: Report) -> Report {
-    report.unreachable.truncate(16);
-    report.reached.truncate(1_000);
-    report.unreachable.iter_mut().for_each(|failure| failure.error = one_line(&failure.error, 200));
-    report
 }

@@ -2,15 +2,17 @@
 //! database, and another brings the links in line with what the database says.
 
 mod brief;
+mod claim;
 mod enrol;
 mod follow;
 mod greet;
 mod hub;
 mod prove;
 mod record;
+mod refusals;
 mod steer;
 
-pub(crate) use self::enrol::Enrolments;
+pub(crate) use self::enrol::{AgentNames, Enrolments};
 pub use self::greet::Greeting;
 pub(crate) use self::hub::Hub;
 pub use self::hub::Session;

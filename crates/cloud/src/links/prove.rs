@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use roost_link::{Report, ServerFrame};
+use roost_link::{LONGEST_LIST, Report, ServerFrame};
 use roost_model::ServerName;
 
 use crate::Cloud;
@@ -29,7 +29,7 @@ impl Cloud {
         let others = view.servers.values().filter(|server| {
             server.name != *self.name() && server.accepts_agents() && self.pulses.is_beating(server)
         });
-        let servers: Vec<_> = others.map(|server| server.name.clone()).collect();
+        let servers: Vec<_> = others.map(|server| server.name.clone()).take(LONGEST_LIST).collect();
         if servers.is_empty() || !self.is_healthy() {
             return;
         }

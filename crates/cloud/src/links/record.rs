@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use roost_model::{Mode, MoveCause, ServerName};
-use roost_store::{AgentRow, Duty, Life, Link, LinkEnd, MoveRow, ServerRow};
+use roost_store::{AgentRow, Challenge, Duty, Life, Link, LinkEnd, MoveRow, ServerRow};
 
 use super::hub::{Attachment, End, Facts};
 use crate::Cloud;
@@ -86,6 +86,7 @@ fn needs_recording(row: &AgentRow, facts: &Facts, with_proofs: bool) -> bool {
                 || link.unreachable != facts.report.unreachable
                 || with_proofs && link.reached != facts.report.reached
                 || link.ordered_at != facts.ordered_at
+                || link.challenge != challenge_after(link, facts)
         }
         // A link that came and went unrecorded is better left out than written over a later one.
         None => facts.end.is_none(),
@@ -94,7 +95,13 @@ fn needs_recording(row: &AgentRow, facts: &Facts, with_proofs: bool) -> bool {
 }
 
 fn same_link<'a>(row: &'a AgentRow, facts: &Facts) -> Option<&'a Link> {
-    row.link.as_ref().filter(|link| (link.boot, link.number) == (facts.boot, facts.number))
+    row.link.as_ref().filter(|link| link.id() == facts.id())
+}
+
+/// The challenge on record, marked as answered if it has been.
+fn challenge_after(link: &Link, facts: &Facts) -> Option<Challenge> {
+    let Challenge { at, answered } = link.challenge?;
+    Some(Challenge { at, answered: answered || facts.answered == Some(at) })
 }
 
 impl Draft<'_> {
@@ -102,6 +109,7 @@ impl Draft<'_> {
         let row = self.view.enrolled(&facts.agent, facts.secret_hash);
         let Some(row) = row.filter(|row| needs_recording(row, &facts, true)) else { return };
         let mut row = AgentRow::clone(row);
+        let challenge = same_link(&row, &facts).and_then(|link| challenge_after(link, &facts));
         let (since, fled) = match same_link(&row, &facts) {
             Some(link) => (link.since, link.fled.clone()),
             None => (self.now, self.record_move(&row, own, &facts)),
@@ -126,6 +134,8 @@ impl Draft<'_> {
                 stopped: end == End::Stopped,
                 stint: own.stint,
             }),
+            place: facts.place,
+            challenge,
             since,
             fled,
         };

@@ -197,19 +197,16 @@ impl Cloud {
 
 /// Briefs the agent on what has changed, and returns whether the link still counts.
 fn refresh(attachment: &mut Attachment, view: &View, now: Time) -> bool {
-    if std::mem::replace(&mut attachment.is_briefed, true) {
+    if attachment.is_briefed {
         return true;
     }
-    // An agent that is only missing, as after a database failover, keeps its link; a revoked one does not.
-    let Some(agent) = &attachment.row(view).cloned() else {
-        return !view.revoked_agents.contains_key(&attachment.facts().secret_hash);
-    };
+    // An agent that the database has lost, as in a restore, must dial again to enrol or be listed as refused.
+    let Some(agent) = &attachment.row(view).cloned() else { return false };
     if attachment.facts().is_superseded(agent) {
         return false;
     }
-    let facts = attachment.facts_mut();
-    facts.reclaims.take_if(|_| !agent.past_boots.contains(&facts.boot));
     attachment.brief(view, agent, now);
+    attachment.heed_record(agent);
     true
 }
 

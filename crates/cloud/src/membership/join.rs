@@ -21,6 +21,11 @@ pub enum JoinError {
         "a live server is already named {name}, at {at} on {host}; choose another --name, or stop that one"
     )]
     NameTaken { name: ServerName, at: String, host: String },
+    #[error(
+        "the cloud has a server named {known}, and letter case does not count; start this one as \
+         {known} if it is that server, or choose another --name"
+    )]
+    NameAlike { known: ServerName },
     #[error(transparent)]
     Expelled(#[from] Expelled),
     #[error(transparent)]
@@ -80,6 +85,7 @@ impl Cloud {
         cloud.spawn(Self::keep_steering);
         cloud.spawn(Self::keep_recording);
         cloud.spawn(Self::keep_proving);
+        cloud.spawn(Self::keep_noting_refusals);
         cloud.spawn(Self::keep_closing_rebalances);
         cloud.spawn(Self::keep_drilling);
         cloud.spawn(Self::keep_storing);
@@ -186,7 +192,8 @@ impl Cloud {
                 ServerRow { group_id, weight, duty, stint, settling, crashes, clock_steps, ..row };
         } else if let Some(group) = group {
             row.group_id = Some(draft.group_or_new(group));
-            draft.note(Subject::Server(name), "group", None, Some(group));
+            let group = draft.view.group_name(row.group_id).cloned();
+            draft.note(Subject::Server(name), "group", None, group);
         }
         if self.settings.maintenance && row.duty == Duty::Normal {
             row.duty = Duty::Maintenance(Maintenance {
@@ -223,6 +230,11 @@ fn admissible(view: &View, settings: &Settings) -> Result<(), JoinError> {
     if let Some(expelled) = Expelled::by_removal(view, &settings.name).filter(|_| !settings.rejoin)
     {
         return Err(expelled.into());
+    }
+    if !view.servers.contains_key(&settings.name)
+        && let Some(known) = view.servers.keys().find(|known| known.is_like(&settings.name))
+    {
+        return Err(JoinError::NameAlike { known: known.clone() });
     }
     Ok(view.check_endpoint(&settings.name, &endpoint_at_start(view, settings))?)
 }

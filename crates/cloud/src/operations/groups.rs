@@ -139,9 +139,10 @@ impl Draft<'_> {
         Ok(Outcome { undo: Some(Regrouping { assignments }), ..outcome })
     }
 
-    /// The id of the group of that name, which is made if there is none.
+    /// The id of the group of that name in any letter case, which is made if there is none.
     pub(crate) fn group_or_new(&mut self, name: &GroupName) -> Uuid {
-        if let Ok(group) = self.view.group(name) {
+        let alike = || self.view.groups.values().find(|group| group.name.is_like(name));
+        if let Some(group) = self.view.group(name).ok().or_else(alike) {
             return group.id;
         }
         let id = Uuid::new_v4();
@@ -158,9 +159,7 @@ pub(super) fn check_free(
     name: &GroupName,
     except: Option<Uuid>,
 ) -> Result<(), Problem> {
-    let clashes = |group: &&GroupRow| {
-        Some(group.id) != except && group.name.as_str().eq_ignore_ascii_case(name.as_str())
-    };
+    let clashes = |group: &&GroupRow| Some(group.id) != except && group.name.is_like(name);
     match view.groups.values().find(clashes) {
         Some(group) => Err(Problem::name_taken("group", &group.name)),
         None => Ok(()),

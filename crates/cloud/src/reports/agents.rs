@@ -6,12 +6,13 @@ use std::time::Duration;
 use roost_model::search::{AgentField, On, Search, Term};
 use roost_model::{
     Agent, AgentName, AgentQuery, AgentSort, AgentState, GroupName, LabelCount, Labels, Page,
-    Paging, Placement, Problem, ServerName, Setting, Time, Unreachable,
+    Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Setting, Time, Unreachable,
 };
-use roost_store::{AgentRow, Link};
+use roost_store::{AgentRow, Link, RefusedAgentRow};
 
 use crate::Cloud;
 use crate::ledger::View;
+use crate::links::AgentNames;
 
 /// An agent's row with what is derived from it, borrowed so that searching a large fleet copies nothing.
 pub(crate) struct Seen<'a> {
@@ -178,6 +179,37 @@ impl Cloud {
     pub fn agent(&self, name: &AgentName) -> Result<Agent, Problem> {
         let view = self.view();
         Ok(self.seen(&view, view.agent(name)?).describe())
+    }
+
+    /// The agents that were refused, less those that have got in since.
+    pub async fn refused_agents(&self, paging: Paging) -> Result<Page<RefusedAgent>, Problem> {
+        let mut rows = self.ledger.store().refused_agents().await?;
+        let (view, now) = (self.view(), self.ledger.now());
+        rows.retain(|row| match (row.reason, view.enrolled(&row.name, row.secret_hash)) {
+            (RefusalReason::Removed, _) => true,
+            (RefusalReason::Clone, agent) => agent.is_some_and(|it| it.clash_at(now).is_some()),
+            (RefusalReason::Protocol, Some(agent)) => view.connection(agent).is_none(),
+            (_, Some(_)) => false,
+            (_, None) => !view.revoked_agents.contains_key(&row.secret_hash),
+        });
+        let names = (!rows.is_empty()).then(|| AgentNames::of(&view));
+        Ok(paging.cut(rows).map(|row| {
+            let RefusedAgentRow { id, name, reason, detail, address, server, version, .. } = row;
+            let holder = names.as_ref().and_then(|names| names.holder_of(&name));
+            RefusedAgent {
+                replaces: holder.filter(|_| reason.admission().is_ok()).cloned(),
+                labels: Labels::clone(&row.labels),
+                first_at: row.first_at,
+                last_at: row.last_at,
+                id,
+                name,
+                reason,
+                detail,
+                address,
+                server,
+                version,
+            }
+        }))
     }
 
     /// The labels in use, in order of key and value.

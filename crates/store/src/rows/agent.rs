@@ -55,6 +55,25 @@ pub struct Link {
     /// When it was first told to move on, if it has yet to.
     pub ordered_at: Option<Time>,
     pub end: Option<LinkEnd>,
+    /// The directory that its process runs in, as its hello named it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub challenge: Option<Challenge>,
+}
+
+impl Link {
+    /// What tells it from every other link of its agent.
+    pub fn id(&self) -> (Uuid, u64) {
+        (self.boot, self.number)
+    }
+}
+
+/// Another process claims the identity, so the link's server is to find out whether this one still runs.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Challenge {
+    pub at: Time,
+    pub answered: bool,
 }
 
 /// How a link ended.
@@ -72,6 +91,8 @@ pub struct LinkEnd {
 pub struct Clash {
     pub heard_at: Time,
     pub address: String,
+    #[serde(default)]
+    pub boot: Option<Uuid>,
 }
 
 record! {

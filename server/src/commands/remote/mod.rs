@@ -10,6 +10,7 @@ mod forecast;
 mod lists;
 mod migration;
 mod output;
+mod refused;
 mod settings;
 mod status;
 
@@ -29,6 +30,10 @@ pub enum Command {
     Servers(Listing),
     /// List or search the agents
     Agents(Searching),
+    /// List the agents that were refused, and why
+    Refused(Listing),
+    /// Let refused agents in
+    Admit(refused::AdmitArgs),
     /// List the affinity groups
     Groups(Listing),
     /// List or search the checks
@@ -95,6 +100,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Status(api) => status::status(&api).await,
         Command::Servers(args) => lists::servers(&args).await.map(good),
         Command::Agents(args) => lists::agents(&args).await.map(good),
+        Command::Refused(args) => refused::list(&args).await.map(good),
+        Command::Admit(args) => refused::admit(args).await.map(good),
         Command::Groups(args) => lists::groups(&args).await.map(good),
         Command::Checks(args) => lists::checks(&args).await.map(good),
         Command::Alerts(args) => lists::alerts(&args).await.map(good),
