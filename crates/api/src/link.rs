@@ -8,7 +8,9 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
 use roost_cloud::{Cloud, Greeting};
-use roost_link::{AGENT_SILENCE, AgentFrame, BUFFER, Fault, Frame, LARGEST_FRAME, Refusal, ServerFrame};
+use roost_link::{
+    AGENT_SILENCE, AgentFrame, BUFFER, Fault, Frame, LARGEST_FRAME, Refusal, ServerFrame,
+};
 use tokio::time::timeout;
 
 use crate::extract::Here;

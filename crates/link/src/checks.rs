@@ -81,7 +81,8 @@ mod tests {
     /// 200 checks, each of which is about 32 KiB of JSON.
     fn largest() -> Vec<Assigned> {
         let spec = CheckSpec { target: "\"".repeat(16 * 1024 - 100), ..CheckSpec::default() };
-        let check = |n| Assigned { name: format!("c-{n}").parse().unwrap(), id: None, spec: spec.clone() };
+        let check =
+            |n| Assigned { name: format!("c-{n}").parse().unwrap(), id: None, spec: spec.clone() };
         (100..300).map(check).collect()
     }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use roost_model::search::{AgentField, On, Search, Term};
 use roost_model::{
     Agent, AgentName, AgentQuery, AgentSort, AgentState, GroupName, LabelCount, Labels, Page,
-    Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Setting, Time, Unreachable,
+    Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Setting, Time,
+    Unreachable,
 };
 use roost_store::{AgentRow, Link, RefusedAgentRow};
 
