@@ -54,7 +54,8 @@ mod tests {
             ("127.0.0.1", &["192.0.2.9", "[2001:db8::1]:443"], "2001:db8::1"),
             ("127.0.0.1", &["192.0.2.9, unknown"], "127.0.0.1"),
         ] {
-            let line = |line: &&str| (FORWARDED_FOR.parse().unwrap(), line.parse().unwrap());
+            let value = |line: &str| axum::http::HeaderValue::from_bytes(line.as_bytes()).unwrap();
+            let line = |line: &&str| (FORWARDED_FOR.parse().unwrap(), value(line));
             let headers = lines.iter().map(line).collect();
             let found = ClientAddress::of(peer.parse().unwrap(), &headers, |ip| ip.is_loopback());
             assert_eq!(found.0.to_string(), client, "{lines:?}");

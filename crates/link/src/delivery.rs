@@ -28,6 +28,9 @@ pub struct Delivery {
     pub streams: Vec<Stream>,
     /// The newest result of each check, where the server has yet to hear of it.
     pub latest: Vec<CheckResult>,
+    /// The ids of their checks. One may since have been deleted, and its name given to another.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub check_ids: BTreeMap<CheckName, uuid::Uuid>,
     /// For those of them that are not ok, how many in a row have not been. A run that began before this
     /// link is left out: it may tell of the very outage that the agent has just come back from.
     #[serde(default)]

@@ -42,7 +42,7 @@ impl Fault {
         // Of serde's messages about data, only this one is sure to quote no value.
         let why = match error.to_string() {
             why if !error.is_data() || why.starts_with("missing field") => why,
-            _ => "a field has a value that it cannot have".to_owned(),
+            _ => "a field has an invalid value".to_owned(),
         };
         Self::Invalid { kind: kind.unwrap_or_else(|_| "unknown".to_owned()), why }
     }

@@ -168,17 +168,22 @@ async fn an_exhausted_list_is_polled(cloud: Cloud) {
 }
 
 async fn one_that_vanishes_is_called_down_after_the_grace(cloud: Cloud) {
-    let [patient, hasty] = cloud.servers(["a --agent-grace 1h", "b --agent-grace 1s"]).await;
-    let mut agent = cloud.agent("web", &patient).await;
+    let server = cloud.server("a --agent-grace 1h").await;
+    let mut agent = cloud.agent("web", &server).await;
     let is = |state| move |agent: &Agent| agent.state == state && agent.server.is_none();
-    patient.sees_agents_home(1).await;
+    let set_grace = async |ms: u32| {
+        call(&server.api, "PATCH settings", json!({"agent_grace_ms": ms})).await.unwrap();
+    };
+    server.sees_agents_home(1).await;
 
     agent.kill();
-    hasty.sees_agents(1, "down", is(AgentState::Down)).await;
-    patient.sees_agents(1, "searching", is(AgentState::Searching)).await;
+    server.sees_agents(1, "searching", is(AgentState::Searching)).await;
+    set_grace(1_000).await;
+    server.sees_agents(1, "down", is(AgentState::Down)).await;
 
+    set_grace(3_600_000).await;
     agent.restart();
-    patient.sees_agents_home(1).await;
+    server.sees_agents_home(1).await;
     agent.stop().await;
-    patient.sees_agents(1, "down, as it said goodbye", is(AgentState::Down)).await;
+    server.sees_agents(1, "down, as it said goodbye", is(AgentState::Down)).await;
 }

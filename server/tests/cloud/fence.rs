@@ -67,6 +67,8 @@ async fn a_master_frozen_in_a_write_is_succeeded_and_the_write_is_lost(cloud: Cl
     eventually("b is in mid-purge", async || session.count(caught).await, |n| *n > 0).await;
 
     b.process.freeze().await;
+    let a_day = serde_json::json!({"retention_ms": 86_400_000});
+    call(&a.api, "PATCH settings", a_day).await.unwrap();
     trap.run("ROLLBACK").await;
 
     assert_eq!(a.sees_master("a").await.epoch, 3);

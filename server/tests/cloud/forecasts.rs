@@ -218,5 +218,5 @@ async fn capacity_bounds_how_many_can_fail(cloud: Cloud) {
     let worst = overview.resilience.worst_loss.unwrap();
     assert_eq!(worst.server, "a");
     assert!(worst.summary.ends_with("Capacity would be exceeded on b by 2."), "{worst:?}");
-    assert!(overview.headline.contains("no capacity to spare"), "{}", overview.headline);
+    assert!(overview.headline.contains("Losing a would be too much"), "{}", overview.headline);
 }

@@ -9,7 +9,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("app", &[]),
     ("link", &[]),
     ("engine", &[]),
-    ("store", &[]),
+    ("store", &["tls"]),
     ("tls", &[]),
     ("probe", &["tls"]),
     ("client", &["tls"]),

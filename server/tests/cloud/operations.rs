@@ -30,6 +30,7 @@ async fn promtool_accepts_the_metrics_and_the_rules(cloud: Cloud) {
         .await
         .unwrap();
     call(&a.api, "PUT peers/far", json!({"url": target.port.url(), "token": "any"})).await.unwrap();
+    put(&a, "rules/all", json!({"webhook": target.port.url()})).await;
     let scrape = async || {
         request(&a.port, "GET /metrics").bearer_auth(token.expose()).send().await?.text().await
     };

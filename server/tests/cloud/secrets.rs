@@ -59,7 +59,7 @@ async fn plant(cloud: &Cloud, server: &Server, at: &Receiver) {
         .unwrap();
     // Schema 7 wrote whole targets into its events.
     let old = "UPDATE changes SET became = 'check_x -p PRIVATEold' WHERE field = 'target' AND subject = 'login'; \
-               UPDATE events SET preview = REPLACE(preview, '[hidden]', 'PRIVATEold')";
+               UPDATE events SET preview = REPLACE(preview, '[hidden]', 'PRIVATEold') WHERE summary LIKE '%login%'";
     cloud.database.session().await.run(old).await;
 }
 

@@ -43,8 +43,16 @@ pub fn Settings() -> impl IntoView {
         ];
         view! { <Table label="Settings" rows=move || rows(&settings.read()) key=Row::title columns /> }
     };
+    let aside = || {
+        view! {
+            <span class="cluster">
+                {muted("the same for every server")}
+                <a href="/api/v1/settings" download="roost-settings.json">"Export"</a>
+            </span>
+        }
+    };
     view! {
-        <Card title="Settings" aside=|| muted("the same for every server")>
+        <Card title="Settings" aside>
             <Loaded query=settings children=table />
         </Card>
     }

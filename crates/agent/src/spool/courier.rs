@@ -118,7 +118,8 @@ impl Courier {
     fn trends_of(&self, latest: &[CheckResult], state: &State) -> Delivery {
         let mut delivery = Delivery::default();
         for CheckResult { check, observation, .. } in latest {
-            let Some((began, trend)) = state.trends.get(check) else { continue };
+            let Some((id, began, trend)) = state.trends.get(check) else { continue };
+            delivery.check_ids.extend(id.map(|id| (check.clone(), id)));
             if trend.failures > 0 && *began >= self.linked_at {
                 delivery.failures.insert(check.clone(), trend.failures);
             }

@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 use roost_engine::trend::Trend;
 use roost_model::{AgentName, CheckName, CheckResult, Observation, Time};
 use tokio::sync::{Notify, mpsc, watch};
+use uuid::Uuid;
 
 use self::contents::Contents;
 pub(crate) use self::courier::Courier;
@@ -32,6 +33,7 @@ const AFTERLIFE: Duration = Duration::from_mins(1);
 #[derive(Debug)]
 pub(crate) struct Run {
     pub check: CheckName,
+    pub id: Option<Uuid>,
     pub at: Time,
     pub observation: Observation,
     pub began: Instant,
@@ -54,8 +56,8 @@ struct State {
     contents: Contents,
     /// The newest result of each check in this run of the process.
     latest: BTreeMap<CheckName, CheckResult>,
-    /// When the run behind each of those began, and what it says together with the runs before.
-    trends: BTreeMap<CheckName, (Instant, Trend)>,
+    /// For the run behind each of those: its check's id, when it began, and what it says together with the runs before.
+    trends: BTreeMap<CheckName, (Option<Uuid>, Instant, Trend)>,
 }
 
 #[derive(Debug, Default)]
@@ -94,8 +96,9 @@ impl Spool {
             if !batch.is_empty() && std::mem::take(&mut is_first) {
                 before.begin_stream();
             }
-            let trends =
-                Vec::from_iter(batch.iter().map(|it| (it.check.clone(), (it.began, it.trend))));
+            let trends = Vec::from_iter(
+                batch.iter().map(|it| (it.check.clone(), (it.id, it.began, it.trend))),
+            );
             let numbered = |(Run { check, at, observation, .. }, seq): (Run, u64)| CheckResult {
                 observation: observation.bounded(),
                 seq,

@@ -20,6 +20,7 @@ async fn fill(spool: &Spool, count: usize) {
         for _ in 0..count {
             let observation = Observation::new(CheckStatus::Ok, "x".repeat(150));
             runs.send(Run {
+                id: None,
                 check: "c".parse().unwrap(),
                 at: Time::default(),
                 began: Instant::now(),
@@ -207,7 +208,10 @@ async fn whatever_the_damage_each_result_is_delivered_or_counted() {
 
 #[tokio::test]
 async fn a_result_that_was_altered_is_dropped_and_not_rescued() {
-    let dir = directory_with(10).await;
+    // redb mends damage to its last commit by going back to the one before, so another must follow.
+    let dir = directory_with(9).await;
+    fill(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX), 1).await;
+    let dir = copy_of(dir.path());
     let mut bytes = fs::read(dir.path().join(file::FILE)).unwrap();
     let (before, after) = (br#"{"seq":7,"check":"c""#, br#"{"seq":7,"check":"d""#);
     for start in 0..bytes.len() {

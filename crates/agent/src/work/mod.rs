@@ -13,7 +13,7 @@ use roost_link::Assigned;
 use roost_model::{CheckName, Observation};
 use roost_probe::Probe;
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::timeout;
 
 pub(crate) use self::commands::Commands;
@@ -42,6 +42,8 @@ struct Running {
 struct Checks {
     running: BTreeMap<CheckName, Running>,
     tasks: JoinSet<()>,
+    /// The check of each task, including those that are only finishing a run.
+    task_checks: Vec<(Assigned, AbortHandle)>,
     plugin_dirs: Arc<[PathBuf]>,
     runs: mpsc::Sender<Run>,
     assignments: watch::Sender<()>,
@@ -54,8 +56,8 @@ pub(crate) async fn keep_checking(
     mut requests: mpsc::UnboundedReceiver<Request>,
     runs: mpsc::Sender<Run>,
 ) {
-    let (running, tasks, assignments) = Default::default();
-    let mut checks = Checks { running, tasks, plugin_dirs, runs, assignments };
+    let (running, tasks, task_checks, assignments) = Default::default();
+    let mut checks = Checks { running, tasks, task_checks, plugin_dirs, runs, assignments };
     let mut saved = dir.checks();
     checks.assign(&saved);
     loop {
@@ -77,7 +79,8 @@ pub(crate) async fn keep_checking(
         }
     }
     checks.running.clear();
-    let _or_they_are_cut_short = timeout(LAST_RUNS, checks.tasks.join_all()).await;
+    let last_runs = async { while checks.tasks.join_next().await.is_some() {} };
+    let _or_they_are_cut_short = timeout(LAST_RUNS, last_runs).await;
 }
 
 impl Checks {
@@ -85,19 +88,29 @@ impl Checks {
     fn assign(&mut self, assigned: &[Assigned]) {
         while self.tasks.try_join_next().is_some() {}
         self.running.retain(|_, running| assigned.contains(&running.assigned));
+        self.task_checks.retain(|(old, task)| {
+            // The last run of a deleted check must not pass for the first of a new one of its name.
+            let is_namesake = |new: &Assigned| {
+                new.name == old.name && new.id.zip(old.id).is_some_and(|(new, old)| new != old)
+            };
+            if assigned.iter().any(is_namesake) {
+                task.abort();
+            }
+            !task.is_finished()
+        });
         self.assignments.send_replace(());
         for check @ Assigned { name, spec, .. } in assigned {
             self.running.entry(name.clone()).or_insert_with(|| {
                 let (now, asked) = mpsc::channel(8);
                 let probe = Probe::new(spec.clone(), Arc::clone(&self.plugin_dirs));
-                self.tasks.spawn(schedule::keep(
-                    name.clone(),
-                    (spec.interval(), spec.alert_after()),
+                let task = self.tasks.spawn(schedule::keep(
+                    check.clone(),
                     probe,
                     asked,
                     self.assignments.subscribe(),
                     self.runs.clone(),
                 ));
+                self.task_checks.push((check.clone(), task));
                 Running { assigned: check.clone(), now }
             });
         }

@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use roost_engine::trend::Recent;
-use roost_model::{CheckName, Observation, Time};
+use roost_link::Assigned;
+use roost_model::{Observation, Time};
 use roost_probe::Probe;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
@@ -14,13 +15,13 @@ use crate::spool::Run;
 const FIRST_RUN: Duration = Duration::from_secs(1);
 
 pub async fn keep(
-    check: CheckName,
-    (interval, alert_after): (Duration, u32),
+    Assigned { name: check, id, spec }: Assigned,
     mut probe: Probe,
     mut asked: mpsc::Receiver<oneshot::Sender<Observation>>,
     mut assignments: watch::Receiver<()>,
     runs: mpsc::Sender<Run>,
 ) {
+    let (interval, alert_after) = (spec.interval(), spec.alert_after());
     let mut due = Instant::now() + interval.min(FIRST_RUN).mul_f64(rand::random());
     // A first wait of random length keeps the fleet from probing a backend in step from then on.
     let mut wait = if interval > FIRST_RUN {
@@ -55,7 +56,8 @@ pub async fn keep(
             // Runs that were missed are not made up for.
             None => due = (due + std::mem::replace(&mut wait, interval)).max(Instant::now()),
         }
-        if runs.send(Run { check: check.clone(), at, observation, began, trend }).await.is_err() {
+        if runs.send(Run { check: check.clone(), id, at, observation, began, trend }).await.is_err()
+        {
             return;
         }
     }

@@ -83,6 +83,12 @@ impl Cloud {
     /// stands alone, so that this holds up nothing else.
     async fn store_what_can_be(&self, mut load: Load) -> roost_store::Result<Commit> {
         let view = self.view();
+        let is_deleted = |id| view.authored.contains_key(&id) && !view.checks.contains_key(&id);
+        for Parcel { delivery, .. } in &mut load.parcels {
+            let ids = delivery.check_ids.iter().filter(|(_, id)| is_deleted(**id));
+            let deleted = Vec::from_iter(ids.map(|(name, _)| name));
+            delivery.latest.retain(|result| !deleted.contains(&&result.check));
+        }
         let deliveries = load.parcels.iter_mut().map(|parcel| &mut parcel.delivery);
         view.hide_secrets(deliveries.flat_map(|it| it.latest.iter_mut().chain(&mut it.results)));
 

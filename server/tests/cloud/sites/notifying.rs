@@ -49,7 +49,8 @@ impl Scene {
             self.receiver
                 .calls()
                 .iter()
-                .map(|call| serde_json::from_str(&call.body).unwrap())
+                .map(|call| serde_json::from_str::<Notice>(&call.body).unwrap())
+                .filter(|notice| notice.subject.kind != roost_model::AlertKind::DatabaseLost)
                 .collect()
         };
         let are_those = |all: &Vec<Notice>| all.iter().map(|notice| &notice.state).eq(states);
