@@ -4,7 +4,7 @@ TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export ROOST_BIN := $(TARGET_DIR)/debug/roost
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo test build lint test-rust test-browser snapshots bench chaos check-upgrade package check-packages tools-to-build tools-to-test tools-to-bench
+.PHONY: demo test build lint test-rust test-browser snapshots bench chaos simulate check-upgrade package check-packages tools-to-build tools-to-test tools-to-bench
 .NOTPARALLEL:
 
 ## Run three servers and 60 agents behind one URL. Flags go in ARGS: make demo ARGS="--port 8000"
@@ -45,6 +45,11 @@ bench: tools-to-bench
 chaos: AGENTS ?= 300
 chaos: tools-to-test
 	cargo bench --workspace --locked --bench scale -- chaos --agents $(AGENTS) $(ARGS)
+
+## The real decisions under simulated faults, for many seeds: make simulate SEEDS=1000
+simulate: SEEDS ?= 100000
+simulate: tools-to-build
+	SIMULATOR_SEEDS=$(SEEDS) cargo test --package roost-state --release --locked --test simulator -- every_promise
 
 ## Runs a cloud of the released commit, and upgrades it to this one on both databases.
 check-upgrade: tools-to-test

@@ -16,23 +16,23 @@ test("a drag shows its effect while it hovers, the drop makes it so, and undo is
   const [agent = ""] = await names(agentsOn(page, "east-1"), 1);
 
   await carry(page, member(page, agent), "west");
-  const glance = page.getByRole("tooltip");
-  await expect(glance).toContainText("1 agent would move to west-1.");
-  await expect(glance.getByRole("list", { name: "Agents on each server" }).getByRole("listitem")).toHaveText([
+  const hover = page.getByRole("tooltip");
+  await expect(hover).toContainText("1 agent would move to west-1.");
+  await expect(hover.getByRole("list", { name: "Agents on each server" }).getByRole("listitem")).toHaveText([
     /east-1\s+20\s+to\s+19/,
     /west-1\s+20\s+to\s+21/,
   ]);
-  await expect(glance).toContainText(`${agent} would gain the check western.`);
+  await expect(hover).toContainText(`${agent} would gain the check western.`);
   await expect(agentsOn(page, "west-1")).toHaveCount(20);
 
   await page.mouse.up();
-  await expect(glance).toBeHidden();
+  await expect(hover).toBeHidden();
   await expect(agentsOn(page, "west-1")).toHaveCount(21);
   await press(toasts(page), "Undo");
   await expect(agentsOn(page, "west-1")).toHaveCount(20);
 
   await button(page.getByRole("article", { name: "east-1" }), "Maintenance").hover();
-  await expect(glance).toContainText("20 agents would move to east-2.");
+  await expect(hover).toContainText("20 agents would move to east-2.");
   await page.mouse.down();
   await page.mouse.up();
   await expect(agentsOn(page, "east-2")).toHaveCount(40);

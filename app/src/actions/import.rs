@@ -9,7 +9,7 @@ use roost_model::{LARGEST_FILE, Problem};
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, FormData, HtmlInputElement};
 
-use super::migration::{RateField, rate_in};
+use super::pacing::{RateField, rate_in};
 use crate::api::Proposal;
 use crate::console::Console;
 use crate::preview::{Previewed, Room, refusal};

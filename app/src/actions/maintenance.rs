@@ -11,10 +11,10 @@ use roost_model::{
 };
 use web_sys::Element;
 
-use super::migration::{RateField, rate_in};
+use super::pacing::{RateField, rate_in};
 use crate::api::Proposal;
 use crate::console::Console;
-use crate::preview::{self, Glance, Previewed, Room};
+use crate::preview::{self, HoverPreview, Previewed, Room};
 use crate::widgets::{Button, Choice, Field, Fields, FormDialog, Look, Notice, moment};
 
 /// The one click: Maintenance, or the way back.
@@ -27,18 +27,18 @@ pub fn ModeButton(server: Signal<Server>) -> impl IntoView {
         _ => (Intent::Maintenance, "Maintenance"),
     };
     let proposal = move || change(&server.read().name, next().0, ServerPatch::default());
-    let (glance, is_eyed) = (Glance::current(), RwSignal::new(false));
-    glance.follow(move || {
+    let (hover_preview, is_eyed) = (HoverPreview::current(), RwSignal::new(false));
+    hover_preview.follow(move || {
         (is_eyed.get() && console.allow(Action::ChangeMode).is_ok()).then(proposal)
     });
     let eye = move |button: Element| {
         let frame = button.get_bounding_client_rect();
-        glance.place((frame.left(), frame.bottom() + 8.0));
+        hover_preview.place((frame.left(), frame.bottom() + 8.0));
         is_eyed.set(true);
     };
     let press = move || {
         let (server, intent, proposal) = (server.get_untracked(), next().0, proposal());
-        let seen = glance.seen(&proposal);
+        let seen = hover_preview.seen(&proposal);
         is_eyed.set(false);
         spawn_local(async move {
             let made = match intent {

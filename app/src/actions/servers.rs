@@ -7,7 +7,7 @@ use roost_model::{DatabaseKind, Outcome, Server, ServerName, ServerPatch, words}
 use super::drills::DrillButton;
 use super::fields::{follow, text};
 use super::maintenance::{ModeButton, drain_dialog, maintenance_dialog};
-use super::migration::{RateField, rate_in};
+use super::pacing::{RateField, rate_in};
 use super::use_retreat;
 use crate::api::Proposal;
 use crate::console::Console;

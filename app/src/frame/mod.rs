@@ -17,7 +17,7 @@ use self::navigation::{Breadcrumbs, Navigation};
 use self::status::{StaleBanner, StatusBar};
 use crate::api::query;
 use crate::console::Console;
-use crate::preview::Glance;
+use crate::preview::HoverPreview;
 use crate::widgets::{Icon, Loaded};
 
 #[component]
@@ -39,7 +39,7 @@ pub fn Frame(children: ChildrenFn) -> impl IntoView {
 #[component]
 fn Layout(caller: Signal<Caller>, status: Status, children: Children) -> impl IntoView {
     let console = Console::provide(caller, status);
-    let glance = Glance::provide();
+    let hover_preview = HoverPreview::provide();
     let path = use_location().pathname;
     let stale = Memo::new(move |_| console.feed.stale_since().is_some());
     // Only a narrow screen ever hides the navigation.
@@ -83,7 +83,7 @@ fn Layout(caller: Signal<Caller>, status: Status, children: Children) -> impl In
                 </main>
             </div>
             {console.toasts.view()}
-            {glance.view()}
+            {hover_preview.view()}
             {console.dialogs.view()}
         </div>
     }

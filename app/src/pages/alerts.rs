@@ -12,7 +12,7 @@ use crate::tables::Listing;
 use crate::url::{self, PageState};
 use crate::widgets::{
     Column, Empty, Filter, FilterMenu, Icon, PageHeader, SearchBox, badge, check_search, link,
-    muted, number, paged, relative, sentence_case, slots, standing, tag,
+    muted, number, paged, relative, sentence_case, slots, state_badge, tag,
 };
 
 pub const PATH: &str = "/alerts";
@@ -100,7 +100,7 @@ fn columns() -> Vec<Column<Alert>> {
 fn severity(alert: Alert) -> AnyView {
     match alert.resolved_at {
         Some(_) => tag(alert.severity.as_str()),
-        None => standing(alert.severity, None),
+        None => state_badge(alert.severity, None),
     }
 }
 

@@ -6,7 +6,7 @@ use roost_model::{Agent, Group, GroupName, Limit, Page, Placement, Server, words
 
 use crate::actions::groups::{GroupActions, NewGroupButton};
 use crate::actions::import::ImportButton;
-use crate::actions::migration::RunningRebalance;
+use crate::actions::pacing::RunningRebalance;
 use crate::api::{self, Query};
 use crate::console::Console;
 use crate::regroup::{

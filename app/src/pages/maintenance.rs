@@ -18,7 +18,7 @@ pub fn MaintenancePage() -> impl IntoView {
     let columns = || {
         vec![
             Column::new("Name", |it: MaintenanceWindow| name(it.name)),
-            Column::new("State", standing),
+            Column::new("State", state_badge),
             Column::new("Reason", |it: MaintenanceWindow| {
                 (it.reason, view! { <small>"by " {it.by}</small> })
             })
@@ -50,7 +50,7 @@ pub fn MaintenancePage() -> impl IntoView {
     }
 }
 
-fn standing(window: MaintenanceWindow) -> AnyView {
+fn state_badge(window: MaintenanceWindow) -> AnyView {
     match window.begins_at {
         _ if window.active => badge(Severity::Warning, "active"),
         Some(_) => badge(Severity::Note, "scheduled"),

@@ -13,7 +13,8 @@ use crate::console::Console;
 use crate::tables::{items, nothing};
 use crate::widgets::{
     Age, Button, Card, Column, Icon, Lane, Loaded, Meter, PageHeader, Pin, Stretch, Table,
-    TableFoot, badge, fact, link, link_or, moment, more, muted, span_ms, standing, tag, timeline,
+    TableFoot, badge, fact, link, link_or, moment, more, muted, span_ms, state_badge, tag,
+    timeline,
 };
 use crate::{api, url};
 
@@ -115,7 +116,7 @@ fn Standbys(master: Signal<Master>) -> impl IntoView {
     };
     let columns = vec![
         Column::new("Server", |it: Standby| link(&it.name)),
-        Column::new("Mode", |it: Standby| standing(it.mode, None)),
+        Column::new("Mode", |it: Standby| state_badge(it.mode, None)),
         Column::new("Readiness", readiness).prose(),
         Column::stable("Actions", hand_over).actions(),
     ];

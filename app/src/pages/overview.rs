@@ -13,7 +13,7 @@ use crate::pages::heartbeats::StateOverTime;
 use crate::tables::events::History;
 use crate::tables::{Listing, nothing, servers};
 use crate::widgets::{
-    Card, Column, Icon, Loaded, Meter, Part, Standing, breakdown, link_or, more, number,
+    BadgeState, Card, Column, Icon, Loaded, Meter, Part, breakdown, link_or, more, number,
     server_badges,
 };
 use crate::{api, url};

@@ -1,14 +1,16 @@
 //! How a preview and a forecast are drawn.
 
 use leptos::prelude::*;
-use roost_model::{Change, CheckShift, Load, Preview, Problem, Relocation, ServerName, Severity};
+use roost_model::{
+    CheckShift, FieldChange, Load, Preview, Problem, Relocation, ServerName, Severity,
+};
 
 use crate::widgets::{Notice, from_to, muted, name, number, percent};
 
 /// How much of a preview there is room for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Room {
-    Glance,
+    HoverPreview,
     Dialog,
     /// Also each field that would change, for a change whose author may not know them.
     Everything,
@@ -30,8 +32,8 @@ pub(super) fn effect(preview: &Preview, room: Room) -> AnyView {
             </Notice>
         }
     });
-    let most = if room == Room::Glance { 4 } else { 200 };
-    let is_shown = |load: &&Load| room != Room::Glance || load.before != load.after;
+    let most = if room == Room::HoverPreview { 4 } else { 200 };
+    let is_shown = |load: &&Load| room != Room::HoverPreview || load.before != load.after;
     let shown_loads: Vec<_> =
         forecast.loads.iter().filter(is_shown).take(2 * most).cloned().collect();
     let shifts: Vec<_> = checks.iter().flat_map(CheckShift::sentences).collect();
@@ -82,7 +84,7 @@ fn relocation(Relocation { agent, from, to }: &Relocation) -> AnyView {
     (name(agent), " ", from_to(place(from), place(to))).into_any()
 }
 
-fn change(Change { subject, field, before, after, .. }: &Change) -> AnyView {
+fn change(FieldChange { subject, field, before, after, .. }: &FieldChange) -> AnyView {
     let value = |value: &Option<String>| value.as_ref().map_or_else(|| muted("none"), name);
     (name(subject), " ", muted(field), " ", from_to(value(before), value(after))).into_any()
 }

@@ -1,7 +1,7 @@
-//! What a change would do, before it is made: at a [`Glance`] beside the pointer, or in a dialog.
+//! What a change would do, before it is made: at a [`HoverPreview`] beside the pointer, or in a dialog.
 
 mod effect;
-mod glance;
+mod hover_preview;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use roost_model::{Preview, Problem};
 use serde::de::DeserializeOwned;
 
 pub use effect::{Room, loads, refusal};
-pub use glance::Glance;
+pub use hover_preview::HoverPreview;
 
 use crate::api::Proposal;
 

@@ -12,7 +12,7 @@ use super::selection::{describe, gather};
 use super::{Member, Selection, Transfer, title};
 use crate::browser;
 use crate::console::Console;
-use crate::preview::Glance;
+use crate::preview::HoverPreview;
 
 /// A press that wanders less far than this, in pixels, is a click.
 const SLACK: f64 = 5.0;
@@ -48,7 +48,7 @@ enum Phase {
 struct Drag {
     console: Console,
     selection: Selection,
-    glance: Glance,
+    hover_preview: HoverPreview,
     phase: RwSignal<Phase>,
     pointer: RwSignal<Point>,
     over: RwSignal<Option<Zone>>,
@@ -74,7 +74,7 @@ impl Drag {
         }
         if self.is_carrying() {
             self.pointer.set((x, y));
-            self.glance.place((x + BESIDE.0, y + BESIDE.1));
+            self.hover_preview.place((x + BESIDE.0, y + BESIDE.1));
             let zone = zone_at(x, y);
             if zone != self.over.get_untracked() {
                 self.over.set(zone);
@@ -102,7 +102,7 @@ impl Drag {
 
     fn release(self) {
         if let Some(transfer) = self.transfer() {
-            let seen = self.glance.seen(&transfer.proposal());
+            let seen = self.hover_preview.seen(&transfer.proposal());
             transfer.make(self.console, seen);
         }
         self.cancel();
@@ -142,13 +142,13 @@ pub fn DragArea(children: Children) -> impl IntoView {
     let drag = Drag {
         console: Console::current(),
         selection: Selection::current(),
-        glance: Glance::current(),
+        hover_preview: HoverPreview::current(),
         phase: RwSignal::default(),
         pointer: RwSignal::default(),
         over: RwSignal::default(),
     };
     provide_context(drag);
-    drag.glance.follow(move || Some(drag.transfer()?.proposal()));
+    drag.hover_preview.follow(move || Some(drag.transfer()?.proposal()));
     let anchor = StoredValue::new(None);
     // A browser may follow a drag with a click on where it began.
     let was_dragged = StoredValue::new(false);

@@ -7,7 +7,7 @@ use web_sys::HtmlElement;
 
 use super::{Member, Selection};
 use crate::browser;
-use crate::widgets::Standing;
+use crate::widgets::BadgeState;
 
 pub(super) const MEMBER: &str = "[data-member]";
 const LIST: &str = "[role=listbox]";

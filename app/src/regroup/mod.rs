@@ -17,7 +17,7 @@ pub use drag::{DragArea, DropZone};
 pub use members::{AgentMark, MemberList, member_element};
 pub use selection::{Member, Selection};
 
-use crate::actions::migration::{RateField, rate_in};
+use crate::actions::pacing::{RateField, rate_in};
 use crate::api::{self, Proposal};
 use crate::console::Console;
 use crate::preview::{self, Previewed, Room};

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use leptos::prelude::*;
-use roost_model::{Outcome, Saved, SavedName, SavedSpec, Shelf};
+use roost_model::{Outcome, Saved, SavedKind, SavedName, SavedSpec};
 
-use super::shelf::{contents, noun};
+use super::saved_kind::{contents, noun};
 use crate::api;
 use crate::console::Console;
 use crate::widgets::{Choice, Field, Fields, FormDialog, Look};
@@ -13,16 +13,16 @@ use crate::widgets::{Choice, Field, Fields, FormDialog, Look};
 /// What is about to be saved.
 #[derive(Clone)]
 pub struct Draft {
-    pub shelf: Shelf,
+    pub saved_kind: SavedKind,
     pub spec: SavedSpec,
     /// What the caller may replace. A name in use on another page is always refused.
     pub own: Vec<Saved>,
 }
 
-pub fn save_dialog(Draft { shelf, spec, own }: Draft) -> impl IntoView {
+pub fn save_dialog(Draft { saved_kind, spec, own }: Draft) -> impl IntoView {
     let is_token = Console::current().caller.read_untracked().user.is_none();
-    let title = format!("Save this {}", noun(shelf));
-    let held = contents(shelf, &spec);
+    let title = format!("Save this {}", noun(saved_kind));
+    let held = contents(saved_kind, &spec);
     let folder_hint = folder_hint(&own);
     let can_replace = !own.is_empty();
     let on_submit = async move |fields: Fields| {
@@ -37,8 +37,8 @@ pub fn save_dialog(Draft { shelf, spec, own }: Draft) -> impl IntoView {
             ..spec.clone()
         };
         let guard = if old.is_some() { "" } else { "?create=true" };
-        api::put::<Saved>(&format!("{shelf}/{name}{guard}"), &spec).await?;
-        Ok(format!("Saved the {} {name}.", noun(shelf)))
+        api::put::<Saved>(&format!("{saved_kind}/{name}{guard}"), &spec).await?;
+        Ok(format!("Saved the {} {name}.", noun(saved_kind)))
     };
     view! {
         <FormDialog title submit="Save" on_submit>
@@ -92,16 +92,16 @@ fn choice(label: &'static str, name: &'static str, options: &[(&str, &str)]) -> 
     view! { <Choice label name options /> }.into_any()
 }
 
-pub fn delete_dialog((shelf, Saved { name, spec, .. }): (Shelf, Saved)) -> impl IntoView {
-    let title = format!("Delete the {} {name}?", noun(shelf));
-    let held = contents(shelf, &spec);
+pub fn delete_dialog((saved_kind, Saved { name, spec, .. }): (SavedKind, Saved)) -> impl IntoView {
+    let title = format!("Delete the {} {name}?", noun(saved_kind));
+    let held = contents(saved_kind, &spec);
     let effect = if spec.shared {
         "It is shared, so it leaves everyone's menu."
     } else {
         "It is private, so it leaves only your menu."
     };
     let on_submit =
-        async move |_| Ok(api::delete::<Outcome>(&format!("{shelf}/{name}")).await?.summary);
+        async move |_| Ok(api::delete::<Outcome>(&format!("{saved_kind}/{name}")).await?.summary);
     view! {
         <FormDialog title submit="Delete" look=Look::Danger on_submit>
             <p class="saved-contents">{held}</p>

@@ -1,12 +1,12 @@
-//! The menu of what one page has on one shelf, by folder.
+//! The menu of what one page has on one kind, by folder.
 
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use roost_model::{Page, Problem, Saved, SavedSpec, Shelf};
+use roost_model::{Page, Problem, Saved, SavedKind, SavedSpec};
 
 use super::dialogs::{Draft, delete_dialog, save_dialog};
-use super::shelf::{contents, href, noun, title, worth_saving};
+use super::saved_kind::{contents, href, noun, title, worth_saving};
 use crate::actions::rename::rename_dialog;
 use crate::api::{self, State};
 use crate::console::Console;
@@ -18,13 +18,13 @@ type Folder = (String, Vec<Saved>);
 
 #[component]
 pub fn SavedMenu(
-    shelf: Shelf,
+    saved_kind: SavedKind,
     /// What the page shows now.
     present: Signal<SavedSpec>,
 ) -> impl IntoView {
     let dialogs = Console::current().dialogs;
     let page = present.read_untracked().page;
-    let all = api::query::<Page<Saved>>(move || format!("{shelf}?limit=1000"));
+    let all = api::query::<Page<Saved>>(move || format!("{saved_kind}?limit=1000"));
     let here = Memo::new(move |_| -> Vec<Saved> {
         let all = all.with(|all| all.items.clone()).unwrap_or_default();
         // To the API, a name means the caller's private one before a shared one.
@@ -42,17 +42,17 @@ pub fn SavedMenu(
     };
     let save = move || {
         let own = here.get().into_iter().filter(|it| it.editable).collect();
-        dialogs.open(save_dialog, Draft { shelf, spec: present.get(), own });
+        dialogs.open(save_dialog, Draft { saved_kind, spec: present.get(), own });
     };
     view! {
-        <Menu label=title(shelf)>
+        <Menu label=title(saved_kind)>
             <Keyed items=folders key={|folder: &Folder| folder.0.clone()} let:held>
-                {folder(shelf, held, present)}
+                {folder(saved_kind, held, present)}
             </Keyed>
             <small hidden=move || !here.read().is_empty()>{why_none}</small>
             <hr />
-            <Button possible=move || worth_saving(shelf, &present.read()) on_press=save>
-                {format!("Save this {}…", noun(shelf))}
+            <Button possible=move || worth_saving(saved_kind, &present.read()) on_press=save>
+                {format!("Save this {}…", noun(saved_kind))}
             </Button>
         </Menu>
     }
@@ -66,7 +66,7 @@ fn by_folder(saved: Vec<Saved>) -> Vec<Folder> {
     folders.into_iter().collect()
 }
 
-fn folder(shelf: Shelf, held: Signal<Folder>, present: Signal<SavedSpec>) -> AnyView {
+fn folder(saved_kind: SavedKind, held: Signal<Folder>, present: Signal<SavedSpec>) -> AnyView {
     let name = Some(held.get_untracked().0).filter(|name| !name.is_empty());
     let heading = name.clone().map(|name| view! { <small aria-hidden="true">{name}</small> });
     let items = Signal::derive(move || held.get().1);
@@ -75,19 +75,19 @@ fn folder(shelf: Shelf, held: Signal<Folder>, present: Signal<SavedSpec>) -> Any
         <span class="menu-folder" role="group" aria-label=name>
             {heading}
             <Keyed items key let:saved>
-                {row(shelf, saved, present)}
+                {row(saved_kind, saved, present)}
             </Keyed>
         </span>
     }
     .into_any()
 }
 
-fn row(shelf: Shelf, saved: Signal<Saved>, present: Signal<SavedSpec>) -> AnyView {
+fn row(saved_kind: SavedKind, saved: Signal<Saved>, present: Signal<SavedSpec>) -> AnyView {
     let dialogs = Console::current().dialogs;
     let state = PageState::current();
     let name = saved.read_untracked().name.to_string();
     let [rename, delete] = ["Rename", "Delete"].map(|deed| format!("{deed} {name}"));
-    let held = move || contents(shelf, &saved.read().spec);
+    let held = move || contents(saved_kind, &saved.read().spec);
     let editable = move || match saved.get() {
         Saved { editable: true, .. } => Ok(()),
         Saved { name, owner, .. } => Err(Problem::conflict(format!(
@@ -98,9 +98,9 @@ fn row(shelf: Shelf, saved: Signal<Saved>, present: Signal<SavedSpec>) -> AnyVie
     view! {
         <span class="menu-row">
             <a
-                href=move || href(shelf, &saved.read().spec, state)
+                href=move || href(saved_kind, &saved.read().spec, state)
                 title=held
-                aria-current=move || (held() == contents(shelf, &present.read())).then_some("true")
+                aria-current=move || (held() == contents(saved_kind, &present.read())).then_some("true")
                 data-noscroll=true
             >
                 <span class="name">{name}</span>
@@ -110,7 +110,7 @@ fn row(shelf: Shelf, saved: Signal<Saved>, present: Signal<SavedSpec>) -> AnyVie
                 look=Look::Quiet
                 icon=Icon::Pencil
                 possible=editable
-                on_press=move || dialogs.open(rename_dialog, (noun(shelf), saved.get().name.to_string()))
+                on_press=move || dialogs.open(rename_dialog, (noun(saved_kind), saved.get().name.to_string()))
             >
                 <span class="unseen">{rename}</span>
             </Button>
@@ -118,7 +118,7 @@ fn row(shelf: Shelf, saved: Signal<Saved>, present: Signal<SavedSpec>) -> AnyVie
                 look=Look::Quiet
                 icon=Icon::Cross
                 possible=editable
-                on_press=move || dialogs.open(delete_dialog, (shelf, saved.get()))
+                on_press=move || dialogs.open(delete_dialog, (saved_kind, saved.get()))
             >
                 <span class="unseen">{delete}</span>
             </Button>

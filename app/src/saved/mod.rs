@@ -3,10 +3,10 @@
 
 mod dialogs;
 mod menu;
-mod shelf;
+mod saved_kind;
 
 use leptos::prelude::*;
-use roost_model::{SavedPage, SavedSpec, Shelf};
+use roost_model::{SavedKind, SavedPage, SavedSpec};
 
 use self::menu::SavedMenu;
 use crate::url::PageState;
@@ -21,7 +21,7 @@ pub fn SavedSearches(page: SavedPage) -> impl IntoView {
         query: state.text("q").trim().to_owned(),
         ..SavedSpec::default()
     });
-    view! { <SavedMenu shelf=Shelf::Searches present /> }
+    view! { <SavedMenu saved_kind=SavedKind::Searches present /> }
 }
 
 /// The columns and the saved views of a page's `arranged` table.
@@ -39,7 +39,7 @@ pub fn TableViews(page: SavedPage, columns: Vec<Slot>) -> impl IntoView {
     view! {
         <span class="cluster">
             <ArrangeMenu label="Columns" arrangement=Arrangement::Columns usual />
-            <SavedMenu shelf=Shelf::Views present />
+            <SavedMenu saved_kind=SavedKind::Views present />
         </span>
     }
 }
@@ -56,7 +56,7 @@ pub fn Layouts(groups: Signal<Vec<Slot>>) -> impl IntoView {
     view! {
         <span class="cluster">
             <ArrangeMenu label="Arrange" arrangement=Arrangement::Groups usual=groups />
-            <SavedMenu shelf=Shelf::Layouts present />
+            <SavedMenu saved_kind=SavedKind::Layouts present />
         </span>
     }
 }

@@ -8,7 +8,7 @@ use roost_model::{Agent, AgentName, AgentSort, LabelKey, Labels, Page, Problem, 
 use crate::console::Console;
 use crate::regroup::{Member, Selection};
 use crate::url::PageState;
-use crate::widgets::{Column, badge, link, link_or, standing, tag};
+use crate::widgets::{Column, badge, link, link_or, state_badge, tag};
 use crate::{api, url};
 
 pub fn key(agent: &Agent) -> AgentName {
@@ -34,7 +34,7 @@ pub fn columns() -> Vec<Column<Agent>> {
 pub fn badges(agent: &Agent) -> AnyView {
     view! {
         <span class="cluster">
-            {standing(agent.state, Some(agent.since))}
+            {state_badge(agent.state, Some(agent.since))}
             {agent.conflict.then(|| badge(Severity::Critical, "conflict"))}
             {agent.pinned.then(|| tag("pinned"))}
         </span>

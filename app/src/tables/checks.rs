@@ -4,14 +4,14 @@ use leptos::prelude::*;
 use roost_model::{Check, CheckKind, CheckName, CheckSpec, CheckStatus, RunsOn, StatusCounts};
 
 use crate::url;
-use crate::widgets::{Part, Standing, breakdown, muted, name, standing, tag};
+use crate::widgets::{BadgeState, Part, breakdown, muted, name, state_badge, tag};
 
 pub fn key(check: &Check) -> CheckName {
     check.name.clone()
 }
 
 pub fn status(check: Check) -> AnyView {
-    if check.elsewhere { tag("other sites") } else { standing(check.status, check.since) }
+    if check.elsewhere { tag("other sites") } else { state_badge(check.status, check.since) }
 }
 
 pub fn is_monitor(check: &Check) -> bool {

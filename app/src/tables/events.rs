@@ -1,7 +1,7 @@
 //! Partition events in a list, and as the history of one thing.
 
 use leptos::prelude::*;
-use roost_model::{Change, Event, EventKind, Page, Severity, words};
+use roost_model::{Event, EventKind, FieldChange, Page, Severity, words};
 
 use super::{Listing, nothing};
 use crate::widgets::{
@@ -78,7 +78,7 @@ fn story(event: Event) -> impl IntoView {
 
 fn changes(event: Event) -> impl IntoView {
     let unshown = event.change_count.saturating_sub(CHANGES_SHOWN);
-    let change = |it: Change| {
+    let change = |it: FieldChange| {
         let values = from_to(value(it.before), value(it.after));
         view! { <li>{name(it.subject)} {muted(it.field)} {values}</li> }
     };

@@ -6,12 +6,12 @@ use roost_model::{AgentState, CheckStatus, Failover, Mode, Server, Severity, Tim
 use super::{Age, Icon};
 
 /// A state that has a word and a colour.
-pub trait Standing: Copy {
+pub trait BadgeState: Copy {
     fn word(self) -> &'static str;
     fn tone(self) -> Severity;
 }
 
-impl Standing for Mode {
+impl BadgeState for Mode {
     fn word(self) -> &'static str {
         self.as_str()
     }
@@ -25,7 +25,7 @@ impl Standing for Mode {
     }
 }
 
-impl Standing for AgentState {
+impl BadgeState for AgentState {
     fn word(self) -> &'static str {
         self.as_str()
     }
@@ -39,7 +39,7 @@ impl Standing for AgentState {
     }
 }
 
-impl Standing for CheckStatus {
+impl BadgeState for CheckStatus {
     fn word(self) -> &'static str {
         self.as_str()
     }
@@ -64,7 +64,7 @@ pub fn badge(tone: Severity, word: impl Into<String>) -> AnyView {
 }
 
 /// "maintenance, 4 min".
-pub fn standing(state: impl Standing, since: Option<Time>) -> AnyView {
+pub fn state_badge(state: impl BadgeState, since: Option<Time>) -> AnyView {
     view! {
         <span class="badge" data-tone=state.tone().as_str()>
             <span>
@@ -90,8 +90,8 @@ pub fn server_badges(server: &Server) -> AnyView {
     let down_in_maintenance = server.mode == Mode::Down && server.maintenance.is_some();
     view! {
         <span class="cluster">
-            {standing(server.mode, Some(server.since))}
-            {down_in_maintenance.then(|| standing(Mode::Maintenance, None))}
+            {state_badge(server.mode, Some(server.since))}
+            {down_in_maintenance.then(|| state_badge(Mode::Maintenance, None))}
             {server.drain.is_some().then(|| badge(Severity::Warning, "draining"))}
             {server.settling.then(|| tag("settling"))} {server.standby.then(|| tag("standby"))}
         </span>

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::control::{Command, Order};
 use crate::dial::{Failure, Link};
 use crate::search::Loss;
-use crate::spool::Courier;
+use crate::spool::Uploader;
 use crate::work::Request;
 use crate::{Agent, Listed};
 
@@ -45,7 +45,7 @@ struct Attached<'a> {
     /// What the server was last told.
     reported: Report,
     tests: JoinSet<(Listed, Result<(), Failure>)>,
-    courier: Courier,
+    uploader: Uploader,
     /// Replies to commands, yet to be sent.
     replies: Vec<AgentFrame>,
     /// The checks that have come so far, of a set that takes several frames.
@@ -56,9 +56,9 @@ impl Agent {
     /// Stays attached, to one server after another, until a link is lost; `None` if told to stop.
     pub(crate) async fn stay(&mut self, link: Link) -> Option<Loss> {
         let now = Instant::now();
-        let pinned = self.standing.borrow().pinned.as_ref() == Some(&link.welcome.server);
+        let pinned = self.server_list.borrow().pinned.as_ref() == Some(&link.welcome.server);
         let mut attached = Attached {
-            courier: Courier::new(Arc::clone(&self.spool)),
+            uploader: Uploader::new(Arc::clone(&self.spool)),
             replies: Vec::new(),
             some_checks: Vec::new(),
             agent: self,
@@ -77,7 +77,8 @@ impl Agent {
 
         let Link { endpoint, welcome, socket } = attached.link;
         tracing::warn!("lost {}: {failure}", welcome.server);
-        self.standing.send_modify(|standing| (standing.current, standing.pinned) = (None, None));
+        self.server_list
+            .send_modify(|server_list| (server_list.current, server_list.pinned) = (None, None));
         socket.close_for(&failure).await;
         if matches!(failure, Failure::Fault(_)) {
             sleep(AFTER_FAULT).await;
@@ -95,7 +96,7 @@ impl Attached<'_> {
         let mut stopped = pin!(self.agent.stop.clone().cancelled_owned());
         let (mut silent, mut beat) =
             (pin!(sleep_until(self.silent_at)), pin!(sleep_until(self.beat_at)));
-        while leave_at.is_none_or(|at| !self.courier.is_done() && at > Instant::now()) {
+        while leave_at.is_none_or(|at| !self.uploader.is_done() && at > Instant::now()) {
             silent.as_mut().reset(self.silent_at);
             beat.as_mut().reset(self.beat_at);
             tokio::select! {
@@ -116,14 +117,15 @@ impl Attached<'_> {
                 }
                 () = &mut beat => self.beat().await.map_err(now)?,
                 Some(Ok((server, outcome))) = self.tests.join_next() => self.note(&server, outcome.err().as_ref()),
-                () = self.courier.ready() => {}
+                () = self.uploader.ready() => {}
                 Some(reply) = self.agent.commands.finished() => self.replies.push(reply),
                 Some(Command { order, reply }) = self.agent.orders.recv() => {
                     let _the_operator_may_have_left = reply.send(self.obey(order).await);
                 }
             }
             self.report().await.map_err(now)?;
-            for frame in self.replies.drain(..).chain(self.courier.next().map(AgentFrame::Delivery))
+            for frame in
+                self.replies.drain(..).chain(self.uploader.next().map(AgentFrame::Delivery))
             {
                 self.link.socket.send(&frame).await.map_err(now)?;
             }
@@ -138,9 +140,9 @@ impl Attached<'_> {
         let list = std::mem::take(&mut self.link.welcome.list);
         self.take_list(list);
         self.unreachable.remove(&server);
-        self.agent.standing.send_modify(|standing| {
-            standing.pinned = self.reported.pinned.then(|| server.clone());
-            standing.current = Some(server);
+        self.agent.server_list.send_modify(|server_list| {
+            server_list.pinned = self.reported.pinned.then(|| server.clone());
+            server_list.current = Some(server);
         });
         self.fed_up_at = None;
         self.some_checks.clear();
@@ -173,8 +175,8 @@ impl Attached<'_> {
                 let all = std::mem::take(&mut self.some_checks);
                 let _or_the_agent_is_stopping = self.agent.checks.send(Request::Assign(all));
             }
-            ServerFrame::Receipt(receipt) => self.courier.acknowledged(receipt),
-            ServerFrame::Unstored { number } => self.courier.unstored(number),
+            ServerFrame::Receipt(receipt) => self.uploader.acknowledged(receipt),
+            ServerFrame::Unstored { number } => self.uploader.unstored(number),
             ServerFrame::Command { id, instruction, life_ms } => {
                 let life = Duration::from_millis(life_ms);
                 self.replies.extend(self.agent.commands.take(id, instruction, life));
@@ -188,9 +190,9 @@ impl Attached<'_> {
                 }
             }
             ServerFrame::Move { to, cause } => {
-                let standing = self.agent.standing.borrow().clone();
+                let server_list = self.agent.server_list.borrow().clone();
                 let servers: Vec<_> =
-                    to.iter().filter_map(|name| standing.named(name)).cloned().collect();
+                    to.iter().filter_map(|name| server_list.named(name)).cloned().collect();
                 if let Err(failure) = self.move_to_first(&servers, cause).await {
                     tracing::warn!(
                         "staying on {}, as it cannot move: {failure}",
@@ -203,8 +205,8 @@ impl Attached<'_> {
     }
 
     fn listed(&self, wanted: impl Fn(&Listed, &ServerName) -> bool) -> Vec<Listed> {
-        let standing = self.agent.standing.borrow();
-        standing
+        let server_list = self.agent.server_list.borrow();
+        server_list
             .list
             .iter()
             .filter(|listed| wanted(listed, &self.link.welcome.server))
@@ -215,7 +217,7 @@ impl Attached<'_> {
     /// Adopts a list, and tests each endpoint that has changed: a typing error should show before a
     /// failover depends on it.
     fn take_list(&mut self, list: Vec<ListEntry>) {
-        let before = self.agent.standing.borrow().clone();
+        let before = self.agent.server_list.borrow().clone();
         self.unreachable.retain(|name, failure| {
             list.iter().any(|e| e.name == *name && e.endpoint == failure.endpoint)
         });
@@ -238,7 +240,7 @@ impl Attached<'_> {
 
     fn note(&mut self, server: &Listed, failure: Option<&Failure>) {
         let is_current =
-            |name: &&ServerName| self.agent.standing.borrow().named(name) == Some(server);
+            |name: &&ServerName| self.agent.server_list.borrow().named(name) == Some(server);
         let Some(name) = server.name.as_ref().filter(is_current) else { return };
         if let Some(failure) = failure.filter(|failure| failure.is_unreachable()) {
             let (server, endpoint) = (name.clone(), server.endpoint.clone());
@@ -263,7 +265,7 @@ impl Attached<'_> {
         self.link.socket.send(&AgentFrame::Beat).await
     }
 
-    fn standing_report(&self, pinned: bool) -> Report {
+    fn current_report(&self, pinned: bool) -> Report {
         Report {
             pinned,
             unreachable: self.unreachable.values().cloned().collect(),
@@ -273,7 +275,7 @@ impl Attached<'_> {
     }
 
     async fn report(&mut self) -> Result<(), Failure> {
-        let report = self.standing_report(self.agent.standing.borrow().pinned.is_some());
+        let report = self.current_report(self.agent.server_list.borrow().pinned.is_some());
         if report != self.reported {
             self.link.socket.send(&AgentFrame::Report(report.clone())).await?;
             self.reported = report;
@@ -285,7 +287,7 @@ impl Attached<'_> {
     async fn move_to_first(&mut self, servers: &[Listed], cause: MoveCause) -> Result<(), String> {
         let mut why = "its list has no such server".to_owned();
         for server in servers {
-            let mut report = self.standing_report(cause == MoveCause::Switch);
+            let mut report = self.current_report(cause == MoveCause::Switch);
             report.unreachable.retain(|failure| Some(&failure.server) != server.name.as_ref());
             let purpose = || Purpose::Attach(Arrival { cause, gap_ms: 0 });
             match self
@@ -304,7 +306,7 @@ impl Attached<'_> {
                     let mut old = std::mem::replace(&mut self.link, link);
                     let _it_may_be_closed_already = old.socket.send(&AgentFrame::Moved).await;
                     self.reported = report;
-                    self.courier = Courier::new(Arc::clone(&self.agent.spool));
+                    self.uploader = Uploader::new(Arc::clone(&self.agent.spool));
                     self.settle_in();
                     return Ok(());
                 }
@@ -321,9 +323,11 @@ impl Attached<'_> {
         let here = self.link.welcome.server.clone();
         match order {
             Order::Switch(given) => {
-                let server = self.agent.standing.borrow().meant_by(&given)?;
+                let server = self.agent.server_list.borrow().meant_by(&given)?;
                 if server.name.as_ref() == Some(&here) {
-                    self.agent.standing.send_modify(|standing| standing.pinned = Some(here));
+                    self.agent
+                        .server_list
+                        .send_modify(|server_list| server_list.pinned = Some(here));
                 } else {
                     let moved =
                         self.move_to_first(std::slice::from_ref(&server), MoveCause::Switch).await;
@@ -334,7 +338,7 @@ impl Attached<'_> {
                 Ok(format!("Pinned to {server}, until that fails or --reset."))
             }
             Order::Reset => {
-                self.agent.standing.send_modify(|standing| standing.pinned = None);
+                self.agent.server_list.send_modify(|server_list| server_list.pinned = None);
                 let mut earlier = self.listed(|_, _| true);
                 earlier.truncate(
                     earlier.iter().take_while(|listed| listed.name.as_ref() != Some(&here)).count(),

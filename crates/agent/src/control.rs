@@ -19,7 +19,7 @@ use tokio::time::timeout;
 
 use crate::dial::Dialler;
 use crate::disk::DataDir;
-use crate::{Error, Listed, Standing};
+use crate::{Error, Listed, ServerList};
 
 const SOCKET: &str = "agent.sock";
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -59,10 +59,10 @@ pub struct Checked {
 }
 
 /// An agent's standing, and whether it is running. If it is not, the standing is the one on disk.
-pub async fn list(data_dir: &Path) -> Result<(Standing, bool), Error> {
+pub async fn list(data_dir: &Path) -> Result<(ServerList, bool), Error> {
     match ask(data_dir, &Request::List).await {
-        Err(Error::NotRunning(_)) => Ok((DataDir(data_dir.to_owned()).standing(), false)),
-        answer => answer.map(|standing| (standing, true)),
+        Err(Error::NotRunning(_)) => Ok((DataDir(data_dir.to_owned()).server_list(), false)),
+        answer => answer.map(|server_list| (server_list, true)),
     }
 }
 
@@ -118,7 +118,7 @@ impl Socket {
 pub(crate) async fn serve(
     socket: Option<Socket>,
     dialler: Arc<Dialler>,
-    standing: watch::Receiver<Standing>,
+    server_list: watch::Receiver<ServerList>,
     commands: mpsc::Sender<Command>,
 ) -> Infallible {
     let Some(Socket(listener)) = socket else { return std::future::pending().await };
@@ -126,11 +126,11 @@ pub(crate) async fn serve(
         let answered = async {
             let (mut stream, _) = listener.accept().await?;
             let request = timeout(Duration::from_secs(2), read_line(&mut stream)).await??;
-            let standing = standing.borrow().clone();
+            let server_list = server_list.borrow().clone();
             match request {
-                Request::List => write_line(&mut stream, &standing).await,
+                Request::List => write_line(&mut stream, &server_list).await,
                 Request::Check => {
-                    write_line(&mut stream, &try_all(&dialler, standing.list).await).await
+                    write_line(&mut stream, &try_all(&dialler, server_list.list).await).await
                 }
                 Request::Order(order) => {
                     let (reply, outcome) = oneshot::channel();

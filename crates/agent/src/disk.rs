@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 use tokio::sync::watch;
 
-use crate::{Error, Listed, Standing};
+use crate::{Error, Listed, ServerList};
 
 pub const LOCK: &str = "agent.lock";
 /// The endpoints, which is all that an agent needs to find its cloud. Operators may edit it.
@@ -80,7 +80,7 @@ impl DataDir {
             }
         }
         self.set_aside_unless::<Vec<Assigned>>(CHECKS);
-        self.set_aside_unless::<Standing>(STANDING);
+        self.set_aside_unless::<ServerList>(STANDING);
     }
 
     fn set_aside_unless<T: DeserializeOwned>(&self, name: &str) {
@@ -107,8 +107,8 @@ impl DataDir {
         self.replace(CHECKS, serde_json::to_string_pretty(checks), Durability::Synced).await
     }
 
-    pub fn standing(&self) -> Standing {
-        let saved: Standing = self.cached(STANDING);
+    pub fn server_list(&self) -> ServerList {
+        let saved: ServerList = self.cached(STANDING);
         let with_name = |endpoint: Endpoint| {
             let known = saved.list.iter().find(|listed| listed.endpoint == endpoint);
             Listed { name: known.and_then(|listed| listed.name.clone()), endpoint }
@@ -125,16 +125,16 @@ impl DataDir {
                 saved.list.iter().filter(|it| !list.contains(it)).cloned().collect();
             list.extend(missing);
         }
-        Standing { list, ..saved }
+        ServerList { list, ..saved }
     }
 
     fn list_text(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.list_path()).unwrap_or_default()).into_owned()
+        encoding_rs::UTF_8.decode(&fs::read(self.list_path()).unwrap_or_default()).0.into_owned()
     }
 
     /// The endpoints in the text of the list, and whether every line could be read.
     fn endpoints(&self, text: &str) -> (Vec<Endpoint>, bool) {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+        let lines = text.lines().map(str::trim).zip(1..);
         let (mut endpoints, mut is_whole) = (Vec::new(), true);
         for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
             match line.parse() {
@@ -161,12 +161,12 @@ impl DataDir {
     /// Returns once the agent has dropped the sender and the last is saved.
     ///
     /// Unless it `is_alone` on the disk, a mere move waits for that: a swarm's thousands move together.
-    pub async fn keep_saved(&self, mut standing: watch::Receiver<Standing>, is_alone: bool) {
+    pub async fn keep_saved(&self, mut server_list: watch::Receiver<ServerList>, is_alone: bool) {
         let mut on_disk = self.list_text();
-        let (mut last, mut current, mut is_running) = (None::<Standing>, None, true);
+        let (mut last, mut current, mut is_running) = (None::<ServerList>, None, true);
         while is_running {
-            is_running = standing.changed().await.is_ok();
-            let mut now = standing.borrow_and_update().clone();
+            is_running = server_list.changed().await.is_ok();
+            let mut now = server_list.borrow_and_update().clone();
             current = now.current.take().or(current);
             now.current.clone_from(&current);
             let is_due = last.as_ref().map_or(is_running, |last| match is_alone || !is_running {
@@ -226,7 +226,7 @@ mod tests {
         let text = "\u{feff}# east first\r\n east-1:7080/0 \r\n\r\nnonsense\r\nEAST-2:7081";
         fs::write(folder.path().join(LIST), text).unwrap();
 
-        let list = DataDir(folder.path().to_owned()).standing().list;
+        let list = DataDir(folder.path().to_owned()).server_list().list;
         let lines: Vec<_> = list.iter().map(|listed| listed.endpoint.to_string()).collect();
         assert_eq!(lines, ["east-1:7080/0", "east-2:7081/0"]);
     }
@@ -236,12 +236,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let listed = |line: &str| Listed { name: None, endpoint: line.parse().unwrap() };
         let list = vec![listed("east-1:7080/0"), listed("east-2:7080/0")];
-        let saved = Standing { list, ..Standing::default() };
+        let saved = ServerList { list, ..ServerList::default() };
         fs::write(folder.path().join(STANDING), serde_json::to_vec(&saved).unwrap()).unwrap();
 
         for text in ["", "east-1:70", "east-1:7080/0\n", "east-1:7080/0\n\0\0\0", "\u{1}\u{2}"] {
             fs::write(folder.path().join(LIST), text).unwrap();
-            assert_eq!(DataDir(folder.path().to_owned()).standing(), saved, "{text:?}");
+            assert_eq!(DataDir(folder.path().to_owned()).server_list(), saved, "{text:?}");
         }
     }
 }

@@ -10,8 +10,8 @@ mod enrol;
 mod error;
 mod identity;
 mod search;
+mod server_list;
 mod spool;
-mod standing;
 mod work;
 
 use std::panic::resume_unwind;
@@ -30,9 +30,9 @@ use self::disk::DataDir;
 use self::enrol::Enrolled;
 pub use self::error::Error;
 use self::search::Loss;
+pub use self::server_list::{Listed, ServerList};
 use self::spool::Spool;
-pub use self::spool::Vault;
-pub use self::standing::{Listed, Standing};
+pub use self::spool::SpoolStore;
 use self::work::{Commands, Means, Request};
 
 /// How one agent is set up.
@@ -52,13 +52,13 @@ pub struct Config {
     pub spool_cap: u64,
     /// A swarm's agents share its spool file and its directory's lock, and have no control sockets, which
     /// saves three open files each.
-    pub swarm: Option<Vault>,
+    pub swarm: Option<SpoolStore>,
 }
 
 /// A running agent.
 struct Agent {
     dialler: Arc<Dialler>,
-    standing: watch::Sender<Standing>,
+    server_list: watch::Sender<ServerList>,
     orders: mpsc::Receiver<Command>,
     checks: mpsc::UnboundedSender<Request>,
     commands: Commands,
@@ -74,11 +74,11 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     let dir = DataDir::create(&config.data_dir)?;
     let _lock = config.swarm.is_none().then(|| dir.lock()).transpose()?;
     dir.tidy();
-    let vault = config.swarm.clone().map_or_else(|| Vault::open(&config.data_dir, 1), Ok)?;
+    let store = config.swarm.clone().map_or_else(|| SpoolStore::open(&config.data_dir, 1), Ok)?;
     while let Some(enrolled) = stop.run_until_cancelled(Enrolled::obtain(&dir, &config)).await {
-        let place = identity::place(vault.directory());
+        let place = identity::place(store.directory());
         let dialler = Dialler::new(config.clone(), dir.clone(), enrolled?, place);
-        run_as(Arc::new(dialler), &vault, stop.child_token()).await?;
+        run_as(Arc::new(dialler), &store, stop.child_token()).await?;
     }
     Ok(())
 }
@@ -86,17 +86,17 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
 /// Runs an agent under one identity.
 async fn run_as(
     dialler: Arc<Dialler>,
-    vault: &Vault,
+    store: &SpoolStore,
     stop: CancellationToken,
 ) -> Result<(), Error> {
     let Dialler { config, dir, enrolled, .. } = &*dialler;
     let is_alone = config.swarm.is_none();
     if is_alone {
-        vault.inherit(&enrolled.name);
+        store.inherit(&enrolled.name);
     }
-    let spool = Arc::new(Spool::open(vault.clone(), enrolled.name.clone(), config.spool_cap));
+    let spool = Arc::new(Spool::open(store.clone(), enrolled.name.clone(), config.spool_cap));
 
-    let (standing, saved) = watch::channel(Standing { current: None, ..dir.standing() });
+    let (server_list, saved) = watch::channel(ServerList { current: None, ..dir.server_list() });
     let (sender, orders) = mpsc::channel(4);
     let socket = is_alone.then(|| control::Socket::bind(dir)).and_then(|bound| {
         bound.inspect_err(|error| tracing::warn!("`roost failover` will not work: {error}")).ok()
@@ -110,11 +110,11 @@ async fn run_as(
         checks: checks.clone(),
         orders: sender,
         dialler: Arc::clone(&dialler),
-        standing: saved.clone(),
+        server_list: saved.clone(),
     };
     let agent = Agent {
         dialler: Arc::clone(&dialler),
-        standing,
+        server_list,
         orders,
         checks: checks.clone(),
         commands: Commands::new(means),

@@ -85,12 +85,12 @@ impl Agent {
 
     /// The endpoints to dial, and the one among them that the agent is pinned to.
     fn dialling_order(&self, lost: Option<&Endpoint>) -> (Vec<Endpoint>, Option<Endpoint>) {
-        let standing = self.standing.borrow();
-        let list: Vec<_> = standing.list.iter().map(|listed| listed.endpoint.clone()).collect();
-        let pinned = standing
+        let server_list = self.server_list.borrow();
+        let list: Vec<_> = server_list.list.iter().map(|listed| listed.endpoint.clone()).collect();
+        let pinned = server_list
             .pinned
             .as_ref()
-            .and_then(|name| standing.named(name))
+            .and_then(|name| server_list.named(name))
             .map(|listed| &listed.endpoint);
         (walk(&list, pinned, self.dialler.config.registration.as_ref(), lost), pinned.cloned())
     }
@@ -142,18 +142,18 @@ impl Agent {
 
     pub(crate) fn adopt(&self, list: Vec<ListEntry>) {
         let list: Vec<_> = list.into_iter().map(Listed::from).collect();
-        self.standing.send_if_modified(|standing| {
-            std::mem::replace(&mut standing.list, list) != standing.list
+        self.server_list.send_if_modified(|server_list| {
+            std::mem::replace(&mut server_list.list, list) != server_list.list
         });
     }
 
     fn obey_unattached(&self, Command { order, reply }: Command) {
         let outcome = match order {
-            Order::Switch(given) => self.standing.borrow().meant_by(&given).and_then(|server| {
+            Order::Switch(given) => self.server_list.borrow().meant_by(&given).and_then(|server| {
                 Err(format!("no server takes this agent now, {server} included; --check says why"))
             }),
             Order::Reset => {
-                self.standing.send_modify(|standing| standing.pinned = None);
+                self.server_list.send_modify(|server_list| server_list.pinned = None);
                 Ok("Unpinned. It has no server now, and is polling its list.".to_owned())
             }
         };

@@ -10,13 +10,12 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum_extra::extract::CookieJar;
 use roost_cloud::Cloud;
-use roost_model::action::Action;
 use roost_model::words::{excerpt, span};
 use roost_model::{Caller, Problem, Secret};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
-use crate::{ApiError, Visit};
+use crate::ApiError;
 
 pub const SIGN_IN_COOKIE: &str = "roost_sign_in";
 
@@ -59,39 +58,22 @@ impl<S: Sync> FromRequestParts<S> for Secure {
     }
 }
 
-/// A caller of any role. From here on, their connection and their request's body get a signed-in client's
-/// limits.
-pub struct Authenticated(pub Caller);
-
-impl FromRequestParts<Arc<Cloud>> for Authenticated {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, cloud: &Arc<Cloud>) -> Result<Self, ApiError> {
-        let Credential(secret) = Credential::from_request_parts(parts, cloud).await?;
-        let caller = cloud.ledger().authenticate(&secret).await?;
-        // A page's first paint asks within the process, and so has no connection.
-        parts.extensions.get::<Arc<Visit>>().map(|visit| visit.admit()).transpose()?;
-        parts.extensions.insert(BodyLimit::SIGNED_IN);
-        Ok(Self(caller))
-    }
-}
-
-/// A caller who may at least read. What more they may do is each use case's to check.
+/// The caller, whose right to this route has been checked.
+#[derive(Clone)]
 pub struct Who(pub Caller);
 
-impl FromRequestParts<Arc<Cloud>> for Who {
+impl<S: Sync> FromRequestParts<S> for Who {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, cloud: &Arc<Cloud>) -> Result<Self, ApiError> {
-        let Authenticated(caller) = Authenticated::from_request_parts(parts, cloud).await?;
-        Action::Read.allow(caller.role)?;
-        Ok(Self(caller))
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let unknown = || Problem::unauthenticated("This route is public, and so knows no caller.");
+        Ok(parts.extensions.get::<Self>().cloned().ok_or_else(unknown)?)
     }
 }
 
 /// How large a request's body may be, and how long it may take to arrive.
 #[derive(Debug, Clone, Copy)]
-struct BodyLimit {
+pub struct BodyLimit {
     bytes: usize,
     time: Duration,
 }
@@ -100,7 +82,8 @@ impl BodyLimit {
     /// Enough for a name and the longest password, however JSON spells it.
     const STRANGER: Self = Self { bytes: 16 * 1024, time: Duration::from_secs(10) };
     /// Enough to name every agent of a very large fleet.
-    const SIGNED_IN: Self = Self { bytes: roost_model::LARGEST_FILE, time: Duration::from_mins(1) };
+    pub const SIGNED_IN: Self =
+        Self { bytes: roost_model::LARGEST_FILE, time: Duration::from_mins(1) };
 
     fn too_large(self) -> Problem {
         let detail = match self.bytes >> 20 {

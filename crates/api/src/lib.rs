@@ -1,6 +1,6 @@
 //! The JSON API, the agent link and the live feed, over HTTP.
 //!
-//! Handlers only translate: every decision is [`roost_cloud`]'s.
+//! Handlers only translate: every decision is [`roost_state`]'s.
 
 mod address;
 mod error;
@@ -14,7 +14,10 @@ mod origin;
 mod parameters;
 mod probes;
 mod prometheus;
+mod rights;
 mod routes;
+
+use roost_model::action::Action;
 
 use std::sync::Arc;
 
@@ -46,7 +49,7 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
     let json = serde_json::to_vec(&description).map(Bytes::from).map_err(Problem::unavailable);
     let describe = async || Ok::<_, ApiError>(([(CONTENT_TYPE, "application/json")], json?));
     let export = middleware::from_fn_with_state(Arc::clone(&description), export::lists_as_csv);
-    let api = Router::from(routes::all())
+    let api = Router::from(routes::all().into_router())
         .route("/openapi.json", get(describe))
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
@@ -56,10 +59,11 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
     Router::new()
         .nest(PREFIX, api)
         .route(roost_link::PATH, get(link::accept))
-        .route("/metrics", get(prometheus::scrape))
+        .route("/metrics", rights::guarded(Action::Read, get(prometheus::scrape)))
         .route("/livez", get(probes::livez))
         .route("/readyz", get(probes::readyz))
         .route("/master", get(probes::master))
+        .layer(axum::Extension(Arc::clone(&cloud)))
         .with_state(cloud)
 }
 

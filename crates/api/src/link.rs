@@ -7,7 +7,8 @@ use axum::Extension;
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
-use roost_cloud::{Cloud, Greeting};
+use roost_cloud::Cloud;
+use roost_cloud::links::Greeting;
 use roost_link::{
     AGENT_SILENCE, AgentFrame, BUFFER, Fault, Frame, LARGEST_FRAME, Refusal, ServerFrame,
 };
@@ -77,18 +78,18 @@ async fn greet(
     };
     let first = match first {
         Ok(first) => first,
-        Err(fault) => return Some(Greeting::of_fault(cloud, &fault, from)),
+        Err(fault) => return Some(cloud.links.refuse_fault(&fault, from)),
     };
     if let Err(full) = visit.room_for_agent() {
         return Some(Greeting::refusing(Refusal::Later.because(full.detail)));
     }
     // An enrolment waits for a commit, which in a rush takes longer than a stranger may stay.
     if let AgentFrame::Enrol(enrol) = &first
-        && cloud.ledger().authenticate(&enrol.token).await.is_ok()
+        && roost_cloud::access::authenticate(cloud.journal(), &enrol.token).await.is_ok()
     {
         visit.admit().ok()?;
     }
-    let greeting = cloud.greet(first, from).await;
+    let greeting = cloud.links.greet(first, from).await;
     if greeting.session.is_some() {
         visit.admit().ok()?;
     }

@@ -7,10 +7,12 @@ use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
 use roost_cloud::Cloud;
+use roost_cloud::access::authenticate;
+use roost_cloud::overview::{status, subscribe_to_pulses};
 use roost_model::{Live, Secret};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::extract::{Credential, Here, Who};
+use crate::extract::{Credential, Here};
 
 const LONGEST_QUIET: Duration = Duration::from_secs(1);
 /// Revisions that come closer together than this are told as one.
@@ -24,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[utoipa::path(get, path = "/live", tag = "cloud", responses((status = 101, body = Live)))]
 pub async fn live(
     State(cloud): Here,
-    _: Who,
+
     Credential(secret): Credential,
     upgrade: WebSocketUpgrade,
 ) -> Response {
@@ -35,16 +37,17 @@ pub async fn live(
 
 /// Returns when the console is gone or its caller is no longer welcome.
 async fn feed(cloud: Arc<Cloud>, mut socket: WebSocket, secret: Secret) -> Option<()> {
-    let (mut revisions, mut pulses) = (cloud.ledger().subscribe(), cloud.pulses());
+    let (mut revisions, mut pulses) =
+        (cloud.journal().subscribe(), subscribe_to_pulses(&cloud.node));
     let mut told_at = Instant::now();
     let mut due = told_at;
     loop {
         let message = tokio::select! {
             () = sleep_until(due) => {
-                cloud.ledger().authenticate(&secret).await.ok()?;
+                authenticate(cloud.journal(), &secret).await.ok()?;
                 told_at = Instant::now();
                 due = told_at + LONGEST_QUIET;
-                Live::Status(cloud.status())
+                Live::Status(status(&cloud.node))
             }
             Ok(()) = revisions.changed() => {
                 due = told_at + SHORTEST_QUIET;

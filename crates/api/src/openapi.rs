@@ -19,7 +19,7 @@ struct Outline;
 
 /// The OpenAPI document, gathered from the same declarations as the routes.
 pub fn document() -> utoipa::openapi::OpenApi {
-    let mut document = Outline::openapi().merge_from(routes::all().into_openapi());
+    let mut document = Outline::openapi().merge_from(routes::all().into_router().into_openapi());
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
 

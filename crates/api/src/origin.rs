@@ -40,7 +40,7 @@ pub async fn refuse_other_hosts(
     let given = request.headers().get(HOST).map(|host| host.to_str().unwrap_or_default());
     let is_ours = |given: &str| {
         let host = given.parse::<Authority>().ok().and_then(|at| at.host().parse().ok());
-        host.is_some_and(|host| cloud.answers_to(&host))
+        host.is_some_and(|host| cloud.node.answers_to(&host))
     };
     match given {
         Some(given) if !is_exempt && !is_ours(given) => {

@@ -9,24 +9,25 @@ use crate::Visit;
 use crate::extract::Here;
 
 pub async fn livez(cloud: Here) -> String {
-    format!("{} is running\n", cloud.name())
+    format!("{} is running\n", cloud.node.name())
 }
 
 pub async fn readyz(cloud: Here, visit: Extension<Arc<Visit>>) -> (StatusCode, String) {
     let room = visit.room_for_agent().map_err(|full| full.detail);
-    match cloud.readiness().map_err(|refused| refused.message).and(room) {
-        Ok(()) => (StatusCode::OK, format!("{} accepts agents\n", cloud.name())),
+    match cloud.links.readiness().map_err(|refused| refused.message).and(room) {
+        Ok(()) => (StatusCode::OK, format!("{} accepts agents\n", cloud.node.name())),
         Err(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
     }
 }
 
 pub async fn master(cloud: Here) -> (StatusCode, String) {
-    match cloud.acting_epoch() {
+    match cloud.node.acting_epoch() {
         Some(epoch) => {
-            (StatusCode::OK, format!("{} is the master, in epoch {epoch}\n", cloud.name()))
+            (StatusCode::OK, format!("{} is the master, in epoch {epoch}\n", cloud.node.name()))
         }
-        None => {
-            (StatusCode::SERVICE_UNAVAILABLE, format!("{} is not acting as master\n", cloud.name()))
-        }
+        None => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("{} is not acting as master\n", cloud.node.name()),
+        ),
     }
 }

@@ -4,13 +4,15 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use metrics::{describe_gauge, gauge};
 use metrics_exporter_prometheus::PrometheusBuilder;
-use roost_cloud::{Cloud, DeliveryHealth};
-use roost_model::{
-    AgentCounts, Check, CheckState, CheckStatus, Metric, Mode, Paging, PeerLink, Role, RunsOn,
-};
+use roost_cloud::Cloud;
+use roost_cloud::alerting::{DeliveryHealth, delivery_health};
+use roost_cloud::checks::{list_check_states, list_monitors};
+use roost_model::{AgentCounts, CheckState, CheckStatus, Metric, Mode, PeerLink};
+use roost_state::State;
+use roost_state::reports::{count_agents, describe_servers};
 
 use crate::ApiError;
-use crate::extract::{Here, Who};
+use crate::extract::Here;
 
 const HELP: [(&str, &str); 17] = [
     ("roost_database_up", "Whether the answering server has its database"),
@@ -33,46 +35,46 @@ const HELP: [(&str, &str); 17] = [
 ];
 
 /// Each scrape gets a recorder of its own, so what has been deleted leaves no series behind.
-pub async fn scrape(cloud: Here, _: Who) -> Result<impl IntoResponse, ApiError> {
-    let has_database = cloud.status().database_lost_at.is_none();
-    let states = if has_database { cloud.check_states(None, None).await? } else { Vec::new() };
-    let (checks, agents) = (cloud.checks(Role::Viewer).await, cloud.overview().await.agents);
-    let deliveries = cloud.delivery_health().await;
+pub async fn scrape(cloud: Here) -> Result<impl IntoResponse, ApiError> {
+    let (node, state) = (&cloud.node, cloud.state());
+    let has_database = node.is_healthy();
+    let states = if has_database { list_check_states(node, None, None).await? } else { Vec::new() };
+    let deliveries = delivery_health(node).await;
 
     let recorder = PrometheusBuilder::new().build_recorder();
     metrics::with_local_recorder(&recorder, || {
         HELP.into_iter().for_each(|(name, help)| describe_gauge!(name, help));
         gauge!("roost_database_up").set(has_database as u8);
-        record_cloud(&cloud, agents);
-        record_monitors(&cloud, checks);
+        record_cloud(&cloud, &state);
+        record_monitors(&cloud, &state);
         deliveries.into_iter().for_each(record_delivery);
         states.into_iter().for_each(record_state);
     });
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorder.handle().render()))
 }
 
-fn record_cloud(cloud: &Cloud, agents: AgentCounts) {
-    gauge!("roost_master_epoch").set(cloud.status().epoch as f64);
-    let AgentCounts { home, away, searching, down } = agents;
-    for (state, count) in [("home", home), ("away", away), ("searching", searching), ("down", down)]
+fn record_cloud(cloud: &Cloud, state: &State) {
+    gauge!("roost_master_epoch").set(state.epoch() as f64);
+    let AgentCounts { home, away, searching, down } = count_agents(state, cloud.now());
+    for (word, count) in [("home", home), ("away", away), ("searching", searching), ("down", down)]
     {
-        gauge!("roost_agents", "state" => state).set(count as f64);
+        gauge!("roost_agents", "state" => word).set(count as f64);
     }
-    for peer in cloud.peers() {
+    for peer in cloud.contacts.describe_peers(state) {
         let name = [("peer", peer.name.to_string())];
         gauge!("roost_peer_up", &name).set((peer.link == PeerLink::Up) as u8);
         if let Some(lag_ms) = peer.lag_ms {
             gauge!("roost_peer_lag_seconds", &name).set(lag_ms as f64 / 1_000.0);
         }
     }
-    for server in cloud.servers(Paging::LONGEST).items {
+    for server in describe_servers(state, cloud.now(), &cloud.journal().heartbeats()) {
         let name = [("server", server.name.to_string())];
         gauge!("roost_server_agents", &name).set(server.agent_count as f64);
         gauge!("roost_server_clock_offset_seconds", &name)
             .set(server.clock_offset_ms as f64 / 1_000.0);
         gauge!("roost_server_result_rate", &name).set(server.results_per_second);
-        gauge!("roost_storage_failing", &name).set(cloud.is_storage_failing(&server.name) as u8);
-        gauge!("roost_storage_behind", &name).set(cloud.is_storage_behind(&server.name) as u8);
+        gauge!("roost_storage_failing", &name).set(cloud.storage.is_failing(&server.name) as u8);
+        gauge!("roost_storage_behind", &name).set(cloud.storage.is_behind(&server.name) as u8);
         for mode in Mode::ALL {
             gauge!("roost_server_mode", "server" => server.name.to_string(), "mode" => mode.as_str()).set((server.mode == *mode) as u8);
         }
@@ -85,11 +87,11 @@ fn record_delivery(DeliveryHealth { destination, is_failing, pending }: Delivery
     gauge!("roost_notifications_pending", &name).set(pending as f64);
 }
 
-fn record_monitors(cloud: &Cloud, checks: Vec<Check>) {
-    for check in checks.into_iter().filter(|check| check.spec.runs_on == RunsOn::Cloud) {
+fn record_monitors(cloud: &Cloud, state: &State) {
+    for check in list_monitors(&cloud.node, &cloud.storage) {
         gauge!("roost_monitor_status", "check" => check.name.to_string()).set(code(check.status));
     }
-    for (check, observation) in cloud.own_monitors() {
+    for (check, observation) in cloud.observations.named(state) {
         for Metric { name, value, unit } in observation.metrics {
             gauge!("roost_monitor_value", "check" => check.to_string(), "metric" => name, "unit" => unit).set(value);
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 /// A new master starts a new one, as does a master that has been without its database. So time in which
 /// nobody could have reconnected counts against nobody, and an outage ends in no storm.
 #[derive(Debug)]
-pub struct Vigil<K> {
+pub struct ConditionTimer<K> {
     watched: BTreeMap<K, Watched>,
 }
 
@@ -31,13 +31,13 @@ pub enum Trigger {
     Hold,
 }
 
-impl<K> Default for Vigil<K> {
+impl<K> Default for ConditionTimer<K> {
     fn default() -> Self {
         Self { watched: BTreeMap::new() }
     }
 }
 
-impl<K: Ord + Clone> Vigil<K> {
+impl<K: Ord + Clone> ConditionTimer<K> {
     /// Takes in all the conditions that hold at `now`. One that lapses or changes its wait starts again.
     pub fn observe<'a>(&mut self, now: Duration, conditions: impl Iterator<Item = (&'a K, Trigger)>)
     where
@@ -97,10 +97,10 @@ mod tests {
 
     /// Whether it is ripe after each second, given that second's trigger.
     fn ripeness(triggers: &[Option<Trigger>]) -> Vec<bool> {
-        let mut vigil = Vigil::default();
+        let mut timer = ConditionTimer::default();
         let step = |(trigger, now): (&Option<Trigger>, u64)| {
-            vigil.observe(secs(now), trigger.iter().map(|trigger| (&(), *trigger)));
-            vigil.is_ripe(&(), secs(now))
+            timer.observe(secs(now), trigger.iter().map(|trigger| (&(), *trigger)));
+            timer.is_ripe(&(), secs(now))
         };
         triggers.iter().zip(0..).map(step).collect()
     }
@@ -120,10 +120,10 @@ mod tests {
 
     #[test]
     fn a_condition_that_keeps_changing_its_wait_still_opens_an_alert() {
-        let mut vigil = Vigil::default();
+        let mut timer = ConditionTimer::default();
         for (now, wait) in (0..=9).zip([9, 2].into_iter().cycle()) {
-            vigil.observe(secs(now), [(&(), Trigger::After(secs(wait)))].into_iter());
-            assert_eq!(vigil.has_lasted(&(), secs(now)), now == 9);
+            timer.observe(secs(now), [(&(), Trigger::After(secs(wait)))].into_iter());
+            assert_eq!(timer.has_lasted(&(), secs(now)), now == 9);
         }
     }
 

@@ -13,7 +13,7 @@ pub const FLAP_WINDOW: Duration = Duration::from_mins(10);
 
 /// How a server looks as a destination.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Suitability {
     Open,
     /// It accepts agents, but has lately crashed or failed this agent: a refuge, not yet a home.
     Doubtful,
@@ -27,20 +27,20 @@ pub fn destinations(
     list: &[ServerName],
     here: &ServerName,
     leaving: bool,
-    standing: impl Fn(&ServerName) -> Standing,
+    suitability: impl Fn(&ServerName) -> Suitability,
 ) -> Vec<ServerName> {
     if leaving {
         let mut others: Vec<_> = list
             .iter()
-            .filter(|s| *s != here && standing(s) != Standing::Closed)
+            .filter(|s| *s != here && suitability(s) != Suitability::Closed)
             .cloned()
             .collect();
-        others.sort_by_key(&standing);
+        others.sort_by_key(&suitability);
         others
     } else {
         list.iter()
             .take_while(|s| *s != here)
-            .filter(|s| standing(s) == Standing::Open)
+            .filter(|s| suitability(s) == Suitability::Open)
             .cloned()
             .collect()
     }
@@ -100,10 +100,11 @@ impl Pacer {
 mod tests {
     use super::*;
 
-    fn go(here: &str, leaving: bool, standings: [Standing; 3]) -> Vec<String> {
+    fn go(here: &str, leaving: bool, suitabilities: [Suitability; 3]) -> Vec<String> {
         let list: Vec<ServerName> = ["a", "b", "c"].map(|name| name.parse().unwrap()).into();
-        let standing = |name: &ServerName| standings[list.iter().position(|s| s == name).unwrap()];
-        let found = destinations(&list, &here.parse().unwrap(), leaving, standing);
+        let suitability =
+            |name: &ServerName| suitabilities[list.iter().position(|s| s == name).unwrap()];
+        let found = destinations(&list, &here.parse().unwrap(), leaving, suitability);
         found.iter().map(ServerName::to_string).collect()
     }
 
@@ -119,7 +120,7 @@ mod tests {
 
     #[test]
     fn an_agent_moves_only_up_its_list_and_only_to_a_steady_server() {
-        use Standing::*;
+        use Suitability::*;
         assert!(go("a", false, [Open, Open, Open]).is_empty());
         assert_eq!(go("c", false, [Open, Open, Open]), ["a", "b"]);
         assert!(go("b", false, [Doubtful, Open, Open]).is_empty());
@@ -127,7 +128,7 @@ mod tests {
 
     #[test]
     fn a_leaving_server_uses_any_other_and_the_doubtful_last() {
-        use Standing::*;
+        use Suitability::*;
         assert_eq!(go("a", true, [Closed, Doubtful, Open]), ["c", "b"]);
         assert!(go("a", true, [Closed, Closed, Closed]).is_empty());
     }

@@ -1,4 +1,6 @@
 //! Limits how often something is tried in a minute.
+//!
+//! The rate limiters on crates.io cannot give a try back, which a right password needs.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;

@@ -1,6 +1,8 @@
 //! Seeded mutation of valid samples, for tests.
 //!
 //! A run is the same each time. `FUZZ_SEED` picks another, and `FUZZ_EFFORT=100` makes it 100 times as long.
+//!
+//! cargo-fuzz needs a nightly compiler, and this runs within `cargo test` on a stable one.
 
 #![expect(clippy::unwrap_used, reason = "a broken fixture fails its test")]
 

@@ -9,11 +9,10 @@ mod fault;
 
 use std::time::Duration;
 
-use roost_model::words::one_line;
 use roost_model::{
-    AgentName, Endpoint, HostFacts, Instruction, Labels, MoveCause, Observation, Secret,
-    ServerName, Unreachable,
+    AgentName, Endpoint, HostFacts, Instruction, Labels, MoveCause, Observation, Secret, ServerName,
 };
+pub use roost_model::{Arrival, LONGEST_LIST, Report};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -27,8 +26,6 @@ pub const PROTOCOL: u32 = 1;
 pub const PATH: &str = "/link";
 /// The largest frame that either side accepts, in bytes.
 pub const LARGEST_FRAME: usize = 256 * 1024;
-/// The most servers that a frame names, so that a list fits however long their names and addresses are.
-pub const LONGEST_LIST: usize = 500;
 /// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
 pub const BUFFER: usize = 1024;
 
@@ -164,36 +161,6 @@ pub enum Purpose {
     Test,
 }
 
-/// How an agent came to dial a server, in its own account.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Arrival {
-    pub cause: MoveCause,
-    /// How long it has been without a server.
-    pub gap_ms: u64,
-}
-
-/// What only the agent knows of itself. It is sent whole, whenever it changes.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Report {
-    pub pinned: bool,
-    pub unreachable: Vec<Unreachable>,
-    /// The servers that answered at its last try.
-    pub reached: Vec<ServerName>,
-}
-
-impl Report {
-    /// Cuts it down to what fits a frame and a row. An agent does this, and a server does not rely on that.
-    pub fn bounded(mut self) -> Self {
-        self.unreachable.truncate(16);
-        self.reached.truncate(LONGEST_LIST);
-        for failure in &mut self.unreachable {
-            failure.error = one_line(&failure.error, 200);
-        }
-        self
-    }
-}
-
 /// A server's yes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Welcome {
@@ -277,6 +244,8 @@ impl Frame for ServerFrame {}
 
 #[cfg(test)]
 mod tests {
+    use roost_model::Unreachable;
+
     use super::*;
 
     #[test]

@@ -29,6 +29,7 @@ pub enum Action {
     ChangeSettings,
     ChangeSecrets,
     TestDestinations,
+    ReadFeed,
 }
 
 impl Action {
@@ -57,12 +58,23 @@ impl Action {
             Self::ChangeSettings => (Role::Admin, "Changing the cloud's settings"),
             Self::ChangeSecrets => (Role::Operator, "Changing secrets"),
             Self::TestDestinations => (Role::Operator, "Sending a test"),
+            Self::ReadFeed => (Role::Peer, "Reading the feed"),
         }
+    }
+
+    /// The least role that may do it.
+    pub const fn role(self) -> Role {
+        self.rule().0
     }
 
     /// Refuses a role that is too low.
     pub fn allow(self, role: Role) -> Result<(), Problem> {
         match self.rule() {
+            _ if self == Self::ReadFeed && !matches!(role, Role::Peer | Role::Admin) => {
+                Err(Problem::forbidden(format!(
+                    "The feed holds password hashes, so it takes the peer or the admin role; yours is {role}."
+                )))
+            }
             (needed, _) if role >= needed => Ok(()),
             (needed, doing) => Err(Problem::forbidden(format!(
                 "{doing} takes the {needed} role; yours is {role}."

@@ -191,6 +191,17 @@ impl FromStr for Endpoint {
     }
 }
 
+/// Reads a URL that a check or a notification can use. The fault reads on from the name of what holds it.
+pub fn web_url(text: &str) -> Result<url::Url, &'static str> {
+    match url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+        None => Err("must be a URL that starts with http:// or https://"),
+        Some(url) if !url.username().is_empty() || url.password().is_some() => {
+            Err("must hold no user or password")
+        }
+        Some(url) => Ok(url),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -77,7 +77,7 @@ pub struct Event {
     /// How many agents got another primary.
     pub moved: usize,
     /// The first five changes; `events/{id}/changes` has them all.
-    pub changes: Vec<Change>,
+    pub changes: Vec<FieldChange>,
     pub change_count: usize,
     /// The failover that this event began or belongs to.
     pub failover: Option<i64>,
@@ -85,7 +85,8 @@ pub struct Event {
 
 /// One field of one thing, before and after an event.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Change {
+#[schema(as = Change)]
+pub struct FieldChange {
     pub subject_kind: SubjectKind,
     pub subject: String,
     /// Such as `mode`, `group`, `weight`, `endpoint`, `primary` or `master`.

@@ -6,6 +6,8 @@ mod access;
 pub mod action;
 mod agent;
 mod alert;
+mod arrival;
+mod change;
 mod check;
 mod check_rules;
 mod command;
@@ -42,10 +44,13 @@ mod topology;
 mod window;
 mod word;
 pub mod words;
+mod worker;
 
 pub use access::*;
 pub use agent::*;
 pub use alert::*;
+pub use arrival::*;
+pub use change::*;
 pub use check::*;
 pub use command::*;
 pub use configuration::*;
@@ -76,6 +81,7 @@ pub use time::*;
 pub use topology::*;
 pub use window::*;
 pub use word::UnknownWord;
+pub use worker::*;
 
 /// The version of this build, as servers and agents report it.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

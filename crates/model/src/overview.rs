@@ -57,13 +57,13 @@ pub struct Finding {
 
 /// A loss of commits that the database had confirmed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Relapse {
+pub struct LostCommits {
     /// The time of the last heartbeat that it still had.
     pub to: crate::Time,
     pub noticed_at: crate::Time,
 }
 
-impl std::fmt::Display for Relapse {
+impl std::fmt::Display for LostCommits {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(
             f,

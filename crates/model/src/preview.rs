@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{AgentName, Change, CheckName, Forecast};
+use crate::{AgentName, CheckName, FieldChange, Forecast};
 
 /// How a change that can move agents is to be made. A misspelt option is refused, lest a dry run be real.
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]
@@ -47,7 +47,7 @@ pub struct Preview {
     /// The summary of each event that it would record; none if nothing has to change.
     pub events: Vec<String>,
     /// The first thousand fields that it would change, new primaries apart.
-    pub changes: Vec<Change>,
+    pub changes: Vec<FieldChange>,
     pub change_count: usize,
     /// The checks that some agent would gain or lose.
     pub checks: Vec<CheckShift>,

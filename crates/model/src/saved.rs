@@ -8,7 +8,7 @@ use crate::word::word_enum;
 
 word_enum! {
     /// A kind of saved thing, named as its route is.
-    Shelf {
+    SavedKind {
         Searches = "searches",
         Views = "views",
         Layouts = "layouts",

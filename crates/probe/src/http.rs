@@ -13,7 +13,7 @@ use crate::deadline::Deadline;
 use crate::findings::Findings;
 use crate::resolve;
 use crate::tls::{Expiry, Trusted};
-use crate::web::{BodyFault, Reply, Request, web_url};
+use crate::web::{BodyFault, Reply, Request};
 
 /// No more of a body is read, and no more is unpacked from one that is compressed.
 const LONGEST_BODY: usize = 1024 * 1024;
@@ -36,7 +36,9 @@ pub async fn probe(spec: &CheckSpec, deadline: Deadline) -> Result<Observation, 
             let found = deadline.limit(&doing, search(&mut reply, wanted)).await.flatten();
             (deadline.elapsed(), found)
         }
-        None => (deadline.elapsed(), glance(&mut reply, GLANCE.min(deadline.remaining())).await),
+        None => {
+            (deadline.elapsed(), watch_body(&mut reply, GLANCE.min(deadline.remaining())).await)
+        }
     };
 
     let mut findings = Findings::default();
@@ -76,7 +78,7 @@ fn request(spec: &CheckSpec) -> Result<Request<'_>, String> {
     let (user, password) = (spec.username.as_deref(), spec.password.as_deref());
     Ok(Request {
         method: spec.method().parse().map_err(|_| "the method is not valid")?,
-        url: web_url(&spec.target).map_err(|fault| format!("the target {fault}"))?,
+        url: roost_model::web_url(&spec.target).map_err(|fault| format!("the target {fault}"))?,
         headers,
         capitalizes_headers: true,
         credentials: user.or(password).map(|_| (user.unwrap_or(""), password.unwrap_or(""))),
@@ -86,7 +88,7 @@ fn request(spec: &CheckSpec) -> Result<Request<'_>, String> {
 }
 
 /// A stream may go on for ever, but a server that dies in mid-answer is not well.
-async fn glance(reply: &mut Reply, patience: Duration) -> Result<(), String> {
+async fn watch_body(reply: &mut Reply, patience: Duration) -> Result<(), String> {
     match timeout(patience, reply.read(LONGEST_BODY)).await {
         Ok(Err(fault @ BodyFault::BrokeOff)) => Err(fault.to_string()),
         _ => Ok(()),

@@ -19,7 +19,7 @@ use roost_model::{CheckKind, CheckSpec, CheckStatus, Observation};
 
 use self::deadline::Deadline;
 pub use self::host::facts;
-pub use self::web::{Answer, fetch, web_url};
+pub use self::web::{Answer, fetch};
 
 /// One check, ready to be run again and again.
 #[derive(Debug)]

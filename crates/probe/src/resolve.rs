@@ -1,4 +1,6 @@
 //! Looks a name up with the system's resolver, as curl does. A slow lookup holds up no other.
+//!
+//! A resolver in Rust would skip NSS and so disagree with curl, which is why each lookup takes a thread.
 
 use std::net::{SocketAddr, ToSocketAddrs};
 

@@ -34,17 +34,6 @@ pub struct Answer {
     pub retry_after: Option<Duration>,
 }
 
-/// Reads a URL that [`fetch`] can use. The fault reads on from the name of what holds it.
-pub fn web_url(text: &str) -> Result<Url, &'static str> {
-    match Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
-        None => Err("must be a URL that starts with http:// or https://"),
-        Some(url) if !url.username().is_empty() || url.password().is_some() => {
-            Err("must hold no user or password")
-        }
-        Some(url) => Ok(url),
-    }
-}
-
 /// A GET, or with a `body` a POST. The caller sets the deadline.
 pub async fn fetch(
     url: &Url,

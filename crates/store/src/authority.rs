@@ -11,22 +11,20 @@ record! {
     }
 }
 
-impl Store {
-    pub async fn authority(&self) -> Result<Option<AuthorityRow>> {
-        select::<AuthorityRow>().first(&mut self.connection().await?).await
-    }
+pub async fn read(store: &Store) -> Result<Option<AuthorityRow>> {
+    select::<AuthorityRow>().first(&mut store.connection().await?).await
+}
 
-    /// Stores an authority unless another process has just done so, and returns the one that counts.
-    pub async fn found_authority(
-        &self,
-        certificate: String,
-        private_key: String,
-    ) -> Result<AuthorityRow> {
-        let (connection, row) =
-            (&mut self.connection().await?, AuthorityRow { id: 1, certificate, private_key });
-        self.backend.begin_write(connection).await?;
-        insert::<AuthorityRow>(connection, &[row]).push("DO NOTHING").run(connection).await?;
-        connection.commit().await?;
-        select::<AuthorityRow>().one(connection).await
-    }
+/// Stores an authority unless another process has just done so, and returns the one that counts.
+pub async fn found(
+    store: &Store,
+    certificate: String,
+    private_key: String,
+) -> Result<AuthorityRow> {
+    let (connection, row) =
+        (&mut store.connection().await?, AuthorityRow { id: 1, certificate, private_key });
+    store.backend.begin_write(connection).await?;
+    insert::<AuthorityRow>(connection, &[row]).push("DO NOTHING").run(connection).await?;
+    connection.commit().await?;
+    select::<AuthorityRow>().one(connection).await
 }

@@ -1,4 +1,4 @@
-//! The callers that this site trusts, and the nonces that they have spent. No view holds either, so a
+//! The callers that this site trusts, and the nonces that they have spent. No state holds either, so a
 //! change counts at every server from its commit on.
 
 use roost_model::{BrokerName, CallerName, PublicKey, Role, Time};
@@ -30,26 +30,24 @@ text_column! {
     BrokerName, CallerName, PublicKey, Role,
 }
 
-impl Store {
-    /// In order of name.
-    pub async fn callers(&self) -> Result<Vec<CallerRow>> {
-        select::<CallerRow>().push(" ORDER BY name").all(&mut self.connection().await?).await
-    }
+/// In order of name.
+pub async fn list(store: &Store) -> Result<Vec<CallerRow>> {
+    select::<CallerRow>().push(" ORDER BY name").all(&mut store.connection().await?).await
+}
 
-    pub async fn caller_with(&self, key: &PublicKey) -> Result<Option<CallerRow>> {
-        let caller = select::<CallerRow>().push(" WHERE public_key = ").bind(key);
-        caller.first(&mut self.connection().await?).await
-    }
+pub async fn with_key(store: &Store, key: &PublicKey) -> Result<Option<CallerRow>> {
+    let caller = select::<CallerRow>().push(" WHERE public_key = ").bind(key);
+    caller.first(&mut store.connection().await?).await
+}
 
-    /// Puts a nonce on record, and says whether it was new.
-    pub async fn spend(&self, nonce: NonceRow) -> Result<bool> {
-        let connection = &mut self.connection().await?;
-        self.backend.begin_write(connection).await?;
-        let inserted =
-            insert::<NonceRow>(connection, &[nonce]).push("DO NOTHING").run(connection).await?;
-        connection.commit().await?;
-        Ok(inserted == 1)
-    }
+/// Puts a nonce on record, and says whether it was new.
+pub async fn spend(store: &Store, nonce: NonceRow) -> Result<bool> {
+    let connection = &mut store.connection().await?;
+    store.backend.begin_write(connection).await?;
+    let inserted =
+        insert::<NonceRow>(connection, &[nonce]).push("DO NOTHING").run(connection).await?;
+    connection.commit().await?;
+    Ok(inserted == 1)
 }
 
 impl Transaction {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use roost_model::{
-    AgentName, Change, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind,
-    Evidence, FailoverCause, GroupName, HostFacts, Labels, Mode, MoveCause, PeerName, RuleName,
+    AgentName, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind, Evidence,
+    FailoverCause, FieldChange, GroupName, HostFacts, Labels, Mode, MoveCause, PeerName, RuleName,
     SecretName, ServerName, SubjectKind, TermCause, Time, Weight,
 };
 use sqlx::any::AnyRow;
@@ -36,6 +36,11 @@ pub trait Column: Sized {
 
     fn write(&self) -> Result<Value>;
     fn read(row: &AnyRow, index: usize) -> Result<Self>;
+}
+
+/// The null of a field's type.
+pub fn null_of<R, T: Column>(_field: fn(&R) -> &T) -> Value {
+    T::NULL
 }
 
 pub fn unreadable(row: &AnyRow, index: usize, cause: impl ToString) -> Error {
@@ -129,5 +134,5 @@ json_column!(
     Vec<Uuid>,
     Vec<Time>,
     Vec<ClockStep>,
-    Vec<Change>
+    Vec<FieldChange>
 );

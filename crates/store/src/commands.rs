@@ -17,41 +17,43 @@ pub struct CommandTotals {
     pub answered: Vec<(CheckStatus, usize)>,
 }
 
-impl Store {
-    /// The commands, newest first.
-    pub async fn commands(&self, paging: Paging) -> Result<Page<CommandTotals>> {
-        let connection = &mut self.connection().await?;
-        let firsts = |all: Sql| all.push(" WHERE is_first = 1");
-        let Page { items, total } = page(connection, firsts, "rev DESC", paging).await?;
-        let mut listed = Page { items: Vec::new(), total };
-        for first in items {
-            listed.items.push(totals(connection, first).await?);
-        }
-        Ok(listed)
+/// The commands, newest first.
+pub async fn list(store: &Store, paging: Paging) -> Result<Page<CommandTotals>> {
+    let connection = &mut store.connection().await?;
+    let firsts = |all: Sql| all.push(" WHERE is_first = 1");
+    let Page { items, total } = page(connection, firsts, "rev DESC", paging).await?;
+    let mut listed = Page { items: Vec::new(), total };
+    for first in items {
+        listed.items.push(totals(connection, first).await?);
     }
+    Ok(listed)
+}
 
-    /// A command's batches, in the order that they came.
-    pub async fn batches(&self, command: Uuid) -> Result<Vec<CommandRow>> {
-        of(select::<CommandRow>(), command)
-            .push(" ORDER BY rev")
-            .all(&mut self.connection().await?)
-            .await
-    }
+/// A command's batches, in the order that they came.
+pub async fn batches(store: &Store, command: Uuid) -> Result<Vec<CommandRow>> {
+    of(select::<CommandRow>(), command)
+        .push(" ORDER BY rev")
+        .all(&mut store.connection().await?)
+        .await
+}
 
-    pub async fn replies(&self, command: Uuid) -> Result<Vec<ReplyRow>> {
-        of(select::<ReplyRow>(), command).all(&mut self.connection().await?).await
-    }
+pub async fn replies(store: &Store, command: Uuid) -> Result<Vec<ReplyRow>> {
+    of(select::<ReplyRow>(), command).all(&mut store.connection().await?).await
+}
 
-    /// The replies of these agents only, so that following a command reads no reply twice.
-    pub async fn replies_of(&self, command: Uuid, agents: &[AgentName]) -> Result<Vec<ReplyRow>> {
-        let (connection, mut replies) = (&mut self.connection().await?, Vec::new());
-        for some in agents.chunks(BATCH) {
-            let select = of(select::<ReplyRow>(), command).push(" AND responder IN (");
-            let select = select.bind_each(some.iter().cloned()).push(")");
-            replies.extend(select.all::<ReplyRow>(connection).await?);
-        }
-        Ok(replies)
+/// The replies of these agents only, so that following a command reads no reply twice.
+pub async fn replies_of(
+    store: &Store,
+    command: Uuid,
+    agents: &[AgentName],
+) -> Result<Vec<ReplyRow>> {
+    let (connection, mut replies) = (&mut store.connection().await?, Vec::new());
+    for some in agents.chunks(BATCH) {
+        let select = of(select::<ReplyRow>(), command).push(" AND responder IN (");
+        let select = select.bind_each(some.iter().cloned()).push(")");
+        replies.extend(select.all::<ReplyRow>(connection).await?);
     }
+    Ok(replies)
 }
 
 impl Transaction {

@@ -6,7 +6,8 @@ use roost_model::Problem;
 use sqlx::error::DatabaseError;
 use sqlx::sqlite::SqliteError;
 
-use crate::libpq::{self, UrlError};
+use crate::libpq;
+use crate::libpq::UrlError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

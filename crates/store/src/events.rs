@@ -2,26 +2,12 @@
 
 use roost_model::search::{EventField, On, Search, Term};
 use roost_model::secrets::hide_in_target;
-use roost_model::{Change, Event, EventKind, Page, Paging, SubjectKind, Time};
+use roost_model::{Event, EventKind, FieldChange, Page, Paging, SubjectKind, Time};
 
 use crate::connection::Connection;
 use crate::purge::PURGE_BATCH;
 use crate::sql::{Sql, page, put, record, select, sql};
-use crate::{Result, Store};
-
-/// An event with all its changes, before it is committed.
-#[derive(Debug, Clone)]
-pub struct EventDraft {
-    pub id: i64,
-    pub at: Time,
-    pub kind: EventKind,
-    pub actor: String,
-    pub summary: String,
-    pub reason: Option<String>,
-    pub moved: usize,
-    pub changes: Vec<Change>,
-    pub failover: Option<i64>,
-}
+use crate::{EventDraft, Result, Store};
 
 record! {
     pub struct EventRow in "events" by "id" {
@@ -32,7 +18,7 @@ record! {
         pub summary: String,
         pub reason: Option<String>,
         pub moved: usize,
-        pub preview: Vec<Change>,
+        pub preview: Vec<FieldChange>,
         pub change_count: usize,
         pub failover: Option<i64>,
         /// Its words in lower case, folded here because SQLite folds only ASCII.
@@ -82,14 +68,14 @@ impl From<EventRow> for Event {
     }
 }
 
-impl From<ChangeRow> for Change {
+impl From<ChangeRow> for FieldChange {
     fn from(ChangeRow { subject_kind, subject, field, was, became, .. }: ChangeRow) -> Self {
         without_secrets(Self { subject_kind, subject, field, before: was, after: became })
     }
 }
 
 /// Every viewer reads events, and those of schema 7 hold each check's whole target.
-fn without_secrets(mut change: Change) -> Change {
+fn without_secrets(mut change: FieldChange) -> FieldChange {
     if change.subject_kind == SubjectKind::Check && change.field == "target" {
         for target in change.before.iter_mut().chain(&mut change.after) {
             *target = hide_in_target(target);
@@ -120,14 +106,8 @@ pub(crate) async fn insert(connection: &mut Connection, events: &[EventDraft]) -
         };
         put::<EventRow>(connection, &[row]).await?;
 
-        let row = |(place, Change { subject_kind, subject, field, before, after })| ChangeRow {
-            event: id,
-            place,
-            subject_kind,
-            subject,
-            field,
-            was: before,
-            became: after,
+        let row = |(place, FieldChange { subject_kind, subject, field, before, after })| {
+            ChangeRow { event: id, place, subject_kind, subject, field, was: before, became: after }
         };
         put::<ChangeRow>(connection, &changes.into_iter().enumerate().map(row).collect::<Vec<_>>())
             .await?;
@@ -154,48 +134,45 @@ pub(crate) async fn purge_batch(connection: &mut Connection, cutoff: Time) -> Re
     Ok(Purged { events, rows: events + changes })
 }
 
-impl Store {
-    /// The events that match, newest first.
-    pub async fn events(
-        &self,
-        search: &Search<EventField>,
-        (since, until): (Option<Time>, Option<Time>),
-        paging: Paging,
-    ) -> Result<Page<Event>> {
-        let filter = |all: Sql| {
-            let recent = all.push(" WHERE at >= ").bind(&since.unwrap_or_default());
-            let within = until.iter().fold(recent, |sql, until| sql.push(" AND at < ").bind(until));
-            search.terms.iter().fold(within, condition)
-        };
-        let rows =
-            page::<EventRow>(&mut self.connection().await?, filter, "id DESC", paging).await?;
-        Ok(rows.map(Event::from))
-    }
+/// The events that match, newest first.
+pub async fn list(
+    store: &Store,
+    search: &Search<EventField>,
+    (since, until): (Option<Time>, Option<Time>),
+    paging: Paging,
+) -> Result<Page<Event>> {
+    let filter = |all: Sql| {
+        let recent = all.push(" WHERE at >= ").bind(&since.unwrap_or_default());
+        let within = until.iter().fold(recent, |sql, until| sql.push(" AND at < ").bind(until));
+        search.terms.iter().fold(within, condition)
+    };
+    let rows = page::<EventRow>(&mut store.connection().await?, filter, "id DESC", paging).await?;
+    Ok(rows.map(Event::from))
+}
 
-    pub async fn event(&self, id: i64) -> Result<Option<Event>> {
-        let row = select::<EventRow>().push(" WHERE id = ").bind(&id);
-        Ok(row.first::<EventRow>(&mut self.connection().await?).await?.map(Event::from))
-    }
+pub async fn read(store: &Store, id: i64) -> Result<Option<Event>> {
+    let row = select::<EventRow>().push(" WHERE id = ").bind(&id);
+    Ok(row.first::<EventRow>(&mut store.connection().await?).await?.map(Event::from))
+}
 
-    pub async fn changes(&self, event: i64, paging: Paging) -> Result<Page<Change>> {
-        let filter = |all: Sql| all.push(" WHERE event = ").bind(&event);
-        Ok(page::<ChangeRow>(&mut self.connection().await?, filter, "place", paging)
-            .await?
-            .map(Change::from))
-    }
+pub async fn changes(store: &Store, event: i64, paging: Paging) -> Result<Page<FieldChange>> {
+    let filter = |all: Sql| all.push(" WHERE event = ").bind(&event);
+    Ok(page::<ChangeRow>(&mut store.connection().await?, filter, "place", paging)
+        .await?
+        .map(FieldChange::from))
+}
 
-    /// Deletes the events from before `cutoff` in short transactions, and says how many there were.
-    pub async fn purge_events(&self, cutoff: Time) -> Result<u64> {
-        let connection = &mut self.connection().await?;
-        let mut total = 0;
-        loop {
-            self.backend.begin_write(connection).await?;
-            let purged = purge_batch(connection, cutoff).await?;
-            connection.commit().await?;
-            total += purged.events;
-            if purged.rows == 0 {
-                return Ok(total);
-            }
+/// Deletes the events from before `cutoff` in short transactions, and says how many there were.
+pub async fn purge(store: &Store, cutoff: Time) -> Result<u64> {
+    let connection = &mut store.connection().await?;
+    let mut total = 0;
+    loop {
+        store.backend.begin_write(connection).await?;
+        let purged = purge_batch(connection, cutoff).await?;
+        connection.commit().await?;
+        total += purged.events;
+        if purged.rows == 0 {
+            return Ok(total);
         }
     }
 }

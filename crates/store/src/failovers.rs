@@ -6,32 +6,19 @@ use roost_model::{FailoverCause, Page, Paging};
 
 use crate::connection::Connection;
 use crate::sql::{page, select, sql};
-use crate::{FailoverRow, Result, Store, TermRow};
+use crate::{FailoverFacts, FailoverRow, Result, Store, TermRow};
 
-/// A failover and its surroundings.
-#[derive(Debug, Clone)]
-pub struct FailoverFacts {
-    pub row: FailoverRow,
-    /// The term that it ended, and the one that followed.
-    pub ended: Option<TermRow>,
-    pub followed: Option<TermRow>,
-    /// Unplanned failovers in the window up to it, of its server or, if it ended a term, of any master.
-    pub repeats: u32,
+/// The failovers, newest first, with repeats counted over `window`.
+pub async fn list(store: &Store, window: Duration, paging: Paging) -> Result<Page<FailoverFacts>> {
+    let connection = &mut store.connection().await?;
+    let Page { items, total } = page(connection, |all| all, "id DESC", paging).await?;
+    Ok(Page { items: surround(connection, items, window).await?, total })
 }
 
-impl Store {
-    /// The failovers, newest first, with repeats counted over `window`.
-    pub async fn failovers(&self, window: Duration, paging: Paging) -> Result<Page<FailoverFacts>> {
-        let connection = &mut self.connection().await?;
-        let Page { items, total } = page(connection, |all| all, "id DESC", paging).await?;
-        Ok(Page { items: surround(connection, items, window).await?, total })
-    }
-
-    pub async fn failover(&self, id: i64, window: Duration) -> Result<Option<FailoverFacts>> {
-        let connection = &mut self.connection().await?;
-        let rows = select::<FailoverRow>().push(" WHERE id = ").bind(&id).all(connection).await?;
-        Ok(surround(connection, rows, window).await?.pop())
-    }
+pub async fn read(store: &Store, id: i64, window: Duration) -> Result<Option<FailoverFacts>> {
+    let connection = &mut store.connection().await?;
+    let rows = select::<FailoverRow>().push(" WHERE id = ").bind(&id).all(connection).await?;
+    Ok(surround(connection, rows, window).await?.pop())
 }
 
 async fn surround(

@@ -2,45 +2,48 @@
 //!
 //! There is one set of queries. What differs between the two databases is in [`backend`].
 
-mod access_events;
-mod authored;
-mod authority;
+pub mod access_events;
+
+pub mod authority;
 mod backend;
-mod callers;
+pub mod callers;
+pub mod change_log;
 mod clock;
 mod column;
-mod commands;
+pub mod commands;
 mod connection;
-mod copy;
-mod drills;
+pub mod copy;
+pub mod drills;
 mod error;
-mod events;
-mod failovers;
-mod frozen;
+pub mod events;
+pub mod failovers;
+pub mod frozen;
 mod libpq;
-mod liveness;
+pub mod liveness;
 mod location;
 mod master;
 mod migrate;
-mod moves;
+pub mod moves;
 mod news;
-mod outbox;
+pub mod outbox;
 mod progress;
-mod purge;
-mod refused;
-mod results;
+pub mod purge;
+pub mod refused;
+pub mod results;
 mod revision;
-mod rows;
-mod size;
+
+pub mod size;
 mod sql;
+mod tables;
+pub mod workers;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use roost_model::{DatabaseKind, Time};
+use roost_state::rows::*;
 use sqlx::AnyPool;
 
-pub use self::authored::{Authored, AuthoredRow, WriterRow};
 pub use self::authority::AuthorityRow;
 use self::backend::Backend;
 pub use self::callers::{CallerRow, NonceRow};
@@ -48,18 +51,17 @@ use self::clock::Clock;
 pub use self::commands::CommandTotals;
 use self::connection::Connection;
 pub use self::error::{Error, Result};
-pub use self::events::EventDraft;
-pub use self::failovers::FailoverFacts;
-pub use self::liveness::{Beat, HeartbeatLine, Lock, Look, Lookout, PresenceLock};
+
+pub use self::liveness::{Beat, HeartbeatConnection, Lock, Look, PresenceLock, WatchConnection};
 pub use self::location::Location;
 pub use self::master::Fenced;
 pub use self::migrate::Schema;
 pub use self::outbox::{Backlog, Outbox};
 pub use self::progress::PROGRESS;
-pub use self::refused::RefusedAgentRow;
+
 pub use self::results::Intake;
-pub use self::revision::{Delta, History, Rows, Transaction};
-pub use self::rows::*;
+pub use self::revision::Transaction;
+pub use self::workers::WorkerReportRow;
 
 /// The connections that a server keeps apart from its pool: for its heartbeat, its presence lock and its
 /// watch on the others, and one that a judge opens to prove that the database takes new clients.

@@ -52,7 +52,7 @@ impl PresenceLock {
 
 /// The connection that is kept for this process's heartbeat.
 #[derive(Debug)]
-pub struct HeartbeatLine {
+pub struct HeartbeatConnection {
     store: Store,
     connection: Option<Connection>,
     counter: i64,
@@ -71,7 +71,7 @@ pub enum Beat {
     WentBack(Time),
 }
 
-impl HeartbeatLine {
+impl HeartbeatConnection {
     pub fn new(store: &Store) -> Self {
         Self {
             store: store.clone(),
@@ -86,8 +86,9 @@ impl HeartbeatLine {
         &mut self,
         recent_results: u64,
         storage_trouble: Option<StorageTrouble>,
+        worker_trouble: Option<crate::WorkerTrouble>,
     ) -> Result<Beat> {
-        let mut connection = self.store.reuse(&mut self.connection).await?;
+        let mut connection = reuse(&self.store, &mut self.connection).await?;
         let Store { backend, clock, pool, reserve, incarnation, .. } = &self.store;
         let clock_offset_ms = clock.read(backend, &mut connection).await?;
         self.counter += 1;
@@ -100,6 +101,7 @@ impl HeartbeatLine {
             connections: pool.size() + reserve.size(),
             recent_results,
             storage_trouble,
+            worker_trouble,
         };
 
         let started = Instant::now();
@@ -124,7 +126,7 @@ impl HeartbeatLine {
 
 /// The connection that is kept for watching the other servers.
 #[derive(Debug)]
-pub struct Lookout {
+pub struct WatchConnection {
     store: Store,
     connection: Option<Connection>,
 }
@@ -136,14 +138,14 @@ pub struct Look {
     pub heartbeat: Option<HeartbeatRow>,
 }
 
-impl Lookout {
+impl WatchConnection {
     pub fn new(store: &Store) -> Self {
         Self { store: store.clone(), connection: None }
     }
 
     /// After an error the next look is on a new connection.
     pub async fn look(&mut self, at: &[Incarnation]) -> Result<Vec<Look>> {
-        let mut connection = self.store.reuse(&mut self.connection).await?;
+        let mut connection = reuse(&self.store, &mut self.connection).await?;
         // Locks first: by the time one is seen free, the last heartbeat of its owner is there to be read.
         let locks = self.store.backend.presence(&mut connection, at).await?;
         let heartbeats: Vec<HeartbeatRow> = select::<HeartbeatRow>().all(&mut connection).await?;
@@ -155,40 +157,35 @@ impl Lookout {
     }
 }
 
-impl Store {
-    /// Ends whatever a dead incarnation still holds in the database, unless it has beaten since `counter`.
-    ///
-    /// It does so on a new connection, and so fails while the database takes no new clients, which is when
-    /// a live server could not take its presence lock back.
-    pub async fn evict(&self, dead: Incarnation, counter: i64) -> Result<()> {
-        self.backend.evict(&mut self.fresh_connection().await?, dead, counter).await
-    }
+/// Ends whatever a dead incarnation still holds in the database, unless it has beaten since `counter`.
+///
+/// It does so on a new connection, and so fails while the database takes no new clients, which is when
+/// a live server could not take its presence lock back.
+pub async fn evict(store: &Store, dead: Incarnation, counter: i64) -> Result<()> {
+    store.backend.evict(&mut store.fresh_connection().await?, dead, counter).await
+}
 
-    /// Removes what processes that never joined, or are gone, have left behind before `before`.
-    pub async fn sweep_incarnations(&self, live: &[Incarnation], before: Time) -> Result<()> {
-        let connection = &mut self.connection().await?;
-        let keep = live.iter().copied().chain([self.incarnation]);
-        let delete = sql("DELETE FROM heartbeats WHERE at < ")
-            .bind(&before)
-            .push(" AND incarnation NOT IN (");
-        self.backend.begin_write(connection).await?;
-        delete.bind_each(keep).push(")").run(connection).await?;
-        connection.commit().await?;
-        self.backend.sweep_presence(live)
-    }
+/// Removes what processes that never joined, or are gone, have left behind before `before`.
+pub async fn sweep_incarnations(store: &Store, live: &[Incarnation], before: Time) -> Result<()> {
+    let connection = &mut store.connection().await?;
+    let keep = live.iter().copied().chain([store.incarnation]);
+    let delete =
+        sql("DELETE FROM heartbeats WHERE at < ").bind(&before).push(" AND incarnation NOT IN (");
+    store.backend.begin_write(connection).await?;
+    delete.bind_each(keep).push(")").run(connection).await?;
+    connection.commit().await?;
+    store.backend.sweep_presence(live)
+}
 
-    /// Takes a kept connection out of its slot, or opens one. The caller puts it back if all went well.
-    async fn reuse(&self, slot: &mut Option<Connection>) -> Result<Connection> {
-        match slot.take() {
-            Some(connection) => Ok(connection),
-            None => Ok(self.fresh_connection().await?.with_deadline(DEADLINE)),
-        }
+/// Takes a kept connection out of its slot, or opens one. The caller puts it back if all went well.
+async fn reuse(store: &Store, slot: &mut Option<Connection>) -> Result<Connection> {
+    match slot.take() {
+        Some(connection) => Ok(connection),
+        None => Ok(store.fresh_connection().await?.with_deadline(DEADLINE)),
     }
 }
 
-impl Store {
-    /// The last heartbeat of each server that has not been judged dead.
-    pub async fn heartbeats(&self) -> Result<Vec<HeartbeatRow>> {
-        crate::sql::select::<HeartbeatRow>().all(&mut self.connection().await?).await
-    }
+/// The last heartbeat of each server that has not been judged dead.
+pub async fn heartbeats(store: &Store) -> Result<Vec<HeartbeatRow>> {
+    crate::sql::select::<HeartbeatRow>().all(&mut store.connection().await?).await
 }

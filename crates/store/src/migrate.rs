@@ -1,4 +1,6 @@
 //! Brings the schema up to date, once, however many servers start together.
+//!
+//! sqlx's migrator is not used: it cannot let go of a contended lock, or run beside an older server's schema.
 
 use std::time::Duration;
 
@@ -21,6 +23,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0006_rehearsals.sql"),
     include_str!("../migrations/0007_authority.sql"),
     include_str!("../migrations/0008_safe_defaults.sql"),
+    include_str!("../migrations/0009_change_log.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this

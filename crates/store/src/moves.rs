@@ -5,83 +5,65 @@ use roost_model::{Arrivals, Move, MoveQuery, Page, Paging, Time};
 use crate::sql::{Sql, page, select, sql};
 use crate::{FailoverRow, ModeChangeRow, MoveRow, Result, Store};
 
-impl From<MoveRow> for Move {
-    fn from(
-        MoveRow { rev, agent, at, from_server, to_server, cause, gap_ms, choice, .. }: MoveRow,
-    ) -> Self {
-        Self { revision: rev, at, agent, from: from_server, to: to_server, cause, gap_ms, choice }
-    }
-}
-
 /// Appends the condition that a move belongs to a failover.
 fn of_failover(sql: Sql, failover: &FailoverRow) -> Sql {
     let origin = sql.push("from_server = ").bind(&failover.server).push(" AND from_stint = ");
-    origin.bind(&failover.stint).push(" AND at >= ").bind(&failover.moves_since)
+    origin.bind(&failover.generation).push(" AND at >= ").bind(&failover.moves_since)
 }
 
-impl Store {
-    /// The moves that match and are not from before `since`, newest first.
-    pub async fn moves(
-        &self,
-        query: &MoveQuery,
-        since: Time,
-        paging: Paging,
-    ) -> Result<Page<Move>> {
-        let connection = &mut self.connection().await?;
-        let failover = match query.failover {
-            Some(id) => match select::<FailoverRow>()
-                .push(" WHERE id = ")
-                .bind(&id)
-                .first(connection)
-                .await?
-            {
+/// The moves that match and are not from before `since`, newest first.
+pub async fn list(
+    store: &Store,
+    query: &MoveQuery,
+    since: Time,
+    paging: Paging,
+) -> Result<Page<Move>> {
+    let connection = &mut store.connection().await?;
+    let failover = match query.failover {
+        Some(id) => {
+            match select::<FailoverRow>().push(" WHERE id = ").bind(&id).first(connection).await? {
                 None => return Ok(Page { items: Vec::new(), total: 0 }),
                 found => found,
-            },
-            None => None,
-        };
-        let filter = |all: Sql| {
-            let mut sql = all.push(" WHERE at >= ").bind(&since);
-            if let Some(agent) = &query.agent {
-                sql = sql.push(" AND agent = ").bind(agent);
             }
-            if let Some(server) = &query.server {
-                sql = sql.push(" AND ").bind(server).push(" IN (from_server, to_server)");
-            }
-            if let Some(failover) = &failover {
-                sql = of_failover(sql.push(" AND "), failover);
-            }
-            sql
-        };
-        Ok(page::<MoveRow>(connection, filter, "rev DESC, agent DESC", paging)
-            .await?
-            .map(Move::from))
-    }
+        }
+        None => None,
+    };
+    let filter = |all: Sql| {
+        let mut sql = all.push(" WHERE at >= ").bind(&since);
+        if let Some(agent) = &query.agent {
+            sql = sql.push(" AND agent = ").bind(agent);
+        }
+        if let Some(server) = &query.server {
+            sql = sql.push(" AND ").bind(server).push(" IN (from_server, to_server)");
+        }
+        if let Some(failover) = &failover {
+            sql = of_failover(sql.push(" AND "), failover);
+        }
+        sql
+    };
+    Ok(page::<MoveRow>(connection, filter, "rev DESC, agent DESC", paging).await?.map(Move::from))
+}
 
-    /// Where the agents of a failover went.
-    pub async fn arrivals(&self, failover: &FailoverRow) -> Result<Vec<Arrivals>> {
-        let counts =
-            of_failover(sql("SELECT to_server, COUNT(*), MAX(gap_ms) FROM moves WHERE "), failover);
-        let rows = counts
-            .push(" GROUP BY to_server ORDER BY to_server")
-            .all(&mut self.connection().await?)
-            .await?;
-        let arrivals = |(server, agent_count, longest_gap_ms)| Arrivals {
-            server,
-            agent_count,
-            longest_gap_ms,
-        };
-        Ok(rows.into_iter().map(arrivals).collect())
-    }
+/// Where the agents of a failover went.
+pub async fn arrivals(store: &Store, failover: &FailoverRow) -> Result<Vec<Arrivals>> {
+    let counts =
+        of_failover(sql("SELECT to_server, COUNT(*), MAX(gap_ms) FROM moves WHERE "), failover);
+    let rows = counts
+        .push(" GROUP BY to_server ORDER BY to_server")
+        .all(&mut store.connection().await?)
+        .await?;
+    let arrivals =
+        |(server, agent_count, longest_gap_ms)| Arrivals { server, agent_count, longest_gap_ms };
+    Ok(rows.into_iter().map(arrivals).collect())
+}
 
-    /// Each server's changes of mode after `from` and the last one before it, oldest first.
-    pub async fn mode_changes(&self, from: Time) -> Result<Vec<ModeChangeRow>> {
-        let changes = select::<ModeChangeRow>()
-            .push(" WHERE at > ")
-            .bind(&from)
-            .push(" OR (server, rev) IN (SELECT server, MAX(rev) FROM mode_changes WHERE at <= ")
-            .bind(&from)
-            .push(" GROUP BY server) ORDER BY rev");
-        changes.all(&mut self.connection().await?).await
-    }
+/// Each server's changes of mode after `from` and the last one before it, oldest first.
+pub async fn mode_changes(store: &Store, from: Time) -> Result<Vec<ModeChangeRow>> {
+    let changes = select::<ModeChangeRow>()
+        .push(" WHERE at > ")
+        .bind(&from)
+        .push(" OR (server, rev) IN (SELECT server, MAX(rev) FROM mode_changes WHERE at <= ")
+        .bind(&from)
+        .push(" GROUP BY server) ORDER BY rev");
+    changes.all(&mut store.connection().await?).await
 }

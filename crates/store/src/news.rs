@@ -1,17 +1,15 @@
 //! Reads the rows that were written after a revision.
 
-use std::sync::Arc;
+use roost_state::Change;
+use roost_state::rows::*;
 
+use crate::Result;
 use crate::connection::Connection;
 use crate::sql::{Record, select, sql};
-use crate::{
-    AgentRow, AlertRow, AuthoredRow, CommandRow, CredentialRow, DrillRow, GroupRow, MonitorRow,
-    PeerRow, RebalanceRow, Result, RevokedAgentRow, Rows, SecretRow, ServerRow, SettingRow,
-    TermRow, WriterRow,
-};
 
-/// The tables that views follow.
-const FOLLOWED: [&str; 16] = [
+/// The tables that states follow.
+const FOLLOWED: [&str; 17] = [
+    PlanningRow::TABLE,
     GroupRow::TABLE,
     ServerRow::TABLE,
     TermRow::TABLE,
@@ -49,31 +47,43 @@ impl<'a> News<'a> {
         Ok(Self { untouched: untouched.all(connection).await?, connection, revision })
     }
 
-    pub async fn rows(mut self) -> Result<Rows> {
-        // A view that starts from nothing has no use for the alerts that are over and told.
+    pub async fn changes(mut self) -> Result<Vec<Change>> {
+        // A state that starts from nothing has no use for the alerts that are over and told.
         let unfinished =
             if self.revision == 0 { " AND (resolved_at IS NULL OR notified <> '[]')" } else { "" };
-        // Nor has any view for the commands that had expired when the last was sent.
+        // Nor has any state for the commands that had expired when the last was sent.
         let unexpired = " AND expires_at > (SELECT MAX(at) FROM commands) ORDER BY rev";
-        Ok(Rows {
-            groups: self.read("").await?,
-            servers: self.read("").await?,
-            terms: self.read(" ORDER BY epoch DESC LIMIT 1").await?,
-            rebalances: shared(self.read("").await?),
-            // Only one drill runs at a time, so no earlier one can matter to a view.
-            drills: shared(self.read(" ORDER BY rev DESC LIMIT 1").await?),
-            agents: shared(self.read("").await?),
-            revoked_agents: self.read("").await?,
-            credentials: self.read("").await?,
-            authored: self.read("").await?,
-            writers: self.read("").await?,
-            peers: self.read("").await?,
-            monitors: self.read("").await?,
-            commands: self.read(unexpired).await?,
-            alerts: self.read(unfinished).await?,
-            settings: self.read("").await?,
-            secrets: self.read("").await?,
-        })
+        let tables = [
+            self.changes_of::<PlanningRow>("").await?,
+            self.changes_of::<GroupRow>("").await?,
+            self.changes_of::<ServerRow>("").await?,
+            self.changes_of::<TermRow>(" ORDER BY epoch DESC LIMIT 1").await?,
+            self.changes_of::<RebalanceRow>("").await?,
+            // Only one drill runs at a time, so no earlier one can matter to a state.
+            self.changes_of::<DrillRow>(" ORDER BY rev DESC LIMIT 1").await?,
+            // A removed agent's name may have gone to a new one.
+            self.changes_of::<RevokedAgentRow>("").await?,
+            self.changes_of::<AgentRow>("").await?,
+            self.changes_of::<CredentialRow>("").await?,
+            Vec::from_iter(
+                Some(self.read("").await?).filter(|it| !it.is_empty()).map(Change::Objects),
+            ),
+            self.changes_of::<WriterRow>("").await?,
+            self.changes_of::<PeerRow>("").await?,
+            self.changes_of::<MonitorRow>("").await?,
+            self.changes_of::<CommandRow>(unexpired).await?,
+            self.changes_of::<AlertRow>(unfinished).await?,
+            self.changes_of::<SettingRow>("").await?,
+            self.changes_of::<SecretRow>("").await?,
+        ];
+        Ok(tables.into_iter().flatten().collect())
+    }
+
+    async fn changes_of<R: Record + Into<Change>>(
+        &mut self,
+        narrowed: &'static str,
+    ) -> Result<Vec<Change>> {
+        Ok(self.read::<R>(narrowed).await?.into_iter().map(Into::into).collect())
     }
 
     async fn read<R: Record>(&mut self, narrowed: &'static str) -> Result<Vec<R>> {
@@ -83,8 +93,4 @@ impl<'a> News<'a> {
         let written = select::<R>().push(" WHERE rev > ").bind(&self.revision);
         written.push(narrowed).all(self.connection).await
     }
-}
-
-fn shared<R>(rows: Vec<R>) -> Vec<Arc<R>> {
-    rows.into_iter().map(Arc::new).collect()
 }

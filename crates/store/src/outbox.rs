@@ -23,98 +23,99 @@ pub struct Backlog {
     pub pending: u64,
 }
 
-fn pending() -> Sql {
+fn select_pending() -> Sql {
     select::<NotificationRow>().push(" WHERE delivery = 'pending'")
 }
 
-impl Store {
-    /// The last alerts to resolve, newest first.
-    pub async fn resolved_alerts(&self, most: u32) -> Result<Vec<AlertRow>> {
-        let resolved = select::<AlertRow>()
-            .push(" WHERE resolved_at IS NOT NULL ORDER BY resolved_at DESC LIMIT ");
-        resolved.bind(&most).all(&mut self.connection().await?).await
-    }
+/// The last alerts to resolve, newest first.
+pub async fn resolved_alerts(store: &Store, most: u32) -> Result<Vec<AlertRow>> {
+    let resolved = select::<AlertRow>()
+        .push(" WHERE resolved_at IS NOT NULL ORDER BY resolved_at DESC LIMIT ");
+    resolved.bind(&most).all(&mut store.connection().await?).await
+}
 
-    /// The delivery log, newest first.
-    pub async fn notifications(&self, paging: Paging) -> Result<Page<NotificationRow>> {
-        page(&mut self.connection().await?, |all| all, "rev DESC, place DESC", paging).await
-    }
+/// The delivery log, newest first.
+pub async fn notifications(store: &Store, paging: Paging) -> Result<Page<NotificationRow>> {
+    page(&mut store.connection().await?, |all| all, "rev DESC, place DESC", paging).await
+}
 
-    /// The notifications of some alerts, oldest first.
-    pub async fn notifications_of(&self, alerts: &[Uuid]) -> Result<Vec<NotificationRow>> {
-        let ids = alerts.iter().copied().chain([Uuid::nil()]);
-        let all = select::<NotificationRow>().push(" WHERE alert IN (").bind_each(ids);
-        all.push(") ORDER BY rev, place").all(&mut self.connection().await?).await
-    }
+/// The notifications of some alerts, oldest first.
+pub async fn notifications_of(store: &Store, alerts: &[Uuid]) -> Result<Vec<NotificationRow>> {
+    let ids = alerts.iter().copied().chain([Uuid::nil()]);
+    let all = select::<NotificationRow>().push(" WHERE alert IN (").bind_each(ids);
+    all.push(") ORDER BY rev, place").all(&mut store.connection().await?).await
+}
 
-    /// Whether something that this site queued of an alert has yet to be delivered or given up.
-    pub async fn is_pending(&self, Queued { rev, place, .. }: Queued, alert: Uuid) -> Result<bool> {
-        let count = sql("SELECT COUNT(*) FROM notifications WHERE delivery = 'pending' AND rev = ");
-        let count = count.bind(&rev).push(" AND (place = ").bind(&place).push(" OR alert = ");
-        count.bind(&alert).push(")").value(&mut self.connection().await?).await
-    }
+/// Whether something that this site queued of an alert has yet to be delivered or given up.
+pub async fn is_pending(
+    store: &Store,
+    Queued { rev, place, .. }: Queued,
+    alert: Uuid,
+) -> Result<bool> {
+    let count = sql("SELECT COUNT(*) FROM notifications WHERE delivery = 'pending' AND rev = ");
+    let count = count.bind(&rev).push(" AND (place = ").bind(&place).push(" OR alert = ");
+    count.bind(&alert).push(")").value(&mut store.connection().await?).await
+}
 
-    /// The outboxes that have something to send.
-    pub async fn pending_outboxes(&self) -> Result<Vec<Outbox>> {
-        let outboxes = sql("SELECT DISTINCT lane, receiver FROM notifications \
-                            WHERE delivery = 'pending' AND held = 0");
-        let rows = outboxes.all(&mut self.connection().await?).await?;
-        Ok(rows.into_iter().map(|(lane, receiver)| Outbox { lane, receiver }).collect())
-    }
+/// The outboxes that have something to send.
+pub async fn pending_outboxes(store: &Store) -> Result<Vec<Outbox>> {
+    let outboxes = sql("SELECT DISTINCT lane, receiver FROM notifications \
+                        WHERE delivery = 'pending' AND held = 0");
+    let rows = outboxes.all(&mut store.connection().await?).await?;
+    Ok(rows.into_iter().map(|(lane, receiver)| Outbox { lane, receiver }).collect())
+}
 
-    /// The next notifications of an outbox, oldest first.
-    pub async fn pending(&self, outbox: Outbox, most: u32) -> Result<Vec<NotificationRow>> {
-        let of_lane = pending().push(" AND held = 0 AND lane = ").bind(&outbox.lane);
-        let own = match &outbox.receiver {
-            Some(receiver) => of_lane.push(" AND receiver = ").bind(receiver),
-            None => of_lane.push(" AND receiver IS NULL"),
-        };
-        own.push(" ORDER BY rev, place LIMIT ").bind(&most).all(&mut self.connection().await?).await
-    }
+/// The next notifications of an outbox, oldest first.
+pub async fn pending(store: &Store, outbox: Outbox, most: u32) -> Result<Vec<NotificationRow>> {
+    let of_lane = select_pending().push(" AND held = 0 AND lane = ").bind(&outbox.lane);
+    let own = match &outbox.receiver {
+        Some(receiver) => of_lane.push(" AND receiver = ").bind(receiver),
+        None => of_lane.push(" AND receiver IS NULL"),
+    };
+    own.push(" ORDER BY rev, place LIMIT ").bind(&most).all(&mut store.connection().await?).await
+}
 
-    pub async fn held_notifications(&self) -> Result<Vec<NotificationRow>> {
-        pending().push(" AND held = 1").all(&mut self.connection().await?).await
-    }
+pub async fn held_notifications(store: &Store) -> Result<Vec<NotificationRow>> {
+    select_pending().push(" AND held = 1").all(&mut store.connection().await?).await
+}
 
-    /// For each open alert and receiver, the last notification, if that was given up before `before`.
-    pub async fn refused_notifications(&self, before: Time) -> Result<Vec<NotificationRow>> {
-        let refused = select::<NotificationRow>()
-            .push(
-                " old WHERE alert IN (SELECT id FROM alerts WHERE resolved_at IS NULL) \
-                   AND delivery = 'failed' AND cancelled = 0 AND attempted_at < ",
-            )
-            .bind(&before)
-            .push(
-                " AND NOT EXISTS (SELECT 1 FROM notifications WHERE alert = old.alert \
-                   AND receiver = old.receiver AND rev > old.rev) ORDER BY attempted_at",
-            );
-        refused.all(&mut self.connection().await?).await
-    }
-
-    pub async fn backlogs(&self) -> Result<Vec<Backlog>> {
-        let counts = sql(
-            "SELECT lane, COUNT(*) FROM notifications WHERE delivery = 'pending' GROUP BY lane",
+/// For each open alert and receiver, the last notification, if that was given up before `before`.
+pub async fn refused_notifications(store: &Store, before: Time) -> Result<Vec<NotificationRow>> {
+    let refused = select::<NotificationRow>()
+        .push(
+            " old WHERE alert IN (SELECT id FROM alerts WHERE resolved_at IS NULL) \
+               AND delivery = 'failed' AND cancelled = 0 AND attempted_at < ",
+        )
+        .bind(&before)
+        .push(
+            " AND NOT EXISTS (SELECT 1 FROM notifications WHERE alert = old.alert \
+               AND receiver = old.receiver AND rev > old.rev) ORDER BY attempted_at",
         );
-        let rows = counts.all(&mut self.connection().await?).await?;
-        Ok(rows.into_iter().map(|(lane, pending)| Backlog { lane, pending }).collect())
-    }
+    refused.all(&mut store.connection().await?).await
+}
 
-    pub async fn receiver(&self, id: Uuid) -> Result<Option<ReceiverRow>> {
-        let receiver = select::<ReceiverRow>().push(" WHERE id = ").bind(&id);
-        receiver.first(&mut self.connection().await?).await
-    }
+pub async fn backlogs(store: &Store) -> Result<Vec<Backlog>> {
+    let counts =
+        sql("SELECT lane, COUNT(*) FROM notifications WHERE delivery = 'pending' GROUP BY lane");
+    let rows = counts.all(&mut store.connection().await?).await?;
+    Ok(rows.into_iter().map(|(lane, pending)| Backlog { lane, pending }).collect())
+}
 
-    pub async fn receiver_failures(&self) -> Result<Vec<ReceiverFailureRow>> {
-        select::<ReceiverFailureRow>().all(&mut self.connection().await?).await
-    }
+pub async fn receiver(store: &Store, id: Uuid) -> Result<Option<ReceiverRow>> {
+    let receiver = select::<ReceiverRow>().push(" WHERE id = ").bind(&id);
+    receiver.first(&mut store.connection().await?).await
+}
 
-    /// Notes that a receiver has taken a test, which any server may send.
-    pub async fn note_receiver_works(&self, receiver: Uuid) -> Result<()> {
-        let connection = &mut self.connection().await?;
-        self.backend.begin_write(connection).await?;
-        forget_failure(receiver).run(connection).await?;
-        connection.commit().await
-    }
+pub async fn receiver_failures(store: &Store) -> Result<Vec<ReceiverFailureRow>> {
+    select::<ReceiverFailureRow>().all(&mut store.connection().await?).await
+}
+
+/// Notes that a receiver has taken a test, which any server may send.
+pub async fn note_receiver_works(store: &Store, receiver: Uuid) -> Result<()> {
+    let connection = &mut store.connection().await?;
+    store.backend.begin_write(connection).await?;
+    forget_failure(receiver).run(connection).await?;
+    connection.commit().await
 }
 
 fn forget_failure(receiver: Uuid) -> Sql {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use roost_model::Time;
 
+use crate::change_log::{CommitRow, forget_changes};
 use crate::connection::Connection;
 use crate::sql::{Record, Sql, put, select, sql};
 use crate::{
@@ -18,12 +19,10 @@ use crate::{
 pub(crate) const PURGE_BATCH: u32 = 500;
 const DAY: Duration = Duration::from_hours(24);
 
-impl Store {
-    /// When the oldest result was stored.
-    pub async fn oldest_result(&self) -> Result<Option<Time>> {
-        let oldest = sql("SELECT stored_at FROM results ORDER BY stored_at LIMIT 1");
-        Ok(oldest.first(&mut self.connection().await?).await?.map(|(at,)| at))
-    }
+/// When the oldest result was stored.
+pub async fn oldest_result(store: &Store) -> Result<Option<Time>> {
+    let oldest = sql("SELECT stored_at FROM results ORDER BY stored_at LIMIT 1");
+    Ok(oldest.first(&mut store.connection().await?).await?.map(|(at,)| at))
 }
 
 impl Fenced {
@@ -33,6 +32,7 @@ impl Fenced {
         let older = |column| sql(column).push(" < ").bind(&cutoff);
         let mut deleted = events::purge_batch(connection, cutoff).await?.rows;
         deleted += purge::<MoveRow>(connection, older("at")).await?;
+        deleted += purge::<CommitRow>(connection, older("at")).await?;
         deleted += purge::<FailoverRow>(connection, older("at")).await?;
         deleted += purge::<DrillRow>(connection, older("ended_at")).await?;
         deleted += purge::<MonitorChangeRow>(connection, older("at")).await?;
@@ -64,7 +64,7 @@ impl Fenced {
                 .await?)
     }
 
-    /// Deletes a batch of the rows that only tell views of a removal. Every view has seen those that are
+    /// Deletes a batch of the rows that only tell states of a removal. Every state has seen those that are
     /// a day old, as one that falls an hour behind is read anew.
     pub async fn purge_removals(&mut self, now: Time) -> Result<u64> {
         let connection = &mut self.connection;
@@ -75,6 +75,7 @@ impl Fenced {
         deleted += purge::<GroupRow>(connection, unless_new("deleted = 1")).await?;
         deleted += purge::<PeerRow>(connection, unless_new("way IS NULL")).await?;
         deleted += purge::<SecretRow>(connection, unless_new("value IS NULL")).await?;
+        deleted += forget_changes(connection, now).await?;
         let unprobed = "owner IS NULL AND check_id NOT IN (SELECT check_id FROM monitor_changes)";
         deleted += purge::<MonitorRow>(connection, unless_new(unprobed)).await?;
         let idle = unless_new("id NOT IN (SELECT writer FROM authored)");

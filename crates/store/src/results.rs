@@ -13,127 +13,120 @@ pub struct Intake {
     connection: Connection,
 }
 
-impl Store {
-    /// Locks streams, adding those that are new, and returns them as they are on record. They must be
-    /// distinct and sorted by key, so that two servers cannot deadlock.
-    pub async fn begin_intake(&self, streams: &[StreamRow]) -> Result<(Intake, Vec<StreamRow>)> {
-        let mut connection = self.connection().await?;
-        self.backend.begin_intake(&mut connection).await?;
-        let mut locked = Vec::new();
-        for batch in streams.chunks(BATCH) {
-            let lock = insert::<StreamRow>(&connection, batch)
-                .push("DO UPDATE SET mark = streams.mark RETURNING ");
-            let lock = lock.separated(StreamRow::COLUMNS, ", ", |sql, column| sql.push(column));
-            locked.extend(lock.all::<StreamRow>(&mut connection).await?);
-        }
-        Ok((Intake { connection }, locked))
+/// Locks streams, adding those that are new, and returns them as they are on record. They must be
+/// distinct and sorted by key, so that two servers cannot deadlock.
+pub async fn begin_intake(
+    store: &Store,
+    streams: &[StreamRow],
+) -> Result<(Intake, Vec<StreamRow>)> {
+    let mut connection = store.connection().await?;
+    store.backend.begin_intake(&mut connection).await?;
+    let mut locked = Vec::new();
+    for batch in streams.chunks(BATCH) {
+        let lock = insert::<StreamRow>(&connection, batch)
+            .push("DO UPDATE SET mark = streams.mark RETURNING ");
+        let lock = lock.separated(StreamRow::COLUMNS, ", ", |sql, column| sql.push(column));
+        locked.extend(lock.all::<StreamRow>(&mut connection).await?);
     }
+    Ok((Intake { connection }, locked))
+}
 
-    /// Writes these results to every table that a delivery does, and rolls that back.
-    pub async fn try_storing(&self, results: &[ResultRow]) -> Result<()> {
-        let Some(first) = results.first() else { return Ok(()) };
-        let streams = [StreamRow {
-            agent: first.agent.clone(),
-            id: first.stream,
-            first_seq: 1,
-            last_seq: 0,
-            mark: 0,
-            dropped: 0,
-            dropped_at: None,
-            heard_at: first.stored_at,
-        }];
-        let (mut intake, _) = self.begin_intake(&streams).await?;
-        intake.write(&[], results, &[LatestRow::new(first.clone())], &[]).await?;
-        intake.connection.roll_back().await
-    }
+/// Writes these results to every table that a delivery does, and rolls that back.
+pub async fn try_storing(store: &Store, results: &[ResultRow]) -> Result<()> {
+    let Some(first) = results.first() else { return Ok(()) };
+    let streams = [StreamRow {
+        agent: first.agent.clone(),
+        id: first.stream,
+        first_seq: 1,
+        last_seq: 0,
+        mark: 0,
+        dropped: 0,
+        dropped_at: None,
+        heard_at: first.stored_at,
+    }];
+    let (mut intake, _) = begin_intake(store, &streams).await?;
+    intake.write(&[], results, &[LatestRow::new(first.clone())], &[]).await?;
+    intake.connection.roll_back().await
+}
 
-    /// An agent's results that were stored at or after `since`, newest first.
-    pub async fn results(
-        &self,
-        agent: &AgentName,
-        check: Option<&CheckName>,
-        since: Time,
-        paging: Paging,
-    ) -> Result<Page<CheckResult>> {
-        let filter =
-            |all: Sql| narrow(all, Some(agent), check).push(" AND stored_at >= ").bind(&since);
-        let rows = page::<ResultRow>(
-            &mut self.connection().await?,
-            filter,
-            "stream DESC, seq DESC",
-            paging,
-        )
-        .await?;
-        Ok(rows.map(CheckResult::from))
-    }
+/// An agent's results that were stored at or after `since`, newest first.
+pub async fn list(
+    store: &Store,
+    agent: &AgentName,
+    check: Option<&CheckName>,
+    since: Time,
+    paging: Paging,
+) -> Result<Page<CheckResult>> {
+    let filter = |all: Sql| narrow(all, Some(agent), check).push(" AND stored_at >= ").bind(&since);
+    let rows =
+        page::<ResultRow>(&mut store.connection().await?, filter, "stream DESC, seq DESC", paging)
+            .await?;
+    Ok(rows.map(CheckResult::from))
+}
 
-    /// The latest results: of one agent, of one check, or all.
-    pub async fn latest(
-        &self,
-        agent: Option<&AgentName>,
-        check: Option<&CheckName>,
-    ) -> Result<Vec<LatestRow>> {
-        narrow(select::<LatestRow>(), agent, check).all(&mut self.connection().await?).await
-    }
+/// The latest results: of one agent, of one check, or all.
+pub async fn latest(
+    store: &Store,
+    agent: Option<&AgentName>,
+    check: Option<&CheckName>,
+) -> Result<Vec<LatestRow>> {
+    narrow(select::<LatestRow>(), agent, check).all(&mut store.connection().await?).await
+}
 
-    /// Only the statuses of the latest results and when each was stored, which is far less to read.
-    pub async fn statuses(
-        &self,
-        check: Option<&CheckName>,
-    ) -> Result<Vec<(CheckName, AgentName, CheckStatus, Time)>> {
-        let statuses = narrow(
-            sql("SELECT check_name, agent, status, stored_at FROM latest_results"),
-            None,
-            check,
-        );
-        statuses.all(&mut self.connection().await?).await
-    }
+/// Only the statuses of the latest results and when each was stored, which is far less to read.
+pub async fn statuses(
+    store: &Store,
+    check: Option<&CheckName>,
+) -> Result<Vec<(CheckName, AgentName, CheckStatus, Time)>> {
+    let statuses =
+        narrow(sql("SELECT check_name, agent, status, stored_at FROM latest_results"), None, check);
+    statuses.all(&mut store.connection().await?).await
+}
 
-    /// The latest results that are not ok, that flap, or that were stored before their check's time in
-    /// `stale_before`.
-    pub async fn troubles(&self, stale_before: &[(CheckName, Time)]) -> Result<Vec<LatestRow>> {
-        let mut troubles = select::<LatestRow>().push(" WHERE status <> 'ok' OR flapping = 1");
-        if let Some(latest) = stale_before.iter().map(|(_, at)| at).max() {
-            let when = |sql: Sql, (check, at): &(CheckName, Time)| {
-                sql.push("WHEN ").bind(check).push(" THEN ").bind(at)
-            };
-            troubles = troubles.push(" OR stored_at < ").bind(latest);
-            troubles = troubles.push(" AND stored_at < CASE check_name ");
-            troubles = troubles.separated(stale_before, " ", when).push(" END");
-        }
-        troubles.all(&mut self.connection().await?).await
+/// The latest results that are not ok, that flap, or that were stored before their check's time in
+/// `stale_before`.
+pub async fn troubles(store: &Store, stale_before: &[(CheckName, Time)]) -> Result<Vec<LatestRow>> {
+    let mut troubles = select::<LatestRow>().push(" WHERE status <> 'ok' OR flapping = 1");
+    if let Some(latest) = stale_before.iter().map(|(_, at)| at).max() {
+        let when = |sql: Sql, (check, at): &(CheckName, Time)| {
+            sql.push("WHEN ").bind(check).push(" THEN ").bind(at)
+        };
+        troubles = troubles.push(" OR stored_at < ").bind(latest);
+        troubles = troubles.push(" AND stored_at < CASE check_name ");
+        troubles = troubles.separated(stale_before, " ", when).push(" END");
     }
+    troubles.all(&mut store.connection().await?).await
+}
 
-    /// An agent's streams. Those of an earlier agent of that name are not among them.
-    pub async fn streams(&self, agent: &AgentName) -> Result<Vec<StreamRow>> {
-        let own = narrow(select::<StreamRow>(), Some(agent), None)
-            .push(" AND heard_at >= (SELECT enrolled_at FROM agents WHERE name = agent)");
-        own.all(&mut self.connection().await?).await
-    }
+/// An agent's streams. Those of an earlier agent of that name are not among them.
+pub async fn streams(store: &Store, agent: &AgentName) -> Result<Vec<StreamRow>> {
+    let own = narrow(select::<StreamRow>(), Some(agent), None)
+        .push(" AND heard_at >= (SELECT enrolled_at FROM agents WHERE name = agent)");
+    own.all(&mut store.connection().await?).await
+}
 
-    /// The agents that have dropped results since a time, in order of name.
-    pub async fn droppers(&self, since: Time) -> Result<Vec<AgentName>> {
-        let droppers = sql("SELECT DISTINCT agent FROM streams WHERE dropped_at > ")
-            .bind(&since)
-            .push(" AND dropped_at >= (SELECT enrolled_at FROM agents WHERE name = agent) ORDER BY agent");
-        let rows = droppers.all(&mut self.connection().await?).await?;
-        Ok(rows.into_iter().map(|(agent,)| agent).collect())
-    }
+/// The agents that have dropped results since a time, in order of name.
+pub async fn droppers(store: &Store, since: Time) -> Result<Vec<AgentName>> {
+    let droppers = sql("SELECT DISTINCT agent FROM streams WHERE dropped_at > ").bind(&since).push(
+        " AND dropped_at >= (SELECT enrolled_at FROM agents WHERE name = agent) ORDER BY agent",
+    );
+    let rows = droppers.all(&mut store.connection().await?).await?;
+    Ok(rows.into_iter().map(|(agent,)| agent).collect())
+}
 
-    /// A monitor's changes, newest first.
-    pub async fn monitor_changes(
-        &self,
-        check: Uuid,
-        paging: Paging,
-    ) -> Result<Page<MonitorChangeRow>> {
-        page(
-            &mut self.connection().await?,
-            |all| all.push(" WHERE check_id = ").bind(&check),
-            "rev DESC",
-            paging,
-        )
-        .await
-    }
+/// A monitor's changes, newest first.
+pub async fn monitor_changes(
+    store: &Store,
+    check: Uuid,
+    paging: Paging,
+) -> Result<Page<MonitorChangeRow>> {
+    page(
+        &mut store.connection().await?,
+        |all| all.push(" WHERE check_id = ").bind(&check),
+        "rev DESC",
+        paging,
+    )
+    .await
 }
 
 fn narrow(all: Sql, agent: Option<&AgentName>, check: Option<&CheckName>) -> Sql {

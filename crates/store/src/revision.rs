@@ -1,64 +1,19 @@
 //! The revision counter: how a change commits, and how every server follows it.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use roost_state::rows::*;
+use roost_state::{Change, Commit, Delta};
 use tokio::time::timeout;
 
 use crate::connection::Connection;
 use crate::news::News;
-use crate::sql::{Record, put, select, sql};
-use crate::{
-    AgentRow, AlertRow, AuthoredRow, CloudRow, CommandRow, CredentialRow, DrillRow, EventDraft,
-    FailoverRow, GroupRow, HeartbeatRow, Incarnation, ModeChangeRow, MonitorChangeRow, MonitorRow,
-    MoveRow, NotificationRow, PeerRow, RebalanceRow, ReceiverRow, Result, RevokedAgentRow,
-    SecretRow, ServerRow, SettingRow, Store, TermRow, WriterRow, events,
-};
+use crate::sql::{BATCH, Record, put, select, sql};
+use crate::{Result, Store, change_log, events};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
-
-/// Rows of present state. Nothing is ever taken out of a view except by a row that says so.
-#[derive(Debug, Default)]
-pub struct Rows {
-    pub groups: Vec<GroupRow>,
-    pub servers: Vec<ServerRow>,
-    pub terms: Vec<TermRow>,
-    pub rebalances: Vec<Arc<RebalanceRow>>,
-    pub drills: Vec<Arc<DrillRow>>,
-    pub agents: Vec<Arc<AgentRow>>,
-    pub revoked_agents: Vec<RevokedAgentRow>,
-    pub credentials: Vec<CredentialRow>,
-    pub authored: Vec<AuthoredRow>,
-    pub writers: Vec<WriterRow>,
-    pub peers: Vec<PeerRow>,
-    pub monitors: Vec<MonitorRow>,
-    pub commands: Vec<CommandRow>,
-    pub alerts: Vec<AlertRow>,
-    pub settings: Vec<SettingRow>,
-    pub secrets: Vec<SecretRow>,
-}
-
-/// Rows of history, which are written with a change and never followed.
-#[derive(Debug, Default)]
-pub struct History {
-    pub events: Vec<EventDraft>,
-    pub moves: Vec<MoveRow>,
-    pub mode_changes: Vec<ModeChangeRow>,
-    pub failovers: Vec<FailoverRow>,
-    pub monitor_changes: Vec<MonitorChangeRow>,
-    pub notifications: Vec<NotificationRow>,
-    pub receivers: Vec<ReceiverRow>,
-}
-
-/// What takes a view to the present revision.
-#[derive(Debug)]
-pub struct Delta {
-    pub cloud: CloudRow,
-    /// The rows are the whole state, and replace the view.
-    pub whole: bool,
-    pub rows: Rows,
-}
 
 impl Store {
     /// What has changed since `known`, or everything if that is `None`. `None` if nothing has.
@@ -75,38 +30,58 @@ impl Store {
         if Some(cloud) == known {
             return Ok(None);
         }
+        if let Some(delta) = from_log(connection, cloud, known).await? {
+            return Ok(Some(delta));
+        }
         self.backend.begin_snapshot(connection).await?;
         let cloud = select::<CloudRow>().one(connection).await?;
-        let delta = read_delta(connection, cloud, known).await?;
+        let delta = from_tables(connection, cloud, known).await?;
         connection.commit().await?;
         Ok(Some(delta))
     }
 
-    /// Begins a change. No other can begin until it ends, so a view plus this delta is the truth.
+    /// Begins a change. No other can begin until it ends, so a state plus this delta is the truth.
     pub async fn begin(&self, known: Option<CloudRow>) -> Result<(Transaction, Delta)> {
         let mut connection = self.connection().await?;
         self.backend.begin_write(&mut connection).await?;
         let cloud = sql("UPDATE cloud SET revision = revision RETURNING id, revision, last_event");
         let cloud = cloud.one(&mut connection).await?;
-        let delta = read_delta(&mut connection, cloud, known).await?;
+        let delta = match from_log(&mut connection, cloud, known).await? {
+            Some(delta) => delta,
+            None => from_tables(&mut connection, cloud, known).await?,
+        };
         Ok((Transaction { connection }, delta))
     }
 }
 
-async fn read_delta(
+/// The revision that a reader has, if the database can build on it. A restored backup or a promoted replica
+/// can be behind what a server has seen.
+fn seen(cloud: CloudRow, known: Option<CloudRow>) -> Option<i64> {
+    known.filter(|it| it.id == cloud.id && it.revision <= cloud.revision).map(|it| it.revision)
+}
+
+async fn from_log(
+    connection: &mut Connection,
+    cloud: CloudRow,
+    known: Option<CloudRow>,
+) -> Result<Option<Delta>> {
+    let commits = match seen(cloud, known) {
+        None => None,
+        Some(seen) if seen == cloud.revision => Some(Vec::new()),
+        Some(seen) => change_log::changes_between(connection, seen, cloud.revision).await?,
+    };
+    Ok(commits.map(|commits| Delta { cloud, whole: false, commits }))
+}
+
+/// The tables are the truth, and also have what a server of an earlier release has committed.
+async fn from_tables(
     connection: &mut Connection,
     cloud: CloudRow,
     known: Option<CloudRow>,
 ) -> Result<Delta> {
-    // A restored backup or a promoted replica can be behind what this server has seen.
-    let known = known.filter(|known| known.id == cloud.id && known.revision <= cloud.revision);
-    let seen = known.map_or(0, |known| known.revision);
-    let rows = if seen == cloud.revision {
-        Rows::default()
-    } else {
-        News::after(connection, seen).await?.rows().await?
-    };
-    Ok(Delta { cloud, whole: known.is_none(), rows })
+    let seen = seen(cloud, known);
+    let changes = News::after(connection, seen.unwrap_or(0)).await?.changes().await?;
+    Ok(Delta { cloud, whole: seen.is_none(), commits: vec![(cloud.revision, changes)] })
 }
 
 /// A change in the making. Dropping it rolls it back.
@@ -125,34 +100,52 @@ impl Transaction {
         statement.first(&mut self.connection).await
     }
 
-    pub async fn commit(mut self, cloud: CloudRow, rows: &Rows, history: &History) -> Result<()> {
-        let connection = &mut self.connection;
-        put::<CloudRow>(connection, &[cloud]).await?;
-        put::<GroupRow>(connection, &rows.groups).await?;
-        put::<ServerRow>(connection, &rows.servers).await?;
-        put::<TermRow>(connection, &rows.terms).await?;
-        put::<RebalanceRow>(connection, &rows.rebalances).await?;
-        put::<DrillRow>(connection, &rows.drills).await?;
-        for revoked in rows.revoked_agents.chunks(200) {
-            let names = revoked.iter().map(|agent| agent.name.clone());
+    pub async fn commit(mut self, commit: &Commit) -> Result<()> {
+        let (connection, Commit { after, changes, history, .. }) = (&mut self.connection, commit);
+        // Writes the last form of each row that a kind of change has touched.
+        macro_rules! put_last {
+            ($($variant:ident($row:ident by $key:ident)),+ $(,)?) => {$(
+                let rows = changes.iter().filter_map(|change| match change {
+                    Change::$variant(row) => Some((&row.$key, &**row)),
+                    _ => None,
+                });
+                put::<$row>(connection, &last_of_each(rows)).await?;
+            )+};
+        }
+        put::<CloudRow>(connection, &[after.cloud]).await?;
+        put_last! {
+            Group(GroupRow by id), Server(ServerRow by name), Term(TermRow by epoch),
+            Planning(PlanningRow by id), Rebalance(RebalanceRow by id), Drill(DrillRow by id),
+            AgentRemoved(RevokedAgentRow by secret_hash), Credential(CredentialRow by secret_hash),
+            Writer(WriterRow by id), Peer(PeerRow by name), Monitor(MonitorRow by check_id),
+            Command(CommandRow by id), Alert(AlertRow by id), Setting(SettingRow by name),
+            Secret(SecretRow by name),
+        }
+        let (mut removed, mut agents, mut objects) = (Vec::new(), Vec::new(), Vec::new());
+        for change in changes {
+            match change {
+                Change::AgentRemoved(row) => removed.push(row.name.clone()),
+                Change::WholeAgent(row) => agents.extend(after.agents.get(&row.name)),
+                Change::Agent(name, _) => agents.extend(after.agents.get(name)),
+                Change::Objects(rows) => objects.extend(rows.iter().map(|row| (row.id, row))),
+                _ => {}
+            }
+        }
+        for names in removed.chunks(BATCH) {
             sql("DELETE FROM agents WHERE name IN (")
-                .bind_each(names)
+                .bind_each(names.to_vec())
                 .push(")")
                 .run(connection)
                 .await?;
         }
-        put::<RevokedAgentRow>(connection, &rows.revoked_agents).await?;
-        put::<AgentRow>(connection, &rows.agents).await?;
-        put::<CredentialRow>(connection, &rows.credentials).await?;
-        put::<AuthoredRow>(connection, &rows.authored).await?;
-        put::<WriterRow>(connection, &rows.writers).await?;
-        put::<PeerRow>(connection, &rows.peers).await?;
-        put::<MonitorRow>(connection, &rows.monitors).await?;
-        put::<CommandRow>(connection, &rows.commands).await?;
-        put::<AlertRow>(connection, &rows.alerts).await?;
-        put::<SettingRow>(connection, &rows.settings).await?;
-        put::<SecretRow>(connection, &rows.secrets).await?;
+        put::<AgentRow>(
+            connection,
+            &last_of_each(agents.into_iter().map(|row| (&row.name, &**row))),
+        )
+        .await?;
+        put::<AuthoredRow>(connection, &last_of_each(objects)).await?;
 
+        change_log::log(connection, commit).await?;
         events::insert(connection, &history.events).await?;
         put::<MoveRow>(connection, &history.moves).await?;
         put::<ModeChangeRow>(connection, &history.mode_changes).await?;
@@ -167,4 +160,10 @@ impl Transaction {
     pub async fn abandon(mut self) -> Result<()> {
         self.connection.roll_back().await
     }
+}
+
+fn last_of_each<K: Ord, R>(rows: impl IntoIterator<Item = (K, R)>) -> Vec<R> {
+    let mut last = BTreeMap::new();
+    last.extend(rows);
+    last.into_values().collect()
 }

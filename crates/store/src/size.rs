@@ -9,20 +9,17 @@ use crate::{Fenced, Result, Store};
 
 const REMEMBERED: Duration = Duration::from_hours(24);
 
-impl Store {
-    pub async fn size(&self) -> Result<DatabaseSize> {
-        let connection = &mut self.connection().await?;
-        let (now, bytes) = (self.now(), self.backend.size(connection).await?);
-        let oldest = sql("SELECT at, bytes FROM database_sizes WHERE at <= ")
-            .bind(&(now - Duration::from_mins(1)));
-        let oldest: Option<(Time, i64)> =
-            oldest.push(" ORDER BY at LIMIT 1").first(connection).await?;
-        Ok(DatabaseSize {
-            bytes,
-            growth_bytes: oldest.map(|(_, before)| bytes.cast_signed() - before),
-            growth_span_ms: oldest.map(|(at, _)| millis(now.since(at))),
-        })
-    }
+pub async fn measure(store: &Store) -> Result<DatabaseSize> {
+    let connection = &mut store.connection().await?;
+    let (now, bytes) = (store.now(), store.backend.size(connection).await?);
+    let oldest = sql("SELECT at, bytes FROM database_sizes WHERE at <= ")
+        .bind(&(now - Duration::from_mins(1)));
+    let oldest: Option<(Time, i64)> = oldest.push(" ORDER BY at LIMIT 1").first(connection).await?;
+    Ok(DatabaseSize {
+        bytes,
+        growth_bytes: oldest.map(|(_, before)| bytes.cast_signed() - before),
+        growth_span_ms: oldest.map(|(at, _)| millis(now.since(at))),
+    })
 }
 
 impl Fenced {

@@ -1,4 +1,6 @@
 //! Statements and the rows that they return. Text is always a literal of ours; values are always bound.
+//!
+//! Rows are mapped here because sqlx's `Any` driver decodes only plain types, and cannot insert in bulk.
 
 use std::borrow::Borrow;
 use std::fmt::Write;
@@ -137,12 +139,37 @@ pub trait Record: FromRow {
     const KEY: &'static str;
     const COLUMNS: &'static [&'static str];
     /// Each column's null, which tells its type.
-    const NULLS: &'static [Value];
+    fn nulls() -> Vec<Value>;
 
     fn values(&self) -> Vec<Result<Value>>;
 }
 
+/// Maps a struct's fields to the columns of a table, with `field = "column"` where the names differ. The second
+/// form also declares the struct.
 macro_rules! record {
+    ($name:ident in $table:literal by $key:literal: $($field:ident $(= $column:literal)?)+) => {
+        impl $crate::sql::FromRow for $name {
+            fn from_row(row: &sqlx::any::AnyRow) -> $crate::Result<Self> {
+                let mut columns = 0..;
+                let mut next = || columns.next().unwrap_or_default();
+                Ok(Self { $($field: $crate::column::Column::read(row, next())?,)+ })
+            }
+        }
+
+        impl $crate::sql::Record for $name {
+            const TABLE: &'static str = $table;
+            const KEY: &'static str = $key;
+            const COLUMNS: &'static [&'static str] = &[$([$($column,)? stringify!($field)][0]),+];
+
+            fn nulls() -> Vec<$crate::column::Value> {
+                vec![$($crate::column::null_of(|row: &Self| &row.$field)),+]
+            }
+
+            fn values(&self) -> Vec<$crate::Result<$crate::column::Value>> {
+                vec![$($crate::column::Column::write(&self.$field)),+]
+            }
+        }
+    };
     (
         $(#[$meta:meta])*
         pub struct $name:ident in $table:literal by $key:literal {
@@ -155,28 +182,9 @@ macro_rules! record {
             $($(#[$doc])* pub $field: $type,)+
         }
 
-        impl $crate::sql::FromRow for $name {
-            fn from_row(row: &sqlx::any::AnyRow) -> $crate::Result<Self> {
-                let mut columns = 0..;
-                let mut next = || columns.next().unwrap_or_default();
-                Ok(Self { $($field: $crate::column::Column::read(row, next())?,)+ })
-            }
-        }
-
-        impl $crate::sql::Record for $name {
-            const TABLE: &'static str = $table;
-            const KEY: &'static str = $key;
-            const COLUMNS: &'static [&'static str] = &[$(stringify!($field)),+];
-            const NULLS: &'static [$crate::column::Value] =
-                &[$(<$type as $crate::column::Column>::NULL),+];
-
-            fn values(&self) -> Vec<$crate::Result<$crate::column::Value>> {
-                vec![$($crate::column::Column::write(&self.$field)),+]
-            }
-        }
+        $crate::sql::record!($name in $table by $key: $($field)+);
     };
 }
-
 pub(crate) use record;
 
 fn columns<R: Record>(sql: Sql) -> Sql {
@@ -211,7 +219,7 @@ pub fn insert<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> S
     let [elements, end] = json_elements(connection);
     columns::<R>(sql("INSERT INTO ").push(R::TABLE).push(" ("))
         .push(") SELECT ")
-        .separated(R::NULLS.iter().enumerate(), ", ", |mut sql, (place, null)| {
+        .separated(R::nulls().iter().enumerate(), ", ", |mut sql, (place, null)| {
             let _infallible = write!(sql.text, "CAST(value ->> {place} AS {})", null.type_name());
             sql
         })

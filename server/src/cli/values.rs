@@ -68,9 +68,10 @@ pub fn location(url: Option<&Secret>, data_dir: &std::path::Path) -> Result<Loca
 /// A secret, or `@FILE` for one that is kept out of the list of processes.
 pub fn secret(given: &str) -> Result<Secret> {
     let Some(path) = given.strip_prefix('@') else { return Ok(given.trim().into()) };
-    let text = std::fs::read_to_string(path)
-        .map_err(|cause| anyhow::anyhow!("cannot read {path}: {cause}"))?;
-    let secret = text.trim_start_matches('\u{feff}').trim();
+    let bytes =
+        std::fs::read(path).map_err(|cause| anyhow::anyhow!("cannot read {path}: {cause}"))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let secret = text.trim();
     ensure!(!secret.is_empty(), "{path} is empty");
     Ok(secret.into())
 }

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use roost_cloud::COMMAND_LINE;
-use roost_cloud::ledger::Ledger;
+use roost_cloud::Journal;
+use roost_cloud::access::{issue_token, manage};
 use roost_model::{
     Caller, GroupName, IssuedInvitation, NewInvitation, NewToken, Role, TokenName, UserName,
 };
+use roost_state::access;
+use roost_state::access::COMMAND_LINE;
 use roost_store::{FEWEST_CONNECTIONS, Store};
 
 use crate::cli::values::{Database, duration};
@@ -83,14 +85,14 @@ pub fn administrator(name: &str) -> Caller {
 pub async fn token(
     TokenCommand::Create { role, name, group, expires, database }: TokenCommand,
 ) -> Result<()> {
-    with_ledger(&database, async |ledger, caller| {
+    with_journal(&database, async |journal, caller| {
         let mut new = NewToken { group, ..NewToken::new(name, role) };
         match expires {
-            Some(Expiry::After(length)) => new.expires_at = Some(ledger.now() + length),
+            Some(Expiry::After(length)) => new.expires_at = Some(journal.now() + length),
             Some(Expiry::Never) => new.never_expires = true,
             None => {}
         }
-        let issued = ledger.create_token(caller, new).await?;
+        let issued = issue_token(journal, caller, new).await?;
         if let Some(end) = issued.details.expires_at.filter(|_| stderr().is_terminal()) {
             eprintln!("This token expires at {end}.");
         }
@@ -101,10 +103,10 @@ pub async fn token(
 
 pub async fn user(command: UserCommand) -> Result<()> {
     let (UserCommand::Link { database, .. } | UserCommand::Reset { database, .. }) = &command;
-    with_ledger(database, async |ledger, caller| {
+    with_journal(database, async |journal, caller| {
         let IssuedInvitation { invitation, path, .. } = match &command {
-            UserCommand::Link { name, role, .. } => link(ledger, caller, name.clone(), *role).await?,
-            UserCommand::Reset { name, .. } => ledger.reset_password(caller, name).await?,
+            UserCommand::Link { name, role, .. } => link(journal, caller, name.clone(), *role).await?,
+            UserCommand::Reset { name, .. } => manage(journal, caller, |draft| access::reset_password(draft, caller, name)).await?,
         };
         if let Some(name) = invitation.name.filter(|_| invitation.resets_password) {
             eprintln!(
@@ -112,8 +114,8 @@ pub async fn user(command: UserCommand) -> Result<()> {
                 invitation.role
             );
         }
-        let root = ledger
-            .view()
+        let root = journal
+            .state()
             .console_endpoint()
             .map_or("http://127.0.0.1:7080".to_owned(), |at| at.url());
         print(format!("{root}{path}"))
@@ -122,14 +124,17 @@ pub async fn user(command: UserCommand) -> Result<()> {
 }
 
 async fn link(
-    ledger: &Ledger,
+    journal: &Journal,
     caller: &Caller,
     name: Option<UserName>,
     role: Option<Role>,
 ) -> Result<IssuedInvitation> {
-    let Some(user) = name.as_ref().and_then(|name| ledger.user(name).ok()) else {
+    let Some(user) = name.as_ref().and_then(|name| access::read_user(&journal.state(), name).ok())
+    else {
         let invitation = NewInvitation { name, role: role.unwrap_or(Role::Admin) };
-        return Ok(ledger.invite(caller, invitation).await?);
+        return Ok(
+            manage(journal, caller, |draft| access::invite(draft, caller, invitation)).await?
+        );
     };
     // Another role shows that a new user was meant.
     ensure!(
@@ -139,28 +144,30 @@ async fn link(
         user.name,
         user.role
     );
-    Ok(ledger.reset_password(caller, &user.name).await?)
+    Ok(manage(journal, caller, |draft| access::reset_password(draft, caller, &user.name)).await?)
 }
 
 pub async fn authority(database: &Database) -> Result<()> {
     database.existing()?;
-    with_ledger(database, async |ledger, _| print(ledger.authority().await?.certificate.trim_end()))
-        .await
+    with_journal(database, async |journal, _| {
+        print(roost_cloud::access::authority(journal).await?.certificate.trim_end())
+    })
+    .await
 }
 
-async fn with_ledger(
+async fn with_journal(
     database: &Database,
-    work: impl AsyncFnOnce(&Ledger, &Caller) -> Result<()>,
+    work: impl AsyncFnOnce(&Journal, &Caller) -> Result<()>,
 ) -> Result<()> {
     let location = database.location()?;
     let store = Store::open(&location, FEWEST_CONNECTIONS).await?;
-    let ledger = Ledger::load(store.clone()).await?;
-    if ledger.view().console_endpoint().is_none() {
+    let journal = Journal::load(store.clone()).await?;
+    if journal.state().console_endpoint().is_none() {
         tracing::warn!(
             "no server has started on {location} yet; for another cloud, give --database-url or --data-dir"
         );
     }
-    let outcome = work(&ledger, &administrator(COMMAND_LINE)).await;
+    let outcome = work(&journal, &administrator(COMMAND_LINE)).await;
     store.close().await;
     outcome
 }

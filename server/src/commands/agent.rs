@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use roost_agent::{Config, Vault};
+use roost_agent::{Config, SpoolStore};
 use roost_model::{AgentName, Endpoint, LabelKey, Secret};
 use tokio::task::JoinSet;
 use tracing::Instrument;
@@ -83,8 +83,8 @@ pub async fn swarm(SwarmArgs { agents, prefix, common }: SwarmArgs) -> Result<()
         |number: u32| format!("{}-{number:04}", prefix.trim_end_matches('-')).parse::<AgentName>();
     let mut template = common.into_config(name(agents).context("--prefix")?)?;
     let _lock = roost_agent::lock_directory(&template.data_dir)?;
-    let vault = Vault::open(&template.data_dir, agents as usize)?;
-    template.swarm = Some(vault.clone());
+    let store = SpoolStore::open(&template.data_dir, agents as usize)?;
+    template.swarm = Some(store.clone());
     let stop = process::stop_signal()?;
 
     let mut running = JoinSet::new();
@@ -107,7 +107,7 @@ pub async fn swarm(SwarmArgs { agents, prefix, common }: SwarmArgs) -> Result<()
             }
         }
     }
-    vault.save_tally();
+    store.save_tally();
     last_error
         .filter(|_| !stop.is_cancelled())
         .map_or(Ok(()), |error| Err(error).context("every agent has stopped"))

@@ -41,7 +41,9 @@ pub async fn run(command: Command) -> Result<()> {
     let done = match command {
         Command::Copy { to, .. } => {
             let to: Location = to.expose().parse().context("--to")?;
-            let rows = store.copy_into(&Store::open(&to, FEWEST_CONNECTIONS).await?).await;
+            let rows =
+                roost_store::copy::copy_into(&store, &Store::open(&to, FEWEST_CONNECTIONS).await?)
+                    .await;
             let rows =
                 count(rows.with_context(|| format!("cannot copy {location}"))? as usize, "row");
             format!("Copied {rows} to {to}. Start each server with that as its --database-url.")
@@ -54,8 +56,7 @@ pub async fn run(command: Command) -> Result<()> {
                 .mode(0o600)
                 .open(&file)
                 .with_context(cannot)?;
-            store
-                .back_up(&file)
+            roost_store::copy::back_up(&store, &file)
                 .await
                 .inspect_err(|_| drop(fs::remove_file(&file)))
                 .with_context(cannot)?;

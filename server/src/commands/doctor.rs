@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
-use roost_cloud::ledger::{Census, CensusEntry, Ledger};
+use roost_cloud::Journal;
+use roost_cloud::access::authority;
+use roost_cloud::census::{Census, CensusEntry, take_census};
 use roost_model::words::{count, count_is, offset, span};
-use roost_model::{Endpoint, SKEW_WARNING, Time};
+use roost_model::{Endpoint, SKEW_WARNING, Time, WorkerState};
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 use roost_tls::Trust;
 use rustix::process::{Resource, getrlimit};
@@ -86,9 +88,9 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
         )]);
     }
     let store = Store::open_with(&location, FEWEST_CONNECTIONS, Schema::Current).await?;
-    let ledger = Ledger::load(store.clone()).await?;
+    let journal = Journal::load(store.clone()).await?;
     let (census, trust) =
-        (ledger.census().await?, Trust(Some(ledger.authority().await?.fingerprint()?)));
+        (take_census(&journal).await?, Trust(Some(authority(&journal).await?.fingerprint()?)));
     store.close().await;
 
     let (servers, agents) = (count(census.servers.len(), "server"), count(census.agents, "agent"));
@@ -101,11 +103,12 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
     findings.push(storage(&census));
     findings.extend(census.delivery_troubles.iter().cloned().map(delivery));
     findings.extend(census.servers.iter().filter_map(absence));
+    findings.extend(census.servers.iter().flat_map(workers));
     findings.extend(connections(&census));
     findings.extend(census.servers.iter().filter_map(clock));
     findings.extend(census.servers.iter().filter_map(|server| loopback(server, &census)));
     findings.extend(
-        join_all(census.servers.iter().map(|server| reach(server, &trust, ledger.now()))).await,
+        join_all(census.servers.iter().map(|server| reach(server, &trust, journal.now()))).await,
     );
     findings.push(open_files(&census));
     Ok(findings)
@@ -116,6 +119,29 @@ fn storage(Census { storage_trouble, .. }: &Census) -> Finding {
     let remedy = "Free space on the database's disk, end what locks its tables, or shorten the \
                   result retention.";
     finding("storage", storage_trouble.is_none(), found, remedy)
+}
+
+/// One line for each worker that is failing, or else one for them all.
+fn workers(CensusEntry { name, workers, .. }: &CensusEntry) -> Vec<Finding> {
+    let failing = workers.iter().filter(|worker| worker.state == WorkerState::Failing);
+    let remedy = "Mend the cause that it names. The server's log and its page have more.";
+    let mut findings = Vec::from_iter(failing.map(|it| {
+        finding(
+            "workers",
+            false,
+            format!("{} is failing on {name}. {}", it.name, it.summary),
+            remedy,
+        )
+    }));
+    if findings.is_empty() && !workers.is_empty() {
+        findings.push(finding(
+            "workers",
+            true,
+            format!("{name} runs {}, and none is failing.", count(workers.len(), "worker")),
+            "",
+        ));
+    }
+    findings
 }
 
 fn delivery(trouble: String) -> Finding {
@@ -139,13 +165,13 @@ fn absence(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Opt
 
 fn clock(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Option<Finding> {
     let is_well = Duration::from_millis(clock_offset_ms.as_ref()?.unsigned_abs()) < SKEW_WARNING;
-    let standing = if is_well {
+    let relation = if is_well {
         "in step with".to_owned()
     } else {
         format!("{}, against", offset((*clock_offset_ms)?))
     };
     let remedy = format!("Run an NTP client on {host} and on the database's host.");
-    Some(finding("clock", is_well, format!("That of {name} is {standing} the database's."), remedy))
+    Some(finding("clock", is_well, format!("That of {name} is {relation} the database's."), remedy))
 }
 
 fn loopback(CensusEntry { name, endpoint, .. }: &CensusEntry, census: &Census) -> Option<Finding> {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-
+use roost_cloud::access::assign_owners;
 use roost_cloud::{Cloud, Joined, Settings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::words::count;
 use roost_model::{GroupName, NetworkName, ServerName, Weight};
+use roost_state::access::{ROOST, invite_first_admin};
+use roost_state::membership::Joining;
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -94,19 +96,21 @@ impl Args {
         Ok(Settings {
             caller: self.calling.connect_in_background(self.name.as_str()).await?,
             network: self.network,
-            name: self.name,
-            endpoint: self.listening.endpoint()?,
+            server: Joining {
+                name: self.name,
+                endpoint: self.listening.endpoint()?,
+                host: process::host_name(),
+                group: self.group,
+                weight: self.weight,
+                capacity: self.capacity,
+                site: self.site,
+                maintenance: self.maintenance,
+                rejoin: self.rejoin,
+                lease: self.lease,
+                connection_cap: self.max_connections,
+                flags: self.cloud.into(),
+            },
             console_hosts: self.listening.console_hosts,
-            host: process::host_name(),
-            group: self.group,
-            weight: self.weight,
-            capacity: self.capacity,
-            site: self.site,
-            maintenance: self.maintenance,
-            rejoin: self.rejoin,
-            lease: self.lease,
-            connection_cap: self.max_connections,
-            cloud: self.cloud.into(),
             timing: Timing {
                 move_wave: self.move_wave,
                 move_rate: self.move_rate,
@@ -123,16 +127,16 @@ pub async fn run(args: Args) -> Result<()> {
     // The ports come first: a server that cannot listen must leave no trace in the cloud.
     let ports = args.listening.open()?;
     let settings = args.settings().await?;
-    let (name, url) = (settings.name.clone(), settings.endpoint.url());
+    let (name, url) = (settings.server.name.clone(), settings.server.endpoint.url());
 
     let joining = async {
-        let store = Store::open(&location, settings.connection_cap).await?;
+        let store = Store::open(&location, settings.server.connection_cap).await?;
         anyhow::Ok((Cloud::join(store.clone(), settings).await?, store))
     };
     let Some(joined) = stop.run_until_cancelled(joining).await else { return Ok(()) };
     let (Joined { cloud, created, size }, store) = joined?;
 
-    if let Err(problem) = cloud.ledger().assign_owners().await {
+    if let Err(problem) = assign_owners(cloud.journal()).await {
         warn!("cannot give older tokens their owners yet, and will when one is used: {problem}");
     }
 
@@ -142,7 +146,7 @@ pub async fn run(args: Args) -> Result<()> {
 
     let deed = if created { "created a new cloud" } else { "joined the cloud" };
     info!("{name} {deed} of {} in {location}, and serves at {url}", count(size, "server"));
-    match cloud.ledger().invite_first_admin().await {
+    match cloud.journal().decide(ROOST, invite_first_admin).await {
         Ok(Some(link)) => {
             info!("there is no user yet; this one-time link makes the first: {url}{}", link.path)
         }
@@ -153,7 +157,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
 
     tokio::select! {
-        expelled = cloud.expulsion() => {
+        expelled = cloud.node.expulsion() => {
             cloud.halt();
             closing.cancel();
             let _or_too_slow = timeout(LAST_WORDS, serving).await;

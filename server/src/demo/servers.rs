@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 use roost_client::Client;
-use roost_cloud::ledger::View;
+
 use roost_model::{GroupName, Problem, Secret, ServerName};
 use roost_store::Store;
 use rustix::process::Signal;
@@ -59,7 +59,7 @@ impl Servers {
     pub fn plan(
         args: &Args,
         front: Front,
-        known: &View,
+        known: &roost_state::State,
         spawner: Spawner,
         store: Store,
         token: &Secret,

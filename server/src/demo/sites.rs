@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use roost_cloud::ledger::Ledger;
+use roost_cloud::Journal;
 use roost_model::{CheckSpec, PeerSpec, Role, Secret};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use serde::Serialize;
@@ -97,10 +97,10 @@ impl Site {
         let flags = world.federation.as_ref().map(|it| it.server_flags(front.name));
         let spawner = Spawner::new(&dir, database.clone(), flags.unwrap_or_default())?;
         let store = Store::open(&location(database.as_ref(), &dir)?, FEWEST_CONNECTIONS).await?;
-        let tokens = Tokens::replacing_old(Ledger::load(store.clone()).await?).await?;
+        let tokens = Tokens::replacing_old(Journal::load(store.clone()).await?).await?;
         let token = tokens.issue(Role::Admin, None).await?;
         let servers =
-            Servers::plan(args, front, &tokens.ledger.view(), spawner.clone(), store, &token)?;
+            Servers::plan(args, front, &tokens.journal.state(), spawner.clone(), store, &token)?;
         Ok(Self {
             front,
             world: Arc::clone(world),

@@ -1,8 +1,10 @@
 //! Makes the demo's tokens the way `roost token create` does.
 
 use anyhow::Result;
-use roost_cloud::ledger::Ledger;
-use roost_model::{Caller, GroupName, NewToken, Paging, Role, Secret};
+use roost_cloud::Journal;
+use roost_cloud::access::{issue_token, manage};
+use roost_model::{Caller, GroupName, NewToken, Role, Secret};
+use roost_state::access::{describe_tokens, revoke_token};
 
 use crate::commands::access::administrator;
 
@@ -10,20 +12,20 @@ use crate::commands::access::administrator;
 const NAME: &str = "demo";
 
 pub struct Tokens {
-    pub ledger: Ledger,
+    pub journal: Journal,
     caller: Caller,
 }
 
 impl Tokens {
     /// Revokes the tokens of earlier runs, whose secrets went with those processes.
-    pub async fn replacing_old(ledger: Ledger) -> Result<Self> {
+    pub async fn replacing_old(journal: Journal) -> Result<Self> {
         let caller = administrator(NAME);
-        for token in ledger.tokens(&caller, Paging::LONGEST)?.items {
+        for token in describe_tokens(&journal.state(), |_| true) {
             if token.name == NAME && token.created_by == NAME {
-                ledger.revoke_token(&caller, token.id).await?;
+                manage(&journal, &caller, |draft| revoke_token(draft, &caller, token.id)).await?;
             }
         }
-        Ok(Self { ledger, caller })
+        Ok(Self { journal, caller })
     }
 
     /// An earlier run may have renamed or deleted the group; its agents then start in none.
@@ -36,6 +38,6 @@ impl Tokens {
 
     pub async fn issue(&self, role: Role, group: Option<GroupName>) -> Result<Secret> {
         let new = NewToken { group, ..NewToken::new(NAME.parse()?, role) };
-        Ok(self.ledger.create_token(&self.caller, new).await?.token)
+        Ok(issue_token(&self.journal, &self.caller, new).await?.token)
     }
 }

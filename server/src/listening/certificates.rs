@@ -54,7 +54,7 @@ impl Certificates {
         let mut source = match files {
             Some(files) => Self::Given { files, contents: None },
             None => Self::Own {
-                authority: cloud.ledger().authority().await?,
+                authority: roost_cloud::access::authority(cloud.journal()).await?,
                 cloud: Arc::clone(cloud),
                 issued: None,
             },
@@ -93,7 +93,7 @@ impl Certificates {
                     .transpose()
             }
             Self::Own { authority, cloud, issued } => {
-                let names = cloud.own_names();
+                let names = cloud.node.own_names();
                 if issued
                     .as_ref()
                     .is_some_and(|(named, at)| *named == names && at.elapsed() < RENEWAL)

@@ -136,9 +136,8 @@ async fn a_dial_that_was_given_up_does_not_end_the_working_link(cloud: Cloud) {
 
     // This is what b gets from an agent that dialled it, waited too long, and stayed on a.
     let identity: Value = cloud.sandbox.read("web/identity.json").parse().unwrap();
-    let store = open_store(&cloud).await;
-    let rows = store.changes_since(None).await.unwrap().unwrap().rows;
-    let link = rows.agents[0].link.as_ref().unwrap();
+    let state = roost_cloud::Journal::load(open_store(&cloud).await).await.unwrap().state();
+    let link = state.agents.get("web").unwrap().link.as_ref().unwrap();
     let hello = json!({
         "type": "hello", "protocol": 1, "agent": "web", "version": "1", "labels": {}, "report": {},
         "secret": identity["secret"], "cloud": identity["cloud"],

@@ -3,29 +3,32 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 /// What each crate may use besides `model`. `server` wires, and may use all.
 const ARROWS: &[(&str, &[&str])] = &[
     ("model", &[]),
     ("app", &[]),
     ("link", &[]),
     ("engine", &[]),
-    ("store", &["tls"]),
+    ("state", &["engine"]),
+    ("store", &["state", "tls"]),
     ("tls", &[]),
     ("probe", &["tls"]),
     ("client", &["tls"]),
     ("agent", &["engine", "link", "probe", "tls"]),
     ("federation", &["client"]),
-    ("cloud", &["client", "engine", "federation", "link", "probe", "store", "tls"]),
-    ("api", &["cloud", "link"]),
+    ("cloud", &["client", "engine", "federation", "link", "probe", "state", "store", "tls"]),
+    ("api", &["cloud", "link", "state"]),
     ("testkit", &["client"]),
     ("fuzz", &["link"]),
 ];
 
-fn root() -> PathBuf {
+pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
@@ -54,14 +57,55 @@ fn arrows_point_one_way() {
 fn the_engine_has_no_clock_no_chance_and_no_io() {
     let engine = root().join("crates/engine");
     assert!(!dependencies(&engine).iter().any(|used| ["tokio", "rand"].contains(&used.as_str())));
-    let mut paths = vec![engine.join("src")];
+    assert_lacks(&engine.join("src"), &["::now(", "std::fs", "std::net", "std::thread", "new_v4"]);
+}
+
+#[test]
+fn the_state_has_no_clock_and_no_io() {
+    let tree = std::process::Command::new(env!("CARGO"))
+        .args([
+            "tree",
+            "--package",
+            "roost-state",
+            "--edges",
+            "normal",
+            "--prefix",
+            "none",
+            "--offline",
+        ])
+        .output()
+        .unwrap();
+    let tree = String::from_utf8(tree.stdout).unwrap();
+    assert!(
+        tree.contains("roost-engine") && !tree.contains("tokio") && !tree.contains("sqlx"),
+        "{tree}"
+    );
+    assert_lacks(
+        &root().join("crates/state/src"),
+        &["::now(", "std::fs", "std::net", "std::thread"],
+    );
+}
+
+#[test]
+fn no_released_migration_has_been_edited() {
+    let mut files = entries(&root().join("crates/store/migrations"));
+    files.sort();
+    let released = Vec::from_iter(files[..7].iter().flat_map(|file| fs::read(file).unwrap()));
+    assert_eq!(
+        hex::encode(Sha256::digest(released)),
+        "a639e3a72271da472dfcda7a400380448df1ad61986ffa5e1fcfabde382ff4f9"
+    );
+}
+
+fn assert_lacks(folder: &Path, words: &[&str]) {
+    let mut paths = vec![folder.to_owned()];
     while let Some(path) = paths.pop() {
         if path.is_dir() {
             paths.extend(entries(&path));
             continue;
         }
         let code = fs::read_to_string(&path).unwrap();
-        for word in ["::now(", "std::fs", "std::net", "std::thread", "new_v4"] {
+        for word in words {
             assert!(!code.contains(word), "{} has {word}", path.display());
         }
     }

@@ -1,7 +1,7 @@
 //! Agents that are refused are listed, and an admin can admit them.
 
 use roost_model::{RefusalReason, RefusedAgent};
-use roost_store::{RefusedAgentRow, SecretHash};
+use roost_state::rows::{RefusedAgentRow, SecretHash};
 use roost_testkit::{Cloud, Server, Target, eventually};
 use serde_json::json;
 
@@ -129,10 +129,12 @@ async fn a_flood_of_refusals_is_capped_and_hides_nobody(cloud: Cloud) {
     };
     let (now, day) = (store.now(), std::time::Duration::from_hours(24));
     let early = [row(0, "real", now - day), row(1, "long gone", now - 8 * day)];
-    store.note_refusals(&early).await.unwrap();
-    store.note_refusals(&Vec::from_iter((2..1_200).map(|n| row(n, "flood", now)))).await.unwrap();
+    roost_store::refused::note(&store, &early).await.unwrap();
+    roost_store::refused::note(&store, &Vec::from_iter((2..1_200).map(|n| row(n, "flood", now))))
+        .await
+        .unwrap();
 
-    let kept = store.refused_agents().await.unwrap();
+    let kept = roost_store::refused::list(&store).await.unwrap();
     assert_eq!((kept.len(), kept.last()), (1_000, Some(&early[0])));
     let rows = cloud.database.session().await.count("SELECT COUNT(*) FROM refused_agents").await;
     assert_eq!(rows.unwrap(), 1_000);

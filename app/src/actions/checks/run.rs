@@ -11,7 +11,7 @@ use crate::actions::commands::progress::{SHOWN, follow, progress, silent};
 use crate::api;
 use crate::console::Console;
 use crate::tables::checks::{by_status, count, output};
-use crate::widgets::{Button, Column, Dialog, Icon, Table, TableFoot, name, span_ms, standing};
+use crate::widgets::{Button, Column, Dialog, Icon, Table, TableFoot, name, span_ms, state_badge};
 
 #[component]
 pub fn RunButton(
@@ -55,7 +55,7 @@ fn replies_dialog((check, command): (CheckName, Command)) -> impl IntoView {
     });
     let columns = vec![
         Column::new("From", |it: Reply| name(it.responder())),
-        Column::new("Status", |it: Reply| standing(it.observation.status, None)),
+        Column::new("Status", |it: Reply| state_badge(it.observation.status, None)),
         Column::new("Answered in", |it: Reply| span_ms(it.latency_ms)).numeric(),
         Column::new("Output", |it: Reply| output(it.observation.output)).prose(),
     ];

@@ -18,7 +18,7 @@ use crate::console::Console;
 use crate::tables::checks::output;
 use crate::widgets::{
     Button, Choice, Column, Dialog, Fields, Form, Icon, Look, Table, badge, name, number, span_ms,
-    standing,
+    state_badge,
 };
 
 /// The server answers only when a network is through, which must be before the request is given up.
@@ -89,7 +89,7 @@ fn roundup(command: NewCommand, answers: RwSignal<Answers>) -> impl IntoView {
     let columns = vec![
         Column::new("Network", |it: CarriedReply| name(text(it.network))),
         Column::new("From", |it: CarriedReply| name(it.reply.responder())),
-        Column::new("Status", |it: CarriedReply| standing(it.reply.observation.status, None)),
+        Column::new("Status", |it: CarriedReply| state_badge(it.reply.observation.status, None)),
         Column::new("Output", |it: CarriedReply| output(it.reply.observation.output)).prose(),
         Column::new("Through", |it: CarriedReply| {
             name(format!("{}, {}", text(it.broker), it.reply.server))

@@ -7,7 +7,7 @@ use crate::actions::checks::RunButton;
 use crate::api;
 use crate::tables::{checks, nothing};
 use crate::widgets::{
-    Card, Keyed, Loaded, Series, Standing, link, moment, more, muted, plot, relative, standing,
+    BadgeState, Card, Keyed, Loaded, Series, link, moment, more, muted, plot, relative, state_badge,
 };
 
 const RUNS_PLOTTED: usize = 60;
@@ -73,7 +73,7 @@ fn entry(state: Signal<CheckState>, reachable: Signal<Result<(), Problem>>) -> A
         <article class="agent-check" aria-label=label data-stale=is_stale>
             <header>
                 <h3>{title}</h3>
-                {move || state.with(|it| standing(it.status, it.since))}
+                {move || state.with(|it| state_badge(it.status, it.since))}
                 <p>{latest}</p>
                 <RunButton check agent possible=reachable />
             </header>

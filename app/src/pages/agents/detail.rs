@@ -17,7 +17,7 @@ use crate::tables::{Listing, agents, moves, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     Button, Card, Loaded, Look, Notice, PageHeader, badge, choice, fact, link, link_or, muted,
-    name, paged, relative, standing,
+    name, paged, relative, state_badge,
 };
 
 pub fn agent_page(name: AgentName) -> impl IntoView {
@@ -116,7 +116,7 @@ pub fn failover_list(agent: &Agent, servers: &[Server]) -> AnyView {
     let entry = |(candidate, place): (&ServerName, usize)| {
         let server = servers.iter().find(|server| server.name == *candidate);
         let is_here = agent.server.as_ref() == Some(candidate);
-        let out = server.filter(|it| it.mode != Mode::Normal).map(|it| standing(it.mode, None));
+        let out = server.filter(|it| it.mode != Mode::Normal).map(|it| state_badge(it.mode, None));
         let failure = agent.unreachable.iter().find(|it| it.server == *candidate);
         view! {
             <li aria-current=is_here.then_some("true")>

@@ -11,7 +11,7 @@ use crate::tables::{Listing, checks, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     Card, Column, Loaded, PageHeader, fact, link, link_or, muted, name, paged, period, relative,
-    standing, tag,
+    state_badge, tag,
 };
 
 pub fn check_page(name: CheckName) -> impl IntoView {
@@ -86,7 +86,7 @@ fn Agents(check: Signal<Check>) -> impl IntoView {
     let columns = || {
         vec![
             Column::new("Agent", |it: CheckState| link(&it.agent)),
-            Column::new("Status", |it: CheckState| standing(it.status, it.since)),
+            Column::new("Status", |it: CheckState| state_badge(it.status, it.since)),
             Column::new("Last run", |it: CheckState| {
                 it.latest.map_or_else(|| muted("none yet"), |result| relative(result.at))
             })

@@ -10,8 +10,8 @@ use crate::console::Console;
 use crate::tables::{Listing, checks, nothing};
 use crate::url::{Linked, PageState};
 use crate::widgets::{
-    Card, Column, Lane, Pin, Standing, Stretch, fact, from_to, link_or, paged, relative, standing,
-    timeline,
+    BadgeState, Card, Column, Lane, Pin, Stretch, fact, from_to, link_or, paged, relative,
+    state_badge, timeline,
 };
 
 /// How many changes the bands reach back over.
@@ -28,7 +28,7 @@ pub fn Monitor(check: Signal<Check>) -> impl IntoView {
     let columns = || {
         vec![
             Column::new("When", |it: MonitorChange| relative(it.at)),
-            Column::new("Status", |it: MonitorChange| standing(it.status, None)),
+            Column::new("Status", |it: MonitorChange| state_badge(it.status, None)),
             Column::new("Owner", owner),
             Column::new("Epoch", |it: MonitorChange| it.epoch).numeric(),
             Column::new("Why", |it: MonitorChange| checks::output(it.output)).prose(),

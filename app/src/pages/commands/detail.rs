@@ -12,7 +12,7 @@ use crate::tables::nothing;
 use crate::url::PageState;
 use crate::widgets::{
     Card, Column, Loaded, PageHeader, Pager, Table, dated, fact, link, muted, name, on_page,
-    span_ms, standing,
+    span_ms, state_badge,
 };
 
 pub fn command_page(id: CommandId) -> impl IntoView {
@@ -39,7 +39,7 @@ fn detail(read: Signal<Command>) -> impl IntoView {
     };
     let columns = vec![
         Column::new("From", |it: Reply| it.agent.as_ref().map_or_else(|| link(&it.server), link)),
-        Column::new("Status", |it: Reply| standing(it.observation.status, None)),
+        Column::new("Status", |it: Reply| state_badge(it.observation.status, None)),
         Column::new("Output", |it: Reply| output(it.observation.output)).prose(),
         Column::new("Server", |it: Reply| link(&it.server)),
         Column::new("Answered in", |it: Reply| span_ms(it.latency_ms)).numeric(),
@@ -49,7 +49,7 @@ fn detail(read: Signal<Command>) -> impl IntoView {
         <PageHeader
             title=sent.instruction.to_string()
             named=true
-            badges=move || super::standing(&command.read().summary)
+            badges=move || super::state_badge(&command.read().summary)
         />
         {follow(command)}
         <Card title="Command">

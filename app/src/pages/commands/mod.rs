@@ -26,7 +26,7 @@ pub fn CommandsPage() -> impl IntoView {
             Column::new("Command", what),
             Column::new("To", |it: CommandSummary| it.to).prose(),
             Column::new("Sent by", sender),
-            Column::new("State", |it: CommandSummary| standing(&it)),
+            Column::new("State", |it: CommandSummary| state_badge(&it)),
             Column::new("Answered", |it: CommandSummary| {
                 format!("{} of {}", number(total(it.answered)), number(it.asked))
             })
@@ -67,7 +67,7 @@ fn sender(CommandSummary { by, broker, .. }: CommandSummary) -> impl IntoView {
     (name(by), broker.map(|broker| view! { <small>{format!("through {broker}")}</small> }))
 }
 
-fn standing(command: &CommandSummary) -> AnyView {
+fn state_badge(command: &CommandSummary) -> AnyView {
     match total(command.answered) {
         _ if !command.done => badge(Severity::Note, "under way"),
         all if all >= command.asked => badge(Severity::Ok, "complete"),

@@ -14,11 +14,11 @@ use crate::console::Console;
 use crate::tables::Listing;
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Button, Column, Command, Empty, Icon, Look, PageHeader, Standing, muted, name, number, paged,
-    relative, span_ms, standing,
+    BadgeState, Button, Column, Command, Empty, Icon, Look, PageHeader, muted, name, number, paged,
+    relative, span_ms, state_badge,
 };
 
-impl Standing for DrillState {
+impl BadgeState for DrillState {
     fn word(self) -> &'static str {
         self.as_str()
     }
@@ -51,7 +51,7 @@ pub fn DrillsPage() -> impl IntoView {
         vec![
             Column::new("When", |it: Drill| relative(it.began_at)),
             Column::new("Drill", what).prose(),
-            Column::new("Outcome", |it: Drill| standing(it.state, None)),
+            Column::new("Outcome", |it: Drill| state_badge(it.state, None)),
             Column::new("As predicted", |it: Drill| as_predicted(&it)).numeric(),
             Column::new("Worst move", |it: Drill| time(it.worst_move_ms)).numeric(),
             Column::new("Results lost", |it: Drill| it.results.map(|results| results.lost))

@@ -10,8 +10,8 @@ use crate::console::Console;
 use crate::tables::{Listing, nothing};
 use crate::url::PageState;
 use crate::widgets::{
-    Button, Card, Column, Loaded, Meter, Notice, PageHeader, Standing, Table, TableFoot, badge,
-    dated, fact, link, link_or, muted, name, number, paged, span_ms, standing,
+    BadgeState, Button, Card, Column, Loaded, Meter, Notice, PageHeader, Table, TableFoot, badge,
+    dated, fact, link, link_or, muted, name, number, paged, span_ms, state_badge,
 };
 
 pub fn drill_page(id: i64) -> impl IntoView {
@@ -55,7 +55,7 @@ fn detail(drill: Signal<Drill>) -> impl IntoView {
         ]
     };
     view! {
-        <PageHeader title=format!("Drill of {server}") badges=move || standing(state.get(), None)>
+        <PageHeader title=format!("Drill of {server}") badges=move || state_badge(state.get(), None)>
             <Show when=move || state.get() == DrillState::Holding>
                 <Button needs=Action::Drill on_press=stop>
                     "Bring it back now"

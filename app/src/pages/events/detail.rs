@@ -1,7 +1,7 @@
 //! One partition event, with all that it changed.
 
 use leptos::prelude::*;
-use roost_model::{AgentName, Change, CheckName, Event, Page, ServerName, SubjectKind};
+use roost_model::{AgentName, CheckName, Event, FieldChange, Page, ServerName, SubjectKind};
 
 use crate::api;
 use crate::tables::{Listing, events, nothing};
@@ -18,15 +18,16 @@ pub fn event_page(id: i64) -> impl IntoView {
 fn detail(event: Signal<Event>) -> impl IntoView {
     let state = PageState::current();
     let id = event.read_untracked().id;
-    let changes = api::query::<Page<Change>>(move || paged(&format!("events/{id}/changes"), state));
-    let key = |it: &Change| format!("{} {} {}", it.subject_kind, it.subject, it.field);
+    let changes =
+        api::query::<Page<FieldChange>>(move || paged(&format!("events/{id}/changes"), state));
+    let key = |it: &FieldChange| format!("{} {} {}", it.subject_kind, it.subject, it.field);
     let columns = || {
         vec![
-            Column::new("Kind", |it: Change| it.subject_kind.as_str()),
+            Column::new("Kind", |it: FieldChange| it.subject_kind.as_str()),
             Column::new("Name", subject),
-            Column::new("Field", |it: Change| it.field),
-            Column::new("From", |it: Change| events::value(it.before)),
-            Column::new("To", |it: Change| events::value(it.after)).prose(),
+            Column::new("Field", |it: FieldChange| it.field),
+            Column::new("From", |it: FieldChange| events::value(it.before)),
+            Column::new("To", |it: FieldChange| events::value(it.after)).prose(),
         ]
     };
     let failover = move || {
@@ -71,7 +72,7 @@ fn facts(event: Event) -> impl IntoView {
     }
 }
 
-fn subject(change: Change) -> AnyView {
+fn subject(change: FieldChange) -> AnyView {
     let linked = match change.subject_kind {
         SubjectKind::Server => change.subject.parse::<ServerName>().ok().map(|it| link(&it)),
         SubjectKind::Agent => change.subject.parse::<AgentName>().ok().map(|it| link(&it)),

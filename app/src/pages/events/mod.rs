@@ -9,7 +9,7 @@ use roost_model::{Event, EventKind, Page, SavedPage, Window};
 pub use detail::event_page;
 
 use crate::actions::events::PurgeButton;
-use crate::actions::migration::RebalanceButton;
+use crate::actions::pacing::RebalanceButton;
 use crate::api;
 use crate::console::Console;
 use crate::saved::{SavedSearches, TableViews};

@@ -41,7 +41,7 @@ pub fn NetworkCard(network: NetworkName, is_live: RwSignal<bool>) -> impl IntoVi
 
 fn answer(page: Signal<Page<Network>>, state: RwSignal<(Severity, &'static str)>) -> impl IntoView {
     let network = Memo::new(move |_| page.get().items.pop());
-    Effect::new(move || network.read().iter().for_each(|it| state.set(standing(it))));
+    Effect::new(move || network.read().iter().for_each(|it| state.set(state_badge(it))));
     let site = Memo::new(move |_| network.get().and_then(|it| it.site));
     let failure = Memo::new(move |_| network.get().and_then(|it| it.failure));
     let round_trip = move || network.get().and_then(|it| it.round_trip_ms).map(span_ms);
@@ -65,7 +65,7 @@ fn answer(page: Signal<Page<Network>>, state: RwSignal<(Severity, &'static str)>
     }
 }
 
-fn standing(network: &Network) -> (Severity, &'static str) {
+fn state_badge(network: &Network) -> (Severity, &'static str) {
     match network.site.as_ref().map(|site| site.severity) {
         None if network.brokers.is_empty() => (Severity::Critical, "unreachable"),
         None => (Severity::Critical, "no answer"),

@@ -7,7 +7,7 @@ use roost_model::{NetworkName, Page, Placement, Severity, Sightings};
 use crate::api::{self, Query, State};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Card, Column, SearchBox, Table, badge, check_search, muted, name, number, standing,
+    Card, Column, SearchBox, Table, badge, check_search, muted, name, number, state_badge,
 };
 
 type Found = (NetworkName, Placement);
@@ -52,7 +52,7 @@ fn finds(networks: Vec<NetworkName>, search: Memo<String>) -> impl IntoView {
     let columns = vec![
         Column::new("Agent", |(_, it): Found| name(it.name)).prose(),
         Column::new("Network", |(network, _): Found| name(network)),
-        Column::new("State", |(_, it): Found| standing(it.state, None)),
+        Column::new("State", |(_, it): Found| state_badge(it.state, None)),
         Column::stable("Connected to", move |row: Signal<Found>| {
             move || or_none(row.get().1.server.map(|it| it.to_string()))
         }),

@@ -5,7 +5,7 @@ use roost_model::{Band, Bands, Marker, Period, Window};
 
 use crate::api;
 use crate::url::{self, PageState};
-use crate::widgets::{Card, Lane, Loaded, Pin, Standing, Stretch, WindowSwitch, timeline};
+use crate::widgets::{BadgeState, Card, Lane, Loaded, Pin, Stretch, WindowSwitch, timeline};
 
 #[component]
 pub fn StateOverTime() -> impl IntoView {

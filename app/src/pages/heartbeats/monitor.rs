@@ -6,7 +6,8 @@ use roost_model::{ClockStep, Heartbeat, Mode, Pulse, Severity, millis, words};
 use super::trace::{Sparkline, Trace};
 use crate::console::Console;
 use crate::widgets::{
-    Meter, badge, clock_offset, fact, latency, link, master_tag, muted, relative, span_ms, standing,
+    Meter, badge, clock_offset, fact, latency, link, master_tag, muted, relative, span_ms,
+    state_badge,
 };
 
 #[component]
@@ -58,7 +59,7 @@ pub fn Monitor(heartbeat: Signal<Heartbeat>) -> impl IntoView {
                     <For each=ring key=|at| *at children=|_| view! { <span /> } />
                 </span>
                 <h2>{link(&server)}</h2>
-                {move || heartbeat.with(|it| (standing(it.mode, None), it.master.then(master_tag)))}
+                {move || heartbeat.with(|it| (state_badge(it.mode, None), it.master.then(master_tag)))}
                 <p class="muted">
                     {move || last.get().map(|it| format!("heartbeat {}", it.counter))}
                 </p>

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{Maintenance, Server, Severity};
 
-use crate::actions::migration::Migration;
+use crate::actions::pacing::MoveProgress;
 use crate::console::Console;
 use crate::widgets::{Notice, badge, relative};
 
@@ -31,7 +31,7 @@ pub fn Absence(server: Signal<Server>) -> impl IntoView {
                         " "
                         {account(plan)}
                     </p>
-                    {path.map(|path| view! { <Migration path needs=Action::ChangeMode state=pace /> })}
+                    {path.map(|path| view! { <MoveProgress path needs=Action::ChangeMode state=pace /> })}
                 </Notice>
             </section>
         })

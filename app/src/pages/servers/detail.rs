@@ -5,6 +5,7 @@ use roost_model::{Agent, Page, Server, ServerName};
 
 use super::absence::Absence;
 use super::work::Work;
+use super::workers::Workers;
 use crate::actions::servers::ServerActions;
 use crate::tables::events::History;
 use crate::tables::{Listing, agents, nothing, servers as cells};
@@ -36,6 +37,7 @@ fn detail(server: Signal<Server>) -> impl IntoView {
         <Work server />
         <Connected search=search.clone() />
         <History title="History" search />
+        <Workers server=name />
     }
 }
 

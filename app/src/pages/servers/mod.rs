@@ -4,6 +4,7 @@ mod absence;
 mod detail;
 mod settings;
 mod work;
+mod workers;
 
 use leptos::prelude::*;
 use roost_model::{Page, Server};
@@ -12,7 +13,7 @@ pub use detail::server_page;
 
 use self::absence::Absence;
 use self::settings::Settings;
-use crate::actions::migration::{RebalanceButton, RunningRebalance};
+use crate::actions::pacing::{RebalanceButton, RunningRebalance};
 use crate::actions::servers::{ServerActions, add_dialog};
 use crate::api;
 use crate::console::Console;

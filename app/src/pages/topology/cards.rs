@@ -10,7 +10,7 @@ use crate::actions::maintenance::ModeButton;
 use crate::regroup::{AgentMark, DropZone, Member, MemberList, Selection};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Arrangement, Icon, Keyed, Part, Slot, Standing, badge, breakdown, master_tag, number,
+    Arrangement, BadgeState, Icon, Keyed, Part, Slot, badge, breakdown, master_tag, number,
     server_badges,
 };
 

@@ -17,13 +17,13 @@ use self::panel::{AgentPanel, MoveFeed, ServerPanel};
 use self::picture::Picture;
 use self::what_if::{WhatIf, WhatIfPanel, WhatIfSwitch};
 use crate::actions::agents::NoAgents;
-use crate::actions::migration::RunningRebalance;
+use crate::actions::pacing::RunningRebalance;
 use crate::api;
 use crate::pages::agents::Why;
 use crate::regroup::{DragArea, Member, Selection, SelectionBar};
 use crate::saved::Layouts;
 use crate::url::PageState;
-use crate::widgets::{Arrangement, Loaded, PageHeader, Standing};
+use crate::widgets::{Arrangement, BadgeState, Loaded, PageHeader};
 
 #[component]
 pub fn TopologyPage() -> impl IntoView {

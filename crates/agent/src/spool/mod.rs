@@ -1,15 +1,15 @@
 //! One agent's spool: results go to the disk first, and leave it a minute after a server has stored them.
 
 mod contents;
-mod courier;
 mod entry;
 mod file;
 mod salvage;
+mod store;
 mod tables;
 mod tally;
 #[cfg(test)]
 mod tests;
-mod vault;
+mod uploader;
 mod writer;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -22,8 +22,8 @@ use tokio::sync::{Notify, mpsc, watch};
 use uuid::Uuid;
 
 use self::contents::Contents;
-pub(crate) use self::courier::Courier;
-pub use self::vault::Vault;
+pub use self::store::SpoolStore;
+pub(crate) use self::uploader::Uploader;
 use self::writer::{Write, Written};
 
 /// How long stored results are kept, in case a database replica that lacks them is promoted.
@@ -42,7 +42,7 @@ pub(crate) struct Run {
 
 #[derive(Debug)]
 pub(crate) struct Spool {
-    vault: Vault,
+    store: SpoolStore,
     agent: AgentName,
     cap: u64,
     state: watch::Sender<State>,
@@ -71,12 +71,12 @@ struct Progress {
 }
 
 impl Spool {
-    pub fn open(vault: Vault, agent: AgentName, cap: u64) -> Self {
-        let contents = vault.contents(&agent);
+    pub fn open(store: SpoolStore, agent: AgentName, cap: u64) -> Self {
+        let contents = store.contents(&agent);
         let own_from = contents.own_from.or(Some(contents.last() + 1));
         let progress = Mutex::new(Progress { own_from, ..Progress::default() });
         let state = watch::Sender::new(State { contents, ..State::default() });
-        Self { vault, agent, cap, state, progress, ownership: Notify::new() }
+        Self { store, agent, cap, state, progress, ownership: Notify::new() }
     }
 
     /// Numbers and writes each run, until there are no more. A disk that fails costs results, which are
@@ -126,7 +126,7 @@ impl Spool {
         contents.own_from = self.progress.lock().own_from;
         contents.forget_streams(release);
         let agent = self.agent.clone();
-        self.vault.write(Write { agent, contents, results, release, cap: self.cap }).await
+        self.store.write(Write { agent, contents, results, release, cap: self.cap }).await
     }
 
     /// This process holds the identity, so all that is spooled is that agent's, also in any copy.

@@ -10,8 +10,8 @@ use roost_model::CheckStatus;
 
 use super::*;
 
-fn spool(vault: &Vault, cap: u64) -> Arc<Spool> {
-    Arc::new(Spool::open(vault.clone(), "web-01".parse().unwrap(), cap))
+fn spool(store: &SpoolStore, cap: u64) -> Arc<Spool> {
+    Arc::new(Spool::open(store.clone(), "web-01".parse().unwrap(), cap))
 }
 
 async fn fill(spool: &Spool, count: usize) {
@@ -46,13 +46,13 @@ struct Sink {
 
 impl Sink {
     fn drain(&mut self, spool: &Arc<Spool>) {
-        let mut courier = Courier::new(Arc::clone(spool));
-        self.take_from(&mut courier);
-        assert!(courier.is_done());
+        let mut uploader = Uploader::new(Arc::clone(spool));
+        self.take_from(&mut uploader);
+        assert!(uploader.is_done());
     }
 
-    fn take_from(&mut self, courier: &mut Courier) {
-        while let Some(delivery) = courier.next() {
+    fn take_from(&mut self, uploader: &mut Uploader) {
+        while let Some(delivery) = uploader.next() {
             self.states
                 .extend(delivery.latest.iter().map(|result| (self.stored.len(), result.seq)));
             for stream in &delivery.streams {
@@ -66,7 +66,7 @@ impl Sink {
             }
             let marks =
                 delivery.streams.iter().map(|stream| (stream.id, self.marks[&stream.id])).collect();
-            courier.acknowledged(Receipt { number: delivery.number, marks });
+            uploader.acknowledged(Receipt { number: delivery.number, marks });
         }
     }
 }
@@ -78,27 +78,27 @@ fn file_size(dir: &Path) -> u64 {
 #[tokio::test]
 async fn a_delivery_is_soon_made_again_only_if_the_server_let_it_go() {
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+    let spool = spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX);
     fill(&spool, 3).await;
-    let mut courier = Courier::new(spool);
+    let mut uploader = Uploader::new(spool);
 
-    let first = courier.next().unwrap();
+    let first = uploader.next().unwrap();
     tokio::time::sleep(DELIVERY_RETRY).await;
-    assert_eq!(courier.next(), None, "it may be waiting its turn");
-    courier.unstored(first.number - 1);
-    assert_eq!(courier.next(), None, "word of another try says nothing of this one");
+    assert_eq!(uploader.next(), None, "it may be waiting its turn");
+    uploader.unstored(first.number - 1);
+    assert_eq!(uploader.next(), None, "word of another try says nothing of this one");
 
-    courier.unstored(first.number);
-    let second = courier.next().unwrap();
+    uploader.unstored(first.number);
+    let second = uploader.next().unwrap();
     assert_eq!((second.number, second.latest), (first.number + 1, first.latest));
 }
 
 #[tokio::test]
 async fn numbers_go_on_across_restarts_and_current_state_comes_first() {
     let dir = tempfile::tempdir().unwrap();
-    let vault = Vault::open(dir.path(), 1).unwrap();
-    fill(&spool(&vault, u64::MAX), 100).await;
-    let restarted = spool(&vault, u64::MAX);
+    let store = SpoolStore::open(dir.path(), 1).unwrap();
+    fill(&spool(&store, u64::MAX), 100).await;
+    let restarted = spool(&store, u64::MAX);
     fill(&restarted, 100).await;
 
     let mut sink = Sink::default();
@@ -111,7 +111,7 @@ async fn numbers_go_on_across_restarts_and_current_state_comes_first() {
 #[tokio::test]
 async fn a_mark_that_went_back_is_rewound_to() {
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+    let spool = spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX);
     let mut sink = Sink::default();
     fill(&spool, 50).await;
     sink.drain(&spool);
@@ -126,7 +126,7 @@ async fn a_mark_that_went_back_is_rewound_to() {
 async fn past_the_cap_the_oldest_go_and_are_counted() {
     const CAP: u64 = 4 * 1024 * 1024;
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), CAP);
+    let spool = spool(&SpoolStore::open(dir.path(), 1).unwrap(), CAP);
     fill(&spool, 12_000).await;
 
     let mut sink = Sink::default();
@@ -147,7 +147,7 @@ fn copy_of(dir: &Path) -> tempfile::TempDir {
 
 async fn directory_with(count: usize) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+    let spool = spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX);
     spool.note_welcome();
     fill(&spool, count).await;
     copy_of(dir.path())
@@ -163,19 +163,19 @@ fn drained(spool: &Arc<Spool>) -> Sink {
 async fn a_clone_takes_its_own_results_to_its_new_name_and_no_others() {
     let mut dir = directory_with(10).await;
     for _restart in 0..2 {
-        let clone = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+        let clone = spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX);
         fill(&clone, 3).await;
         clone.note_refusal();
         dir = copy_of(dir.path());
     }
 
-    let (vault, name) = (Vault::open(dir.path(), 1).unwrap(), "web-02".parse().unwrap());
-    vault.inherit(&name);
-    let renamed = Arc::new(Spool::open(vault.clone(), name, u64::MAX));
+    let (store, name) = (SpoolStore::open(dir.path(), 1).unwrap(), "web-02".parse().unwrap());
+    store.inherit(&name);
+    let renamed = Arc::new(Spool::open(store.clone(), name, u64::MAX));
     fill(&renamed, 1).await;
     let sink = drained(&renamed);
     assert_eq!((sink.stored, sink.lost), (Vec::from_iter(11..=17), 0));
-    assert_eq!(drained(&spool(&vault, u64::MAX)).stored, Vec::from_iter(1..=10));
+    assert_eq!(drained(&spool(&store, u64::MAX)).stored, Vec::from_iter(1..=10));
 }
 
 #[tokio::test]
@@ -197,7 +197,7 @@ async fn whatever_the_damage_each_result_is_delivered_or_counted() {
         damage(&mut bytes);
         fs::write(dir.path().join(file::FILE), &bytes).unwrap();
 
-        let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+        let spool = spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX);
         fill(&spool, 5).await;
         let sink = drained(&spool);
         assert_eq!(sink.stored.len() as u64 + sink.lost, 305, "damage {number}");
@@ -210,7 +210,7 @@ async fn whatever_the_damage_each_result_is_delivered_or_counted() {
 async fn a_result_that_was_altered_is_dropped_and_not_rescued() {
     // redb mends damage to its last commit by going back to the one before, so another must follow.
     let dir = directory_with(9).await;
-    fill(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX), 1).await;
+    fill(&spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX), 1).await;
     let dir = copy_of(dir.path());
     let mut bytes = fs::read(dir.path().join(file::FILE)).unwrap();
     let (before, after) = (br#"{"seq":7,"check":"c""#, br#"{"seq":7,"check":"d""#);
@@ -221,7 +221,7 @@ async fn a_result_that_was_altered_is_dropped_and_not_rescued() {
     }
     fs::write(dir.path().join(file::FILE), bytes).unwrap();
 
-    let sink = drained(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX));
+    let sink = drained(&spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX));
     assert_eq!((sink.stored, sink.lost), (vec![1, 2, 3, 4, 5, 6, 8, 9, 10], 1));
 }
 
@@ -238,24 +238,24 @@ fn garble(bytes: &mut [u8], text: &[u8]) {
 async fn a_loss_of_unknown_size_still_shows() {
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join(file::FILE), "not a spool").unwrap();
-    assert_eq!(drained(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX)).lost, 1);
+    assert_eq!(drained(&spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX)).lost, 1);
     assert_eq!(fs::read(dir.path().join("spool.redb.damaged")).unwrap(), b"not a spool");
 }
 
 #[tokio::test]
 async fn damage_under_a_running_agent_costs_only_what_it_hit() {
     let dir = tempfile::tempdir().unwrap();
-    let spool = spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX);
+    let spool = spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX);
     // More than redb's cache holds, so that the oldest are read from the disk.
     fill(&spool, 5_000).await;
     let mut bytes = fs::read(dir.path().join(file::FILE)).unwrap();
     garble(&mut bytes, br#"{"seq":150,"#);
     fs::write(dir.path().join(file::FILE), bytes).unwrap();
 
-    let (mut sink, mut courier) = (Sink::default(), Courier::new(spool));
-    while !courier.is_done() {
-        courier.ready().await;
-        sink.take_from(&mut courier);
+    let (mut sink, mut uploader) = (Sink::default(), Uploader::new(spool));
+    while !uploader.is_done() {
+        uploader.ready().await;
+        sink.take_from(&mut uploader);
     }
     assert_eq!(sink.stored.len() as u64 + sink.lost, 5_000);
     assert!((1..50).contains(&sink.lost), "{} were lost", sink.lost);
@@ -279,7 +279,7 @@ async fn a_result_that_cannot_be_read_or_sent_holds_up_no_other() {
     transaction.commit().unwrap();
     drop(database);
 
-    let sink = drained(&spool(&Vault::open(dir.path(), 1).unwrap(), u64::MAX));
+    let sink = drained(&spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX));
     assert_eq!((sink.stored, sink.lost), (vec![2, 3, 6, 7, 8, 9], 4));
 }
 

@@ -9,8 +9,8 @@ use roost_model::{AgentName, CheckResult};
 use tokio::sync::oneshot;
 
 use super::contents::Contents;
+use super::store::Shared;
 use super::tables::Partition;
-use super::vault::Shared;
 
 const BATCH: usize = 1_000;
 /// After a commit for several agents, the next one gathers for this long.

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::Request;
 use crate::control::{Checked, Command, Order, try_all};
 use crate::dial::Dialler;
-use crate::{Listed, Standing};
+use crate::{Listed, ServerList};
 
 /// The parts of an agent that instructions act on.
 #[derive(Debug, Clone)]
@@ -17,7 +17,7 @@ pub struct Means {
     pub checks: mpsc::UnboundedSender<Request>,
     pub orders: mpsc::Sender<Command>,
     pub dialler: Arc<Dialler>,
-    pub standing: watch::Receiver<Standing>,
+    pub server_list: watch::Receiver<ServerList>,
 }
 
 impl Means {
@@ -27,7 +27,7 @@ impl Means {
             Instruction::Ping => ok("pong".to_owned()),
             Instruction::Facts => ok(describe_host(roost_probe::facts())),
             Instruction::RunCheck { check } => self.run_check(check).await,
-            Instruction::FailoverList => ok(describe_list(&self.standing.borrow())),
+            Instruction::FailoverList => ok(describe_list(&self.server_list.borrow())),
             Instruction::FailoverCheck => self.try_servers().await,
             Instruction::FailoverReset => self.order(Order::Reset).await,
             Instruction::FailoverSwitch { server } => {
@@ -46,7 +46,7 @@ impl Means {
     }
 
     async fn try_servers(&self) -> Observation {
-        let list = self.standing.borrow().list.clone();
+        let list = self.server_list.borrow().list.clone();
         let checked = try_all(&self.dialler, list).await;
         let all_answer = checked.iter().all(|checked| checked.outcome.is_ok());
         let describe = |Checked { server, outcome }| match outcome {
@@ -82,7 +82,7 @@ fn describe_host(facts: &HostFacts) -> String {
 }
 
 /// "east-1, east-2 (pinned), west-1".
-fn describe_list(Standing { list, current, pinned }: &Standing) -> String {
+fn describe_list(ServerList { list, current, pinned }: &ServerList) -> String {
     let describe = |listed: &Listed| match &listed.name {
         name @ Some(_) if name == pinned => format!("{listed} (pinned)"),
         name @ Some(_) if name == current => format!("{listed} (current)"),

@@ -1,25 +1,30 @@
 //! Agents, their moves, and those that were refused.
 
 use axum::Json;
+use roost_cloud::history;
+use roost_cloud::links::list_refused;
+use roost_model::action::Action;
 use roost_model::{
     Agent, AgentAdmission, AgentName, AgentQuery, AgentRemoval, ChangeOptions, LabelCount, Move,
     MoveQuery, Outcome, Page, Paging, Proposed, RefusedAgent,
 };
+use roost_state::{agents, reports};
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_agents))
-        .routes(routes!(read_agent, remove_agent))
-        .routes(routes!(remove_agents))
-        .routes(routes!(list_refused_agents))
-        .routes(routes!(admit_agents))
-        .routes(routes!(list_labels))
-        .routes(routes!(list_moves))
+        .allow(Action::Read, routes!(list_agents))
+        .allow(Action::Read, routes!(read_agent))
+        .allow(Action::RemoveAgents, routes!(remove_agent))
+        .allow(Action::RemoveAgents, routes!(remove_agents))
+        .allow(Action::Read, routes!(list_refused_agents))
+        .allow(Action::AdmitAgents, routes!(admit_agents))
+        .allow(Action::Read, routes!(list_labels))
+        .allow(Action::Read, routes!(list_moves))
 }
 
 /// List or search the agents
@@ -30,11 +35,10 @@ pub fn routes() -> Routes {
 )]
 async fn list_agents(
     cloud: Here,
-    _: Who,
     Query(query): Query<AgentQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Agent>> {
-    Ok(Json(cloud.agents(&query, paging)?))
+    Ok(Json(reports::list_agents(&cloud.state(), &query, paging, cloud.now())?))
 }
 
 /// Read an agent
@@ -43,8 +47,8 @@ async fn list_agents(
     params(("name" = AgentName, Path)),
     responses((status = 200, body = Agent))
 )]
-async fn read_agent(cloud: Here, _: Who, Path(name): Path<AgentName>) -> Answer<Agent> {
-    Ok(Json(cloud.agent(&name)?))
+async fn read_agent(cloud: Here, Path(name): Path<AgentName>) -> Answer<Agent> {
+    Ok(Json(reports::read_agent(&cloud.state(), &name, cloud.now())?))
 }
 
 /// Revoke an agent and free its name
@@ -59,7 +63,10 @@ async fn remove_agent(
     Path(name): Path<AgentName>,
     Query(options): Query<ChangeOptions>,
 ) -> Answer<Proposed<Outcome>> {
-    Ok(Json(cloud.remove_agents(&caller, &[name], &options).await?))
+    let answer = cloud.propose(&caller, &options, |draft| {
+        agents::remove_agents(draft, std::slice::from_ref(&name))
+    });
+    Ok(Json(answer.await?))
 }
 
 /// Revoke many agents, all or none
@@ -75,7 +82,9 @@ async fn remove_agents(
     Query(options): Query<ChangeOptions>,
     Body(removal): Body<AgentRemoval>,
 ) -> Answer<Proposed<Outcome>> {
-    Ok(Json(cloud.remove_agents(&caller, &removal.agents, &options).await?))
+    let answer =
+        cloud.propose(&caller, &options, |draft| agents::remove_agents(draft, &removal.agents));
+    Ok(Json(answer.await?))
 }
 
 /// List the agents that were refused in the last week
@@ -86,10 +95,10 @@ async fn remove_agents(
 )]
 async fn list_refused_agents(
     cloud: Here,
-    _: Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<RefusedAgent>> {
-    Ok(Json(cloud.refused_agents(paging).await?))
+    let refused = list_refused(&cloud.node).await?;
+    Ok(Json(reports::list_refused_agents(&cloud.state(), refused, paging, cloud.now())))
 }
 
 /// Admit refused agents, all or none
@@ -103,7 +112,11 @@ async fn admit_agents(
     Who(caller): Who,
     Body(admission): Body<AgentAdmission>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.admit_agents(&caller, admission).await?))
+    let refused = list_refused(&cloud.node).await?;
+    let answer = cloud
+        .journal()
+        .plan(&caller.name, |draft| agents::admit_agents(draft, &admission, &refused));
+    Ok(Json(answer.await?))
 }
 
 /// List the labels in use
@@ -112,12 +125,8 @@ async fn admit_agents(
     params(Paging),
     responses((status = 200, body = Page<LabelCount>))
 )]
-async fn list_labels(
-    cloud: Here,
-    _: Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<LabelCount>> {
-    Ok(Json(cloud.labels(paging)))
+async fn list_labels(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<LabelCount>> {
+    Ok(Json(reports::list_labels(&cloud.state(), paging)))
 }
 
 /// List agents' arrivals at servers, newest first
@@ -128,9 +137,8 @@ async fn list_labels(
 )]
 async fn list_moves(
     cloud: Here,
-    _: Who,
     Query(query): Query<MoveQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Move>> {
-    Ok(Json(cloud.moves(&query, paging).await?))
+    Ok(Json(history::list_moves(&cloud.node, &query, paging).await?))
 }

@@ -1,22 +1,28 @@
 //! Alerts, and the maintenance windows that silence them.
 
 use axum::Json;
+use roost_cloud::alerting::search_alerts;
+use roost_model::action::Action;
 use roost_model::{
     Alert, MaintenanceWindow, Outcome, Page, Paging, SearchQuery, WindowName, WindowSpec,
 };
+use roost_state::alerting;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::{Routes, Saving};
+use super::Saving;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_alerts))
-        .routes(routes!(acknowledge))
-        .routes(routes!(list_windows))
-        .routes(routes!(read_window, put_window, delete_window))
+        .allow(Action::Read, routes!(list_alerts))
+        .allow(Action::Acknowledge, routes!(acknowledge))
+        .allow(Action::Read, routes!(list_windows))
+        .allow(Action::Read, routes!(read_window))
+        .allow(Action::ChangeWindows, routes!(put_window))
+        .allow(Action::ChangeWindows, routes!(delete_window))
 }
 
 /// List or search the alerts: the open and then the last 2,000 resolved, each newest first
@@ -27,11 +33,10 @@ pub fn routes() -> Routes {
 )]
 async fn list_alerts(
     cloud: Here,
-    _: Who,
     Query(query): Query<SearchQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Alert>> {
-    Ok(Json(cloud.alerts(&query, paging).await?))
+    Ok(Json(search_alerts(&cloud.node, &cloud.unstored_alert, &query, paging).await?))
 }
 
 /// Take an open alert on
@@ -41,7 +46,7 @@ async fn list_alerts(
     responses((status = 200, body = Alert))
 )]
 async fn acknowledge(cloud: Here, Who(caller): Who, Path(id): Path<Uuid>) -> Answer<Alert> {
-    Ok(Json(cloud.acknowledge(&caller, id).await?))
+    Ok(Json(cloud.decide(&caller, |draft| alerting::acknowledge(draft, &caller, id)).await?))
 }
 
 /// List the maintenance windows, soonest first
@@ -52,10 +57,9 @@ async fn acknowledge(cloud: Here, Who(caller): Who, Path(id): Path<Uuid>) -> Ans
 )]
 async fn list_windows(
     cloud: Here,
-    _: Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<MaintenanceWindow>> {
-    Ok(Json(paging.cut(cloud.windows())))
+    Ok(Json(paging.cut(alerting::list_windows(&cloud.state(), cloud.now()))))
 }
 
 /// Read a maintenance window
@@ -64,12 +68,8 @@ async fn list_windows(
     params(("name" = WindowName, Path)),
     responses((status = 200, body = MaintenanceWindow))
 )]
-async fn read_window(
-    cloud: Here,
-    _: Who,
-    Path(name): Path<WindowName>,
-) -> Answer<MaintenanceWindow> {
-    Ok(Json(cloud.window(&name)?))
+async fn read_window(cloud: Here, Path(name): Path<WindowName>) -> Answer<MaintenanceWindow> {
+    Ok(Json(alerting::read_window(&cloud.state(), &name, cloud.now())?))
 }
 
 /// Create or replace a maintenance window
@@ -86,7 +86,9 @@ async fn put_window(
     Query(saving): Query<Saving>,
     Body(spec): Body<WindowSpec>,
 ) -> Answer<MaintenanceWindow> {
-    Ok(Json(cloud.put_window(&caller, &name, spec, saving.create).await?))
+    let answer =
+        cloud.decide(&caller, |draft| alerting::put_window(draft, &name, spec, saving.create));
+    Ok(Json(answer.await?))
 }
 
 /// Delete a maintenance window, which ends it if it is running
@@ -100,5 +102,5 @@ async fn delete_window(
     Who(caller): Who,
     Path(name): Path<WindowName>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.delete_window(&caller, &name).await?))
+    Ok(Json(cloud.decide(&caller, |draft| alerting::delete_window(draft, &name)).await?))
 }

@@ -1,25 +1,28 @@
 //! Heartbeats, the master and failovers.
 
 use axum::Json;
+use roost_cloud::history;
+use roost_model::action::Action;
 use roost_model::{
     BandQuery, Bands, Failover, FailoverReport, Handover, Heartbeat, Master, Page, Paging, Term,
     Window,
 };
+use roost_state::{lease, reports};
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_heartbeats))
-        .routes(routes!(read_bands))
-        .routes(routes!(read_master))
-        .routes(routes!(list_terms))
-        .routes(routes!(hand_over))
-        .routes(routes!(list_failovers))
-        .routes(routes!(read_failover))
+        .allow(Action::Read, routes!(list_heartbeats))
+        .allow(Action::Read, routes!(read_bands))
+        .allow(Action::Read, routes!(read_master))
+        .allow(Action::Read, routes!(list_terms))
+        .allow(Action::HandOver, routes!(hand_over))
+        .allow(Action::Read, routes!(list_failovers))
+        .allow(Action::Read, routes!(read_failover))
 }
 
 /// List each server's heartbeats, as the answering server has observed them
@@ -28,12 +31,8 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<Heartbeat>))
 )]
-async fn list_heartbeats(
-    cloud: Here,
-    _: Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<Heartbeat>> {
-    Ok(Json(cloud.heartbeats(paging)))
+async fn list_heartbeats(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Heartbeat>> {
+    Ok(Json(roost_cloud::overview::list_heartbeats(&cloud.node, paging)))
 }
 
 /// Read each server's modes over the last hour, day or week
@@ -42,8 +41,8 @@ async fn list_heartbeats(
     params(BandQuery),
     responses((status = 200, body = Bands))
 )]
-async fn read_bands(cloud: Here, _: Who, Query(query): Query<BandQuery>) -> Answer<Bands> {
-    Ok(Json(cloud.bands(query.window.unwrap_or(Window::Hour)).await?))
+async fn read_bands(cloud: Here, Query(query): Query<BandQuery>) -> Answer<Bands> {
+    Ok(Json(history::bands(&cloud.node, query.window.unwrap_or(Window::Hour)).await?))
 }
 
 /// Read who holds the lease, and who could
@@ -51,8 +50,8 @@ async fn read_bands(cloud: Here, _: Who, Query(query): Query<BandQuery>) -> Answ
     get, path = "/master", tag = "availability",
     responses((status = 200, body = Master))
 )]
-async fn read_master(cloud: Here, _: Who) -> Answer<Master> {
-    Ok(Json(cloud.master()))
+async fn read_master(cloud: Here) -> Answer<Master> {
+    Ok(Json(reports::read_master(&cloud.state(), &cloud.journal().heartbeats())))
 }
 
 /// List the terms, newest first
@@ -61,8 +60,8 @@ async fn read_master(cloud: Here, _: Who) -> Answer<Master> {
     params(Paging),
     responses((status = 200, body = Page<Term>))
 )]
-async fn list_terms(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer<Page<Term>> {
-    Ok(Json(cloud.terms(paging).await?))
+async fn list_terms(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Term>> {
+    Ok(Json(history::list_terms(&cloud.node, paging).await?))
 }
 
 /// Hand the lease to a chosen server
@@ -76,7 +75,8 @@ async fn hand_over(
     Who(caller): Who,
     Body(handover): Body<Handover>,
 ) -> Answer<Master> {
-    Ok(Json(cloud.hand_over(&caller, handover).await?))
+    cloud.decide(&caller, |draft| lease::hand_over(draft, handover)).await?;
+    read_master(cloud).await
 }
 
 /// List the failovers, newest first
@@ -85,12 +85,8 @@ async fn hand_over(
     params(Paging),
     responses((status = 200, body = Page<Failover>))
 )]
-async fn list_failovers(
-    cloud: Here,
-    _: Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<Failover>> {
-    Ok(Json(cloud.failovers(paging).await?))
+async fn list_failovers(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Failover>> {
+    Ok(Json(history::list_failovers(&cloud.node, paging).await?))
 }
 
 /// Read a failover with its explanation
@@ -99,6 +95,6 @@ async fn list_failovers(
     params(("id" = i64, Path)),
     responses((status = 200, body = FailoverReport))
 )]
-async fn read_failover(cloud: Here, _: Who, Path(id): Path<i64>) -> Answer<FailoverReport> {
-    Ok(Json(cloud.failover(id).await?))
+async fn read_failover(cloud: Here, Path(id): Path<i64>) -> Answer<FailoverReport> {
+    Ok(Json(history::read_failover(&cloud.node, id).await?))
 }

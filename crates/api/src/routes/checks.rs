@@ -2,27 +2,34 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use roost_cloud::checks;
+use roost_cloud::commands::read_command;
+use roost_model::action::Action;
 use roost_model::{
     AgentName, Check, CheckName, CheckResult, CheckSpec, CheckState, Command, DeliveryLedger,
     MonitorChange, Outcome, Page, Paging, ResultQuery, RunRequest, SearchQuery,
 };
+use roost_state::commands;
 use serde_json::{Map, Value};
 use utoipa_axum::routes;
 
-use super::{Routes, Saving};
+use super::Saving;
 use crate::error::{Answer, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_checks))
-        .routes(routes!(read_check, put_check, delete_check))
-        .routes(routes!(list_check_agents))
-        .routes(routes!(list_monitor_changes))
-        .routes(routes!(run_check))
-        .routes(routes!(list_agent_checks))
-        .routes(routes!(list_results))
-        .routes(routes!(read_ledger))
+        .allow(Action::Read, routes!(list_checks))
+        .allow(Action::Read, routes!(read_check))
+        .allow(Action::ChangeChecks, routes!(put_check))
+        .allow(Action::ChangeChecks, routes!(delete_check))
+        .allow(Action::Read, routes!(list_check_agents))
+        .allow(Action::Read, routes!(list_monitor_changes))
+        .allow(Action::SendCommands, routes!(run_check))
+        .allow(Action::Read, routes!(list_agent_checks))
+        .allow(Action::Read, routes!(list_results))
+        .allow(Action::Read, routes!(read_ledger))
 }
 
 /// List or search the checks
@@ -37,7 +44,10 @@ async fn list_checks(
     Query(query): Query<SearchQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Check>> {
-    Ok(Json(paging.cut(cloud.search_checks(&query, caller.role).await?)))
+    let query = query.q.unwrap_or_default();
+    Ok(Json(
+        paging.cut(checks::search_checks(&cloud.node, &cloud.storage, &query, caller.role).await?),
+    ))
 }
 
 /// Read a check
@@ -47,7 +57,7 @@ async fn list_checks(
     responses((status = 200, body = Check))
 )]
 async fn read_check(cloud: Here, Who(caller): Who, Path(name): Path<CheckName>) -> Answer<Check> {
-    Ok(Json(cloud.check(&name, caller.role).await?))
+    Ok(Json(checks::read_check(&cloud.node, &cloud.storage, &name, caller.role).await?))
 }
 
 /// Create a check, or replace its definition
@@ -66,7 +76,12 @@ async fn put_check(
     Query(saving): Query<Saving>,
     Body(definition): Body<Map<String, Value>>,
 ) -> Answer<Check> {
-    Ok(Json(cloud.put_check(&caller, &name, definition, saving.create).await?))
+    cloud
+        .decide(&caller, |draft| {
+            roost_state::checks::put_check(draft, &name, definition, saving.create)
+        })
+        .await?;
+    read_check(cloud, Who(caller), Path(name)).await
 }
 
 /// Delete a check
@@ -82,7 +97,7 @@ async fn delete_check(
     Who(caller): Who,
     Path(name): Path<CheckName>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.delete_check(&caller, &name).await?))
+    Ok(Json(cloud.decide(&caller, |draft| roost_state::checks::delete_check(draft, &name)).await?))
 }
 
 /// List how a check stands on each of its agents, worst first
@@ -93,11 +108,10 @@ async fn delete_check(
 )]
 async fn list_check_agents(
     cloud: Here,
-    _: Who,
     Path(name): Path<CheckName>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<CheckState>> {
-    Ok(Json(paging.cut(cloud.check_states(None, Some(&name)).await?)))
+    Ok(Json(paging.cut(checks::list_check_states(&cloud.node, None, Some(&name)).await?)))
 }
 
 /// List a monitor's moves and changes of status, newest first
@@ -108,11 +122,10 @@ async fn list_check_agents(
 )]
 async fn list_monitor_changes(
     cloud: Here,
-    _: Who,
     Path(name): Path<CheckName>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<MonitorChange>> {
-    Ok(Json(cloud.monitor_history(&name, paging).await?))
+    Ok(Json(checks::monitor_history(&cloud.node, &name, paging).await?))
 }
 
 /// Have a check run now
@@ -130,7 +143,8 @@ async fn run_check(
     Path(name): Path<CheckName>,
     Body(request): Body<RunRequest>,
 ) -> Created<Command> {
-    Ok((StatusCode::CREATED, Json(cloud.run_check(&caller, &name, request).await?)))
+    let id = cloud.decide(&caller, |draft| commands::run_check(draft, &name, request)).await?;
+    Ok((StatusCode::CREATED, Json(read_command(&cloud.node, id).await?)))
 }
 
 /// List how each of an agent's checks stands, worst first
@@ -141,11 +155,10 @@ async fn run_check(
 )]
 async fn list_agent_checks(
     cloud: Here,
-    _: Who,
     Path(name): Path<AgentName>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<CheckState>> {
-    Ok(Json(paging.cut(cloud.check_states(Some(&name), None).await?)))
+    Ok(Json(paging.cut(checks::list_check_states(&cloud.node, Some(&name), None).await?)))
 }
 
 /// List an agent's results, newest first
@@ -156,12 +169,11 @@ async fn list_agent_checks(
 )]
 async fn list_results(
     cloud: Here,
-    _: Who,
     Path(name): Path<AgentName>,
     Query(query): Query<ResultQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<CheckResult>> {
-    Ok(Json(cloud.results(&name, &query, paging).await?))
+    Ok(Json(checks::list_results(&cloud.node, &name, &query, paging).await?))
 }
 
 /// Read what became of an agent's results
@@ -170,6 +182,6 @@ async fn list_results(
     params(("name" = AgentName, Path)),
     responses((status = 200, body = DeliveryLedger))
 )]
-async fn read_ledger(cloud: Here, _: Who, Path(name): Path<AgentName>) -> Answer<DeliveryLedger> {
-    Ok(Json(cloud.delivery_ledger(&name).await?))
+async fn read_ledger(cloud: Here, Path(name): Path<AgentName>) -> Answer<DeliveryLedger> {
+    Ok(Json(checks::delivery_ledger(&cloud.node, &name).await?))
 }

@@ -1,51 +1,60 @@
 //! The cloud as a whole.
 
 use axum::Json;
-use roost_model::{CloudSettings, DatabaseSize, Overview, SettingsPatch, Status, Topology};
+use roost_cloud::{history, workers};
+use roost_model::action::Action;
+use roost_model::{
+    ChangePage, ChangeQuery, CloudSettings, DatabaseSize, Overview, Page, Paging, SettingsPatch,
+    Status, Topology, Worker, WorkerQuery,
+};
+use roost_state::{reports, settings};
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::Answer;
-use crate::extract::{Body, Here, Who};
+use crate::extract::{Body, Here, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(status))
-        .routes(routes!(overview))
-        .routes(routes!(topology))
-        .routes(routes!(database))
-        .routes(routes!(read_settings, patch_settings))
-        .routes(routes!(crate::live::live))
+        .allow(Action::Read, routes!(status))
+        .allow(Action::Read, routes!(overview))
+        .allow(Action::Read, routes!(topology))
+        .allow(Action::Read, routes!(database))
+        .allow(Action::Read, routes!(list_workers))
+        .allow(Action::Read, routes!(follow_changes))
+        .allow(Action::Read, routes!(read_settings))
+        .allow(Action::ChangeSettings, routes!(patch_settings))
+        .allow(Action::Read, routes!(crate::live::live))
 }
 
 /// Read what the answering server knows of itself
 #[utoipa::path(get, path = "/status", tag = "cloud", responses((status = 200, body = Status)))]
-async fn status(cloud: Here, _: Who) -> Answer<Status> {
-    Ok(Json(cloud.status()))
+async fn status(cloud: Here) -> Answer<Status> {
+    Ok(Json(roost_cloud::overview::status(&cloud.node)))
 }
 
 /// Ask whether the cloud is healthy
 #[utoipa::path(get, path = "/overview", tag = "cloud", responses((status = 200, body = Overview)))]
-async fn overview(cloud: Here, _: Who) -> Answer<Overview> {
-    Ok(Json(cloud.overview().await))
+async fn overview(cloud: Here) -> Answer<Overview> {
+    Ok(Json(roost_cloud::overview::overview(&cloud.node, &cloud.storage, &cloud.contacts).await))
 }
 
 /// Read every group, server and agent at once
 #[utoipa::path(get, path = "/topology", tag = "cloud", responses((status = 200, body = Topology)))]
-async fn topology(cloud: Here, _: Who) -> Answer<Topology> {
-    Ok(Json(cloud.topology()))
+async fn topology(cloud: Here) -> Answer<Topology> {
+    Ok(Json(reports::topology(&cloud.state(), cloud.now(), &cloud.journal().heartbeats())))
 }
 
 /// Read how large the database is, and how fast it grows
 #[utoipa::path(get, path = "/database", tag = "cloud", responses((status = 200, body = DatabaseSize)))]
-async fn database(cloud: Here, _: Who) -> Answer<DatabaseSize> {
-    Ok(Json(cloud.database_size().await?))
+async fn database(cloud: Here) -> Answer<DatabaseSize> {
+    Ok(Json(history::database_size(&cloud.node).await?))
 }
 
 /// Read the cloud's settings
 #[utoipa::path(get, path = "/settings", tag = "cloud", responses((status = 200, body = CloudSettings)))]
-async fn read_settings(cloud: Here, _: Who) -> Answer<CloudSettings> {
-    Ok(Json(cloud.cloud_settings()))
+async fn read_settings(cloud: Here) -> Answer<CloudSettings> {
+    Ok(Json(settings::describe_settings(&cloud.state())))
 }
 
 /// Change some of the cloud's settings
@@ -61,5 +70,35 @@ async fn patch_settings(
     Who(caller): Who,
     Body(patch): Body<SettingsPatch>,
 ) -> Answer<CloudSettings> {
-    Ok(Json(cloud.patch_settings(&caller, patch).await?))
+    Ok(Json(cloud.decide(&caller, |draft| settings::patch_settings(draft, patch)).await?))
+}
+
+/// List a server's background workers, each with the outcome of its last round
+#[utoipa::path(
+    get, path = "/workers", tag = "cloud",
+    params(WorkerQuery, Paging),
+    responses((status = 200, body = Page<Worker>))
+)]
+async fn list_workers(
+    cloud: Here,
+    Query(query): Query<WorkerQuery>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Worker>> {
+    Ok(Json(paging.cut(workers::list_workers(&cloud.node, query.server.as_ref()).await?)))
+}
+
+/// Read the changes after a revision, oldest first
+///
+/// A page holds whole revisions, and only the changes that the caller's role may see.
+#[utoipa::path(
+    get, path = "/changes", tag = "cloud",
+    params(ChangeQuery),
+    responses((status = 200, body = ChangePage))
+)]
+async fn follow_changes(
+    cloud: Here,
+    Who(caller): Who,
+    Query(query): Query<ChangeQuery>,
+) -> Answer<ChangePage> {
+    Ok(Json(history::changes_after(&cloud.node, &query, caller.role).await?))
 }

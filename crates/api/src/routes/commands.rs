@@ -9,25 +9,29 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
-use roost_cloud::Steps;
+use roost_cloud::access::authenticate;
+use roost_cloud::commands;
+use roost_cloud::commands::Steps;
+use roost_model::action::Action;
 use roost_model::{AnswerStep, Command, CommandSummary, NewCommand, Page, Paging};
 use serde_json::json;
 use tokio::time::timeout;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::Routes;
 use crate::error::{Answer, ApiError, Created};
 use crate::extract::{Body, Credential, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 /// Proxies commonly cut an answer that has been silent for a minute, and some after half of one.
 const LONGEST_QUIET: Duration = Duration::from_secs(15);
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_commands, send_command))
-        .routes(routes!(read_command))
-        .routes(routes!(follow_command))
+        .allow(Action::Read, routes!(list_commands))
+        .allow(Action::SendCommands, routes!(send_command))
+        .allow(Action::Read, routes!(read_command))
+        .allow(Action::Read, routes!(follow_command))
 }
 
 /// List the commands, newest first
@@ -36,12 +40,8 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<CommandSummary>))
 )]
-async fn list_commands(
-    cloud: Here,
-    _: Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<CommandSummary>> {
-    Ok(Json(cloud.commands(paging).await?))
+async fn list_commands(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<CommandSummary>> {
+    Ok(Json(commands::list_commands(&cloud.node, paging).await?))
 }
 
 /// Send a command
@@ -57,7 +57,7 @@ async fn send_command(
     Who(caller): Who,
     Body(command): Body<NewCommand>,
 ) -> Created<Command> {
-    Ok((StatusCode::CREATED, Json(cloud.send_command(&caller, command).await?)))
+    Ok((StatusCode::CREATED, Json(commands::send(&cloud.node, &caller, command).await?)))
 }
 
 /// Read a command, with the replies so far
@@ -66,8 +66,8 @@ async fn send_command(
     params(("id" = Uuid, Path)),
     responses((status = 200, body = Command))
 )]
-async fn read_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Answer<Command> {
-    Ok(Json(cloud.command(id).await?))
+async fn read_command(cloud: Here, Path(id): Path<Uuid>) -> Answer<Command> {
+    Ok(Json(commands::read_command(&cloud.node, id).await?))
 }
 
 /// Follow a command until it is done
@@ -81,14 +81,14 @@ async fn read_command(cloud: Here, _: Who, Path(id): Path<Uuid>) -> Answer<Comma
 )]
 async fn follow_command(
     cloud: Here,
-    _: Who,
+
     Credential(secret): Credential,
     Path(id): Path<Uuid>,
 ) -> Result<Response, ApiError> {
-    let steps = never_quiet(cloud.follow_command(id).await?);
+    let steps = never_quiet(commands::follow_command(&cloud.node, id).await?);
     let is_still_welcome = move |_: &AnswerStep| {
         let (cloud, secret) = (Arc::clone(&cloud.0), secret.clone());
-        async move { cloud.ledger().authenticate(&secret).await.is_ok() }
+        async move { authenticate(cloud.journal(), &secret).await.is_ok() }
     };
     Ok(lines(steps.take_while(is_still_welcome).boxed()))
 }

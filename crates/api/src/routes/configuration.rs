@@ -1,15 +1,21 @@
 //! The configuration as one document, and membership from a spreadsheet.
 
 use axum::Json;
+use roost_model::action::Action;
 use roost_model::{Applied, ChangeOptions, Configuration, Outcome, Proposed};
+use roost_state::configuration;
+use tokio::task::block_in_place;
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Query, Upload, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
-    Routes::default().routes(routes!(export, apply)).routes(routes!(import))
+    Routes::default()
+        .allow(Action::Read, routes!(export))
+        .allow(Action::ChangeGroups, routes!(apply))
+        .allow(Action::ChangeGroups, routes!(import))
 }
 
 /// Read groups, membership, weights, checks, rules and settings as one document
@@ -18,7 +24,7 @@ pub fn routes() -> Routes {
     responses((status = 200, body = Configuration))
 )]
 async fn export(cloud: Here, Who(caller): Who) -> Answer<Configuration> {
-    Ok(Json(cloud.configuration(&caller)))
+    Ok(Json(configuration::export_configuration(&cloud.state(), &caller)))
 }
 
 /// Make the cloud agree with a document, all or nothing
@@ -34,7 +40,10 @@ async fn apply(
     Query(options): Query<ChangeOptions>,
     Body(wanted): Body<Configuration>,
 ) -> Answer<Proposed<Applied>> {
-    Ok(Json(cloud.apply(&caller, &wanted, &options).await?))
+    let answer = cloud.propose(&caller, &options, |draft| {
+        configuration::apply_configuration(draft, &caller, &wanted)
+    });
+    Ok(Json(answer.await?))
 }
 
 /// Move agents into groups, from a CSV file with the columns agent and group
@@ -52,5 +61,6 @@ async fn import(
     Query(options): Query<ChangeOptions>,
     Upload(file): Upload,
 ) -> Answer<Proposed<Outcome>> {
-    Ok(Json(cloud.import(&caller, &file, &options).await?))
+    let sheet = block_in_place(|| configuration::read_sheet(&file))?;
+    Ok(Json(cloud.propose(&caller, &options, |draft| configuration::import(draft, &sheet)).await?))
 }

@@ -1,18 +1,21 @@
 //! Partition events.
 
 use axum::Json;
-use roost_model::{Change, Event, EventQuery, Outcome, Page, Paging, Purge};
+use roost_cloud::history;
+use roost_model::action::Action;
+use roost_model::{Event, EventQuery, FieldChange, Outcome, Page, Paging, Purge};
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::Answer;
 use crate::extract::{Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_events, purge_events))
-        .routes(routes!(read_event))
-        .routes(routes!(list_changes))
+        .allow(Action::Read, routes!(list_events))
+        .allow(Action::PurgeEvents, routes!(purge_events))
+        .allow(Action::Read, routes!(read_event))
+        .allow(Action::Read, routes!(list_changes))
 }
 
 /// List or search the partition events, newest first
@@ -23,11 +26,10 @@ pub fn routes() -> Routes {
 )]
 async fn list_events(
     cloud: Here,
-    _: Who,
     Query(query): Query<EventQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Event>> {
-    Ok(Json(cloud.events(&query, paging).await?))
+    Ok(Json(history::list_events(&cloud.node, &query, paging).await?))
 }
 
 /// Purge partition events
@@ -43,7 +45,7 @@ async fn purge_events(
     Who(caller): Who,
     Query(query): Query<Purge>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.purge_events(&caller, query).await?))
+    Ok(Json(history::purge_events(&cloud.node, &caller, query).await?))
 }
 
 /// Read a partition event
@@ -52,21 +54,20 @@ async fn purge_events(
     params(("id" = i64, Path)),
     responses((status = 200, body = Event))
 )]
-async fn read_event(cloud: Here, _: Who, Path(id): Path<i64>) -> Answer<Event> {
-    Ok(Json(cloud.event(id).await?))
+async fn read_event(cloud: Here, Path(id): Path<i64>) -> Answer<Event> {
+    Ok(Json(history::read_event(&cloud.node, id).await?))
 }
 
 /// List all that an event changed
 #[utoipa::path(
     get, path = "/events/{id}/changes", tag = "events",
     params(("id" = i64, Path), Paging),
-    responses((status = 200, body = Page<Change>))
+    responses((status = 200, body = Page<FieldChange>))
 )]
 async fn list_changes(
     cloud: Here,
-    _: Who,
     Path(id): Path<i64>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Change>> {
-    Ok(Json(cloud.changes(id, paging).await?))
+) -> Answer<Page<FieldChange>> {
+    Ok(Json(history::event_changes(&cloud.node, id, paging).await?))
 }

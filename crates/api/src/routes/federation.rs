@@ -2,27 +2,30 @@
 
 use axum::Json;
 use axum::response::Response;
-use roost_cloud::Relayed;
+use roost_cloud::{Relayed, federation};
+use roost_model::action::Action;
 use roost_model::{
     AnswerStep, CallerName, Federation, Network, NetworkQuery, NewCommand, Outcome, Page, Paging,
     Roundup, SearchQuery, Sightings, Trust, TrustedCaller,
 };
 use utoipa_axum::routes;
 
+use super::Saving;
 use super::commands::lines;
-use super::{Routes, Saving};
 use crate::error::{Answer, ApiError};
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_callers))
-        .routes(routes!(put_caller, delete_caller))
-        .routes(routes!(relay))
-        .routes(routes!(read_federation))
-        .routes(routes!(list_networks))
-        .routes(routes!(search_networks))
-        .routes(routes!(call_networks))
+        .allow(Action::ManageCallers, routes!(list_callers))
+        .allow(Action::ManageCallers, routes!(put_caller))
+        .allow(Action::ManageCallers, routes!(delete_caller))
+        .allow(Action::Read, routes!(relay))
+        .allow(Action::Read, routes!(read_federation))
+        .allow(Action::Read, routes!(list_networks))
+        .allow(Action::Read, routes!(search_networks))
+        .allow(Action::SendCommands, routes!(call_networks))
 }
 
 /// List the callers that this site trusts
@@ -31,12 +34,8 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<TrustedCaller>))
 )]
-async fn list_callers(
-    cloud: Here,
-    Who(caller): Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<TrustedCaller>> {
-    Ok(Json(cloud.callers(&caller, paging).await?))
+async fn list_callers(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<TrustedCaller>> {
+    Ok(Json(federation::list_callers(&cloud.node, paging).await?))
 }
 
 /// Trust a caller, or replace its key and role
@@ -53,7 +52,7 @@ async fn put_caller(
     Query(saving): Query<Saving>,
     Body(trust): Body<Trust>,
 ) -> Answer<TrustedCaller> {
-    Ok(Json(cloud.trust_caller(&caller, name, trust, saving.create).await?))
+    Ok(Json(federation::trust_caller(&cloud.node, &caller, name, trust, saving.create).await?))
 }
 
 /// Stop trusting a caller
@@ -67,7 +66,7 @@ async fn delete_caller(
     Who(caller): Who,
     Path(name): Path<CallerName>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.distrust_caller(&caller, &name).await?))
+    Ok(Json(federation::distrust_caller(&cloud.node, &caller, &name).await?))
 }
 
 /// Hand in a caller's signed request, as a broker does
@@ -79,14 +78,14 @@ async fn delete_caller(
     request_body = Relayed,
     responses((status = 200, body = AnswerStep, content_type = "application/x-ndjson"))
 )]
-async fn relay(cloud: Here, _: Who, Body(relayed): Body<Relayed>) -> Result<Response, ApiError> {
-    Ok(lines(cloud.answer_caller(relayed).await?))
+async fn relay(cloud: Here, Body(relayed): Body<Relayed>) -> Result<Response, ApiError> {
+    Ok(lines(federation::answer_caller(&cloud, relayed).await?))
 }
 
 /// Read how this server is set up to call other sites
 #[utoipa::path(get, path = "/federation", tag = "federation", responses((status = 200, body = Federation)))]
-async fn read_federation(cloud: Here, _: Who) -> Json<Federation> {
-    Json(cloud.federation())
+async fn read_federation(cloud: Here) -> Json<Federation> {
+    Json(federation::describe_federation(&cloud.node))
 }
 
 /// Ask the networks how they stand
@@ -101,7 +100,7 @@ async fn list_networks(
     Query(which): Query<NetworkQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Network>> {
-    Ok(Json(paging.cut(cloud.networks(&caller, &which).await?)))
+    Ok(Json(paging.cut(federation::list_networks(&cloud.node, &caller, &which).await?)))
 }
 
 /// Search the networks for agents
@@ -117,7 +116,9 @@ async fn search_networks(
     Query(SearchQuery { q }): Query<SearchQuery>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Sightings>> {
-    Ok(Json(paging.cut(cloud.search_networks(&caller, &which, &q.unwrap_or_default()).await?)))
+    Ok(Json(paging.cut(
+        federation::search_networks(&cloud.node, &caller, &which, &q.unwrap_or_default()).await?,
+    )))
 }
 
 /// Send a command to the networks, and wait for its replies
@@ -133,5 +134,5 @@ async fn call_networks(
     Query(which): Query<NetworkQuery>,
     Body(command): Body<NewCommand>,
 ) -> Answer<Roundup> {
-    Ok(Json(cloud.call_networks(&caller, &which, command).await?))
+    Ok(Json(federation::call_networks(&cloud.node, &caller, &which, command).await?))
 }

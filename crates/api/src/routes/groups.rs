@@ -2,22 +2,27 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use roost_model::action::Action;
 use roost_model::{
     Assignment, ChangeOptions, Group, GroupName, GroupNaming, Members, Outcome, Page, Paging,
     Proposed, Regrouping,
 };
+use roost_state::{groups, reports};
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::{Answer, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_groups, create_group))
-        .routes(routes!(read_group, rename_group, delete_group))
-        .routes(routes!(add_members))
-        .routes(routes!(regroup))
+        .allow(Action::Read, routes!(list_groups))
+        .allow(Action::ChangeGroups, routes!(create_group))
+        .allow(Action::Read, routes!(read_group))
+        .allow(Action::ChangeGroups, routes!(rename_group))
+        .allow(Action::ChangeGroups, routes!(delete_group))
+        .allow(Action::ChangeGroups, routes!(add_members))
+        .allow(Action::ChangeGroups, routes!(regroup))
 }
 
 /// List the affinity groups
@@ -26,8 +31,8 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<Group>))
 )]
-async fn list_groups(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer<Page<Group>> {
-    Ok(Json(cloud.groups(paging)))
+async fn list_groups(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Group>> {
+    Ok(Json(paging.cut(reports::describe_groups(&cloud.state()))))
 }
 
 /// Create a group
@@ -41,7 +46,8 @@ async fn create_group(
     Who(caller): Who,
     Body(new): Body<GroupNaming>,
 ) -> Created<Group> {
-    Ok((StatusCode::CREATED, Json(cloud.create_group(&caller, &new.name).await?)))
+    let answer = cloud.decide(&caller, |draft| groups::create_group(draft, &new.name));
+    Ok((StatusCode::CREATED, Json(answer.await?)))
 }
 
 /// Read a group
@@ -50,8 +56,8 @@ async fn create_group(
     params(("name" = GroupName, Path)),
     responses((status = 200, body = Group))
 )]
-async fn read_group(cloud: Here, _: Who, Path(name): Path<GroupName>) -> Answer<Group> {
-    Ok(Json(cloud.group(&name)?))
+async fn read_group(cloud: Here, Path(name): Path<GroupName>) -> Answer<Group> {
+    Ok(Json(reports::describe_group(&cloud.state(), &name)?))
 }
 
 /// Rename a group
@@ -67,7 +73,7 @@ async fn rename_group(
     Path(name): Path<GroupName>,
     Body(new): Body<GroupNaming>,
 ) -> Answer<Group> {
-    Ok(Json(cloud.rename_group(&caller, &name, &new.name).await?))
+    Ok(Json(cloud.decide(&caller, |draft| groups::rename_group(draft, &name, &new.name)).await?))
 }
 
 /// Delete a group, which leaves its members in none
@@ -82,7 +88,7 @@ async fn delete_group(
     Path(name): Path<GroupName>,
     Query(options): Query<ChangeOptions>,
 ) -> Answer<Proposed<Outcome>> {
-    Ok(Json(cloud.delete_group(&caller, &name, &options).await?))
+    Ok(Json(cloud.propose(&caller, &options, |draft| groups::delete_group(draft, &name)).await?))
 }
 
 /// Move agents and servers into a group
@@ -99,8 +105,8 @@ async fn add_members(
     Query(options): Query<ChangeOptions>,
     Body(members): Body<Members>,
 ) -> Answer<Proposed<Outcome>> {
-    let assignments = vec![Assignment { group: Some(name), members }];
-    Ok(Json(cloud.regroup(&caller, Regrouping { assignments }, &options).await?))
+    let assignments = [Assignment { group: Some(name), members }];
+    Ok(Json(cloud.propose(&caller, &options, |draft| groups::regroup(draft, &assignments)).await?))
 }
 
 /// Move agents and servers into several groups, or out of any
@@ -116,5 +122,7 @@ async fn regroup(
     Query(options): Query<ChangeOptions>,
     Body(regrouping): Body<Regrouping>,
 ) -> Answer<Proposed<Outcome>> {
-    Ok(Json(cloud.regroup(&caller, regrouping, &options).await?))
+    let answer =
+        cloud.propose(&caller, &options, |draft| groups::regroup(draft, &regrouping.assignments));
+    Ok(Json(answer.await?))
 }

@@ -10,8 +10,8 @@ mod configuration;
 mod events;
 mod federation;
 mod groups;
-mod migrations;
 mod notifications;
+mod pacing;
 mod rehearsals;
 mod saved;
 mod secrets;
@@ -20,9 +20,7 @@ mod sign_in;
 mod sites;
 mod users;
 
-use utoipa_axum::router::OpenApiRouter;
-
-type Routes = OpenApiRouter<std::sync::Arc<roost_cloud::Cloud>>;
+use crate::rights::Routes;
 
 /// How a `PUT` treats a name that is in use.
 #[derive(serde::Deserialize, utoipa::IntoParams)]
@@ -40,7 +38,7 @@ pub fn all() -> Routes {
         servers::routes,
         agents::routes,
         groups::routes,
-        migrations::routes,
+        pacing::routes,
         rehearsals::routes,
         configuration::routes,
         checks::routes,

@@ -1,25 +1,33 @@
 //! Rules, destinations and the delivery log.
 
 use axum::Json;
+use roost_cloud::alerting::{save_destination, send_test};
+use roost_model::action::Action;
 use roost_model::{
     Destination, DestinationName, DestinationSpec, Notification, Outcome, Page, Paging, Rule,
     RuleName, RuleSpec, TestAnswer,
 };
+use roost_state::alerting;
 use utoipa_axum::routes;
 
-use super::{Routes, Saving};
+use super::Saving;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_rules))
-        .routes(routes!(read_rule, put_rule, delete_rule))
-        .routes(routes!(test_rule))
-        .routes(routes!(list_destinations))
-        .routes(routes!(read_destination, put_destination, delete_destination))
-        .routes(routes!(test_destination))
-        .routes(routes!(list_notifications))
+        .allow(Action::Read, routes!(list_rules))
+        .allow(Action::Read, routes!(read_rule))
+        .allow(Action::ChangeRules, routes!(put_rule))
+        .allow(Action::ChangeRules, routes!(delete_rule))
+        .allow(Action::ChangeRules, routes!(test_rule))
+        .allow(Action::Read, routes!(list_destinations))
+        .allow(Action::Read, routes!(read_destination))
+        .allow(Action::Read, routes!(put_destination))
+        .allow(Action::Read, routes!(delete_destination))
+        .allow(Action::TestDestinations, routes!(test_destination))
+        .allow(Action::Read, routes!(list_notifications))
 }
 
 /// List the notification rules
@@ -33,7 +41,7 @@ async fn list_rules(
     Who(caller): Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Rule>> {
-    Ok(Json(paging.cut(cloud.rules(&caller))))
+    Ok(Json(paging.cut(alerting::describe_rules(&cloud.state(), caller.role))))
 }
 
 /// Read a rule
@@ -43,7 +51,7 @@ async fn list_rules(
     responses((status = 200, body = Rule))
 )]
 async fn read_rule(cloud: Here, Who(caller): Who, Path(name): Path<RuleName>) -> Answer<Rule> {
-    Ok(Json(cloud.rule(&caller, &name)?))
+    Ok(Json(alerting::read_rule(&cloud.state(), &name, caller.role)?))
 }
 
 /// Create or replace a rule
@@ -60,7 +68,9 @@ async fn put_rule(
     Query(saving): Query<Saving>,
     Body(spec): Body<RuleSpec>,
 ) -> Answer<Rule> {
-    Ok(Json(cloud.put_rule(&caller, &name, spec, saving.create).await?))
+    let answer = cloud
+        .decide(&caller, |draft| alerting::put_rule(draft, &caller, &name, spec, saving.create));
+    Ok(Json(answer.await?))
 }
 
 /// Delete a rule
@@ -70,7 +80,7 @@ async fn put_rule(
     responses((status = 200, body = Outcome))
 )]
 async fn delete_rule(cloud: Here, Who(caller): Who, Path(name): Path<RuleName>) -> Answer<Outcome> {
-    Ok(Json(cloud.delete_rule(&caller, &name).await?))
+    Ok(Json(cloud.decide(&caller, |draft| alerting::delete_rule(draft, &name)).await?))
 }
 
 /// Send a test to a rule's destination
@@ -84,7 +94,8 @@ async fn test_rule(
     Who(caller): Who,
     Path(name): Path<RuleName>,
 ) -> Answer<TestAnswer> {
-    Ok(Json(cloud.test_rule(&caller, &name).await?))
+    let (lane, transport) = alerting::rule_destination(&cloud.state(), &name)?;
+    Ok(Json(send_test(&cloud.node, &caller, lane, &transport).await))
 }
 
 /// List the destinations: a viewer's own, and for other roles all
@@ -98,7 +109,7 @@ async fn list_destinations(
     Who(caller): Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Destination>> {
-    Ok(Json(paging.cut(cloud.destinations(&caller))))
+    Ok(Json(paging.cut(alerting::list_destinations(&cloud.state(), &caller))))
 }
 
 /// Read a destination, without its secrets
@@ -112,7 +123,7 @@ async fn read_destination(
     Who(caller): Who,
     Path(name): Path<DestinationName>,
 ) -> Answer<Destination> {
-    Ok(Json(cloud.destination(&caller, &name)?))
+    Ok(Json(alerting::read_destination(&cloud.state(), &caller, &name)?))
 }
 
 /// Create or replace a destination
@@ -129,7 +140,7 @@ async fn put_destination(
     Query(saving): Query<Saving>,
     Body(spec): Body<DestinationSpec>,
 ) -> Answer<Destination> {
-    Ok(Json(cloud.put_destination(&caller, &name, spec, saving.create).await?))
+    Ok(Json(save_destination(cloud.journal(), &caller, &name, spec, saving.create).await?))
 }
 
 /// Delete a destination that no rule uses
@@ -143,7 +154,8 @@ async fn delete_destination(
     Who(caller): Who,
     Path(name): Path<DestinationName>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.delete_destination(&caller, &name).await?))
+    let answer = cloud.decide(&caller, |draft| alerting::delete_destination(draft, &caller, &name));
+    Ok(Json(answer.await?))
 }
 
 /// Send a test to a destination
@@ -157,7 +169,8 @@ async fn test_destination(
     Who(caller): Who,
     Path(name): Path<DestinationName>,
 ) -> Answer<TestAnswer> {
-    Ok(Json(cloud.test_destination(&caller, &name).await?))
+    let (lane, known) = alerting::find_destination(&cloud.state(), &name)?;
+    Ok(Json(send_test(&cloud.node, &caller, lane, &known.transport).await))
 }
 
 /// List the delivery log, newest first
@@ -171,5 +184,5 @@ async fn list_notifications(
     Who(caller): Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Notification>> {
-    Ok(Json(cloud.notifications(&caller, paging).await?))
+    Ok(Json(roost_cloud::alerting::list_notifications(&cloud.node, &caller, paging).await?))
 }

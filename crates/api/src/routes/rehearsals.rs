@@ -2,25 +2,29 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use roost_cloud::drills;
+use roost_model::action::Action;
 use roost_model::{
     AgentName, Drill, DrillAgent, Forecast, NewDrill, Page, Paging, Reachability, WhatIf,
     Whereabouts,
 };
+use roost_state::{rehearsal, reports};
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::{Answer, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(what_if))
-        .routes(routes!(reachability))
-        .routes(routes!(whereabouts))
-        .routes(routes!(list_drills, begin_drill))
-        .routes(routes!(read_drill))
-        .routes(routes!(list_drill_agents))
-        .routes(routes!(stop_drill))
+        .allow(Action::Read, routes!(what_if))
+        .allow(Action::Read, routes!(reachability))
+        .allow(Action::Read, routes!(whereabouts))
+        .allow(Action::Read, routes!(list_drills))
+        .allow(Action::Drill, routes!(begin_drill))
+        .allow(Action::Read, routes!(read_drill))
+        .allow(Action::Read, routes!(list_drill_agents))
+        .allow(Action::Drill, routes!(stop_drill))
 }
 
 /// Ask where the agents would land if servers failed
@@ -29,8 +33,8 @@ pub fn routes() -> Routes {
     params(WhatIf),
     responses((status = 200, body = Forecast))
 )]
-async fn what_if(cloud: Here, _: Who, Query(failed): Query<WhatIf>) -> Answer<Forecast> {
-    Ok(Json(cloud.what_if(&failed)?))
+async fn what_if(cloud: Here, Query(failed): Query<WhatIf>) -> Answer<Forecast> {
+    Ok(Json(rehearsal::what_if(&cloud.state(), &failed)?))
 }
 
 /// List how each group's agents fare with each server
@@ -39,12 +43,8 @@ async fn what_if(cloud: Here, _: Who, Query(failed): Query<WhatIf>) -> Answer<Fo
     params(Paging),
     responses((status = 200, body = Page<Reachability>))
 )]
-async fn reachability(
-    cloud: Here,
-    _: Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<Reachability>> {
-    Ok(Json(cloud.reachability(paging)))
+async fn reachability(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Reachability>> {
+    Ok(Json(reports::reachability(&cloud.state(), paging)))
 }
 
 /// Ask why an agent is on the server that it is
@@ -53,8 +53,13 @@ async fn reachability(
     params(("name" = AgentName, Path)),
     responses((status = 200, body = Whereabouts))
 )]
-async fn whereabouts(cloud: Here, _: Who, Path(name): Path<AgentName>) -> Answer<Whereabouts> {
-    Ok(Json(cloud.whereabouts(&name)?))
+async fn whereabouts(cloud: Here, Path(name): Path<AgentName>) -> Answer<Whereabouts> {
+    Ok(Json(reports::whereabouts(
+        &cloud.state(),
+        &name,
+        cloud.now(),
+        &cloud.journal().heartbeats(),
+    )?))
 }
 
 /// List the drills, newest first
@@ -63,8 +68,8 @@ async fn whereabouts(cloud: Here, _: Who, Path(name): Path<AgentName>) -> Answer
     params(Paging),
     responses((status = 200, body = Page<Drill>))
 )]
-async fn list_drills(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer<Page<Drill>> {
-    Ok(Json(cloud.drills(paging).await?))
+async fn list_drills(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Drill>> {
+    Ok(Json(drills::list_drills(&cloud.node, paging).await?))
 }
 
 /// Begin a drill
@@ -76,7 +81,7 @@ async fn list_drills(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answe
     responses((status = 201, body = Drill))
 )]
 async fn begin_drill(cloud: Here, Who(caller): Who, Body(new): Body<NewDrill>) -> Created<Drill> {
-    Ok((StatusCode::CREATED, Json(cloud.begin_drill(&caller, new).await?)))
+    Ok((StatusCode::CREATED, Json(drills::begin(&cloud.node, &caller, new).await?)))
 }
 
 /// Read a drill, or its receipt
@@ -85,8 +90,8 @@ async fn begin_drill(cloud: Here, Who(caller): Who, Body(new): Body<NewDrill>) -
     params(("id" = i64, Path)),
     responses((status = 200, body = Drill))
 )]
-async fn read_drill(cloud: Here, _: Who, Path(id): Path<i64>) -> Answer<Drill> {
-    Ok(Json(cloud.drill(id).await?))
+async fn read_drill(cloud: Here, Path(id): Path<i64>) -> Answer<Drill> {
+    Ok(Json(drills::read_drill(&cloud.node, id).await?))
 }
 
 /// List a drill's agents, with those that did not land as predicted first
@@ -97,11 +102,10 @@ async fn read_drill(cloud: Here, _: Who, Path(id): Path<i64>) -> Answer<Drill> {
 )]
 async fn list_drill_agents(
     cloud: Here,
-    _: Who,
     Path(id): Path<i64>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<DrillAgent>> {
-    Ok(Json(cloud.drill_agents(id, paging).await?))
+    Ok(Json(drills::drill_agents(&cloud.node, id, paging).await?))
 }
 
 /// Bring a drill's server back at once
@@ -111,5 +115,6 @@ async fn list_drill_agents(
     responses((status = 200, body = Drill))
 )]
 async fn stop_drill(cloud: Here, Who(caller): Who, Path(id): Path<i64>) -> Answer<Drill> {
-    Ok(Json(cloud.stop_drill(&caller, id).await?))
+    cloud.decide(&caller, |draft| rehearsal::stop_drill(draft, id)).await?;
+    read_drill(cloud, Path(id)).await
 }

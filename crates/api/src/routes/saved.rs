@@ -1,28 +1,35 @@
-//! Saved searches, views and layouts: the same four routes for each shelf.
+//! Saved searches, views and layouts: the same four routes for each kind.
 
 use axum::Json;
-use roost_model::{Outcome, Page, Paging, Saved, SavedName, SavedSpec, Shelf};
+use roost_model::action::Action;
+use roost_model::{Outcome, Page, Paging, Saved, SavedKind, SavedName, SavedSpec};
+use roost_state::saved;
 use serde_json::{Map, Value};
 use utoipa_axum::routes;
 
-use super::{Routes, Saving};
+use super::Saving;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default().merge(searches()).merge(views()).merge(layouts())
 }
 
-macro_rules! shelf {
-    ($routes:ident: $shelf:expr, $all:literal, $one:literal, $list:ident, $read:ident, $save:ident, $delete:ident) => {
+macro_rules! saved_routes {
+    ($routes:ident: $saved_kind:expr, $all:literal, $one:literal, $list:ident, $read:ident, $save:ident, $delete:ident) => {
         fn $routes() -> Routes {
-            Routes::default().routes(routes!($list)).routes(routes!($read, $save, $delete))
+            Routes::default()
+                .allow(Action::Read, routes!($list))
+                .allow(Action::Read, routes!($read))
+                .allow(Action::Read, routes!($save))
+                .allow(Action::Read, routes!($delete))
         }
 
         /// List the caller's own and the shared, by folder
         #[utoipa::path(get, path = $all, tag = "saved", params(Paging), responses((status = 200, body = Page<Saved>)))]
         async fn $list(cloud: Here, Who(caller): Who, Query(paging): Query<Paging>) -> Json<Page<Saved>> {
-            Json(paging.cut(cloud.shelf(&caller, $shelf)))
+            Json(paging.cut(saved::list_saved(&cloud.state(), &caller, $saved_kind)))
         }
 
         /// Read the caller's own of that name, or else the shared one
@@ -32,7 +39,7 @@ macro_rules! shelf {
             responses((status = 200, body = Saved))
         )]
         async fn $read(cloud: Here, Who(caller): Who, Path(name): Path<SavedName>) -> Answer<Saved> {
-            Ok(Json(cloud.saved(&caller, $shelf, &name)?))
+            Ok(Json(saved::read_saved(&cloud.state(), &caller, $saved_kind, &name)?))
         }
 
         /// Create or replace one
@@ -49,7 +56,8 @@ macro_rules! shelf {
             Query(saving): Query<Saving>,
             Body(fields): Body<Map<String, Value>>,
         ) -> Answer<Saved> {
-            Ok(Json(cloud.save(&caller, $shelf, &name, fields, saving.create).await?))
+            let save = |draft: &mut _| saved::save(draft, &caller, $saved_kind, &name, fields, saving.create);
+            Ok(Json(cloud.decide(&caller, save).await?))
         }
 
         /// Delete one
@@ -59,11 +67,12 @@ macro_rules! shelf {
             responses((status = 200, body = Outcome))
         )]
         async fn $delete(cloud: Here, Who(caller): Who, Path(name): Path<SavedName>) -> Answer<Outcome> {
-            Ok(Json(cloud.delete_saved(&caller, $shelf, &name).await?))
+            let delete = |draft: &mut _| saved::delete_saved(draft, &caller, $saved_kind, &name);
+            Ok(Json(cloud.decide(&caller, delete).await?))
         }
     };
 }
 
-shelf!(searches: Shelf::Searches, "/searches", "/searches/{name}", list_searches, read_search, save_search, delete_search);
-shelf!(views: Shelf::Views, "/views", "/views/{name}", list_views, read_view, save_view, delete_view);
-shelf!(layouts: Shelf::Layouts, "/layouts", "/layouts/{name}", list_layouts, read_layout, save_layout, delete_layout);
+saved_routes!(searches: SavedKind::Searches, "/searches", "/searches/{name}", list_searches, read_search, save_search, delete_search);
+saved_routes!(views: SavedKind::Views, "/views", "/views/{name}", list_views, read_view, save_view, delete_view);
+saved_routes!(layouts: SavedKind::Layouts, "/layouts", "/layouts/{name}", list_layouts, read_layout, save_layout, delete_layout);

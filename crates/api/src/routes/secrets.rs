@@ -1,20 +1,23 @@
 //! Named secrets, which checks refer to as `${secret:NAME}`.
 
 use axum::Json;
+use roost_model::action::Action;
 use roost_model::secrets::{NamedSecret, SecretValue};
 use roost_model::{Outcome, Page, Paging, SecretName};
+use roost_state::secrets;
 use utoipa_axum::routes;
 
-use super::{Routes, Saving};
+use super::Saving;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
-    Routes::default().routes(routes!(list_secrets)).routes(routes!(
-        read_secret,
-        put_secret,
-        delete_secret
-    ))
+    Routes::default()
+        .allow(Action::Read, routes!(list_secrets))
+        .allow(Action::Read, routes!(read_secret))
+        .allow(Action::ChangeSecrets, routes!(put_secret))
+        .allow(Action::ChangeSecrets, routes!(delete_secret))
 }
 
 /// List the named secrets, without their values
@@ -23,12 +26,8 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<NamedSecret>))
 )]
-async fn list_secrets(
-    cloud: Here,
-    _: Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<NamedSecret>> {
-    Ok(Json(paging.cut(cloud.secrets())))
+async fn list_secrets(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<NamedSecret>> {
+    Ok(Json(paging.cut(secrets::list_secrets(&cloud.state()))))
 }
 
 /// Read who set a secret, and which checks use it
@@ -37,8 +36,8 @@ async fn list_secrets(
     params(("name" = SecretName, Path)),
     responses((status = 200, body = NamedSecret))
 )]
-async fn read_secret(cloud: Here, _: Who, Path(name): Path<SecretName>) -> Answer<NamedSecret> {
-    Ok(Json(cloud.secret(&name)?))
+async fn read_secret(cloud: Here, Path(name): Path<SecretName>) -> Answer<NamedSecret> {
+    Ok(Json(secrets::read_secret(&cloud.state(), &name)?))
 }
 
 /// Create a secret, or replace its value
@@ -57,7 +56,9 @@ async fn put_secret(
     Query(saving): Query<Saving>,
     Body(value): Body<SecretValue>,
 ) -> Answer<NamedSecret> {
-    Ok(Json(cloud.put_secret(&caller, &name, value, saving.create).await?))
+    let answer =
+        cloud.decide(&caller, |draft| secrets::put_secret(draft, &name, value, saving.create));
+    Ok(Json(answer.await?))
 }
 
 /// Delete a secret that no check uses
@@ -71,5 +72,5 @@ async fn delete_secret(
     Who(caller): Who,
     Path(name): Path<SecretName>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.delete_secret(&caller, &name).await?))
+    Ok(Json(cloud.decide(&caller, |draft| secrets::delete_secret(draft, &name)).await?))
 }

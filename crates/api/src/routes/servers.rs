@@ -1,20 +1,26 @@
 //! Servers and their modes.
 
 use axum::Json;
+use roost_cloud::Cloud;
+use roost_model::action::Action;
 use roost_model::{
-    ChangeOptions, DrainRequest, Outcome, Page, Paging, Proposed, Server, ServerName, ServerPatch,
+    ChangeOptions, DrainRequest, Outcome, Page, Paging, Problem, Proposed, Server, ServerName,
+    ServerPatch,
 };
+use roost_state::{reports, servers};
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_servers))
-        .routes(routes!(read_server, patch_server, remove_server))
-        .routes(routes!(drain_server))
+        .allow(Action::Read, routes!(list_servers))
+        .allow(Action::Read, routes!(read_server))
+        .allow(Action::ChangeMode, routes!(patch_server))
+        .allow(Action::RemoveServer, routes!(remove_server))
+        .allow(Action::ChangeMode, routes!(drain_server))
 }
 
 /// List the servers
@@ -23,8 +29,12 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<Server>))
 )]
-async fn list_servers(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer<Page<Server>> {
-    Ok(Json(cloud.servers(paging)))
+async fn list_servers(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Server>> {
+    Ok(Json(paging.cut(reports::describe_servers(
+        &cloud.state(),
+        cloud.now(),
+        &cloud.journal().heartbeats(),
+    ))))
 }
 
 /// Read a server
@@ -33,8 +43,8 @@ async fn list_servers(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answ
     params(("name" = ServerName, Path)),
     responses((status = 200, body = Server))
 )]
-async fn read_server(cloud: Here, _: Who, Path(name): Path<ServerName>) -> Answer<Server> {
-    Ok(Json(cloud.server(&name)?))
+async fn read_server(cloud: Here, Path(name): Path<ServerName>) -> Answer<Server> {
+    Ok(Json(describe_server(&cloud, &name)?))
 }
 
 /// Change a server's mode, endpoint, weight or capacity
@@ -53,7 +63,10 @@ async fn patch_server(
     Query(options): Query<ChangeOptions>,
     Body(patch): Body<ServerPatch>,
 ) -> Answer<Proposed<Server>> {
-    Ok(Json(cloud.patch_server(&caller, &name, patch, &options).await?))
+    let proposed = cloud
+        .propose(&caller, &options, |draft| servers::patch_server(draft, &name, &patch))
+        .await?;
+    Ok(Json(proposed.try_map(|()| describe_server(&cloud, &name))?))
 }
 
 /// Remove a server
@@ -70,7 +83,7 @@ async fn remove_server(
     Path(name): Path<ServerName>,
     Query(options): Query<ChangeOptions>,
 ) -> Answer<Proposed<Outcome>> {
-    Ok(Json(cloud.remove_server(&caller, &name, &options).await?))
+    Ok(Json(cloud.propose(&caller, &options, |draft| servers::remove_server(draft, &name)).await?))
 }
 
 /// Move a server's agents away at a pace, then enter maintenance
@@ -87,5 +100,14 @@ async fn drain_server(
     Query(options): Query<ChangeOptions>,
     Body(request): Body<DrainRequest>,
 ) -> Answer<Proposed<Server>> {
-    Ok(Json(cloud.drain_server(&caller, &name, request, &options).await?))
+    let proposed = cloud
+        .propose(&caller, &options, |draft| {
+            servers::drain_server(draft, &name, &request, options.per_minute)
+        })
+        .await?;
+    Ok(Json(proposed.try_map(|()| describe_server(&cloud, &name))?))
+}
+
+pub(super) fn describe_server(cloud: &Cloud, name: &ServerName) -> Result<Server, Problem> {
+    reports::read_server(&cloud.state(), name, cloud.now(), &cloud.journal().heartbeats())
 }

@@ -4,22 +4,27 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::{Cookie, SameSite};
-use roost_cloud::{SIGN_IN_LIFETIME, SignedIn};
+use roost_cloud::access;
+use roost_model::action::Action;
 use roost_model::{Caller, Invitation, PasswordChange, Secret, SignIn};
+use roost_state::access::{SIGN_IN_LIFETIME, SignedIn};
+use roost_state::rows::SecretHash;
 use utoipa_axum::routes;
 
-use super::Routes;
 use crate::ClientAddress;
 use crate::error::{Answer, ApiError};
 use crate::extract::{Body, Credential, Here, Path, SIGN_IN_COOKIE, Secure, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(me))
-        .routes(routes!(change_password))
-        .routes(routes!(sign_in))
-        .routes(routes!(sign_out))
-        .routes(routes!(read_invitation, accept_invitation, revoke_invitation))
+        .allow(Action::Read, routes!(me))
+        .allow(Action::Read, routes!(change_password))
+        .public(routes!(sign_in))
+        .allow(Action::Read, routes!(sign_out))
+        .public(routes!(read_invitation))
+        .public(routes!(accept_invitation))
+        .allow(Action::ManageAccess, routes!(revoke_invitation))
 }
 
 /// Ask who the caller is
@@ -43,7 +48,15 @@ async fn change_password(
     from: Extension<ClientAddress>,
     Body(change): Body<PasswordChange>,
 ) -> Result<StatusCode, ApiError> {
-    cloud.change_password(from.network(), &caller, &secret, change).await?;
+    access::change_password(
+        cloud.journal(),
+        &cloud.sign_in_tries,
+        from.network(),
+        &caller,
+        &secret,
+        change,
+    )
+    .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -62,7 +75,10 @@ async fn sign_in(
     secure: Secure,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
-    Ok(with_cookie(cloud.sign_in(from.network(), sign_in).await?, secure))
+    Ok(with_cookie(
+        access::sign_in(cloud.journal(), &cloud.sign_in_tries, from.network(), sign_in).await?,
+        secure,
+    ))
 }
 
 /// End this sign-in, on every server
@@ -73,7 +89,9 @@ async fn sign_out(
     Credential(secret): Credential,
     cookies: CookieJar,
 ) -> Result<(CookieJar, StatusCode), ApiError> {
-    cloud.ledger().sign_out(&caller, &secret).await?;
+    cloud
+        .decide(&caller, |draft| roost_state::access::sign_out(draft, SecretHash::of(&secret)))
+        .await?;
     Ok((cookies.remove(Cookie::build(SIGN_IN_COOKIE).path("/")), StatusCode::NO_CONTENT))
 }
 
@@ -85,7 +103,7 @@ async fn sign_out(
     responses((status = 200, body = Invitation))
 )]
 async fn read_invitation(cloud: Here, Path(secret): Path<Secret>) -> Answer<Invitation> {
-    Ok(Json(cloud.ledger().invitation(&secret).await?))
+    Ok(Json(access::read_invitation(cloud.journal(), &secret).await?))
 }
 
 /// Use a one-time link: set the user's password, and sign in
@@ -102,7 +120,7 @@ async fn accept_invitation(
     Path(secret): Path<Secret>,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
-    Ok(with_cookie(cloud.ledger().accept_invitation(&secret, sign_in).await?, secure))
+    Ok(with_cookie(access::accept_invitation(cloud.journal(), &secret, sign_in).await?, secure))
 }
 
 /// Revoke a one-time link
@@ -116,7 +134,10 @@ async fn revoke_invitation(
     Who(caller): Who,
     Path(key): Path<Secret>,
 ) -> Result<StatusCode, ApiError> {
-    cloud.ledger().revoke_invitation(&caller, &key).await?;
+    access::manage(cloud.journal(), &caller, |draft| {
+        roost_state::access::revoke_invitation(draft, &key)
+    })
+    .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

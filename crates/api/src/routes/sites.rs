@@ -1,39 +1,40 @@
 //! Sites, peers, the feed between them, and what conflicted.
 
 use axum::Json;
+use roost_model::action::Action;
 use roost_model::{
     Conflict, FeedPage, FeedQuery, Outcome, Page, Paging, Peer, PeerName, PeerSpec, Renaming, Site,
     SiteName, SiteOrder,
 };
+use roost_state::sites;
 use utoipa_axum::routes;
 
-use super::{Routes, Saving};
+use super::Saving;
 use crate::error::Answer;
-use crate::extract::{Authenticated, Body, Here, Path, Query, Who};
+use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(feed))
-        .routes(routes!(list_sites))
-        .routes(routes!(forget_site))
-        .routes(routes!(order_sites))
-        .routes(routes!(list_peers))
-        .routes(routes!(read_peer, put_peer, delete_peer))
-        .routes(routes!(resynchronize))
-        .routes(routes!(list_conflicts))
-        .routes(routes!(dismiss_conflict))
-        .routes(routes!(restore_conflict))
-        .routes(routes!(rename))
+        .allow(Action::ReadFeed, routes!(feed))
+        .allow(Action::Read, routes!(list_sites))
+        .allow(Action::ManagePeers, routes!(forget_site))
+        .allow(Action::OrderSites, routes!(order_sites))
+        .allow(Action::Read, routes!(list_peers))
+        .allow(Action::Read, routes!(read_peer))
+        .allow(Action::ManagePeers, routes!(put_peer))
+        .allow(Action::ManagePeers, routes!(delete_peer))
+        .allow(Action::ManagePeers, routes!(resynchronize))
+        .allow(Action::Read, routes!(list_conflicts))
+        .allow(Action::Read, routes!(dismiss_conflict))
+        .allow(Action::Read, routes!(restore_conflict))
+        .allow(Action::Read, routes!(rename))
 }
 
 /// Read a page of the changes that peers replicate
 #[utoipa::path(get, path = "/feed", tag = "sites", params(FeedQuery), responses((status = 200, body = FeedPage)))]
-async fn feed(
-    cloud: Here,
-    Authenticated(caller): Authenticated,
-    Query(query): Query<FeedQuery>,
-) -> Answer<FeedPage> {
-    Ok(Json(cloud.feed(&caller, query).await?))
+async fn feed(cloud: Here, Query(query): Query<FeedQuery>) -> Answer<FeedPage> {
+    Ok(Json(roost_cloud::sites::feed(&cloud.node, &cloud.contacts, query).await?))
 }
 
 /// List the sites, in the order in which they notify
@@ -42,8 +43,12 @@ async fn feed(
     params(Paging),
     responses((status = 200, body = Page<Site>))
 )]
-async fn list_sites(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer<Page<Site>> {
-    Ok(Json(paging.cut(cloud.sites())))
+async fn list_sites(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Site>> {
+    Ok(Json(paging.cut(sites::list_sites(
+        &cloud.state(),
+        &cloud.contacts.snapshot(&cloud.node),
+        cloud.now(),
+    ))))
 }
 
 /// Forget a site that is gone for good
@@ -53,7 +58,8 @@ async fn list_sites(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer
     responses((status = 200, body = Outcome))
 )]
 async fn forget_site(cloud: Here, Who(caller): Who, Path(name): Path<SiteName>) -> Answer<Outcome> {
-    Ok(Json(cloud.forget_site(&caller, &name).await?))
+    let contact = cloud.contacts.snapshot(&cloud.node);
+    Ok(Json(cloud.decide(&caller, |draft| sites::forget_site(draft, &name, &contact)).await?))
 }
 
 /// Set the order in which sites notify
@@ -67,7 +73,7 @@ async fn order_sites(
     Who(caller): Who,
     Body(order): Body<SiteOrder>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.order_sites(&caller, order).await?))
+    Ok(Json(cloud.decide(&caller, |draft| sites::order_sites(draft, order)).await?))
 }
 
 /// List the peers
@@ -76,8 +82,8 @@ async fn order_sites(
     params(Paging),
     responses((status = 200, body = Page<Peer>))
 )]
-async fn list_peers(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer<Page<Peer>> {
-    Ok(Json(paging.cut(cloud.peers())))
+async fn list_peers(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Peer>> {
+    Ok(Json(paging.cut(cloud.contacts.describe_peers(&cloud.state()))))
 }
 
 /// Read a peer
@@ -86,8 +92,9 @@ async fn list_peers(cloud: Here, _: Who, Query(paging): Query<Paging>) -> Answer
     params(("name" = PeerName, Path)),
     responses((status = 200, body = Peer))
 )]
-async fn read_peer(cloud: Here, _: Who, Path(name): Path<PeerName>) -> Answer<Peer> {
-    Ok(Json(cloud.peer(&name)?))
+async fn read_peer(cloud: Here, Path(name): Path<PeerName>) -> Answer<Peer> {
+    let state = cloud.state();
+    Ok(Json(cloud.contacts.describe_peer(&state, sites::find_peer(&state, &name)?)))
 }
 
 /// Pull changes from another site
@@ -104,7 +111,8 @@ async fn put_peer(
     Query(saving): Query<Saving>,
     Body(spec): Body<PeerSpec>,
 ) -> Answer<Peer> {
-    Ok(Json(cloud.put_peer(&caller, &name, spec, saving.create).await?))
+    cloud.decide(&caller, |draft| sites::put_peer(draft, &name, spec, saving.create)).await?;
+    read_peer(cloud, Path(name)).await
 }
 
 /// Stop pulling from a peer
@@ -114,7 +122,7 @@ async fn put_peer(
     responses((status = 200, body = Outcome))
 )]
 async fn delete_peer(cloud: Here, Who(caller): Who, Path(name): Path<PeerName>) -> Answer<Outcome> {
-    Ok(Json(cloud.delete_peer(&caller, &name).await?))
+    Ok(Json(cloud.decide(&caller, |draft| sites::delete_peer(draft, &name)).await?))
 }
 
 /// Pull a peer's feed again from its start
@@ -128,7 +136,7 @@ async fn resynchronize(
     Who(caller): Who,
     Path(name): Path<PeerName>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.resynchronize(&caller, &name).await?))
+    Ok(Json(cloud.decide(&caller, |draft| sites::resynchronize(draft, &name)).await?))
 }
 
 /// List what lost to a write at another site, on objects that the caller may change
@@ -142,7 +150,7 @@ async fn list_conflicts(
     Who(caller): Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Conflict>> {
-    Ok(Json(paging.cut(cloud.conflicts(&caller))))
+    Ok(Json(paging.cut(sites::list_conflicts(&cloud.state(), &caller))))
 }
 
 /// Let go of what lost a conflict
@@ -156,7 +164,8 @@ async fn dismiss_conflict(
     Who(caller): Who,
     Path(id): Path<String>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.settle_conflict(&caller, &id, false).await?))
+    let answer = cloud.decide(&caller, |draft| sites::settle_conflict(draft, &caller, &id, false));
+    Ok(Json(answer.await?))
 }
 
 /// Restore what lost a conflict
@@ -170,7 +179,8 @@ async fn restore_conflict(
     Who(caller): Who,
     Path(id): Path<String>,
 ) -> Answer<Outcome> {
-    Ok(Json(cloud.settle_conflict(&caller, &id, true).await?))
+    let answer = cloud.decide(&caller, |draft| sites::settle_conflict(draft, &caller, &id, true));
+    Ok(Json(answer.await?))
 }
 
 /// Rename something that sites share
@@ -180,5 +190,5 @@ async fn restore_conflict(
     responses((status = 200, body = Outcome))
 )]
 async fn rename(cloud: Here, Who(caller): Who, Body(renaming): Body<Renaming>) -> Answer<Outcome> {
-    Ok(Json(cloud.rename(&caller, renaming).await?))
+    Ok(Json(cloud.decide(&caller, |draft| sites::rename(draft, &caller, &renaming)).await?))
 }

@@ -3,27 +3,35 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use futures::future::OptionFuture;
+use roost_cloud::access::{hash_password, issue_token, manage};
+use roost_model::action::Action;
 use roost_model::{
     Dependents, IssuedInvitation, IssuedToken, NewInvitation, NewToken, NewUser, Page, Paging,
     PendingInvitation, Token, User, UserName, UserPatch,
 };
+use roost_state::access;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::Routes;
 use crate::error::{Answer, ApiError, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::rights::Routes;
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_users, create_user))
-        .routes(routes!(patch_user, delete_user))
-        .routes(routes!(user_dependents))
-        .routes(routes!(reset_password))
-        .routes(routes!(list_invitations, invite))
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(revoke_token))
-        .routes(routes!(token_dependents))
+        .allow(Action::ManageAccess, routes!(list_users))
+        .allow(Action::ManageAccess, routes!(create_user))
+        .allow(Action::ManageAccess, routes!(patch_user))
+        .allow(Action::ManageAccess, routes!(delete_user))
+        .allow(Action::ManageAccess, routes!(user_dependents))
+        .allow(Action::ManageAccess, routes!(reset_password))
+        .allow(Action::ManageAccess, routes!(list_invitations))
+        .allow(Action::ManageAccess, routes!(invite))
+        .allow(Action::ManageAccess, routes!(list_tokens))
+        .allow(Action::ManageAccess, routes!(create_token))
+        .allow(Action::ManageAccess, routes!(revoke_token))
+        .allow(Action::ManageAccess, routes!(token_dependents))
 }
 
 /// List the users
@@ -32,12 +40,8 @@ pub fn routes() -> Routes {
     params(Paging),
     responses((status = 200, body = Page<User>))
 )]
-async fn list_users(
-    cloud: Here,
-    Who(caller): Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<User>> {
-    Ok(Json(cloud.ledger().users(&caller, paging)?))
+async fn list_users(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<User>> {
+    Ok(Json(access::list_users(&cloud.state(), paging)))
 }
 
 /// Add a user
@@ -47,7 +51,9 @@ async fn list_users(
     responses((status = 201, body = User))
 )]
 async fn create_user(cloud: Here, Who(caller): Who, Body(new): Body<NewUser>) -> Created<User> {
-    Ok((StatusCode::CREATED, Json(cloud.ledger().create_user(&caller, new).await?)))
+    let hash = hash_password(&new.password).await?;
+    let answer = manage(cloud.journal(), &caller, |draft| access::create_user(draft, &new, hash));
+    Ok((StatusCode::CREATED, Json(answer.await?)))
 }
 
 /// Change a user's role or password
@@ -63,7 +69,10 @@ async fn patch_user(
     Path(name): Path<UserName>,
     Body(patch): Body<UserPatch>,
 ) -> Answer<User> {
-    Ok(Json(cloud.ledger().patch_user(&caller, &name, patch).await?))
+    let hash = OptionFuture::from(patch.password.as_ref().map(hash_password)).await.transpose()?;
+    let answer =
+        manage(cloud.journal(), &caller, |draft| access::patch_user(draft, &name, &patch, hash));
+    Ok(Json(answer.await?))
 }
 
 /// List the tokens and one-time links that would end with a user
@@ -72,12 +81,8 @@ async fn patch_user(
     params(("name" = UserName, Path)),
     responses((status = 200, body = Dependents))
 )]
-async fn user_dependents(
-    cloud: Here,
-    Who(caller): Who,
-    Path(name): Path<UserName>,
-) -> Answer<Dependents> {
-    Ok(Json(cloud.ledger().user_dependents(&caller, &name)?))
+async fn user_dependents(cloud: Here, Path(name): Path<UserName>) -> Answer<Dependents> {
+    Ok(Json(access::user_dependents(&cloud.state(), &name, cloud.now())?))
 }
 
 /// Remove a user, and end their sign-ins, tokens and one-time links
@@ -94,7 +99,7 @@ async fn delete_user(
     Who(caller): Who,
     Path(name): Path<UserName>,
 ) -> Result<Response, ApiError> {
-    Ok(ended(cloud.ledger().delete_user(&caller, &name).await?))
+    Ok(ended(manage(cloud.journal(), &caller, |draft| access::delete_user(draft, &name)).await?))
 }
 
 /// Make a one-time link that resets a user's password
@@ -110,7 +115,9 @@ async fn reset_password(
     Who(caller): Who,
     Path(name): Path<UserName>,
 ) -> Created<IssuedInvitation> {
-    Ok((StatusCode::CREATED, Json(cloud.ledger().reset_password(&caller, &name).await?)))
+    let answer =
+        manage(cloud.journal(), &caller, |draft| access::reset_password(draft, &caller, &name));
+    Ok((StatusCode::CREATED, Json(answer.await?)))
 }
 
 /// List the one-time links that can still be used, newest first
@@ -121,10 +128,9 @@ async fn reset_password(
 )]
 async fn list_invitations(
     cloud: Here,
-    Who(caller): Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<PendingInvitation>> {
-    Ok(Json(cloud.ledger().invitations(&caller, paging)?))
+    Ok(Json(access::list_invitations(&cloud.state(), paging, cloud.now())))
 }
 
 /// Make a one-time link for a new user
@@ -140,7 +146,8 @@ async fn invite(
     Who(caller): Who,
     Body(new): Body<NewInvitation>,
 ) -> Created<IssuedInvitation> {
-    Ok((StatusCode::CREATED, Json(cloud.ledger().invite(&caller, new).await?)))
+    let answer = manage(cloud.journal(), &caller, |draft| access::invite(draft, &caller, new));
+    Ok((StatusCode::CREATED, Json(answer.await?)))
 }
 
 /// List the tokens, newest first
@@ -149,12 +156,8 @@ async fn invite(
     params(Paging),
     responses((status = 200, body = Page<Token>))
 )]
-async fn list_tokens(
-    cloud: Here,
-    Who(caller): Who,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<Token>> {
-    Ok(Json(cloud.ledger().tokens(&caller, paging)?))
+async fn list_tokens(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Token>> {
+    Ok(Json(paging.cut(access::describe_tokens(&cloud.state(), |_| true))))
 }
 
 /// Make a token
@@ -170,7 +173,7 @@ async fn create_token(
     Who(caller): Who,
     Body(new): Body<NewToken>,
 ) -> Created<IssuedToken> {
-    Ok((StatusCode::CREATED, Json(cloud.ledger().create_token(&caller, new).await?)))
+    Ok((StatusCode::CREATED, Json(issue_token(cloud.journal(), &caller, new).await?)))
 }
 
 /// List the tokens and one-time links that would end with a token
@@ -184,7 +187,7 @@ async fn token_dependents(
     Who(caller): Who,
     Path(id): Path<Uuid>,
 ) -> Answer<Dependents> {
-    Ok(Json(cloud.ledger().token_dependents(&caller, id)?))
+    Ok(Json(access::token_dependents(&cloud.state(), &caller, id, cloud.now())?))
 }
 
 /// Revoke a token, and the tokens and one-time links that it made
@@ -201,7 +204,8 @@ async fn revoke_token(
     Who(caller): Who,
     Path(id): Path<Uuid>,
 ) -> Result<Response, ApiError> {
-    Ok(ended(cloud.ledger().revoke_token(&caller, id).await?))
+    let answer = manage(cloud.journal(), &caller, |draft| access::revoke_token(draft, &caller, id));
+    Ok(ended(answer.await?))
 }
 
 fn ended(dependents: Dependents) -> Response {

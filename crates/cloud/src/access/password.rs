@@ -7,12 +7,14 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use parking_lot::Mutex;
 use roost_model::{Problem, SHORTEST_PASSWORD, Secret};
+use roost_store::Result;
 use tokio::sync::Semaphore;
 
 const LONGEST: usize = 1_024;
 
 /// Each hash takes 19 MiB and a core, so a burst of sign-ins waits here instead of starving the heartbeat.
 static TURN: Semaphore = Semaphore::const_new(1);
+
 static LAST_TOOK: Mutex<Duration> = Mutex::new(Duration::ZERO);
 
 pub async fn hash(password: &Secret) -> Result<Secret, Problem> {

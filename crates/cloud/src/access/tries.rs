@@ -1,6 +1,7 @@
 //! Slows the guessing of a password, in ways that keep nobody else from signing in.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::net::IpAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -9,10 +10,9 @@ use parking_lot::Mutex;
 use roost_engine::throttle::Throttle;
 use roost_model::words::span;
 use roost_model::{Problem, Secret, UserName};
+use roost_store::Result;
 use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
-
-use super::password;
 
 /// How many wrong passwords in a minute one address may try for one account.
 const MOST_WRONG: u32 = 10;
@@ -22,7 +22,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// Whose password is tried. A name that no user has is treated like a user's, so that answers tell nothing.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Account {
+pub enum Account {
     User(Uuid),
     Unknown(String),
 }
@@ -33,7 +33,7 @@ impl Account {
     }
 }
 
-type Queue = tokio::sync::Mutex<()>;
+pub type Queue = tokio::sync::Mutex<()>;
 
 #[derive(Debug)]
 pub struct Tries {
@@ -71,7 +71,7 @@ impl Tries {
         throttle.lock().admit(&key, self.began.elapsed()).map_err(too_many)?;
         let queue = self.queue(account);
         let outcome = match timeout(LONGEST_WAIT, queue.lock()).await {
-            Ok(_turn) => password::verify(password, hash).await,
+            Ok(_turn) => super::password::verify(password, hash).await,
             Err(_) => Err(too_many(LONGEST_WAIT)),
         };
         match outcome {

@@ -4,3 +4,7 @@
 mod answering;
 mod callers;
 mod calling;
+
+pub use self::answering::answer_caller;
+pub use self::callers::{distrust_caller, list_callers, trust_caller};
+pub use self::calling::{call_networks, describe_federation, list_networks, search_networks};

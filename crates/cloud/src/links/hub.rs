@@ -1,29 +1,22 @@
 //! The links that this server holds.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use imbl::ordmap::DiffItem;
 use parking_lot::{Mutex, MutexGuard};
-use roost_link::{
-    AgentFrame, Arrival, Assigned, Fault, ListEntry, Packed, Refusal, Refused, Report, SERVER_BEAT,
-    ServerFrame,
-};
-use roost_model::words::{count, list};
-use roost_model::{AgentName, HostFacts, Instruction, Labels, ServerName, Time};
-use roost_store::{AgentRow, SecretHash};
+use roost_link::{ListEntry, SERVER_BEAT, ServerFrame};
+use roost_model::{AgentName, Instruction, ServerName, Time};
+use roost_state::State;
+use roost_state::links::{Claim, End, LinkFacts};
+use roost_state::rows::AgentRow;
 use tokio::sync::{Notify, mpsc};
 use uuid::Uuid;
 
-use super::brief::Briefing;
-use super::claim::Claim;
-use super::greet::tidy_facts;
-use super::refusals::Refusals;
-use super::steer::Hold;
-use crate::Cloud;
-use crate::ledger::View;
-use crate::work::Parcel;
+use super::updates::Updates;
+use crate::node::Node;
 
 /// An agent that falls this many frames behind is dropped, not buffered for.
 const OUTBOX: usize = 256;
@@ -31,25 +24,24 @@ const OUTBOX: usize = 256;
 #[derive(Debug, Default)]
 pub struct Hub {
     attachments: Mutex<HashMap<AgentName, Attachment>>,
-    /// The view that the attachments were last brought up to.
-    pub(super) followed: Mutex<Arc<View>>,
+    /// The state that the attachments were last brought up to.
+    pub(super) followed: Mutex<Arc<State>>,
     /// There may be something new to record.
     pub(super) news: Notify,
-    pub(super) refusals: Refusals,
 }
 
 /// One agent's link. It outlasts the socket until its end is on record.
 #[derive(Debug)]
 pub(super) struct Attachment {
-    facts: Facts,
+    facts: LinkFacts,
     /// The facts were found to be on record, and neither they nor the record have changed since.
     pub is_recorded: bool,
     /// Dropping it closes the link.
     pub outbox: Option<mpsc::Sender<ServerFrame>>,
-    /// What the agent has been told, and whether that has been checked against the view.
-    pub briefing: Briefing,
-    pub is_briefed: bool,
-    /// Its agent's row in the view, once it has been looked up.
+    /// What the agent has been told, and whether that has been checked against the state.
+    pub updates: Updates,
+    pub is_up_to_date: bool,
+    /// Its agent's row in the state, once it has been looked up.
     row: OnceCell<Option<Arc<AgentRow>>>,
     /// Its primary when it arrived, which tells going home from being reassigned.
     pub first_primary: Option<ServerName>,
@@ -70,54 +62,39 @@ pub(super) struct Attachment {
     challenged: Option<Time>,
 }
 
-/// What the database should say of a link.
-#[derive(Debug, Clone)]
-pub(super) struct Facts {
-    pub agent: AgentName,
-    pub secret_hash: SecretHash,
-    pub boot: Uuid,
-    pub number: u64,
-    pub place: Option<String>,
-    pub claim: Claim,
-    /// The time of the last challenge that the agent has answered.
-    pub answered: Option<Time>,
-    pub address: String,
-    pub arrival: Arrival,
-    pub version: String,
-    pub labels: Labels,
-    pub host: Option<HostFacts>,
-    pub report: Report,
-    pub ordered_at: Option<Time>,
-    pub end: Option<End>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum End {
-    Lost,
-    Stopped,
-}
-
-impl Facts {
-    pub fn id(&self) -> (Uuid, u64) {
-        (self.boot, self.number)
-    }
-
-    /// Whether a later link of this process is on record, or one of a process with a better claim.
-    pub fn is_superseded(&self, row: &AgentRow) -> bool {
-        row.link.as_ref().is_some_and(|link| match self.claim {
-            _ if link.boot == self.boot => link.number > self.number,
-            Claim::Held => row.past_boots.contains(&self.boot),
-            Claim::Follows(gone) => gone != Some(link.id()),
-        })
-    }
-}
-
 impl Attachment {
-    pub fn facts(&self) -> &Facts {
+    pub fn new(
+        facts: LinkFacts,
+        list: Vec<ListEntry>,
+        hold: Option<Hold>,
+    ) -> (Self, mpsc::Receiver<ServerFrame>) {
+        let ((outbox, frames), updates) = (mpsc::channel(OUTBOX), Updates::new(list));
+        let attachment = Self {
+            outbox: Some(outbox),
+            first_primary: updates.primary().cloned(),
+            is_up_to_date: false,
+            is_recorded: false,
+            row: OnceCell::new(),
+            taken_up: false,
+            heard_at: Instant::now(),
+            // Agents arrive in crowds, whose beats would otherwise stay together.
+            beat_due: Instant::now() + SERVER_BEAT.mul_f64(rand::random()),
+            told_healthy: true,
+            proved_at: Instant::now(),
+            moved_at: None,
+            challenged: None,
+            updates,
+            facts,
+            hold,
+        };
+        (attachment, frames)
+    }
+
+    pub fn facts(&self) -> &LinkFacts {
         &self.facts
     }
 
-    pub fn facts_mut(&mut self) -> &mut Facts {
+    pub fn facts_mut(&mut self) -> &mut LinkFacts {
         self.is_recorded = false;
         &mut self.facts
     }
@@ -127,18 +104,18 @@ impl Attachment {
         self.facts.ordered_at.is_some() && self.facts_mut().ordered_at.take().is_some()
     }
 
-    /// Its agent's row, unless that is gone. `view` is the one that came with the attachment.
-    pub fn row(&self, view: &View) -> Option<&Arc<AgentRow>> {
-        let Facts { agent, secret_hash, .. } = &self.facts;
-        self.row.get_or_init(|| view.enrolled(agent, *secret_hash).cloned()).as_ref()
+    /// Its agent's row, unless that is gone. `state` is the one that came with the attachment.
+    pub fn row(&self, state: &State) -> Option<&Arc<AgentRow>> {
+        let LinkFacts { agent, secret_hash, .. } = &self.facts;
+        self.row.get_or_init(|| state.enrolled(agent, *secret_hash).cloned()).as_ref()
     }
 
-    /// Sends what the agent has yet to be told. A briefing can be megabytes, so none is queued behind
+    /// Sends what the agent has yet to be told. An update can be megabytes, so none is queued behind
     /// frames that are still waiting; the next round tries again.
-    pub fn brief(&mut self, view: &View, agent: &AgentRow, now: Time) {
-        self.is_briefed = self.outbox.as_ref().is_none_or(|outbox| outbox.capacity() == OUTBOX);
-        if self.is_briefed {
-            for frame in self.briefing.update(view, agent, &self.facts, now) {
+    pub fn send_updates(&mut self, state: &State, agent: &AgentRow, now: Time) {
+        self.is_up_to_date = self.outbox.as_ref().is_none_or(|outbox| outbox.capacity() == OUTBOX);
+        if self.is_up_to_date {
+            for frame in self.updates.update(state, agent, &self.facts, now) {
                 self.send(frame);
             }
         }
@@ -160,7 +137,7 @@ impl Attachment {
     }
 
     /// Notes a frame from the agent, and says whether there is now something to record.
-    fn hear(&mut self) -> bool {
+    pub fn hear(&mut self) -> bool {
         self.heard_at = Instant::now();
         let answers = self.facts.answered != self.challenged;
         if answers {
@@ -169,9 +146,9 @@ impl Attachment {
         !std::mem::replace(&mut self.taken_up, true) || answers
     }
 
-    /// The view has changed in a way that may concern it.
+    /// The state has changed in a way that may concern it.
     pub fn outdate(&mut self) {
-        (self.row, self.is_briefed, self.is_recorded) = (OnceCell::new(), false, false);
+        (self.row, self.is_up_to_date, self.is_recorded) = (OnceCell::new(), false, false);
     }
 
     pub fn send(&mut self, frame: ServerFrame) {
@@ -204,7 +181,7 @@ impl Hub {
         self.with(agent, link, |attachment| attachment.send(frame));
     }
 
-    fn with<T>(
+    pub(super) fn with<T>(
         &self,
         agent: &AgentName,
         link: (Uuid, u64),
@@ -219,155 +196,48 @@ impl Hub {
     }
 }
 
-/// The socket's side of an attachment. Dropping it ends the link.
+/// A wait before an agent is ordered to these servers again. Any change to them lifts it.
 #[derive(Debug)]
-pub struct Session {
-    cloud: Arc<Cloud>,
-    agent: AgentName,
-    link: (Uuid, u64),
-    outbox: mpsc::Receiver<ServerFrame>,
-    takes_parts: bool,
-    /// The frames of checks that have yet to go.
-    parts: VecDeque<ServerFrame>,
+pub struct Hold {
+    pub targets: Vec<(ServerName, i64)>,
+    pub until: Instant,
+    pub failures: u32,
 }
 
-impl Session {
-    /// Attaches an agent in place of any earlier link of its own, unless one here has a better claim.
-    pub(super) fn open(
-        cloud: &Arc<Cloud>,
-        facts: Facts,
-        list: Vec<ListEntry>,
-        hold: Option<Hold>,
-        takes_parts: bool,
-    ) -> Result<Self, Refused> {
-        let (agent, link) = (facts.agent.clone(), facts.id());
-        let mut attachments = cloud.hub.lock();
-        let prevails = |other: &Attachment| match facts.claim {
-            _ if other.facts.boot == facts.boot => other.facts.number >= facts.number,
-            Claim::Held => false,
-            // It may be too new to be on record.
-            Claim::Follows(gone) => {
-                other.outbox.is_some()
-                    && other.facts.secret_hash == facts.secret_hash
-                    && gone != Some(other.facts.id())
-            }
-        };
-        if attachments.get(&agent).is_some_and(prevails) {
-            return Err(Refusal::Later.because("a later link of this agent is already here"));
+impl Hub {
+    /// The links, and the state that they have been brought up to.
+    pub(super) fn current_links(
+        &self,
+        node: &Node,
+    ) -> (MutexGuard<'_, HashMap<AgentName, Attachment>>, Arc<State>) {
+        // Locked first, so that no link is newer than the state.
+        let mut attachments = self.lock();
+        let state = node.state();
+        let earlier = std::mem::replace(&mut *self.followed.lock(), Arc::clone(&state));
+        if Arc::ptr_eq(&earlier, &state) {
+            return (attachments, state);
         }
-        let (sender, outbox) = mpsc::channel(OUTBOX);
-        let briefing = Briefing::new(list);
-        let attachment = Attachment {
-            outbox: Some(sender),
-            first_primary: briefing.primary().cloned(),
-            is_briefed: false,
-            is_recorded: false,
-            row: OnceCell::new(),
-            taken_up: false,
-            heard_at: Instant::now(),
-            // Agents arrive in crowds, whose beats would otherwise stay together.
-            beat_due: Instant::now() + SERVER_BEAT.mul_f64(rand::random()),
-            told_healthy: true,
-            proved_at: Instant::now(),
-            moved_at: None,
-            challenged: None,
-            briefing,
-            facts,
-            hold,
-        };
-        attachments.insert(agent.clone(), attachment);
-        Ok(Self {
-            cloud: Arc::clone(cloud),
-            agent,
-            link,
-            outbox,
-            takes_parts,
-            parts: VecDeque::new(),
-        })
-    }
-
-    /// The next frame for the agent; `None` when the link is to be closed. Cancelling this loses none.
-    pub async fn next(&mut self) -> Option<ServerFrame> {
-        if self.parts.is_empty() {
-            match self.outbox.recv().await? {
-                ServerFrame::Checks { checks } => self.pack(checks),
-                frame => return Some(frame),
-            }
+        if concerns_all(&earlier, &state) {
+            attachments.values_mut().for_each(Attachment::outdate);
+            return (attachments, state);
         }
-        self.parts.pop_front()
-    }
-
-    fn pack(&mut self, checks: Vec<Assigned>) {
-        let Packed { frames, left_out } = Packed::new(checks, self.takes_parts);
-        if !left_out.is_empty() {
-            tracing::warn!(
-                "{} is not sent {}, for which its frames have no room; upgrade that agent: {}",
-                self.agent,
-                count(left_out.len(), "check"),
-                list(left_out),
-            );
+        for change in earlier.agents.diff(&state.agents) {
+            let (DiffItem::Add(name, _)
+            | DiffItem::Remove(name, _)
+            | DiffItem::Update { new: (name, _), .. }) = change;
+            attachments.get_mut(name).map(Attachment::outdate);
         }
-        self.parts = frames.into();
-    }
-
-    pub fn end_for(self, fault: &Fault) {
-        tracing::warn!("the link of {} ends for a protocol fault: {fault}", self.agent);
-    }
-
-    pub fn receive(&self, frame: AgentFrame) {
-        let Self { cloud, agent, link, .. } = self;
-        // A link that has been superseded or revoked speaks for nobody.
-        let Some(is_news) = cloud.hub.with(agent, *link, Attachment::hear) else { return };
-        if is_news {
-            cloud.hub.news.notify_one();
-        }
-        match frame {
-            AgentFrame::Delivery(delivery) => {
-                cloud.inbox.deliver(Parcel { agent: agent.clone(), link: *link, delivery })
-            }
-            AgentFrame::Reply { command, observation, facts } => {
-                if cloud.view().is_commanded(agent, command) {
-                    let facts = facts.map(|facts| tidy_facts(*facts));
-                    cloud.take_reply(command, agent.as_str(), observation, facts);
-                }
-            }
-            AgentFrame::Report(report) => {
-                let take = |attachment: &mut Attachment| {
-                    let facts = attachment.facts_mut();
-                    let (old, new) =
-                        (std::mem::replace(&mut facts.report, report.bounded()), &facts.report);
-                    old.pinned != new.pinned || old.unreachable != new.unreachable
-                };
-                // The ways that work can wait for the recorder's next round.
-                if cloud.hub.with(agent, *link, take) == Some(true) {
-                    cloud.hub.news.notify_one();
-                }
-            }
-            AgentFrame::Stopping => self.amend(|attachment| attachment.close(End::Stopped)),
-            // The other server is about to record the new link; an end now would show as a gap.
-            AgentFrame::Moved => self.amend(|attachment| {
-                (attachment.outbox, attachment.moved_at) = (None, Some(Instant::now()));
-            }),
-            AgentFrame::Beat
-            | AgentFrame::Enrol(_)
-            | AgentFrame::Hello(_)
-            | AgentFrame::Unknown => {}
-        }
-    }
-
-    /// Changes what the database should say of this link.
-    fn amend(&self, edit: impl FnOnce(&mut Attachment)) {
-        self.cloud.hub.with(&self.agent, self.link, edit);
-        self.cloud.hub.news.notify_one();
+        (attachments, state)
     }
 }
 
-impl Drop for Session {
-    fn drop(&mut self) {
-        self.amend(|attachment| {
-            if attachment.moved_at.is_none() {
-                attachment.close(End::Lost);
-            }
-        });
-    }
+/// Whether there may be news for an agent whose own row is as it was.
+fn concerns_all(earlier: &State, state: &State) -> bool {
+    let last_command = |state: &State| state.commands.last().map(|command| command.rev);
+    // The writer is new when the whole state is.
+    earlier.writer != state.writer
+        || earlier.servers != state.servers
+        || earlier.checks_rev != state.checks_rev
+        || last_command(earlier) != last_command(state)
+        || !earlier.revoked_agents.ptr_eq(&state.revoked_agents)
 }

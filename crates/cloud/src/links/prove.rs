@@ -1,13 +1,15 @@
 //! Has each agent try the other servers on its list now and then, so that a broken way shows before a
 //! failover depends on it. Only an answer that differs from the last is written down.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use roost_link::{LONGEST_LIST, Report, ServerFrame};
 use roost_model::ServerName;
+use roost_model::words::count;
 
-use crate::Cloud;
+use super::hub::Hub;
+use crate::node::Node;
+use crate::supervisor::{Job, Round, Work, worker};
 
 /// Agents spread the dials of one round over this long.
 const ROUND: Duration = Duration::from_secs(1);
@@ -16,25 +18,35 @@ const DIALS_PER_ROUND: usize = 50;
 /// the failover that may have brought it.
 const FIRST_WAIT: Duration = Duration::from_secs(5);
 
-impl Cloud {
-    pub(crate) async fn keep_proving(self: Arc<Self>) {
-        loop {
-            tokio::time::sleep(ROUND).await;
-            self.ask_for_proofs();
-        }
-    }
+worker! {
+    Prover { node: Node, hub: Hub }
+}
 
-    fn ask_for_proofs(&self) {
-        let view = self.view();
-        let others = view.servers.values().filter(|server| {
-            server.name != *self.name() && server.accepts_agents() && self.pulses.is_beating(server)
+impl Work for Prover {
+    const JOB: Job = Job::new("prove-lists", "have agents try their lists", ROUND);
+    type Memory = ();
+
+    async fn round(&self, (): &mut ()) -> Round {
+        let asked = self.ask_for_proofs();
+        Ok((asked > 0)
+            .then(|| format!("It asked {} to try the other servers.", count(asked, "agent"))))
+    }
+}
+
+impl Prover {
+    fn ask_for_proofs(&self) -> usize {
+        let (state, heartbeats) = (self.node.state(), self.node.journal.heartbeats());
+        let others = state.servers.values().filter(|server| {
+            server.name != *self.node.name()
+                && server.accepts_agents()
+                && heartbeats.is_beating(server)
         });
         let servers: Vec<_> = others.map(|server| server.name.clone()).take(LONGEST_LIST).collect();
-        if servers.is_empty() || !self.is_healthy() {
-            return;
+        if servers.is_empty() || !self.node.is_healthy() {
+            return 0;
         }
 
-        let interval = self.settings.timing.proof_interval;
+        let interval = self.node.settings.timing.proof_interval;
         let mut attachments = self.hub.lock();
         let mut due: Vec<_> = attachments
             .values_mut()
@@ -46,10 +58,12 @@ impl Cloud {
             })
             .collect();
         due.sort_unstable_by_key(|attachment| attachment.proved_at);
-        for attachment in due.into_iter().take(DIALS_PER_ROUND.div_ceil(servers.len())) {
+        due.truncate(DIALS_PER_ROUND.div_ceil(servers.len()));
+        for attachment in &mut due {
             attachment.proved_at = Instant::now();
             attachment.send(ServerFrame::Prove { servers: servers.clone() });
         }
+        due.len()
     }
 }
 

@@ -1,19 +1,20 @@
 //! Puts refused agents on record. Anyone can cause a refusal, so memory, writes and log lines are all capped.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use roost_link::{AgentFrame, Refused};
-use roost_model::words::one_line;
-use roost_model::{AgentName, Labels, RefusalReason, Secret};
-use roost_store::{RefusedAgentRow, SecretHash};
+use roost_link::{AgentFrame, PROTOCOL, Refusal, Refused};
+use roost_model::words::{count, one_line};
+use roost_model::{AgentName, Labels, Problem, RefusalReason, Secret};
+use roost_state::rows::{RefusedAgentRow, RevokedAgentRow, SecretHash};
+use roost_store::{Result, refused};
 use tokio::sync::Notify;
+use tokio::time::sleep;
 use uuid::Uuid;
 
-use crate::Cloud;
-use crate::trouble::Trouble;
+use crate::node::Node;
+use crate::supervisor::{Job, Round, Work, worker};
 
 /// A server writes refusals at most once in this time.
 const ROUND: Duration = Duration::from_secs(2);
@@ -26,7 +27,7 @@ const LOG_LINES_PER_SECOND: u32 = 10;
 
 /// A server's no, with the reason to list the agent under, unless the cause lies with the server.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Rejection {
+pub struct Rejection {
     pub refused: Refused,
     pub reason: Option<RefusalReason>,
 }
@@ -43,9 +44,28 @@ impl From<Refused> for Rejection {
     }
 }
 
+pub fn check_protocol(protocol: u32) -> Result<(), Rejection> {
+    if protocol <= PROTOCOL {
+        return Ok(());
+    }
+    let message = format!(
+        "this server speaks protocol {PROTOCOL}, not {protocol}; upgrade servers before agents"
+    );
+    Err(Rejection::listed(RefusalReason::Protocol, Refusal::Other.because(message)))
+}
+
+pub fn revocation(RevokedAgentRow { name, removal, .. }: &RevokedAgentRow) -> Rejection {
+    let message = format!("{} removed {name} from the cloud at {}", removal.by, removal.at);
+    Rejection::listed(RefusalReason::Removed, Refusal::Revoked.because(message))
+}
+
+pub fn later(problem: Problem) -> Refused {
+    Refusal::Later.because(problem.detail)
+}
+
 /// What a first frame says of its sender.
 #[derive(Debug)]
-pub(super) struct Dialler {
+pub struct Dialler {
     name: AgentName,
     secret: Secret,
     labels: Labels,
@@ -65,7 +85,7 @@ impl Dialler {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Refusals {
+pub struct Refusals {
     queue: Mutex<Queue>,
     arrived: Notify,
     /// When the present second of logging began, and the lines in it.
@@ -73,7 +93,7 @@ pub(super) struct Refusals {
 }
 
 #[derive(Debug, Default)]
-struct Queue {
+pub struct Queue {
     unwritten: BTreeMap<Uuid, RefusedAgentRow>,
     noted_at: HashMap<(Uuid, RefusalReason), Instant>,
 }
@@ -109,15 +129,15 @@ impl Refusals {
     }
 }
 
-impl Cloud {
-    pub(super) fn note_refusal(&self, applicant: Dialler, address: String, why: &Rejection) {
+impl Refusals {
+    pub fn note(&self, node: &Node, applicant: Dialler, address: String, why: &Rejection) {
         let Some(reason) = why.reason else { return };
-        let (Dialler { name, secret, labels, version }, now) = (applicant, self.ledger.now());
+        let (Dialler { name, secret, labels, version }, now) = (applicant, node.now());
         let row = RefusedAgentRow {
             id: RefusedAgentRow::id_of(&name, &secret),
             secret_hash: SecretHash::of(&secret),
             detail: why.refused.message.clone(),
-            server: self.name().clone(),
+            server: node.name().clone(),
             labels: labels.into(),
             first_at: now,
             last_at: now,
@@ -126,32 +146,47 @@ impl Cloud {
             address,
             version,
         };
-        if self.hub.refusals.queue.lock().offer(row, Instant::now()) {
-            self.hub.refusals.arrived.notify_one();
-        }
-    }
-
-    pub(crate) async fn keep_noting_refusals(self: Arc<Self>) {
-        let (refusals, mut trouble) = (&self.hub.refusals, Trouble::with("record refused agents"));
-        let mut rows = Vec::new();
-        loop {
-            if rows.is_empty() {
-                refusals.arrived.notified().await;
-                rows = refusals.queue.lock().take(Instant::now());
-            }
-            // An agent that was refused for good does not dial again, so a failed write is repeated.
-            if !rows.is_empty()
-                && trouble.note(self.ledger.store().note_refusals(&rows).await).is_some()
-            {
-                rows.clear();
-            }
-            tokio::time::sleep(ROUND).await;
+        if self.queue.lock().offer(row, Instant::now()) {
+            self.arrived.notify_one();
         }
     }
 }
 
+worker! {
+    RefusalRecorder { node: Node, refusals: Refusals }
+}
+
+impl Work for RefusalRecorder {
+    const JOB: Job = Job::new("record-refusals", "record refused agents", ROUND);
+    /// The rows that are being written, and whether the last round wrote any.
+    type Memory = (Vec<RefusedAgentRow>, bool);
+
+    async fn round(&self, (rows, has_written): &mut Self::Memory) -> Round {
+        // An agent that was refused for good does not dial again, so a failed write is repeated.
+        if rows.is_empty() {
+            *rows = self.refusals.queue.lock().take(Instant::now());
+        }
+        *has_written = !rows.is_empty();
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        refused::note(self.node.store(), rows).await?;
+        Ok(Some(format!("It recorded {}.", count(std::mem::take(rows).len(), "refusal"))))
+    }
+
+    async fn wait(&self, (_, has_written): &mut Self::Memory) {
+        if *has_written { sleep(ROUND).await } else { self.refusals.arrived.notified().await }
+    }
+}
+
+pub async fn list_refused(node: &Node) -> Result<Vec<RefusedAgentRow>, Problem> {
+    Ok(refused::list(node.store()).await?)
+}
+
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use roost_model::Time;
 
     use super::*;

@@ -1,24 +1,13 @@
-//! A server's life in the cloud: joining, showing that it lives, judging others, the lease, and leaving.
+//! The workers that show that this server lives and judge the others, and how it joins and leaves.
 
-mod chores;
 mod database;
-mod failover;
-mod frozen;
-mod join;
-mod lease;
-mod pulses;
-mod stop;
-mod tend;
-mod vitals;
+mod joining;
+mod liveness;
+mod own_record;
 mod watch;
 
-pub use self::join::{JoinError, Joined};
-pub(crate) use self::pulses::{Pulses, Witness};
-pub use self::tend::Expelled;
-pub(crate) use self::vitals::{CONTACT_LOST, Vitals};
-
-/// Adds to a short memory, forgetting the oldest of more than ten.
-pub(crate) fn remember<T>(memory: &mut Vec<T>, item: T) {
-    memory.push(item);
-    memory.drain(..memory.len().saturating_sub(10));
-}
+pub use self::database::{Follower, FrozenBackends, LostCommitReporter, PrimaryFinder};
+pub use self::joining::{hand_everything_over, join_cloud, record_stop};
+pub use self::liveness::{Heartbeat, Presence};
+pub use self::own_record::OwnRecord;
+pub use self::watch::Watch;

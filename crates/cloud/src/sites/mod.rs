@@ -1,15 +1,9 @@
-//! Replication with other sites. Each serves a `feed` of what people author; every server `pull`s its
-//! `peers`' feeds and `apply`s them. `kinds` says what replicates, `conflicts` what lost, and `order` which
-//! site notifies.
+//! Replication with other sites: this server pulls each peer's feed, and serves its own.
 
-mod apply;
-mod conflicts;
+mod contacts;
 mod feed;
-mod kinds;
-mod order;
-mod peers;
 mod pull;
-mod rename;
 
-pub use self::kinds::{Kind, Standing};
-pub use self::pull::Contacts;
+pub use self::contacts::Contacts;
+pub use self::feed::feed;
+pub(crate) use self::pull::PeerPuller;

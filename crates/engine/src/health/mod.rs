@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use roost_model::{
-    AgentCounts, AgentName, Check, Connections, Finding, Group, Peer, Rebalance, Relapse,
+    AgentCounts, AgentName, Check, Connections, Finding, Group, LostCommits, Peer, Rebalance,
     Resilience, Rule, Server, Severity, StatusCounts, Time,
 };
 
@@ -27,7 +27,7 @@ pub struct Facts<'a> {
     pub droppers: &'a [AgentName],
     pub connections: Connections,
     pub database_lost_at: Option<Time>,
-    pub relapse: Option<Relapse>,
+    pub lost_commits: Option<LostCommits>,
     /// The versions that connected agents run.
     pub agent_versions: BTreeSet<&'a str>,
     pub resilience: &'a Resilience,
@@ -37,6 +37,8 @@ pub struct Facts<'a> {
     pub peers: &'a [Peer],
     /// What is wrong with storing results, if anything.
     pub storage: Option<&'a Finding>,
+    /// One for each server that has a worker which keeps failing.
+    pub workers: &'a [Finding],
     pub failing_destinations: &'a [String],
     pub rules: &'a [Rule],
     /// A warning, if no rule covers some of Roost's own critical alerts.

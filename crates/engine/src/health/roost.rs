@@ -31,10 +31,14 @@ impl Findings {
                 format!("This server has had no database for {age}; what it shows is that old.");
             self.add(Severity::Critical, "/heartbeats", text);
         }
-        if let Some(relapse) =
-            facts.relapse.filter(|it| facts.now.since(it.noticed_at) < Duration::from_hours(1))
+        if let Some(lost_commits) =
+            facts.lost_commits.filter(|it| facts.now.since(it.noticed_at) < Duration::from_hours(1))
         {
-            self.add(Severity::Warning, "/events?q=kind:database_went_back", relapse.to_string());
+            self.add(
+                Severity::Warning,
+                "/events?q=kind:database_went_back",
+                lost_commits.to_string(),
+            );
         }
         if let Connections { cap, limit: Some(limit), .. } = facts.connections
             && cap > limit
@@ -92,7 +96,7 @@ impl Findings {
             (None, _) => {}
         }
         if let Some(drain) = &server.drain {
-            self.on_migration(&format!("{name}'s drain"), &page, drain.pace, &drain.progress);
+            self.on_moves(&format!("{name}'s drain"), &page, drain.pace, &drain.progress);
         }
         if let Some(capacity) = server.capacity.filter(|most| server.agent_count > *most as usize) {
             let agents = count(server.agent_count, "agent");
@@ -131,7 +135,7 @@ impl Findings {
         }
     }
 
-    fn on_migration(&mut self, what: &str, page: &str, pace: Pace, progress: &Progress) {
+    fn on_moves(&mut self, what: &str, page: &str, pace: Pace, progress: &Progress) {
         let stragglers = &progress.stragglers;
         if stragglers.is_empty() {
             self.add(Severity::Note, page, format!("{what} is {pace}: {progress}."));
@@ -143,7 +147,7 @@ impl Findings {
     /// What is on its way, and what the next failure would bring.
     fn on_prospects(&mut self, facts: &Facts) {
         if let Some(Rebalance { pace, progress, .. }) = facts.rebalance {
-            self.on_migration("A rebalance", "/servers", *pace, progress);
+            self.on_moves("A rebalance", "/servers", *pace, progress);
         }
         if let agents @ 1.. = facts.without_fallback {
             let whose = if agents == 1 { "its" } else { "their" };
@@ -172,7 +176,7 @@ impl Findings {
 
     /// Roost is healthy only if it stores results and can deliver a notification.
     fn on_work(&mut self, facts: &Facts) {
-        self.0.extend(facts.storage.cloned());
+        self.0.extend(facts.storage.into_iter().chain(facts.workers).cloned());
         for destination in facts.failing_destinations {
             let text = format!("Notifications to {destination} are not being delivered.");
             self.add(Severity::Critical, "/notifications", text);

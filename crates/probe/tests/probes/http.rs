@@ -7,8 +7,9 @@ use std::time::Duration;
 use flate2::Compression;
 use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use roost_model::CheckStatus::{Critical, Ok, Warning};
+use roost_model::web_url;
 use roost_model::{CheckKind, CheckSpec};
-use roost_probe::{fetch, web_url};
+use roost_probe::fetch;
 use roost_testkit::{Port, Target};
 
 use crate::support::Then::{HangUp, StayOpen};

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use roost_model::CheckStatus::{Critical, Ok};
+use roost_model::web_url;
 use roost_model::{CheckKind, CheckSpec};
-use roost_probe::{fetch, web_url};
+use roost_probe::fetch;
 use roost_testkit::{Port, Target, until};
 use tokio::net::{TcpSocket, TcpStream, UdpSocket};
 use tokio::task::JoinSet;

@@ -3,11 +3,11 @@
 //! A new file gets its name only once it holds a cloud. So one that has the name and no cloud has been
 //! emptied or damaged, however many servers start at once and whenever one of them crashes.
 
-use std::fs::{self, File, TryLockError};
-use std::io;
+use std::fs::{File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use crate::{Error, Result};
 

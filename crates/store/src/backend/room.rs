@@ -3,10 +3,10 @@
 //! A spare file holds some of the disk back, and gives it up when the disk fills. Results, which are nearly
 //! all that grows, stop short of that room, so it is left for starting, for changes and for purging.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use rustix::fs::{FallocateFlags, OFlags, fallocate, statvfs};
 

@@ -1,10 +1,10 @@
 //! SQLite: one file that several processes on one host share.
 
-use std::fs::{self, File, TryLockError};
-use std::io;
+use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{fs, io};
 
 use roost_model::Time;
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW};

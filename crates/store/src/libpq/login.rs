@@ -11,10 +11,10 @@ use roost_model::Secret;
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpStream, UnixStream};
 
-use super::passfile;
 use super::target::{Host, Target};
 use super::tls::{Binding, Mode};
-use super::wire::{self, Failure, NOT_YET, Stream, not_postgres};
+use super::wire::{Failure, NOT_YET, Stream, not_postgres};
+use super::{passfile, wire};
 
 /// What a server asks of a client that is signing in.
 const DONE: u32 = 0;

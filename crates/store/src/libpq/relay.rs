@@ -17,7 +17,8 @@ use uuid::Uuid;
 
 use super::login::Login;
 use super::target::Target;
-use super::wire::{self, CANNOT_CONNECT, NOT_YET, Stream};
+use super::wire;
+use super::wire::{CANNOT_CONNECT, NOT_YET, Stream};
 
 /// How long a caller has to give its key, and a server to take a farewell.
 const PATIENCE: Duration = Duration::from_secs(2);

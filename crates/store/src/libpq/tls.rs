@@ -1,10 +1,10 @@
 //! A URL's parameters for TLS, and the files that they name.
 
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
+use std::{fs, io};
 
 use roost_tls::postgres::{Authorities, ClientCertificate, Demand, Handshake};
 use roost_tls::rustls::SupportedProtocolVersion;

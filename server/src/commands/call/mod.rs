@@ -103,8 +103,9 @@ impl Whom {
 }
 
 fn names_in(path: &Path) -> Result<Audience> {
-    let text = std::fs::read_to_string(path)?;
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let bytes = std::fs::read(path)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let lines = (1..).zip(text.lines().map(str::trim));
     let names = lines
         .filter(|(_, line)| !line.is_empty())
         .map(|(number, name): (usize, _)| name.parse().with_context(|| format!("line {number}")));

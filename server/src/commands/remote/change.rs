@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use roost_client::{Error, Method};
-use roost_model::{Change, CheckShift, Intent, Preview, Server, ServerName, ServerPatch};
+use roost_model::{CheckShift, FieldChange, Intent, Preview, Server, ServerName, ServerPatch};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -51,7 +51,7 @@ fn preview(preview: &Preview) -> Vec<String> {
     if preview.events.is_empty() {
         return vec!["Nothing would change.".to_owned()];
     }
-    let change = |it: &Change| {
+    let change = |it: &FieldChange| {
         let subject = format!("{} {}", it.subject_kind, it.subject);
         [subject, it.field.clone(), or_dash(it.before.as_ref()), or_dash(it.after.as_ref())]
     };
@@ -111,14 +111,14 @@ pub async fn maintenance(
             answer => break answer?,
         }
     };
-    changing.made(answer)?.map_or(Ok(()), |server| changing.api.show(&server, standing))
+    changing.made(answer)?.map_or(Ok(()), |server| changing.api.show(&server, describe_mode))
 }
 
 /// How a server stands with its drain or its maintenance.
-pub fn standing(Server { name, mode, drain, maintenance, .. }: &Server) -> Vec<String> {
+pub fn describe_mode(Server { name, mode, drain, maintenance, .. }: &Server) -> Vec<String> {
     vec![match (drain, maintenance) {
         (Some(drain), _) => {
-            format!("{name}'s drain is {}.", super::migration::account(drain.pace, &drain.progress))
+            format!("{name}'s drain is {}.", super::pacing::account(drain.pace, &drain.progress))
         }
         (None, Some(_)) => format!("{name} is in maintenance."),
         (None, None) => format!("{name} is {mode}."),

@@ -8,8 +8,8 @@ mod files;
 mod follow;
 mod forecast;
 mod lists;
-mod migration;
 mod output;
+mod pacing;
 mod refused;
 mod settings;
 mod status;
@@ -57,9 +57,9 @@ pub enum Command {
     /// Put a server into maintenance at once, or bring it back
     Maintenance(change::MaintenanceArgs),
     /// Move a server's agents away at a pace, then enter maintenance
-    Drain(migration::DrainArgs),
+    Drain(pacing::DrainArgs),
     /// Plan every failover list again, or steer the rebalance that is under way
-    Rebalance(migration::Steering),
+    Rebalance(pacing::Steering),
     /// Fail a server over on purpose and print the receipt; exits with 3 unless it passes
     Drill(drill::Args),
     /// List the drills
@@ -111,8 +111,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Why { agent, api } => status::why(&agent, &api).await.map(good),
         Command::WhatIf(args) => forecast::run(&args).await,
         Command::Maintenance(args) => change::maintenance(args).await.map(good),
-        Command::Drain(args) => migration::drain(args).await,
-        Command::Rebalance(args) => migration::rebalance(&args).await,
+        Command::Drain(args) => pacing::drain(args).await,
+        Command::Rebalance(args) => pacing::rebalance(&args).await,
         Command::Drill(args) => drill::run(args).await,
         Command::Drills(args) => lists::drills(&args).await.map(good),
         Command::Master(command) => status::master(command).await.map(good),

@@ -98,8 +98,12 @@ async fn a_successor_neither_repeats_nor_forgets_what_was_sent(cloud: Cloud) {
     let notices = scene.told(&[Firing, Resolved]).await;
     assert_eq!(notices[0].alert_id, notices[1].alert_id);
 
+    // Until its first probe answers, london has only the failure from before its outage.
+    scene.target.hang();
     scene.london.cloud.database.postgres().recover().await;
     sees_notifier(&scene.tokyo, "london").await;
+    scene.told(&[Firing, Resolved]).await;
+    scene.target.answer_with(200);
     eventually(
         "london's alert ends",
         || open_alerts(&scene.london.server),

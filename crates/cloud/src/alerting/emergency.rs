@@ -1,0 +1,197 @@
+//! Tells of a database that is gone or takes no writes. The outbox needs that database, so the last master
+//! does this from memory.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use roost_engine::alerting::retry_after;
+use roost_model::{AlertKind, AlertSubject, CheckStatus, Notice, Setting, Severity};
+use roost_state::alerting::{
+    Silences, audience, current_receivers, new_alert, notice_of, rule_routes,
+};
+use roost_state::rows::{AlertRow, Transport};
+use roost_store::outbox;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::send::{deadline, send};
+use crate::node::{Node, promptly};
+use crate::storage::StorageHealth;
+use crate::supervisor::{Job, Round, Work, finished, worker};
+
+const LOOK: Duration = Duration::from_millis(500);
+/// How long failing storage is left to the master's round and the outbox.
+const STORAGE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The `storage_failing` alert that has been told from memory, until the round can store it.
+#[derive(Debug, Default)]
+pub struct UnstoredAlert(Mutex<Option<AlertRow>>);
+
+impl UnstoredAlert {
+    pub(super) fn get(&self) -> Option<AlertRow> {
+        self.0.lock().clone()
+    }
+}
+
+/// Something that is being told from memory.
+#[derive(Debug)]
+struct Emergency {
+    alert: AlertRow,
+    /// The end to tell its receivers. If this is dropped without one, the outbox tells them.
+    end: watch::Sender<Option<Notice>>,
+}
+
+/// Counts from when this worker saw something, so that a master which was only frozen says nothing.
+fn has_lasted(since: &mut Option<Instant>, holds: bool, patience: Duration) -> bool {
+    *since = holds.then(|| since.unwrap_or_else(Instant::now));
+    since.is_some_and(|since| since.elapsed() >= patience)
+}
+
+worker! {
+    EmergencyNotifier { node: Node, storage: StorageHealth, unstored_alert: UnstoredAlert }
+}
+
+#[derive(Debug, Default)]
+pub struct EmergencyMemory {
+    lost_since: Option<Instant>,
+    failing_since: Option<Instant>,
+    emergency: Option<Emergency>,
+    /// The master's round has since stored the emergency's alert.
+    is_stored: bool,
+    /// One task for each receiver that is being told.
+    tellings: JoinSet<()>,
+}
+
+impl Work for EmergencyNotifier {
+    const JOB: Job = Job::new("emergencies", "tell of a failed database", LOOK);
+    type Memory = EmergencyMemory;
+
+    async fn round(&self, memory: &mut EmergencyMemory) -> Round {
+        let EmergencyMemory { lost_since, failing_since, emergency, is_stored, tellings } = memory;
+        finished(tellings);
+        let (node, state) = (&self.node, self.node.state());
+        let (is_last_master, lost_at) =
+            (state.master() == Some(node.name()), node.database_lost_at());
+        let failing = self.storage.finding().filter(|it| it.severity == Severity::Critical);
+        let is_lost = has_lasted(
+            lost_since,
+            is_last_master && lost_at.is_some(),
+            state.setting(Setting::OutageNotice),
+        );
+        let is_failing =
+            has_lasted(failing_since, is_last_master && failing.is_some(), STORAGE_PATIENCE);
+
+        if let Some(Emergency { alert, end }) = emergency {
+            *is_stored |= state.alerts.contains_key(&alert.id);
+            let is_over = lost_at.is_none()
+                && (failing.is_none() || alert.subject.kind == AlertKind::DatabaseLost);
+            if *is_stored || is_over {
+                *self.unstored_alert.0.lock() = None;
+            }
+            if is_over {
+                let resolved = AlertRow { resolved_at: Some(node.now()), ..alert.clone() };
+                end.send_replace((!*is_stored).then(|| notice_of(&resolved)));
+                (*emergency, *is_stored) = (None, false);
+                return Ok(Some("The last emergency is over.".to_owned()));
+            }
+        } else if let Some(finding) = failing.filter(|_| is_failing) {
+            *emergency = self.tell_of_storage(finding.text, tellings).await;
+        } else if let Some(lost_at) = lost_at.filter(|_| is_lost) {
+            let summary = format!(
+                "{}, the last master, has had no database since {}. If no other server has, no alert can be raised.",
+                node.name(),
+                lost_at.time_of_day()
+            );
+            let alert = new_alert(
+                AlertSubject::of(AlertKind::DatabaseLost),
+                CheckStatus::Critical,
+                summary,
+                lost_at,
+            );
+            *emergency = Some(self.tell_from_memory(alert, tellings));
+        }
+        Ok(emergency
+            .as_ref()
+            .map(|it| format!("It is telling of this from memory: {}", it.alert.summary)))
+    }
+}
+
+impl EmergencyNotifier {
+    /// Sends what the outbox has not: all of it, or the notifications that are stuck there.
+    async fn tell_of_storage(
+        &self,
+        summary: String,
+        tellings: &mut JoinSet<()>,
+    ) -> Option<Emergency> {
+        let (state, now) = (self.node.state(), self.node.now());
+        let alert = new_alert(
+            AlertSubject::of(AlertKind::StorageFailing),
+            CheckStatus::Critical,
+            summary,
+            now,
+        );
+        if Silences::at(&state, now).of(&alert).is_some() {
+            return None;
+        }
+        let is_same =
+            |it: &&AlertRow| (&it.subject, it.severity) == (&alert.subject, alert.severity);
+        let Some(stored) = state.open_alerts().find(is_same) else {
+            let emergency = self.tell_from_memory(alert, tellings);
+            *self.unstored_alert.0.lock() = Some(emergency.alert.clone());
+            return Some(emergency);
+        };
+        let Ok(queued) = promptly(outbox::notifications_of(self.node.store(), &[stored.id])).await
+        else {
+            return Some(self.tell_from_memory(stored.clone(), tellings));
+        };
+        let (receivers, end) = (current_receivers(&state), watch::Sender::new(None));
+        for row in queued.into_iter().filter(|row| row.attempts == 0 && !row.cancelled) {
+            if let Some(receiver) = row.receiver.and_then(|id| receivers.get(&id)) {
+                tellings.spawn(tell_both(
+                    receiver.destination.clone(),
+                    row.notice,
+                    end.subscribe(),
+                ));
+            }
+        }
+        Some(Emergency { alert: stored.clone(), end })
+    }
+
+    fn tell_from_memory(&self, mut alert: AlertRow, tellings: &mut JoinSet<()>) -> Emergency {
+        tracing::error!("{}", alert.summary);
+        let (state, end) = (self.node.state(), watch::Sender::new(None));
+        let receivers = current_receivers(&state);
+        alert.told = audience(&state, &alert, &rule_routes(&state));
+        alert.notified = alert.told.iter().map(|told| told.rule).collect();
+        for receiver in alert.told.iter().filter_map(|told| receivers.get(&told.receiver)) {
+            tellings.spawn(tell_both(
+                receiver.destination.clone(),
+                notice_of(&alert),
+                end.subscribe(),
+            ));
+        }
+        Emergency { alert, end }
+    }
+}
+
+/// Tells one receiver of the firing, and then of its end.
+async fn tell_both(transport: Transport, firing: Notice, mut end: watch::Receiver<Option<Notice>>) {
+    if insist(&transport, &firing, || end.has_changed().unwrap_or(true)).await
+        && let Ok(Some(resolved)) = end.wait_for(Option::is_some).await.map(|it| it.clone())
+    {
+        insist(&transport, &resolved, || false).await;
+    }
+}
+
+/// Says whether the notice was delivered before it was given up, or before it was no longer true.
+async fn insist(transport: &Transport, notice: &Notice, is_over: impl Fn() -> bool) -> bool {
+    let began = Instant::now();
+    for attempts in (1..).take_while(|_| !is_over()) {
+        let sent = send(transport, &[notice], deadline(transport.kind)).await;
+        let Some(setback) = sent.setback else { return true };
+        let Some(wait) = retry_after(attempts, began.elapsed(), setback) else { break };
+        sleep(wait.max(sent.retry_after.unwrap_or_default())).await;
+    }
+    false
+}

@@ -1,0 +1,20 @@
+//! The master's workers that raise alerts and send notifications. What to raise and whom to tell is decided
+//! in `roost_state::alerting`.
+
+mod dead_man;
+mod destinations;
+mod dispatch;
+mod emergency;
+mod listing;
+mod mail;
+mod raise;
+mod send;
+mod sent;
+
+pub(crate) use self::dead_man::DeadManPinger;
+pub use self::destinations::{save_destination, send_test};
+pub(crate) use self::dispatch::Dispatcher;
+pub(crate) use self::emergency::EmergencyNotifier;
+pub use self::emergency::UnstoredAlert;
+pub use self::listing::{DeliveryHealth, delivery_health, list_notifications, search_alerts};
+pub(crate) use self::raise::Alerter;

@@ -1,0 +1,56 @@
+//! What came of one attempt to reach a destination.
+
+use std::fmt;
+use std::time::Duration;
+
+use roost_engine::alerting::Setback;
+use roost_model::words::{count, one_line};
+use roost_model::{AlertState, Notice};
+
+/// What a destination answered.
+#[derive(Debug)]
+pub struct Sent {
+    /// `None` if it took the message.
+    pub setback: Option<Setback>,
+    pub status: String,
+    /// The beginning of what it said beyond that, which viewers are not shown.
+    pub body: String,
+    /// How long it has asked to be left alone.
+    pub retry_after: Option<Duration>,
+}
+
+impl Sent {
+    pub fn failed(setback: Setback, cause: impl ToString) -> Self {
+        Self {
+            setback: Some(setback),
+            status: one_line(&cause.to_string(), 200),
+            body: String::new(),
+            retry_after: None,
+        }
+    }
+}
+
+impl fmt::Display for Sent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.body.as_str() {
+            "" => f.write_str(&self.status),
+            body => write!(f, "{}: {body}", self.status),
+        }
+    }
+}
+
+pub fn line(notice: &Notice) -> String {
+    format!("{}: {}", notice.state.as_str().to_uppercase(), notice.summary)
+}
+
+pub fn heading(notices: &[&Notice]) -> String {
+    if let [only] = notices {
+        return line(only);
+    }
+    let firing = notices.iter().filter(|notice| notice.state == AlertState::Firing).count();
+    format!(
+        "{}: {firing} firing, {} resolved",
+        count(notices.len(), "alert"),
+        notices.len() - firing
+    )
+}

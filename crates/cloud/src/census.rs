@@ -1,0 +1,75 @@
+//! What can be learnt of a cloud from its database alone, with no server to ask.
+
+use std::net::IpAddr;
+
+use roost_model::{Endpoint, ServerName, Worker};
+use roost_state::alerting::failing_lanes;
+use roost_store::{liveness, outbox, workers};
+
+use crate::journal::Journal;
+use crate::storage::{cannot_store, storage_finding, try_storing};
+
+#[derive(Debug)]
+pub struct Census {
+    pub servers: Vec<CensusEntry>,
+    pub agents: usize,
+    /// How many of them last connected from another machine than their server's.
+    pub remote_agents: usize,
+    pub connection_limit: Option<u32>,
+    /// What is wrong with storing results, as the servers report it or as a try from here shows.
+    pub storage_trouble: Option<String>,
+    /// Why each destination that takes no notifications does not.
+    pub delivery_troubles: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct CensusEntry {
+    pub name: ServerName,
+    pub endpoint: Endpoint,
+    pub host: String,
+    pub connection_cap: u32,
+    /// `None` for a server that is down.
+    pub clock_offset_ms: Option<i64>,
+    /// As it last reported them; none for a server that is down.
+    pub workers: Vec<Worker>,
+}
+
+pub async fn take_census(journal: &Journal) -> roost_store::Result<Census> {
+    let (state, heartbeats) = (journal.state(), liveness::heartbeats(journal.store()).await?);
+    let reports = workers::reports(journal.store()).await?;
+    let servers = state.servers.values().map(|server| CensusEntry {
+        name: server.name.clone(),
+        endpoint: server.endpoint.clone(),
+        host: server.host.clone(),
+        connection_cap: server.connection_cap,
+        workers: reports
+            .iter()
+            .filter(|it| it.incarnation == server.incarnation && server.is_alive())
+            .flat_map(|it| it.workers.clone())
+            .collect(),
+        clock_offset_ms: heartbeats
+            .iter()
+            .find(|beat| beat.incarnation == server.incarnation && server.is_alive())
+            .map(|beat| beat.clock_offset_ms),
+    });
+    let is_remote =
+        |address: &str| address.parse::<IpAddr>().is_ok_and(|ip| !ip.to_canonical().is_loopback());
+    let reported = state.live_servers().filter_map(|server| {
+        let beat = heartbeats.iter().find(|beat| beat.incarnation == server.incarnation)?;
+        Some((&server.name, beat.storage_trouble.clone()?))
+    });
+    let storage_trouble = match storage_finding(reported) {
+        Some(finding) => Some(finding.text),
+        None => try_storing(journal.store()).await.err().map(|cause| cannot_store(&cause)),
+    };
+    let failing =
+        failing_lanes(&state, &outbox::receiver_failures(journal.store()).await?, journal.now());
+    Ok(Census {
+        storage_trouble,
+        delivery_troubles: failing.into_values().collect(),
+        servers: servers.collect(),
+        agents: state.agents.len(),
+        remote_agents: state.links().filter(|(_, link)| is_remote(&link.address)).count(),
+        connection_limit: journal.store().connection_limit().await?,
+    })
+}

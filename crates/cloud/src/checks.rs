@@ -1,0 +1,112 @@
+//! Reads checks together with their stored results.
+
+use roost_model::search::{CheckField, Search};
+use roost_model::{
+    AgentName, Check, CheckName, CheckResult, CheckState, DeliveryLedger, MonitorChange, Page,
+    Paging, Problem, ResultQuery, Role, ServerName,
+};
+use roost_state::reports::{Statuses, check_states, describe_check, ledger_of, matches_check};
+use roost_state::rows::MonitorChangeRow;
+use roost_store::{Result, results};
+
+use crate::node::Node;
+use crate::storage::StorageHealth;
+
+/// The checks that a search finds, as a role is shown them, in order of name.
+pub async fn search_checks(
+    node: &Node,
+    storage: &StorageHealth,
+    query: &str,
+    role: Role,
+) -> Result<Vec<Check>, Problem> {
+    let search = Search::<CheckField>::checked(query)?;
+    let mut checks = list_checks(node, storage, role).await;
+    checks.retain(|check| search.terms.iter().all(|term| matches_check(check, term)));
+    Ok(checks)
+}
+
+pub(crate) async fn list_checks(node: &Node, storage: &StorageHealth, role: Role) -> Vec<Check> {
+    let (statuses, state) = (statuses(node, None).await, node.state());
+    let describe = |check| {
+        describe_check(&state, check, &statuses, role, can_write(node, storage), node.now())
+    };
+    let mut checks = Vec::from_iter(state.checks.values().map(describe));
+    checks.sort_by(|a, b| a.name.cmp(&b.name));
+    checks
+}
+
+/// The monitors alone, which need no stored result.
+pub fn list_monitors(node: &Node, storage: &StorageHealth) -> Vec<Check> {
+    let (state, none) = (node.state(), Statuses::new());
+    let describe =
+        |it| describe_check(&state, it, &none, Role::Viewer, can_write(node, storage), node.now());
+    state.checks.values().filter(|check| check.is_monitor()).map(describe).collect()
+}
+
+pub async fn read_check(
+    node: &Node,
+    storage: &StorageHealth,
+    name: &CheckName,
+    role: Role,
+) -> Result<Check, Problem> {
+    let state = node.state();
+    let check = state.check(name)?;
+    let statuses =
+        if check.is_monitor() { Statuses::new() } else { statuses(node, Some(name)).await };
+    Ok(describe_check(&state, check, &statuses, role, can_write(node, storage), node.now()))
+}
+
+fn can_write(node: &Node, storage: &StorageHealth) -> impl Fn(&ServerName) -> bool {
+    move |server| node.is_healthy() && !storage.is_failing(server)
+}
+
+/// How checks stand on agents, worst first: one agent's, one check's, or all.
+pub async fn list_check_states(
+    node: &Node,
+    agent: Option<&AgentName>,
+    check: Option<&CheckName>,
+) -> Result<Vec<CheckState>, Problem> {
+    let latest = node.if_at_hand(results::latest(node.store(), agent, check)).await;
+    check_states(&node.state(), agent, check, latest, node.now())
+}
+
+/// Without the database there are none, and so every status is unknown.
+async fn statuses(node: &Node, of: Option<&CheckName>) -> Statuses {
+    let mut statuses = Statuses::new();
+    for (check, agent, status, stored_at) in
+        node.if_at_hand(results::statuses(node.store(), of)).await
+    {
+        statuses.entry(check).or_default().insert(agent, (status, stored_at));
+    }
+    statuses
+}
+
+pub async fn monitor_history(
+    node: &Node,
+    name: &CheckName,
+    paging: Paging,
+) -> Result<Page<MonitorChange>, Problem> {
+    let id = node.state().check(name)?.id;
+    Ok(results::monitor_changes(node.store(), id, paging).await?.map(|row| {
+        let MonitorChangeRow { rev, at, owner, previous_owner, epoch, status, output, .. } = row;
+        MonitorChange { revision: rev, at, owner, previous_owner, epoch, status, output }
+    }))
+}
+
+pub async fn list_results(
+    node: &Node,
+    agent: &AgentName,
+    query: &ResultQuery,
+    paging: Paging,
+) -> Result<Page<CheckResult>, Problem> {
+    let state = node.state();
+    let row = state.agent(agent)?;
+    let check = query.check.as_ref().and_then(|name| state.check(name).ok());
+    let since = check.map_or(row.enrolled_at, |check| check.results_since(row));
+    Ok(results::list(node.store(), agent, query.check.as_ref(), since, paging).await?)
+}
+
+pub async fn delivery_ledger(node: &Node, agent: &AgentName) -> Result<DeliveryLedger, Problem> {
+    node.state().agent(agent)?;
+    Ok(ledger_of(&results::streams(node.store(), agent).await?))
+}

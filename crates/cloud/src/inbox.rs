@@ -1,0 +1,177 @@
+//! The deliveries and replies that wait to be stored.
+//!
+//! There is no queue to grow: an agent has one delivery here at most, and waits for its receipt.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use roost_link::{DELIVERY_STREAMS, Delivery, Stream};
+use roost_model::{AgentName, HostFacts, Observation};
+use roost_state::commands::is_commanded;
+use roost_state::rows::{RATE_WINDOW, ReplyRow};
+use roost_state::secrets::hide_secrets_in_reply;
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use crate::node::Node;
+
+/// Rows in one commit: on SQLite, a heartbeat waits for it.
+const BATCH: usize = 400;
+
+/// One delivery, and the link that its receipt goes back over.
+#[derive(Debug)]
+pub struct Parcel {
+    pub agent: AgentName,
+    pub link: (Uuid, u64),
+    pub delivery: Delivery,
+}
+
+/// What one commit is to store.
+#[derive(Debug, Default)]
+pub struct Load {
+    /// In order of agent.
+    pub parcels: Vec<Parcel>,
+    pub replies: Vec<ReplyRow>,
+    /// How long the first of the deliveries has waited.
+    pub waited: Duration,
+}
+
+impl Load {
+    pub fn len(&self) -> usize {
+        self.parcels.len() + self.replies.len()
+    }
+
+    /// Takes half of it away.
+    pub fn split_off(&mut self) -> Self {
+        let replies = self.replies.split_off(self.replies.len() / 2);
+        let parcels = self.parcels.split_off(self.parcels.len().div_ceil(2));
+        Self { parcels, replies, waited: self.waited }
+    }
+}
+
+#[derive(Debug)]
+pub struct Inbox {
+    node: Arc<Node>,
+    waiting: Mutex<Waiting>,
+    arrived: Notify,
+    /// How many results each recent commit stored.
+    stored: Mutex<VecDeque<(Instant, usize)>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Waiting {
+    turns: VecDeque<(AgentName, Instant)>,
+    parcels: HashMap<AgentName, Parcel>,
+    replies: BTreeMap<(Uuid, String), ReplyRow>,
+}
+
+impl Inbox {
+    pub fn new(node: Arc<Node>) -> Self {
+        Self { node, waiting: Mutex::default(), arrived: Notify::new(), stored: Mutex::default() }
+    }
+
+    /// Takes a delivery, in place of any earlier one of the same agent. A malformed one is passed over,
+    /// since it would fail the commit of all the others.
+    pub fn deliver(&self, parcel: Parcel) {
+        let Delivery { streams, latest, results, .. } = &parcel.delivery;
+        let is_sound = |stream: &Stream| {
+            (1..=stream.last.saturating_add(1)).contains(&stream.first) && stream.last < 1 << 60
+        };
+        let is_valid = (1..=DELIVERY_STREAMS).contains(&streams.len())
+            && streams.is_sorted_by(|a, b| a.id < b.id)
+            && streams.iter().all(is_sound)
+            && latest.len().max(results.len()) <= BATCH;
+        if !is_valid {
+            return tracing::debug!("passing over a malformed delivery from {}", parcel.agent);
+        }
+        let (mut waiting, agent) = (self.waiting.lock(), parcel.agent.clone());
+        if waiting.parcels.insert(agent.clone(), parcel).is_none() {
+            waiting.turns.push_back((agent, Instant::now()));
+        }
+        self.arrived.notify_one();
+    }
+
+    pub fn queue_replies(&self, replies: impl IntoIterator<Item = ReplyRow>) {
+        let keyed =
+            replies.into_iter().map(|reply| ((reply.command, reply.responder.clone()), reply));
+        self.waiting.lock().replies.extend(keyed);
+        self.arrived.notify_one();
+    }
+
+    /// Waits until something may have come.
+    pub async fn arrival(&self) {
+        self.arrived.notified().await;
+    }
+
+    /// The next load, and whether more is waiting.
+    pub fn take(&self) -> (Load, bool) {
+        let mut waiting = self.waiting.lock();
+        let waited = waiting.turns.front().map_or(Duration::ZERO, |(_, at)| at.elapsed());
+        let (mut parcels, mut rows) = (Vec::new(), 0);
+        while rows < BATCH
+            && let Some(parcel) =
+                waiting.turns.pop_front().and_then(|(agent, _)| waiting.parcels.remove(&agent))
+        {
+            let Delivery { streams, latest, results, .. } = &parcel.delivery;
+            rows += streams.len() + latest.len() + results.len();
+            parcels.push(parcel);
+        }
+        parcels.sort_by(|a, b| a.agent.cmp(&b.agent));
+        let replies = std::iter::from_fn(|| waiting.replies.pop_first())
+            .take(BATCH)
+            .map(|(_, reply)| reply)
+            .collect();
+        (
+            Load { parcels, replies, waited },
+            !(waiting.turns.is_empty() && waiting.replies.is_empty()),
+        )
+    }
+
+    pub fn note_stored(&self, results: usize) {
+        self.stored.lock().push_back((Instant::now(), results));
+    }
+
+    /// How many results were stored within [`RATE_WINDOW`].
+    pub fn recent_results(&self) -> u64 {
+        let mut stored = self.stored.lock();
+        while stored.pop_front_if(|(at, _)| at.elapsed() > RATE_WINDOW).is_some() {}
+        stored.iter().map(|(_, count)| *count as u64).sum()
+    }
+
+    /// Has the reply of an agent, or of this server as a monitor's owner, stored with the next commit.
+    pub fn take_reply(
+        &self,
+        command: Uuid,
+        responder: &str,
+        mut observation: Observation,
+        facts: Option<HostFacts>,
+    ) {
+        hide_secrets_in_reply(&self.node.state(), command, &mut observation);
+        let Observation { status, output, metrics } = observation.bounded();
+        self.queue_replies([ReplyRow {
+            command,
+            responder: responder.to_owned(),
+            server: self.node.name().clone(),
+            at: self.node.now(),
+            status,
+            output,
+            metrics,
+            facts,
+        }]);
+    }
+
+    /// The same, if the command is for this agent and may still be answered.
+    pub fn take_agent_reply(
+        &self,
+        command: Uuid,
+        agent: &AgentName,
+        observation: Observation,
+        facts: Option<HostFacts>,
+    ) {
+        if is_commanded(&self.node.state(), agent, command) {
+            self.take_reply(command, agent.as_str(), observation, facts);
+        }
+    }
+}

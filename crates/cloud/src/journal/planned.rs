@@ -1,0 +1,115 @@
+//! Decisions that plan. The planner runs outside the lock, and its plan lands only on the state that it was
+//! made from.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use roost_model::{ChangeOptions, Problem, Proposed};
+use roost_state::planning::{claim_planning, is_claimed_by_another, release_planning};
+use roost_state::rehearsal::{preview, with_options};
+use roost_state::{Draft, Undecided};
+use roost_store::Result;
+use tokio::task::block_in_place;
+use tokio::time::sleep;
+use uuid::Uuid;
+
+use super::Journal;
+
+const MOST_TRIES: usize = 8;
+/// A claim lasts twice as long as the last plan took, and this much longer.
+const CLAIM_MARGIN: Duration = Duration::from_secs(3);
+
+impl Journal {
+    /// Makes a change that an operator has asked for, or only shows what it would do.
+    pub async fn propose<T>(
+        &self,
+        actor: &str,
+        options: &ChangeOptions,
+        use_case: impl Fn(&mut Draft) -> Result<T, Problem>,
+    ) -> Result<Proposed<T>, Problem> {
+        let use_case = |draft: &mut Draft| with_options(draft, options, &use_case);
+        if !options.dry_run {
+            return self.plan(actor, use_case).await.map(Proposed::Made);
+        }
+        self.catch_up().await?;
+        let (state, context) = (self.state(), self.context(actor, Uuid::new_v4()));
+        block_in_place(|| {
+            loop {
+                match roost_state::decide(Arc::clone(&state), context.clone(), use_case) {
+                    Ok((_, commit)) => return Ok(Proposed::Previewed(Box::new(preview(&commit)))),
+                    Err(Undecided::Refused(problem)) => return Err(problem),
+                    Err(Undecided::NeedsPlan(request)) => self.plans.make(request),
+                }
+            }
+        })
+    }
+
+    /// As [`Self::decide`], for a use case that may need a plan. If another server's plan overtakes it, it
+    /// claims the right to plan, so that it lands at the next try.
+    pub async fn plan<T>(
+        &self,
+        actor: &str,
+        use_case: impl Fn(&mut Draft) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let (own, seed) = (self.store.incarnation(), Uuid::new_v4());
+        let needed = || match block_in_place(|| {
+            roost_state::decide(self.state(), self.context(actor, seed), &use_case)
+        }) {
+            Err(Undecided::NeedsPlan(request)) => Some(request),
+            Ok(_) | Err(Undecided::Refused(_)) => None,
+        };
+        let (mut turn, mut took) = (None, Duration::ZERO);
+        let mut outcome = Err(Problem::unavailable(
+            "Other changes kept overtaking this one, so it was not made.",
+        ));
+        for tries in 0..MOST_TRIES {
+            if turn.is_none() && (tries > 0 || needed().is_some()) {
+                turn = Some(self.planning.lock().await);
+            }
+            // A first try may only have been behind, and a claim costs two commits.
+            if tries > 1 || tries == 1 && !took.is_zero() {
+                self.claim(actor, 2 * took + CLAIM_MARGIN).await?;
+            }
+            if let Some(request) = turn.as_ref().and_then(|_| needed()) {
+                let began = Instant::now();
+                block_in_place(|| self.plans.make(request));
+                took = began.elapsed();
+            }
+
+            let locked = self.lock().await?;
+            let must_yield = is_claimed_by_another(&locked.state, own, self.now());
+            let release =
+                |draft: &mut Draft| use_case(draft).inspect(|_| release_planning(draft, own));
+            match block_in_place(|| {
+                roost_state::decide(Arc::clone(&locked.state), self.context(actor, seed), release)
+            }) {
+                Ok((answer, commit)) if !(commit.is_planned && must_yield) => {
+                    return locked.finish(Some(commit)).await.map(|()| answer);
+                }
+                Ok(_) | Err(Undecided::NeedsPlan(_)) => locked.finish(None).await?,
+                Err(Undecided::Refused(problem)) => {
+                    locked.finish(None).await?;
+                    outcome = Err(problem);
+                    break;
+                }
+            }
+        }
+        let release = |draft: &mut Draft| {
+            release_planning(draft, own);
+            Ok(())
+        };
+        self.converge(actor, release).await.and(outcome)
+    }
+
+    /// Waits until no other process has claimed the right to plan, and claims it.
+    async fn claim(&self, actor: &str, length: Duration) -> Result<(), Problem> {
+        let own = self.store.incarnation();
+        while !self.decide(actor, |draft| Ok(claim_planning(draft, own, length))).await? {
+            while is_claimed_by_another(&self.state(), own, self.now()) {
+                sleep(Duration::from_millis(25)).await;
+                self.catch_up().await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Keeps an agent told of what concerns it: its list, its checks, and the commands for it.
+
+use roost_link::{Assigned, LONGEST_LIST, ListEntry, ServerFrame};
+use roost_model::{CheckSpec, Labels, ServerName, Time, millis};
+use roost_state::links::LinkFacts;
+use roost_state::rows::{AgentRow, ServerRow, Targets};
+use roost_state::secrets::runnable;
+use roost_state::{State, StoredCheck};
+use uuid::Uuid;
+
+/// What has been said over one link.
+#[derive(Debug)]
+pub struct Updates {
+    list: Vec<ListEntry>,
+    /// The first of that list, at hand for the look that every link gets ten times a second.
+    primary: Option<ServerName>,
+    checks: Option<Vec<Assigned>>,
+    /// The revision of all checks, and the agent's group, by which they were picked.
+    picked_by: Option<(i64, Option<Uuid>)>,
+    /// The revision of the last command that was considered.
+    commanded: i64,
+}
+
+impl Updates {
+    /// After a welcome that carried `list`.
+    pub fn new(list: Vec<ListEntry>) -> Self {
+        Self { primary: primary_of(&list), list, checks: None, picked_by: None, commanded: 0 }
+    }
+
+    pub fn primary(&self) -> Option<&ServerName> {
+        self.primary.as_ref()
+    }
+
+    /// The frames that bring the agent up to date.
+    pub fn update(
+        &mut self,
+        state: &State,
+        agent: &AgentRow,
+        facts: &LinkFacts,
+        now: Time,
+    ) -> Vec<ServerFrame> {
+        let mut frames = Vec::new();
+        let list = list_for(state, agent);
+        if list != self.list {
+            frames.push(ServerFrame::List { list: list.clone() });
+            (self.primary, self.list) = (primary_of(&list), list);
+        }
+
+        let basis = (state.checks_rev, agent.group_id);
+        if self.picked_by.replace(basis) != Some(basis) {
+            let checks = checks_for(state, agent, &facts.labels);
+            if self.checks.as_ref() != Some(&checks) {
+                frames.push(ServerFrame::Checks { checks: checks.clone() });
+            }
+            self.checks = Some(checks);
+        }
+
+        let commanded = std::mem::replace(&mut self.commanded, state.cloud.revision);
+        for command in state
+            .commands
+            .iter()
+            .filter(|command| command.rev > commanded && command.expires_at > now)
+        {
+            if matches!(&command.targets, Targets::Agents(agents) if agents.get(&agent.name) == Some(&Some(facts.boot)))
+            {
+                let (id, instruction) = (command.command, command.instruction.clone());
+                frames.push(ServerFrame::Command {
+                    id,
+                    instruction,
+                    life_ms: millis(command.expires_at.since(now)),
+                });
+            }
+        }
+        frames
+    }
+}
+
+/// As much of an agent's failover list as a frame holds.
+pub fn list_for(state: &State, agent: &AgentRow) -> Vec<ListEntry> {
+    let servers = agent.failover_list.iter().filter_map(|name| state.servers.get(name));
+    let entry = |it: &ServerRow| ListEntry { name: it.name.clone(), endpoint: it.endpoint.clone() };
+    servers.take(LONGEST_LIST).map(entry).collect()
+}
+
+fn primary_of(list: &[ListEntry]) -> Option<ServerName> {
+    list.first().map(|entry| entry.name.clone())
+}
+
+/// The checks of an agent that has just said it has `labels`, which may not be on record yet.
+fn checks_for(state: &State, agent: &AgentRow, labels: &Labels) -> Vec<Assigned> {
+    let picked = state
+        .checks
+        .values()
+        .filter(|check| check.picks(&agent.name, labels, state.group_name(agent.group_id)));
+    let assigned = |StoredCheck { id, fields, .. }: &StoredCheck| {
+        let spec = CheckSpec { query: None, ..runnable(state, &fields.spec).ok()? };
+        Some(Assigned { name: fields.name.clone(), id: Some(*id), spec })
+    };
+    picked.filter_map(assigned).collect()
+}

@@ -1,0 +1,109 @@
+//! The two ways in which a server shows that it lives.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_engine::liveness::LOOK_INTERVAL;
+use roost_model::ClockStep;
+use roost_store::{Beat, HeartbeatConnection, PresenceLock};
+use tokio::time::timeout;
+
+use crate::inbox::Inbox;
+use crate::node::Node;
+use crate::storage::StorageHealth;
+use crate::supervisor::{Job, Round, Work};
+
+/// Holds the lock whose release tells the others that this process is gone.
+#[derive(Debug, Clone)]
+pub struct Presence(Arc<tokio::sync::Mutex<PresenceLock>>);
+
+impl Presence {
+    pub async fn acquire(node: &Node) -> roost_store::Result<Self> {
+        let mut lock = PresenceLock::new(node.store());
+        lock.keep().await?;
+        Ok(Self(Arc::new(lock.into())))
+    }
+}
+
+impl Work for Presence {
+    const JOB: Job = Job::new("presence", "hold its presence lock", LOOK_INTERVAL);
+    type Memory = ();
+
+    async fn round(&self, (): &mut ()) -> Round {
+        self.0.lock().await.keep().await?;
+        Ok(Some("It holds the presence lock.".to_owned()))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Heartbeat {
+    node: Arc<Node>,
+    inbox: Arc<Inbox>,
+    storage: Arc<StorageHealth>,
+    /// Its counter must go on rising after a restart of this worker.
+    connection: Arc<tokio::sync::Mutex<HeartbeatConnection>>,
+}
+
+impl Heartbeat {
+    /// Commits the first heartbeat, without which a server may not join.
+    pub async fn first(
+        node: &Arc<Node>,
+        inbox: &Arc<Inbox>,
+        storage: &Arc<StorageHealth>,
+    ) -> roost_store::Result<Self> {
+        let connection = Arc::new(HeartbeatConnection::new(node.store()).into());
+        let heartbeat = Self {
+            node: Arc::clone(node),
+            inbox: Arc::clone(inbox),
+            storage: Arc::clone(storage),
+            connection,
+        };
+        heartbeat.beat().await.map(|()| heartbeat)
+    }
+
+    async fn beat(&self) -> roost_store::Result<()> {
+        let Node { journal, vitals, supervisor, settings, .. } = &*self.node;
+        let sent = vitals.uptime();
+        let outcome = async {
+            let (results, storage) = (self.inbox.recent_results(), self.storage.own_trouble());
+            let beat =
+                self.connection.lock().await.beat(results, storage, supervisor.trouble()).await?;
+            if let Beat::WentBack(to) = beat {
+                journal.note_lost_commits(to);
+            }
+            if beat != Beat::Committed {
+                // It may have been judged dead, and must know that before it acts on this heartbeat.
+                journal.catch_up().await?;
+            }
+            Ok(())
+        }
+        .await;
+        vitals.note_beat(sent, outcome.is_ok(), settings.server.lease);
+        outcome
+    }
+}
+
+impl Work for Heartbeat {
+    const JOB: Job = Job::new("heartbeat", "commit its heartbeat", LOOK_INTERVAL).essential();
+    /// The wall clock and the uptime at the last round.
+    type Memory = Option<(i64, Duration)>;
+
+    async fn round(&self, clock: &mut Self::Memory) -> Round {
+        let (beat, vitals) = (self.beat().await, &self.node.vitals);
+        let now = vitals.wall_clock();
+        if let Some(by_ms) =
+            clock.replace(now).and_then(|before| roost_engine::liveness::clock_step(before, now))
+        {
+            vitals.note_clock_step(ClockStep { at: self.node.now(), by_ms });
+        }
+        Ok(beat.map(|()| Some("It committed a heartbeat.".to_owned()))?)
+    }
+
+    async fn wait(&self, _: &mut Self::Memory) {
+        let (vitals, lease) = (&self.node.vitals, self.node.settings.server.lease);
+        let pause = vitals.run().map_or(LOOK_INTERVAL, |run| {
+            (run.sent + lease.heartbeat()).saturating_sub(vitals.uptime())
+        });
+        let _hurried_or_due = timeout(pause, vitals.hurried()).await;
+    }
+}

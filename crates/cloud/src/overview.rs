@@ -1,0 +1,128 @@
+//! The cloud's health at a glance, and this server's own status.
+
+use std::time::Duration;
+
+use roost_engine::health;
+use roost_engine::health::{Facts, Health};
+use roost_model::{
+    Alternative, Connections, Heartbeat, Mode, Overview, Page, Paging, Pulse, Role, ServerCounts,
+    ServerName, Status, VERSION,
+};
+use roost_state::alerting::{
+    alert_count, check_alerts, describe_rules, failing_destinations, uncovered_own_alerts,
+};
+use roost_state::progress::describe_rebalance;
+use roost_state::rehearsal::resilience;
+use roost_state::reports::{
+    agent_versions, count_agents, count_conflicts, count_without_fallback, describe_groups,
+    describe_servers,
+};
+use roost_store::results;
+use tokio::sync::broadcast;
+
+use crate::checks::list_checks;
+use crate::node::Node;
+use crate::sites::Contacts;
+use crate::storage::StorageHealth;
+use crate::workers::worker_findings;
+
+pub fn status(node: &Node) -> Status {
+    let state = node.state();
+    let others = state.live_servers().filter(|server| server.name != *node.name());
+    Status {
+        cloud: state.cloud.id,
+        served_by: node.name().clone(),
+        version: VERSION.to_owned(),
+        now: node.now(),
+        revision: state.cloud.revision,
+        master: state.master().cloned(),
+        epoch: state.epoch(),
+        alert_count: alert_count(&state, node.now()),
+        database: node.store().kind(),
+        database_lost_at: node.database_lost_at(),
+        alternatives: others
+            .map(|s| Alternative { name: s.name.clone(), endpoint: s.endpoint.clone() })
+            .collect(),
+    }
+}
+
+/// Each heartbeat that this server observes from now on.
+pub fn subscribe_to_pulses(node: &Node) -> broadcast::Receiver<(ServerName, Pulse)> {
+    node.journal.heartbeats.subscribe()
+}
+
+pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts) -> Overview {
+    let checks = list_checks(node, storage, Role::Viewer).await;
+    let mut droppers = node
+        .if_at_hand(results::droppers(node.store(), node.now() - Duration::from_hours(24)))
+        .await;
+    let (state, now, heartbeats) = (node.state(), node.now(), node.journal.heartbeats());
+    droppers.retain(|agent| state.agents.contains_key(agent));
+    let (servers, groups) = (describe_servers(&state, now, &heartbeats), describe_groups(&state));
+    let agents = count_agents(&state, now);
+    let connections = Connections {
+        open: state
+            .live_servers()
+            .filter_map(|server| heartbeats.row(server))
+            .map(|row| row.connections)
+            .sum(),
+        cap: state.live_servers().map(|server| server.connection_cap).sum(),
+        limit: node.connection_limit,
+    };
+
+    let resilience = resilience(&state).clone();
+    let Health { roost, fleet, headline, findings } = health::assess(&Facts {
+        now,
+        servers: &servers,
+        groups: &groups,
+        checks: &checks,
+        droppers: &droppers,
+        peers: &contacts.describe_peers(&state),
+        lost_commits: node.journal.lost_commits(),
+        agent_versions: agent_versions(&state).collect(),
+        database_lost_at: node.database_lost_at(),
+        agents,
+        resilience: &resilience,
+        rebalance: describe_rebalance(&state, node.now()).as_ref(),
+        without_fallback: count_without_fallback(&state),
+        conflicts: count_conflicts(&state, now),
+        workers: &worker_findings(node, &state, &heartbeats),
+        connections,
+        storage: storage.finding().as_ref(),
+        failing_destinations: &failing_destinations(&state),
+        rules: &describe_rules(&state, Role::Viewer),
+        uncovered_alerts: uncovered_own_alerts(&state).as_deref(),
+        check_alerts: check_alerts(&state, now),
+    });
+    let in_mode = |mode| servers.iter().filter(|server| server.mode == mode).count();
+    let servers = ServerCounts {
+        normal: in_mode(Mode::Normal),
+        maintenance: in_mode(Mode::Maintenance),
+        down: in_mode(Mode::Down),
+    };
+    Overview {
+        severity: roost.max(fleet),
+        roost_severity: roost,
+        fleet_severity: fleet,
+        headline,
+        findings,
+        servers,
+        agents,
+        group_count: groups.len(),
+        resilience,
+        connections,
+    }
+}
+
+pub fn list_heartbeats(node: &Node, paging: Paging) -> Page<Heartbeat> {
+    let (state, heartbeats) = (node.state(), node.journal.heartbeats());
+    paging.cut(state.servers.values()).map(|server| Heartbeat {
+        server: server.name.clone(),
+        mode: server.mode(),
+        master: state.master() == Some(&server.name),
+        lease_ms: server.lease_ms,
+        last: heartbeats.last(server),
+        recent: node.journal.heartbeats.recent(&server.name),
+        clock_steps: server.clock_steps.clone(),
+    })
+}

@@ -1,0 +1,156 @@
+//! Managing users, and signing them in and out.
+
+use std::time::Duration;
+
+use roost_model::{
+    Caller, Dependents, EventKind, NewUser, Page, Paging, Problem, Secret, Time, User, UserName,
+    UserPatch,
+};
+use uuid::Uuid;
+
+use super::credentials::{
+    check_name_is_free, check_role, find_credential, find_user, is_admin, issue, revoke,
+    user_as_caller,
+};
+use super::owners::{dependents_of, depends_on_user, follow_user};
+use crate::draft::Draft;
+use crate::rows::{Grant, SecretHash, UserFields};
+use crate::state::State;
+
+pub const SIGN_IN_LIFETIME: Duration = Duration::from_hours(7 * 24);
+
+/// A new sign-in: who it is, and the secret for the cookie.
+#[derive(Debug)]
+pub struct SignedIn {
+    pub caller: Caller,
+    pub secret: Secret,
+}
+
+pub fn list_users(state: &State, paging: Paging) -> Page<User> {
+    let mut users: Vec<_> = state.objects().map(|(id, user)| describe(id, user)).collect();
+    users.sort_by(|a, b| a.name.cmp(&b.name));
+    paging.cut(users)
+}
+
+/// What would end if a user were removed.
+pub fn user_dependents(state: &State, name: &UserName, now: Time) -> Result<Dependents, Problem> {
+    let (id, _) = find_user(state, name)?;
+    Ok(dependents_of(state, now, |grant| depends_on_user(grant, id)))
+}
+
+pub fn read_user(state: &State, name: &UserName) -> Result<User, Problem> {
+    find_user(state, name).map(|(id, user)| describe(id, user))
+}
+
+pub fn create_user(
+    draft: &mut Draft,
+    new: &NewUser,
+    password_hash: Secret,
+) -> Result<User, Problem> {
+    check_role(new.role)?;
+    add_user(draft, new, password_hash)
+}
+
+pub fn patch_user(
+    draft: &mut Draft,
+    name: &UserName,
+    patch: &UserPatch,
+    password_hash: Option<Secret>,
+) -> Result<User, Problem> {
+    patch.role.map(check_role).transpose()?;
+    update_user(draft, find_user(draft.state(), name)?.0, patch, password_hash)
+}
+
+/// Gives a user a new password, and ends all their sign-ins but the one whose secret is `own`.
+pub fn change_own_password(
+    draft: &mut Draft,
+    user: Uuid,
+    own: SecretHash,
+    password_hash: Secret,
+) -> Result<(), Problem> {
+    // Any other change of the password since it was checked has ended this sign-in.
+    let kept = find_credential(draft.state(), own, draft.now, "sign-in")?.clone();
+    update_user(draft, user, &UserPatch::default(), Some(password_hash))?;
+    draft.apply(kept);
+    Ok(())
+}
+
+pub fn sign_out(draft: &mut Draft, hash: SecretHash) -> Result<(), Problem> {
+    revoke(draft, |row| row.secret_hash == hash && matches!(row.grants, Grant::SignIn { .. }));
+    Ok(())
+}
+
+pub fn sign_in(draft: &mut Draft, user: Uuid) -> Result<SignedIn, Problem> {
+    let secret = issue(draft, Grant::SignIn { user }, Some(draft.now + SIGN_IN_LIFETIME));
+    Ok(SignedIn { caller: user_as_caller(draft.state(), user)?, secret })
+}
+
+pub fn delete_user(draft: &mut Draft, name: &UserName) -> Result<Dependents, Problem> {
+    let (id, user) = find_user(draft.state(), name)?;
+    check_not_last_admin(draft.state(), &user)?;
+    let ended = dependents_of(draft.state(), draft.now, |grant| depends_on_user(grant, id));
+    draft.author::<UserFields>(id, None)?;
+    draft.event(EventKind::AccessChanged, format!("Removed the user {}.", user.name));
+    follow_user(draft, id, Some(user));
+    Ok(ended)
+}
+
+fn check_not_last_admin(state: &State, user: &UserFields) -> Result<(), Problem> {
+    if is_admin(user) && state.objects().filter(|(_, user)| is_admin(user)).count() == 1 {
+        return Err(Problem::conflict(format!(
+            "{} is the last admin. Make another first.",
+            user.name
+        )));
+    }
+    Ok(())
+}
+
+pub fn add_user(
+    draft: &mut Draft,
+    NewUser { name, role, .. }: &NewUser,
+    password_hash: Secret,
+) -> Result<User, Problem> {
+    check_name_is_free(draft.state(), name)?;
+    let (id, user) = (
+        Uuid::new_v4(),
+        UserFields { name: name.clone(), role: *role, password_hash, disabled: false },
+    );
+    draft.author(id, Some(&user))?;
+    draft.event(EventKind::AccessChanged, format!("Added the user {name}, as {role}."));
+    follow_user(draft, id, None);
+    Ok(describe(id, user))
+}
+
+pub fn update_user(
+    draft: &mut Draft,
+    id: Uuid,
+    patch: &UserPatch,
+    password_hash: Option<Secret>,
+) -> Result<User, Problem> {
+    let before = draft.state().object::<UserFields>(id);
+    let before = before.ok_or_else(|| Problem::not_found("This user has been removed."))?;
+    let mut user = before.clone();
+    if let Some(role) = patch.role.filter(|role| *role != user.role) {
+        user.role = role;
+        draft.event(EventKind::AccessChanged, format!("{} now has the {role} role.", user.name));
+    }
+    if let Some(disabled) = patch.disabled.filter(|disabled| *disabled != user.disabled) {
+        user.disabled = disabled;
+        let deed = if disabled { "Disabled" } else { "Enabled" };
+        draft.event(EventKind::AccessChanged, format!("{deed} the user {}.", user.name));
+    }
+    if let Some(password_hash) = password_hash {
+        user.password_hash = password_hash;
+        draft.event(EventKind::AccessChanged, format!("{} has a new password.", user.name));
+    }
+    if !is_admin(&user) {
+        check_not_last_admin(draft.state(), &before)?;
+    }
+    draft.author(id, Some(&user))?;
+    follow_user(draft, id, Some(before));
+    Ok(describe(id, user))
+}
+
+fn describe(id: Uuid, UserFields { name, role, disabled, .. }: UserFields) -> User {
+    User { id, name, role, disabled }
+}

@@ -1,0 +1,342 @@
+//! What is wrong just now, and how long each thing must stay wrong to open an alert.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::time::Duration;
+
+use roost_engine::alerting::Trigger;
+use roost_model::words::{count, offset, span};
+use roost_model::{
+    AgentName, AlertKind, AlertSubject, CheckStatus, Finding, Mode, Peer, PeerLink, SKEW_WARNING,
+    Setting, Severity, TermCause, Time,
+};
+
+use super::receivers::failing_lanes;
+use crate::heartbeats::Heartbeats;
+use crate::rows::{Duty, LatestRow, ReceiverFailureRow, ServerRow};
+use crate::state::State;
+
+const AT_ONCE: Trigger = Trigger::After(Duration::ZERO);
+/// Long enough for a state that is only passing to have passed: a window ending its maintenance, or an
+/// agent running a check whose definition has just changed.
+const BRIEFLY: Trigger = Trigger::After(Duration::from_secs(2));
+/// How long something that happened once, and is not a state, stays an open alert.
+pub const AFTERMATH: Duration = Duration::from_mins(10);
+
+#[derive(Debug)]
+pub struct Condition {
+    pub severity: CheckStatus,
+    pub summary: String,
+    pub flapping: bool,
+    pub trigger: Trigger,
+}
+
+pub type Conditions = BTreeMap<AlertSubject, Condition>;
+
+struct Survey<'a> {
+    state: &'a State,
+    now: Time,
+    /// While storing fails or is behind, an overdue result is no news of its check.
+    has_storage_trouble: bool,
+    found: Conditions,
+}
+
+/// How a check stands in one place.
+struct Reading<'a> {
+    status: CheckStatus,
+    /// The severity of its run of bad results, or of its flapping.
+    worst: Option<CheckStatus>,
+    /// Enough results in a row have been bad.
+    confirmed: bool,
+    flapping: bool,
+    output: &'a str,
+}
+
+/// What the database holds, outside the state, that bears on alerts.
+#[derive(Debug, Default)]
+pub struct StoredTroubles {
+    /// The latest results that are not ok, flap or are overdue.
+    pub results: Vec<LatestRow>,
+    /// The agents that have dropped results within [`AFTERMATH`].
+    pub droppers: Vec<AgentName>,
+    pub receivers: Vec<ReceiverFailureRow>,
+}
+
+/// Without `stored`, the alerts that depend on it stay as they are.
+pub fn find_conditions(
+    state: &State,
+    now: Time,
+    heartbeats: &Heartbeats,
+    stored: Option<StoredTroubles>,
+    storage: Option<Finding>,
+    peers: Vec<Peer>,
+) -> Conditions {
+    let mut survey =
+        Survey { state, now, has_storage_trouble: storage.is_some(), found: Conditions::new() };
+    match stored {
+        Some(StoredTroubles { results, droppers, receivers }) => {
+            results.into_iter().for_each(|latest| survey.on_result(latest));
+            survey.on_droppers(droppers);
+            survey.on_delivery(failing_lanes(state, &receivers, now));
+        }
+        None => survey.hold_unread(),
+    }
+    survey.on_storage(storage);
+    survey.on_monitors();
+    survey.on_agents();
+    for server in state.servers.values() {
+        survey.on_server(server, heartbeats.row(server).map_or(0, |row| row.clock_offset_ms));
+    }
+    survey.on_groups();
+    survey.on_lease();
+    peers.into_iter().for_each(|peer| survey.on_peer(peer));
+    survey.found
+}
+
+impl Survey<'_> {
+    fn add(
+        &mut self,
+        subject: AlertSubject,
+        severity: CheckStatus,
+        trigger: Trigger,
+        summary: String,
+    ) {
+        self.found.insert(subject, Condition { severity, summary, flapping: false, trigger });
+    }
+
+    fn hold_unread(&mut self) {
+        use AlertKind::{Check, DeliveryFailing, ResultsDropped};
+        for alert in self.state.open_alerts() {
+            let AlertSubject { kind, agent, .. } = &alert.subject;
+            if matches!((kind, agent), (Check, Some(_)) | (ResultsDropped | DeliveryFailing, _)) {
+                self.add(
+                    alert.subject.clone(),
+                    alert.severity,
+                    Trigger::Hold,
+                    alert.summary.clone(),
+                );
+            }
+        }
+    }
+
+    /// `place` is where the check runs, as the end of "NAME is critical".
+    fn judge(&self, name: impl Display, place: &str, reading: Reading, then: Trigger) -> Condition {
+        let Reading { status, worst, confirmed, flapping, output } = reading;
+        let severity = worst.unwrap_or(status).max(status);
+        let (trigger, words) = match severity {
+            _ if flapping => (then, format!("flapping between ok and {severity}")),
+            CheckStatus::Unknown => {
+                (Trigger::After(self.state.setting(Setting::UnknownGrace)), severity.to_string())
+            }
+            _ if confirmed => (then, severity.to_string()),
+            _ => (Trigger::Hold, severity.to_string()),
+        };
+        Condition {
+            severity,
+            summary: format!("{name} is {words}{place}: {output}"),
+            flapping,
+            trigger,
+        }
+    }
+
+    /// Only the latest result counts, so a backlog pages for nothing that is over.
+    fn on_result(&mut self, latest: LatestRow) {
+        let LatestRow { agent, check_name, status, worst, flapping, output, .. } = &latest;
+        let Some((row, check)) =
+            self.state.agents.get(agent).zip(self.state.check(check_name).ok())
+        else {
+            return;
+        };
+        if !self.state.runs(row, check) || latest.stored_at < check.results_since(row) {
+            return;
+        }
+        let (spec, age) = (&check.fields.spec, self.now.since(latest.stored_at));
+        let is_overdue = age > spec.result_lifetime();
+        let overdue = format!("its last result is {} old", span(age));
+        let reading = if is_overdue {
+            let status = CheckStatus::Unknown;
+            Reading { status, worst: None, confirmed: false, flapping: false, output: &overdue }
+        } else if *status != CheckStatus::Ok || *flapping {
+            let confirmed = latest.failures >= spec.alert_after();
+            Reading { status: *status, worst: *worst, confirmed, flapping: *flapping, output }
+        } else {
+            return;
+        };
+        let mut condition = self.judge(check_name, &format!(" on {agent}"), reading, BRIEFLY);
+        // An agent that is gone has an alert of its own, and not one more for each of its checks. So has storage.
+        if self.state.connection(row).is_none() || is_overdue && self.has_storage_trouble {
+            if *status == CheckStatus::Ok && !flapping {
+                return;
+            }
+            condition.trigger = Trigger::Hold;
+        }
+        let subject = AlertSubject {
+            agent: Some(latest.agent),
+            check: Some(latest.check_name),
+            ..AlertSubject::of(AlertKind::Check)
+        };
+        self.found.insert(subject, condition);
+    }
+
+    fn on_monitors(&mut self) {
+        for check in self.state.checks.values().filter(|check| self.state.probes(check)) {
+            let monitor = self.state.monitors.get(&check.id);
+            if let Some(row) = monitor.filter(|row| row.status != CheckStatus::Ok || row.flapping) {
+                let (name, status, output) = (&check.fields.name, row.status, &row.output);
+                let (worst, confirmed, flapping) = (row.worst, row.confirmed, row.flapping);
+                let reading = Reading { status, worst, confirmed, flapping, output };
+                let subject = AlertSubject {
+                    check: Some(name.clone()),
+                    ..AlertSubject::of(AlertKind::Check)
+                };
+                self.found.insert(subject, self.judge(name, "", reading, AT_ONCE));
+            }
+        }
+    }
+
+    fn on_storage(&mut self, finding: Option<Finding>) {
+        if let Some(Finding { severity, text, .. }) = finding {
+            let is_failing = severity == Severity::Critical;
+            let severity = if is_failing { CheckStatus::Critical } else { CheckStatus::Warning };
+            self.add(AlertSubject::of(AlertKind::StorageFailing), severity, BRIEFLY, text);
+        }
+    }
+
+    fn on_delivery(&mut self, failing: BTreeMap<String, String>) {
+        for (name, summary) in failing {
+            let subject = AlertSubject {
+                destination: Some(name),
+                ..AlertSubject::of(AlertKind::DeliveryFailing)
+            };
+            self.add(subject, CheckStatus::Critical, AT_ONCE, summary);
+        }
+    }
+
+    fn on_agents(&mut self) {
+        // With no server to go to, being gone is no fault of an agent's.
+        let has_refuge = self.state.servers.values().any(|server| server.mode() == Mode::Normal);
+        let trigger = if has_refuge {
+            Trigger::After(self.state.setting(Setting::AgentGrace))
+        } else {
+            Trigger::Hold
+        };
+        for agent in self.state.unconnected() {
+            let since = self.state.connection_changed_at(agent).time_of_day();
+            let summary =
+                format!("The agent {} is down: it has had no server since {since}.", agent.name);
+            self.add(
+                about_agent(AlertKind::AgentDown, &agent.name),
+                CheckStatus::Critical,
+                trigger,
+                summary,
+            );
+        }
+    }
+
+    fn on_droppers(&mut self, droppers: Vec<AgentName>) {
+        for agent in droppers.iter().filter(|agent| self.state.agents.contains_key(*agent)) {
+            let summary =
+                format!("The spool of {agent} dropped results before it could deliver them.");
+            self.add(
+                about_agent(AlertKind::ResultsDropped, agent),
+                CheckStatus::Warning,
+                AT_ONCE,
+                summary,
+            );
+        }
+    }
+
+    fn on_server(&mut self, server: &ServerRow, clock_offset_ms: i64) {
+        let name = &server.name;
+        let about = |kind| AlertSubject { server: Some(name.clone()), ..AlertSubject::of(kind) };
+        if is_failed(server) {
+            let summary =
+                format!("The server {name} has been down since {}.", server.since.time_of_day());
+            self.add(about(AlertKind::ServerDown), CheckStatus::Critical, AT_ONCE, summary);
+        }
+        if let Duty::Maintenance(maintenance) = &server.duty
+            && maintenance.expected_end < self.now
+        {
+            let why = maintenance.reason.as_deref().unwrap_or("no reason given");
+            let (by, since, end) = (&maintenance.by, maintenance.since, maintenance.expected_end);
+            let summary = format!(
+                "{name}'s maintenance is overdue: {by} began it at {since} ({why}), to end by {end}."
+            );
+            self.add(about(AlertKind::MaintenanceOverdue), CheckStatus::Warning, BRIEFLY, summary);
+        }
+        if server.is_alive()
+            && Duration::from_millis(clock_offset_ms.unsigned_abs()) >= SKEW_WARNING
+        {
+            let summary = format!("The clock of {name} is skewed: {}.", offset(clock_offset_ms));
+            self.add(about(AlertKind::ClockSkewed), CheckStatus::Warning, BRIEFLY, summary);
+        }
+    }
+
+    fn on_groups(&mut self) {
+        for group in self.state.groups.values() {
+            let servers =
+                || self.state.servers.values().filter(|server| server.group_id == Some(group.id));
+            if servers().any(|server| server.mode() == Mode::Normal) {
+                continue;
+            }
+            // A group whose servers are all in maintenance, or that has none, is as an operator wants it.
+            let trigger = if servers().any(is_failed) { AT_ONCE } else { Trigger::Hold };
+            if let agents @ 1.. = self.state.agents.count_in_group(group.id) {
+                let subject = AlertSubject {
+                    group: Some(group.name.clone()),
+                    ..AlertSubject::of(AlertKind::GroupUnserved)
+                };
+                let summary = format!(
+                    "The group {} has no server left for its {}.",
+                    group.name,
+                    count(agents, "agent")
+                );
+                self.add(subject, CheckStatus::Critical, trigger, summary);
+            }
+        }
+    }
+
+    fn on_peer(&mut self, Peer { name, link, last_error, .. }: Peer) {
+        let trigger = match link {
+            PeerLink::Up => return,
+            PeerLink::Connecting => Trigger::Hold,
+            PeerLink::Down => Trigger::After(self.state.setting(Setting::UnknownGrace)),
+        };
+        let cause = last_error.map(|error| error.detail).unwrap_or_default();
+        let summary = format!("No changes arrive from the peer {name}: {cause}");
+        let subject = AlertSubject { peer: Some(name), ..AlertSubject::of(AlertKind::PeerDown) };
+        self.add(subject, CheckStatus::Warning, trigger, summary);
+    }
+
+    fn on_lease(&mut self) {
+        let Some(term) =
+            self.state.lease().filter(|term| self.now.since(term.began_at) < AFTERMATH)
+        else {
+            return;
+        };
+        let why = match term.cause {
+            TermCause::ProcessGone => "the last one's process ended",
+            TermCause::LeaseExpired => "the last one's lease expired",
+            TermCause::First | TermCause::Handover | TermCause::Shutdown => return,
+        };
+        let summary = format!(
+            "The master changed unplanned to {}, in epoch {}: {why}.",
+            term.server, term.epoch
+        );
+        self.add(
+            AlertSubject::of(AlertKind::MasterChanged),
+            CheckStatus::Warning,
+            AT_ONCE,
+            summary,
+        );
+    }
+}
+
+fn about_agent(kind: AlertKind, agent: &AgentName) -> AlertSubject {
+    AlertSubject { agent: Some(agent.clone()), ..AlertSubject::of(kind) }
+}
+
+/// Down, and not in maintenance.
+fn is_failed(server: &ServerRow) -> bool {
+    !server.is_alive() && server.duty == Duty::Normal
+}

@@ -1,0 +1,66 @@
+//! Decides, just before an attempt, which pending notifications are still to be sent.
+
+use roost_model::{AlertState, DeliveryState};
+
+use super::audience::alert_of;
+use super::listing::Silences;
+use crate::rows::NotificationRow;
+use crate::state::State;
+
+/// What to do with a pending notification.
+#[derive(Debug, PartialEq)]
+pub enum Fate<'a> {
+    Send,
+    /// A window silences its alert.
+    Hold,
+    Cancel(&'static str),
+    /// It ends an alert whose firing was refused. That is offered once more, and goes first.
+    After(&'a NotificationRow),
+}
+
+/// `history` has the notifications of the row's alert, oldest first.
+pub fn fate<'a>(
+    row: &NotificationRow,
+    history: &'a [NotificationRow],
+    is_silenced: bool,
+    is_still_a_receiver: bool,
+) -> Fate<'a> {
+    if row.notice.state == AlertState::Firing && !is_still_a_receiver {
+        return Fate::Cancel("Not sent: no rule sends to this receiver any more.");
+    }
+    if is_silenced {
+        return Fate::Hold;
+    }
+    let is_its_firing = |other: &&NotificationRow| {
+        (other.alert, other.receiver, other.notice.state)
+            == (row.alert, row.receiver, AlertState::Firing)
+    };
+    let firings: Vec<_> = history.iter().filter(is_its_firing).collect();
+    let is_heard = |it: &&NotificationRow| it.delivery != DeliveryState::Failed && !it.held;
+    match firings.last() {
+        _ if row.notice.state == AlertState::Firing || firings.iter().any(is_heard) => Fate::Send,
+        // Another site sent the firing, or this server did from memory.
+        None => Fate::Send,
+        Some(firing) if firing.held => Fate::Hold,
+        Some(firing) if !firing.cancelled && firing.attempted_at < Some(row.queued_at) => {
+            Fate::After(firing)
+        }
+        Some(_) => Fate::Cancel("Not sent: this receiver never got the firing."),
+    }
+}
+
+pub fn cancelled(row: NotificationRow, why: &str) -> NotificationRow {
+    let answer = Some(why.to_owned());
+    NotificationRow { delivery: DeliveryState::Failed, held: false, cancelled: true, answer, ..row }
+}
+
+pub fn offered_again(row: NotificationRow) -> NotificationRow {
+    NotificationRow { delivery: DeliveryState::Pending, ..row }
+}
+
+pub fn is_held_by_window(state: &State, silences: &Silences, row: &NotificationRow) -> bool {
+    match state.alerts.get(&row.notice.alert_id) {
+        Some(alert) => silences.of(alert).is_some(),
+        None => silences.of(&alert_of(&row.notice)).is_some(),
+    }
+}

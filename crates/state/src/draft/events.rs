@@ -1,0 +1,116 @@
+//! Records what a change did, for people to read.
+
+use super::Draft;
+use crate::rows::EventDraft;
+use crate::state::Object;
+use roost_model::words::count;
+use roost_model::{
+    AgentName, CheckName, EventKind, FieldChange, GroupName, Outcome, Problem, ServerName,
+    SubjectKind,
+};
+use std::fmt::Display;
+
+/// What a note is about.
+#[derive(Debug, Clone, Copy)]
+pub enum Subject<'a> {
+    Server(&'a ServerName),
+    Agent(&'a AgentName),
+    Group(&'a GroupName),
+    Check(&'a CheckName),
+    Cloud,
+}
+
+impl Draft {
+    /// One sentence on what has been decided so far, if anything has.
+    pub fn summary(&self) -> Option<String> {
+        let changes = || format!("It committed {}.", count(self.changes.len(), "change"));
+        let event = self.history.events.first().map(|event| event.summary.clone());
+        event.or_else(|| (!self.changes.is_empty()).then(changes))
+    }
+
+    /// Notes what became of one field, for the next event.
+    pub(crate) fn note<T: Display>(
+        &mut self,
+        subject: Subject,
+        field: &str,
+        before: Option<T>,
+        after: Option<T>,
+    ) {
+        let (subject_kind, subject) = match subject {
+            Subject::Server(name) => (SubjectKind::Server, name.as_str()),
+            Subject::Agent(name) => (SubjectKind::Agent, name.as_str()),
+            Subject::Group(name) => (SubjectKind::Group, name.as_str()),
+            Subject::Check(name) => (SubjectKind::Check, name.as_str()),
+            Subject::Cloud => (SubjectKind::Cloud, "cloud"),
+        };
+        let [before, after] = [before, after].map(|value| value.map(|value| value.to_string()));
+        self.notes.push(FieldChange {
+            subject_kind,
+            subject: subject.to_owned(),
+            field: field.to_owned(),
+            before,
+            after,
+        });
+    }
+
+    /// Records an event, made of the notes since the last one.
+    pub fn event(&mut self, kind: EventKind, summary: String) -> &mut EventDraft {
+        self.state.cloud.last_event += 1;
+        let changes = std::mem::take(&mut self.notes);
+        let is_move = |change: &&FieldChange| change.field == "primary" && change.before.is_some();
+        self.history.events.push_mut(EventDraft {
+            id: self.state.cloud.last_event,
+            at: self.now,
+            kind,
+            actor: self.actor.clone(),
+            summary,
+            reason: None,
+            moved: changes.iter().filter(is_move).count(),
+            changes,
+            failover: None,
+        })
+    }
+
+    /// Records an event, and says what it did.
+    pub fn outcome(&mut self, kind: EventKind, summary: String) -> Outcome {
+        let event = self.event(kind, summary);
+        let summary = match event.moved {
+            0 => event.summary.clone(),
+            moved => format!(
+                "{} {} got a new primary.",
+                event.summary,
+                roost_model::words::count(moved, "agent")
+            ),
+        };
+        Outcome { summary, event: Some(event.id), moved: event.moved, undo: None }
+    }
+
+    /// The same for a change to an object, which leaves no event if the object is private.
+    pub(crate) fn outcome_for(
+        &mut self,
+        object: &Object,
+        kind: EventKind,
+        summary: String,
+    ) -> Outcome {
+        match object.is_private() {
+            true => Outcome { summary, event: None, moved: 0, undo: None },
+            false => self.outcome(kind, summary),
+        }
+    }
+}
+
+const LONGEST_REASON: usize = 500;
+
+/// An operator's reason on one line; `None` if it is blank.
+pub fn checked_reason(given: Option<&str>) -> Result<Option<String>, Problem> {
+    let given = given.unwrap_or_default().replace(char::is_control, " ");
+    if given.chars().count() > LONGEST_REASON {
+        return Err(Problem::invalid(format!("A reason is at most {LONGEST_REASON} characters.")));
+    }
+    Ok(Some(given.trim().to_owned()).filter(|reason| !reason.is_empty()))
+}
+
+/// The outcome of a request that found nothing to do.
+pub fn unchanged(summary: &str) -> Outcome {
+    Outcome { summary: summary.to_owned(), event: None, moved: 0, undo: None }
+}

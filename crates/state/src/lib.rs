@@ -1,0 +1,45 @@
+//! The cloud's state, the changes to it, and the decisions that yield those changes.
+//!
+//! Nothing here does I/O or reads a clock. A use case is a function that edits a [`Draft`], and
+//! [`decide`] runs one on a [`State`] and returns the [`Commit`] that `roost_cloud` stores.
+
+pub mod access;
+pub mod agents;
+pub mod alerting;
+mod change;
+pub mod checks;
+pub mod commands;
+pub mod configuration;
+mod decision;
+mod draft;
+mod facts;
+mod failover;
+pub mod groups;
+mod heartbeats;
+pub mod lease;
+pub mod links;
+pub mod membership;
+pub mod monitors;
+pub mod pacing;
+pub mod planning;
+mod plans;
+pub mod progress;
+mod queries;
+pub mod rehearsal;
+pub mod reports;
+pub mod rows;
+pub mod saved;
+pub mod secrets;
+pub mod servers;
+pub mod settings;
+mod site_contact;
+pub mod sites;
+mod state;
+
+pub use self::change::{AgentChange, Change, Delta};
+pub use self::decision::{Undecided, decide};
+pub use self::draft::{Commit, Context, Draft};
+pub use self::heartbeats::Heartbeats;
+pub use self::plans::{PlanRequest, Plans};
+pub use self::site_contact::SiteContact;
+pub use self::state::{State, StoredCheck};

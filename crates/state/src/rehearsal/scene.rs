@@ -1,0 +1,62 @@
+//! The state as the forecast takes it, and what-ifs.
+
+use std::collections::BTreeSet;
+
+use roost_engine::forecast;
+use roost_engine::forecast::{AgentFacts, Door, Scene, ServerFacts};
+use roost_model::{Forecast, Mode, Problem, Resilience, ServerName, Unreachable, WhatIf};
+
+use crate::reports::describe_group;
+use crate::rows::{Duty, Life};
+use crate::state::State;
+
+pub fn scene_of(state: &State) -> Scene<'_> {
+    let servers = state.servers.values().map(|server| {
+        let door = match (server.life, &server.duty) {
+            (Life::Up, Duty::Normal) => Door::Open,
+            (Life::Up, Duty::Draining { .. }) => Door::Draining,
+            _ => Door::Shut,
+        };
+        let group = state.group_name(server.group_id);
+        (&server.name, ServerFacts { group, door, capacity: server.capacity })
+    });
+    let has_refuge = state.servers.values().any(|server| server.mode() == Mode::Normal);
+    let still_holds = |failure: &&Unreachable| {
+        state.servers.get(&failure.server).is_some_and(|it| it.endpoint == failure.endpoint)
+    };
+    let agents = state.agents.values().map(|agent| {
+        let link = state.connection(agent);
+        let failures = link.into_iter().flat_map(|link| &link.unreachable).filter(still_holds);
+        AgentFacts {
+            name: &agent.name,
+            group: state.group_name(agent.group_id),
+            list: &agent.failover_list,
+            server: link.map(|link| &link.server),
+            waiting: !has_refuge && agent.link.as_ref().is_some_and(|link| link.end.is_none()),
+            pinned: link.is_some_and(|link| link.pinned),
+            unreachable: failures.map(|failure| &failure.server).collect(),
+        }
+    });
+    Scene { servers: servers.collect(), agents: agents.collect() }
+}
+
+fn words(list: Option<&str>) -> impl Iterator<Item = &str> {
+    list.unwrap_or_default().split(',').map(str::trim).filter(|word| !word.is_empty())
+}
+
+pub fn resilience(state: &State) -> &Resilience {
+    state.resilience.get_or_init(|| forecast::resilience(&scene_of(state)))
+}
+
+/// Where the agents would land if these servers, and those of these groups, failed now.
+pub fn what_if(state: &State, WhatIf { servers, groups }: &WhatIf) -> Result<Forecast, Problem> {
+    let mut failed = BTreeSet::<ServerName>::new();
+    for name in words(servers.as_deref()) {
+        failed.insert(state.server(&name.parse().map_err(Problem::invalid)?)?.name.clone());
+    }
+    for name in words(groups.as_deref()) {
+        failed.extend(describe_group(state, &name.parse().map_err(Problem::invalid)?)?.servers);
+    }
+    let scene = scene_of(state);
+    Ok(forecast::compare(&scene, &scene.without(|server| failed.contains(server))))
+}

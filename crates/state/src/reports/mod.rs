@@ -1,0 +1,20 @@
+//! What operators read of the present. It needs only the state, so it is there even while the database is not.
+
+mod agents;
+mod availability;
+mod checks;
+mod reachability;
+mod servers;
+
+pub(crate) use self::agents::Seen;
+pub use self::agents::{
+    agent_versions, all_agents, count_agents, count_conflicts, list_agents, list_labels,
+    list_refused_agents, read_agent, search_agents,
+};
+pub use self::availability::{describe_failover, describe_term, read_master};
+pub use self::checks::{Statuses, check_states, describe_check, ledger_of, matches_check};
+pub use self::reachability::{reachability, whereabouts};
+pub use self::servers::{
+    count_without_fallback, describe_group, describe_groups, describe_servers, read_server,
+    topology,
+};

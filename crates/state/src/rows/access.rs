@@ -1,0 +1,106 @@
+//! Users, and the secrets that let someone in.
+
+use roost_model::{Role, Secret, Time, TokenName, UserName};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::authored::Authored;
+
+/// The SHA-256 of a random secret, which is all that is stored of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct SecretHash([u8; 32]);
+
+impl SecretHash {
+    pub fn of(secret: &Secret) -> Self {
+        Self(Sha256::digest(secret.expose()).into())
+    }
+
+    /// A name for the secret that is safe to show.
+    pub fn id(self) -> Uuid {
+        Uuid::from_bytes(std::array::from_fn(|place| self.0[place]))
+    }
+}
+
+impl From<SecretHash> for String {
+    fn from(hash: SecretHash) -> Self {
+        hex::encode(hash.0)
+    }
+}
+
+impl TryFrom<String> for SecretHash {
+    type Error = hex::FromHexError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        hex::FromHex::from_hex(text).map(Self)
+    }
+}
+
+/// A token, a sign-in or a one-time link.
+#[derive(Debug, Clone, PartialEq)]
+pub struct CredentialRow {
+    pub secret_hash: SecretHash,
+    pub grants: Grant,
+    pub expires_at: Option<Time>,
+    pub revoked: bool,
+    pub rev: i64,
+}
+
+/// What a secret is good for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grant {
+    Token(TokenGrant),
+    SignIn { user: Uuid },
+    Invitation(LinkGrant),
+}
+
+/// Whom a token or a one-time link ends with. With no user and no token, it is the cloud's own.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Owner {
+    pub user: Option<Uuid>,
+    /// The token that made it comes last, after the token that made that one, and so on.
+    pub tokens: Vec<Uuid>,
+}
+
+/// A one-time link.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LinkGrant {
+    pub name: Option<UserName>,
+    pub role: Role,
+    /// The user whose password it resets.
+    pub user: Option<Uuid>,
+    /// It was printed at a start, and lapses once there is an administrator.
+    pub first: bool,
+    #[serde(default)]
+    pub created_by: String,
+    /// Missing in what was stored before links had owners.
+    pub owner: Option<Owner>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TokenGrant {
+    pub id: Uuid,
+    pub name: TokenName,
+    pub role: Role,
+    pub group_id: Option<Uuid>,
+    pub created_at: Time,
+    pub created_by: String,
+    /// Missing in what was stored before tokens had owners.
+    pub owner: Option<Owner>,
+}
+
+/// A person who can sign in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UserFields {
+    pub name: UserName,
+    pub role: Role,
+    /// An argon2 hash in PHC form.
+    pub password_hash: Secret,
+    pub disabled: bool,
+}
+
+impl Authored for UserFields {
+    const KIND: &str = "user";
+}

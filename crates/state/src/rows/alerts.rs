@@ -1,0 +1,211 @@
+//! Alerts, the outbox, and what people author around them.
+
+use std::sync::Arc;
+
+use roost_model::{
+    Acknowledgement, AlertSubject, Caller, CheckStatus, DeliveryState, DestinationKind,
+    DestinationName, Labels, Notice, RuleName, SavedKind, SavedName, SavedSpec, Secret, ServerName,
+    Time, WindowName,
+};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::authored::Authored;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AlertRow {
+    pub id: Uuid,
+    pub subject: AlertSubject,
+    pub severity: CheckStatus,
+    pub summary: String,
+    pub flapping: bool,
+    pub opened_at: Time,
+    pub resolved_at: Option<Time>,
+    pub acknowledged: Option<Acknowledgement>,
+    /// The rules that have been told that it fires, and not yet that it is over.
+    pub notified: Vec<Uuid>,
+    /// The receivers that those rules told.
+    pub told: Vec<Told>,
+    pub agent_then: Option<AgentThen>,
+    pub rev: i64,
+}
+
+/// An alert's agent as it was when the alert last changed. It may since have been removed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AgentThen {
+    pub labels: Arc<Labels>,
+    pub group_id: Option<Uuid>,
+}
+
+/// One receiver that one rule has told of an alert.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Told {
+    pub rule: Uuid,
+    /// For the delivery log, should the rule be deleted before the alert ends.
+    pub rule_name: RuleName,
+    pub lane: Uuid,
+    pub receiver: Uuid,
+    /// The one address, for an e-mail.
+    pub recipient: Option<String>,
+    /// The alert has become worse since.
+    pub outdated: bool,
+}
+
+/// One URL or one e-mail address of a destination. It outlasts an edit of that destination, so that
+/// whoever was told of an alert can be told of its end.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReceiverRow {
+    pub id: Uuid,
+    pub lane: Uuid,
+    pub destination: Transport,
+}
+
+/// A receiver whose last attempt failed.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReceiverFailureRow {
+    pub receiver: Uuid,
+    pub since: Time,
+    pub cause: String,
+    /// It has asked not to be tried before this.
+    pub retry_at: Option<Time>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NotificationRow {
+    pub rev: i64,
+    pub place: usize,
+    /// Its destination, or the rule that has a webhook of its own.
+    pub lane: Uuid,
+    /// Each receiver's notifications are sent in order. Without one, it is for all of its lane.
+    pub receiver: Option<Uuid>,
+    pub recipient: Option<String>,
+    pub rule: RuleName,
+    pub alert: Option<Uuid>,
+    pub notice: Notice,
+    pub delivery: DeliveryState,
+    /// It is pending, and a maintenance window silences its alert.
+    pub held: bool,
+    /// It is given up because there is no longer a reason to send it.
+    pub cancelled: bool,
+    pub queued_at: Time,
+    pub attempts: u32,
+    pub attempted_at: Option<Time>,
+    pub attempted_by: Option<String>,
+    pub answer: Option<String>,
+}
+
+/// The user or token that made something.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Maker {
+    pub user: Option<Uuid>,
+    pub name: String,
+    /// A token is known by its name at this site alone.
+    pub site: Uuid,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<Uuid>,
+}
+
+impl Maker {
+    pub fn of(caller: &Caller, site: Uuid) -> Self {
+        Self { user: caller.user, name: caller.name.clone(), site, token: caller.token }
+    }
+
+    /// Whether it is `caller`, who asks at `site`.
+    pub fn is(&self, caller: &Caller, site: Uuid) -> bool {
+        // A token that replaces another under its name takes over only what an operator may see anyway.
+        let is_namesake = self.token.is_some_and(|token| Some(token) != caller.token);
+        self.user == caller.user
+            && (!is_namesake || caller.role >= roost_model::Role::Operator)
+            && (self.user.is_some() || (&self.name, self.site) == (&caller.name, site))
+    }
+}
+
+/// All that it takes to send to a destination.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Transport {
+    pub kind: DestinationKind,
+    pub url: Secret,
+    pub secret: Option<Secret>,
+    pub from: Option<String>,
+    pub to: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DestinationFields {
+    pub name: DestinationName,
+    pub maker: Maker,
+    #[serde(flatten)]
+    pub transport: Transport,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RuleFields {
+    pub name: RuleName,
+    pub source: Source,
+    pub sink: Sink,
+}
+
+/// Which alerts a rule is for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Query(String),
+    Search(Uuid),
+}
+
+/// Where a rule's notifications go.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sink {
+    Destination(Uuid),
+    Own(Transport),
+}
+
+/// A server as an authored object refers to it. Another site may have one of the same name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ServerAt {
+    pub site: Uuid,
+    pub name: ServerName,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WindowFields {
+    pub name: WindowName,
+    pub reason: String,
+    pub query: Option<String>,
+    pub server: Option<ServerAt>,
+    pub start: String,
+    pub time_zone: String,
+    pub duration_ms: u64,
+    pub weekly: bool,
+    pub by: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SavedFields {
+    #[serde(rename = "shelf")]
+    pub saved_kind: SavedKind,
+    pub name: SavedName,
+    pub maker: Maker,
+    #[serde(flatten)]
+    pub spec: SavedSpec,
+}
+
+impl Authored for DestinationFields {
+    const KIND: &str = "destination";
+    const BOUND: &[&[&str]] = &[&["kind", "url", "secret", "from", "to"]];
+}
+
+impl Authored for RuleFields {
+    const KIND: &str = "rule";
+}
+
+impl Authored for WindowFields {
+    const KIND: &str = "window";
+    const BOUND: &[&[&str]] = &[&["start", "time_zone"], &["query", "server"]];
+}
+
+impl Authored for SavedFields {
+    const KIND: &str = "saved";
+    const BOUND: &[&[&str]] = &[&["page", "query", "columns", "sort", "descending"]];
+}

@@ -1,0 +1,25 @@
+//! The records that make up a cloud. `roost_store` maps each to its table.
+
+mod access;
+mod agent;
+mod alerts;
+mod authored;
+mod cloud;
+mod history;
+mod rehearsal;
+mod server;
+mod settings;
+mod sites;
+mod work;
+
+pub use self::access::*;
+pub use self::agent::*;
+pub use self::alerts::*;
+pub use self::authored::*;
+pub use self::cloud::*;
+pub use self::history::*;
+pub use self::rehearsal::*;
+pub use self::server::*;
+pub use self::settings::*;
+pub use self::sites::*;
+pub use self::work::*;

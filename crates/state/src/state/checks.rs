@@ -1,0 +1,96 @@
+//! Checks as a state holds them, and which agents each one picks.
+
+use std::collections::BTreeSet;
+
+use roost_model::search::{AgentField, On, Search, Term, is_glob};
+use roost_model::{
+    AgentName, CheckName, CheckSpec, GroupName, Labels, Problem, RunsOn, Secret, SecretName, Time,
+};
+use uuid::Uuid;
+
+use super::State;
+use super::objects::Object;
+use crate::rows::{AgentRow, CheckFields};
+
+/// A check in the state, with its query parsed.
+#[derive(Debug, Clone)]
+pub struct StoredCheck {
+    pub id: Uuid,
+    pub fields: CheckFields,
+    pub rev: i64,
+    /// The named secrets that it refers to, and the credentials that are written into it.
+    pub secrets: BTreeSet<SecretName>,
+    pub credentials: Vec<Secret>,
+    /// `None` if it must go to no agent.
+    search: Option<Search<AgentField>>,
+}
+
+impl StoredCheck {
+    pub fn read(object: &Object) -> Option<Self> {
+        let (row, fields): (_, CheckFields) = (&object.row, object.read()?);
+        let (spec, search) = (&fields.spec, fields.spec.search().ok()?);
+        let is_safe = !spec.has_secret() || is_beyond_agents(&search);
+        Some(Self {
+            id: row.id,
+            rev: row.rev,
+            secrets: spec.secret_names(),
+            credentials: spec.written_credentials().into_iter().map(Secret::from).collect(),
+            search: (is_safe && spec.runs_on == RunsOn::Agents).then_some(search),
+            fields,
+        })
+    }
+
+    pub fn is_monitor(&self) -> bool {
+        self.fields.spec.runs_on == RunsOn::Cloud
+    }
+
+    pub fn picks(&self, name: &AgentName, labels: &Labels, group: Option<&GroupName>) -> bool {
+        self.search.as_ref().is_some_and(|search| {
+            search.terms.iter().all(|it| it.holds_for_identity(name, labels, group) == Some(true))
+        })
+    }
+
+    /// Results from before this are those of a deleted check or a removed agent of the same name.
+    pub fn results_since(&self, agent: &AgentRow) -> Time {
+        agent.enrolled_at.max(self.fields.created_at.unwrap_or_default())
+    }
+}
+
+/// Whether a query picks agents only by what they cannot choose. An agent states its own labels, and
+/// chooses its name when it enrols; its group is an operator's or its token's.
+pub fn is_beyond_agents(search: &Search<AgentField>) -> bool {
+    search.terms.iter().all(|Term { on, values, .. }| match on {
+        On::Field(AgentField::Group) => true,
+        On::Field(AgentField::Name) => !values.iter().any(|name| is_glob(name)),
+        _ => false,
+    })
+}
+
+impl State {
+    pub fn check(&self, name: &CheckName) -> Result<&StoredCheck, Problem> {
+        self.checks
+            .values()
+            .find(|check| check.fields.name == *name)
+            .ok_or_else(|| Problem::no_such("check", name))
+    }
+
+    /// A check's definition in the API's terms, with nothing hidden yet.
+    pub fn spec_of(&self, check: &StoredCheck) -> CheckSpec {
+        CheckSpec {
+            group: self.group_name(check.fields.group_id).cloned(),
+            sites: check
+                .is_monitor()
+                .then(|| check.fields.site_ids.iter().map(|site| self.site_name(*site)).collect()),
+            ..check.fields.spec.clone()
+        }
+    }
+
+    /// Whether a check is a monitor that this site probes.
+    pub fn probes(&self, check: &StoredCheck) -> bool {
+        check.is_monitor() && check.fields.site_ids.contains(&self.cloud.id)
+    }
+
+    pub fn runs(&self, agent: &AgentRow, check: &StoredCheck) -> bool {
+        check.picks(&agent.name, &agent.labels, self.group_name(agent.group_id))
+    }
+}

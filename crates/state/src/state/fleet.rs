@@ -1,0 +1,173 @@
+//! The agents, with the counts and indexes that spare readers a pass over all of them.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use roost_model::{AgentName, Endpoint, ServerName};
+use uuid::Uuid;
+
+use crate::rows::AgentRow;
+
+/// Reads as a map from names to rows. Each write keeps the rest current, at a cost that does not grow with
+/// the fleet.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Fleet {
+    rows: OrdMap<AgentName, Arc<AgentRow>>,
+    cohorts: imbl::HashMap<Cohort, usize>,
+    selections: OrdMap<Selection, OrdSet<AgentName>>,
+    /// The sums of a hash of each agent, so that equal fleets have equal sums however they came about.
+    layout_sum: u64,
+    label_sum: u64,
+}
+
+/// Agents that are alike in all that is counted. A fleet of any size has few cohorts.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Cohort {
+    pub group_id: Option<Uuid>,
+    /// The first two servers of the failover list.
+    pub primary: Option<ServerName>,
+    pub fallback: Option<ServerName>,
+    pub version: String,
+    /// `None` if the link has ended.
+    pub link: Option<CohortLink>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct CohortLink {
+    pub server: ServerName,
+    pub unreachable: Vec<(ServerName, Endpoint)>,
+}
+
+/// A set of agents that can be listed without looking at the others.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Selection {
+    /// The link to this server has no recorded end.
+    LinkedTo(ServerName),
+    /// The link has ended, or there has been none.
+    Unlinked,
+    /// The link began in a failover from this generation of a server.
+    Fled(ServerName, i64),
+    /// A clone has dialled at some time.
+    Cloned,
+    /// The name has capitals, and reads like this without them.
+    Capitalized(String),
+}
+
+impl Deref for Fleet {
+    type Target = OrdMap<AgentName, Arc<AgentRow>>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.rows
+    }
+}
+
+impl Fleet {
+    /// Each cohort, and how many agents it has.
+    pub fn cohorts(&self) -> impl Iterator<Item = (&Cohort, usize)> {
+        self.cohorts.iter().map(|(cohort, agents)| (cohort, *agents))
+    }
+
+    /// In order of name.
+    pub fn select(&self, selection: &Selection) -> impl Iterator<Item = &AgentRow> + use<'_> {
+        let names = self.selections.get(selection).into_iter().flatten();
+        names.filter_map(|name| self.rows.get(name)).map(|row| &**row)
+    }
+
+    pub fn count(&self, selection: &Selection) -> usize {
+        self.selections.get(selection).map_or(0, OrdSet::len)
+    }
+
+    pub fn count_in_group(&self, id: Uuid) -> usize {
+        self.cohorts().filter(|(it, _)| it.group_id == Some(id)).map(|(_, agents)| agents).sum()
+    }
+
+    /// The agent that has this name in any letter case. An older cloud can have several, and the exact one
+    /// then counts.
+    pub fn holder_of(&self, name: &AgentName) -> Option<&AgentRow> {
+        let lowered = name.as_str().to_ascii_lowercase();
+        let found = self.rows.get(name).or_else(|| self.rows.get(lowered.as_str()));
+        found.map(|row| &**row).or_else(|| self.select(&Selection::Capitalized(lowered)).next())
+    }
+
+    /// A digest of every agent's name, group and failover list.
+    pub fn layout_digest(&self) -> u64 {
+        self.layout_sum
+    }
+
+    pub fn label_digest(&self) -> u64 {
+        self.label_sum
+    }
+
+    pub(super) fn put(&mut self, row: AgentRow) {
+        let row = Arc::new(row);
+        let before = self.rows.insert(row.name.clone(), Arc::clone(&row));
+        self.reindex(&row.name, before.as_deref(), Some(&row));
+    }
+
+    pub(super) fn remove(&mut self, name: &AgentName) {
+        let before = self.rows.remove(name);
+        self.reindex(name, before.as_deref(), None);
+    }
+
+    fn reindex(&mut self, name: &AgentName, before: Option<&AgentRow>, after: Option<&AgentRow>) {
+        let [(layout_was, labels_was), (layout, labels)] =
+            [before, after].map(|it| it.map_or((0, 0), hashes));
+        self.layout_sum = self.layout_sum.wrapping_sub(layout_was).wrapping_add(layout);
+        self.label_sum = self.label_sum.wrapping_sub(labels_was).wrapping_add(labels);
+
+        if let Some(cohort) = after.map(cohort) {
+            *self.cohorts.entry(cohort).or_default() += 1;
+        }
+        if let Some(cohort) = before.map(cohort) {
+            match self.cohorts.get_mut(&cohort) {
+                Some(agents) if *agents > 1 => *agents -= 1,
+                _ => drop(self.cohorts.remove(&cohort)),
+            }
+        }
+
+        let [was_in, is_in] = [before, after].map(|it| it.map(selections).unwrap_or_default());
+        for left in was_in.iter().filter(|it| !is_in.contains(it)) {
+            match self.selections.get_mut(left) {
+                Some(names) if names.len() > 1 => drop(names.remove(name)),
+                _ => drop(self.selections.remove(left)),
+            }
+        }
+        for joined in is_in.into_iter().filter(|it| !was_in.contains(it)) {
+            self.selections.entry(joined).or_default().insert(name.clone());
+        }
+    }
+}
+
+fn hashes(AgentRow { name, group_id, failover_list, labels, .. }: &AgentRow) -> (u64, u64) {
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    (hasher.hash_one((name, group_id, failover_list)), hasher.hash_one((name, &***labels)))
+}
+
+fn cohort(row: &AgentRow) -> Cohort {
+    let link = row.link.as_ref().filter(|link| link.end.is_none()).map(|link| CohortLink {
+        server: link.server.clone(),
+        unreachable: link
+            .unreachable
+            .iter()
+            .map(|it| (it.server.clone(), it.endpoint.clone()))
+            .collect(),
+    });
+    let [primary, fallback] = [0, 1].map(|place| row.failover_list.get(place).cloned());
+    Cohort { group_id: row.group_id, primary, fallback, version: row.version.clone(), link }
+}
+
+fn selections(row: &AgentRow) -> Vec<Selection> {
+    let (name, link) = (row.name.as_str(), row.link.as_ref());
+    let open = link.filter(|link| link.end.is_none());
+    let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
+    let all = [
+        Some(open.map_or(Selection::Unlinked, |link| Selection::LinkedTo(link.server.clone()))),
+        link.and_then(|link| link.fled.clone())
+            .map(|(server, generation)| Selection::Fled(server, generation)),
+        row.clash.as_ref().map(|_| Selection::Cloned),
+        has_capitals.then(|| Selection::Capitalized(name.to_ascii_lowercase())),
+    ];
+    all.into_iter().flatten().collect()
+}

@@ -1,0 +1,68 @@
+//! A cloud that exists only as a state.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_model::{Problem, Time};
+use roost_state::{Commit, Context, Heartbeats, Plans, State, Undecided, decide};
+use uuid::Uuid;
+
+use crate::steps::Step;
+
+#[derive(Default)]
+pub struct Cloud {
+    pub state: Arc<State>,
+    pub now: Time,
+    pub plans: Plans,
+}
+
+impl Cloud {
+    /// The first server is the master, and each of the agents `web-1` and so on is on its primary.
+    pub fn with(servers: &[&'static str], agents: usize) -> Self {
+        let (mut cloud, agents) =
+            (Self::default(), Vec::from_iter((1..=agents).map(|n| format!("web-{n}"))));
+        servers.iter().for_each(|server| drop(cloud.take(&Step::Start(server)).unwrap()));
+        cloud.take(&Step::Enrol(agents.clone())).unwrap();
+        for agent in agents {
+            let primary = &cloud.state.agents[agent.as_str()].failover_list[0];
+            let primary = servers.iter().find(|it| primary.as_str() == **it).unwrap();
+            cloud.take(&Step::Connect(agent, primary)).unwrap();
+        }
+        cloud
+    }
+
+    /// Decides once, with only the plans that have been made.
+    pub fn try_once(&self, step: &Step) -> Result<Commit, Undecided> {
+        let heartbeats = Heartbeats { own: step.decider(&self.state), ..Heartbeats::default() };
+        let (plans, seed) =
+            (self.plans.clone(), Uuid::from_u128(self.state.cloud.revision as u128));
+        let context = Context { now: self.now, actor: "test".to_owned(), heartbeats, plans, seed };
+        decide(Arc::clone(&self.state), context, |draft| step.run(draft)).map(|((), commit)| commit)
+    }
+
+    /// What a step would change.
+    pub fn preview(&self, step: &Step) -> Result<Commit, Problem> {
+        loop {
+            match self.try_once(step) {
+                Ok(commit) => return Ok(commit),
+                Err(Undecided::Refused(problem)) => return Err(problem),
+                Err(Undecided::NeedsPlan(request)) => self.plans.make(request),
+            }
+        }
+    }
+
+    /// Takes a step, a second after the last.
+    pub fn take(&mut self, step: &Step) -> Result<Commit, Problem> {
+        self.now = self.now + Duration::from_secs(1);
+        let commit = self.preview(step)?;
+        if !commit.is_empty() {
+            self.state = Arc::clone(&commit.after);
+        }
+        Ok(commit)
+    }
+}
+
+pub fn kinds(commit: &Commit) -> Vec<String> {
+    let kind = |fact| serde_json::to_value(fact).unwrap()["kind"].as_str().unwrap().to_owned();
+    commit.facts.iter().map(kind).collect()
+}

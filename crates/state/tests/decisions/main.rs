@@ -1,0 +1,9 @@
+//! The use cases, run in process on a state that a builder makes.
+
+#![allow(clippy::unwrap_used)]
+
+mod builder;
+mod changes;
+mod failover;
+mod planning;
+mod steps;
