@@ -167,14 +167,19 @@ impl WorkerStatus {
     fn note(&mut self, round: Round) {
         let (task, was_failing) = (self.job.task, self.state == WorkerState::Failing);
         match round {
-            Ok(summary) if was_failing => {
-                tracing::info!("can {task} again");
+            Ok(Some(summary)) => {
+                if was_failing {
+                    tracing::info!("can {task} again");
+                }
+                self.enter(WorkerState::Running, summary);
+            }
+            Ok(None) if was_failing => {
+                tracing::info!("no longer fails to {task}");
                 self.enter(
                     WorkerState::Running,
-                    summary.unwrap_or_else(|| format!("It can {task} again.")),
+                    "It has had nothing to do since it last failed.".to_owned(),
                 );
             }
-            Ok(Some(summary)) => self.summary = summary,
             Ok(None) => {}
             Err(error) => {
                 if !was_failing {

@@ -62,7 +62,7 @@ pub(crate) fn worker_findings(node: &Node, state: &State, heartbeats: &Heartbeat
             false => heartbeats.row(server)?.worker_trouble.clone()?,
         };
         let (severity, effect) = if is_essential {
-            (Severity::Critical, "takes no agents")
+            (Severity::Critical, "is not ready")
         } else {
             (Severity::Warning, "has a fault")
         };

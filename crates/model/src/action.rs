@@ -29,6 +29,7 @@ pub enum Action {
     ChangeSettings,
     ChangeSecrets,
     TestDestinations,
+    ApplyConfiguration,
     ReadFeed,
 }
 
@@ -37,7 +38,7 @@ impl Action {
         match self {
             Self::Read => (Role::Viewer, "Reading the cloud"),
             Self::ChangeMode => (Role::Operator, "Changing a server's mode"),
-            Self::EditServer => (Role::Operator, "Editing a server"),
+            Self::EditServer => (Role::Operator, "Changing a server"),
             Self::ChangeGroups => (Role::Operator, "Changing groups"),
             Self::ChangeChecks => (Role::Operator, "Changing checks"),
             Self::SendCommands => (Role::Operator, "Sending a command"),
@@ -58,6 +59,7 @@ impl Action {
             Self::ChangeSettings => (Role::Admin, "Changing the cloud's settings"),
             Self::ChangeSecrets => (Role::Operator, "Changing secrets"),
             Self::TestDestinations => (Role::Operator, "Sending a test"),
+            Self::ApplyConfiguration => (Role::Operator, "Applying a configuration"),
             Self::ReadFeed => (Role::Peer, "Reading the feed"),
         }
     }

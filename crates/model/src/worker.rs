@@ -22,7 +22,7 @@ pub struct Worker {
     pub since: Time,
     /// What it last did, or why it is failing.
     pub summary: String,
-    /// While it keeps failing, its server takes no agents.
+    /// While it keeps failing, its server is not ready.
     pub essential: bool,
     /// How many times it has been started again after a panic.
     pub restarts: u32,

@@ -128,7 +128,21 @@ impl Transaction {
                 Change::WholeAgent(row) => agents.extend(after.agents.get(&row.name)),
                 Change::Agent(name, _) => agents.extend(after.agents.get(name)),
                 Change::Objects(rows) => objects.extend(rows.iter().map(|row| (row.id, row))),
-                _ => {}
+                // `put_last!` has written these. A new kind fails to compile here, and so is not left unstored.
+                Change::Group(_)
+                | Change::Server(_)
+                | Change::Term(_)
+                | Change::Planning(_)
+                | Change::Rebalance(_)
+                | Change::Drill(_)
+                | Change::Credential(_)
+                | Change::Writer(_)
+                | Change::Peer(_)
+                | Change::Monitor(_)
+                | Change::Command(_)
+                | Change::Alert(_)
+                | Change::Setting(_)
+                | Change::Secret(_) => {}
             }
         }
         for names in removed.chunks(BATCH) {

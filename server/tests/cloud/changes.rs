@@ -89,6 +89,11 @@ async fn a_stream_of_other_plans_cannot_starve_a_slow_one(cloud: Cloud) {
         }
     });
 
+    // Changes on the slow one's own server that need no plan must leave its claim alone.
+    let bystander = Arc::clone(&slow);
+    let others =
+        tokio::spawn(async move { while !take(&bystander, Step::Maintain("nonesuch")).await {} });
+
     // Each run of this decision lasts for many enrolments, as a plan of a large fleet does.
     let drag = |draft: &mut Draft| {
         std::thread::sleep(std::time::Duration::from_millis(300));
@@ -103,6 +108,7 @@ async fn a_stream_of_other_plans_cannot_starve_a_slow_one(cloud: Cloud) {
     let before = enrolled.load(Ordering::SeqCst);
     until("enrolments go on", || enrolled.load(Ordering::SeqCst), |now| *now > before + 2).await;
     stream.abort();
+    others.abort();
 }
 
 async fn a_claim_to_plan_holds_up_no_verdict(cloud: Cloud) {

@@ -5,7 +5,10 @@ use roost_testkit::{Cloud, eventually};
 
 use crate::support::*;
 
-test_on! { [sqlite]: an_essential_worker_that_keeps_failing_makes_its_server_unready }
+test_on! { [sqlite]:
+    an_essential_worker_that_keeps_failing_makes_its_server_unready,
+    an_unready_server_still_takes_agents_that_have_no_other,
+}
 
 async fn an_essential_worker_that_keeps_failing_makes_its_server_unready(cloud: Cloud) {
     let [a, b] = cloud.servers(["a --group east", "b"]).await;
@@ -22,8 +25,7 @@ async fn an_essential_worker_that_keeps_failing_makes_its_server_unready(cloud: 
     let _agent = cloud.agent(&format!("web --token {}", token.expose()), &b).await;
 
     let ready = async || request(&a.port, "GET /readyz").send().await?.text().await;
-    let refusal =
-        eventually("a is not ready", ready, |text| text.contains("takes no agents")).await;
+    let refusal = eventually("a is not ready", ready, |text| text.contains("is not ready")).await;
     assert_has(&refusal, "record-links keeps failing");
     let is_failing = |all: &Vec<Worker>| {
         all.iter().any(|it| it.state == WorkerState::Failing && it.summary.contains("no moves"))
@@ -35,7 +37,7 @@ async fn an_essential_worker_that_keeps_failing_makes_its_server_unready(cloud: 
         |it| it.roost_severity == Severity::Critical,
     )
     .await;
-    assert_has(&overview.headline, "a takes no agents");
+    assert_has(&overview.headline, "a is not ready");
     let mut doctor = cloud.run("doctor");
     doctor.fails_with("problem").await;
     assert_has(&doctor.output(), "record-links is failing on a");
@@ -43,4 +45,15 @@ async fn an_essential_worker_that_keeps_failing_makes_its_server_unready(cloud: 
     session.run("DROP TRIGGER broken").await;
     eventually("a is ready", ready, |text| text.contains("accepts agents")).await;
     a.sees_agents_home(1).await;
+}
+
+async fn an_unready_server_still_takes_agents_that_have_no_other(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let trigger =
+        "CREATE TRIGGER broken BEFORE INSERT ON moves BEGIN SELECT RAISE(ABORT, 'full'); END";
+    cloud.database.session().await.run(trigger).await;
+    let _first = cloud.agent("web", &a).await;
+    let ready = async || request(&a.port, "GET /readyz").send().await?.text().await;
+    eventually("a is not ready", ready, |text| text.contains("is not ready")).await;
+    cloud.agent("db", &a).await.logs("connected to a").await;
 }

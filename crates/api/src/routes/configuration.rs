@@ -14,7 +14,7 @@ use crate::rights::Routes;
 pub fn routes() -> Routes {
     Routes::default()
         .allow(Action::Read, routes!(export))
-        .allow(Action::ChangeGroups, routes!(apply))
+        .allow(Action::ApplyConfiguration, routes!(apply))
         .allow(Action::ChangeGroups, routes!(import))
 }
 

@@ -18,7 +18,7 @@ pub fn routes() -> Routes {
     Routes::default()
         .allow(Action::Read, routes!(list_servers))
         .allow(Action::Read, routes!(read_server))
-        .allow(Action::ChangeMode, routes!(patch_server))
+        .allow(Action::EditServer, routes!(patch_server))
         .allow(Action::RemoveServer, routes!(remove_server))
         .allow(Action::ChangeMode, routes!(drain_server))
 }

@@ -34,6 +34,7 @@ worker! {
 #[derive(Debug, Default)]
 pub struct WriterMemory {
     tried_at: Option<Instant>,
+    has_failed: bool,
     /// How long the next commit is to gather. Without it, nothing was waiting.
     pause: Option<Duration>,
 }
@@ -51,7 +52,7 @@ impl Work for ResultWriter {
     async fn round(&self, memory: &mut WriterMemory) -> Round {
         let (load, more) = self.inbox.take();
         memory.tried_at.get_or_insert_with(Instant::now);
-        if load.len() == 0 && !memory.until_trial().is_zero() {
+        if load.len() == 0 && !memory.has_failed && !memory.until_trial().is_zero() {
             memory.pause = None;
             return Ok(None);
         }
@@ -70,11 +71,13 @@ impl Work for ResultWriter {
             _ => self.store_what_can_be(load).await.map(Some),
         };
         self.storage.finish(outcome.as_ref().map(|commit| commit.unwrap_or_default()));
+        // After a failure the trial is due, so that this is failing until a write has worked.
+        memory.has_failed = outcome.is_err();
         let summary = match outcome? {
             Some(commit) => format!("It stored {}.", count(commit.stored as usize, "result")),
             None => "It had nothing to store, and a trial write worked.".to_owned(),
         };
-        // After a failure the trial stays due, so that this is failing until a write has worked.
+
         memory.tried_at = Some(Instant::now());
         Ok(Some(summary))
     }

@@ -78,8 +78,14 @@ impl Journal {
 
             let locked = self.lock().await?;
             let must_yield = is_claimed_by_another(&locked.state, own, self.now());
-            let release =
-                |draft: &mut Draft| use_case(draft).inspect(|_| release_planning(draft, own));
+            // The claim is the process's, and so is only for whoever has the turn to release.
+            let release = |draft: &mut Draft| {
+                use_case(draft).inspect(|_| {
+                    if turn.is_some() {
+                        release_planning(draft, own)
+                    }
+                })
+            };
             match block_in_place(|| {
                 roost_state::decide(Arc::clone(&locked.state), self.context(actor, seed), release)
             }) {
@@ -93,6 +99,9 @@ impl Journal {
                     break;
                 }
             }
+        }
+        if turn.is_none() {
+            return outcome;
         }
         let release = |draft: &mut Draft| {
             release_planning(draft, own);

@@ -81,16 +81,45 @@ impl Links {
         }
     }
 
-    /// Whether an agent that dialled now would be welcome, and if not, why.
+    /// Whether this server is fit to be sent agents, and if not, why.
     pub fn readiness(&self) -> Result<(), Refused> {
+        self.admission()?;
+        self.worker_refusal().map_or(Ok(()), Err)
+    }
+
+    fn worker_refusal(&self) -> Option<Refused> {
+        let trouble = self.node.supervisor.trouble().filter(|it| it.is_essential)?;
+        Some(Refusal::Later.because(format!(
+            "{} is not ready: {}",
+            self.node.name(),
+            trouble.cause
+        )))
+    }
+
+    /// Whether another server could take an agent that this one turns away. A full disk fails every server's
+    /// workers alike, and must not leave agents with no server at all.
+    fn has_relief(&self, state: &State) -> bool {
+        let heartbeats = self.node.journal.heartbeats();
+        let is_troubled = |server| {
+            heartbeats
+                .row(server)
+                .and_then(|it| it.worker_trouble.as_ref())
+                .is_some_and(|it| it.is_essential)
+        };
+        let others = state.servers.values().filter(|server| server.name != *self.node.name());
+        others
+            .filter(|it| it.accepts_agents() && heartbeats.is_beating(it))
+            .any(|it| !is_troubled(it))
+    }
+
+    /// Whether an agent that dialled now would be welcome, and if not, why.
+    fn admission(&self) -> Result<(), Refused> {
         let (state, name) = (self.node.state(), self.node.name());
         if !self.node.is_healthy() {
             return Err(Refusal::Later.because(format!("{name} has no database")));
         }
-        if let Some(trouble) = self.node.supervisor.trouble().filter(|it| it.is_essential) {
-            return Err(
-                Refusal::Later.because(format!("{name} takes no agents: {}", trouble.cause))
-            );
+        if let Some(refusal) = self.worker_refusal().filter(|_| self.has_relief(&state)) {
+            return Err(refusal);
         }
         let obstacle = match self.node.own_row(&state).map(|own| (own.life, &own.duty)) {
             Some((Life::Up, Duty::Normal)) if !self.node.supervisor.is_halted() => return Ok(()),
@@ -121,14 +150,14 @@ impl Links {
         }
         let mut agent = self.recognize(&hello, secret_hash).await?;
         let is_holder = agent.link.as_ref().is_none_or(|link| link.boot == hello.boot);
-        if (self.readiness().is_err() || !is_holder) && self.node.is_healthy() {
+        if (self.admission().is_err() || !is_holder) && self.node.is_healthy() {
             // A moment ago, another server may have ended this one's maintenance, or welcomed the holder.
             self.node.journal.catch_up().await.map_err(|error| later(error.into()))?;
             agent = self.recognize(&hello, secret_hash).await?;
         }
         let state = self.node.state();
         let welcome = self.welcome(&state, &agent);
-        self.readiness().map_err(|refused| Refused { list: welcome.list.clone(), ..refused })?;
+        self.admission().map_err(|refused| Refused { list: welcome.list.clone(), ..refused })?;
         let Purpose::Attach(arrival) = hello.purpose else { return Ok((welcome, None)) };
 
         if arrival.cause == MoveCause::Unhealthy && self.node.vitals.is_recovering() {

@@ -66,8 +66,10 @@ impl Heartbeat {
         let sent = vitals.uptime();
         let outcome = async {
             let (results, storage) = (self.inbox.recent_results(), self.storage.own_trouble());
-            let beat =
-                self.connection.lock().await.beat(results, storage, supervisor.trouble()).await?;
+            // Workers fail without the database, and the heartbeat that ends an outage must not tell of that.
+            let workers =
+                supervisor.trouble().filter(|_| self.node.is_healthy() && !vitals.is_recovering());
+            let beat = self.connection.lock().await.beat(results, storage, workers).await?;
             if let Beat::WentBack(to) = beat {
                 journal.note_lost_commits(to);
             }

@@ -28,7 +28,7 @@ pub struct Context {
     pub actor: String,
     pub heartbeats: Heartbeats,
     pub plans: Plans,
-    /// New ids follow from this, so that a decision which is run again draws the same.
+    /// The ids of new groups follow from this, so that a decision which is run again finds its plan.
     pub seed: Uuid,
 }
 
