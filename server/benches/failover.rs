@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use roost_model::{
     CheckSpec, CheckStatus, DatabaseKind, GroupNaming, Handover, Overview, PeerLink, RunsOn,
 };
-use roost_testkit::{Cloud, Proxy, Server, Target, eventually};
+use roost_testkit::{Cloud, Proxy, Server, Target, Wanted, eventually};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -79,7 +79,8 @@ fn report(what: &str, kind: DatabaseKind, target_ms: u64, mut times: Vec<Duratio
 }
 
 async fn new_cloud(kind: DatabaseKind) -> Cloud {
-    Cloud::new(env!("CARGO_BIN_EXE_roost"), kind).await.at_default_settings()
+    let database = if kind == DatabaseKind::Sqlite { Wanted::Sqlite } else { Wanted::OwnPostgres };
+    Cloud::new(env!("CARGO_BIN_EXE_roost"), database).await.at_default_settings()
 }
 
 /// Puts each round's fault at another point of the heartbeat's second, and of the 100 ms between looks.

@@ -7,8 +7,8 @@
 
 use std::time::{Duration, Instant};
 
-use roost_model::{DatabaseKind, Role, Roundup};
-use roost_testkit::{Cloud, Nats, Sandbox, eventually};
+use roost_model::{Role, Roundup};
+use roost_testkit::{Cloud, Nats, Sandbox, Wanted, eventually};
 
 const ROOST: &str = env!("CARGO_BIN_EXE_roost");
 const NETWORKS: [&str; 2] = ["london", "tokyo"];
@@ -29,7 +29,7 @@ async fn main() {
 
     let (mut sites, mut names) = (Vec::new(), Vec::new());
     for network in NETWORKS {
-        let cloud = Cloud::new(ROOST, DatabaseKind::Sqlite).await.at_default_settings();
+        let cloud = Cloud::new(ROOST, Wanted::Sqlite).await.at_default_settings();
         let server = cloud.server(network).await;
         server.trust("bench", &key, Role::Operator).await;
         let (mut processes, mut started) = (Vec::new(), 0);

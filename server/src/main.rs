@@ -7,12 +7,14 @@ mod cli;
 mod commands;
 mod console;
 mod demo;
+mod flags;
 mod listening;
 mod process;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use roost_model::Instruction;
 use tokio::runtime::Builder;
 
@@ -64,7 +66,7 @@ fn run(Cli { command, log, log_format, exit_with_parent }: Cli) -> Result<ExitCo
             Command::Key(command) => commands::key::run(&command),
             Command::Ping(args) => return commands::call::send(Instruction::Ping, *args).await,
             Command::Call(args) => return commands::call::call(*args).await,
-            Command::Completions(args) => commands::completions::run(&args),
+            Command::Completions(args) => cli::completions::run(&args, Cli::command()),
             Command::Remote(command) => return commands::remote::run(*command).await,
         };
         done.map(|()| ExitCode::SUCCESS)

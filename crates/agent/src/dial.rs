@@ -11,7 +11,7 @@ use roost_link::{
     Refused, Report, SERVER_SILENCE, ServerFrame, Welcome,
 };
 use roost_model::words::span;
-use roost_model::{Endpoint, Problem, ServerName, VERSION};
+use roost_model::{AgentName, Endpoint, Problem, Secret, ServerName, VERSION};
 use roost_tls::Trust;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -23,7 +23,7 @@ use tokio_util::either::Either;
 use uuid::Uuid;
 
 use crate::disk::DataDir;
-use crate::enrol::Enrolled;
+
 use crate::{Config, Listed};
 
 /// Why a dial gave no link.
@@ -81,6 +81,15 @@ pub struct Link {
     pub socket: Socket,
     pub endpoint: Endpoint,
     pub welcome: Welcome,
+}
+
+/// The identity of an agent that has enrolled.
+#[derive(Debug)]
+pub struct Enrolled {
+    pub name: AgentName,
+    pub secret: Secret,
+    pub cloud: Uuid,
+    pub trust: Trust,
 }
 
 /// All that an enrolled agent says of itself when it dials.

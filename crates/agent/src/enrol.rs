@@ -7,24 +7,14 @@ use roost_link::{AgentFrame, Enrol, PROTOCOL, Refusal, Refused, Welcome};
 use roost_model::{AgentName, Endpoint, Fingerprint, Secret, VERSION};
 use roost_tls::Trust;
 use tokio::time::sleep;
-use uuid::Uuid;
 
-use crate::dial::{Dialler, Failure, open};
+use crate::dial::{Dialler, Enrolled, Failure, open};
 use crate::disk::DataDir;
 use crate::identity::{Identity, draw_secret};
 use crate::{Config, Error, Listed};
 
 /// An enrolment waits for a commit, in a queue with all the others.
 const ENROL_DEADLINE: Duration = Duration::from_secs(20);
-
-/// The identity of an agent that has enrolled.
-#[derive(Debug)]
-pub struct Enrolled {
-    pub name: AgentName,
-    pub secret: Secret,
-    pub cloud: Uuid,
-    pub trust: Trust,
-}
 
 impl Enrolled {
     /// Reads the agent's identity, enrolling first if it has yet to.

@@ -26,8 +26,8 @@ use tracing::Instrument;
 
 use self::control::Command;
 use self::dial::Dialler;
+use self::dial::Enrolled;
 use self::disk::DataDir;
-use self::enrol::Enrolled;
 pub use self::error::Error;
 use self::search::Loss;
 pub use self::server_list::{Listed, ServerList};

@@ -20,19 +20,14 @@ pub async fn search_checks(
     role: Role,
 ) -> Result<Vec<Check>, Problem> {
     let search = Search::<CheckField>::checked(query)?;
-    let mut checks = list_checks(node, storage, role).await;
-    checks.retain(|check| search.terms.iter().all(|term| matches_check(check, term)));
-    Ok(checks)
-}
-
-pub(crate) async fn list_checks(node: &Node, storage: &StorageHealth, role: Role) -> Vec<Check> {
     let (statuses, state) = (statuses(node, None).await, node.state());
     let describe = |check| {
         describe_check(&state, check, &statuses, role, can_write(node, storage), node.now())
     };
     let mut checks = Vec::from_iter(state.checks.values().map(describe));
+    checks.retain(|check| search.terms.iter().all(|term| matches_check(check, term)));
     checks.sort_by(|a, b| a.name.cmp(&b.name));
-    checks
+    Ok(checks)
 }
 
 /// The monitors alone, which need no stored result.
@@ -56,7 +51,7 @@ pub async fn read_check(
     Ok(describe_check(&state, check, &statuses, role, can_write(node, storage), node.now()))
 }
 
-fn can_write(node: &Node, storage: &StorageHealth) -> impl Fn(&ServerName) -> bool {
+pub(crate) fn can_write(node: &Node, storage: &StorageHealth) -> impl Fn(&ServerName) -> bool {
     move |server| node.is_healthy() && !storage.is_failing(server)
 }
 

@@ -14,13 +14,13 @@ use roost_state::alerting::{
 use roost_state::progress::describe_rebalance;
 use roost_state::rehearsal::resilience;
 use roost_state::reports::{
-    agent_versions, count_agents, count_conflicts, count_without_fallback, describe_groups,
-    describe_servers,
+    agent_versions, check_notes, count_agents, count_conflicts, count_without_fallback,
+    describe_groups, describe_servers,
 };
 use roost_store::results;
 use tokio::sync::broadcast;
 
-use crate::checks::list_checks;
+use crate::checks::can_write;
 use crate::node::Node;
 use crate::sites::Contacts;
 use crate::storage::StorageHealth;
@@ -52,7 +52,7 @@ pub fn subscribe_to_pulses(node: &Node) -> broadcast::Receiver<(ServerName, Puls
 }
 
 pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts) -> Overview {
-    let checks = list_checks(node, storage, Role::Viewer).await;
+    let troubles = node.if_at_hand(results::troubles(node.store())).await;
     let mut droppers = node
         .if_at_hand(results::droppers(node.store(), node.now() - Duration::from_hours(24)))
         .await;
@@ -75,7 +75,7 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         now,
         servers: &servers,
         groups: &groups,
-        checks: &checks,
+        checks: &check_notes(&state, &troubles, can_write(node, storage), now),
         droppers: &droppers,
         peers: &contacts.describe_peers(&state),
         lost_commits: node.journal.lost_commits(),

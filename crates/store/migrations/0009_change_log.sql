@@ -25,3 +25,6 @@ CREATE TABLE worker_reports (
 );
 
 ALTER TABLE heartbeats ADD COLUMN worker_trouble TEXT;
+
+-- Most results are ok and stay so, and then their rows are updated without touching this index.
+CREATE INDEX latest_results_in_trouble ON latest_results (check_name) WHERE status <> 'ok' OR flapping = 1;

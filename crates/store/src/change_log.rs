@@ -7,8 +7,8 @@ use roost_state::{Change, Commit};
 
 use crate::column::json_column;
 use crate::connection::Connection;
-use crate::purge::PURGE_BATCH;
-use crate::sql::{put, record, sql};
+
+use crate::sql::{PURGE_BATCH, put, record, sql};
 use crate::{Result, Store};
 
 /// A server that is further behind reads the tables, where each row is there only once.

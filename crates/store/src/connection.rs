@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use sqlx::any::AnyRow;
+use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, AssertSqlSafe};
 use tokio::time::timeout;
 
-use crate::sql::Sql;
 use crate::{Error, Result};
 
 /// The longest that any statement may take. sqlx has no deadline of its own, and a connection whose
 /// packets are dropped would wait for ever.
 pub const DEADLINE: Duration = Duration::from_secs(10);
+
+pub type Statement = sqlx::query::Query<'static, Any, AnyArguments>;
 
 #[derive(Debug)]
 pub struct Connection {
@@ -69,16 +70,14 @@ impl Connection {
         self.inner.as_ref().map(|inner| inner.backend_name())
     }
 
-    pub async fn fetch(&mut self, sql: Sql) -> Result<Vec<AnyRow>> {
-        let (query, deadline) = (sql.into_query()?, self.deadline);
-        let answer = timeout(deadline, query.fetch_all(self.start()?)).await?;
+    pub async fn fetch(&mut self, query: Statement) -> Result<Vec<AnyRow>> {
+        let answer = timeout(self.deadline, query.fetch_all(self.start()?)).await?;
         self.finish(answer)
     }
 
     /// Runs a statement, and says how many rows it changed.
-    pub async fn execute(&mut self, sql: Sql) -> Result<u64> {
-        let (query, deadline) = (sql.into_query()?, self.deadline);
-        let answer = timeout(deadline, query.execute(self.start()?)).await?;
+    pub async fn execute(&mut self, query: Statement) -> Result<u64> {
+        let answer = timeout(self.deadline, query.execute(self.start()?)).await?;
         Ok(self.finish(answer)?.rows_affected())
     }
 

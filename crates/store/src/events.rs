@@ -5,8 +5,8 @@ use roost_model::secrets::hide_in_target;
 use roost_model::{Event, EventKind, FieldChange, Page, Paging, SubjectKind, Time};
 
 use crate::connection::Connection;
-use crate::purge::PURGE_BATCH;
-use crate::sql::{Sql, page, put, record, select, sql};
+
+use crate::sql::{PURGE_BATCH, Sql, page, put, record, select, sql};
 use crate::{EventDraft, Result, Store};
 
 record! {

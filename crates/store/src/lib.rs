@@ -46,13 +46,14 @@ use sqlx::AnyPool;
 
 pub use self::authority::AuthorityRow;
 use self::backend::Backend;
+pub use self::backend::Lock;
 pub use self::callers::{CallerRow, NonceRow};
 use self::clock::Clock;
 pub use self::commands::CommandTotals;
 use self::connection::Connection;
 pub use self::error::{Error, Result};
 
-pub use self::liveness::{Beat, HeartbeatConnection, Lock, Look, PresenceLock, WatchConnection};
+pub use self::liveness::{Beat, HeartbeatConnection, Look, PresenceLock, WatchConnection};
 pub use self::location::Location;
 pub use self::master::Fenced;
 pub use self::migrate::Schema;
@@ -92,7 +93,7 @@ impl Store {
         let opened = async {
             let incarnation = Incarnation::draw();
             if let (Location::Sqlite(path), Schema::Upgrade) = (location, schema) {
-                Backend::create_file(path).await?;
+                Backend::create_file(path, migrate::upgrade).await?;
             }
             let backend = Arc::new(Backend::reach(location).await?);
             backend.check_fitness().await?;

@@ -4,23 +4,13 @@ use std::time::{Duration, Instant};
 
 use roost_model::Time;
 
-use crate::backend::Hold;
+use crate::backend::{Hold, Lock};
 use crate::connection::Connection;
 use crate::sql::{put, select, sql};
 use crate::{HeartbeatRow, Incarnation, Result, StorageTrouble, Store};
 
 /// These connections run only tiny statements, so one that takes this long is as good as broken.
 pub const DEADLINE: Duration = Duration::from_secs(3);
-
-/// The state of a presence lock.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lock {
-    Held,
-    /// Not held now; a live owner whose connection broke would take it back.
-    Free,
-    /// Not held, and of a kind that only the end of its process frees.
-    Released,
-}
 
 /// This process's presence lock.
 #[derive(Debug)]

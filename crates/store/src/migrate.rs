@@ -59,7 +59,7 @@ pub async fn run(backend: &Backend, pool: &AnyPool, schema: Schema) -> Result<()
 
 /// It has no deadline. Whoever asks for a lock makes all later comers wait behind it, so when one is not to
 /// be had at once, it lets go of everything and begins again.
-async fn upgrade(backend: &Backend, pool: &AnyPool) -> Result<()> {
+pub async fn upgrade(backend: &Backend, pool: &AnyPool) -> Result<()> {
     let progress = Progress::new("waiting for another process to finish a migration or a copy");
     let attempts = async {
         loop {

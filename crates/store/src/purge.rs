@@ -7,7 +7,7 @@ use roost_model::Time;
 
 use crate::change_log::{CommitRow, forget_changes};
 use crate::connection::Connection;
-use crate::sql::{Record, Sql, put, select, sql};
+use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
 use crate::{
     AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, GroupRow, LatestRow,
     ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow, PeerRow,
@@ -15,8 +15,6 @@ use crate::{
     Store, StreamRow, TermRow, WriterRow, events,
 };
 
-/// Rows that one transaction of a purge deletes from each table.
-pub(crate) const PURGE_BATCH: u32 = 500;
 const DAY: Duration = Duration::from_hours(24);
 
 /// When the oldest result was stored.

@@ -83,19 +83,31 @@ pub async fn statuses(
     statuses.all(&mut store.connection().await?).await
 }
 
-/// The latest results that are not ok, that flap, or that were stored before their check's time in
-/// `stale_before`.
-pub async fn troubles(store: &Store, stale_before: &[(CheckName, Time)]) -> Result<Vec<LatestRow>> {
-    let mut troubles = select::<LatestRow>().push(" WHERE status <> 'ok' OR flapping = 1");
-    if let Some(latest) = stale_before.iter().map(|(_, at)| at).max() {
-        let when = |sql: Sql, (check, at): &(CheckName, Time)| {
-            sql.push("WHEN ").bind(check).push(" THEN ").bind(at)
-        };
-        troubles = troubles.push(" OR stored_at < ").bind(latest);
-        troubles = troubles.push(" AND stored_at < CASE check_name ");
-        troubles = troubles.separated(stale_before, " ", when).push(" END");
-    }
+/// The latest results that are not ok or that flap. An index holds just these.
+pub async fn troubles(store: &Store) -> Result<Vec<LatestRow>> {
+    let troubles = select::<LatestRow>().push(" WHERE status <> 'ok' OR flapping = 1");
     troubles.all(&mut store.connection().await?).await
+}
+
+/// The latest results that were stored before their check's time in `stale_before`. With no agents to look
+/// `among`, the database looks at every row.
+pub async fn overdue(
+    store: &Store,
+    stale_before: &[(CheckName, Time)],
+    among: Option<&[AgentName]>,
+) -> Result<Vec<LatestRow>> {
+    if stale_before.is_empty() || among.is_some_and(<[_]>::is_empty) {
+        return Ok(Vec::new());
+    }
+    let when = |sql: Sql, (check, at): &(CheckName, Time)| {
+        sql.push("WHEN ").bind(check).push(" THEN ").bind(at)
+    };
+    let mut overdue = select::<LatestRow>().push(" WHERE stored_at < CASE check_name ");
+    overdue = overdue.separated(stale_before, " ", when).push(" END");
+    if let Some(agents) = among.filter(|agents| agents.len() <= BATCH) {
+        overdue = overdue.push(" AND agent IN (").bind_each(agents.iter().cloned()).push(")");
+    }
+    overdue.all(&mut store.connection().await?).await
 }
 
 /// An agent's streams. Those of an earlier agent of that name are not among them.

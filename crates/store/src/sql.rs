@@ -6,17 +6,18 @@ use std::borrow::Borrow;
 use std::fmt::Write;
 
 use roost_model::{Page, Paging};
-use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::query::Query;
-use sqlx::{Any, AssertSqlSafe};
+use sqlx::AssertSqlSafe;
+use sqlx::any::AnyRow;
 
 use crate::Result;
-use crate::backend::json_elements;
+
 use crate::column::{Column, Value};
-use crate::connection::Connection;
+use crate::connection::{Connection, Statement};
 
 /// Rows in one INSERT: few enough that SQLite's write lock is soon free for a heartbeat.
 pub const BATCH: usize = 200;
+/// Rows that one transaction of a purge deletes from each table.
+pub const PURGE_BATCH: u32 = 500;
 
 /// A statement, built from left to right: `sql("SELECT … WHERE id = ").bind(&id)`.
 #[derive(Debug, Clone, Default)]
@@ -82,7 +83,7 @@ impl Sql {
         self
     }
 
-    pub fn into_query(self) -> Result<Query<'static, Any, AnyArguments>> {
+    fn into_query(self) -> Result<Statement> {
         if let Some(flaw) = self.flaw {
             return Err(sqlx::Error::Encode(flaw.into()).into());
         }
@@ -94,7 +95,7 @@ impl Sql {
     }
 
     pub async fn all<T: FromRow>(self, connection: &mut Connection) -> Result<Vec<T>> {
-        connection.fetch(self).await?.iter().map(T::from_row).collect()
+        connection.fetch(self.into_query()?).await?.iter().map(T::from_row).collect()
     }
 
     pub async fn first<T: FromRow>(self, connection: &mut Connection) -> Result<Option<T>> {
@@ -112,7 +113,7 @@ impl Sql {
 
     /// Runs the statement, and says how many rows it changed.
     pub async fn run(self, connection: &mut Connection) -> Result<u64> {
-        connection.execute(self).await
+        connection.execute(self.into_query()?).await
     }
 }
 
@@ -216,7 +217,11 @@ pub fn insert<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> S
     let rows = batch.iter().map(|row| row.borrow().values().into_iter().collect());
     let json =
         rows.collect::<Result<Vec<Vec<_>>>>().and_then(|rows| Ok(serde_json::to_string(&rows)?));
-    let [elements, end] = json_elements(connection);
+    // What stands before and after a JSON array to make it a table, with each element as a `value`.
+    let [elements, end] = match connection.driver() {
+        Some(<sqlx::Sqlite as sqlx::Database>::NAME) => ["json_each(", ")"],
+        _ => ["jsonb_array_elements(CAST(", " AS jsonb))"],
+    };
     columns::<R>(sql("INSERT INTO ").push(R::TABLE).push(" ("))
         .push(") SELECT ")
         .separated(R::nulls().iter().enumerate(), ", ", |mut sql, (place, null)| {

@@ -6,7 +6,7 @@ use std::process::Command;
 use roost_model::{DatabaseKind, Mode, Secret};
 use tokio::sync::OnceCell;
 
-use crate::{Database, Port, Process, Sandbox, Server};
+use crate::{Database, Port, Process, Sandbox, Server, Wanted};
 
 /// Shortens the waits that only make a move gentle. As variables, they yield to a test's own flags.
 const BRISK: &[(&str, &str)] = &[("ROOST_STEADY", "1s"), ("ROOST_MOVE_WAVE", "200ms")];
@@ -22,9 +22,9 @@ pub struct Cloud {
 
 impl Cloud {
     /// An empty database, for the `roost` binary at this path.
-    pub async fn new(binary: impl Into<PathBuf>, kind: DatabaseKind) -> Self {
+    pub async fn new(binary: impl Into<PathBuf>, database: Wanted) -> Self {
         let sandbox = Sandbox::new(binary);
-        let database = Database::create(kind, &sandbox).await;
+        let database = Database::create(database, &sandbox).await;
         let (admin_token, agent_token) = Default::default();
         Self { database, sandbox, timing: BRISK, admin_token, agent_token }
     }

@@ -2,21 +2,34 @@
 
 use roost_model::DatabaseKind;
 use rustix::process::{Pid, Signal, kill_process};
-use sqlx::{AnyConnection, Connection};
 
-use crate::postgres::{self, Postgres};
-use crate::{Proxy, Sandbox, eventually};
+use crate::postgres::{Postgres, superuser, url};
+use crate::shared_postgres::SharedPostgres;
+use crate::{Port, Proxy, Sandbox, Session, eventually};
 
 /// It starts empty, without even a schema.
 #[derive(Debug)]
 pub struct Database {
     pub url: String,
-    cluster: Option<Postgres>,
+    home: Home,
 }
 
-/// A connection of the test's own. Its locks go with it when it is dropped.
 #[derive(Debug)]
-pub struct Session(pub(crate) AnyConnection);
+enum Home {
+    File,
+    Shared(SharedPostgres),
+    Own(Postgres),
+}
+
+/// Which database a test needs.
+#[derive(Debug, Clone, Copy)]
+pub enum Wanted {
+    Sqlite,
+    /// A database in the cluster that the tests share.
+    Postgres,
+    /// A whole cluster, to stop, to set up differently, or to measure.
+    OwnPostgres,
+}
 
 /// A stopped backend, which goes on when this is dropped.
 #[derive(Debug)]
@@ -28,40 +41,52 @@ impl Drop for Silenced {
     }
 }
 
-impl Database {
-    pub async fn create(kind: DatabaseKind, sandbox: &Sandbox) -> Self {
-        sqlx::any::install_default_drivers();
-        match kind {
-            DatabaseKind::Sqlite => {
-                let url = format!("sqlite://{}", sandbox.path("roost.db").display());
-                Self { url, cluster: None }
-            }
-            DatabaseKind::Postgres => {
-                let cluster = Postgres::create().await;
-                Self { url: postgres::url("roost", &cluster.port), cluster: Some(cluster) }
-            }
+impl Home {
+    /// PostgreSQL's port, and the name of the database.
+    fn place(&self) -> Option<(&Port, &str)> {
+        match self {
+            Self::File => None,
+            Self::Shared(shared) => Some((shared.port, &shared.name)),
+            Self::Own(cluster) => Some((&cluster.port, "postgres")),
         }
+    }
+}
+
+impl Database {
+    pub async fn create(wanted: Wanted, sandbox: &Sandbox) -> Self {
+        sqlx::any::install_default_drivers();
+        let home = match wanted {
+            Wanted::Sqlite => Home::File,
+            Wanted::Postgres => Home::Shared(SharedPostgres::create().await),
+            Wanted::OwnPostgres => Home::Own(Postgres::create().await),
+        };
+        let url = match home.place() {
+            Some((port, name)) => url("roost", port, name),
+            None => format!("sqlite://{}", sandbox.path("roost.db").display()),
+        };
+        Self { url, home }
     }
 
     pub fn kind(&self) -> DatabaseKind {
-        if self.cluster.is_some() { DatabaseKind::Postgres } else { DatabaseKind::Sqlite }
+        self.home.place().map_or(DatabaseKind::Sqlite, |_| DatabaseKind::Postgres)
     }
 
     pub fn postgres(&mut self) -> &mut Postgres {
-        self.cluster.as_mut().expect("this test needs PostgreSQL")
+        let Home::Own(cluster) = &mut self.home else { panic!("this test needs own_postgres") };
+        cluster
     }
 
     /// A fault proxy in front of PostgreSQL, and the URL that leads through it.
     pub async fn proxy(&self) -> (Proxy, String) {
-        let cluster = self.cluster.as_ref().expect("SQLite has no network to break");
-        let proxy = Proxy::to(&cluster.port).await;
-        let url = postgres::url("roost", &proxy.port);
+        let (port, name) = self.home.place().expect("SQLite has no network to break");
+        let proxy = Proxy::to(port).await;
+        let url = url("roost", &proxy.port, name);
         (proxy, url)
     }
 
     pub async fn session(&self) -> Session {
-        match &self.cluster {
-            Some(cluster) => cluster.superuser().await,
+        match self.home.place() {
+            Some((port, name)) => superuser(port, name).await,
             None => Session::open(&self.url).await,
         }
     }
@@ -76,7 +101,7 @@ impl Database {
     /// a connection whose packets are dropped.
     pub async fn silence_a_follower(&self) -> Silenced {
         let followers = "SELECT pid FROM pg_stat_activity WHERE state = 'idle' \
-                         AND query LIKE 'SELECT % FROM cloud' ORDER BY state_change DESC";
+                         AND datname = current_database() AND query LIKE 'SELECT % FROM cloud' ORDER BY state_change DESC";
         let mut session = self.session().await;
         let mut idle =
             async || sqlx::query_scalar::<_, i32>(followers).fetch_all(&mut session.0).await;
@@ -101,20 +126,5 @@ impl Database {
         let take = async || sqlx::raw_sql(lock).execute(&mut session.0).await;
         eventually("the write lock is free", take, |_| true).await;
         session
-    }
-}
-
-impl Session {
-    pub async fn open(url: &str) -> Self {
-        Self(AnyConnection::connect(url).await.unwrap())
-    }
-
-    pub async fn run(&mut self, script: &'static str) {
-        sqlx::raw_sql(script).execute(&mut self.0).await.unwrap();
-    }
-
-    /// The answer to a `SELECT COUNT(*)`.
-    pub async fn count(&mut self, query: &'static str) -> sqlx::Result<i64> {
-        sqlx::query_scalar(query).fetch_one(&mut self.0).await
     }
 }

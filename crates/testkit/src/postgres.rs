@@ -41,21 +41,19 @@ pub struct Postgres {
 
 impl Postgres {
     pub(crate) async fn create() -> Self {
-        let folder = shared_folder();
-        fs::write(folder.path().join("template.tar"), &*TEMPLATE).unwrap();
-        output_of(Command::new("tar").current_dir(&folder).args(["-xpf", "template.tar"]));
-
-        let cluster = Self::start(folder);
+        let cluster = Self::start(unpack_template(), &[]);
         // Roost must get by with no more rights than owning its database.
         let mut session = cluster.superuser().await;
         session.run("CREATE ROLE roost LOGIN; ALTER DATABASE postgres OWNER TO roost").await;
         cluster
     }
 
-    fn start(folder: TempDir) -> Self {
+    pub(crate) fn start(folder: TempDir, settings: &[&str]) -> Self {
         let (mut postgres, port) = (unprivileged(&program("postgres"), &folder), Port::reserve());
         postgres.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
-        postgres.args(["--shared_buffers=16MB", "--dynamic_shared_memory_type=mmap"]);
+        postgres
+            .args(["--shared_buffers=16MB", "--dynamic_shared_memory_type=mmap"])
+            .args(settings);
         Self { postmaster: Process::spawn("PostgreSQL", postgres), port, folder }
     }
 
@@ -74,8 +72,8 @@ impl Postgres {
             "--no-sync",
             "--dbname",
         ]);
-        output_of(copy.arg(url("postgres", &stream.port)));
-        let replica = Self::start(folder);
+        output_of(copy.arg(url("postgres", &stream.port, "postgres")));
+        let replica = Self::start(folder, &[]);
         replica.superuser().await;
         (replica, stream)
     }
@@ -134,7 +132,7 @@ impl Postgres {
         output_of(
             Command::new(program(name))
                 .arg("--dbname")
-                .arg(url("roost", &self.port))
+                .arg(url("roost", &self.port, "postgres"))
                 .args(arguments),
         )
     }
@@ -159,7 +157,7 @@ impl Postgres {
             |_| true,
         )
         .await;
-        let url = url("roost", &port);
+        let url = url("roost", &port, "postgres");
         ((process, folder, port), url)
     }
 
@@ -183,10 +181,7 @@ impl Postgres {
     }
 
     pub async fn superuser(&self) -> Session {
-        // sqlx cannot read every certificate that a test may have it show.
-        let url = url("postgres", &self.port) + "?sslmode=disable";
-        let connect = async || AnyConnection::connect(&url).await;
-        Session(eventually("PostgreSQL takes clients", connect, |_| true).await)
+        superuser(&self.port, "postgres").await
     }
 }
 
@@ -196,8 +191,23 @@ impl Drop for Postgres {
     }
 }
 
-pub(crate) fn url(user: &str, port: &Port) -> String {
-    format!("postgres://{user}@{}/postgres", port.address())
+pub(crate) fn url(user: &str, port: &Port, database: &str) -> String {
+    format!("postgres://{user}@{}/{database}", port.address())
+}
+
+pub(crate) async fn superuser(port: &Port, database: &str) -> Session {
+    // sqlx cannot read every certificate that a test may have it show.
+    let url = url("postgres", port, database) + "?sslmode=disable";
+    let connect = async || AnyConnection::connect(&url).await;
+    Session(eventually("PostgreSQL takes clients", connect, |_| true).await)
+}
+
+/// The folder of a new cluster.
+pub(crate) fn unpack_template() -> TempDir {
+    let folder = shared_folder();
+    fs::write(folder.path().join("template.tar"), &*TEMPLATE).unwrap();
+    output_of(Command::new("tar").current_dir(&folder).args(["-xpf", "template.tar"]));
+    folder
 }
 
 fn program(name: &str) -> PathBuf {

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use roost_model::{CheckKind, CheckSpec, DatabaseKind};
-use roost_testkit::{Cloud, Port, Process, Server, Usage};
+use roost_model::{CheckKind, CheckSpec};
+use roost_testkit::{Cloud, Port, Process, Server, Usage, Wanted};
 use tokio::time::sleep;
 
 use crate::Options;
@@ -28,7 +28,7 @@ pub struct Fleet {
 
 /// An empty database with PostgreSQL's stock memory and log sizes, which tests shrink.
 pub async fn new_cloud(options: &Options) -> Cloud {
-    let mut cloud = Cloud::new(&options.binary, DatabaseKind::Postgres).await.at_default_settings();
+    let mut cloud = Cloud::new(&options.binary, Wanted::OwnPostgres).await.at_default_settings();
     let stock = ["--shared_buffers=128MB", "--min_wal_size=80MB", "--max_wal_size=1GB"];
     cloud.database.postgres().restart_with(&stock).await;
     cloud

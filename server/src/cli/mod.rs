@@ -1,20 +1,18 @@
 //! The command line. A setting comes from its flag, else its `ROOST_*` variable, else `--config`.
 
+pub mod completions;
 mod config;
-pub mod federation;
 #[cfg(test)]
 mod reference;
-pub mod settings;
-pub mod values;
 
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use crate::commands::{access, agent, broker, call, failover, key, plan, server};
-use crate::commands::{completions, remote};
+use crate::commands::{access, agent, broker, call, failover, key, plan, remote, server};
 use crate::demo;
+use crate::flags::values;
 
 /// A highly available cloud of servers and their monitoring agents, with a live console.
 #[derive(Debug, Parser)]

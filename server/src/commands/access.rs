@@ -14,7 +14,7 @@ use roost_state::access;
 use roost_state::access::COMMAND_LINE;
 use roost_store::{FEWEST_CONNECTIONS, Store};
 
-use crate::cli::values::{Database, duration};
+use crate::flags::values::{Database, duration};
 use crate::process::print;
 
 #[derive(Debug, clap::Subcommand)]

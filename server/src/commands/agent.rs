@@ -8,7 +8,7 @@ use roost_model::{AgentName, Endpoint, LabelKey, Secret};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use crate::cli::values::{folder, label, labels, secret, server_url, size};
+use crate::flags::values::{folder, label, labels, secret, server_url, size};
 use crate::process;
 
 #[derive(Debug, clap::Args)]

@@ -14,8 +14,8 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use roost_federation::{Broker, Nats};
 use roost_model::{BrokerName, NetworkName};
 
-use crate::cli::federation::NatsFlags;
-use crate::cli::values::Remote;
+use crate::flags::federation::NatsFlags;
+use crate::flags::values::Remote;
 use crate::process;
 
 #[derive(Debug, clap::Args)]

@@ -9,7 +9,7 @@ use roost_model::Secret;
 use roost_model::words::count;
 use roost_store::{FEWEST_CONNECTIONS, Location, Schema, Store};
 
-use crate::cli::values::{Database, secret};
+use crate::flags::values::{Database, secret};
 use crate::process::print;
 
 #[derive(Debug, clap::Subcommand)]

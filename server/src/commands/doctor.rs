@@ -17,7 +17,7 @@ use serde::Serialize;
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::timeout;
 
-use crate::cli::values::Database;
+use crate::flags::values::Database;
 use crate::process::print;
 
 const PATIENCE: Duration = Duration::from_secs(5);

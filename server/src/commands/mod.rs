@@ -4,7 +4,6 @@ pub mod access;
 pub mod agent;
 pub mod broker;
 pub mod call;
-pub mod completions;
 pub mod database;
 pub mod doctor;
 pub mod failover;

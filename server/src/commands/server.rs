@@ -17,9 +17,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
-use crate::cli::federation::{Calling, HEADING};
-use crate::cli::settings::CloudFlags;
-use crate::cli::values::{Database, duration};
+use crate::flags::federation::{Calling, HEADING};
+use crate::flags::settings::CloudFlags;
+use crate::flags::values::{Database, duration};
 use crate::{console, listening, process};
 
 /// How long requests in flight, and then the database's connections, get to finish at the end.

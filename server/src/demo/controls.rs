@@ -13,7 +13,7 @@ use roost_model::{Handover, Problem, ServerName};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Duration, timeout};
 
-use super::sites::Front;
+use super::front::Front;
 use super::{Site, servers};
 
 /// What the proxy adds to the head of every page.

@@ -4,27 +4,24 @@ use std::ffi::OsString;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use roost_federation::Key;
-use roost_model::{PublicKey, Role, Trust};
+use roost_model::PublicKey;
 
 use super::Args;
-use super::child::Child;
-use super::sites::{Front, Site};
+use super::front::Front;
 
-const BROKERS_A_SITE: usize = 2;
 /// Where Debian keeps the program, which is not on a user's path.
 const SYSTEM_PROGRAMS: &str = "/usr/sbin";
 
 /// How the demo's servers and brokers find each other.
 pub struct Federation {
-    nats_server: PathBuf,
-    port: u16,
-    networks: String,
-    key: PathBuf,
-    public_key: PublicKey,
+    pub nats_server: PathBuf,
+    pub port: u16,
+    pub networks: String,
+    pub key: PathBuf,
+    pub public_key: PublicKey,
 }
 
 /// The arguments of `roost demo-nats`.
@@ -74,37 +71,7 @@ impl Federation {
         flags.into_iter().map(OsString::from).chain([self.key.clone().into()]).collect()
     }
 
-    /// Starts NATS and the brokers, and returns once all of them serve.
-    pub async fn start(&self, sites: &[Arc<Site>], children: &mut Vec<Child>) -> Result<()> {
-        let spawner = &sites.first().context("the demo needs a site")?.spawner;
-        let nats = spawner.nats(&self.nats_server, self.port)?;
-        children.push(nats.clone());
-        nats.says("Server is ready").await.context("nats-server did not start")?;
-
-        for site in sites {
-            let (network, servers) = (site.front.name, site.servers.all());
-            let trust = Trust { public_key: self.public_key.clone(), role: Role::Operator };
-            site.servers.first()?.client.trust_caller("demo", &trust).await?;
-            let token = site.tokens.issue(Role::Viewer, None).await?;
-            for (number, server) in (1..=BROKERS_A_SITE).zip(servers.iter().cycle()) {
-                let (name, server) = (format!("{network}-broker-{number}"), server.client.origin());
-                let flags = ["--network", network, "--nats", &self.url(), "--server", &server];
-                let broker = site.spawner.broker(&name, &flags, &token)?;
-                children.push(broker.clone());
-                let serves = broker.says("serves the network").await;
-                serves.with_context(|| format!("{name} did not start"))?;
-            }
-        }
-        eprintln!(
-            "To call all sites: roost ping --networks {} --nats {} --key {}",
-            self.networks,
-            self.url(),
-            self.key.display()
-        );
-        Ok(())
-    }
-
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
     }
 }

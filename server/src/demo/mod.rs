@@ -2,9 +2,11 @@
 
 mod agents;
 mod backend;
+mod brokers;
 mod child;
 mod controls;
 mod federation;
+mod front;
 mod proxy;
 mod servers;
 mod sites;
@@ -22,7 +24,7 @@ use self::child::Child;
 pub use self::federation::{NatsArgs, become_nats};
 use self::sites::{Site, World};
 use self::tokens::Tokens;
-use crate::cli::values::secret;
+use crate::flags::values::secret;
 use crate::process;
 
 #[derive(Debug, clap::Args)]
@@ -79,7 +81,7 @@ pub async fn run(args: Args) -> Result<()> {
             agents::start(&args, &site.servers, &site.tokens, &site.spawner, &mut children).await?;
         }
         if let Some(federation) = &world.federation {
-            federation.start(&sites, &mut children).await?;
+            brokers::start(federation, &sites, &mut children).await?;
         }
         let fronts = listeners.into_iter().zip(&sites);
         let fronts = fronts

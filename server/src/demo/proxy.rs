@@ -16,30 +16,20 @@ use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use hyper::upgrade::OnUpgrade;
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::rt::TokioIo;
 use roost_api::ApiError;
 use roost_model::Problem;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::Site;
 use super::controls::SCRIPT_TAG;
-
-pub type Http = Client<HttpConnector, Body>;
+use super::front::Http;
+use super::sites::Site;
 
 /// Above the API's own limit, so that the refusal of a large body is the product's.
 const LARGEST_BODY: usize = 16 * 1024 * 1024;
 /// How long a server gets to answer a read, before the next is tried.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-/// A new connection for each request: a refused one then proves that the request was not delivered.
-pub fn http() -> Http {
-    let mut connector = HttpConnector::new();
-    connector.set_nodelay(true);
-    Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector)
-}
 
 /// Every request here gets an admin's rights. The Host check stops a site whose name has been pointed at
 /// this machine, and the Origin check a site that merely knows the port.

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Args;
 use super::child::{Child, Spawner};
-use super::sites::Front;
+use super::front::Front;
 
 pub struct Servers {
     all: Vec<Server>,

@@ -9,15 +9,16 @@ use anyhow::{Context, Result};
 use roost_cloud::Journal;
 use roost_model::{CheckSpec, PeerSpec, Role, Secret};
 use roost_store::{FEWEST_CONNECTIONS, Store};
-use serde::Serialize;
+
 use tokio::net::TcpListener;
 
 use super::backend::{Backend, MONITOR};
 use super::child::Spawner;
 use super::federation::Federation;
+use super::front::{Front, Http, http};
 use super::servers::Servers;
-use super::{Args, Tokens, proxy};
-use crate::cli::values::location;
+use super::{Args, Tokens};
+use crate::flags::values::location;
 use crate::process;
 
 const NAMES: [&str; 3] = ["london", "tokyo", "us-east"];
@@ -32,13 +33,6 @@ pub struct World {
     cut: AtomicBool,
 }
 
-/// Where a site's URL is.
-#[derive(Clone, Copy, Serialize)]
-pub struct Front {
-    pub name: &'static str,
-    pub port: u16,
-}
-
 /// One cloud behind its URL.
 pub struct Site {
     pub front: Front,
@@ -48,7 +42,7 @@ pub struct Site {
     pub spawner: Spawner,
     /// The admin token with which every request is signed in.
     pub token: Secret,
-    pub http: proxy::Http,
+    pub http: Http,
 }
 
 impl World {
@@ -101,15 +95,7 @@ impl Site {
         let token = tokens.issue(Role::Admin, None).await?;
         let servers =
             Servers::plan(args, front, &tokens.journal.state(), spawner.clone(), store, &token)?;
-        Ok(Self {
-            front,
-            world: Arc::clone(world),
-            servers,
-            tokens,
-            spawner,
-            token,
-            http: proxy::http(),
-        })
+        Ok(Self { front, world: Arc::clone(world), servers, tokens, spawner, token, http: http() })
     }
 
     pub fn url(&self) -> String {

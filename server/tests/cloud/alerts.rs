@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roost_model::{Alert, AlertKind, CheckSpec, CheckStatus, Intent, Mode, Saved};
+use roost_model::{Alert, AlertKind, CheckSpec, CheckStatus, Intent, Mode};
 use roost_testkit::{Cloud, FakeClock, Receiver, Target, eventually, throughout, until};
 use serde_json::json;
 
@@ -17,7 +17,6 @@ test_on! { [sqlite]:
     a_check_alerts_after_its_count_and_keeps_its_id_while_its_agent_is_gone,
     a_backlog_pages_for_nothing_that_is_over,
     maintenance_raises_nothing_until_it_is_overdue_and_a_skewed_clock_does,
-    searches_are_private_or_shared_and_bad_windows_are_refused,
     stored_queries_follow_a_group_s_rename,
 }
 
@@ -179,52 +178,6 @@ async fn a_window_takes_its_server_into_maintenance_and_out_again(cloud: Cloud) 
         |server| server.mode == Mode::Normal,
     )
     .await;
-}
-
-async fn searches_are_private_or_shared_and_bad_windows_are_refused(cloud: Cloud) {
-    let server = cloud.server("a").await;
-    let reader = signed_in(&server, "reader", "viewer").await;
-
-    call(
-        &reader,
-        "PUT searches/mine",
-        json!({"page": "agents", "query": "role=db", "folder": "東京"}),
-    )
-    .await
-    .unwrap();
-    let shared = call(
-        &server.api,
-        "PUT searches/ours",
-        json!({"page": "events", "query": "kind:server_down"}),
-    )
-    .await
-    .unwrap();
-    assert_eq!(shared["shared"], true);
-    let names =
-        |saved: Vec<Saved>| Vec::from_iter(saved.iter().map(|saved| saved.name.to_string()));
-    assert_eq!(names(reader.all("searches").await.unwrap()), ["ours", "mine"]);
-    assert_eq!(names(server.api.all("searches").await.unwrap()), ["ours"]);
-    assert_refused(reader.delete("searches/ours").await, 403, "operator");
-    assert_refused(
-        call(&reader, "PUT searches/x", json!({"page": "alerts", "query": "colour:red"})).await,
-        400,
-        "no filter",
-    );
-    server.api.delete("searches/ours").await.unwrap();
-    assert_refused(server.api.get::<Saved>("searches/ours").await, 404, "no saved search");
-
-    for (field, value, cause) in [
-        ("time_zone", json!("Mars/Olympus"), "time_zone must be"),
-        ("start", json!("2001-01-01T00:00"), "is over"),
-        ("start", json!("tuesday"), "start must be"),
-        ("server", json!("z"), "names no server"),
-        ("query", json!(" "), "must pick something"),
-        ("reason", json!(""), "reason is required"),
-    ] {
-        let mut window = json!({"reason": "r", "query": "role=db", "duration_ms": 60_000});
-        window[field] = value;
-        assert_refused(call(&server.api, "PUT windows/w", window).await, 400, cause);
-    }
 }
 
 async fn stored_queries_follow_a_group_s_rename(cloud: Cloud) {

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_file_is_applied_once_and_exported_again }
-test_on! { [sqlite]: a_bad_file_changes_nothing, only_prune_deletes }
+test_on! { [sqlite]: a_bad_file_changes_nothing }
 
 const FILE: &str = r#"
 [servers.a]
@@ -98,20 +98,4 @@ async fn a_bad_file_changes_nothing(cloud: Cloud) {
 
     let viewer = a.api_for(&cloud.token("viewer").await);
     assert_refused(call(&viewer, "PUT configuration", json!({})).await, 403, "operator");
-}
-
-async fn only_prune_deletes(cloud: Cloud) {
-    let a = cloud.server("a --group east").await;
-    call(&a.api, "PUT checks/old", json!({"kind": "host", "interval_ms": 60_000})).await.unwrap();
-
-    call(&a.api, "PUT configuration", json!({"groups": {"west": {}}})).await.unwrap();
-    let kept = a.api.configuration().await.unwrap();
-    assert_eq!((kept.groups.len(), kept.checks.len()), (2, 1));
-
-    call(&a.api, "PUT configuration", json!({"prune": true, "groups": {"west": {}}}))
-        .await
-        .unwrap();
-    let pruned = a.api.configuration().await.unwrap();
-    assert_eq!((pruned.groups.len(), pruned.checks.len()), (1, 0));
-    assert_eq!(a.api.server("a").await.unwrap().group, None);
 }

@@ -10,7 +10,7 @@ use crate::support::*;
 
 test_on! { [sqlite, postgres]: stalled_writes_condemn_nobody }
 
-test_on! { [postgres]:
+test_on! { [own_postgres]:
     an_outage_deposes_nobody_and_leaves_dated_answers,
     a_server_that_alone_is_cut_off_loses_its_agents,
     a_silent_connection_does_not_hold_the_view_up,

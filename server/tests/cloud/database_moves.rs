@@ -4,15 +4,15 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use roost_model::{DatabaseKind, DeliveryLedger};
-use roost_testkit::{Cloud, Database, Target, eventually};
+use roost_testkit::{Cloud, Database, Target, Wanted, eventually};
 use serde_json::json;
 
 use crate::results::assert_all_stored_once;
 use crate::support::*;
 
-test_on! { [postgres]: a_promoted_replica_that_lags_is_found_and_sent_what_it_lacks }
+test_on! { [own_postgres]: a_promoted_replica_that_lags_is_found_and_sent_what_it_lacks }
 test_on! { [sqlite]: a_cloud_is_copied_to_postgres_with_its_agents }
-test_on! { [sqlite, postgres]: a_backup_taken_while_it_runs_restores_the_cloud }
+test_on! { [sqlite, own_postgres]: a_backup_taken_while_it_runs_restores_the_cloud }
 
 async fn a_promoted_replica_that_lags_is_found_and_sent_what_it_lacks(mut cloud: Cloud) {
     let (replica, stream) = cloud.database.postgres().replica().await;
@@ -63,7 +63,7 @@ async fn a_cloud_is_copied_to_postgres_with_its_agents(mut cloud: Cloud) {
     a.sees_agents_home(3).await;
     a.api.put_check("web", &http_check(&target)).await.unwrap();
     target.is_probed(250).await;
-    let postgres = Database::create(DatabaseKind::Postgres, &cloud.sandbox).await;
+    let postgres = Database::create(Wanted::Postgres, &cloud.sandbox).await;
     let copy = format!("db copy --to {}", postgres.url);
 
     cloud.run(&copy).fails_with("stop every server first").await;
@@ -102,7 +102,8 @@ async fn a_backup_taken_while_it_runs_restores_the_cloud(mut cloud: Cloud) {
         .await;
 
     a.process.kill();
-    let mut fresh = Database::create(kind, &cloud.sandbox).await;
+    let wanted = if kind == DatabaseKind::Sqlite { Wanted::Sqlite } else { Wanted::OwnPostgres };
+    let mut fresh = Database::create(wanted, &cloud.sandbox).await;
     match kind {
         DatabaseKind::Sqlite => fresh.url = format!("sqlite://{}", backup.display()),
         DatabaseKind::Postgres => {

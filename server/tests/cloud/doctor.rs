@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_sound_cloud_has_no_problem }
-test_on! { [postgres]:
+test_on! { [own_postgres]:
     each_fault_is_named_with_its_remedy,
     a_pooler_in_transaction_mode_is_recognized,
     a_database_with_no_cloud_is_named_and_left_empty,

@@ -8,7 +8,7 @@ use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_deposed_master_cannot_write }
 
-test_on! { [postgres]:
+test_on! { [own_postgres]:
     a_write_in_flight_holds_the_takeover_up,
     a_master_frozen_in_a_write_is_succeeded_and_the_write_is_lost,
 }

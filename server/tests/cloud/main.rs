@@ -60,7 +60,6 @@ mod receivers;
 mod refused;
 mod results;
 mod retention;
-mod roles;
 mod saved;
 mod secrets;
 mod servers;

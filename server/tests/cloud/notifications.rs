@@ -21,7 +21,7 @@ test_on! { [sqlite]:
     a_test_shows_the_answer_and_no_secret_is_shown_again,
 }
 
-test_on! { [postgres]: the_loss_of_the_database_is_told_once_and_stops_the_dead_man_s_ping }
+test_on! { [own_postgres]: the_loss_of_the_database_is_told_once_and_stops_the_dead_man_s_ping }
 
 async fn page_by_mail(server: &Server, mail: &MailServer, query: &str) {
     let url = format!("smtp://{}", mail.port.address());

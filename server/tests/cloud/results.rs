@@ -20,7 +20,7 @@ test_on! { [sqlite]:
     a_full_spool_survives_kills_holds_its_cap_and_counts_what_it_dropped,
 }
 
-test_on! { [postgres]: results_wait_out_a_crash_of_the_database }
+test_on! { [own_postgres]: results_wait_out_a_crash_of_the_database }
 
 /// Deletes the check, and demands that the agents' results then come to exactly the target's count, each
 /// agent's numbered from 1 with no gap or repeat, in the order that they were made.

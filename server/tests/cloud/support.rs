@@ -8,11 +8,11 @@ use reqwest::{Method, RequestBuilder};
 use roost_client::Error;
 use roost_link::{Frame, ServerFrame};
 use roost_model::{
-    Agent, Alert, AlertKind, CheckSpec, DatabaseKind, DeliveryState, Handover, Master, Move,
-    MoveCause, Notice, Notification, Problem, RunsOn, TermCause,
+    Agent, Alert, AlertKind, CheckSpec, DeliveryState, Handover, Master, Move, MoveCause, Notice,
+    Notification, Problem, RunsOn, TermCause,
 };
 use roost_store::{FEWEST_CONNECTIONS, Store};
-use roost_testkit::{Cloud, Port, Receiver, Server, Target, eventually, until};
+use roost_testkit::{Cloud, Port, Receiver, Server, Target, Wanted, eventually, until};
 use serde_json::{Value, json};
 
 pub const ROOST: &str = env!("CARGO_BIN_EXE_roost");
@@ -21,11 +21,16 @@ pub const ROOST: &str = env!("CARGO_BIN_EXE_roost");
 pub const PAST_A_SHORT_LEASE: Duration = Duration::from_secs(3);
 
 pub async fn sqlite() -> Cloud {
-    Cloud::new(ROOST, DatabaseKind::Sqlite).await
+    Cloud::new(ROOST, Wanted::Sqlite).await
 }
 
 pub async fn postgres() -> Cloud {
-    Cloud::new(ROOST, DatabaseKind::Postgres).await
+    Cloud::new(ROOST, Wanted::Postgres).await
+}
+
+/// For a test that stops PostgreSQL, sets it up differently, or looks at all its locks or clients.
+pub async fn own_postgres() -> Cloud {
+    Cloud::new(ROOST, Wanted::OwnPostgres).await
 }
 
 /// Probes a target from every agent, as often as a check can.

@@ -14,7 +14,7 @@ test_on! { [sqlite]:
     the_operator_s_certificate_is_reloaded_and_a_broken_one_is_not,
 }
 
-test_on! { [postgres]: postgres_is_verified_over_tls }
+test_on! { [own_postgres]: postgres_is_verified_over_tls }
 
 /// A self-signed certificate for 127.0.0.1 that has so many days left, and its key.
 pub fn certificate(days: u64) -> (String, String) {

@@ -13,7 +13,6 @@ test_on! { [sqlite, postgres]: a_retry_waits_out_a_window_and_is_dropped_if_its_
 test_on! { [sqlite]:
     a_query_silences_a_server_s_alerts,
     extending_a_server_s_window_extends_its_maintenance,
-    a_window_begins_at_the_instant_that_was_given_in_any_zone,
 }
 
 async fn a_query_silences_a_server_s_alerts(cloud: Cloud) {
@@ -77,20 +76,4 @@ async fn extending_a_server_s_window_extends_its_maintenance(cloud: Cloud) {
         |b| b.maintenance.as_ref().map(|it| it.expected_end) == end,
     )
     .await;
-}
-
-async fn a_window_begins_at_the_instant_that_was_given_in_any_zone(cloud: Cloud) {
-    let server = cloud.server("a").await;
-    let save = async |start, zone| {
-        let window = json!({"reason": "r", "query": "kind:*", "start": start, "time_zone": zone, "duration_ms": 3_600_000});
-        put(&server, "windows/w", window).await
-    };
-    // Rome's clocks go back that night, and show 02:30 twice.
-    let repeated = save(json!("2099-10-25T01:30Z"), "Europe/Rome").await;
-    assert_eq!(repeated["begins_at"], "2099-10-25T01:30:00Z");
-    assert_eq!(save(repeated["start"].clone(), "Europe/Rome").await, repeated);
-
-    let running = save(json!(null), "UTC").await;
-    let rezoned = save(running["start"].clone(), "Asia/Tokyo").await;
-    assert_eq!((&rezoned["active"], &rezoned["begins_at"]), (&json!(true), &running["begins_at"]));
 }

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::ops::{ControlFlow, RangeInclusive};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use super::contents::Contents;
 use super::file::{Opened, SpoolFile};
 use super::tables::{self, Partition};
 use super::tally::{self, Tally};
-use super::writer::{Job, Write, Writer, Written};
+use super::writer::{Job, Shared, Write, Writer, Written};
 use crate::Error;
 
 const LEAST_CACHE: usize = 512 * 1024;
@@ -27,16 +27,6 @@ const SWARM_TALLY: Duration = Duration::from_secs(1);
 pub struct SpoolStore {
     shared: Arc<Shared>,
     jobs: mpsc::Sender<Job>,
-}
-
-#[derive(Debug)]
-pub(super) struct Shared {
-    dir: PathBuf,
-    pub file: SpoolFile,
-    /// Every agent's contents, whether or not the file could take them.
-    pub tally: Mutex<Tally>,
-    /// The file was damaged, and no tally says what it held.
-    is_loss_unknown: bool,
 }
 
 impl SpoolStore {
@@ -131,14 +121,6 @@ impl SpoolStore {
         let unwritten = write.failed("the spool's thread has ended");
         let _or_the_answer_is_dropped = self.jobs.send(Job::Write(write, done));
         written.await.unwrap_or(unwritten)
-    }
-}
-
-impl Shared {
-    pub fn save_tally(&self) {
-        if let Err(error) = tally::write(&self.dir, &self.tally.lock()) {
-            tracing::debug!("cannot save the spool's tally: {error}");
-        }
     }
 }
 

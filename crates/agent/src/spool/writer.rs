@@ -1,16 +1,19 @@
 //! The thread that writes the spool's file, and opens it anew after a failure.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use redb::WriteTransaction;
 use roost_model::{AgentName, CheckResult};
 use tokio::sync::oneshot;
 
 use super::contents::Contents;
-use super::store::Shared;
+use super::file::SpoolFile;
 use super::tables::Partition;
+use super::tally::{self, Tally};
 
 const BATCH: usize = 1_000;
 /// After a commit for several agents, the next one gathers for this long.
@@ -18,6 +21,25 @@ const GATHER: Duration = Duration::from_millis(50);
 /// A file that cannot be written is left alone for this long. Each failure closes it, and on a full disk
 /// it must stay open for its backlog to be delivered.
 const REST: Duration = Duration::from_secs(2);
+
+/// What the thread shares with those that read.
+#[derive(Debug)]
+pub struct Shared {
+    pub dir: PathBuf,
+    pub file: SpoolFile,
+    /// Every agent's contents, whether or not the file could take them.
+    pub tally: Mutex<Tally>,
+    /// The file was damaged, and no tally says what it held.
+    pub is_loss_unknown: bool,
+}
+
+impl Shared {
+    pub fn save_tally(&self) {
+        if let Err(error) = tally::write(&self.dir, &self.tally.lock()) {
+            tracing::debug!("cannot save the spool's tally: {error}");
+        }
+    }
+}
 
 /// One agent's change to its spool.
 #[derive(Debug)]

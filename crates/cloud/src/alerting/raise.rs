@@ -1,17 +1,16 @@
 //! The master's round: it applies windows, finds what is wrong, and opens and resolves alerts.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use roost_engine::alerting::ConditionTimer;
 use roost_model::words::count;
-use roost_model::{AlertSubject, Problem, Time};
+use roost_model::{AgentName, AlertSubject, Problem, Time};
 use roost_state::Draft;
 use roost_state::alerting::{
     AFTERMATH, AlertRound, StoredTroubles, apply_windows, find_conditions, notify_for_sites,
     raise_alerts, shared_monitors,
 };
-use roost_state::rows::ToldFields;
+use roost_state::rows::{LatestRow, ToldFields};
 use roost_store::{Result, outbox, results};
 
 use super::emergency::UnstoredAlert;
@@ -19,6 +18,9 @@ use crate::node::{Node, promptly};
 use crate::sites::Contacts;
 use crate::storage::StorageHealth;
 use crate::supervisor::{Job, Round, Work, worker};
+
+/// The longest time between two searches for overdue results. A check that runs more often shortens it.
+const OVERDUE_SEARCH: Duration = Duration::from_secs(10);
 
 worker! {
     Alerter { node: Node, storage: StorageHealth, contacts: Contacts, unstored_alert: UnstoredAlert }
@@ -30,6 +32,15 @@ pub struct AlertWatch {
     epoch: i64,
     began: Time,
     timer: ConditionTimer<AlertSubject>,
+    overdue: Overdue,
+}
+
+/// No write tells of a result that fails to come, so all of them are looked at now and then. In between, only
+/// the agents that were overdue at the last look are.
+#[derive(Debug, Default)]
+struct Overdue {
+    searched_at: Time,
+    agents: Vec<AgentName>,
 }
 
 impl Work for Alerter {
@@ -48,6 +59,7 @@ impl Work for Alerter {
             epoch,
             began: node.now(),
             timer: ConditionTimer::default(),
+            overdue: Overdue::default(),
         });
         let outcome = self.raise(kept).await;
         watch.take_if(|_| outcome.is_err());
@@ -62,11 +74,12 @@ impl Work for Alerter {
 impl Alerter {
     /// The inner error is that of a table which could not be read. The round has done without it.
     async fn raise(&self, watch: &mut AlertWatch) -> Result<Result<(), Problem>, Problem> {
-        let (node, &mut AlertWatch { epoch, began, ref mut timer }) = (&self.node, watch);
+        let (node, &mut AlertWatch { epoch, began, ref mut timer, ref mut overdue }) =
+            (&self.node, watch);
         node.converge_as_master(epoch, apply_windows).await?;
 
         let checks_rev = node.state().checks_rev;
-        let (stored, unread) = match promptly(self.stored_troubles()).await {
+        let (stored, unread) = match promptly(self.stored_troubles(overdue)).await {
             Ok(stored) => (Some(stored), Ok(())),
             Err(error) => (None, Err(error.into())),
         };
@@ -90,14 +103,26 @@ impl Alerter {
         self.notify_for_sites(epoch, began).await.map(|()| unread)
     }
 
-    async fn stored_troubles(&self) -> roost_store::Result<StoredTroubles> {
-        let (store, now, checks) =
-            (self.node.store(), self.node.now(), Arc::clone(&self.node.state().checks));
-        let on_agents = checks.values().filter(|check| !check.is_monitor()).map(|it| &it.fields);
+    async fn stored_troubles(&self, overdue: &mut Overdue) -> Result<StoredTroubles> {
+        let (store, now, state) = (self.node.store(), self.node.now(), self.node.state());
+        let on_agents = state.checks.values().filter(|it| !it.is_monitor()).map(|it| &it.fields);
+        let pause =
+            on_agents.clone().map(|it| it.spec.interval()).fold(OVERDUE_SEARCH, Duration::min);
         let stale_before =
             Vec::from_iter(on_agents.map(|it| (it.name.clone(), now - it.spec.result_lifetime())));
+        let is_due = !(overdue.searched_at..overdue.searched_at + pause).contains(&now);
+        let mut results =
+            results::overdue(store, &stale_before, (!is_due).then_some(&overdue.agents)).await?;
+        let connected = |row: &LatestRow| {
+            state.connection(state.agents.get(&row.agent)?).map(|_| row.agent.clone())
+        };
+        overdue.agents = results.iter().filter_map(connected).collect();
+        if is_due {
+            overdue.searched_at = now;
+        }
+        results.extend(results::troubles(store).await?);
         Ok(StoredTroubles {
-            results: results::troubles(store, &stale_before).await?,
+            results,
             droppers: results::droppers(store, now - AFTERMATH).await?,
             receivers: outbox::receiver_failures(store).await?,
         })

@@ -1,9 +1,9 @@
 //! What is wrong with what Roost watches: agents and their checks.
 
 use roost_model::words::{count, count_is, number};
-use roost_model::{AgentCounts, Check, CheckStatus, RunsOn, Severity};
+use roost_model::{AgentCounts, CheckStatus, Severity};
 
-use super::{Facts, Findings};
+use super::{CheckNote, Facts, Findings};
 
 pub(super) fn findings(facts: &Facts) -> Findings {
     let mut findings = Findings::default();
@@ -48,17 +48,18 @@ impl Findings {
                 self.add(severity, &link, text);
             }
         }
-        for Check { name, status, agents, spec, .. } in facts.checks {
-            let text = match (spec.runs_on, status) {
-                (RunsOn::Agents, _) if *agents == Default::default() => {
+        for (name, note) in facts.checks {
+            let text = match *note {
+                CheckNote::PicksNoAgent => {
                     format!("The check {name} picks no agent, so it runs nowhere.")
                 }
-                (_, CheckStatus::Ok | CheckStatus::Unknown) => continue,
-                (RunsOn::Cloud, _) => format!("The monitor {name} is {status}."),
-                (_, CheckStatus::Critical) => {
-                    format!("The check {name} is critical on {}.", count(agents.critical, "agent"))
+                CheckNote::Monitor(status) => format!("The monitor {name} is {status}."),
+                CheckNote::OnAgents(CheckStatus::Critical, agents) => {
+                    format!("The check {name} is critical on {}.", count(agents, "agent"))
                 }
-                _ => format!("The check {name} warns on {}.", count(agents.warning, "agent")),
+                CheckNote::OnAgents(_, agents) => {
+                    format!("The check {name} warns on {}.", count(agents, "agent"))
+                }
             };
             self.add(Severity::Note, &format!("/checks/{name}"), text);
         }

@@ -10,9 +10,19 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use roost_model::{
-    AgentCounts, AgentName, Check, Connections, Finding, Group, LostCommits, Peer, Rebalance,
-    Resilience, Rule, Server, Severity, StatusCounts, Time,
+    AgentCounts, AgentName, CheckName, CheckStatus, Connections, Finding, Group, LostCommits, Peer,
+    Rebalance, Resilience, Rule, Server, Severity, StatusCounts, Time,
 };
+
+/// What is worth saying of a check.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CheckNote {
+    PicksNoAgent,
+    /// A monitor's status.
+    Monitor(CheckStatus),
+    /// Its worst status on any agent, and on how many it has that.
+    OnAgents(CheckStatus, usize),
+}
 
 /// All that the judgement rests on.
 #[derive(Debug)]
@@ -22,7 +32,7 @@ pub struct Facts<'a> {
     pub groups: &'a [Group],
     pub agents: AgentCounts,
     pub conflicts: usize,
-    pub checks: &'a [Check],
+    pub checks: &'a [(CheckName, CheckNote)],
     /// The agents that have dropped results in the last day.
     pub droppers: &'a [AgentName],
     pub connections: Connections,

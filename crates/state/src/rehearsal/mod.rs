@@ -7,4 +7,4 @@ mod scene;
 
 pub use self::drill::{as_it_stands, begin_drill, end_drill, end_hold, returned_drill, stop_drill};
 pub use self::preview::{preview, with_options};
-pub use self::scene::{resilience, what_if};
+pub use self::scene::{resilience, scene_of, what_if};

@@ -1,7 +1,8 @@
 //! Checks and results as the API shows them. Nothing that may be stale is called ok.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
+use roost_engine::health::CheckNote;
 use roost_model::search::{CheckField, On, Term};
 use roost_model::{
     AgentName, Check, CheckName, CheckResult, CheckState, CheckStatus, DeliveryLedger, Problem,
@@ -62,6 +63,38 @@ pub fn describe_check(
     }
 }
 
+/// What the overview says of the checks, in order of name. It looks at no agent but those in `troubles`,
+/// which are the latest results that are not ok.
+pub fn check_notes(
+    state: &State,
+    troubles: &[LatestRow],
+    can_write: impl Fn(&ServerName) -> bool,
+    now: Time,
+) -> Vec<(CheckName, CheckNote)> {
+    let by_name = BTreeMap::from_iter(state.checks.values().map(|it| (&it.fields.name, it)));
+    let mut counts = BTreeMap::<_, BTreeMap<_, usize>>::new();
+    for row in troubles {
+        let both = state.agents.get(&row.agent).zip(by_name.get(&row.check_name));
+        if let Some((agent, check)) = both.filter(|(agent, check)| state.runs(agent, check)) {
+            let status = status_of(state, agent, check, Some((row.status, row.stored_at)), now);
+            *counts.entry(check.id).or_default().entry(status).or_default() += 1;
+        }
+    }
+    let note = |check: &StoredCheck| {
+        if check.is_monitor() {
+            let monitor = state.monitors.get(&check.id).filter(|_| state.probes(check))?;
+            let is_news =
+                monitor.status >= CheckStatus::Warning && monitor.owner.iter().all(&can_write);
+            return is_news.then_some(CheckNote::Monitor(monitor.status));
+        }
+        let worst =
+            counts.get(&check.id).and_then(|it| it.range(CheckStatus::Warning..).next_back());
+        let idle = state.is_idle(check).then_some(CheckNote::PicksNoAgent);
+        idle.or(worst.map(|(status, agents)| CheckNote::OnAgents(*status, *agents)))
+    };
+    by_name.into_iter().filter_map(|(name, check)| Some((name.clone(), note(check)?))).collect()
+}
+
 /// How checks stand on agents, worst first: one agent's, one check's, or all.
 pub fn check_states(
     state: &State,
@@ -70,14 +103,14 @@ pub fn check_states(
     latest: Vec<LatestRow>,
     now: Time,
 ) -> Result<Vec<CheckState>, Problem> {
-    let agents: Vec<_> = agent.map_or_else(
-        || Ok(state.agents.values().collect()),
-        |name| state.agent(name).map(|a| vec![a]),
-    )?;
-    let checks: Vec<_> = check.map_or_else(
-        || Ok(state.checks.values().collect()),
-        |name| state.check(name).map(|c| vec![c]),
-    )?;
+    let checks: Vec<_> = match check {
+        Some(name) => vec![state.check(name)?],
+        None => state.checks.values().filter(|it| !it.is_monitor() && !state.is_idle(it)).collect(),
+    };
+    let agents: Vec<_> = match agent {
+        Some(name) => vec![state.agent(name)?],
+        None => state.agents.values().take_while(|_| !checks.is_empty()).collect(),
+    };
 
     let mut latest: HashMap<_, _> =
         latest.into_iter().map(|row| ((row.agent.clone(), row.check_name.clone()), row)).collect();

@@ -12,7 +12,9 @@ pub use self::agents::{
     list_refused_agents, read_agent, search_agents,
 };
 pub use self::availability::{describe_failover, describe_term, read_master};
-pub use self::checks::{Statuses, check_states, describe_check, ledger_of, matches_check};
+pub use self::checks::{
+    Statuses, check_notes, check_states, describe_check, ledger_of, matches_check,
+};
 pub use self::reachability::{reachability, whereabouts};
 pub use self::servers::{
     count_without_fallback, describe_group, describe_groups, describe_servers, read_server,

@@ -10,10 +10,10 @@ use uuid::Uuid;
 use super::State;
 use super::checks::StoredCheck;
 use super::objects::{NAME, Object};
-use crate::change::{Change, Delta};
+use crate::change::{AgentChange, Change, Delta};
 use crate::rows::{
-    AgentRow, Authored, AuthoredRow, CheckFields, GroupRow, PeerRow, PlanningRow, RevokedAgentRow,
-    ServerRow, SettingRow, TermRow,
+    AgentRow, Authored, AuthoredRow, CheckFields, GroupRow, Link, PeerRow, PlanningRow,
+    RevokedAgentRow, ServerRow, SettingRow, TermRow,
 };
 
 impl State {
@@ -35,6 +35,7 @@ impl State {
     }
 
     pub(crate) fn apply(&mut self, change: &Change) {
+        self.forget_outdated(change);
         match change {
             Change::Group(row) => {
                 self.checks_rev = self.checks_rev.max(row.rev);
@@ -100,9 +101,32 @@ impl State {
                 put_if(row.value.is_some(), &mut self.secrets, row.name.clone(), row);
             }
         }
-        use Change::{Agent, AgentRemoved, Group, Server, WholeAgent};
-        if matches!(change, Group(_) | Server(_) | WholeAgent(_) | Agent(..) | AgentRemoved(_)) {
+    }
+
+    /// Drops what was worked out from the whole fleet, if the change that is about to be applied bears on it.
+    fn forget_outdated(&mut self, change: &Change) {
+        let (resilience, idle_checks) = match change {
+            Change::Group(_)
+            | Change::WholeAgent(_)
+            | Change::AgentRemoved(_)
+            | Change::Agent(_, AgentChange::Group(_)) => (true, true),
+            Change::Server(_) | Change::Agent(_, AgentChange::FailoverList(_)) => (true, false),
+            Change::Objects(_) | Change::Agent(_, AgentChange::Description { .. }) => (false, true),
+            Change::Agent(name, AgentChange::Link(new)) => {
+                let old = self.agents.get(name).and_then(|agent| agent.link.as_ref());
+                let is_alike = |old: &Link| {
+                    (&old.server, old.end, old.pinned, &old.unreachable)
+                        == (&new.server, new.end, new.pinned, &new.unreachable)
+                };
+                (!old.is_some_and(is_alike), false)
+            }
+            _ => (false, false),
+        };
+        if resilience {
             self.resilience = Arc::default();
+        }
+        if idle_checks {
+            self.idle_checks = Arc::default();
         }
     }
 

@@ -90,6 +90,15 @@ impl State {
         check.is_monitor() && check.fields.site_ids.contains(&self.cloud.id)
     }
 
+    /// Whether a check picks no agent.
+    pub fn is_idle(&self, check: &StoredCheck) -> bool {
+        let picks_none = |check: &&StoredCheck| {
+            check.is_monitor() || !self.agents.values().any(|it| self.runs(it, check))
+        };
+        let idle = || self.checks.values().filter(picks_none).map(|it| it.id).collect();
+        self.idle_checks.get_or_init(idle).contains(&check.id)
+    }
+
     pub fn runs(&self, agent: &AgentRow, check: &StoredCheck) -> bool {
         check.picks(&agent.name, &agent.labels, self.group_name(agent.group_id))
     }

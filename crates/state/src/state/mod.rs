@@ -7,7 +7,7 @@ mod kinds;
 mod objects;
 mod shared;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -61,8 +61,9 @@ pub struct State {
     pub alerts: OrdMap<Uuid, AlertRow>,
     pub settings: Arc<BTreeMap<String, SettingRow>>,
     pub secrets: OrdMap<SecretName, SecretRow>,
-    /// It takes a pass over the fleet, so it is kept until a group, a server or an agent changes.
+    /// These two take a pass over the fleet, so each is kept until a change bears on it.
     pub(crate) resilience: Arc<OnceLock<Resilience>>,
+    idle_checks: Arc<OnceLock<BTreeSet<Uuid>>>,
 }
 
 impl State {

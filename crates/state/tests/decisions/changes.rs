@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use roost_model::{AgentCounts, AgentState, Mode};
+use roost_state::rehearsal::{resilience, scene_of};
 use roost_state::reports::{all_agents, count_agents, describe_groups, describe_servers};
 use roost_state::rows::ServerRow;
 use roost_state::{Commit, Delta, Heartbeats};
@@ -84,10 +85,22 @@ fn the_lease_and_every_monitor_are_with_a_live_server_after_each_commit() {
             .find(|mode| state.servers.values().any(|it| it.mode() == *mode));
         assert_eq!(state.master().and_then(mode_of), best, "{context}");
         let is_any_open = state.servers.values().any(ServerRow::accepts_agents);
-        for check in state.checks.keys() {
+        for check in state.checks.values().filter(|it| it.is_monitor()).map(|it| &it.id) {
             let owner = state.monitors[check].owner.as_ref().map(|name| &state.servers[name]);
             assert_eq!(owner.is_some_and(ServerRow::is_alive), best.is_some(), "{context}");
             assert_eq!(owner.is_some_and(ServerRow::accepts_agents), is_any_open, "{context}");
+        }
+    });
+}
+
+#[test]
+fn what_is_kept_of_a_pass_over_the_fleet_is_never_out_of_date() {
+    after_each_commit(|Cloud { state, .. }, _, context| {
+        let afresh = roost_engine::forecast::resilience(&scene_of(state));
+        assert_eq!(*resilience(state), afresh, "{context}");
+        for check in state.checks.values() {
+            let picks_some = state.agents.values().any(|agent| state.runs(agent, check));
+            assert_eq!(state.is_idle(check), !picks_some, "{context}");
         }
     });
 }

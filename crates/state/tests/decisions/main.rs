@@ -4,6 +4,7 @@
 
 mod builder;
 mod changes;
+mod checks;
 mod failover;
 mod planning;
 mod steps;

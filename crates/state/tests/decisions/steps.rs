@@ -44,6 +44,8 @@ pub enum Step {
     Drag(String, Name),
     DragServer(Name, Name),
     Monitor(Name),
+    /// A check that is named after the group whose agents it picks.
+    Check(Name),
     DeleteCheck(Name),
     Secret(Name),
 }
@@ -73,6 +75,7 @@ impl Step {
             20 => Self::DeleteGroup(word),
             21 => Self::Drag(agent, word),
             22 => Self::DragServer(server, word),
+            23 if server == "c" => Self::Check(word),
             23 => Self::Monitor(word),
             24 => Self::DeleteCheck(word),
             25 => Self::Drain(server),
@@ -153,6 +156,10 @@ impl Step {
                 let target = format!("http://192.0.2.1/?key={SECRET}{revision}");
                 let spec = json!({"kind": "http", "target": target, "interval_ms": 1000, "runs_on": "cloud"});
                 checks::put_check(draft, &name(check), serde_json::from_value(spec).unwrap(), false)
+            }
+            Self::Check(group) => {
+                let spec = json!({"kind": "host", "interval_ms": 60_000, "query": format!("group:{group}")});
+                checks::put_check(draft, &name(group), serde_json::from_value(spec).unwrap(), false)
             }
             Self::DeleteCheck(check) => checks::delete_check(draft, &name(check)).map(drop),
             Self::Secret(secret) => {

@@ -2,6 +2,7 @@
 
 mod file;
 mod hosts;
+mod lock;
 mod postgres;
 mod room;
 mod spare;
@@ -17,10 +18,11 @@ use sqlx::{AnyPool, AssertSqlSafe, ConnectOptions, Executor};
 
 use self::file::{NewFile, Paths};
 use self::hosts::Hosts;
+pub use self::lock::Lock;
 pub use self::postgres::incarnation_in;
 use self::sqlite::Sqlite;
 use crate::connection::{Connection, DEADLINE};
-use crate::{Error, Incarnation, Location, Lock, Result, Schema, migrate};
+use crate::{Error, Incarnation, Location, Result};
 
 /// The longest wait for a connection, whether it has to be opened or given back by another task.
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
@@ -39,14 +41,17 @@ pub enum Hold {
 }
 
 impl Backend {
-    /// Makes an SQLite file with a new cloud in it, unless there is a file.
-    pub async fn create_file(path: &Path) -> Result<()> {
+    /// Makes an SQLite file, unless there is one. It takes its name only once `fill` has put a cloud in it.
+    pub async fn create_file(
+        path: &Path,
+        fill: impl AsyncFnOnce(&Self, &AnyPool) -> Result<()>,
+    ) -> Result<()> {
         let Some(new) = NewFile::begin(path).await? else { return Ok(()) };
         sqlx::any::install_default_drivers();
         let backend = Self::Sqlite(Sqlite::at(new.draft.clone())?);
         let pool = backend.pool(1, DEADLINE, Incarnation::draw())?;
         Connection::shared(&pool).await?.script(sqlite::FORMAT).await?;
-        migrate::run(&backend, &pool, Schema::Upgrade).await?;
+        fill(&backend, &pool).await?;
         pool.close().await;
         Ok(new.publish()?)
     }
@@ -294,14 +299,6 @@ impl Backend {
             Self::Sqlite(sqlite) => sqlite.sweep_presence(wanted),
             Self::Postgres(_) => Ok(()),
         }
-    }
-}
-
-/// What stands before and after a JSON array to make it a table, with each element as a `value`.
-pub fn json_elements(connection: &Connection) -> [&'static str; 2] {
-    match connection.driver() {
-        Some(<sqlx::Sqlite as sqlx::Database>::NAME) => ["json_each(", ")"],
-        _ => ["jsonb_array_elements(CAST(", " AS jsonb))"],
     }
 }
 

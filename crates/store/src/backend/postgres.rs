@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use roost_model::Time;
 
+use super::lock::Lock;
 use crate::connection::Connection;
 use crate::sql::sql;
-use crate::{Incarnation, Lock, Result};
+use crate::{Incarnation, Result};
 
 /// Fails on a standby, and in a database that has been made read-only.
 pub const DEMAND_WRITABLE: &str = "DO $$ BEGIN IF current_setting('transaction_read_only') = 'on' \

@@ -13,11 +13,12 @@ use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::file::{Paths, SHORTEST, private_file};
+use super::lock::Lock;
 use super::room::Room;
 use crate::connection::{Connection, DEADLINE};
 use crate::progress::Progress;
 use crate::sql::sql;
-use crate::{Error, Incarnation, Lock, Result};
+use crate::{Error, Incarnation, Result};
 
 /// What makes an empty file a database that can give the space of purged rows back to the disk.
 pub const FORMAT: &str = "PRAGMA auto_vacuum = INCREMENTAL; VACUUM";

@@ -1,14 +1,13 @@
 //! Opens a TCP connection to a host.
 
 use std::io;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::sync::oneshot;
 
-use super::target::Host;
 use super::url::{Parameters, UrlError};
 
 /// A migration has no deadline, so only these probes notice a host that vanishes under it. The system's own
@@ -39,10 +38,16 @@ impl Tcp {
         Ok(Self { keepalive: is_on.then_some(keepalive), user_timeout })
     }
 
-    pub async fn dial(&self, host: &Host) -> io::Result<TcpStream> {
-        let addresses = match host.address.or(host.name.parse().ok()) {
-            Some(address) => vec![SocketAddr::new(address, host.port())],
-            None => look_up(host.name.clone(), host.port()).await?,
+    /// With an `address`, the name is not looked up.
+    pub async fn dial(
+        &self,
+        name: &str,
+        address: Option<IpAddr>,
+        port: u16,
+    ) -> io::Result<TcpStream> {
+        let addresses = match address.or(name.parse().ok()) {
+            Some(address) => vec![SocketAddr::new(address, port)],
+            None => look_up(name.to_owned(), port).await?,
         };
         let stream = TcpStream::connect(addresses.as_slice()).await?;
         stream.set_nodelay(true)?;

@@ -64,7 +64,8 @@ impl Login<'_> {
 
     /// Also says whether the server has agreed to TLS.
     async fn dial(&self, asks_for_tls: bool) -> Result<(TcpStream, bool), Failure> {
-        let mut stream = self.target.tcp.dial(self.host).await?;
+        let mut stream =
+            self.target.tcp.dial(&self.host.name, self.host.address, self.host.port()).await?;
         if !asks_for_tls {
             return Ok((stream, false));
         }

@@ -16,8 +16,8 @@ use roost_model::{
 use tokio::time::{Instant, timeout_at};
 
 use self::display::Display;
-use crate::cli::federation::{Calling, HEADING};
-use crate::cli::values::{Remote, duration};
+use crate::flags::federation::{Calling, HEADING};
+use crate::flags::values::{Remote, duration};
 
 /// Some answered, and some did not or had bad news.
 const PARTIAL: u8 = 3;

@@ -4,7 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use roost_client::{Error, Method};
-use roost_model::{CheckShift, FieldChange, Intent, Preview, Server, ServerName, ServerPatch};
+use roost_model::words::{list, number};
+use roost_model::{
+    CheckShift, FieldChange, Intent, Pace, Preview, Progress, Server, ServerName, ServerPatch,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -118,9 +121,16 @@ pub async fn maintenance(
 pub fn describe_mode(Server { name, mode, drain, maintenance, .. }: &Server) -> Vec<String> {
     vec![match (drain, maintenance) {
         (Some(drain), _) => {
-            format!("{name}'s drain is {}.", super::pacing::account(drain.pace, &drain.progress))
+            format!("{name}'s drain is {}.", account(drain.pace, &drain.progress))
         }
         (None, Some(_)) => format!("{name} is in maintenance."),
         (None, None) => format!("{name} is {mode}."),
     }]
+}
+
+/// It reads on from "is".
+pub fn account(pace: Pace, progress: &Progress) -> String {
+    let (moving, stragglers) = (number(progress.moving), &progress.stragglers);
+    let late = (!stragglers.is_empty()).then(|| format!("; it waits for {}", list(stragglers)));
+    format!("{pace}: {progress}, {moving} moving{}", late.unwrap_or_default())
 }

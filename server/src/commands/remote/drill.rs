@@ -9,7 +9,7 @@ use roost_model::{Drill, DrillState, Landings, NewDrill, ServerName, millis};
 use super::Verdict;
 use super::follow::{Follower, LOOK_INTERVAL};
 use super::output::{Api, or_dash, table};
-use crate::cli::values::duration;
+use crate::flags::values::duration;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -9,7 +9,7 @@ use roost_model::words::one_line;
 use serde::Serialize;
 use url::form_urlencoded;
 
-use crate::cli::values::Remote;
+use crate::flags::values::Remote;
 use crate::process::print;
 
 const LONGEST_CELL: usize = 260;

@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use roost_client::{Client, Method};
-use roost_model::words::{list, number};
+
 use roost_model::{
     DrainRequest, Event, EventKind, Outcome, Pace, PacePatch, Page, Progress, Rebalance, Server,
     ServerName,
 };
 
 use super::Verdict;
-use super::change::{Changing, describe_mode};
+use super::change::{Changing, account, describe_mode};
 use super::follow::{Follower, LOOK_INTERVAL};
-use crate::cli::values::duration;
+use crate::flags::values::duration;
 
 #[derive(Debug, clap::Args)]
 pub struct DrainArgs {
@@ -52,7 +52,7 @@ pub struct Steering {
 }
 
 impl Steering {
-    /// The change to a migration that is under way, unless a new one is asked for.
+    /// The change to the moves that are under way, unless a new one is asked for.
     fn patch(&self, is_running: bool) -> Option<PacePatch> {
         let paused = (self.pause || self.resume).then_some(self.pause);
         (paused.is_some() || is_running && !self.changing.dry_run)
@@ -87,13 +87,6 @@ impl Steering {
             tokio::time::sleep(LOOK_INTERVAL).await;
         }
     }
-}
-
-/// It reads on from "is".
-pub fn account(pace: Pace, progress: &Progress) -> String {
-    let (moving, stragglers) = (number(progress.moving), &progress.stragglers);
-    let late = (!stragglers.is_empty()).then(|| format!("; it waits for {}", list(stragglers)));
-    format!("{pace}: {progress}, {moving} moving{}", late.unwrap_or_default())
 }
 
 pub async fn drain(DrainArgs { name, reason, steering }: DrainArgs) -> Result<Verdict> {

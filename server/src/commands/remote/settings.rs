@@ -8,8 +8,8 @@ use roost_model::{CloudSettings, Outcome, Secret, SecretName, Setting, SettingsP
 
 use super::lists::Listing;
 use super::output::{Api, joined, or_dash, table};
-use crate::cli::settings::CloudFlags;
-use crate::cli::values::secret;
+use crate::flags::settings::CloudFlags;
+use crate::flags::values::secret;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

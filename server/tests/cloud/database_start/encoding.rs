@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{assert_start_refused, use_database};
 use crate::support::*;
 
-test_on! { [postgres]:
+test_on! { [own_postgres]:
     a_cloud_in_latin1_is_refused_and_the_way_out_works,
     sql_ascii_holds_any_text,
 }

@@ -16,7 +16,7 @@ test_on! { [sqlite]:
     results_stop_short_of_the_last_room_and_none_is_lost,
 }
 
-test_on! { [postgres]: a_server_starts_on_a_full_postgres_disk_and_stores_in_purged_space }
+test_on! { [own_postgres]: a_server_starts_on_a_full_postgres_disk_and_stores_in_purged_space }
 
 /// About 4 MB of results from 1970, which any retention purges.
 const OLD_RESULTS: &str = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 4000), \

@@ -1,7 +1,7 @@
 //! Work on the database that takes long, and processes that freeze in the middle of theirs.
 
 use roost_model::DatabaseKind;
-use roost_testkit::{Cloud, Database, Process, Session, eventually};
+use roost_testkit::{Cloud, Database, Process, Session, Wanted, eventually};
 use serde_json::json;
 
 use super::launch;
@@ -9,7 +9,7 @@ use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_start_outwaits_a_migration_of_any_length }
 test_on! { [sqlite]: a_copy_outlasts_the_deadline_and_a_server_waits_for_it }
-test_on! { [postgres]:
+test_on! { [own_postgres]:
     a_migration_outlasts_the_deadline_and_queues_nobody_behind_it,
     a_frozen_command_or_newcomer_holds_no_change_up,
 }
@@ -72,7 +72,7 @@ async fn a_migration_outlasts_the_deadline_and_queues_nobody_behind_it(cloud: Cl
 
 async fn a_copy_outlasts_the_deadline_and_a_server_waits_for_it(mut cloud: Cloud) {
     cloud.server("a").await.process.stop().await;
-    let target = Database::create(DatabaseKind::Postgres, &cloud.sandbox).await;
+    let target = Database::create(Wanted::Postgres, &cloud.sandbox).await;
     drop(roost_store::Store::open(&target.url.parse().unwrap(), 0).await.unwrap());
     let mut slow = target.session().await;
     slow.run("BEGIN; LOCK TABLE results").await;

@@ -9,7 +9,7 @@ use roost_testkit::{Cloud, Port, Postgres};
 
 use super::{as_psql, outcome, roost};
 
-test_on! { [postgres]:
+test_on! { [own_postgres]:
     each_form_of_url_works_for_roost_psql_and_pg_dump,
     a_password_is_found_where_psql_finds_it_and_never_shown,
     options_and_a_name_reach_the_server,

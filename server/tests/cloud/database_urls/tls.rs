@@ -8,7 +8,7 @@ use roost_testkit::{Cloud, Sandbox};
 
 use super::{as_psql, roost};
 
-test_on! { [postgres]:
+test_on! { [own_postgres]:
     each_sslmode_believes_what_psql_believes,
     the_usual_certificates_and_their_names_are_judged_as_by_psql,
     the_system_s_authorities_count_only_when_no_file_is_named,

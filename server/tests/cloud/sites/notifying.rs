@@ -6,7 +6,7 @@ use roost_testkit::{Receiver, Target, throughout, until};
 
 use super::*;
 
-test_on! { [postgres]: a_successor_neither_repeats_nor_forgets_what_was_sent }
+test_on! { [own_postgres]: a_successor_neither_repeats_nor_forgets_what_was_sent }
 
 test_on! { [sqlite]:
     apart_both_notify_and_healed_exactly_one_does,

@@ -20,7 +20,7 @@ async fn every_released_database_spool_and_identity_opens_whole() {
         fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!archives.is_empty());
     for archive in &archives {
-        for mut cloud in [sqlite().await, postgres().await] {
+        for mut cloud in [sqlite().await, own_postgres().await] {
             let unpacked = Command::new("tar")
                 .arg("-xzf")
                 .arg(archive)

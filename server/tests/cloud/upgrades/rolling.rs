@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use roost_model::{AlertKind, CheckResult, DatabaseKind, DeliveryLedger, Intent, Mode, VERSION};
-use roost_testkit::{Cloud, Port, Server, Target, eventually, until};
+use roost_model::{AlertKind, CheckResult, DeliveryLedger, Intent, Mode, VERSION};
+use roost_testkit::{Cloud, Port, Server, Target, Wanted, eventually, until};
 use serde_json::{Value, json};
 
 use super::holds;
@@ -31,13 +31,13 @@ const AGENTS: [&str; 3] = ["web", "db", "late"];
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 #[ignore = "needs the released binary; `make check-upgrade` builds that and runs this"]
 async fn sqlite() {
-    upgrade(DatabaseKind::Sqlite).await;
+    upgrade(Wanted::Sqlite).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 #[ignore = "needs the released binary; `make check-upgrade` builds that and runs this"]
 async fn postgres() {
-    upgrade(DatabaseKind::Postgres).await;
+    upgrade(Wanted::Postgres).await;
 }
 
 /// The binary that processes are started from, as a package upgrade replaces it.
@@ -57,11 +57,12 @@ impl Installed {
     }
 }
 
-async fn upgrade(kind: DatabaseKind) {
+async fn upgrade(database: Wanted) {
     let released = std::env::var("ROOST_RELEASED").unwrap();
     let installed = Installed { folder: tempfile::tempdir().unwrap() };
     installed.install(&released);
-    let cloud = Cloud::new(installed.path(), kind).await;
+    let cloud = Cloud::new(installed.path(), database).await;
+    let kind = cloud.database.kind();
     let [mut a, mut b, mut c] = cloud.servers(["a --result-retention 30d", "b", "c"]).await;
     let mut agents = Vec::new();
     for name in AGENTS {

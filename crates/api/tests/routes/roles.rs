@@ -1,12 +1,10 @@
 //! Every route of the OpenAPI document, tried anonymously and in each role.
 
 use roost_model::Role;
-use roost_testkit::Cloud;
+
 use serde_json::{Map, Value, json};
 
-use crate::support::*;
-
-test_on! { [sqlite]: every_route_takes_exactly_its_role }
+use crate::server::Server;
 
 const OPEN: &[&str] = &["POST /sign-in", "GET /invitations/", "POST /invitations/"];
 const ADMIN: &[&str] = &[
@@ -111,12 +109,13 @@ fn url(path: &str, operation: &Value, document: &Value) -> String {
     url
 }
 
-async fn every_route_takes_exactly_its_role(cloud: Cloud) {
-    let server = cloud.server("a").await;
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn every_route_takes_exactly_its_role() {
+    let server = Server::start().await;
     let document: Value = server.api.get("openapi.json").await.unwrap();
     let mut callers = vec![(None, None)];
     for role in Role::ALL {
-        callers.push((Some(*role), Some(cloud.token(role.as_str()).await)));
+        callers.push((Some(*role), Some(server.token(*role).await)));
     }
 
     let (mut tried, mut wrong) = (0, Vec::new());
@@ -129,11 +128,11 @@ async fn every_route_takes_exactly_its_role(cloud: Cloud) {
                 &document,
             );
             for (role, token) in &callers {
-                let mut request = request(&server.port, &format!("{method} {url}")).json(&body);
+                let mut request = server.anonymous(&method, &url).json(&body);
                 if let Some(token) = token {
                     request = request.bearer_auth(token.expose());
                 }
-                let status = status_of(request).await;
+                let status = request.send().await.unwrap().status().as_u16();
                 let is_right = match (role, needed) {
                     (_, None) => status != 403 && status < 500,
                     (None, _) => status == 401,

@@ -1,10 +1,9 @@
 //! `roost completions`
 
 use anyhow::Result;
-use clap::CommandFactory;
+
 use clap_complete::Shell;
 
-use crate::cli::Cli;
 use crate::process::print;
 
 #[derive(Debug, clap::Args)]
@@ -12,9 +11,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(Args { shell }: &Args) -> Result<()> {
+pub fn run(Args { shell }: &Args, mut command: clap::Command) -> Result<()> {
     // Written straight to a pipe that closes early, it would panic.
     let mut script = Vec::new();
-    clap_complete::generate(*shell, &mut Cli::command(), "roost", &mut script);
+    clap_complete::generate(*shell, &mut command, "roost", &mut script);
     print(String::from_utf8(script)?)
 }

@@ -1,0 +1,8 @@
+//! The API of a server that runs inside the test, with no binary to build and no process to start.
+
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod configuration;
+mod roles;
+mod saved;
+mod server;
