@@ -8,9 +8,9 @@ use leptos::prelude::*;
 use leptos_router::location::RequestUrl;
 use roost_model::Problem;
 
-use crate::App;
 use crate::api::{self, Answer, FirstPaint};
 use crate::frame::{RESTORE_THEME, title_of};
+use crate::{App, url};
 
 const BOOTSTRAP: &str = "import init, { hydrate } from '/assets/roost.js';
 await init({ module_or_path: '/assets/roost_bg.wasm' });
@@ -104,6 +104,6 @@ async fn render() -> (String, FirstPaint) {
 async fn get(path: &str) -> Answer {
     let Backend(get) =
         use_context().ok_or_else(|| Problem::unavailable("The console has no API to read."))?;
-    let (status, body) = get(format!("{}/{path}", api::ROOT)).await;
+    let (status, body) = get(format!("{}/{path}", url::API)).await;
     api::answer(status, String::from_utf8_lossy(&body).into_owned())
 }

@@ -11,8 +11,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::{Live, Pulse, ServerName, Status, Time};
 
-use crate::api::{self, Ages, Refresh};
-use crate::browser;
+use crate::api::{Ages, Refresh};
+use crate::{browser, url};
 
 /// A server sends its status every second, so this much silence is a dead link.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -57,14 +57,15 @@ pub struct Feed {
 impl Feed {
     /// Follows the cloud from `status` on, and keeps every query below this component current.
     pub fn start(status: Status) -> Self {
+        let now = RwSignal::new(status.now);
         let feed = Self {
-            now: RwSignal::new(status.now),
+            now,
             status: RwSignal::new(status),
             link: RwSignal::new(Link::Connecting),
             pulses: RwSignal::default(),
             heard_at: StoredValue::default(),
             refresh: Refresh::default(),
-            ages: Ages::default(),
+            ages: Ages::provide(now),
         };
         provide_context(feed.refresh);
         browser::every(TICK, move || feed.tick());
@@ -117,7 +118,7 @@ impl Feed {
     /// Takes in frames until the socket closes or falls silent.
     async fn listen(self) {
         let origin = location().origin().unwrap_or_default().replacen("http", "ws", 1);
-        let Ok(mut socket) = WebSocket::open(&format!("{origin}{}/live", api::ROOT)) else {
+        let Ok(mut socket) = WebSocket::open(&format!("{origin}{}/live", url::API)) else {
             return;
         };
         while let Some(Some(Ok(frame))) = browser::within(SILENCE, socket.next()).await {

@@ -14,6 +14,7 @@ use crate::pages::{
     heartbeats, maintenance, master, notifications, overview, reachability, servers, sign_in,
     sites, topology,
 };
+use crate::url;
 
 /// The console, for the path that the request or the browser is at.
 #[component]
@@ -29,9 +30,9 @@ pub fn App() -> impl IntoView {
 #[component]
 fn Entrance() -> impl IntoView {
     let path = use_location().pathname.get_untracked();
-    if path == sign_in::PATH {
+    if path == url::SIGN_IN {
         sign_in::SignInPage().into_any()
-    } else if let Some(secret) = path.strip_prefix(sign_in::WELCOME) {
+    } else if let Some(secret) = path.strip_prefix(url::WELCOME) {
         view! { <sign_in::WelcomePage secret=secret.to_owned() /> }.into_any()
     } else {
         view! {

@@ -8,6 +8,18 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 use roost_model::{AgentName, CheckName, GroupName, PeerName, ServerName};
 
+/// The root of the public API.
+pub const API: &str = "/api/v1";
+pub const ALERTS: &str = "/alerts";
+pub const SIGN_IN: &str = "/sign-in";
+/// A one-time link is this, and then its secret.
+pub const WELCOME: &str = "/welcome/";
+
+/// Whether anyone may see the page at `path`, without signing in.
+pub fn is_open(path: &str) -> bool {
+    path == SIGN_IN || path.starts_with(WELCOME)
+}
+
 /// `path` with those of `params` that are not empty.
 pub fn with_query<'a>(path: &str, params: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let given = params.into_iter().filter(|(_, value)| !value.is_empty());
@@ -52,7 +64,7 @@ pub fn drill(id: i64) -> String {
 /// Every page of the list at an API path, as a file.
 pub fn csv(list: &str) -> String {
     let separator = if list.contains('?') { '&' } else { '?' };
-    format!("{}/{list}{separator}format=csv", crate::api::ROOT)
+    format!("{}/{list}{separator}format=csv", API)
 }
 
 /// A name that has a page.

@@ -9,10 +9,9 @@ use roost_model::{LARGEST_FILE, Problem};
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, FormData, HtmlInputElement};
 
-use super::pacing::{RateField, rate_in};
 use crate::api::Proposal;
 use crate::console::Console;
-use crate::preview::{Previewed, Room, refusal};
+use crate::preview::{Previewed, RateField, Room, rate_in, refusal};
 use crate::widgets::{Button, Dialog, Field, Fields, Form};
 use crate::{browser, regroup};
 

@@ -11,10 +11,9 @@ use roost_model::{
 };
 use web_sys::Element;
 
-use super::pacing::{RateField, rate_in};
 use crate::api::Proposal;
 use crate::console::Console;
-use crate::preview::{self, HoverPreview, Previewed, Room};
+use crate::preview::{self, HoverPreview, Previewed, RateField, Room, rate_in};
 use crate::widgets::{Button, Choice, Field, Fields, FormDialog, Look, Notice, moment};
 
 /// The one click: Maintenance, or the way back.

@@ -5,32 +5,10 @@ use roost_model::action::Action;
 use roost_model::{Outcome, Pace, PacePatch, Problem, Progress, Rebalance, Severity, words};
 use serde::de::IgnoredAny;
 
-use super::fields::text;
 use crate::api::{self, Proposal};
 use crate::console::Console;
-use crate::preview::{Previewed, Room};
-use crate::widgets::{
-    Button, Field, Fields, FormDialog, Icon, Notice, Part, breakdown, link, relative,
-};
-
-#[component]
-pub fn RateField(#[prop(default = None)] value: Option<u32>) -> impl IntoView {
-    view! {
-        <Field
-            label="Agents a minute"
-            name="per_minute"
-            value=text(value)
-            placeholder="The usual pace"
-            hint="Optional. It can be changed, paused or cancelled on the way."
-        />
-    }
-}
-
-pub fn rate_in(fields: &Fields) -> Result<Option<u32>, Problem> {
-    fields
-        .optional("per_minute")
-        .map_err(|_| Problem::of_field("per_minute", "must be a whole number"))
-}
+use crate::preview::{Previewed, RateField, Room, rate_in};
+use crate::widgets::{Button, Fields, FormDialog, Icon, Notice, Part, breakdown, link, relative};
 
 #[component]
 pub fn RebalanceButton() -> impl IntoView {

@@ -7,11 +7,10 @@ use roost_model::{DatabaseKind, Outcome, Server, ServerName, ServerPatch, words}
 use super::drills::DrillButton;
 use super::fields::{follow, text};
 use super::maintenance::{ModeButton, drain_dialog, maintenance_dialog};
-use super::pacing::{RateField, rate_in};
 use super::use_retreat;
 use crate::api::Proposal;
 use crate::console::Console;
-use crate::preview::{Previewed, Room};
+use crate::preview::{Previewed, RateField, Room, rate_in};
 use crate::widgets::{Button, Command, Dialog, Field, Fields, FormDialog, Look, Menu};
 
 /// The mode at one click, and the rest in a menu. `servers` is the whole cloud.

@@ -3,8 +3,6 @@
 use leptos::prelude::*;
 use roost_model::Time;
 
-use crate::console::Console;
-
 /// The age of one query's answer.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Age {
@@ -15,14 +13,17 @@ pub struct Age {
     now: Option<RwSignal<Time>>,
 }
 
-/// The ages of all the queries on the page.
-#[derive(Clone, Copy, Default)]
-pub struct Ages(RwSignal<Vec<Age>>);
+/// Context: the ages of all the queries on the page.
+#[derive(Clone, Copy)]
+pub struct Ages {
+    all: RwSignal<Vec<Age>>,
+    now: RwSignal<Time>,
+}
 
 impl Age {
     pub(super) fn new() -> Self {
-        let feed = use_context::<Console>().map(|console| console.feed);
-        let now = feed.map(|feed| feed.now);
+        let ages = use_context::<Ages>();
+        let now = ages.map(|ages| ages.now);
         let renewed_at = RwSignal::new(now.map(|now| now.get_untracked()).unwrap_or_default());
         let age = Self {
             renewed_at,
@@ -30,7 +31,7 @@ impl Age {
             is_shown: RwSignal::new(false),
             now,
         };
-        if let Some(Ages(all)) = feed.map(|feed| feed.ages) {
+        if let Some(Ages { all, .. }) = ages {
             Effect::new(move || all.write().push(age));
             on_cleanup(move || _ = all.try_update(|all| all.retain(|other| *other != age)));
         }
@@ -62,14 +63,20 @@ impl Age {
 }
 
 impl Ages {
+    pub fn provide(now: RwSignal<Time>) -> Self {
+        let ages = Self { all: RwSignal::default(), now };
+        provide_context(ages);
+        ages
+    }
+
     /// When the oldest answer that is out of date was read.
     pub fn oldest(self) -> Option<Time> {
-        self.0.read().iter().filter_map(|age| age.expired_since()).min()
+        self.all.read().iter().filter_map(|age| age.expired_since()).min()
     }
 
     /// The same, among the answers that no part of the page dates by itself.
     pub fn oldest_undated(self) -> Option<Time> {
-        let all = self.0.read();
+        let all = self.all.read();
         let undated = all.iter().filter(|age| age.is_shown.try_get_untracked() == Some(false));
         undated.filter_map(|age| age.expired_since()).min()
     }

@@ -15,8 +15,6 @@ pub use proposal::Proposal;
 pub use query::{Query, Refresh, State, polled, query, query_on};
 pub use request::{delete, get, patch, post, put};
 
-pub const ROOT: &str = "/api/v1";
-
 /// The body of a response that succeeded, still as text.
 pub type Answer = Result<String, Problem>;
 

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gloo_net::http::{Method, RequestBuilder};
+use leptos::prelude::location;
 use roost_model::Problem;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use web_sys::AbortController;
 
-use super::{Answer, ROOT, answer, decode};
-use crate::{browser, pages};
+use super::{Answer, answer, decode};
+use crate::{browser, url};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 pub(super) const DRY_RUN: &str = "?dry_run=true";
@@ -56,9 +57,18 @@ pub(super) async fn exchange(method: Method, path: &str, body: Option<Body>) -> 
         return Err(Problem::unavailable(silence));
     };
     if status == 401 {
-        pages::sign_in::send_there();
+        leave_to_sign_in();
     }
     answer(status, body)
+}
+
+/// Leaves for the sign-in page, which will lead back here.
+fn leave_to_sign_in() {
+    let path = location().pathname().unwrap_or_default();
+    if !url::is_open(&path) {
+        let here = path + &location().search().unwrap_or_default();
+        browser::load(&url::with_query(url::SIGN_IN, [("next", &*here)]));
+    }
 }
 
 async fn fetch(
@@ -67,7 +77,7 @@ async fn fetch(
     body: Option<Body>,
 ) -> Result<(u16, String), gloo_net::Error> {
     let abort = AbortController::new().ok().map(AbortOnDrop);
-    let request = RequestBuilder::new(&format!("{ROOT}/{path}"))
+    let request = RequestBuilder::new(&format!("{}/{path}", url::API))
         .method(method)
         .abort_signal(abort.as_ref().map(|abort| abort.0.signal()).as_ref());
     let request = match body {

@@ -3,10 +3,9 @@
 use leptos::prelude::*;
 
 use crate::actions::access::password_dialog;
-use crate::console::Console;
-use crate::pages::sign_in;
-use crate::widgets::{Icon, Toast};
-use crate::{api, browser};
+use crate::console::{Console, Toast};
+use crate::widgets::Icon;
+use crate::{api, browser, url};
 
 /// Runs before the first paint, so that a chosen theme never flashes the other.
 #[cfg(feature = "ssr")]
@@ -26,7 +25,7 @@ pub fn Account() -> impl IntoView {
     let sign_out = move |_| {
         console.perform(async {
             api::post::<()>("sign-out", &()).await?;
-            browser::load(sign_in::PATH);
+            browser::load(url::SIGN_IN);
             Ok(Toast::from("Signed out.".to_owned()))
         });
     };

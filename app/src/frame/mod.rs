@@ -3,6 +3,7 @@
 mod account;
 mod navigation;
 mod status;
+mod toasts;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
@@ -10,15 +11,16 @@ use roost_model::{Caller, Status};
 
 #[cfg(feature = "ssr")]
 pub use account::RESTORE_THEME;
-pub use navigation::{Brand, title_of};
+pub use navigation::title_of;
 
 use self::account::Account;
 use self::navigation::{Breadcrumbs, Navigation};
 use self::status::{StaleBanner, StatusBar};
+use self::toasts::ToastList;
 use crate::api::query;
 use crate::console::Console;
 use crate::preview::HoverPreview;
-use crate::widgets::{Icon, Loaded};
+use crate::widgets::{Brand, Icon, Loaded};
 
 #[component]
 pub fn Frame(children: ChildrenFn) -> impl IntoView {
@@ -82,7 +84,7 @@ fn Layout(caller: Signal<Caller>, status: Status, children: Children) -> impl In
                     {children()}
                 </main>
             </div>
-            {console.toasts.view()}
+            <ToastList />
             {hover_preview.view()}
             {console.dialogs.view()}
         </div>

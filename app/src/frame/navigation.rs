@@ -1,9 +1,11 @@
 //! The map of the console, from which the navigation, the breadcrumbs and the title are all drawn.
 
 use leptos::prelude::*;
+use roost_model::Severity;
 
-use crate::pages::{alerts, sign_in};
-use crate::widgets::Icon;
+use crate::console::Console;
+use crate::url;
+use crate::widgets::{Icon, number};
 
 struct Section {
     name: Option<&'static str>,
@@ -38,7 +40,7 @@ const SECTIONS: &[Section] = &[
         name: Some("Monitoring"),
         entries: &[
             entry("Checks", "/checks", Icon::Check),
-            entry("Alerts", alerts::PATH, Icon::Bell),
+            entry("Alerts", url::ALERTS, Icon::Bell),
             entry("Notifications", "/notifications", Icon::Send),
             entry("Maintenance", "/maintenance", Icon::Calendar),
         ],
@@ -93,19 +95,26 @@ pub fn title_of(path: &str) -> String {
             format!("{detail} · {} · Roost", entry.name)
         }
         Some(Place { entry, .. }) => format!("{} · Roost", entry.name),
-        None if sign_in::is_open(path) => "Sign in · Roost".into(),
+        None if url::is_open(path) => "Sign in · Roost".into(),
         None => "Not found · Roost".into(),
     }
 }
 
-#[component]
-pub fn Brand() -> impl IntoView {
+/// How many alerts wait for someone, for the navigation.
+fn alert_count() -> AnyView {
+    let status = Console::current().feed.status;
+    let count = Memo::new(move |_| status.read().alert_count);
     view! {
-        <span class="brand">
-            <img src="/assets/favicon.svg" alt="" width="24" height="24" />
-            "Roost"
+        <span
+            class="badge alert-count"
+            data-tone=Severity::Critical.as_str()
+            title="Open, and neither acknowledged nor silenced"
+            hidden=move || count.get() == 0
+        >
+            {move || number(count.get())}
         </span>
     }
+    .into_any()
 }
 
 #[component]
@@ -117,7 +126,7 @@ pub fn Navigation(path: Memo<String>) -> impl IntoView {
                 <a href=entry.path aria-current=move || is_here().then_some("page")>
                     {entry.icon.view()}
                     {entry.name}
-                    {(entry.path == alerts::PATH).then(alerts::count)}
+                    {(entry.path == url::ALERTS).then(alert_count)}
                 </a>
             </li>
         }

@@ -6,16 +6,13 @@ use roost_model::{Alert, AlertKind, AlertSubject, CheckStatus, Page, SavedPage, 
 
 use crate::actions::alerts::AcknowledgeButton;
 use crate::api;
-use crate::console::Console;
 use crate::saved::{SavedSearches, TableViews};
 use crate::tables::Listing;
 use crate::url::{self, PageState};
 use crate::widgets::{
     Column, Empty, Filter, FilterMenu, Icon, PageHeader, SearchBox, badge, check_search, link,
-    muted, number, paged, relative, sentence_case, slots, state_badge, tag,
+    muted, paged, relative, sentence_case, slots, state_badge, tag,
 };
-
-pub const PATH: &str = "/alerts";
 
 #[component]
 pub fn AlertsPage() -> impl IntoView {
@@ -61,23 +58,6 @@ pub fn AlertsPage() -> impl IntoView {
             />
         </div>
     }
-}
-
-/// How many alerts wait for someone, for the navigation.
-pub fn count() -> AnyView {
-    let status = Console::current().feed.status;
-    let count = Memo::new(move |_| status.read().alert_count);
-    view! {
-        <span
-            class="badge alert-count"
-            data-tone=Severity::Critical.as_str()
-            title="Open, and neither acknowledged nor silenced"
-            hidden=move || count.get() == 0
-        >
-            {move || number(count.get())}
-        </span>
-    }
-    .into_any()
 }
 
 fn filters(field: &str, words: impl IntoIterator<Item = &'static str>) -> Vec<Filter> {
@@ -160,7 +140,7 @@ fn no_match() -> AnyView {
                 "Every term must hold. Mix text and agents' labels with the filters is:, \
                  severity:, kind:, agent:, check:, server: and group:."
             </p>
-            <a class="button" href=PATH>
+            <a class="button" href=url::ALERTS>
                 "Show all alerts"
             </a>
         </Empty>

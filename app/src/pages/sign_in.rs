@@ -5,26 +5,8 @@ use roost_model::{Caller, Invitation, Problem, SHORTEST_PASSWORD, Severity, Sign
 
 use crate::api::{self, State};
 use crate::browser;
-use crate::frame::Brand;
 use crate::url::{self, PageState};
-use crate::widgets::{Command, Field, Fields, Form, Loaded, Notice};
-
-pub const PATH: &str = "/sign-in";
-/// A one-time link is this, and then its secret.
-pub const WELCOME: &str = "/welcome/";
-
-pub fn is_open(path: &str) -> bool {
-    path == PATH || path.starts_with(WELCOME)
-}
-
-/// Leaves for the sign-in page, which will lead back here.
-pub fn send_there() {
-    let path = location().pathname().unwrap_or_default();
-    if !is_open(&path) {
-        let here = path + &location().search().unwrap_or_default();
-        browser::load(&url::with_query(PATH, [("next", &*here)]));
-    }
-}
+use crate::widgets::{Brand, Command, Field, Fields, Form, Loaded, Notice};
 
 /// `next` if it is a path on this host. Browsers read `//host` and `/\host` as another, and drop
 /// tabs and line breaks before they look.
@@ -46,7 +28,7 @@ pub fn SignInPage() -> impl IntoView {
     let next = untrack(|| PageState::current().text("next"));
     let on_submit = async move |fields: Fields| enter("sign-in", &fields, &next).await;
     view! {
-        <Door title="Sign in">
+        <SignInCard title="Sign in">
             <Form submit="Sign in" on_submit>
                 <Field
                     label="Name"
@@ -64,7 +46,7 @@ pub fn SignInPage() -> impl IntoView {
                 />
             </Form>
             <NewLink lead="First time here, or lost your password?" />
-        </Door>
+        </SignInCard>
     }
 }
 
@@ -110,12 +92,12 @@ pub fn WelcomePage(secret: String) -> impl IntoView {
         }
     };
     view! {
-        <Door title="Welcome">
+        <SignInCard title="Welcome">
             {move || match invitation.state() {
                 State::Failed(problem) if problem.status < 500 => spent(problem),
                 _ => view! { <Loaded query=invitation children=form /> }.into_any(),
             }}
-        </Door>
+        </SignInCard>
     }
 }
 
@@ -125,7 +107,7 @@ fn spent(problem: Problem) -> AnyView {
         <Notice tone=Severity::Warning>
             <p>{problem.detail}</p>
         </Notice>
-        <a class="button" href=PATH rel="external">
+        <a class="button" href=url::SIGN_IN rel="external">
             "Go to sign-in"
         </a>
     }
@@ -146,9 +128,9 @@ fn NewLink(lead: &'static str) -> impl IntoView {
 }
 
 #[component]
-fn Door(title: &'static str, children: Children) -> impl IntoView {
+fn SignInCard(title: &'static str, children: Children) -> impl IntoView {
     view! {
-        <main class="door">
+        <main class="sign-in">
             <Brand />
             <div class="card">
                 <h1>{title}</h1>

@@ -2,6 +2,7 @@
 
 mod effect;
 mod hover_preview;
+mod rate;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 pub use effect::{Room, loads, refusal};
 pub use hover_preview::HoverPreview;
+pub use rate::{RateField, rate_in};
 
 use crate::api::Proposal;
 

@@ -17,10 +17,9 @@ pub use drag::{DragArea, DropZone};
 pub use members::{AgentMark, MemberList, member_element};
 pub use selection::{Member, Selection};
 
-use crate::actions::pacing::{RateField, rate_in};
 use crate::api::{self, Proposal};
 use crate::console::Console;
-use crate::preview::{self, Previewed, Room};
+use crate::preview::{self, Previewed, RateField, Room, rate_in};
 use crate::widgets::{Dialog, Fields, Form};
 
 /// What stands for no group at all, wherever groups are offered.

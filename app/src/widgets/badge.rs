@@ -1,7 +1,11 @@
 //! State as a word with its colour and its age. Colour means state, and nothing else.
 
+use std::time::Duration;
+
 use leptos::prelude::*;
-use roost_model::{AgentState, CheckStatus, Failover, Mode, Server, Severity, Time};
+use roost_model::{
+    AgentState, CheckStatus, Failover, Mode, SKEW_WARNING, Server, Severity, Time, words,
+};
 
 use super::{Age, Icon};
 
@@ -108,4 +112,13 @@ pub fn failover_badges(failover: &Failover) -> AnyView {
     };
     let flapping = failover.flapping.then(|| badge(Severity::Critical, "flapping"));
     view! { <span class="cluster">{kind} {flapping}</span> }.into_any()
+}
+
+/// How far a clock is from the database's, as a warning if that is too far.
+pub fn clock_offset(ms: i64) -> AnyView {
+    match Duration::from_millis(ms.unsigned_abs()) {
+        Duration::ZERO => "in step".into_any(),
+        size if size >= SKEW_WARNING => badge(Severity::Warning, words::offset(ms)),
+        _ => words::offset(ms).into_any(),
+    }
 }

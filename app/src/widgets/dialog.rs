@@ -1,40 +1,11 @@
-//! The dialog. It belongs to the console and not to a row, so no live update can close it.
+//! The dialog, and the dialog that is one form.
 
 use leptos::html;
 use leptos::prelude::*;
 use roost_model::Problem;
-use wasm_bindgen::JsCast;
-use web_sys::HtmlDialogElement;
 
 use super::{Fields, Form, Icon, Look};
-use crate::browser;
 use crate::console::Console;
-
-/// The one dialog that may be open.
-#[derive(Clone, Copy, Default)]
-pub struct Dialogs(RwSignal<Option<ViewFn>>);
-
-impl Dialogs {
-    /// Opens what `dialog` draws from a copy of `subject`, as that was when the operator chose it.
-    pub fn open<T, V>(self, dialog: fn(T) -> V, subject: T)
-    where
-        T: Clone + Send + Sync + 'static,
-        V: IntoView + 'static,
-    {
-        self.0.set(Some(ViewFn::from(move || dialog(subject.clone()))));
-    }
-
-    /// Closes it by way of the browser, which then puts the focus back where it was.
-    pub fn close(self) {
-        if let Some(dialog) = browser::find("dialog[open]") {
-            dialog.unchecked_ref::<HtmlDialogElement>().close();
-        }
-    }
-
-    pub fn view(self) -> impl IntoView {
-        move || self.0.get().map(|dialog| untrack(|| dialog.run()))
-    }
-}
 
 #[component]
 pub fn Dialog(#[prop(into)] title: String, children: Children) -> impl IntoView {
@@ -46,7 +17,7 @@ pub fn Dialog(#[prop(into)] title: String, children: Children) -> impl IntoView 
             class="dialog"
             node_ref=element
             aria-labelledby="dialog-title"
-            on:close=move |_: leptos::ev::Event| dialogs.0.set(None)
+            on:close=move |_: leptos::ev::Event| dialogs.closed()
         >
             <h2 id="dialog-title">{title}</h2>
             {children()}

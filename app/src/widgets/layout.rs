@@ -91,3 +91,13 @@ pub fn Notice(tone: Severity, children: Children) -> impl IntoView {
 pub fn Empty(icon: Icon, #[prop(into)] title: String, children: Children) -> impl IntoView {
     view! { <div class="empty">{icon.view()} <h2>{title}</h2> {children()}</div> }
 }
+
+#[component]
+pub fn Brand() -> impl IntoView {
+    view! {
+        <span class="brand">
+            <img src="/assets/favicon.svg" alt="" width="24" height="24" />
+            "Roost"
+        </span>
+    }
+}

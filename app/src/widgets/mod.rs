@@ -23,7 +23,6 @@ mod table;
 mod text;
 mod time;
 mod timeline;
-mod toast;
 
 pub use arrange::*;
 pub use arrangement::*;
@@ -47,4 +46,3 @@ pub use table::*;
 pub use text::*;
 pub use time::*;
 pub use timeline::*;
-pub use toast::*;

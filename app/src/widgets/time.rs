@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use roost_model::{SKEW_WARNING, Severity, Time, words};
+use roost_model::{Time, words};
 
-use super::badge;
 use crate::console::Console;
 
 /// "2026-03-01 14:03:07 UTC".
@@ -25,15 +24,6 @@ pub fn span_ms(ms: u64) -> String {
 /// A database's latency, which is mostly a fraction of a millisecond or a few.
 pub fn latency(us: u64) -> String {
     if us < 100_000 { format!("{:.1} ms", us as f64 / 1e3) } else { span_ms(us / 1_000) }
-}
-
-/// How far a clock is from the database's, as a warning if that is too far.
-pub fn clock_offset(ms: i64) -> AnyView {
-    match Duration::from_millis(ms.unsigned_abs()) {
-        Duration::ZERO => "in step".into_any(),
-        size if size >= SKEW_WARNING => badge(Severity::Warning, words::offset(ms)),
-        _ => words::offset(ms).into_any(),
-    }
 }
 
 /// "4 min", counting on.

@@ -72,8 +72,8 @@ impl Agent {
             reported: Report { pinned, ..Report::default() },
             tests: JoinSet::new(),
         };
-        attached.settle_in();
-        let (failure, since) = attached.carry_on().await.err()?;
+        attached.note_attached();
+        let (failure, since) = attached.run_link().await.err()?;
 
         let Link { endpoint, welcome, socket } = attached.link;
         tracing::warn!("lost {}: {failure}", welcome.server);
@@ -89,7 +89,7 @@ impl Agent {
 
 impl Attached<'_> {
     /// Fails with the cause, and the moment from which the agent has been without a server.
-    async fn carry_on(&mut self) -> Result<(), (Failure, Instant)> {
+    async fn run_link(&mut self) -> Result<(), (Failure, Instant)> {
         let now = |failure| (failure, Instant::now());
         let mut leave_at = None;
         // Most turns are a server's beat, and timers that are kept make those cheap.
@@ -134,7 +134,7 @@ impl Attached<'_> {
         Ok(())
     }
 
-    fn settle_in(&mut self) {
+    fn note_attached(&mut self) {
         let server = self.link.welcome.server.clone();
         tracing::info!("connected to {server}");
         let list = std::mem::take(&mut self.link.welcome.list);
@@ -307,7 +307,7 @@ impl Attached<'_> {
                     let _it_may_be_closed_already = old.socket.send(&AgentFrame::Moved).await;
                     self.reported = report;
                     self.uploader = Uploader::new(Arc::clone(&self.agent.spool));
-                    self.settle_in();
+                    self.note_attached();
                     return Ok(());
                 }
                 Err(failure) => {

@@ -33,7 +33,7 @@ use self::search::Loss;
 pub use self::server_list::{Listed, ServerList};
 use self::spool::Spool;
 pub use self::spool::SpoolStore;
-use self::work::{Commands, Means, Request};
+use self::work::{Commands, Executor, Request};
 
 /// How one agent is set up.
 #[derive(Debug, Clone)]
@@ -106,7 +106,7 @@ async fn run_as(
     let (checks, requests) = mpsc::unbounded_channel();
     let (runs, unspooled) = mpsc::channel(256);
     let spooled = CancellationToken::new();
-    let means = Means {
+    let executor = Executor {
         checks: checks.clone(),
         orders: sender,
         dialler: Arc::clone(&dialler),
@@ -117,7 +117,7 @@ async fn run_as(
         server_list,
         orders,
         checks: checks.clone(),
-        commands: Commands::new(means),
+        commands: Commands::new(executor),
         spool: Arc::clone(&spool),
         stop: spooled.clone(),
         end_of_identity: stop.clone(),

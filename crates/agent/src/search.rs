@@ -52,7 +52,7 @@ impl Agent {
                     }
                     Err(failure) => {
                         let is_contested = failure.refusal() == Some(Refusal::Contested);
-                        let why = self.heed(&endpoint, failure).await?;
+                        let why = self.handle_refusal(&endpoint, failure).await?;
                         failures.push(format!("{}: {why}", endpoint.dialled()));
                         // Every server would say the same, and the answer is only seconds away.
                         if is_contested {
@@ -96,7 +96,11 @@ impl Agent {
     }
 
     /// Does what a refusal calls for, and returns what to log of it.
-    async fn heed(&mut self, endpoint: &Endpoint, failure: Failure) -> Result<String, Error> {
+    async fn handle_refusal(
+        &mut self,
+        endpoint: &Endpoint,
+        failure: Failure,
+    ) -> Result<String, Error> {
         let Failure::Refused(Refused { refusal, message, list }) = failure else {
             return Ok(failure.to_string());
         };
@@ -105,7 +109,7 @@ impl Agent {
                 return Err(Error::Revoked { message, identity: self.dialler.dir.identity_path() });
             }
             Refusal::UnknownAgent => return Ok(self.enrol_again(endpoint, &message).await),
-            Refusal::Clone => return Ok(self.stand_apart(endpoint, message).await),
+            Refusal::Clone => return Ok(self.enrol_as_clone(endpoint, message).await),
             Refusal::Closed if !list.is_empty() => self.adopt(list),
             _ => {}
         }
@@ -125,7 +129,7 @@ impl Agent {
     }
 
     /// A clone keeps its results. If it was started under another name, it enrols under that one.
-    async fn stand_apart(&self, endpoint: &Endpoint, message: String) -> String {
+    async fn enrol_as_clone(&self, endpoint: &Endpoint, message: String) -> String {
         self.dialler.is_clone.store(true, Ordering::Relaxed);
         self.spool.note_refusal();
         let (shared, own) = (&self.dialler.enrolled.name, &self.dialler.config.name);

@@ -3,12 +3,12 @@
 //! Handlers only translate: every decision is [`roost_state`]'s.
 
 mod address;
+mod connections;
 mod error;
 mod export;
 mod extract;
 mod link;
 mod live;
-mod lobby;
 mod openapi;
 mod origin;
 mod parameters;
@@ -31,9 +31,9 @@ use roost_cloud::Cloud;
 use roost_model::Problem;
 
 pub use self::address::ClientAddress;
+pub use self::connections::{ConnectionLimiter, ConnectionPermit};
 pub use self::error::ApiError;
 pub use self::extract::OverTls;
-pub use self::lobby::{Lobby, Visit};
 pub use self::openapi::document;
 pub use self::origin::refuse_other_hosts;
 
@@ -41,7 +41,7 @@ pub use self::origin::refuse_other_hosts;
 pub const PREFIX: &str = "/api/v1";
 
 /// Everything that a server answers, except the console's pages. A request from the network needs two
-/// extensions: its [`ClientAddress`], and its connection's `Arc<Visit>`.
+/// extensions: its [`ClientAddress`], and its connection's `Arc<ConnectionPermit>`.
 pub fn router(cloud: Arc<Cloud>) -> Router {
     let description = Arc::new(document());
     let declared = Arc::new(parameters::Declared::of(&description));

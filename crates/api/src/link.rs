@@ -15,12 +15,12 @@ use roost_link::{
 use tokio::time::timeout;
 
 use crate::extract::Here;
-use crate::{ClientAddress, Visit};
+use crate::{ClientAddress, ConnectionPermit};
 
 pub async fn accept(
     State(cloud): Here,
     Extension(ClientAddress(from)): Extension<ClientAddress>,
-    Extension(visit): Extension<Arc<Visit>>,
+    Extension(permit): Extension<Arc<ConnectionPermit>>,
     upgrade: WebSocketUpgrade,
 ) -> Response {
     upgrade
@@ -29,7 +29,7 @@ pub async fn accept(
         .max_message_size(LARGEST_FRAME)
         .max_frame_size(LARGEST_FRAME)
         .on_upgrade(async move |socket| {
-            carry(cloud, socket, from, visit).await;
+            carry(cloud, socket, from, permit).await;
         })
 }
 
@@ -38,10 +38,10 @@ async fn carry(
     cloud: Arc<Cloud>,
     mut socket: WebSocket,
     from: IpAddr,
-    visit: Arc<Visit>,
+    permit: Arc<ConnectionPermit>,
 ) -> Option<()> {
     // Boxed, or the greeting's state would stay part of this task for as long as the link lasts.
-    let greeting = Box::pin(visit.unless_dismissed(greet(&cloud, &mut socket, from, &visit)));
+    let greeting = Box::pin(permit.unless_dismissed(greet(&cloud, &mut socket, from, &permit)));
     let Greeting { answer, session } = greeting.await??;
     send(&mut socket, &answer).await?;
 
@@ -67,7 +67,7 @@ async fn greet(
     cloud: &Arc<Cloud>,
     socket: &mut WebSocket,
     from: IpAddr,
-    visit: &Visit,
+    permit: &ConnectionPermit,
 ) -> Option<Greeting> {
     // Not even a ping may come first, since its answers would pile up for a client that does not read them.
     let first = match timeout(AGENT_SILENCE, socket.recv()).await.ok()?? {
@@ -80,18 +80,18 @@ async fn greet(
         Ok(first) => first,
         Err(fault) => return Some(cloud.links.refuse_fault(&fault, from)),
     };
-    if let Err(full) = visit.room_for_agent() {
+    if let Err(full) = permit.room_for_agent() {
         return Some(Greeting::refusing(Refusal::Later.because(full.detail)));
     }
-    // An enrolment waits for a commit, which in a rush takes longer than a stranger may stay.
+    // An enrolment waits for a commit, which in a rush takes longer than an anonymous client may stay.
     if let AgentFrame::Enrol(enrol) = &first
         && roost_cloud::access::authenticate(cloud.journal(), &enrol.token).await.is_ok()
     {
-        visit.admit().ok()?;
+        permit.admit().ok()?;
     }
     let greeting = cloud.links.greet(first, from).await;
     if greeting.session.is_some() {
-        visit.admit().ok()?;
+        permit.admit().ok()?;
     }
     Some(greeting)
 }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::http::StatusCode;
 
-use crate::Visit;
+use crate::ConnectionPermit;
 use crate::extract::Here;
 
 pub async fn livez(cloud: Here) -> String {
     format!("{} is running\n", cloud.node.name())
 }
 
-pub async fn readyz(cloud: Here, visit: Extension<Arc<Visit>>) -> (StatusCode, String) {
-    let room = visit.room_for_agent().map_err(|full| full.detail);
+pub async fn readyz(cloud: Here, permit: Extension<Arc<ConnectionPermit>>) -> (StatusCode, String) {
+    let room = permit.room_for_agent().map_err(|full| full.detail);
     match cloud.links.readiness().map_err(|refused| refused.message).and(room) {
         Ok(()) => (StatusCode::OK, format!("{} accepts agents\n", cloud.node.name())),
         Err(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),

@@ -13,9 +13,9 @@ use roost_model::action::Action;
 use utoipa::openapi::extensions::Extensions;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
+use crate::connections::ConnectionPermit;
 use crate::error::ApiError;
 use crate::extract::{BodyLimit, Credential, Who};
-use crate::lobby::Visit;
 
 /// A router to which no route can be added without saying who may call it.
 #[derive(Default)]
@@ -67,7 +67,7 @@ async fn authorize(
 ) -> Result<Response, ApiError> {
     let caller = authenticate(cloud.journal(), &secret).await?;
     // A page's first paint asks within the process, and so has no connection.
-    request.extensions().get::<Arc<Visit>>().map(|visit| visit.admit()).transpose()?;
+    request.extensions().get::<Arc<ConnectionPermit>>().map(|permit| permit.admit()).transpose()?;
     action.allow(caller.role)?;
     request.extensions_mut().insert(BodyLimit::SIGNED_IN);
     request.extensions_mut().insert(Who(caller));

@@ -53,7 +53,7 @@ pub async fn read_command(node: &Node, id: Uuid) -> Result<Command, Problem> {
         first,
     };
     let mut outstanding = Outstanding::of(&batches);
-    let mut replies: Vec<_> = rows.into_iter().map(|row| outstanding.tick_off(row)).collect();
+    let mut replies: Vec<_> = rows.into_iter().map(|row| outstanding.record_reply(row)).collect();
     replies.sort_by_key(|reply| reply.latency_ms);
     let missing = outstanding.unanswered.into_keys().collect();
     Ok(Command { summary: summarize(node, totals), replies, missing })
@@ -99,7 +99,7 @@ async fn next_steps(
         outstanding.last_look = began.elapsed();
 
         let is_heavy = rows.iter().any(|row| row.metrics.len() > 4 || row.facts.is_some());
-        let replies: Vec<_> = rows.into_iter().map(|row| outstanding.tick_off(row)).collect();
+        let replies: Vec<_> = rows.into_iter().map(|row| outstanding.record_reply(row)).collect();
         let batches = replies.chunks(if is_heavy { HEAVY_BATCH } else { BATCH });
         steps.extend(batches.map(|batch| AnswerStep::Replies(batch.to_vec())));
     }
@@ -162,7 +162,7 @@ impl Outstanding {
         outstanding
     }
 
-    fn tick_off(&mut self, row: ReplyRow) -> Reply {
+    fn record_reply(&mut self, row: ReplyRow) -> Reply {
         let ReplyRow { responder, server, at, status, output, metrics, facts, .. } = row;
         self.awaited.remove(responder.as_str());
         let (agent, asked_at) = self.unanswered.remove_entry(responder.as_str()).unzip();

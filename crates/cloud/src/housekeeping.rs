@@ -145,7 +145,7 @@ impl Purger {
     fn purging_put_off(&self) -> Option<String> {
         let is_put_off =
             cutoff(&self.node.state(), Setting::ResultRetention, self.node.now()).is_none();
-        (is_put_off && self.node.vitals.uptime() > UPGRADE).then(|| {
+        (is_put_off && self.node.own_heartbeats.uptime() > UPGRADE).then(|| {
             "Nothing is purged while the servers run different versions. Upgrade or remove the \
              others, or set the retention in the cloud's settings."
                 .to_owned()

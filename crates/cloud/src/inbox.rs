@@ -22,7 +22,7 @@ const BATCH: usize = 400;
 
 /// One delivery, and the link that its receipt goes back over.
 #[derive(Debug)]
-pub struct Parcel {
+pub struct Received {
     pub agent: AgentName,
     pub link: (Uuid, u64),
     pub delivery: Delivery,
@@ -30,24 +30,24 @@ pub struct Parcel {
 
 /// What one commit is to store.
 #[derive(Debug, Default)]
-pub struct Load {
+pub struct Pending {
     /// In order of agent.
-    pub parcels: Vec<Parcel>,
+    pub batches: Vec<Received>,
     pub replies: Vec<ReplyRow>,
     /// How long the first of the deliveries has waited.
     pub waited: Duration,
 }
 
-impl Load {
+impl Pending {
     pub fn len(&self) -> usize {
-        self.parcels.len() + self.replies.len()
+        self.batches.len() + self.replies.len()
     }
 
     /// Takes half of it away.
     pub fn split_off(&mut self) -> Self {
         let replies = self.replies.split_off(self.replies.len() / 2);
-        let parcels = self.parcels.split_off(self.parcels.len().div_ceil(2));
-        Self { parcels, replies, waited: self.waited }
+        let batches = self.batches.split_off(self.batches.len().div_ceil(2));
+        Self { batches, replies, waited: self.waited }
     }
 }
 
@@ -63,7 +63,7 @@ pub struct Inbox {
 #[derive(Debug, Default)]
 pub struct Waiting {
     turns: VecDeque<(AgentName, Instant)>,
-    parcels: HashMap<AgentName, Parcel>,
+    batches: HashMap<AgentName, Received>,
     replies: BTreeMap<(Uuid, String), ReplyRow>,
 }
 
@@ -74,8 +74,8 @@ impl Inbox {
 
     /// Takes a delivery, in place of any earlier one of the same agent. A malformed one is passed over,
     /// since it would fail the commit of all the others.
-    pub fn deliver(&self, parcel: Parcel) {
-        let Delivery { streams, latest, results, .. } = &parcel.delivery;
+    pub fn deliver(&self, received: Received) {
+        let Delivery { streams, latest, results, .. } = &received.delivery;
         let is_sound = |stream: &Stream| {
             (1..=stream.last.saturating_add(1)).contains(&stream.first) && stream.last < 1 << 60
         };
@@ -84,10 +84,10 @@ impl Inbox {
             && streams.iter().all(is_sound)
             && latest.len().max(results.len()) <= BATCH;
         if !is_valid {
-            return tracing::debug!("passing over a malformed delivery from {}", parcel.agent);
+            return tracing::debug!("passing over a malformed delivery from {}", received.agent);
         }
-        let (mut waiting, agent) = (self.waiting.lock(), parcel.agent.clone());
-        if waiting.parcels.insert(agent.clone(), parcel).is_none() {
+        let (mut waiting, agent) = (self.waiting.lock(), received.agent.clone());
+        if waiting.batches.insert(agent.clone(), received).is_none() {
             waiting.turns.push_back((agent, Instant::now()));
         }
         self.arrived.notify_one();
@@ -105,26 +105,26 @@ impl Inbox {
         self.arrived.notified().await;
     }
 
-    /// The next load, and whether more is waiting.
-    pub fn take(&self) -> (Load, bool) {
+    /// What the next commit is to store, and whether more is waiting.
+    pub fn take(&self) -> (Pending, bool) {
         let mut waiting = self.waiting.lock();
         let waited = waiting.turns.front().map_or(Duration::ZERO, |(_, at)| at.elapsed());
-        let (mut parcels, mut rows) = (Vec::new(), 0);
+        let (mut batches, mut rows) = (Vec::new(), 0);
         while rows < BATCH
-            && let Some(parcel) =
-                waiting.turns.pop_front().and_then(|(agent, _)| waiting.parcels.remove(&agent))
+            && let Some(received) =
+                waiting.turns.pop_front().and_then(|(agent, _)| waiting.batches.remove(&agent))
         {
-            let Delivery { streams, latest, results, .. } = &parcel.delivery;
+            let Delivery { streams, latest, results, .. } = &received.delivery;
             rows += streams.len() + latest.len() + results.len();
-            parcels.push(parcel);
+            batches.push(received);
         }
-        parcels.sort_by(|a, b| a.agent.cmp(&b.agent));
+        batches.sort_by(|a, b| a.agent.cmp(&b.agent));
         let replies = std::iter::from_fn(|| waiting.replies.pop_first())
             .take(BATCH)
             .map(|(_, reply)| reply)
             .collect();
         (
-            Load { parcels, replies, waited },
+            Pending { batches, replies, waited },
             !(waiting.turns.is_empty() && waiting.replies.is_empty()),
         )
     }

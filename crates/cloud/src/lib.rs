@@ -5,7 +5,6 @@
 
 pub mod access;
 pub mod alerting;
-pub mod census;
 pub mod checks;
 mod cloud;
 pub mod commands;
@@ -14,6 +13,7 @@ pub mod federation;
 pub mod history;
 mod housekeeping;
 mod inbox;
+pub mod inspection;
 mod intake;
 mod journal;
 pub mod links;

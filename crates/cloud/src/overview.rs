@@ -53,11 +53,11 @@ pub fn subscribe_to_pulses(node: &Node) -> broadcast::Receiver<(ServerName, Puls
 
 pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts) -> Overview {
     let troubles = node.if_at_hand(results::troubles(node.store())).await;
-    let mut droppers = node
-        .if_at_hand(results::droppers(node.store(), node.now() - Duration::from_hours(24)))
+    let mut dropping_agents = node
+        .if_at_hand(results::dropping_agents(node.store(), node.now() - Duration::from_hours(24)))
         .await;
     let (state, now, heartbeats) = (node.state(), node.now(), node.journal.heartbeats());
-    droppers.retain(|agent| state.agents.contains_key(agent));
+    dropping_agents.retain(|agent| state.agents.contains_key(agent));
     let (servers, groups) = (describe_servers(&state, now, &heartbeats), describe_groups(&state));
     let agents = count_agents(&state, now);
     let connections = Connections {
@@ -76,7 +76,7 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         servers: &servers,
         groups: &groups,
         checks: &check_notes(&state, &troubles, can_write(node, storage), now),
-        droppers: &droppers,
+        dropping_agents: &dropping_agents,
         peers: &contacts.describe_peers(&state),
         lost_commits: node.journal.lost_commits(),
         agent_versions: agent_versions(&state).collect(),

@@ -59,7 +59,7 @@ impl<K: Ord + Clone> ConditionTimer<K> {
     }
 
     /// Whether a subject's condition has held, as it is now, for as long as it must.
-    pub fn is_ripe(&self, subject: &K, now: Duration) -> bool {
+    pub fn has_lasted_enough(&self, subject: &K, now: Duration) -> bool {
         self.watched.get(subject).is_some_and(|watched| now >= watched.ripe_at)
     }
 
@@ -72,7 +72,7 @@ impl<K: Ord + Clone> ConditionTimer<K> {
 
 /// Why an attempt to notify failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Setback {
+pub enum SendFailure {
     /// The destination is away or busy.
     Passing,
     /// It has refused this very message, which must not hold up those behind it for long.
@@ -80,9 +80,9 @@ pub enum Setback {
 }
 
 /// The wait after a notification's `attempts` have failed; `None` if it is to be given up.
-pub fn retry_after(attempts: u32, age: Duration, setback: Setback) -> Option<Duration> {
+pub fn retry_after(attempts: u32, age: Duration, failure: SendFailure) -> Option<Duration> {
     let is_hopeless =
-        age > Duration::from_hours(24) || setback == Setback::Refusal && attempts >= 3;
+        age > Duration::from_hours(24) || failure == SendFailure::Refusal && attempts >= 3;
     (!is_hopeless)
         .then(|| Duration::from_millis(500 << attempts.min(7)).min(Duration::from_mins(1)))
 }
@@ -96,11 +96,11 @@ mod tests {
     }
 
     /// Whether it is ripe after each second, given that second's trigger.
-    fn ripeness(triggers: &[Option<Trigger>]) -> Vec<bool> {
+    fn lasted_enough(triggers: &[Option<Trigger>]) -> Vec<bool> {
         let mut timer = ConditionTimer::default();
         let step = |(trigger, now): (&Option<Trigger>, u64)| {
             timer.observe(secs(now), trigger.iter().map(|trigger| (&(), *trigger)));
-            timer.is_ripe(&(), secs(now))
+            timer.has_lasted_enough(&(), secs(now))
         };
         triggers.iter().zip(0..).map(step).collect()
     }
@@ -109,11 +109,11 @@ mod tests {
     fn a_condition_must_hold_unbroken() {
         let (slow, quick) = (Some(Trigger::After(secs(2))), Some(Trigger::After(secs(1))));
         assert_eq!(
-            ripeness(&[slow, slow, None, slow, slow, slow]),
+            lasted_enough(&[slow, slow, None, slow, slow, slow]),
             [false, false, false, false, false, true]
         );
         assert_eq!(
-            ripeness(&[slow, quick, quick, Some(Trigger::Hold)]),
+            lasted_enough(&[slow, quick, quick, Some(Trigger::Hold)]),
             [false, false, true, false]
         );
     }
@@ -129,13 +129,16 @@ mod tests {
 
     #[test]
     fn retries_back_off_and_end() {
-        let wait = |attempts, age, setback| {
-            retry_after(attempts, secs(age), setback).map(|wait| wait.as_secs())
+        let wait = |attempts, age, failure| {
+            retry_after(attempts, secs(age), failure).map(|wait| wait.as_secs())
         };
         assert_eq!(
-            [1, 2, 3, 900].map(|attempts| wait(attempts, 0, Setback::Passing)),
+            [1, 2, 3, 900].map(|attempts| wait(attempts, 0, SendFailure::Passing)),
             [1, 2, 4, 60].map(Some)
         );
-        assert_eq!([wait(3, 0, Setback::Refusal), wait(9, 90_000, Setback::Passing)], [None, None]);
+        assert_eq!(
+            [wait(3, 0, SendFailure::Refusal), wait(9, 90_000, SendFailure::Passing)],
+            [None, None]
+        );
     }
 }

@@ -12,16 +12,16 @@ use crate::{FailoverFacts, FailoverRow, Result, Store, TermRow};
 pub async fn list(store: &Store, window: Duration, paging: Paging) -> Result<Page<FailoverFacts>> {
     let connection = &mut store.connection().await?;
     let Page { items, total } = page(connection, |all| all, "id DESC", paging).await?;
-    Ok(Page { items: surround(connection, items, window).await?, total })
+    Ok(Page { items: facts_of(connection, items, window).await?, total })
 }
 
 pub async fn read(store: &Store, id: i64, window: Duration) -> Result<Option<FailoverFacts>> {
     let connection = &mut store.connection().await?;
     let rows = select::<FailoverRow>().push(" WHERE id = ").bind(&id).all(connection).await?;
-    Ok(surround(connection, rows, window).await?.pop())
+    Ok(facts_of(connection, rows, window).await?.pop())
 }
 
-async fn surround(
+async fn facts_of(
     connection: &mut Connection,
     rows: Vec<FailoverRow>,
     window: Duration,

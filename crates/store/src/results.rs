@@ -118,11 +118,12 @@ pub async fn streams(store: &Store, agent: &AgentName) -> Result<Vec<StreamRow>>
 }
 
 /// The agents that have dropped results since a time, in order of name.
-pub async fn droppers(store: &Store, since: Time) -> Result<Vec<AgentName>> {
-    let droppers = sql("SELECT DISTINCT agent FROM streams WHERE dropped_at > ").bind(&since).push(
-        " AND dropped_at >= (SELECT enrolled_at FROM agents WHERE name = agent) ORDER BY agent",
-    );
-    let rows = droppers.all(&mut store.connection().await?).await?;
+pub async fn dropping_agents(store: &Store, since: Time) -> Result<Vec<AgentName>> {
+    let dropping_agents =
+        sql("SELECT DISTINCT agent FROM streams WHERE dropped_at > ").bind(&since).push(
+            " AND dropped_at >= (SELECT enrolled_at FROM agents WHERE name = agent) ORDER BY agent",
+        );
+    let rows = dropping_agents.all(&mut store.connection().await?).await?;
     Ok(rows.into_iter().map(|(agent,)| agent).collect())
 }
 

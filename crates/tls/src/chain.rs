@@ -41,7 +41,7 @@ pub struct Authorities(Vec<CertificateDer<'static>>);
 
 /// A chain that holds.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Vouched {
+pub(crate) struct VerifiedChain {
     /// An authority in it may sign only for some names, which was checked for the alternative names alone.
     pub limits_names: bool,
 }
@@ -57,15 +57,15 @@ impl Authorities {
     }
 
     /// `sent` are the certificates that the server showed behind its own.
-    pub(crate) fn vouch_for(
+    pub(crate) fn verify_chain(
         &self,
         leaf: &Certificate,
         sent: &[CertificateDer],
         now: UnixTime,
-    ) -> Result<Vouched, Distrust> {
+    ) -> Result<VerifiedChain, Distrust> {
         leaf.check_for_server(now)?;
         if leaf.is_self_issued() && self.0.iter().any(|own| own.as_ref() == leaf.der.as_ref()) {
-            return Ok(Vouched { limits_names: false });
+            return Ok(VerifiedChain { limits_names: false });
         }
 
         let own = self.0.iter().filter_map(|der| Certificate::parse(der).ok());
@@ -83,7 +83,7 @@ impl Authorities {
         } else if limits_names || !has_plain_path(leaf, &links, &roots, now) {
             return Err(leaf.unknown_issuer());
         }
-        Ok(Vouched { limits_names })
+        Ok(VerifiedChain { limits_names })
     }
 }
 
@@ -245,7 +245,7 @@ mod tests {
     fn is_believed(leaf: &Issuer, sent: &[&Issuer], trusted: &Issuer) -> bool {
         let sent = Vec::from_iter(sent.iter().map(|link| link.der().clone()));
         let leaf = Certificate::parse(leaf.der()).unwrap();
-        Authorities(vec![trusted.der().clone()]).vouch_for(&leaf, &sent, UnixTime::now()).is_ok()
+        Authorities(vec![trusted.der().clone()]).verify_chain(&leaf, &sent, UnixTime::now()).is_ok()
     }
 
     const SOUND: Flaw = |_| {};

@@ -124,7 +124,7 @@ impl Demand {
             return Ok(());
         };
         let leaf = Certificate::parse(leaf)?;
-        let vouched = authorities.vouch_for(&leaf, sent, now)?;
+        let vouched = authorities.verify_chain(&leaf, sent, now)?;
         let Self::IssuerAndHost(_, host) = self else { return Ok(()) };
 
         let names = names(&leaf, host, !vouched.limits_names);

@@ -11,7 +11,7 @@ use crate::table::Goal::{AtMost, None};
 use crate::table::Table;
 
 pub async fn measure(options: &Options) {
-    let (table, cloud) = (Table { scene: "agent", agents: 1 }, new_cloud(options).await);
+    let (table, cloud) = (Table { scenario: "agent", agents: 1 }, new_cloud(options).await);
     let server = cloud.server("a").await;
     let interval_ms = roost_model::millis(INTERVAL);
     let host = CheckSpec { kind: CheckKind::Host, interval_ms, ..CheckSpec::default() };

@@ -21,7 +21,7 @@ const BATCH: usize = 400;
 type Row = (String, String, i64, i64, i64, String, String, String, i64);
 
 pub async fn measure(options: &Options, agents: usize) {
-    let table = Table { scene: "backlog", agents };
+    let table = Table { scenario: "backlog", agents };
     let mut fleet = Fleet::start(options, table, false).await;
     let idle = fleet.usage();
     fleet.enrol().await;

@@ -50,7 +50,7 @@ struct Stage {
 }
 
 pub async fn run(options: &Options, agents: usize) {
-    let table = Table { scene: "chaos", agents };
+    let table = Table { scenario: "chaos", agents };
     let mut stage = Stage::set(options, table).await;
     stage.fleet.enrol().await;
     // A small fleet probes more often, so that every fault meets results on their way.

@@ -13,7 +13,7 @@ use crate::table::{Table, quantile};
 const REQUESTS: usize = 300;
 
 pub async fn measure(options: &Options, agents: usize, tls: bool) {
-    let table = Table { scene: if tls { "tls" } else { "fleet" }, agents };
+    let table = Table { scenario: if tls { "tls" } else { "fleet" }, agents };
     let mut fleet = Fleet::start(options, table, tls).await;
     let idle = fleet.usage();
     table.figure("an idle server", AtMost(50.0), idle.resident_kib / 3.0 / 1024.0, "MiB");

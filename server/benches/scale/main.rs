@@ -1,6 +1,6 @@
 //! Measures a cloud of three servers and PostgreSQL under a large fleet, as a Markdown table.
 //!
-//! `cargo bench --workspace --bench scale -- --help` lists the scenes.
+//! `cargo bench --workspace --bench scale -- --help` lists the scenarios.
 
 #![expect(clippy::unwrap_used, reason = "a broken fixture ends the benchmark")]
 
@@ -21,7 +21,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 #[derive(Debug, Parser)]
 struct Options {
     #[arg(default_values = ["fleet", "tls", "backlog", "agent", "takeover"])]
-    scenes: Vec<Scene>,
+    scenarios: Vec<Scenario>,
     /// The sizes of fleet
     #[arg(long, value_delimiter = ',', default_values = ["1000", "10000"])]
     agents: Vec<usize>,
@@ -42,7 +42,7 @@ struct Options {
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
-enum Scene {
+enum Scenario {
     /// Enrolment from cold, CPU, memory, the API, and kill -9
     Fleet,
     /// The same over TLS
@@ -68,16 +68,16 @@ async fn main() {
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
 
     table::heading();
-    for scene in &options.scenes {
+    for scenario in &options.scenarios {
         for (turn, &agents) in options.agents.iter().enumerate() {
-            match scene {
-                Scene::Fleet => load::measure(&options, agents, false).await,
-                Scene::Tls => load::measure(&options, agents, true).await,
-                Scene::Backlog => backlog::measure(&options, agents).await,
-                Scene::Chaos => chaos::run(&options, agents).await,
-                Scene::Agent | Scene::Takeover if turn > 0 => {}
-                Scene::Agent => agent::measure(&options).await,
-                Scene::Takeover => takeover::measure(&options).await,
+            match scenario {
+                Scenario::Fleet => load::measure(&options, agents, false).await,
+                Scenario::Tls => load::measure(&options, agents, true).await,
+                Scenario::Backlog => backlog::measure(&options, agents).await,
+                Scenario::Chaos => chaos::run(&options, agents).await,
+                Scenario::Agent | Scenario::Takeover if turn > 0 => {}
+                Scenario::Agent => agent::measure(&options).await,
+                Scenario::Takeover => takeover::measure(&options).await,
             }
         }
     }

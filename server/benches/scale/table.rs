@@ -9,15 +9,15 @@ pub enum Goal {
     None,
 }
 
-/// The rows of one scene.
+/// The rows of one scenario.
 #[derive(Debug, Clone, Copy)]
 pub struct Table {
-    pub scene: &'static str,
+    pub scenario: &'static str,
     pub agents: usize,
 }
 
 pub fn heading() {
-    println!("| Scene | Agents | What | Target | Measured |\n|---|---|---|---|---|");
+    println!("| Scenario | Agents | What | Target | Measured |\n|---|---|---|---|---|");
 }
 
 impl Table {
@@ -33,7 +33,7 @@ impl Table {
     }
 
     pub fn row(self, what: &str, target: &str, measured: impl Display) {
-        println!("| {} | {} | {what} | {target} | {measured} |", self.scene, self.agents);
+        println!("| {} | {} | {what} | {target} | {measured} |", self.scenario, self.agents);
     }
 }
 

@@ -15,7 +15,7 @@ const ROUNDS: u32 = 7;
 const PACE: Duration = Duration::from_millis(10);
 
 pub async fn measure(options: &Options) {
-    let table = Table { scene: "takeover", agents: 0 };
+    let table = Table { scenario: "takeover", agents: 0 };
     let [roost, etcd] = [roost(options).await, etcd(options).await].map(|all| quantile(&all, 0.5));
     table.figure("a new master, median", None, roost, "s");
     table.figure("a new holder of an etcd lock, median", None, etcd, "s");

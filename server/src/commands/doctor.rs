@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use roost_cloud::Journal;
 use roost_cloud::access::authority;
-use roost_cloud::census::{Census, CensusEntry, take_census};
+use roost_cloud::inspection::{InspectedServer, Inspection, inspect};
 use roost_model::words::{count, count_is, offset, span};
 use roost_model::{Endpoint, SKEW_WARNING, Time, WorkerState};
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
@@ -89,32 +89,34 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
     }
     let store = Store::open_with(&location, FEWEST_CONNECTIONS, Schema::Current).await?;
     let journal = Journal::load(store.clone()).await?;
-    let (census, trust) =
-        (take_census(&journal).await?, Trust(Some(authority(&journal).await?.fingerprint()?)));
+    let (inspection, trust) =
+        (inspect(&journal).await?, Trust(Some(authority(&journal).await?.fingerprint()?)));
     store.close().await;
 
-    let (servers, agents) = (count(census.servers.len(), "server"), count(census.agents, "agent"));
+    let (servers, agents) =
+        (count(inspection.servers.len(), "server"), count(inspection.agents, "agent"));
     let mut findings = vec![finding(
         "database",
         true,
         format!("{location} takes writes, and has {servers} and {agents}."),
         "",
     )];
-    findings.push(storage(&census));
-    findings.extend(census.delivery_troubles.iter().cloned().map(delivery));
-    findings.extend(census.servers.iter().filter_map(absence));
-    findings.extend(census.servers.iter().flat_map(workers));
-    findings.extend(connections(&census));
-    findings.extend(census.servers.iter().filter_map(clock));
-    findings.extend(census.servers.iter().filter_map(|server| loopback(server, &census)));
+    findings.push(storage(&inspection));
+    findings.extend(inspection.delivery_troubles.iter().cloned().map(delivery));
+    findings.extend(inspection.servers.iter().filter_map(absence));
+    findings.extend(inspection.servers.iter().flat_map(workers));
+    findings.extend(connections(&inspection));
+    findings.extend(inspection.servers.iter().filter_map(clock));
+    findings.extend(inspection.servers.iter().filter_map(|server| loopback(server, &inspection)));
     findings.extend(
-        join_all(census.servers.iter().map(|server| reach(server, &trust, journal.now()))).await,
+        join_all(inspection.servers.iter().map(|server| reach(server, &trust, journal.now())))
+            .await,
     );
-    findings.push(open_files(&census));
+    findings.push(open_files(&inspection));
     Ok(findings)
 }
 
-fn storage(Census { storage_trouble, .. }: &Census) -> Finding {
+fn storage(Inspection { storage_trouble, .. }: &Inspection) -> Finding {
     let found = storage_trouble.clone().unwrap_or_else(|| "Results can be stored.".to_owned());
     let remedy = "Free space on the database's disk, end what locks its tables, or shorten the \
                   result retention.";
@@ -122,7 +124,7 @@ fn storage(Census { storage_trouble, .. }: &Census) -> Finding {
 }
 
 /// One line for each worker that is failing, or else one for them all.
-fn workers(CensusEntry { name, workers, .. }: &CensusEntry) -> Vec<Finding> {
+fn workers(InspectedServer { name, workers, .. }: &InspectedServer) -> Vec<Finding> {
     let failing = workers.iter().filter(|worker| worker.state == WorkerState::Failing);
     let remedy = "Mend the cause that it names. The server's log and its page have more.";
     let mut findings = Vec::from_iter(failing.map(|it| {
@@ -148,22 +150,26 @@ fn delivery(trouble: String) -> Finding {
     finding("delivery", false, trouble, "Mend or edit the destination, and send it a test.")
 }
 
-fn connections(census: &Census) -> Option<Finding> {
-    let (limit, total) =
-        (census.connection_limit?, census.servers.iter().map(|it| it.connection_cap).sum::<u32>());
+fn connections(inspection: &Inspection) -> Option<Finding> {
+    let (limit, total) = (
+        inspection.connection_limit?,
+        inspection.servers.iter().map(|it| it.connection_cap).sum::<u32>(),
+    );
     let found = format!("The servers may open {total} together, and the database allows {limit}.");
     let remedy =
         format!("Raise max_connections past {total}, or lower each server's --max-connections.");
     Some(finding("connections", total <= limit, found, remedy))
 }
 
-fn absence(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Option<Finding> {
+fn absence(
+    InspectedServer { name, host, clock_offset_ms, .. }: &InspectedServer,
+) -> Option<Finding> {
     let found = format!("{name} is down, so its clock and its certificate were not examined.");
     let remedy = format!("Start it on {host}, or remove it.");
     clock_offset_ms.is_none().then(|| finding("server", false, found, remedy))
 }
 
-fn clock(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Option<Finding> {
+fn clock(InspectedServer { name, host, clock_offset_ms, .. }: &InspectedServer) -> Option<Finding> {
     let is_well = Duration::from_millis(clock_offset_ms.as_ref()?.unsigned_abs()) < SKEW_WARNING;
     let relation = if is_well {
         "in step with".to_owned()
@@ -174,10 +180,13 @@ fn clock(CensusEntry { name, host, clock_offset_ms, .. }: &CensusEntry) -> Optio
     Some(finding("clock", is_well, format!("That of {name} is {relation} the database's."), remedy))
 }
 
-fn loopback(CensusEntry { name, endpoint, .. }: &CensusEntry, census: &Census) -> Option<Finding> {
+fn loopback(
+    InspectedServer { name, endpoint, .. }: &InspectedServer,
+    inspection: &Inspection,
+) -> Option<Finding> {
     let others = match (
-        census.remote_agents,
-        BTreeSet::from_iter(census.servers.iter().map(|it| &it.host)).len(),
+        inspection.remote_agents,
+        BTreeSet::from_iter(inspection.servers.iter().map(|it| &it.host)).len(),
     ) {
         _ if !endpoint.address.is_loopback() => return None,
         (0, ..=1) => return None,
@@ -195,7 +204,7 @@ fn loopback(CensusEntry { name, endpoint, .. }: &CensusEntry, census: &Census) -
 
 /// Whether the endpoint resolves and, for a live server with TLS, how its certificate stands.
 async fn reach(
-    CensusEntry { name, endpoint, clock_offset_ms, .. }: &CensusEntry,
+    InspectedServer { name, endpoint, clock_offset_ms, .. }: &InspectedServer,
     trust: &Trust,
     now: Time,
 ) -> Finding {
@@ -239,10 +248,10 @@ async fn expiry(endpoint: &Endpoint, trust: &Trust) -> Result<Time> {
 }
 
 /// When all other servers have failed, one holds every agent.
-fn open_files(census: &Census) -> Finding {
+fn open_files(inspection: &Inspection) -> Finding {
     let (limit, needed) = (
         getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX),
-        census.agents as u64 + SPARE_FILES,
+        inspection.agents as u64 + SPARE_FILES,
     );
     let found = format!(
         "This user may open {limit} on this host; a server with every agent needs {needed}."

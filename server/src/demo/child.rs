@@ -150,13 +150,13 @@ impl Child {
             if String::from_utf8_lossy(log.get(self.log_start..).unwrap_or(&log)).contains(text) {
                 return Ok(());
             }
-            ensure!(!self.has_ended(), "{}", self.last_words());
+            ensure!(!self.has_ended(), "{}", self.last_log_line());
             sleep(Duration::from_millis(25)).await;
         }
     }
 
     /// The last line of its log, which says why it ended.
-    pub fn last_words(&self) -> String {
+    pub fn last_log_line(&self) -> String {
         fs::read_to_string(&self.log)
             .unwrap_or_default()
             .lines()

@@ -152,7 +152,7 @@ impl Servers {
 
         while !matches!(timeout(Duration::from_secs(1), server.client.status()).await, Ok(Ok(_))) {
             if child.has_ended() {
-                bail!("{name} did not start: {}", child.last_words());
+                bail!("{name} did not start: {}", child.last_log_line());
             }
             sleep(Duration::from_millis(25)).await;
         }

@@ -13,7 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use ipnet::IpNet;
-use roost_api::{ClientAddress, Lobby, OverTls, Visit};
+use roost_api::{ClientAddress, ConnectionLimiter, ConnectionPermit, OverTls};
 use rustix::process::{Resource, getrlimit};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
@@ -30,25 +30,25 @@ const LONGEST_IDLE: Duration = Duration::from_secs(75);
 /// The limit of each of a connection's two buffers, and so of a request's headers.
 const LARGEST_BUFFER: usize = 64 * 1024;
 
-pub struct Reception {
+pub struct PortServer {
     pub router: Router,
-    pub lobby: Arc<Lobby>,
+    pub limiter: Arc<ConnectionLimiter>,
     pub trusted_proxies: Vec<IpNet>,
     /// Set for the port that speaks TLS.
     pub handshakes: Option<Handshakes>,
     pub closing: CancellationToken,
 }
 
-impl Reception {
+impl PortServer {
     /// Returns when the server is closing and the requests in flight have been answered.
     pub async fn serve(self, listener: TcpListener) {
-        let (reception, tasks) = (Arc::new(self), TaskTracker::new());
-        let arrival = || reception.closing.run_until_cancelled(reception.accept(&listener));
-        while let Some((stream, peer, visit)) = arrival().await {
-            let reception = Arc::clone(&reception);
+        let (port_server, tasks) = (Arc::new(self), TaskTracker::new());
+        let arrival = || port_server.closing.run_until_cancelled(port_server.accept(&listener));
+        while let Some((stream, peer, permit)) = arrival().await {
+            let port_server = Arc::clone(&port_server);
             tasks.spawn(async move {
-                let attending = reception.attend(stream, peer, &visit);
-                if let Some(Err(cause)) = visit.unless_dismissed(attending).await {
+                let serving = port_server.serve_connection(stream, peer, &permit);
+                if let Some(Err(cause)) = permit.unless_dismissed(serving).await {
                     tracing::debug!("the connection from {peer} failed: {cause}");
                 }
             });
@@ -58,35 +58,40 @@ impl Reception {
         tasks.wait().await;
     }
 
-    async fn accept(&self, listener: &TcpListener) -> (TcpStream, IpAddr, Arc<Visit>) {
+    async fn accept(&self, listener: &TcpListener) -> (TcpStream, IpAddr, Arc<ConnectionPermit>) {
         loop {
             match listener.accept().await {
                 Ok((stream, peer)) => {
                     let files = getrlimit(Resource::Nofile).current;
                     let files = files.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX);
-                    let visit = self.lobby.enter(ClientAddress(peer.ip()), files).await;
-                    return (stream, peer.ip(), visit);
+                    let permit = self.limiter.enter(ClientAddress(peer.ip()), files).await;
+                    return (stream, peer.ip(), permit);
                 }
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-                // Something else has used up the files or the memory, and a stranger can give some back.
-                Err(_) => self.lobby.shed().await,
+                // Something else has used up the files or the memory, and an anonymous client can give some back.
+                Err(_) => self.limiter.shed().await,
             }
         }
     }
 
-    async fn attend(&self, stream: TcpStream, peer: IpAddr, visit: &Arc<Visit>) -> io::Result<()> {
+    async fn serve_connection(
+        &self,
+        stream: TcpStream,
+        peer: IpAddr,
+        permit: &Arc<ConnectionPermit>,
+    ) -> io::Result<()> {
         stream.set_nodelay(true)?;
         // A client that says nothing gets no buffers, and the boxes keep its task small.
         if self.closing.run_until_cancelled(stream.peek(&mut [0])).await.transpose()? != Some(1) {
             return Ok(());
         }
-        let socket = Socket::new(stream, Arc::clone(visit));
+        let socket = Socket::new(stream, Arc::clone(permit));
         match &self.handshakes {
             Some(handshakes) => {
-                let secured = Box::pin(handshakes.accept(socket, visit)).await?;
-                Box::pin(self.speak_http(secured, peer, visit)).await
+                let secured = Box::pin(handshakes.accept(socket, permit)).await?;
+                Box::pin(self.speak_http(secured, peer, permit)).await
             }
-            None => Box::pin(self.speak_http(socket, peer, visit)).await,
+            None => Box::pin(self.speak_http(socket, peer, permit)).await,
         }
     }
 
@@ -94,14 +99,14 @@ impl Reception {
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         peer: IpAddr,
-        visit: &Arc<Visit>,
+        permit: &Arc<ConnectionPermit>,
     ) -> io::Result<()> {
         let answer = service_fn(|mut request: Request<Incoming>| {
-            visit.extend_deadline();
+            permit.extend_deadline();
             let is_trusted = |ip| self.trusted_proxies.iter().any(|proxies| proxies.contains(&ip));
             let client = ClientAddress::of(peer, request.headers(), is_trusted);
             request.extensions_mut().insert(client);
-            request.extensions_mut().insert(Arc::clone(visit));
+            request.extensions_mut().insert(Arc::clone(permit));
             if self.handshakes.is_some() {
                 request.extensions_mut().insert(OverTls);
             }

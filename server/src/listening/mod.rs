@@ -13,14 +13,14 @@ use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use futures::future::OptionFuture;
 use ipnet::IpNet;
-use roost_api::Lobby;
+use roost_api::ConnectionLimiter;
 use roost_cloud::Cloud;
 use roost_model::{Address, Endpoint, Port};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use self::certificates::{Certificates, Files};
-use self::connections::Reception;
+use self::connections::PortServer;
 use self::secure::Handshakes;
 use crate::process;
 
@@ -115,10 +115,10 @@ impl Ports {
         router: Router,
         closing: CancellationToken,
     ) -> Result<impl Future<Output = ()> + use<>> {
-        let lobby = Arc::new(Lobby::default());
-        let reception = |handshakes| Reception {
+        let limiter = Arc::new(ConnectionLimiter::default());
+        let port_server = |handshakes| PortServer {
             router: router.clone(),
-            lobby: Arc::clone(&lobby),
+            limiter: Arc::clone(&limiter),
             trusted_proxies: self.trusted_proxies.clone(),
             handshakes,
             closing: closing.clone(),
@@ -126,13 +126,13 @@ impl Ports {
         let secure = match self.secure {
             Some(listener) => {
                 let identity = Certificates::start(self.files, cloud).await?;
-                Some(reception(Some(Handshakes::new(identity))).serve(listener))
+                Some(port_server(Some(Handshakes::new(identity))).serve(listener))
             }
             None => None,
         };
-        let plain = reception(None).serve(self.plain);
+        let plain = port_server(None).serve(self.plain);
         Ok(async move {
-            let deadlines = closing.run_until_cancelled(lobby.keep_deadlines());
+            let deadlines = closing.run_until_cancelled(limiter.keep_deadlines());
             tokio::join!(plain, OptionFuture::from(secure), deadlines);
         })
     }

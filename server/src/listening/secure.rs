@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use futures::FutureExt;
-use roost_api::Visit;
+use roost_api::ConnectionPermit;
 use roost_model::Problem;
 use roost_tls::Identity;
 use tokio::io::{AsyncWriteExt, Interest};
@@ -32,12 +32,20 @@ impl Handshakes {
         Self { identity, turns: Semaphore::new(TURNS) }
     }
 
-    pub async fn accept(&self, socket: Socket, visit: &Visit) -> io::Result<TlsStream<Socket>> {
-        timeout(DEADLINE, self.shake_hands(socket, visit)).await?
+    pub async fn accept(
+        &self,
+        socket: Socket,
+        permit: &ConnectionPermit,
+    ) -> io::Result<TlsStream<Socket>> {
+        timeout(DEADLINE, self.shake_hands(socket, permit)).await?
     }
 
     /// A turn is held only while this server computes, and never while it waits for the client.
-    async fn shake_hands(&self, socket: Socket, visit: &Visit) -> io::Result<TlsStream<Socket>> {
+    async fn shake_hands(
+        &self,
+        socket: Socket,
+        permit: &ConnectionPermit,
+    ) -> io::Result<TlsStream<Socket>> {
         let mut first = [0];
         socket.stream.peek(&mut first).await?;
         // No TLS record begins with a letter, and every method's name does.
@@ -55,7 +63,7 @@ impl Handshakes {
         let acceptor = self.identity.borrow().acceptor();
         let rest = hello.into_stream(acceptor.config().clone());
         drop(turn);
-        visit.reset_age();
+        permit.reset_age();
         rest.await
     }
 }

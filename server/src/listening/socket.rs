@@ -1,4 +1,4 @@
-//! A client's TCP stream, which reports to the lobby what it costs and gives up on a client that reads nothing.
+//! A client's TCP stream, which reports to the limiter what it costs and gives up on a client that reads nothing.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use roost_api::Visit;
+use roost_api::ConnectionPermit;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
@@ -17,7 +17,7 @@ const LONGEST_STALL: Duration = Duration::from_secs(30);
 
 pub struct Socket {
     pub stream: TcpStream,
-    visit: Arc<Visit>,
+    permit: Arc<ConnectionPermit>,
     unanswered: usize,
     /// Runs while the client takes nothing of what is written.
     stall: Option<Pin<Box<Sleep>>>,
@@ -25,8 +25,8 @@ pub struct Socket {
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream, visit: Arc<Visit>) -> Self {
-        Self { stream, visit, unanswered: 0, stall: None, is_shut_down: false }
+    pub fn new(stream: TcpStream, permit: Arc<ConnectionPermit>) -> Self {
+        Self { stream, permit, unanswered: 0, stall: None, is_shut_down: false }
     }
 }
 
@@ -40,7 +40,7 @@ impl AsyncRead for Socket {
         ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
         self.unanswered = self.unanswered.saturating_add(buffer.filled().len() - before);
         if self.unanswered > LIGHT {
-            self.visit.mark_heavy();
+            self.permit.mark_heavy();
         }
         Poll::Ready(Ok(()))
     }
@@ -64,11 +64,11 @@ impl AsyncWrite for Socket {
         if written.is_ready() {
             self.unanswered = 0;
             if self.stall.take().is_some() {
-                self.visit.extend_deadline();
+                self.permit.extend_deadline();
             }
             return written;
         }
-        self.visit.mark_heavy();
+        self.permit.mark_heavy();
         let stall = self.stall.get_or_insert_with(|| Box::pin(sleep(LONGEST_STALL)));
         stall.as_mut().poll(context).map(|()| Err(io::ErrorKind::TimedOut.into()))
     }
@@ -81,15 +81,15 @@ impl AsyncWrite for Socket {
         Pin::new(&mut self.stream).poll_flush(context)
     }
 
-    /// A stranger's body is refused unread. Closing on it would reset the connection, and could take the
-    /// refusal with it, so the rest is thrown away until the client closes or the lobby dismisses it.
+    /// An anonymous client's body is refused unread. Closing on it would reset the connection, and could take the
+    /// refusal with it, so the rest is thrown away until the client closes or the limiter dismisses it.
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         if !self.is_shut_down {
             ready!(Pin::new(&mut self.stream).poll_shutdown(context))?;
             self.is_shut_down = true;
         }
         let mut waste = [0; 4096];
-        while self.visit.is_stranger() {
+        while self.permit.is_anonymous() {
             let mut waste = ReadBuf::new(&mut waste);
             ready!(Pin::new(&mut self.stream).poll_read(context, &mut waste))?;
             if waste.filled().is_empty() {

@@ -84,7 +84,7 @@ impl Contents {
     }
 
     /// Notes that the spool no longer holds anything up to `seq`.
-    pub fn let_go(&mut self, seq: u64) {
+    pub fn remove_through(&mut self, seq: u64) {
         for stream in &mut self.streams {
             stream.oldest = stream.oldest.max(seq.min(stream.last) + 1);
         }

@@ -74,7 +74,7 @@ impl Write {
         self.results.iter().try_for_each(|result| partition.put(result))?;
         contents.extend(self.results.len() as u64);
         if let Some(seq) = partition.trim(self.release, self.cap)? {
-            contents.let_go(seq);
+            contents.remove_through(seq);
         }
         Ok(Written { contents: partition.close(contents)?, failure: None })
     }

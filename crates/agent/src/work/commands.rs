@@ -9,21 +9,21 @@ use roost_model::Instruction;
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
-use super::Means;
+use super::Executor;
 
 /// Kept past a command's expiry, in case a server is slow to see that.
 const MARGIN: Duration = Duration::from_mins(1);
 
 #[derive(Debug)]
 pub struct Commands {
-    means: Means,
+    executor: Executor,
     known: HashMap<Uuid, (Instant, Option<AgentFrame>)>,
     running: JoinSet<(Uuid, AgentFrame)>,
 }
 
 impl Commands {
-    pub fn new(means: Means) -> Self {
-        Self { means, known: HashMap::new(), running: JoinSet::new() }
+    pub fn new(executor: Executor) -> Self {
+        Self { executor, known: HashMap::new(), running: JoinSet::new() }
     }
 
     /// Starts a command that is new, and returns the reply to one that is done.
@@ -39,11 +39,11 @@ impl Commands {
         }
         self.known.insert(id, (Instant::now() + life + MARGIN, None));
 
-        let means = self.means.clone();
+        let executor = self.executor.clone();
         let facts =
             (instruction == Instruction::Facts).then(|| roost_probe::facts().clone().into());
         self.running.spawn(async move {
-            let observation = means.carry_out(instruction).await.bounded();
+            let observation = executor.carry_out(instruction).await.bounded();
             (id, AgentFrame::Reply { command: id, observation, facts })
         });
         None

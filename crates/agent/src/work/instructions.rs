@@ -13,14 +13,14 @@ use crate::{Listed, ServerList};
 
 /// The parts of an agent that instructions act on.
 #[derive(Debug, Clone)]
-pub struct Means {
+pub struct Executor {
     pub checks: mpsc::UnboundedSender<Request>,
     pub orders: mpsc::Sender<Command>,
     pub dialler: Arc<Dialler>,
     pub server_list: watch::Receiver<ServerList>,
 }
 
-impl Means {
+impl Executor {
     pub(super) async fn carry_out(self, instruction: Instruction) -> Observation {
         let ok = |output| Observation::new(CheckStatus::Ok, output);
         match instruction {

@@ -17,7 +17,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::timeout;
 
 pub(crate) use self::commands::Commands;
-pub(crate) use self::instructions::Means;
+pub(crate) use self::instructions::Executor;
 use crate::disk::DataDir;
 use crate::spool::Run;
 

@@ -44,16 +44,16 @@ pub async fn send_test(
     let started = Instant::now();
     let tries = receivers_of(lane, transport).into_iter().map(async |receiver| {
         let sent = send(&receiver.destination, &[&notice_of(&alert)], DEADLINE).await;
-        if sent.setback.is_none()
+        if sent.failure.is_none()
             && let Err(error) = outbox::note_receiver_works(node.store(), receiver.id).await
         {
             tracing::warn!("cannot record that a destination took its test: {error}");
         }
         sent
     });
-    let worst = join_all(tries).await.into_iter().min_by_key(|sent| sent.setback.is_none());
+    let worst = join_all(tries).await.into_iter().min_by_key(|sent| sent.failure.is_none());
     TestAnswer {
-        delivered: worst.as_ref().is_some_and(|sent| sent.setback.is_none()),
+        delivered: worst.as_ref().is_some_and(|sent| sent.failure.is_none()),
         answer: worst.map(|sent| sent.to_string()).unwrap_or_default(),
         took_ms: millis(started.elapsed()),
     }

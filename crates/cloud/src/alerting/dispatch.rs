@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use roost_engine::alerting::{Setback, retry_after};
+use roost_engine::alerting::{SendFailure, retry_after};
 use roost_model::words::{count, span};
 use roost_model::{AlertState, DeliveryState, Time};
 use roost_state::State;
 use roost_state::alerting::{
-    Fate, RECEIVER_PATIENCE, Silences, cancelled, current_receivers, fate, is_firing,
-    is_held_by_window, offered_again, transport_of,
+    NextStep, RECEIVER_PATIENCE, Silences, cancelled, current_receivers, is_firing,
+    is_held_by_window, next_step, offered_again, transport_of,
 };
 use roost_state::rows::{NotificationRow, ReceiverFailureRow, Transport, WindowFields};
 use roost_store::{Error, Outbox, Result, outbox};
@@ -175,16 +175,16 @@ impl Sender {
         let state = self.node.state();
         let (silences, is_current) =
             (Silences::at(&state, self.node.now()), self.present_transport(&state).is_some());
-        let set_aside = |row: &NotificationRow| match fate(
+        let set_aside = |row: &NotificationRow| match next_step(
             row,
             &history,
             is_held_by_window(&state, &silences, row),
             is_current,
         ) {
-            Fate::Send => None,
-            Fate::Hold => Some(NotificationRow { held: true, ..row.clone() }),
-            Fate::Cancel(why) => Some(cancelled(row.clone(), why)),
-            Fate::After(firing) => Some(offered_again(firing.clone())),
+            NextStep::Send => None,
+            NextStep::Hold => Some(NotificationRow { held: true, ..row.clone() }),
+            NextStep::Cancel(why) => Some(cancelled(row.clone(), why)),
+            NextStep::After(firing) => Some(offered_again(firing.clone())),
         };
         let mut changed: Vec<_> = rows.iter().filter_map(set_aside).collect();
         // Two rules can share a receiver, and so an earlier firing.
@@ -213,13 +213,13 @@ impl Sender {
         }
         let sent = match &transport {
             Some(transport) => self.send(transport, &rows, began).await,
-            None => Sent::failed(Setback::Refusal, "its destination has been deleted"),
+            None => Sent::failed(SendFailure::Refusal, "its destination has been deleted"),
         };
 
         let (now, mut wait) = (node.now(), Duration::ZERO);
         for row in &mut rows {
             let retry =
-                sent.setback.map(|it| retry_after(row.attempts, now.since(row.queued_at), it));
+                sent.failure.map(|it| retry_after(row.attempts, now.since(row.queued_at), it));
             row.delivery = match retry {
                 None => DeliveryState::Delivered,
                 Some(Some(_)) => DeliveryState::Pending,
@@ -231,8 +231,8 @@ impl Sender {
         if let Some(row) = rows.iter().find(|row| row.delivery == DeliveryState::Failed) {
             tracing::warn!("giving up a notification of the rule {}: {}", row.rule, sent.status);
         }
-        let asked = sent.retry_after.filter(|_| sent.setback.is_some());
-        let failure = sent.setback.map(|_| (began, sent.status, asked.map(|wait| now + wait)));
+        let asked = sent.retry_after.filter(|_| sent.failure.is_some());
+        let failure = sent.failure.map(|_| (began, sent.status, asked.map(|wait| now + wait)));
         // An outcome that is not recorded means a repeat, so this outwaits an outage of the database.
         while let Err(error) = self.record(&rows, failure.clone()).await {
             if matches!(error, Error::Deposed(_)) {
@@ -255,7 +255,7 @@ impl Sender {
         let _or_its_outcome_will_say_so = self.record(&[], Some((began, silence, None))).await;
         tokio::select! {
             sent = sending => sent,
-            () = self.edited() => Sent::failed(Setback::Passing, "no answer before it was edited"),
+            () = self.edited() => Sent::failed(SendFailure::Passing, "no answer before it was edited"),
         }
     }
 

@@ -177,20 +177,24 @@ impl EmergencyNotifier {
 
 /// Tells one receiver of the firing, and then of its end.
 async fn tell_both(transport: Transport, firing: Notice, mut end: watch::Receiver<Option<Notice>>) {
-    if insist(&transport, &firing, || end.has_changed().unwrap_or(true)).await
+    if send_with_retries(&transport, &firing, || end.has_changed().unwrap_or(true)).await
         && let Ok(Some(resolved)) = end.wait_for(Option::is_some).await.map(|it| it.clone())
     {
-        insist(&transport, &resolved, || false).await;
+        send_with_retries(&transport, &resolved, || false).await;
     }
 }
 
 /// Says whether the notice was delivered before it was given up, or before it was no longer true.
-async fn insist(transport: &Transport, notice: &Notice, is_over: impl Fn() -> bool) -> bool {
+async fn send_with_retries(
+    transport: &Transport,
+    notice: &Notice,
+    is_over: impl Fn() -> bool,
+) -> bool {
     let began = Instant::now();
     for attempts in (1..).take_while(|_| !is_over()) {
         let sent = send(transport, &[notice], deadline(transport.kind)).await;
-        let Some(setback) = sent.setback else { return true };
-        let Some(wait) = retry_after(attempts, began.elapsed(), setback) else { break };
+        let Some(failure) = sent.failure else { return true };
+        let Some(wait) = retry_after(attempts, began.elapsed(), failure) else { break };
         sleep(wait.max(sent.retry_after.unwrap_or_default())).await;
     }
     false

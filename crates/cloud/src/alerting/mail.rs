@@ -4,7 +4,7 @@ use lettre::message::header::ContentType;
 use lettre::transport::smtp::SMTP_PORT;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use percent_encoding::percent_decode_str;
-use roost_engine::alerting::Setback;
+use roost_engine::alerting::SendFailure;
 use roost_model::words::one_line;
 use roost_model::{DestinationSpec, Notice, Problem, Secret};
 use roost_state::rows::Transport;
@@ -54,20 +54,21 @@ pub async fn send_mail(transport: &Transport, notices: &[&Notice]) -> Result<Sen
     };
     let message = message.body(notices.iter().map(entry).collect::<String>())?;
 
-    let (setback, code, mut said) = match mailer(&transport.url)?.send(message).await {
+    let (failure, code, mut said) = match mailer(&transport.url)?.send(message).await {
         Ok(answer) => (None, answer.code(), answer.first_line().unwrap_or_default().to_owned()),
         Err(error) => {
             let Some(code) = error.status() else { return Err(error.into()) };
-            let setback = if error.is_permanent() { Setback::Refusal } else { Setback::Passing };
+            let failure =
+                if error.is_permanent() { SendFailure::Refusal } else { SendFailure::Passing };
             let said = std::error::Error::source(&error).map(ToString::to_string);
-            (Some(setback), code, said.unwrap_or_default())
+            (Some(failure), code, said.unwrap_or_default())
         }
     };
     if let Some(password) = transport.url.expose().parse::<Url>()?.password() {
         said = said.replace(&*percent_decode_str(password).decode_utf8_lossy(), "…");
     }
     Ok(Sent {
-        setback,
+        failure,
         status: format!("SMTP {code}"),
         body: one_line(&said, 200),
         retry_after: None,

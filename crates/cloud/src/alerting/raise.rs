@@ -88,7 +88,7 @@ impl Alerter {
             return Err(Problem::unavailable("the database was away"));
         }
         let (state, uptime, heartbeats) =
-            (node.state(), node.vitals.uptime(), node.journal.heartbeats());
+            (node.state(), node.own_heartbeats.uptime(), node.journal.heartbeats());
         let peers = self.contacts.describe_peers(&state);
         let conditions =
             find_conditions(&state, node.now(), &heartbeats, stored, self.storage.finding(), peers);
@@ -123,7 +123,7 @@ impl Alerter {
         results.extend(results::troubles(store).await?);
         Ok(StoredTroubles {
             results,
-            droppers: results::droppers(store, now - AFTERMATH).await?,
+            dropping_agents: results::dropping_agents(store, now - AFTERMATH).await?,
             receivers: outbox::receiver_failures(store).await?,
         })
     }

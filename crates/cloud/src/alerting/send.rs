@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
-use roost_engine::alerting::Setback;
+use roost_engine::alerting::SendFailure;
 use roost_model::words::{one_line, span};
 use roost_model::{DestinationKind, Notice, web_url};
 use roost_state::rows::Transport;
@@ -49,8 +49,8 @@ pub async fn send(transport: &Transport, notices: &[&Notice], deadline: Duration
         }
     };
     match tokio::time::timeout(deadline, Box::pin(attempt)).await {
-        Ok(sent) => sent.unwrap_or_else(|fault| Sent::failed(Setback::Passing, fault)),
-        Err(_) => Sent::failed(Setback::Passing, format!("no answer in {}", span(deadline))),
+        Ok(sent) => sent.unwrap_or_else(|fault| Sent::failed(SendFailure::Passing, fault)),
+        Err(_) => Sent::failed(SendFailure::Passing, format!("no answer in {}", span(deadline))),
     }
 }
 
@@ -65,10 +65,10 @@ async fn post(transport: &Transport, body: Vec<u8>) -> Result<Sent, Failure> {
     }
     let url = web_url(transport.url.expose())?;
     let answer = roost_probe::fetch(&url, &headers, Some(body)).await?;
-    let setback = match answer.status.as_u16() {
+    let failure = match answer.status.as_u16() {
         200..300 => None,
-        408 | 429 | 500.. => Some(Setback::Passing),
-        _ => Some(Setback::Refusal),
+        408 | 429 | 500.. => Some(SendFailure::Passing),
+        _ => Some(SendFailure::Refusal),
     };
     // An error page often repeats the path that was asked for, which is the secret of many a webhook.
     let mut body = String::from_utf8_lossy(&answer.body).into_owned();
@@ -79,7 +79,7 @@ async fn post(transport: &Transport, body: Vec<u8>) -> Result<Sent, Failure> {
         body = body.replace(secret, "…").replace(&*decoded, "…");
     }
     Ok(Sent {
-        setback,
+        failure,
         status: format!("HTTP {}", answer.status),
         body: one_line(body.trim(), 200),
         retry_after: answer.retry_after.map(|wait| wait.min(LONGEST_RETRY_AFTER)),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use roost_engine::alerting::Setback;
+use roost_engine::alerting::SendFailure;
 use roost_model::words::{count, one_line};
 use roost_model::{AlertState, Notice};
 
@@ -11,7 +11,7 @@ use roost_model::{AlertState, Notice};
 #[derive(Debug)]
 pub struct Sent {
     /// `None` if it took the message.
-    pub setback: Option<Setback>,
+    pub failure: Option<SendFailure>,
     pub status: String,
     /// The beginning of what it said beyond that, which viewers are not shown.
     pub body: String,
@@ -20,9 +20,9 @@ pub struct Sent {
 }
 
 impl Sent {
-    pub fn failed(setback: Setback, cause: impl ToString) -> Self {
+    pub fn failed(failure: SendFailure, cause: impl ToString) -> Self {
         Self {
-            setback: Some(setback),
+            failure: Some(failure),
             status: one_line(&cause.to_string(), 200),
             body: String::new(),
             retry_after: None,

@@ -8,7 +8,7 @@ use roost_model::words::count;
 use roost_model::{AgentName, CheckResult, Observation, Time};
 use roost_state::rows::{LatestRow, ResultRow, StreamRow};
 
-use crate::inbox::Parcel;
+use crate::inbox::Received;
 
 pub struct Batch {
     now: Time,
@@ -20,8 +20,8 @@ pub struct Batch {
     pub arrived: u64,
 }
 
-/// The streams that the parcels tell of, as they would be if they were new.
-pub fn streams_of(parcels: &[Parcel], now: Time) -> Vec<StreamRow> {
+/// The streams that the batches tell of, as they would be if they were new.
+pub fn streams_of(batches: &[Received], now: Time) -> Vec<StreamRow> {
     let blank = |agent: &AgentName, stream: &Stream| StreamRow {
         agent: agent.clone(),
         id: stream.id,
@@ -32,7 +32,7 @@ pub fn streams_of(parcels: &[Parcel], now: Time) -> Vec<StreamRow> {
         dropped_at: None,
         heard_at: now,
     };
-    parcels.iter().flat_map(|it| it.delivery.streams.iter().map(|s| blank(&it.agent, s))).collect()
+    batches.iter().flat_map(|it| it.delivery.streams.iter().map(|s| blank(&it.agent, s))).collect()
 }
 
 impl Batch {
@@ -42,7 +42,7 @@ impl Batch {
         Self { now, on_record: on_record.collect(), streams, results, latest, arrived: 0 }
     }
 
-    pub fn unpack(&mut self, Parcel { agent, delivery, .. }: &Parcel) -> Receipt {
+    pub fn unpack(&mut self, Received { agent, delivery, .. }: &Received) -> Receipt {
         let mut marks = Vec::new();
         for &Stream { id, first, oldest, last } in &delivery.streams {
             let Some(mut row) = self.on_record.remove(&(agent.clone(), id)) else { continue };

@@ -13,7 +13,7 @@ use roost_store::{Error, results};
 use tokio::time::{sleep, timeout};
 
 use self::batch::{Batch, result_row, streams_of};
-use crate::inbox::{Inbox, Load, Parcel};
+use crate::inbox::{Inbox, Pending, Received};
 use crate::links::Hub;
 use crate::node::Node;
 use crate::storage::{StorageHealth, try_storing};
@@ -50,15 +50,16 @@ impl Work for ResultWriter {
     type Memory = WriterMemory;
 
     async fn round(&self, memory: &mut WriterMemory) -> Round {
-        let (load, more) = self.inbox.take();
+        let (pending, more) = self.inbox.take();
         memory.tried_at.get_or_insert_with(Instant::now);
-        if load.len() == 0 && !memory.has_failed && !memory.until_trial().is_zero() {
+        if pending.len() == 0 && !memory.has_failed && !memory.until_trial().is_zero() {
             memory.pause = None;
             return Ok(None);
         }
-        let is_small = |parcel: &Parcel| parcel.delivery.results.len() <= 2;
-        let is_trickle =
-            load.replies.is_empty() && load.parcels.len() > 4 && load.parcels.iter().all(is_small);
+        let is_small = |received: &Received| received.delivery.results.len() <= 2;
+        let is_trickle = pending.replies.is_empty()
+            && pending.batches.len() > 4
+            && pending.batches.iter().all(is_small);
         memory.pause = Some(match (more, is_trickle) {
             (true, _) => Duration::from_millis(2),
             (false, true) => TRICKLE,
@@ -66,9 +67,9 @@ impl Work for ResultWriter {
         });
 
         self.storage.begin();
-        let outcome = match load.len() {
+        let outcome = match pending.len() {
             0 => try_storing(self.node.store()).await.map(|()| None),
-            _ => self.store_what_can_be(load).await.map(Some),
+            _ => self.store_what_can_be(pending).await.map(Some),
         };
         self.storage.finish(outcome.as_ref().map(|commit| commit.unwrap_or_default()));
         // After a failure the trial is due, so that this is failing until a write has worked.
@@ -91,23 +92,23 @@ impl Work for ResultWriter {
 }
 
 impl ResultWriter {
-    /// If the database takes other results and refuses this load, the load is halved until what it refuses
+    /// If the database takes other results and refuses these, they are halved until what it refuses
     /// stands alone, so that this holds up nothing else.
-    async fn store_what_can_be(&self, mut load: Load) -> roost_store::Result<Commit> {
+    async fn store_what_can_be(&self, mut pending: Pending) -> roost_store::Result<Commit> {
         let state = self.node.state();
         let is_deleted = |id| state.authored.contains_key(&id) && !state.checks.contains_key(&id);
-        for Parcel { delivery, .. } in &mut load.parcels {
+        for Received { delivery, .. } in &mut pending.batches {
             let ids = delivery.check_ids.iter().filter(|(_, id)| is_deleted(**id));
             let deleted = Vec::from_iter(ids.map(|(name, _)| name));
             delivery.latest.retain(|result| !deleted.contains(&&result.check));
         }
-        let deliveries = load.parcels.iter_mut().map(|parcel| &mut parcel.delivery);
+        let deliveries = pending.batches.iter_mut().map(|received| &mut received.delivery);
         hide_secrets(&state, deliveries.flat_map(|it| it.latest.iter_mut().chain(&mut it.results)));
 
-        let (mut outcome, mut loads) =
-            (Ok(Commit { waited: load.waited, ..Commit::default() }), vec![load]);
-        while let Some(mut load) = loads.pop() {
-            let error = match self.store(&load).await {
+        let (mut outcome, mut parts) =
+            (Ok(Commit { waited: pending.waited, ..Commit::default() }), vec![pending]);
+        while let Some(mut pending) = parts.pop() {
+            let error = match self.store(&pending).await {
                 Ok((arrived, stored)) => {
                     if let Ok(commit) = &mut outcome {
                         commit.arrived += arrived;
@@ -119,15 +120,16 @@ impl ResultWriter {
             };
             let is_own_fault = error.is_refusal() && try_storing(self.node.store()).await.is_ok();
             if !is_own_fault {
-                loads.into_iter().chain([load]).for_each(|load| self.give_back(load));
+                parts.into_iter().chain([pending]).for_each(|pending| self.give_back(pending));
                 return Err(error);
             }
-            if load.len() > 1 {
-                loads.extend([load.split_off(), load]);
-            } else if error.is_about_data() && self.replace_refused_text(&mut load, &error).await {
-                loads.push(load);
+            if pending.len() > 1 {
+                parts.extend([pending.split_off(), pending]);
+            } else if error.is_about_data() && self.replace_refused_text(&mut pending, &error).await
+            {
+                parts.push(pending);
             } else {
-                self.give_back(load);
+                self.give_back(pending);
                 outcome = Err(error);
             }
         }
@@ -135,13 +137,13 @@ impl ResultWriter {
     }
 
     /// Keeps the status of each result whose text the database refuses, and says whether there was any.
-    async fn replace_refused_text(&self, load: &mut Load, error: &Error) -> bool {
+    async fn replace_refused_text(&self, pending: &mut Pending, error: &Error) -> bool {
         let mut replaced = false;
-        for reply in load.replies.iter_mut().filter(|reply| reply.output != REFUSED_TEXT) {
+        for reply in pending.replies.iter_mut().filter(|reply| reply.output != REFUSED_TEXT) {
             (reply.output, reply.metrics, reply.facts) = (REFUSED_TEXT.into(), Vec::new(), None);
             replaced = true;
         }
-        for Parcel { agent, delivery, .. } in &mut load.parcels {
+        for Received { agent, delivery, .. } in &mut pending.batches {
             let results = delivery.latest.iter_mut().chain(&mut delivery.results);
             for result in results.filter(|result| result.observation.output != REFUSED_TEXT) {
                 let row = result_row(agent, -1, result, self.node.now());
@@ -159,25 +161,28 @@ impl ResultWriter {
     }
 
     /// Agents make their deliveries again, but a reply is sent once on a link.
-    fn give_back(&self, Load { parcels, replies, .. }: Load) {
-        for Parcel { agent, link, delivery } in &parcels {
+    fn give_back(&self, Pending { batches, replies, .. }: Pending) {
+        for Received { agent, link, delivery } in &batches {
             self.hub.send(agent, *link, ServerFrame::Unstored { number: delivery.number });
         }
         self.inbox.queue_replies(replies);
     }
 
     /// Says how many results have arrived at these agents, and how many it stored.
-    async fn store(&self, Load { parcels, replies, .. }: &Load) -> roost_store::Result<(u64, u64)> {
+    async fn store(
+        &self,
+        Pending { batches, replies, .. }: &Pending,
+    ) -> roost_store::Result<(u64, u64)> {
         let now = self.node.now();
         let (intake, on_record) =
-            results::begin_intake(self.node.store(), &streams_of(parcels, now)).await?;
+            results::begin_intake(self.node.store(), &streams_of(batches, now)).await?;
         let mut batch = Batch::new(on_record, now);
-        let receipts: Vec<_> = parcels.iter().map(|parcel| batch.unpack(parcel)).collect();
+        let receipts: Vec<_> = batches.iter().map(|received| batch.unpack(received)).collect();
         intake.commit(&batch.streams, &batch.results, &batch.latest, replies).await?;
 
         self.inbox.note_stored(batch.results.len());
-        for (parcel, receipt) in parcels.iter().zip(receipts) {
-            self.hub.send(&parcel.agent, parcel.link, ServerFrame::Receipt(receipt));
+        for (received, receipt) in batches.iter().zip(receipts) {
+            self.hub.send(&received.agent, received.link, ServerFrame::Receipt(receipt));
         }
         Ok((batch.arrived, batch.results.len() as u64))
     }

@@ -68,7 +68,7 @@ fn holder_of(
     // Only time in which the holder could have been heard counts against it.
     let normal = state.servers.values().filter(|server| server.mode() == Mode::Normal);
     let open_since =
-        normal.map(|server| server.since).min().filter(|_| !node.vitals.is_recovering());
+        normal.map(|server| server.since).min().filter(|_| !node.own_heartbeats.is_recovering());
     let since = |at: Time| now.since(at.max(open_since.unwrap_or(now)));
 
     if state.connection(agent).is_some() {

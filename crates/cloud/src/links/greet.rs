@@ -160,7 +160,7 @@ impl Links {
         self.admission().map_err(|refused| Refused { list: welcome.list.clone(), ..refused })?;
         let Purpose::Attach(arrival) = hello.purpose else { return Ok((welcome, None)) };
 
-        if arrival.cause == MoveCause::Unhealthy && self.node.vitals.is_recovering() {
+        if arrival.cause == MoveCause::Unhealthy && self.node.own_heartbeats.is_recovering() {
             // The first server to come out of an outage must not take the agents of all the others.
             let message = format!("{} has only just got its database back", self.node.name());
             return Err(Refusal::Later.because(message).into());

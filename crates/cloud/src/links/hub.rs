@@ -122,7 +122,7 @@ impl Attachment {
     }
 
     /// Notes that its process is on record as the holder, and passes a challenge to this link on.
-    pub fn heed_record(&mut self, agent: &AgentRow) {
+    pub fn note_record(&mut self, agent: &AgentRow) {
         let Some(link) = agent.link.as_ref().filter(|link| link.boot == self.facts.boot) else {
             return;
         };

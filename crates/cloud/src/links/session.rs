@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use super::hub::{Attachment, Hold, Hub};
-use crate::inbox::{Inbox, Parcel};
+use crate::inbox::{Inbox, Received};
 
 /// The socket's side of an attachment. Dropping it ends the link.
 #[derive(Debug)]
@@ -103,7 +103,7 @@ impl Session {
         }
         match frame {
             AgentFrame::Delivery(delivery) => {
-                inbox.deliver(Parcel { agent: agent.clone(), link: *link, delivery })
+                inbox.deliver(Received { agent: agent.clone(), link: *link, delivery })
             }
             AgentFrame::Reply { command, observation, facts } => {
                 inbox.take_agent_reply(

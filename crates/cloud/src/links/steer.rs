@@ -144,7 +144,7 @@ impl Steering {
             }
         }
 
-        let uptime = self.node.vitals.uptime();
+        let uptime = self.node.own_heartbeats.uptime();
         let hurry = (leaving == Some(MoveCause::Shutdown)).then_some(f64::INFINITY);
         let rate = per_minute.map(|rate| survey.share_of(rate, metered.len()));
         usual.truncate(pacers.usual.admit(uptime, usual.len(), hurry));
@@ -212,7 +212,7 @@ fn refresh(attachment: &mut Attachment, state: &State, now: Time) -> bool {
         return false;
     }
     attachment.send_updates(state, agent, now);
-    attachment.heed_record(agent);
+    attachment.note_record(agent);
     true
 }
 

@@ -36,7 +36,7 @@ impl Work for PrimaryFinder {
     type Memory = ();
 
     async fn round(&self, (): &mut ()) -> Round {
-        if self.node.vitals.run().is_some() && self.node.is_healthy() {
+        if self.node.own_heartbeats.run().is_some() && self.node.is_healthy() {
             return Ok(None);
         }
         let Some(host) = self.node.store().follow_primary().await? else { return Ok(None) };
@@ -85,7 +85,7 @@ impl Work for FrozenBackends {
 
     async fn round(&self, (): &mut ()) -> Round {
         // While heartbeats fail, another's silence proves nothing.
-        if self.node.vitals.run().is_none() {
+        if self.node.own_heartbeats.run().is_none() {
             return Ok(None);
         }
         let watched = Vec::from_iter(self.node.state().live_servers().map(|it| it.incarnation));

@@ -19,7 +19,7 @@ const HANDOVER_GRACE: Duration = Duration::from_secs(3);
 pub async fn join_cloud(node: &Node) -> Result<bool, Problem> {
     let (server, incarnation) = (&node.settings.server, node.store().incarnation());
     loop {
-        outwait_predecessor(node).await?;
+        wait_for_predecessor(node).await?;
         let joined =
             node.journal.plan(server.name.as_str(), |draft| join(draft, server, incarnation));
         if let Some(created) = joined.await? {
@@ -30,7 +30,7 @@ pub async fn join_cloud(node: &Node) -> Result<bool, Problem> {
 
 /// Waits until some server, perhaps this one, has judged the name's last holder dead. A heartbeat
 /// from the holder ends the wait the other way.
-async fn outwait_predecessor(node: &Node) -> Result<(), Problem> {
+async fn wait_for_predecessor(node: &Node) -> Result<(), Problem> {
     let mut first_seen: Option<(Incarnation, i64)> = None;
     while let Some(holder) =
         node.state().servers.get(node.name()).filter(|holder| holder.is_alive())

@@ -62,13 +62,14 @@ impl Heartbeat {
     }
 
     async fn beat(&self) -> roost_store::Result<()> {
-        let Node { journal, vitals, supervisor, settings, .. } = &*self.node;
-        let sent = vitals.uptime();
+        let Node { journal, own_heartbeats, supervisor, settings, .. } = &*self.node;
+        let sent = own_heartbeats.uptime();
         let outcome = async {
             let (results, storage) = (self.inbox.recent_results(), self.storage.own_trouble());
             // Workers fail without the database, and the heartbeat that ends an outage must not tell of that.
-            let workers =
-                supervisor.trouble().filter(|_| self.node.is_healthy() && !vitals.is_recovering());
+            let workers = supervisor
+                .trouble()
+                .filter(|_| self.node.is_healthy() && !own_heartbeats.is_recovering());
             let beat = self.connection.lock().await.beat(results, storage, workers).await?;
             if let Beat::WentBack(to) = beat {
                 journal.note_lost_commits(to);
@@ -80,7 +81,7 @@ impl Heartbeat {
             Ok(())
         }
         .await;
-        vitals.note_beat(sent, outcome.is_ok(), settings.server.lease);
+        own_heartbeats.note_beat(sent, outcome.is_ok(), settings.server.lease);
         outcome
     }
 }
@@ -91,21 +92,21 @@ impl Work for Heartbeat {
     type Memory = Option<(i64, Duration)>;
 
     async fn round(&self, clock: &mut Self::Memory) -> Round {
-        let (beat, vitals) = (self.beat().await, &self.node.vitals);
-        let now = vitals.wall_clock();
+        let (beat, own_heartbeats) = (self.beat().await, &self.node.own_heartbeats);
+        let now = own_heartbeats.wall_clock();
         if let Some(by_ms) =
             clock.replace(now).and_then(|before| roost_engine::liveness::clock_step(before, now))
         {
-            vitals.note_clock_step(ClockStep { at: self.node.now(), by_ms });
+            own_heartbeats.note_clock_step(ClockStep { at: self.node.now(), by_ms });
         }
         Ok(beat.map(|()| Some("It committed a heartbeat.".to_owned()))?)
     }
 
     async fn wait(&self, _: &mut Self::Memory) {
-        let (vitals, lease) = (&self.node.vitals, self.node.settings.server.lease);
-        let pause = vitals.run().map_or(LOOK_INTERVAL, |run| {
-            (run.sent + lease.heartbeat()).saturating_sub(vitals.uptime())
+        let (own_heartbeats, lease) = (&self.node.own_heartbeats, self.node.settings.server.lease);
+        let pause = own_heartbeats.run().map_or(LOOK_INTERVAL, |run| {
+            (run.sent + lease.heartbeat()).saturating_sub(own_heartbeats.uptime())
         });
-        let _hurried_or_due = timeout(pause, vitals.hurried()).await;
+        let _hurried_or_due = timeout(pause, own_heartbeats.hurried()).await;
     }
 }

@@ -32,7 +32,7 @@ impl Work for OwnRecord {
         let Some(own) = node.own_row(&state).filter(|_| node.is_healthy()) else { return Ok(None) };
         memory.generation.take_if(|(generation, _)| *generation != own.generation);
         let (_, began) = *memory.generation.get_or_insert((own.generation, Instant::now()));
-        memory.clock_steps.extend(node.vitals.take_clock_steps());
+        memory.clock_steps.extend(node.own_heartbeats.take_clock_steps());
 
         let is_settled =
             began.elapsed() >= settling_time(node.settings.timing.steady, &own.crashes, own.since);

@@ -33,13 +33,15 @@ impl Work for Watch {
     type Memory = WatchMemory;
 
     async fn round(&self, memory: &mut WatchMemory) -> Round {
-        let (WatchMemory { watch_connection, judge, recording, pending, looked_at }, vitals) =
-            (memory, &self.node.vitals);
+        let (
+            WatchMemory { watch_connection, judge, recording, pending, looked_at },
+            own_heartbeats,
+        ) = (memory, &self.node.own_heartbeats);
         let recorded = finished(recording);
         pending.retain(|subject| !recorded.contains(subject));
 
         let (run, watch_connection) = (
-            vitals.run(),
+            own_heartbeats.run(),
             watch_connection.get_or_insert_with(|| WatchConnection::new(self.node.store())),
         );
         *looked_at = Some(Instant::now());
@@ -47,9 +49,9 @@ impl Work for Watch {
             *judge = Judge::default();
             self.node.journal.distrust();
         })?;
-        let judgement = judge.look(vitals.uptime(), run, &sightings);
+        let judgement = judge.look(own_heartbeats.uptime(), run, &sightings);
         if judgement.wants_heartbeat {
-            vitals.hurry();
+            own_heartbeats.hurry();
         }
         for verdict in judgement.verdicts {
             if !pending.contains(&verdict.subject) {

@@ -1,7 +1,7 @@
 //! This server as a member of its cloud: its settings, its journal, and whether it is fit to act.
 
+mod own_heartbeats;
 mod settings;
-mod vitals;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -16,15 +16,15 @@ use roost_store::{Result, Store};
 use crate::journal::Journal;
 use crate::supervisor::Supervisor;
 
+pub use self::own_heartbeats::{CONTACT_LOST, OwnHeartbeats};
 pub use self::settings::{Settings, Timing};
-pub use self::vitals::{CONTACT_LOST, Vitals};
 
 #[derive(Debug)]
 pub struct Node {
     pub settings: Settings,
     pub journal: Journal,
     pub supervisor: Supervisor,
-    pub(crate) vitals: Vitals,
+    pub(crate) own_heartbeats: OwnHeartbeats,
     /// How many connections the database allows all its clients together.
     pub(crate) connection_limit: Option<u32>,
 }
@@ -35,7 +35,7 @@ impl Node {
             connection_limit: store.connection_limit().await?,
             journal: Journal::load(store).await?,
             supervisor: Supervisor::default(),
-            vitals: Vitals::new(),
+            own_heartbeats: OwnHeartbeats::new(),
             settings,
         })
     }
@@ -93,7 +93,7 @@ impl Node {
 
     /// When this server last had the use of its database, if it does not have it now.
     pub fn database_lost_at(&self) -> Option<Time> {
-        let silence = self.vitals.since(|run| run.committed).max(self.journal.age());
+        let silence = self.own_heartbeats.since(|run| run.committed).max(self.journal.age());
         (silence > CONTACT_LOST).then(|| self.journal.now() - silence)
     }
 
@@ -104,7 +104,7 @@ impl Node {
     /// Whether no other server can yet have found this one's lease expired. Only the fences in the
     /// database are safe; this is what keeps a server that cannot renew from trying.
     pub fn is_renewed(&self) -> bool {
-        self.vitals.since(|run| run.sent).max(self.journal.age())
+        self.own_heartbeats.since(|run| run.sent).max(self.journal.age())
             < self.settings.server.lease.length()
     }
 

@@ -54,7 +54,7 @@ impl Contacts {
             here: state.cloud.id,
             silences: ages(&self.heard),
             mutual_silences: ages(&self.in_touch),
-            uptime: node.vitals.uptime(),
+            uptime: node.own_heartbeats.uptime(),
             is_current: state.peers.keys().all(is_settled),
         }
     }

@@ -15,7 +15,7 @@ pub use self::resilience::resilience;
 
 /// A cloud, as far as it decides where agents go.
 #[derive(Debug, Clone, Default)]
-pub struct Scene<'a> {
+pub struct Situation<'a> {
     pub servers: BTreeMap<&'a ServerName, ServerFacts<'a>>,
     /// In order of name.
     pub agents: Vec<AgentFacts<'a>>,
@@ -24,17 +24,17 @@ pub struct Scene<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct ServerFacts<'a> {
     pub group: Option<&'a GroupName>,
-    pub door: Door,
+    pub admission: Admission,
     pub capacity: Option<u32>,
 }
 
 /// Whether a server takes agents.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Door {
+pub enum Admission {
     Open,
     /// It keeps those that have nowhere else to go, and takes others only while no server is open.
     Draining,
-    Shut,
+    Closed,
 }
 
 #[derive(Debug, Clone)]
@@ -56,43 +56,44 @@ impl AgentFacts<'_> {
     }
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Situation<'a> {
     /// The same with some servers failed.
     pub fn without(&self, has_failed: impl Fn(&ServerName) -> bool) -> Self {
-        let mut scene = self.clone();
-        for (_, server) in scene.servers.iter_mut().filter(|(name, _)| has_failed(name)) {
-            server.door = Door::Shut;
+        let mut situation = self.clone();
+        for (_, server) in situation.servers.iter_mut().filter(|(name, _)| has_failed(name)) {
+            server.admission = Admission::Closed;
         }
-        scene
+        situation
     }
 
-    fn door(&self, server: &ServerName) -> Door {
-        self.servers.get(server).map_or(Door::Shut, |server| server.door)
+    fn admission(&self, server: &ServerName) -> Admission {
+        self.servers.get(server).map_or(Admission::Closed, |server| server.admission)
     }
 
-    /// The servers behind a `door` that an agent with this `list` would go to, best first.
+    /// The servers of one `admission` that an agent with this `list` would go to, best first.
     fn choices(
         &self,
         agent: &AgentFacts<'a>,
         list: &'a [ServerName],
-        door: Door,
+        admission: Admission,
     ) -> impl Iterator<Item = &'a ServerName> {
         let pin = agent.server.filter(|_| agent.pinned);
         let rest = list.iter().filter(move |server| Some(*server) != pin);
         pin.into_iter()
             .chain(rest)
-            .filter(move |server| self.door(server) == door && agent.has_way_to(server))
+            .filter(move |server| self.admission(server) == admission && agent.has_way_to(server))
     }
 
     /// Where an agent with this `list` ends up once nothing more happens.
     fn rest(&self, agent: &AgentFacts<'a>, list: &'a [ServerName]) -> Option<&'a ServerName> {
         let last_resort = || {
-            let none_is_open = self.servers.values().all(|server| server.door != Door::Open);
-            self.choices(agent, list, Door::Draining).next().filter(|_| none_is_open)
+            let none_is_open =
+                self.servers.values().all(|server| server.admission != Admission::Open);
+            self.choices(agent, list, Admission::Draining).next().filter(|_| none_is_open)
         };
-        self.choices(agent, list, Door::Open)
+        self.choices(agent, list, Admission::Open)
             .next()
-            .or(agent.server.filter(|server| self.door(server) == Door::Draining))
+            .or(agent.server.filter(|server| self.admission(server) == Admission::Draining))
             .or_else(last_resort)
     }
 
@@ -102,7 +103,7 @@ impl<'a> Scene<'a> {
 }
 
 /// What the step from `before` to `after` would do. Of the agents of `after`, only groups and lists count.
-pub fn compare<'a>(before: &Scene<'a>, after: &Scene<'a>) -> Forecast {
+pub fn compare<'a>(before: &Situation<'a>, after: &Situation<'a>) -> Forecast {
     let load = |(name, server): (&&'a ServerName, &ServerFacts)| {
         (*name, Load { server: (*name).clone(), before: 0, after: 0, capacity: server.capacity })
     };
@@ -120,9 +121,10 @@ pub fn compare<'a>(before: &Scene<'a>, after: &Scene<'a>) -> Forecast {
         let AgentFacts { group, list, .. } = after.agents[at];
         let rest = after.rest(agent, list);
         // A move that is under way already, such as a drain, is none of this step's doing.
-        let is_draining = from.is_some_and(|server| before.door(server) == Door::Draining);
+        let is_draining =
+            from.is_some_and(|server| before.admission(server) == Admission::Draining);
         let is_untouched = (is_draining || rest == before.rest(agent, agent.list))
-            && from.is_none_or(|server| before.door(server) == after.door(server));
+            && from.is_none_or(|server| before.admission(server) == after.admission(server));
         let to = if is_untouched { from } else { rest };
 
         if let Some(load) = to.and_then(|server| loads.get_mut(server)) {

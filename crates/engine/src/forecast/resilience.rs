@@ -5,21 +5,25 @@ use std::collections::HashMap;
 use roost_model::words::{count, list};
 use roost_model::{Forecast, Load, Resilience, ServerName, WorstLoss};
 
-use super::{Door, Scene, compare, harms};
+use super::{Admission, Situation, compare, harms};
 
 /// The most lists that are walked in search of an overload. The ways to fail grow exponentially, and
 /// the overview asks on every change.
 const BUDGET: usize = 500_000;
 
-pub fn resilience(scene: &Scene) -> Resilience {
-    let open: Vec<_> =
-        scene.servers.keys().copied().filter(|name| scene.door(name) == Door::Open).collect();
-    let connected = scene.agents.iter().filter(|agent| agent.server.is_some());
+pub fn resilience(situation: &Situation) -> Resilience {
+    let open: Vec<_> = situation
+        .servers
+        .keys()
+        .copied()
+        .filter(|name| situation.admission(name) == Admission::Open)
+        .collect();
+    let connected = situation.agents.iter().filter(|agent| agent.server.is_some());
     let lists = connected.map(|agent| {
-        let choices = scene.choices(agent, agent.list, Door::Open);
+        let choices = situation.choices(agent, agent.list, Admission::Open);
         choices.filter_map(|server| open.binary_search(&server).ok()).collect()
     });
-    let capacity = |name| scene.servers[name].capacity.map_or(usize::MAX, |most| most as usize);
+    let capacity = |name| situation.servers[name].capacity.map_or(usize::MAX, |most| most as usize);
     let fleet = Fleet { lists: lists.collect(), capacities: open.iter().map(capacity).collect() };
 
     let (can_fail, limit) = match fleet.breaking_point() {
@@ -31,7 +35,7 @@ pub fn resilience(scene: &Scene) -> Resilience {
         }
         Break::At(failed) => {
             let names: Vec<_> = failed.iter().map(|server| open[*server]).collect();
-            let harm = harms(&loss_of(scene, &names)).join(" ");
+            let harm = harms(&loss_of(situation, &names)).join(" ");
             (failed.len() - 1, format!("Losing {} would be too much. {harm}", list(names)))
         }
         Break::Beyond(size) => (
@@ -43,8 +47,8 @@ pub fn resilience(scene: &Scene) -> Resilience {
         ),
     };
     let loaded =
-        |name: &&&ServerName| scene.agents.iter().any(|agent| agent.server == Some(**name));
-    let losses = open.iter().filter(loaded).map(|name| (*name, loss_of(scene, &[name])));
+        |name: &&&ServerName| situation.agents.iter().any(|agent| agent.server == Some(**name));
+    let losses = open.iter().filter(loaded).map(|name| (*name, loss_of(situation, &[name])));
     // Of equals, the last wins, and the first by name should.
     let worst = losses.rev().max_by_key(|(_, forecast)| hurt(forecast));
     Resilience {
@@ -58,8 +62,8 @@ pub fn resilience(scene: &Scene) -> Resilience {
     }
 }
 
-fn loss_of(scene: &Scene, failed: &[&ServerName]) -> Forecast {
-    compare(scene, &scene.without(|name| failed.contains(&name)))
+fn loss_of(situation: &Situation, failed: &[&ServerName]) -> Forecast {
+    compare(situation, &situation.without(|name| failed.contains(&name)))
 }
 
 fn hurt(forecast: &Forecast) -> [usize; 4] {

@@ -18,10 +18,10 @@ impl Example {
         Self { east: "east".parse().unwrap(), servers: servers("abc"), agents }
     }
 
-    fn scene(&self, capacity: Option<u32>) -> Scene<'_> {
+    fn situation(&self, capacity: Option<u32>) -> Situation<'_> {
         let servers = self.servers.iter().map(|name| {
             let group = Some(&self.east).filter(|_| *name == "a");
-            (name, ServerFacts { group, door: Door::Open, capacity })
+            (name, ServerFacts { group, admission: Admission::Open, capacity })
         });
         let agents = self.agents.iter().map(|(name, list)| AgentFacts {
             name,
@@ -32,83 +32,83 @@ impl Example {
             pinned: false,
             unreachable: Vec::new(),
         });
-        Scene { servers: servers.collect(), agents: agents.collect() }
+        Situation { servers: servers.collect(), agents: agents.collect() }
     }
 }
 
-fn failing(scene: &Scene, servers: &str) -> String {
-    compare(scene, &scene.without(|name| servers.contains(name.as_str()))).summary
+fn failing(situation: &Situation, servers: &str) -> String {
+    compare(situation, &situation.without(|name| servers.contains(name.as_str()))).summary
 }
 
 #[test]
 fn agents_land_on_the_first_server_that_they_can_reach() {
     let example = Example::new(&["abc", "acb", "bca"]);
-    let mut scene = example.scene(None);
+    let mut situation = example.situation(None);
     assert_eq!(
-        failing(&scene, "a"),
+        failing(&situation, "a"),
         "2 agents would move: 1 to b and 1 to c. w0 and w1 would be outside their group."
     );
 
-    scene.agents[2].unreachable = vec![&example.servers[2]];
-    assert_eq!(failing(&scene, "b"), "1 agent would move to a.");
-    assert!(failing(&scene, "ab").ends_with("w2 would have nowhere to go."));
+    situation.agents[2].unreachable = vec![&example.servers[2]];
+    assert_eq!(failing(&situation, "b"), "1 agent would move to a.");
+    assert!(failing(&situation, "ab").ends_with("w2 would have nowhere to go."));
 }
 
 #[test]
 fn an_agent_stays_on_a_server_that_it_could_not_dial_again() {
     let example = Example::new(&["bac"]);
-    let mut scene = example.scene(None);
-    scene.agents[0].unreachable = vec![&example.servers[1]];
+    let mut situation = example.situation(None);
+    situation.agents[0].unreachable = vec![&example.servers[1]];
 
-    assert_eq!(failing(&scene, "a"), "No agent would move.");
+    assert_eq!(failing(&situation, "a"), "No agent would move.");
 }
 
 #[test]
 fn a_pin_holds_until_its_server_fails() {
     let example = Example::new(&["bca"]);
-    let mut scene = example.scene(None);
-    (scene.agents[0].server, scene.agents[0].pinned) = (Some(&example.servers[0]), true);
+    let mut situation = example.situation(None);
+    (situation.agents[0].server, situation.agents[0].pinned) = (Some(&example.servers[0]), true);
 
-    assert_eq!(failing(&scene, "b"), "No agent would move.");
-    assert!(failing(&scene, "a").starts_with("1 agent would move to b."));
+    assert_eq!(failing(&situation, "b"), "No agent would move.");
+    assert!(failing(&situation, "a").starts_with("1 agent would move to b."));
 }
 
 #[test]
 fn a_move_that_is_under_way_is_not_blamed_on_the_change() {
     let example = Example::new(&["bca"]);
-    let mut scene = example.scene(None);
-    scene.agents[0].server = Some(&example.servers[2]);
+    let mut situation = example.situation(None);
+    situation.agents[0].server = Some(&example.servers[2]);
 
-    assert_eq!(failing(&scene, "a"), "No agent would move.");
-    assert_eq!(failing(&scene, "c"), "1 agent would move to b.");
+    assert_eq!(failing(&situation, "a"), "No agent would move.");
+    assert_eq!(failing(&situation, "c"), "1 agent would move to b.");
 }
 
 #[test]
 fn nor_is_a_drain() {
     let example = Example::new(&["bca"]);
-    let mut scene = example.scene(None);
-    scene.servers.get_mut(&example.servers[1]).unwrap().door = Door::Draining;
+    let mut situation = example.situation(None);
+    situation.servers.get_mut(&example.servers[1]).unwrap().admission = Admission::Draining;
 
-    assert_eq!(failing(&scene, "c"), "No agent would move.");
-    assert_eq!(failing(&scene, "bc"), "1 agent would move to a.");
+    assert_eq!(failing(&situation, "c"), "No agent would move.");
+    assert_eq!(failing(&situation, "bc"), "1 agent would move to a.");
 }
 
 #[test]
 fn capacity_and_reach_bound_how_many_can_fail() {
     let example = Example::new(&["abc", "acb", "bac", "bca", "cab", "cba"]);
-    let can_fail = |capacity| resilience(&example.scene(capacity)).can_fail;
+    let can_fail = |capacity| resilience(&example.situation(capacity)).can_fail;
     assert_eq!(
         [None, Some(6), Some(5), Some(3), Some(2), Some(1)].map(can_fail),
         [2, 2, 1, 1, 0, 0]
     );
     assert_eq!(
-        resilience(&example.scene(Some(5))).limit,
+        resilience(&example.situation(Some(5))).limit,
         "Losing a and b would be too much. Capacity would be exceeded on c by 1."
     );
-    assert_eq!(resilience(&example.scene(None)).worst_loss.unwrap().server, "a");
+    assert_eq!(resilience(&example.situation(None)).worst_loss.unwrap().server, "a");
 
-    let mut scene = example.scene(None);
-    scene.agents[5].unreachable = vec![&example.servers[0], &example.servers[1]];
-    let cut_off = resilience(&scene);
+    let mut situation = example.situation(None);
+    situation.agents[5].unreachable = vec![&example.servers[0], &example.servers[1]];
+    let cut_off = resilience(&situation);
     assert_eq!((cut_off.can_fail, cut_off.worst_loss.unwrap().server.as_str()), (0, "c"));
 }

@@ -34,7 +34,7 @@ pub struct Facts<'a> {
     pub conflicts: usize,
     pub checks: &'a [(CheckName, CheckNote)],
     /// The agents that have dropped results in the last day.
-    pub droppers: &'a [AgentName],
+    pub dropping_agents: &'a [AgentName],
     pub connections: Connections,
     pub database_lost_at: Option<Time>,
     pub lost_commits: Option<LostCommits>,

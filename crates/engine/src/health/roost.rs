@@ -190,8 +190,8 @@ impl Findings {
         if let Some(warning) = facts.uncovered_alerts {
             self.add(Severity::Note, "/notifications", warning.to_owned());
         }
-        if let Some(first) = facts.droppers.first() {
-            let text = format!("{} dropped results in the last day.", list(facts.droppers));
+        if let Some(first) = facts.dropping_agents.first() {
+            let text = format!("{} dropped results in the last day.", list(facts.dropping_agents));
             self.add(Severity::Warning, &format!("/agents/{first}"), text);
         }
     }

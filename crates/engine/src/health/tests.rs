@@ -48,7 +48,7 @@ fn health_with(servers: &[Server], judge: impl FnOnce(Facts) -> Health) -> Healt
         agents,
         conflicts: 0,
         checks: &[],
-        droppers: &[],
+        dropping_agents: &[],
         peers: &[],
         connections,
         database_lost_at: None,

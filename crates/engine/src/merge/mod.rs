@@ -137,7 +137,7 @@ pub fn write_bound(
     }
     for (name, value) in &values {
         let name = name.as_str();
-        let together = fellows(&name, bound);
+        let together = bound_fields(&name, bound);
         if present.deleted || together.iter().any(|it| values.get(*it) != held.get(*it)) {
             // A loser that is what is now written, or what that replaces, conflicts with nothing.
             let still_differs = |version: &Version| {
@@ -157,7 +157,7 @@ pub fn write_bound(
 }
 
 /// The fields that win or lose with `field`, which is among them.
-pub fn fellows<'a>(field: &'a &str, bound: &[&'a [&'a str]]) -> &'a [&'a str] {
+pub fn bound_fields<'a>(field: &'a &str, bound: &[&'a [&'a str]]) -> &'a [&'a str] {
     bound.iter().find(|group| group.contains(field)).map_or(slice::from_ref(field), |group| group)
 }
 

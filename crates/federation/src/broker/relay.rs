@@ -21,7 +21,7 @@ const LONGEST_QUIET: Duration = Duration::from_secs(1);
 const LARGEST_REQUEST: usize = 128 * 1024;
 
 /// Why a server's answer did not get to its end.
-enum Mishap {
+enum RelayError {
     Refused(String),
     /// Before the first line, so another server can be tried.
     Unreached(String),
@@ -52,9 +52,9 @@ impl Broker {
 
         let (outcome, last_word) = match carried {
             Ok(()) => ("answered", None),
-            Err(Mishap::Refused(why)) => ("refused", Some(AnswerStep::Refused(why))),
-            Err(Mishap::Unreached(why)) => ("interrupted", Some(AnswerStep::Interrupted(why))),
-            Err(Mishap::BrokeOff) => {
+            Err(RelayError::Refused(why)) => ("refused", Some(AnswerStep::Refused(why))),
+            Err(RelayError::Unreached(why)) => ("interrupted", Some(AnswerStep::Interrupted(why))),
+            Err(RelayError::BrokeOff) => {
                 ("interrupted", Some(AnswerStep::Interrupted("Its server broke off.".to_owned())))
             }
         };
@@ -71,11 +71,11 @@ impl Broker {
         payload: &[u8],
         reply_to: String,
         lines: mpsc::Sender<Vec<u8>>,
-    ) -> Result<(), Mishap> {
+    ) -> Result<(), RelayError> {
         let signed =
             (payload.len() <= LARGEST_REQUEST).then(|| serde_json::from_slice(payload).ok());
         let signed = signed.flatten().ok_or_else(|| {
-            Mishap::Refused(format!(
+            RelayError::Refused(format!(
                 "That is not a signed request of at most {} KiB.",
                 LARGEST_REQUEST >> 10
             ))
@@ -87,14 +87,16 @@ impl Broker {
         for server in self.servers.in_order() {
             match ask(&server, &relayed, &lines).await {
                 // The server before may have spent the nonce, and only the caller can draw another.
-                Err(Mishap::Refused(_)) if last_cause.is_some() => return Err(Mishap::BrokeOff),
-                Err(Mishap::Unreached(cause)) => last_cause = Some(cause),
+                Err(RelayError::Refused(_)) if last_cause.is_some() => {
+                    return Err(RelayError::BrokeOff);
+                }
+                Err(RelayError::Unreached(cause)) => last_cause = Some(cause),
                 carried => return carried,
             }
             self.servers.demote(&server);
         }
         let cause = last_cause.unwrap_or_default();
-        Err(Mishap::Unreached(format!("The broker {} reaches no server. {cause}", self.name)))
+        Err(RelayError::Unreached(format!("The broker {} reaches no server. {cause}", self.name)))
     }
 }
 
@@ -102,24 +104,24 @@ async fn ask(
     server: &Client,
     relayed: &Relayed,
     lines: &mpsc::Sender<Vec<u8>>,
-) -> Result<(), Mishap> {
-    let unreached = || Mishap::Unreached(format!("{} does not answer.", server.origin()));
+) -> Result<(), RelayError> {
+    let unreached = || RelayError::Unreached(format!("{} does not answer.", server.origin()));
     let mut gone = pin!(falls_silent(server));
     let mut answer = tokio::select! {
         () = &mut gone => return Err(unreached()),
         answer = server.relay(relayed) => answer.map_err(|error| match error {
             Error::Refused(problem) if problem.status == 401 => {
-                Mishap::Unreached(format!("Its token is refused: {problem}"))
+                RelayError::Unreached(format!("Its token is refused: {problem}"))
             }
-            Error::Refused(problem) if problem.status < 500 => Mishap::Refused(problem.detail),
-            Error::Refused(problem) => Mishap::Unreached(problem.detail),
+            Error::Refused(problem) if problem.status < 500 => RelayError::Refused(problem.detail),
+            Error::Refused(problem) => RelayError::Unreached(problem.detail),
             _ => unreached(),
         })?,
     };
     loop {
         let line = tokio::select! {
-            () = &mut gone => return Err(Mishap::BrokeOff),
-            line = answer.next() => line.map_err(|_| Mishap::BrokeOff)?,
+            () = &mut gone => return Err(RelayError::BrokeOff),
+            line = answer.next() => line.map_err(|_| RelayError::BrokeOff)?,
         };
         let Some(line) = line else { return Ok(()) };
         let _the_receiver_outlives_this = lines.send(line).await;

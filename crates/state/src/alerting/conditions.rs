@@ -58,7 +58,7 @@ pub struct StoredTroubles {
     /// The latest results that are not ok, flap or are overdue.
     pub results: Vec<LatestRow>,
     /// The agents that have dropped results within [`AFTERMATH`].
-    pub droppers: Vec<AgentName>,
+    pub dropping_agents: Vec<AgentName>,
     pub receivers: Vec<ReceiverFailureRow>,
 }
 
@@ -74,9 +74,9 @@ pub fn find_conditions(
     let mut survey =
         Survey { state, now, has_storage_trouble: storage.is_some(), found: Conditions::new() };
     match stored {
-        Some(StoredTroubles { results, droppers, receivers }) => {
+        Some(StoredTroubles { results, dropping_agents, receivers }) => {
             results.into_iter().for_each(|latest| survey.on_result(latest));
-            survey.on_droppers(droppers);
+            survey.on_dropped_results(dropping_agents);
             survey.on_delivery(failing_lanes(state, &receivers, now));
         }
         None => survey.hold_unread(),
@@ -233,8 +233,8 @@ impl Survey<'_> {
         }
     }
 
-    fn on_droppers(&mut self, droppers: Vec<AgentName>) {
-        for agent in droppers.iter().filter(|agent| self.state.agents.contains_key(*agent)) {
+    fn on_dropped_results(&mut self, dropping_agents: Vec<AgentName>) {
+        for agent in dropping_agents.iter().filter(|agent| self.state.agents.contains_key(*agent)) {
             let summary =
                 format!("The spool of {agent} dropped results before it could deliver them.");
             self.add(

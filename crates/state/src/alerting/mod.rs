@@ -34,5 +34,5 @@ pub use self::rules::{
     uncovered_own_alerts,
 };
 pub use self::shared::{is_firing, notify_for_sites, shared_monitors};
-pub use self::triage::{Fate, cancelled, fate, is_held_by_window, offered_again};
+pub use self::triage::{NextStep, cancelled, is_held_by_window, next_step, offered_again};
 pub use self::windows::{apply_windows, delete_window, list_windows, put_window, read_window};

@@ -58,7 +58,7 @@ impl AlertRound<'_> {
                 agent.is_some_and(|agent| agent.enrolled_at > alert.opened_at);
             match self.conditions.get(&alert.subject).filter(|_| !is_of_removed_agent) {
                 None => alert.resolved_at = Some(now),
-                Some(condition) if self.timer.is_ripe(&alert.subject, self.uptime) => {
+                Some(condition) if self.timer.has_lasted_enough(&alert.subject, self.uptime) => {
                     update(alert, condition);
                 }
                 Some(_) => {}

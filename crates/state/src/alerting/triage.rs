@@ -9,7 +9,7 @@ use crate::state::State;
 
 /// What to do with a pending notification.
 #[derive(Debug, PartialEq)]
-pub enum Fate<'a> {
+pub enum NextStep<'a> {
     Send,
     /// A window silences its alert.
     Hold,
@@ -19,17 +19,17 @@ pub enum Fate<'a> {
 }
 
 /// `history` has the notifications of the row's alert, oldest first.
-pub fn fate<'a>(
+pub fn next_step<'a>(
     row: &NotificationRow,
     history: &'a [NotificationRow],
     is_silenced: bool,
     is_still_a_receiver: bool,
-) -> Fate<'a> {
+) -> NextStep<'a> {
     if row.notice.state == AlertState::Firing && !is_still_a_receiver {
-        return Fate::Cancel("Not sent: no rule sends to this receiver any more.");
+        return NextStep::Cancel("Not sent: no rule sends to this receiver any more.");
     }
     if is_silenced {
-        return Fate::Hold;
+        return NextStep::Hold;
     }
     let is_its_firing = |other: &&NotificationRow| {
         (other.alert, other.receiver, other.notice.state)
@@ -38,14 +38,16 @@ pub fn fate<'a>(
     let firings: Vec<_> = history.iter().filter(is_its_firing).collect();
     let is_heard = |it: &&NotificationRow| it.delivery != DeliveryState::Failed && !it.held;
     match firings.last() {
-        _ if row.notice.state == AlertState::Firing || firings.iter().any(is_heard) => Fate::Send,
-        // Another site sent the firing, or this server did from memory.
-        None => Fate::Send,
-        Some(firing) if firing.held => Fate::Hold,
-        Some(firing) if !firing.cancelled && firing.attempted_at < Some(row.queued_at) => {
-            Fate::After(firing)
+        _ if row.notice.state == AlertState::Firing || firings.iter().any(is_heard) => {
+            NextStep::Send
         }
-        Some(_) => Fate::Cancel("Not sent: this receiver never got the firing."),
+        // Another site sent the firing, or this server did from memory.
+        None => NextStep::Send,
+        Some(firing) if firing.held => NextStep::Hold,
+        Some(firing) if !firing.cancelled && firing.attempted_at < Some(row.queued_at) => {
+            NextStep::After(firing)
+        }
+        Some(_) => NextStep::Cancel("Not sent: this receiver never got the firing."),
     }
 }
 

@@ -35,7 +35,7 @@ pub fn record_verdict(
     let server =
         draft.state().incarnation(verdict.subject).filter(|it| it.is_alive() && stands_still);
     if let Some(server) = server.cloned() {
-        condemn(draft, &server, verdict, heartbeat.map(HeartbeatRow::pulse));
+        declare_down(draft, &server, verdict, heartbeat.map(HeartbeatRow::pulse));
     }
     Ok(())
 }
@@ -43,7 +43,7 @@ pub fn record_verdict(
 /// Stands for the counter of an incarnation that has no heartbeat row; a real one starts at 1.
 pub const NO_HEARTBEAT: i64 = 0;
 
-fn condemn(
+fn declare_down(
     draft: &mut Draft,
     server: &ServerRow,
     verdict: Verdict<Incarnation>,

@@ -37,7 +37,7 @@ pub fn update_own_record(draft: &mut Draft, facts: OwnFacts) -> Result<(), Probl
     } else if is_drained {
         finish_drain(draft, own);
     } else {
-        record_desertion(draft, own);
+        record_agents_leaving(draft, own);
     }
     Ok(())
 }
@@ -68,7 +68,7 @@ fn finish_drain(draft: &mut Draft, own: ServerRow) {
 
 /// How many agents fled a server that lives, if that was most of them, and long enough ago that a verdict
 /// would have come by now.
-fn deserters(state: &State, own: &ServerRow, now: Time) -> Option<usize> {
+fn agents_that_left(state: &State, own: &ServerRow, now: Time) -> Option<usize> {
     let settled = now - own.lease();
     if state.agents.count(&Selection::Fled(own.name.clone(), own.generation))
         <= state.open_links(own)
@@ -83,8 +83,8 @@ fn deserters(state: &State, own: &ServerRow, now: Time) -> Option<usize> {
     (is_most && own.life == Life::Up && own.duty == Duty::Normal).then_some(fled.len())
 }
 
-fn record_desertion(draft: &mut Draft, own: ServerRow) {
-    let Some(fled) = deserters(draft.state(), &own, draft.now) else { return };
+fn record_agents_leaving(draft: &mut Draft, own: ServerRow) {
+    let Some(fled) = agents_that_left(draft.state(), &own, draft.now) else { return };
     draft.note(Subject::Server(&own.name), "agents lost", None, Some(fled));
     let summary = format!(
         "{} lost {} to a failover, though it kept running.",

@@ -13,7 +13,7 @@ use roost_model::{
     Problem, Relocation, ServerPatch, Time, action,
 };
 
-use super::scene::scene_of;
+use super::situation::situation_of;
 use crate::draft::{Draft, Subject};
 use crate::progress::displaced;
 use crate::reports::ledger_of;
@@ -43,8 +43,8 @@ pub fn begin_drill(
         return Err(Problem::conflict(format!("A drill of {other} is running. Wait for it.")));
     }
     permitted(draft, name, action::drill)?;
-    let scene = scene_of(draft.state());
-    let forecast = forecast::compare(&scene, &scene.without(|server| server == name));
+    let situation = situation_of(draft.state());
+    let forecast = forecast::compare(&situation, &situation.without(|server| server == name));
     if !request.force && !forecast.is_bearable() {
         return Err(Problem::needs_force(forecast::harms(&forecast).join(" ")));
     }

@@ -3,8 +3,8 @@
 
 mod drill;
 mod preview;
-mod scene;
+mod situation;
 
 pub use self::drill::{as_it_stands, begin_drill, end_drill, end_hold, returned_drill, stop_drill};
 pub use self::preview::{preview, with_options};
-pub use self::scene::{resilience, scene_of, what_if};
+pub use self::situation::{resilience, situation_of, what_if};

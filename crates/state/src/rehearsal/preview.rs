@@ -7,7 +7,7 @@ use roost_engine::forecast;
 use roost_model::words::count;
 use roost_model::{ChangeOptions, CheckShift, Forecast, Preview, Problem};
 
-use super::scene::scene_of;
+use super::situation::situation_of;
 use crate::draft::{Commit, Draft};
 use crate::planning::meter_rebalance;
 use crate::rows::{Authored, CheckFields, RuleFields};
@@ -52,7 +52,7 @@ fn version_of(state: &State) -> String {
 }
 
 pub fn preview(Commit { before, after, history, .. }: &Commit) -> Preview {
-    let forecast = forecast::compare(&scene_of(before), &scene_of(after));
+    let forecast = forecast::compare(&situation_of(before), &situation_of(after));
     let checks = check_shifts(before, after);
     let events = &history.events;
     let changes =

@@ -57,7 +57,7 @@ fn conflicts_of(state: &State, object: &Object, caller: &Caller) -> Option<Vec<F
             lost: contender(lost),
         };
         let values = field.zip(kept).map(|(field, kept)| {
-            [kept, lost].map(|it| reading.written_with(it, merge::fellows(&field, kind.bound)))
+            [kept, lost].map(|it| reading.written_with(it, merge::bound_fields(&field, kind.bound)))
         });
         Found { conflict, object: object.clone(), values }
     };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use roost_model::{AgentCounts, AgentState, Mode};
-use roost_state::rehearsal::{resilience, scene_of};
+use roost_state::rehearsal::{resilience, situation_of};
 use roost_state::reports::{all_agents, count_agents, describe_groups, describe_servers};
 use roost_state::rows::ServerRow;
 use roost_state::{Commit, Delta, Heartbeats};
@@ -96,7 +96,7 @@ fn the_lease_and_every_monitor_are_with_a_live_server_after_each_commit() {
 #[test]
 fn what_is_kept_of_a_pass_over_the_fleet_is_never_out_of_date() {
     after_each_commit(|Cloud { state, .. }, _, context| {
-        let afresh = roost_engine::forecast::resilience(&scene_of(state));
+        let afresh = roost_engine::forecast::resilience(&situation_of(state));
         assert_eq!(*resilience(state), afresh, "{context}");
         for check in state.checks.values() {
             let picks_some = state.agents.values().any(|agent| state.runs(agent, check));

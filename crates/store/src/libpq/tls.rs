@@ -141,7 +141,7 @@ impl Tls {
                     let file = file.display();
                     tracing::warn!(
                         "sslrootcert {file} does not exist, so the database's certificate is not \
-                         checked; sslmode=verify-full would insist on it"
+                         checked; sslmode=verify-full would send_with_retries on it"
                     );
                 });
                 return Ok(None);

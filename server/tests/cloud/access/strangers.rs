@@ -39,7 +39,7 @@ async fn stall(port: &Port, after: &[u8]) -> TcpStream {
 }
 
 /// All that the server says before it closes the connection.
-async fn last_words(mut stream: TcpStream) -> String {
+async fn last_log_line(mut stream: TcpStream) -> String {
     let mut said = Vec::new();
     let _closed_or_reset = timeout(PATIENCE, stream.read_to_end(&mut said)).await.unwrap();
     String::from_utf8_lossy(&said).into_owned()
@@ -90,7 +90,7 @@ async fn a_strangers_body_is_small_or_unread(cloud: Cloud) {
             "POST /api/v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999\r\n\r\n"
         );
         assert_has(
-            &last_words(stall(&a.port, head.as_bytes()).await).await,
+            &last_log_line(stall(&a.port, head.as_bytes()).await).await,
             &format!("1.1 {status}"),
         );
         let whole = request(&a.port, &format!("POST /api/v1/{route}")).body(vec![b' '; 3 << 20]);
@@ -98,7 +98,7 @@ async fn a_strangers_body_is_small_or_unread(cloud: Cloud) {
     }
     let head = "POST /api/v1/sign-in HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked";
     let chunked = format!("{head}\r\n\r\nffff\r\n{}", " ".repeat(20_000));
-    assert_has(&last_words(stall(&a.port, chunked.as_bytes()).await).await, "at most 16 KiB");
+    assert_has(&last_log_line(stall(&a.port, chunked.as_bytes()).await).await, "at most 16 KiB");
 
     let large =
         request(&a.port, "POST /api/v1/groups").body(" ".repeat(3 << 20) + r#"{"name": "east"}"#);
@@ -129,7 +129,7 @@ async fn every_stall_has_a_deadline_and_a_quiet_command_has_none(cloud: Cloud) {
         (&secure, HANDSHAKE, ""),
     ];
     let is_ended = async |(port, sent, answer): (&Port, &[u8], &str)| {
-        assert_has(&last_words(stall(port, sent).await).await, answer);
+        assert_has(&last_log_line(stall(port, sent).await).await, answer);
     };
     join_all(stalls.map(is_ended)).await;
     eventually("the reader is cut off", async || unread.take_error(), Option::is_some).await;
@@ -160,7 +160,7 @@ async fn stalled_clients_cannot_use_up_the_files_or_the_tls_port(cloud: Cloud) {
     a.sees_agents_home(10).await;
 
     // The first upload made way for a newcomer, and did not just run into its deadline.
-    assert_eq!(last_words(stalled.swap_remove(1)).await, "");
+    assert_eq!(last_log_line(stalled.swap_remove(1)).await, "");
     assert!(!a.process.log().contains("open files"), "{}", a.process.log());
 }
 

@@ -1,13 +1,17 @@
 //! What every signed-in page shares: who is asking, the live feed, and the ways to answer them.
 
+mod dialogs;
+mod toasts;
+
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::action::Action;
 use roost_model::{Caller, Problem, Regrouping, Status, Time};
 
+pub use self::dialogs::Dialogs;
+pub use self::toasts::{Toast, Toasts};
 use crate::api;
 use crate::feed::Feed;
-use crate::widgets::{Dialogs, Toast, Toasts};
 
 /// Context: the signed-in console. It outlives every page, so work that awaits may keep a copy.
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ pub const CONTACT_LOST: Duration = Duration::from_secs(3);
 const RECOVERY: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
-pub struct Vitals {
+pub struct OwnHeartbeats {
     origin: Instant,
     state: Mutex<Beats>,
     hurry: Notify,
@@ -31,7 +31,7 @@ pub struct Beats {
     clock_steps: Vec<ClockStep>,
 }
 
-impl Vitals {
+impl OwnHeartbeats {
     pub fn new() -> Self {
         Self { origin: Instant::now(), state: Mutex::default(), hurry: Notify::new() }
     }

@@ -3,22 +3,22 @@
 use std::collections::BTreeSet;
 
 use roost_engine::forecast;
-use roost_engine::forecast::{AgentFacts, Door, Scene, ServerFacts};
+use roost_engine::forecast::{Admission, AgentFacts, ServerFacts, Situation};
 use roost_model::{Forecast, Mode, Problem, Resilience, ServerName, Unreachable, WhatIf};
 
 use crate::reports::describe_group;
 use crate::rows::{Duty, Life};
 use crate::state::State;
 
-pub fn scene_of(state: &State) -> Scene<'_> {
+pub fn situation_of(state: &State) -> Situation<'_> {
     let servers = state.servers.values().map(|server| {
-        let door = match (server.life, &server.duty) {
-            (Life::Up, Duty::Normal) => Door::Open,
-            (Life::Up, Duty::Draining { .. }) => Door::Draining,
-            _ => Door::Shut,
+        let admission = match (server.life, &server.duty) {
+            (Life::Up, Duty::Normal) => Admission::Open,
+            (Life::Up, Duty::Draining { .. }) => Admission::Draining,
+            _ => Admission::Closed,
         };
         let group = state.group_name(server.group_id);
-        (&server.name, ServerFacts { group, door, capacity: server.capacity })
+        (&server.name, ServerFacts { group, admission, capacity: server.capacity })
     });
     let has_refuge = state.servers.values().any(|server| server.mode() == Mode::Normal);
     let still_holds = |failure: &&Unreachable| {
@@ -37,7 +37,7 @@ pub fn scene_of(state: &State) -> Scene<'_> {
             unreachable: failures.map(|failure| &failure.server).collect(),
         }
     });
-    Scene { servers: servers.collect(), agents: agents.collect() }
+    Situation { servers: servers.collect(), agents: agents.collect() }
 }
 
 fn words(list: Option<&str>) -> impl Iterator<Item = &str> {
@@ -45,7 +45,7 @@ fn words(list: Option<&str>) -> impl Iterator<Item = &str> {
 }
 
 pub fn resilience(state: &State) -> &Resilience {
-    state.resilience.get_or_init(|| forecast::resilience(&scene_of(state)))
+    state.resilience.get_or_init(|| forecast::resilience(&situation_of(state)))
 }
 
 /// Where the agents would land if these servers, and those of these groups, failed now.
@@ -57,6 +57,6 @@ pub fn what_if(state: &State, WhatIf { servers, groups }: &WhatIf) -> Result<For
     for name in words(groups.as_deref()) {
         failed.extend(describe_group(state, &name.parse().map_err(Problem::invalid)?)?.servers);
     }
-    let scene = scene_of(state);
-    Ok(forecast::compare(&scene, &scene.without(|server| failed.contains(server))))
+    let situation = situation_of(state);
+    Ok(forecast::compare(&situation, &situation.without(|server| failed.contains(server))))
 }

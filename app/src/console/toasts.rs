@@ -5,9 +5,7 @@ use std::time::Duration;
 use leptos::prelude::*;
 use roost_model::{Outcome, Problem, Regrouping, Severity};
 
-use super::Icon;
-use crate::console::Console;
-use crate::{browser, regroup};
+use crate::browser;
 
 const SHOWN_FOR: Duration = Duration::from_secs(8);
 const MOST: usize = 3;
@@ -15,9 +13,9 @@ const MOST: usize = 3;
 /// One message.
 #[derive(Clone, PartialEq)]
 pub struct Toast {
-    tone: Severity,
-    text: String,
-    undo: Option<Regrouping>,
+    pub tone: Severity,
+    pub text: String,
+    pub undo: Option<Regrouping>,
 }
 
 impl From<String> for Toast {
@@ -69,40 +67,11 @@ impl Toasts {
         set_timeout(move || if in_use() { self.expire(id) } else { self.dismiss(id) }, SHOWN_FOR);
     }
 
-    fn dismiss(self, id: u64) {
+    pub fn dismiss(self, id: u64) {
         self.shown.write().retain(|(other, _)| *other != id);
     }
 
-    pub fn view(self) -> impl IntoView {
-        let console = Console::current();
-        let toast = move |(id, Toast { tone, text, undo }): (u64, Toast)| {
-            let undo = undo.map(|undo| {
-                view! {
-                    <button class="button" on:click=move |_| regroup::undo(console, undo.clone())>
-                        "Undo"
-                    </button>
-                }
-            });
-            view! {
-                <div class="toast" data-tone=tone.as_str()>
-                    {Icon::of(tone).view()}
-                    <p>{text}</p>
-                    {undo}
-                    <button
-                        class="button"
-                        data-look="quiet"
-                        aria-label="Dismiss"
-                        on:click=move |_| self.dismiss(id)
-                    >
-                        {Icon::Cross.view()}
-                    </button>
-                </div>
-            }
-        };
-        view! {
-            <div class="toasts" role="log" aria-label="Notifications">
-                <For each=move || self.shown.get() key=|(id, _)| *id children=toast />
-            </div>
-        }
+    pub fn shown(self) -> Vec<(u64, Toast)> {
+        self.shown.get()
     }
 }

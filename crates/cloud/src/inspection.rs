@@ -10,8 +10,8 @@ use crate::journal::Journal;
 use crate::storage::{cannot_store, storage_finding, try_storing};
 
 #[derive(Debug)]
-pub struct Census {
-    pub servers: Vec<CensusEntry>,
+pub struct Inspection {
+    pub servers: Vec<InspectedServer>,
     pub agents: usize,
     /// How many of them last connected from another machine than their server's.
     pub remote_agents: usize,
@@ -23,7 +23,7 @@ pub struct Census {
 }
 
 #[derive(Debug)]
-pub struct CensusEntry {
+pub struct InspectedServer {
     pub name: ServerName,
     pub endpoint: Endpoint,
     pub host: String,
@@ -34,10 +34,10 @@ pub struct CensusEntry {
     pub workers: Vec<Worker>,
 }
 
-pub async fn take_census(journal: &Journal) -> roost_store::Result<Census> {
+pub async fn inspect(journal: &Journal) -> roost_store::Result<Inspection> {
     let (state, heartbeats) = (journal.state(), liveness::heartbeats(journal.store()).await?);
     let reports = workers::reports(journal.store()).await?;
-    let servers = state.servers.values().map(|server| CensusEntry {
+    let servers = state.servers.values().map(|server| InspectedServer {
         name: server.name.clone(),
         endpoint: server.endpoint.clone(),
         host: server.host.clone(),
@@ -64,7 +64,7 @@ pub async fn take_census(journal: &Journal) -> roost_store::Result<Census> {
     };
     let failing =
         failing_lanes(&state, &outbox::receiver_failures(journal.store()).await?, journal.now());
-    Ok(Census {
+    Ok(Inspection {
         storage_trouble,
         delivery_troubles: failing.into_values().collect(),
         servers: servers.collect(),
