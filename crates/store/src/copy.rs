@@ -57,8 +57,8 @@ async fn copy_rows(store: &Store, target: &Store, progress: &Progress) -> Result
         loop {
             let batch =
                 listed(sql("SELECT rowid, ")).push(" FROM ").name(&table).push(" WHERE rowid > ");
-            let rows =
-                from.fetch(batch.bind(&last).push(" ORDER BY rowid LIMIT ").bind(&BATCH)).await?;
+            let batch = batch.bind(&last).push(" ORDER BY rowid LIMIT ").bind(&BATCH);
+            let rows = from.fetch(batch.into_query()?).await?;
             let Some(end) = rows.last() else { break };
             last = end.try_get(0)?;
             let insert = listed(sql("INSERT INTO ").name(&table).push(" (")).push(") VALUES ");

@@ -10,7 +10,6 @@ use sqlx::AssertSqlSafe;
 use sqlx::any::AnyRow;
 
 use crate::Result;
-
 use crate::column::{Column, Value};
 use crate::connection::{Connection, Statement};
 
@@ -83,7 +82,7 @@ impl Sql {
         self
     }
 
-    fn into_query(self) -> Result<Statement> {
+    pub fn into_query(self) -> Result<Statement> {
         if let Some(flaw) = self.flaw {
             return Err(sqlx::Error::Encode(flaw.into()).into());
         }
