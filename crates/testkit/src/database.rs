@@ -18,7 +18,7 @@ pub struct Database {
 enum Home {
     File,
     Shared(SharedPostgres),
-    Own(Postgres),
+    Own(Box<Postgres>),
 }
 
 /// Which database a test needs.
@@ -58,7 +58,7 @@ impl Database {
         let home = match wanted {
             Wanted::Sqlite => Home::File,
             Wanted::Postgres => Home::Shared(SharedPostgres::create().await),
-            Wanted::OwnPostgres => Home::Own(Postgres::create().await),
+            Wanted::OwnPostgres => Home::Own(Box::new(Postgres::create().await)),
         };
         let url = match home.place() {
             Some((port, name)) => url("roost", port, name),
