@@ -20,7 +20,7 @@ build: tools-to-build
 lint: tools-to-test
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	cargo clippy --package roost-app --features hydrate --target wasm32-unknown-unknown --locked -- -D warnings
+	cargo clippy --package roost-app --features browser --target wasm32-unknown-unknown --locked -- -D warnings
 	cd end2end && npm run --silent check
 
 # Most tests wait for real processes, so more of them run at once than a small machine has cores.
@@ -39,6 +39,7 @@ snapshots: tools-to-build
 ## The figures of docs/performance.md, from a release build.
 bench: tools-to-bench
 	cargo bench --workspace --locked --bench '*'
+	cargo build --workspace --release --locked --example crowd
 	cd end2end && ROOST_BIN="$(TARGET_DIR)/release/roost" npm run --silent bench
 
 ## Faults at random on real processes, and then the ledger: make chaos ARGS="--seconds 600 --seed 2"

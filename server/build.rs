@@ -11,7 +11,7 @@ const WASM_TARGET: &str = "wasm32-unknown-unknown";
 fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in ["app", "crates/model", "style", "public"] {
+    for input in ["app", "crates/model", "crates/picture", "style", "public"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 
@@ -55,16 +55,14 @@ fn build_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
     // `out` is TARGET/PROFILE/build/PACKAGE/out. The outer cargo holds the lock of its own folder, so
     // the inner one gets a sibling, which check, test and build then share.
     let target_dir = out.ancestors().nth(4).context("OUT_DIR is too shallow")?.join("console");
-    // Both halves must agree on this flag, or the markup does not hydrate.
-    let erased = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
 
     let status = Command::new(env::var("CARGO")?)
         .current_dir(root)
         .args(["rustc", "--package", "roost-app", "--lib", "--crate-type", "cdylib"])
-        .args(["--features", "hydrate", "--target", WASM_TARGET, "--profile", profile])
+        .args(["--features", "browser", "--target", WASM_TARGET, "--profile", profile])
         .env("CARGO_TARGET_DIR", &target_dir)
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
-        .env("CARGO_ENCODED_RUSTFLAGS", if erased { "--cfg=erase_components" } else { "" })
+        .env("CARGO_ENCODED_RUSTFLAGS", "--cfg=erase_components")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()?;
     ensure!(

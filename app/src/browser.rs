@@ -27,9 +27,19 @@ pub async fn within<T>(deadline: Duration, work: impl Future<Output = T>) -> Opt
     }
 }
 
-/// Calls `tick` at intervals, for as long as the calling component lives.
+/// Calls `tick` at intervals, for as long as the calling component lives and the tab is in view.
 pub fn every(period: Duration, tick: impl Fn() + Clone + 'static) {
-    use_interval_fn(tick, millis(period));
+    let (timer, is_visible) = (use_interval_fn(tick, millis(period)), is_visible());
+    Effect::new(move || if is_visible.get() { (timer.resume)() } else { (timer.pause)() });
+}
+
+/// Whether the tab is in view. One that is not does no work.
+pub fn is_visible() -> ReadSignal<bool> {
+    let (is_visible, set) = signal(true);
+    let look = move || set.set(!document().hidden());
+    Effect::new(look);
+    on_window(ev::visibilitychange, move |_| look());
+    is_visible
 }
 
 /// Listens on the window, for as long as the calling component lives.
@@ -64,7 +74,22 @@ pub fn find_all(inside: &Element, selector: &str) -> Vec<HtmlElement> {
     (0..nodes.length()).filter_map(|index| nodes.item(index)?.dyn_into().ok()).collect()
 }
 
+/// What this browser has been asked to remember as `key`. A browser may forbid storage.
+pub fn remembered(key: &str) -> Option<String> {
+    window().local_storage().ok()??.get_item(key).ok()?
+}
+
+pub fn remember(key: &str, value: &str) {
+    if let Ok(Some(storage)) = window().local_storage() {
+        _ = storage.set_item(key, value);
+    }
+}
+
 /// Loads another page from the server, as a change of who is signed in calls for.
 pub fn load(href: &str) {
     _ = location().assign(href);
+}
+
+pub fn computed_style(element: &Element, property: &str) -> Option<String> {
+    window().get_computed_style(element).ok()??.get_property_value(property).ok()
 }

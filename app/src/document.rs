@@ -9,12 +9,12 @@ use leptos_router::location::RequestUrl;
 use roost_model::Problem;
 
 use crate::api::{self, Answer, FirstPaint};
-use crate::frame::{RESTORE_THEME, title_of};
+use crate::frame::{RESTORE_THEME, WATCHDOG, title_of};
 use crate::{App, url};
 
-const BOOTSTRAP: &str = "import init, { hydrate } from '/assets/roost.js';
+const BOOTSTRAP: &str = "import init, { start } from '/assets/roost.js';
 await init({ module_or_path: '/assets/roost_bg.wasm' });
-hydrate();";
+start();";
 
 /// How deeply one read may depend on another. Whatever lies deeper loads in the browser.
 const MOST_PASSES: usize = 6;
@@ -34,6 +34,10 @@ impl Backend {
     }
 }
 
+/// Context: what `/assets/build` answers on this server. The wall reloads itself when that answer changes.
+#[derive(Clone, Copy)]
+pub struct Build(pub &'static str);
+
 /// Context: sets the status of the page's response.
 #[derive(Clone)]
 pub struct SetStatus(Arc<dyn Fn(u16) + Send + Sync>);
@@ -52,8 +56,12 @@ pub fn shell() -> impl IntoView {
             set(404);
         }
         let url = use_context::<RequestUrl>().and_then(|url| url.parse().ok());
-        // As a child, the title would be followed by a hydration marker, which there is shown as text.
-        let title = title_of(url.as_ref().map_or("/", |url| url.path()));
+        let path = url.as_ref().map_or("/", |url| url.path());
+        let build = use_context::<Build>().map_or("", |build| build.0);
+        let watchdog = (path == url::WALL)
+            .then(|| view! { <script type="module" nonce=use_nonce() inner_html=WATCHDOG /> });
+        // As a child, the title would be followed by a marker, which there is shown as text.
+        let title = title_of(path);
         let title = title.replace('&', "&amp;").replace('<', "&lt;");
 
         view! {
@@ -62,6 +70,7 @@ pub fn shell() -> impl IntoView {
                 <head>
                     <meta charset="utf-8" />
                     <meta name="viewport" content="width=device-width, initial-scale=1" />
+                    <meta name="build" content=build />
                     <title inner_html=title />
                     <link rel="icon" href="/assets/favicon.svg" type="image/svg+xml" />
                     <script nonce=use_nonce() inner_html=RESTORE_THEME />
@@ -72,8 +81,11 @@ pub fn shell() -> impl IntoView {
                         inner_html=first_paint.to_script()
                     />
                     <script type="module" nonce=use_nonce() inner_html=BOOTSTRAP />
+                    {watchdog}
                 </head>
-                <body inner_html=body />
+                <body>
+                    <div id="console" inner_html=body />
+                </body>
             </html>
         }
     })

@@ -3,19 +3,15 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use futures::StreamExt;
-use gloo_net::websocket::Message;
-use gloo_net::websocket::futures::WebSocket;
 use gloo_timers::future::sleep;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
+use leptos::reactive::graph::Source;
+use leptos::task::spawn_local_scoped_with_cancellation;
 use roost_model::{Live, Pulse, ServerName, Status, Time};
 
-use crate::api::{Ages, Refresh};
-use crate::{browser, url};
+use crate::api::{self, Ages, Refresh, SILENCE};
+use crate::browser;
 
-/// A server sends its status every second, so this much silence is a dead link.
-const SILENCE: Duration = Duration::from_secs(3);
 /// Some states change by age alone, with no new revision to announce it.
 const REREAD: Duration = Duration::from_secs(5);
 const TICK: Duration = Duration::from_millis(100);
@@ -69,8 +65,20 @@ impl Feed {
         };
         provide_context(feed.refresh);
         browser::every(TICK, move || feed.tick());
-        browser::every(REREAD, move || feed.refresh.soon());
-        Effect::new(move || spawn_local(feed.stay_connected()));
+        browser::every(REREAD, move || feed.refresh.aged());
+        let is_visible = browser::is_visible();
+        let is_visible = Memo::new(move |_| is_visible.get());
+        Effect::new(move |ran: Option<()>| {
+            if !is_visible.get() {
+                // So the page is grey and dated when it comes back into view, until it has caught up.
+                feed.break_off(Link::Reconnecting);
+                return feed.refresh.pause();
+            }
+            if ran.is_some() {
+                feed.refresh.afresh();
+            }
+            spawn_local_scoped_with_cancellation(feed.stay_connected());
+        });
         feed
     }
 
@@ -96,6 +104,7 @@ impl Feed {
         if self.link.get_untracked() == Link::Live {
             let elapsed = browser::uptime().saturating_sub(self.heard_at.get_value());
             self.now.set(self.status.read_untracked().now + elapsed);
+            forget_readers(self.now);
         }
     }
 
@@ -103,45 +112,46 @@ impl Feed {
         let mut retries = QUICK_RETRIES.iter();
         loop {
             let began = browser::uptime();
-            self.listen().await;
+            api::listen("live", SILENCE, &mut |text| self.hear(text)).await;
             if self.link.get_untracked() == Link::Live {
                 retries = QUICK_RETRIES.iter();
             } else if browser::uptime() - began >= SILENCE {
                 retries = [].iter();
             }
             let pause = retries.next();
-            self.link.set(if pause.is_some() { Link::Reconnecting } else { Link::Lost });
+            self.break_off(if pause.is_some() { Link::Reconnecting } else { Link::Lost });
             sleep(*pause.unwrap_or(&SLOW_RETRY)).await;
         }
     }
 
-    /// Takes in frames until the socket closes or falls silent.
-    async fn listen(self) {
-        let origin = location().origin().unwrap_or_default().replacen("http", "ws", 1);
-        let Ok(mut socket) = WebSocket::open(&format!("{origin}{}/live", url::API)) else {
-            return;
-        };
-        while let Some(Some(Ok(frame))) = browser::within(SILENCE, socket.next()).await {
-            let Message::Text(text) = frame else { continue };
-            match serde_json::from_str(&text) {
-                Ok(Live::Status(status)) => self.hear_status(status),
-                Ok(Live::Heartbeat { server, pulse }) => self.hear_pulse(server, pulse),
-                // During a rolling upgrade, a newer server may say things that this page cannot.
-                Err(_) => {}
-            }
+    fn break_off(self, link: Link) {
+        if self.link.get_untracked() == Link::Live {
+            self.ages.interrupt();
         }
+        self.link.set(link);
+    }
+
+    fn hear(self, text: &str) -> Option<()> {
+        match serde_json::from_str(text) {
+            Ok(Live::Status(status)) => self.hear_status(status),
+            Ok(Live::Changed { topics }) => self.refresh.after(&topics),
+            Ok(Live::Heartbeat { server, pulse }) => self.hear_pulse(server, pulse),
+            // During a rolling upgrade, a newer server may tell of changes that this page does not know.
+            Err(_) => self.refresh.soon(),
+        }
+        Some(())
     }
 
     fn hear_status(self, status: Status) {
-        let version = |status: &Status| (status.revision, status.database_lost_at);
         if self.link.get_untracked() != Link::Live {
             self.link.set(Link::Live);
             self.refresh.afresh();
-        } else if version(&status) != version(&self.status.read_untracked()) {
+        } else if status.database_lost_at != self.status.read_untracked().database_lost_at {
             self.refresh.soon();
         }
         self.heard_at.set_value(browser::uptime());
         self.status.set(status);
+        forget_readers(self.status);
     }
 
     fn hear_pulse(self, server: ServerName, pulse: Pulse) {
@@ -151,5 +161,13 @@ impl Feed {
             seen.remove(0);
         }
         seen.push(pulse);
+        drop(pulses);
+        forget_readers(self.pulses);
     }
+}
+
+/// A signal keeps a record of every reader that it has ever had, so one that lasts for days would grow with each
+/// row that is drawn. Just after a change, those that still exist are about to read it again.
+fn forget_readers(changed: impl Source) {
+    changed.clear_subscribers();
 }

@@ -12,7 +12,7 @@ use crate::pages::not_found::NotFound;
 use crate::pages::{
     access, agents, alerts, checks, commands, drills, events, failovers, federation, groups,
     heartbeats, maintenance, master, notifications, overview, reachability, servers, sign_in,
-    sites, topology,
+    sites, topology, wall,
 };
 use crate::url;
 
@@ -26,7 +26,7 @@ pub fn App() -> impl IntoView {
     }
 }
 
-/// The open pages are entered and left by a full load, so this choice is made once.
+/// The open pages and the wall are entered and left by a full load, so this choice is made once.
 #[component]
 fn Entrance() -> impl IntoView {
     let path = use_location().pathname.get_untracked();
@@ -34,6 +34,13 @@ fn Entrance() -> impl IntoView {
         sign_in::SignInPage().into_any()
     } else if let Some(secret) = path.strip_prefix(url::WELCOME) {
         view! { <sign_in::WelcomePage secret=secret.to_owned() /> }.into_any()
+    } else if path == url::WALL {
+        view! {
+            <Frame is_wall=true>
+                <wall::WallPage />
+            </Frame>
+        }
+        .into_any()
     } else {
         view! {
             <Frame>

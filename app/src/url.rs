@@ -5,12 +5,14 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use leptos::prelude::*;
-use leptos_router::hooks::use_location;
+use leptos_router::hooks::{use_location, use_url};
+use leptos_router::location::Url;
 use roost_model::{AgentName, CheckName, GroupName, PeerName, ServerName};
 
 /// The root of the public API.
 pub const API: &str = "/api/v1";
 pub const ALERTS: &str = "/alerts";
+pub const WALL: &str = "/wall";
 pub const SIGN_IN: &str = "/sign-in";
 /// A one-time link is this, and then its secret.
 pub const WELCOME: &str = "/welcome/";
@@ -20,12 +22,13 @@ pub fn is_open(path: &str) -> bool {
     path == SIGN_IN || path.starts_with(WELCOME)
 }
 
-/// `path` with those of `params` that are not empty.
+/// `path` with those of `params` that are not empty, after any that it has.
 pub fn with_query<'a>(path: &str, params: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let given = params.into_iter().filter(|(_, value)| !value.is_empty());
+    let separator = if path.contains('?') { '&' } else { '?' };
     match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
         query if query.is_empty() => path.to_owned(),
-        query => format!("{path}?{query}"),
+        query => format!("{path}{separator}{query}"),
     }
 }
 
@@ -63,8 +66,7 @@ pub fn drill(id: i64) -> String {
 
 /// Every page of the list at an API path, as a file.
 pub fn csv(list: &str) -> String {
-    let separator = if list.contains('?') { '&' } else { '?' };
-    format!("{}/{list}{separator}format=csv", API)
+    with_query(&format!("{API}/{list}"), [("format", "csv")])
 }
 
 /// A name that has a page.
@@ -106,6 +108,7 @@ impl Linked for GroupName {
 #[derive(Clone, Copy)]
 pub struct PageState {
     path: StoredValue<String>,
+    url: ReadSignal<Url>,
     params: Memo<BTreeMap<String, String>>,
 }
 
@@ -119,7 +122,14 @@ impl PageState {
             Some(last) if location.pathname.get() != path.get_value() => last.clone(),
             _ => form_urlencoded::parse(location.search.read().as_bytes()).into_owned().collect(),
         });
-        Self { path, params }
+        Self { path, url: use_url(), params }
+    }
+
+    /// A closure that reads a memo after another that is derived from it can miss a change of the first. So
+    /// each reader also follows the signal behind this one.
+    fn with_params<T>(self, look: impl FnOnce(&BTreeMap<String, String>) -> T) -> T {
+        self.url.track();
+        self.params.with(look)
     }
 
     pub fn text(self, key: &str) -> String {
@@ -127,13 +137,13 @@ impl PageState {
     }
 
     pub fn parsed<T: FromStr>(self, key: &str) -> Option<T> {
-        self.params.read().get(key)?.parse().ok()
+        self.with_params(|params| params.get(key).cloned())?.parse().ok()
     }
 
     /// This page with `changes`, of which an empty one removes its key. Unless they say otherwise,
     /// the list starts again from its first page.
     pub fn href_with(self, changes: &[(&str, &str)]) -> String {
-        let present = self.params.read();
+        let present = self.with_params(BTreeMap::clone);
         let mut params: BTreeMap<_, _> = present.iter().map(|(k, v)| (&**k, &**v)).collect();
         params.remove("offset");
         params.extend(changes.iter().copied());
@@ -149,5 +159,6 @@ mod tests {
     fn empty_parameters_are_left_out_and_the_rest_are_escaped() {
         assert_eq!(with_query("agents", [("q", "")]), "agents");
         assert_eq!(with_query("agents", [("q", "a=b &"), ("sort", "")]), "agents?q=a%3Db+%26");
+        assert_eq!(with_query("moves?agent=a", [("sort", "at")]), "moves?agent=a&sort=at");
     }
 }

@@ -1,10 +1,11 @@
 // Saves every page of the real demo, light and dark, wide and narrow, to look at.
 
-import { agentsOn, button, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
+import { button, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
 import { federate, trust } from "../support/federation.ts";
 import { expect, OUTAGE, refusal, test } from "../support/fixtures.ts";
 import { freePort } from "../support/processes.ts";
 import { save } from "../support/screenshots.ts";
+import { expectAllHome, expectMarks, marks } from "../support/topology.ts";
 
 const PAGES = {
   overview: "/",
@@ -22,6 +23,7 @@ const PAGES = {
   "what-if": "/topology?what-if=on&failed=east-1,east-2",
   reachability: "/reachability",
   drills: "/drills",
+  wall: "/wall",
   "sign-in": "/sign-in",
 };
 
@@ -37,14 +39,19 @@ test("every page, after a crash and during a maintenance", async ({ page, demo, 
   const failover = await latestFailover(page, demo);
   await control(page, `Start ${master}`);
   await navigate(page, "Topology");
-  await expect(page.getByTitle(/: home on /)).toHaveCount(60, { timeout: 60_000 });
+  await expectAllHome(page);
 
   await navigate(page, "Servers");
+  await press(page, "Find anything");
+  await page.getByRole("combobox").fill("east");
+  await expect(page.getByRole("option", { name: "east-1 Server" })).toBeVisible();
+  await save(page, "palette");
+  await page.keyboard.press("Escape");
   await press(page, "More actions for east-1", "Maintenance with a reason…");
   await save(page, "dialog");
   await submit(page, "Start maintenance", { Reason: "Kernel upgrade" });
   await navigate(page, "Topology");
-  await expect(agentsOn(page, "east-1")).toHaveCount(0);
+  await expectMarks(page, "east-1", "No agents");
 
   for (const [name, path] of Object.entries({ ...PAGES, failover })) {
     await (name === "sign-in" ? page.goto(demo + path) : open(page, demo + path));
@@ -52,7 +59,8 @@ test("every page, after a crash and during a maintenance", async ({ page, demo, 
   }
 
   await open(page, `${demo}/topology`);
-  await page.getByTitle(/: away on /).first().click();
+  await expectMarks(page, "east-1", "No agents");
+  for (const key of ["End", "Space"]) await marks(page, "east-2").press(key);
   await expect(page.getByRole("list", { name: "Failover list" })).toBeVisible();
   await save(page, "topology-selection");
 });

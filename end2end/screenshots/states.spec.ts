@@ -55,7 +55,7 @@ test("with 10,000 agents", async ({ page, cloud }) => {
   await cloud.signIn(page, server, "admin", "/");
   await cloud.swarm(server, 10_000);
   await expect(page.getByRole("main")).toContainText(/10,?000 home/, { timeout: 180_000 });
-  await saveAll(page, server.url, "crowd");
+  await saveAll(page, server.url, "crowd", ["/wall"]);
 });
 
 test("with the database down", async ({ page, sandbox, tolerate }) => {
@@ -68,5 +68,5 @@ test("with the database down", async ({ page, sandbox, tolerate }) => {
   await navigate(page, "Servers");
   await database.process.kill("SIGQUIT");
   await expect(connection(page)).toContainText("Not live");
-  await saveAll(page, url, "outage");
+  await saveAll(page, url, "outage", ["/wall"]);
 });

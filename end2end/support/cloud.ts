@@ -1,9 +1,9 @@
 // A cloud that a test puts together from plain commands, as an administrator would.
 
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, type Page } from "@playwright/test";
 import { expectLive, fill, press } from "./console.ts";
-import { freePort, type Process, type Sandbox } from "./processes.ts";
+import { BINARY, freePort, type Process, type Sandbox } from "./processes.ts";
 
 export const PASSWORD = "correct horse battery";
 
@@ -17,9 +17,9 @@ export class Cloud {
   constructor(readonly sandbox: Sandbox, readonly folder = "cloud") {}
 
   async server(name: string, ...flags: string[]): Promise<Server> {
-    const port = await freePort();
-    const process = this.sandbox.start("server", "--name", name, "--port", `${port}`, ...this.#database(), ...flags);
-    const url = `http://127.0.0.1:${port}`;
+    const port = flags.includes("--port") ? [] : ["--port", `${await freePort()}`];
+    const process = this.sandbox.start("server", "--name", name, ...port, ...this.#database(), ...flags);
+    const url = `http://127.0.0.1:${process.args[process.args.indexOf("--port") + 1]}`;
     const status = async () => (await fetch(`${url}/readyz`).catch(() => null))?.status;
     await expect.poll(status, { intervals: [50] }).toBe(200);
     return { url, process };
@@ -38,6 +38,11 @@ export class Cloud {
     const flags = ["--server", server.url, "--token", await this.token("agent")];
     const folder = join(this.sandbox.folder, "swarm");
     this.sandbox.start("swarm", "--agents", `${agents}`, "--prefix", "node", "--data-dir", folder, ...flags);
+  }
+
+  /** Enrols agents and commits their moves without running them, which needs `cargo build --example crowd`. */
+  crowd(agents: number): void {
+    this.sandbox.startOther(join(dirname(BINARY), "examples/crowd"), [join(this.sandbox.folder, this.folder), `${agents}`]);
   }
 
   /** Makes a user with `role`, and signs the page in as them on its way to `path`. */

@@ -2,13 +2,15 @@
 
 import { expect, type Locator, type Page } from "@playwright/test";
 
+export { navigate } from "./navigation.ts";
+
 type Scope = Page | Locator;
 
 export function connection(page: Page): Locator {
   return page.getByRole("status", { name: "Connection" });
 }
 
-/** Only the wasm can say "Live", so this also waits for hydration. */
+/** Only the wasm can say "Live", so this also waits for that to start. */
 export async function expectLive(page: Page): Promise<void> {
   await expect(connection(page)).toHaveText("Live");
 }
@@ -16,12 +18,6 @@ export async function expectLive(page: Page): Promise<void> {
 export async function open(page: Page, url: string): Promise<void> {
   await page.goto(url);
   await expectLive(page);
-}
-
-export async function navigate(page: Page, name: string): Promise<void> {
-  const link = page.getByRole("navigation", { name: "Main" }).getByRole("link", { name });
-  await link.click();
-  await expect(link).toHaveAttribute("aria-current", "page");
 }
 
 export function button(scope: Scope, name: string): Locator {
@@ -40,10 +36,7 @@ export function member(scope: Scope, name: string): Locator {
   return scope.getByRole("option", { name, exact: true });
 }
 
-/** The marks on one server's card in the topology. */
-export function agentsOn(page: Page, server: string): Locator {
-  return page.getByRole("listbox", { name: `Agents on ${server}`, exact: true }).getByRole("option");
-}
+
 
 export function rows(page: Page, table: string): Locator {
   const all = page.getByRole("table", { name: table, exact: true }).getByRole("row");

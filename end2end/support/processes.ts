@@ -9,7 +9,7 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "@playwright/test";
 
-const BINARY = resolve(process.env.ROOST_BIN ?? join(import.meta.dirname, "../../target/debug/roost"));
+export const BINARY = resolve(process.env.ROOST_BIN ?? join(import.meta.dirname, "../../target/debug/roost"));
 
 /** Settings in the developer's own environment must not point a test at a real cloud. */
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("ROOST_")));
@@ -40,6 +40,10 @@ export class Process {
   async says(stream: "stdout" | "stderr", pattern: RegExp): Promise<string> {
     await expect.poll(() => this.output[stream], { timeout: 90_000, intervals: [50] }).toMatch(pattern);
     return pattern.exec(this.output[stream])?.[0] ?? "";
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
   }
 
   signal(signal: NodeJS.Signals): void {

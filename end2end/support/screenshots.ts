@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 
-const FOLDER = join(import.meta.dirname, "../../target/screenshots");
+export const FOLDER = join(import.meta.dirname, "../../target/screenshots");
 
 export async function save(page: Page, name: string): Promise<void> {
   for (const width of [390, 1440]) {

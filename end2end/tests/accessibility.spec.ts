@@ -10,7 +10,7 @@ import { listedPaths } from "../support/navigation.ts";
 // axe adds style sheets of its own.
 test.use({ bypassCSP: true });
 
-const DETAILS = ["/servers/east-1", "/agents/web-01", "/events/1", "/checks/backend", "/checks/host"];
+const DETAILS = ["/servers/east-1", "/agents/web-01", "/events/1", "/checks/backend", "/checks/host", "/wall"];
 
 async function expectNoSeriousFault(page: Page, where: string): Promise<void> {
   for (const colorScheme of ["light", "dark"] as const) {
@@ -33,9 +33,14 @@ test("axe finds nothing serious on any page, light or dark", async ({ page, demo
     await expectNoSeriousFault(page, path);
   }
   await open(page, `${demo}/checks`);
+  await press(page, "Find anything");
+  await page.getByRole("combobox").fill("west");
+  await expect(page.getByRole("option", { disabled: true }).first()).toBeVisible();
+  await expectNoSeriousFault(page, "the palette");
+  await page.keyboard.press("Escape");
   await press(page, "New check");
   await expectNoSeriousFault(page, "a dialog");
-  await page.goto(`${demo}/sign-in`);
+  await page.goto(`${demo}/sign-in?next=/wall`);
   await expectNoSeriousFault(page, "signing in");
 });
 

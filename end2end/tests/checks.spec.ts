@@ -79,7 +79,7 @@ test("a check is refused field by field, created, edited, run and deleted", asyn
   await test.step("a run names who answered, and who has not", async () => {
     await press(page, "Run now");
     await expect(dialog.getByRole("status")).toHaveText("2 of 2 answered.");
-    await expect(rows(page, "Replies").first()).toContainText(/web-0\dcritical[\d.]+ m?s/);
+    await expect(rows(page, "Replies").first()).toContainText(/web-0\dcritical.*[\d.]+ m?s$/);
     await press(dialog, "Close");
 
     await second.kill();

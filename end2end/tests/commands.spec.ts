@@ -1,6 +1,6 @@
 // Sending a command from the console, and watching its replies.
 
-import { fill, link, navigate, open, press, row, rows } from "../support/console.ts";
+import { fill, link, navigate, open, press, region, row, rows } from "../support/console.ts";
 import { expect, refusal, test } from "../support/fixtures.ts";
 
 test("replies come in live, and the silent are named until they answer", async ({ page, cloud, tolerate }) => {
@@ -43,4 +43,29 @@ test("replies come in live, and the silent are named until they answer", async (
   await expect(rows(page, "Replies")).toHaveCount(2);
   await open(page, page.url());
   await expect(rows(page, "Replies")).toHaveCount(2);
+});
+
+test("a switch has no default audience, and is previewed", async ({ page, cloud }) => {
+  const one = await cloud.server("one");
+  cloud.agent("web", "--server", one.url, "--token", await cloud.token("agent"));
+  await cloud.signIn(page, one, "operator", "/agents");
+  await expect(row(page, "Agents", "web")).toContainText("home");
+  await open(page, `${one.url}/commands`);
+
+  await press(page, "Send a command");
+  const dialog = page.getByRole("dialog");
+  const audience = dialog.getByLabel("To", { exact: true });
+  await dialog.getByLabel("Action").selectOption("Switch to a server");
+  await expect(audience).toHaveValue("");
+  await fill(dialog, { Server: "two" });
+  await press(dialog, "Send");
+  await expect(dialog).toContainText("must say which agents are to move");
+
+  await audience.selectOption("All agents");
+  await expect(region(dialog, "Preview")).toContainText("This cloud has no server named two.");
+  await fill(dialog, { Server: "one" });
+  await expect(region(dialog, "Preview")).not.toContainText("no server named");
+  await expect(region(dialog, "Preview")).toContainText("No agent would move.");
+  await press(dialog, "Send");
+  await expect(row(page, "Replies", "web")).toBeVisible();
 });

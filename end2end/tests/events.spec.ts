@@ -29,3 +29,17 @@ test("events say who did what and why, and can be purged", async ({ page, demo }
   await submit(page, "Purge");
   await expect(listed).toHaveText([/Events purged/]);
 });
+
+test("a purge from the second page leads to the first", async ({ page, demo }) => {
+  for (let number = 0; number <= 100; number++) {
+    await expect(await page.request.post(`${demo}/api/v1/groups`, { data: { name: `g${number}` } })).toBeOK();
+  }
+  await open(page, `${demo}/events?offset=100`);
+  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("101–");
+
+  await press(page, "Purge…");
+  await page.getByLabel("Which events").selectOption("All events");
+  await submit(page, "Purge");
+  await expect(page).toHaveURL(`${demo}/events`);
+  await expect(rows(page, "Partition events").filter({ hasText: "Events purged" })).toBeVisible();
+});

@@ -24,10 +24,10 @@ test("each network shows for itself, and is searched and called", async ({ page,
   await dialog.getByLabel("To", { exact: true }).selectOption("Agents by name");
   await fill(dialog, { Names: "london-db tokyo-db paris-db" });
   await press(dialog, "Send");
-  await expect(dialog.getByRole("listitem")).toHaveText([/london.*complete/, /tokyo.*waiting/, /us-east.*failed/]);
+  await expect(dialog.getByRole("listitem")).toHaveText([/london.*complete/, /tokyo.*under way/, /us-east.*failed/]);
   tokyo.broker.signal("SIGCONT");
-  await expect(rows(page, "Replies")).toHaveText([/london-db.*pong.*london-broker, london-1/, /tokyo-db.*pong/]);
-  await expect(dialog).toContainText("1 agent not found in any network that answered: paris-db");
+  await expect(rows(page, "Replies")).toHaveText([/london-db.*pong.*london-broker.*london-1/, /tokyo-db.*pong/]);
+  await expect(dialog).toContainText("1 agent not found in london and tokyo: paris-db");
   await press(dialog, "Close");
 
   await page.setViewportSize({ width: 390, height: 844 });
@@ -39,6 +39,35 @@ test("each network shows for itself, and is searched and called", async ({ page,
   await page.setViewportSize({ width: 1440, height: 900 });
   await tokyo.cloud.signIn(page, tokyo.server, "viewer", "/commands");
   await expect(row(page, "Commands", "ping")).toContainText(/operator via hq.*through tokyo-broker/);
+});
+
+test("a call keeps every reply, and tells a refusal from an agent that is not there", async ({ page, cloud }) => {
+  const { hq, london, publicKey } = await federate(cloud);
+  await trust(london, publicKey);
+  await cloud.signIn(page, hq, "operator", "/federation");
+  const dialog = page.getByRole("dialog");
+
+  await press(page, "Call the networks");
+  await dialog.getByLabel("To", { exact: true }).selectOption("Agents by name");
+  await fill(dialog, { Names: "tokyo-db" });
+  await press(dialog, "Send");
+  await expect(dialog.getByRole("listitem")).toHaveText([/london.*no agent picked/, /tokyo.*failed.*does not trust/, /failed/]);
+  await expect(dialog).toContainText("1 agent not found in london: tokyo-db");
+  await press(dialog, "Close");
+
+  // One real reply stands for 150.
+  await page.route(/federation\/commands/, async (route) => {
+    const roundup = (await (await route.fetch()).json()) as { replies: object[] };
+    const replies = Array.from({ length: 150 }, (_, at) => ({ ...roundup.replies[0], agent: `web-${at}` }));
+    await route.fulfill({ json: { ...roundup, replies } });
+  });
+  await press(page, "Call the networks");
+  await dialog.getByLabel("Network", { exact: true }).selectOption("london");
+  await press(dialog, "Send");
+  await expect(rows(page, "Replies")).toHaveCount(50);
+  await press(dialog, "Next", "Next");
+  await expect(dialog.getByRole("navigation", { name: "Pages" })).toContainText("101–150 of 150");
+  await expect(rows(page, "Replies")).toHaveCount(50);
 });
 
 test("an admin trusts a caller, changes its role, and ends the trust", async ({ page, cloud, sandbox }) => {

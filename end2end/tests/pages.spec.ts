@@ -1,6 +1,7 @@
-// What holds for every page: it is whole before the wasm, it hydrates, and it fits a phone.
+// What holds for every page: it is whole before the wasm, it comes to life, and it fits a phone.
 
-import { agentsOn, control, latestFailover, link, open, press, region, row } from "../support/console.ts";
+import type { Route } from "@playwright/test";
+import { control, fill, latestFailover, link, open, press, region, row } from "../support/console.ts";
 import { expect, refusal, test } from "../support/fixtures.ts";
 
 /** Each page, and something on it that only the API can have supplied. */
@@ -11,7 +12,7 @@ const PAGES = {
   "/agents": "cache-01",
   "/agents/web-01": "2nd choice",
   "/groups": "web-01",
-  "/topology": "web-01",
+  "/topology": "20 connected",
   "/events": "Group created",
   "/events/1": "Agents with a new primary",
   "/checks": "backend-http",
@@ -31,11 +32,12 @@ const PAGES = {
   "/sites": "london",
   "/users": "There is no user yet",
   "/tokens": "by demo",
+  "/wall": "west-1",
 };
 
-test("every page is readable without scripts, hydrates, and fits a phone", async ({ page, browser, demo }) => {
+test("every page is readable without scripts, comes to life, and fits a phone", async ({ page, browser, demo }) => {
   await open(page, `${demo}/master-state`);
-  const standby = await region(page, "Standbys").getByRole("link").first().innerText();
+  const standby = await region(page, "Standbys").getByRole("cell").getByRole("link").first().innerText();
   await control(page, `Make ${standby} master`);
   const failover = await latestFailover(page, demo);
 
@@ -52,7 +54,7 @@ test("every page is readable without scripts, hydrates, and fits a phone", async
   await plain.close();
 
   await press(page, "Navigation");
-  await link(page, "Servers").click();
+  await link(page.getByRole("navigation", { name: "Main" }), "Servers").click();
   await expect(row(page, "Servers", "east-1")).toBeVisible();
   await expect(page).toHaveTitle("Servers · Roost");
 });
@@ -71,18 +73,14 @@ test("what is not there answers 404, and the chosen theme is kept", async ({ pag
   await expect(page.locator("html")).toHaveCSS("color-scheme", "dark");
 });
 
-test("with reduced motion, a move fades in and does not fly", async ({ page, demo }) => {
-  await page.emulateMedia({ reducedMotion: "reduce" });
-  await open(page, `${demo}/topology`);
-  const animation = page.getByRole("article", { name: "east-2" }).evaluate(
-    (card) =>
-      new Promise<string>((resolve) => {
-        card.addEventListener("animationstart", (event) => {
-          resolve((event as AnimationEvent).animationName);
-        });
-      }),
-  );
-  await press(page.getByRole("article", { name: "east-1" }), "Maintenance");
-  expect(await animation).toBe("appear");
-  await expect(agentsOn(page, "east-1")).toHaveCount(0);
+test("what is typed before the wasm arrives is kept, with the focus", async ({ page, cloud }) => {
+  const server = await cloud.server("one");
+  const wasm = new Promise<Route>((hold) => void page.route(/\.wasm/, hold));
+  await page.goto(`${server.url}/sign-in`, { waitUntil: "commit" });
+  await fill(page, { Name: "ops", Password: "half of it" });
+  await (await wasm).continue();
+  await expect(page.getByRole("button", { name: "Sign in" })).toBeEnabled();
+  await page.keyboard.type(", and the rest");
+  await expect(page.getByLabel("Name", { exact: true })).toHaveValue("ops");
+  await expect(page.getByLabel("Password", { exact: true })).toHaveValue("half of it, and the rest");
 });

@@ -1,41 +1,38 @@
 // Seeing a change before it is made, and pacing the moves that it brings.
 
-import type { Page, Route } from "@playwright/test";
-import { agentsOn, button, carry, drag, fill, member, names, open, press, region, row, submit, toasts } from "../support/console.ts";
+import type { Route } from "@playwright/test";
+import { button, drag, fill, open, press, region, row, submit, toasts } from "../support/console.ts";
 import { expect, refusal, test } from "../support/fixtures.ts";
+import { carryMark, expectMarks, firstMarks, openSettled } from "../support/topology.ts";
 
-async function openSettled(page: Page, demo: string): Promise<void> {
-  await open(page, `${demo}/topology`);
-  await expect(page.getByTitle(/: home on /)).toHaveCount(60, { timeout: 60_000 });
-}
 
 test("a drag shows its effect while it hovers, the drop makes it so, and undo is offered", async ({ page, demo }) => {
   const check = { kind: "host", interval_ms: 60_000, query: "group:west" };
   await expect(await page.request.put(`${demo}/api/v1/checks/western`, { data: check })).toBeOK();
   await openSettled(page, demo);
-  const [agent = ""] = await names(agentsOn(page, "east-1"), 1);
+  const [mark] = await firstMarks(page, "east-1", 1);
 
-  await carry(page, member(page, agent), "west");
+  await carryMark(page, mark, "west");
   const hover = page.getByRole("tooltip");
   await expect(hover).toContainText("1 agent would move to west-1.");
   await expect(hover.getByRole("list", { name: "Agents on each server" }).getByRole("listitem")).toHaveText([
     /east-1\s+20\s+to\s+19/,
     /west-1\s+20\s+to\s+21/,
   ]);
-  await expect(hover).toContainText(`${agent} would gain the check western.`);
-  await expect(agentsOn(page, "west-1")).toHaveCount(20);
+  await expect(hover).toContainText(`${mark.name} would gain the check western.`);
+  await expectMarks(page, "west-1", "20 home");
 
   await page.mouse.up();
   await expect(hover).toBeHidden();
-  await expect(agentsOn(page, "west-1")).toHaveCount(21);
+  await expectMarks(page, "west-1", "21 home");
   await press(toasts(page), "Undo");
-  await expect(agentsOn(page, "west-1")).toHaveCount(20);
+  await expectMarks(page, "west-1", "20 home");
 
   await button(page.getByRole("article", { name: "east-1" }), "Maintenance").hover();
   await expect(hover).toContainText("20 agents would move to east-2.");
   await page.mouse.down();
   await page.mouse.up();
-  await expect(agentsOn(page, "east-2")).toHaveCount(40);
+  await expectMarks(page, "east-2", "20 home, 20 away");
 
   await open(page, `${demo}/servers`);
   await press(page, "More actions for east-1", "Remove…");

@@ -1,13 +1,14 @@
 // Knowing what a failure would do: what-if, proven lists, why an agent is where it is, and drills.
 
-import { agentsOn, control, link, member, names, navigate, open, press, region, row, rows, submit } from "../support/console.ts";
+import { control, link, navigate, open, press, region, row, rows, submit } from "../support/console.ts";
 import { expect, OUTAGE, test } from "../support/fixtures.ts";
 import { freePort } from "../support/processes.ts";
+import { dragMark, expectAllHome, expectMarks, firstMarks, listedOn, openSettled } from "../support/topology.ts";
 
 test("what-if draws where agents would land, and then they do", async ({ page, demo, tolerate }) => {
   tolerate(OUTAGE);
   await open(page, `${demo}/topology`);
-  await expect(page.getByTitle(/: home on /)).toHaveCount(60, { timeout: 60_000 });
+  await expectAllHome(page);
   await link(page, "What if").click();
   const panel = region(page, "What if");
 
@@ -16,15 +17,41 @@ test("what-if draws where agents would land, and then they do", async ({ page, d
   await expect(panel.getByRole("list", { name: "Outside their group" }).getByRole("link")).toHaveCount(40);
   await page.getByLabel("west-1 fails").check();
   await expect(panel).toContainText("60 agents would have nowhere to go.");
-  await expect(region(page, "Without a server").getByRole("option")).toHaveCount(60);
+  await expect(region(page, "Without a server")).toContainText("60 agents");
 
   await page.getByLabel("All of east fails").uncheck();
-  await expect(agentsOn(page, "east-1")).toHaveCount(30);
-  const foretold = await agentsOn(page, "east-1").allTextContents();
+  await expectMarks(page, "east-1", "20 home, 10 away");
+  const foretold = await listedOn(page, "east-1");
+  expect(foretold).toHaveLength(30);
   await link(page, "As it is").click();
-  await expect(agentsOn(page, "east-1")).toHaveCount(20);
+  await expectMarks(page, "east-1", "20 home");
   await control(page, "Kill west-1");
-  await expect(agentsOn(page, "east-1")).toHaveText(foretold);
+  await expectMarks(page, "east-1", "20 home, 10 away");
+  expect(await listedOn(page, "east-1")).toEqual(foretold);
+});
+
+test("a drag during what-if changes only the scenario, until that is applied", async ({ page, demo }) => {
+  const western = async () => ((await (await page.request.get(`${demo}/api/v1/groups/west`)).json()) as { agent_count: number }).agent_count;
+  await openSettled(page, demo);
+  await link(page, "What if").click();
+  const panel = region(page, "What if");
+  const [first, second = first] = await firstMarks(page, "east-1", 2);
+
+  await dragMark(page, first, "west");
+  await expectMarks(page, "west-1", "21 home");
+  await dragMark(page, second, "west");
+  await expect(panel.getByRole("list", { name: "Supposed moves" }).getByRole("listitem")).toHaveCount(2);
+  await page.keyboard.press("Control+z");
+  await expect(panel.getByRole("list", { name: "Supposed moves" })).toHaveText(`${first.name} to west`);
+  await page.getByLabel("west-1 fails").check();
+  await expect(panel.getByRole("list", { name: "Outside their group" }).getByRole("link")).toHaveCount(21);
+  expect(await western()).toBe(20);
+
+  await press(panel, "Apply…");
+  await submit(page, "Apply");
+  expect(await western()).toBe(21);
+  await link(page, "As it is").click();
+  await expectMarks(page, "west-1", "21 home");
 });
 
 test("with capacities, the overview says how many can fail and which loss hurts most", async ({ page, demo }) => {
@@ -52,13 +79,14 @@ test("the matrix shows who cannot reach what, and an agent says why it is where 
   await expect(row(page, "Reachability", "west")).toContainText(new RegExp(`20 of 20 cannot reach it.*:${port}.*refused`));
 
   await navigate(page, "Topology");
-  const [agent = ""] = await names(agentsOn(page, "east-1"), 1);
+  await expectAllHome(page);
+  const [{ name: agent }] = await firstMarks(page, "east-1", 1);
   await link(page, "What if").click();
   await page.getByLabel("east-1 fails").check();
   await expect(region(page, "What if")).toContainText("20 agents would move to west-1.");
   await link(page, "As it is").click();
   await press(page.getByRole("article", { name: "east-1" }), "Maintenance");
-  await expect(member(region(page, "west"), agent)).toBeVisible();
+  await expectMarks(page, "west-1", "20 home, 20 away");
 
   await open(page, `${demo}/agents/${agent}`);
   const why = region(page, "Why is this agent here?");
@@ -69,7 +97,7 @@ test("the matrix shows who cannot reach what, and an agent says why it is where 
 test("one click runs a drill, which leaves its receipt although the master dies", async ({ page, demo, tolerate }) => {
   tolerate(OUTAGE);
   await open(page, `${demo}/topology`);
-  await expect(page.getByTitle(/: home on /)).toHaveCount(60, { timeout: 60_000 });
+  await expectAllHome(page);
   await navigate(page, "Servers");
   await press(page, "More actions for east-2", "Run a drill");
   await expect(page.getByRole("heading", { name: "Drill of east-2" })).toBeVisible();

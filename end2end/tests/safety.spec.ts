@@ -26,7 +26,7 @@ test("an edit does not undo what someone else saved meanwhile", async ({ page, d
   const dialog = page.getByRole("dialog");
   await fill(dialog, { "Alert after": "5" });
   await press(dialog, "Save");
-  await expect(dialog.getByRole("alert")).toContainText("interval_ms was 1000 and is now 7000");
+  await expect(dialog.getByRole("alert")).toContainText("“Interval (ms)” was 1000 and is now 7000");
   expect(await read()).toMatchObject({ interval_ms: 7000, alert_after: null });
 });
 

@@ -37,6 +37,17 @@ test("a server is edited, drained and removed", async ({ page, demo, tolerate })
   await expect(rows(page, "Servers")).toHaveCount(2);
 });
 
+test("an edit previews the whole form, and nothing while a field is wrong", async ({ page, cloud }) => {
+  await cloud.signIn(page, await cloud.server("only"), "operator", "/servers");
+  await press(page, "More actions for only", "Edit endpoint and weight…");
+  await fill(page, { Port: "9" });
+  await expect(region(page, "Preview")).toContainText("only is running and listens on port");
+
+  await fill(page, { Weight: "heavy" });
+  await expect(region(page, "Preview")).toBeHidden();
+  await expect(page.getByRole("dialog")).toContainText("There is no preview until this is corrected");
+});
+
 test("the last normal server needs force, and a reason is only ever text", async ({ page, cloud, tolerate }) => {
   tolerate(refusal(409));
   await cloud.signIn(page, await cloud.server("only"), "operator", "/servers");

@@ -41,6 +41,7 @@ test("sites that are cut apart both take an edit, and the one that loses can be 
   await press(page, "Mend link");
 
   for (const tab of [page, far]) {
+    await expect(region(tab, "Conflicts")).toContainText("Interval (ms)");
     await expect(region(tab, "Conflicts")).toContainText("2000");
     await expect(region(tab, "Conflicts")).toContainText("3000");
   }

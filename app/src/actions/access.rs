@@ -80,7 +80,7 @@ fn link_to_send(IssuedInvitation { path, .. }: IssuedInvitation) -> (String, &'s
     )
 }
 
-fn invite_dialog((): ()) -> AnyView {
+pub(super) fn invite_dialog((): ()) -> AnyView {
     let issue = async |fields: Fields| {
         let request =
             NewInvitation { name: Some(name_in(&fields)?), role: fields.required("role")? };
@@ -321,7 +321,7 @@ pub fn NewTokenButton() -> impl IntoView {
     }
 }
 
-fn token_dialog((): ()) -> AnyView {
+pub(super) fn token_dialog((): ()) -> AnyView {
     let (console, role) = (Console::current(), RwSignal::new(Role::Viewer));
     let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
     let issue = async move |fields: Fields| {

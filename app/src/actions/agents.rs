@@ -57,7 +57,7 @@ fn command(root: &str, token: &str) -> String {
     format!(r#"roost agent --name "$(hostname)" --server {root} --token {token}"#)
 }
 
-fn add_dialog((): ()) -> impl IntoView {
+pub(super) fn add_dialog((): ()) -> impl IntoView {
     let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
     let issued = RwSignal::new(None::<(IssuedToken, String)>);
     let on_submit = async move |fields: Fields| {

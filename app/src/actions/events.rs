@@ -20,7 +20,7 @@ pub fn PurgeButton() -> impl IntoView {
     }
 }
 
-fn purge_dialog((): ()) -> impl IntoView {
+pub(super) fn purge_dialog((): ()) -> impl IntoView {
     let console = Console::current();
     let options = [
         ("30", "Older than 30 days"),

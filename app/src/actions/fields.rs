@@ -7,7 +7,9 @@ use std::str::FromStr;
 use leptos::ev::Event;
 use leptos::prelude::*;
 use roost_model::Problem;
+use wasm_bindgen::JsCast;
 
+use crate::browser;
 use crate::widgets::Fields;
 
 /// The name is part of the request's path, so it cannot be left for the server to judge.
@@ -46,6 +48,20 @@ pub fn names(listed: impl Iterator<Item = String>, present: &str) -> Vec<(String
 /// Keeps `chosen` in step with the choice inside the element that it listens on.
 pub fn follow<T: FromStr + Send + Sync + 'static>(chosen: RwSignal<T>) -> impl Fn(Event) {
     move |event| _ = event_target_value(&event).parse().map(|it| chosen.set(it))
+}
+
+/// Hands the whole form to `read` after each edit inside the element that it listens on.
+pub fn as_typed(read: impl Fn(&Fields) + Clone + 'static) -> impl Fn(Event) {
+    move |event| {
+        let (form, read) = (browser::closest(&event, "form"), read.clone());
+        // A choice may add or remove fields, which it has done by the next frame.
+        request_animation_frame(move || {
+            let form = form.filter(|form| form.is_connected());
+            if let Some(fields) = form.and_then(|form| Fields::of(form.unchecked_ref())) {
+                read(&fields);
+            }
+        });
+    }
 }
 
 pub fn options<T: ToString>(

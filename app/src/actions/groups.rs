@@ -51,7 +51,7 @@ pub fn GroupActions(group: Signal<Group>) -> impl IntoView {
 }
 
 /// Renames the `present` group, or without one creates a group.
-fn naming_dialog(present: Option<GroupName>) -> impl IntoView {
+pub(super) fn naming_dialog(present: Option<GroupName>) -> impl IntoView {
     let (title, submit, value) = match &present {
         Some(name) => (format!("Rename {name}"), "Rename", name.to_string()),
         None => ("New affinity group".to_owned(), "Create", String::new()),
@@ -79,7 +79,7 @@ fn naming_dialog(present: Option<GroupName>) -> impl IntoView {
     }
 }
 
-fn delete_dialog(Group { name, servers, agent_count }: Group) -> impl IntoView {
+pub(super) fn delete_dialog(Group { name, servers, agent_count }: Group) -> impl IntoView {
     let title = format!("Delete {name}?");
     let effect = format!(
         "Its {} and {} stay in the cloud, in no group.",

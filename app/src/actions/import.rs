@@ -27,7 +27,7 @@ pub fn ImportButton() -> impl IntoView {
     }
 }
 
-fn import_dialog((): ()) -> impl IntoView {
+pub(super) fn import_dialog((): ()) -> impl IntoView {
     let console = Console::current();
     let chosen = RwSignal::new(None::<Result<Proposal, Problem>>);
     let previewed = Previewed::following(move || chosen.get()?.ok());

@@ -79,7 +79,7 @@ fn change(name: &ServerName, mode: Intent, rest: ServerPatch) -> Proposal {
     Proposal::patch(format!("servers/{name}"), &ServerPatch { mode: Some(mode), ..rest })
 }
 
-fn new_mode(Server { name, mode, maintenance, .. }: &Server) -> String {
+pub(super) fn new_mode(Server { name, mode, maintenance, .. }: &Server) -> String {
     match maintenance {
         Some(_) => format!("{name} is in maintenance."),
         None => format!("{name} is {mode}."),

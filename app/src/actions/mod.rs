@@ -14,6 +14,7 @@ pub mod import;
 pub mod lease;
 pub mod maintenance;
 pub mod notifications;
+pub mod offers;
 mod original;
 pub mod pacing;
 pub mod rename;

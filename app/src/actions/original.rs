@@ -1,8 +1,8 @@
 //! Keeps an edit form from undoing what someone else has saved while it was open.
 
 use leptos::prelude::*;
-use roost_model::Problem;
 use roost_model::words::excerpt;
+use roost_model::{Problem, labels};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -49,16 +49,16 @@ fn differences(
     now: &Map<String, Value>,
     passing: &[&str],
 ) -> Vec<String> {
-    let shown = |fields: &Map<String, Value>, field: &str| match fields.get(field) {
-        None | Some(Value::Null) => "not set".to_owned(),
-        Some(value) => value.to_string(),
-    };
     let new_fields = now.keys().filter(|field| !then.contains_key(*field));
     let fields = then.keys().chain(new_fields).filter(|field| !passing.contains(&field.as_str()));
     let differing = |field: &String| {
-        let (was, is) = (shown(then, field), shown(now, field));
-        (was != is)
-            .then(|| format!("{field} was {} and is now {}", excerpt(&was, 120), excerpt(&is, 120)))
+        let [was, is] = [then, now].map(|fields| fields.get(field).unwrap_or(&Value::Null));
+        let shown = |value| excerpt(&labels::value(field, value), 120);
+        let label = labels::label(field);
+        (was != is).then(|| match field.as_str() {
+            "password" | "headers" => format!("“{label}” was changed"),
+            _ => format!("“{label}” was {} and is now {}", shown(was), shown(is)),
+        })
     };
     fields.filter_map(differing).collect()
 }
@@ -76,7 +76,7 @@ mod tests {
             from_value(json!({"interval_ms": 500, "body": "x", "status": "critical"})).unwrap();
         assert_eq!(
             differences(&then, &now, &["status"]),
-            ["interval_ms was 100 and is now 500", "body was not set and is now \"x\""]
+            ["“Interval (ms)” was 100 and is now 500", "“Request body” was not set and is now x"]
         );
     }
 }

@@ -20,7 +20,7 @@ pub fn RebalanceButton() -> impl IntoView {
     }
 }
 
-fn rebalance_dialog((): ()) -> impl IntoView {
+pub(super) fn rebalance_dialog((): ()) -> impl IntoView {
     let rebalance = Proposal::post("rebalance", &());
     let previewed = Previewed::of(rebalance.clone());
     let on_submit = async move |fields: Fields| {

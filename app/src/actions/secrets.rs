@@ -55,7 +55,7 @@ pub fn SecretActions(secret: Signal<NamedSecret>) -> impl IntoView {
     }
 }
 
-fn secret_dialog(present: Option<SecretName>) -> impl IntoView {
+pub(super) fn secret_dialog(present: Option<SecretName>) -> impl IntoView {
     let is_new = present.is_none();
     let (title, submit) = match &present {
         Some(name) => (format!("Replace the value of {name}"), "Replace"),

@@ -2,16 +2,16 @@
 
 use leptos::prelude::*;
 use roost_model::action::{self, Action};
-use roost_model::{DatabaseKind, Outcome, Server, ServerName, ServerPatch, words};
+use roost_model::{DatabaseKind, Outcome, Problem, Server, ServerName, ServerPatch, words};
 
 use super::drills::DrillButton;
-use super::fields::{follow, text};
+use super::fields::{as_typed, text};
 use super::maintenance::{ModeButton, drain_dialog, maintenance_dialog};
 use super::use_retreat;
 use crate::api::Proposal;
 use crate::console::Console;
 use crate::preview::{Previewed, RateField, Room, rate_in};
-use crate::widgets::{Button, Command, Dialog, Field, Fields, FormDialog, Look, Menu};
+use crate::widgets::{Button, Command, Dialog, Field, Fields, FormDialog, Look, Menu, muted};
 
 /// The mode at one click, and the rest in a menu. `servers` is the whole cloud.
 #[component]
@@ -60,68 +60,77 @@ pub fn ServerActions(server: Signal<Server>, servers: Signal<Vec<Server>>) -> im
     }
 }
 
-fn edit_dialog(server: Server) -> impl IntoView {
+pub(super) fn edit_dialog(server: Server) -> impl IntoView {
     let Server { name, endpoint, weight, capacity, .. } = server;
     let path = format!("servers/{name}");
-    let typed = RwSignal::new(weight);
-    let reweighed = move || {
-        Some(ServerPatch { weight: Some(changed(typed.get(), &weight)?), ..ServerPatch::default() })
-    };
-    let previewed = Previewed::following({
-        let path = path.clone();
-        move || Some(Proposal::patch(&path, &reweighed()?))
-    });
-    let title = format!("Edit {name}");
     let before = endpoint.clone();
     // Only what was changed is sent, so that a colleague's edit of another field survives this one.
-    let on_submit = async move |fields: Fields| {
-        let patch = ServerPatch {
+    let patch_in = move |fields: &Fields| {
+        Ok::<_, Problem>(ServerPatch {
             address: changed(fields.required("address")?, &before.address),
             port: changed(fields.required("port")?, &before.port),
-            secure_port: changed(secure_port(&fields)?, &before.secure_port),
+            secure_port: changed(secure_port(fields)?, &before.secure_port),
             weight: changed(fields.required("weight")?, &weight),
-            capacity: changed(capacity_in(&fields)?, &capacity.unwrap_or(0)),
+            capacity: changed(capacity_in(fields)?, &capacity.unwrap_or(0)),
             ..ServerPatch::default()
-        };
-        previewed.make::<Server>(&Proposal::patch(&path, &patch).at(rate_in(&fields)?)).await?;
+        })
+    };
+    let typed = RwSignal::new(Ok::<_, Problem>(ServerPatch::default()));
+    let read = move |fields: &Fields| _ = typed.try_set(patch_in(fields));
+    let on_input = as_typed(read.clone());
+    let previewed = Previewed::following({
+        let path = path.clone();
+        move || Some(Proposal::patch(&path, &changed(typed.get().ok()?, &ServerPatch::default())?))
+    });
+    let mistake = move || {
+        let why = typed.get().err()?.detail;
+        Some(muted(format!("There is no preview until this is corrected: {why}")))
+    };
+    let title = format!("Edit {name}");
+    let on_submit = async move |fields: Fields| {
+        read(&fields);
+        let change = Proposal::patch(&path, &typed.get_untracked()?);
+        previewed.make::<Server>(&change.at(rate_in(&fields)?)).await?;
         Ok(format!("Saved {name}."))
     };
     let secure = Some(endpoint.secure_port).filter(|port| *port != 0).map(|port| port.to_string());
     view! {
         <FormDialog title submit="Save" on_submit>
-            <Field
-                label="Address"
-                name="address"
-                value=endpoint.address.to_string()
-                hint="What agents dial to reach this one server; never a load balancer."
-            />
-            <div class="field-row">
-                <Field label="Port" name="port" value=endpoint.port.to_string() />
+            <div class="form" on:input=on_input>
                 <Field
-                    label="Secure port"
-                    name="secure-port"
-                    value=secure.unwrap_or_default()
-                    hint="Empty while TLS is off."
+                    label="Address"
+                    name="address"
+                    value=endpoint.address.to_string()
+                    hint="What agents dial to reach this one server; never a load balancer."
                 />
+                <div class="field-row">
+                    <Field label="Port" name="port" value=endpoint.port.to_string() />
+                    <Field
+                        label="Secure port"
+                        name="secure-port"
+                        value=secure.unwrap_or_default()
+                        hint="Empty while TLS is off."
+                    />
+                </div>
+                <div class="field-row">
+                    <Field
+                        label="Weight"
+                        name="weight"
+                        value=weight.to_string()
+                        hint="Its share of its group's agents, relative to the others: 1 to 1000."
+                    />
+                    <Field
+                        label="Capacity"
+                        name="capacity"
+                        value=text(capacity)
+                        placeholder="No limit"
+                        hint="How many agents it can hold. Forecasts warn past this."
+                    />
+                </div>
             </div>
-            <div class="field-row">
-                <Field
-                    label="Weight"
-                    name="weight"
-                    value=weight.to_string()
-                    hint="Its share of its group's agents, relative to the others: 1 to 1000."
-                    on:input=follow(typed)
-                />
-                <Field
-                    label="Capacity"
-                    name="capacity"
-                    value=text(capacity)
-                    placeholder="No limit"
-                    hint="How many agents it can hold. Forecasts warn past this."
-                />
-            </div>
+            {mistake}
             {previewed.view(Room::Dialog)}
-            <Show when=move || typed.get() != weight>
+            <Show when=move || typed.get().is_ok_and(|patch| patch.weight.is_some())>
                 <RateField />
             </Show>
         </FormDialog>
@@ -132,20 +141,19 @@ fn changed<T: PartialEq>(new: T, old: &T) -> Option<T> {
     (new != *old).then_some(new)
 }
 
-fn capacity_in(fields: &Fields) -> Result<u32, roost_model::Problem> {
-    let refusal =
-        |_| roost_model::Problem::of_field("capacity", "must be a whole number of agents");
+fn capacity_in(fields: &Fields) -> Result<u32, Problem> {
+    let refusal = |_| Problem::of_field("capacity", "must be a whole number of agents");
     Ok(fields.optional("capacity").map_err(refusal)?.unwrap_or(0))
 }
 
-fn secure_port(fields: &Fields) -> Result<u16, roost_model::Problem> {
+fn secure_port(fields: &Fields) -> Result<u16, Problem> {
     if fields.verbatim("secure-port").trim() == "0" {
         return Ok(0);
     }
     Ok(fields.optional("secure-port")?.map_or(0, roost_model::Port::get))
 }
 
-fn remove_dialog(server: Server) -> impl IntoView {
+pub(super) fn remove_dialog(server: Server) -> impl IntoView {
     let retreat = use_retreat("/servers");
     let name: ServerName = server.name;
     let title = format!("Remove {name}?");

@@ -59,7 +59,7 @@ pub fn duration_dialog((setting, present_ms): (Setting, u64)) -> impl IntoView {
         <FormDialog title=format!("Change the {}", setting.words()) submit="Save" on_submit>
             <p>{meaning(setting)}</p>
             <div class="field-row">
-                <Field label="Length" name="amount" kind="number" value=amount.to_string() on:input=follow(typed_amount) />
+                <Field label="Length" name="amount" kind="number" value=amount.to_string() on:input=move |event| typed_amount.set(event_target_value(&event).parse().unwrap_or(0)) />
                 <div class="field" on:change=follow(typed_unit)>
                     <Choice label="Unit" name="unit" options=units value=unit.to_string() />
                 </div>

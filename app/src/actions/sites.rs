@@ -61,7 +61,7 @@ pub fn PeerActions(peer: Signal<Peer>) -> impl IntoView {
     }
 }
 
-fn peer_dialog(present: Option<Peer>) -> AnyView {
+pub(super) fn peer_dialog(present: Option<Peer>) -> AnyView {
     let passing = &["site", "link", "through", "lag_ms", "last_error", "set_aside"];
     let original = Original::of("peers", present.as_ref(), passing);
     let is_new = present.is_none();

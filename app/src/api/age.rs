@@ -8,6 +8,8 @@ use roost_model::Time;
 pub struct Age {
     renewed_at: RwSignal<Time>,
     is_expired: RwSignal<bool>,
+    /// The page has lost its feed since, so the whole page is out of date until this is renewed.
+    is_interrupted: RwSignal<bool>,
     /// Its own part of the page says so. Otherwise the whole page does.
     is_shown: RwSignal<bool>,
     now: Option<RwSignal<Time>>,
@@ -21,13 +23,14 @@ pub struct Ages {
 }
 
 impl Age {
-    pub(super) fn new() -> Self {
+    pub fn start() -> Self {
         let ages = use_context::<Ages>();
         let now = ages.map(|ages| ages.now);
         let renewed_at = RwSignal::new(now.map(|now| now.get_untracked()).unwrap_or_default());
         let age = Self {
             renewed_at,
             is_expired: RwSignal::new(false),
+            is_interrupted: RwSignal::new(false),
             is_shown: RwSignal::new(false),
             now,
         };
@@ -38,17 +41,18 @@ impl Age {
         age
     }
 
-    pub(super) fn renew(self) {
+    pub fn renew(self) {
         if let Some(now) = self.now {
             self.renewed_at.update_untracked(|at| *at = now.get_untracked());
         }
-        if self.is_expired.get_untracked() {
-            self.is_expired.set(false);
+        for flag in [self.is_expired, self.is_interrupted] {
+            flag.maybe_update(std::mem::take);
         }
     }
 
-    pub(super) fn expire(self) {
+    pub fn expire(self) {
         self.is_expired.set(self.now.is_some());
+        self.is_interrupted.maybe_update(std::mem::take);
     }
 
     /// When the answer was read, if it is out of date. The caller undertakes to show that.
@@ -69,6 +73,16 @@ impl Ages {
         ages
     }
 
+    /// Notes that the feed has broken off. Until then it told of every change, so that is the answers' date.
+    pub fn interrupt(self) {
+        for age in self.all.get_untracked() {
+            if !age.is_expired.get_untracked() && !age.is_interrupted.get_untracked() {
+                age.renew();
+                age.is_interrupted.set(true);
+            }
+        }
+    }
+
     /// When the oldest answer that is out of date was read.
     pub fn oldest(self) -> Option<Time> {
         self.all.read().iter().filter_map(|age| age.expired_since()).min()
@@ -77,7 +91,10 @@ impl Ages {
     /// The same, among the answers that no part of the page dates by itself.
     pub fn oldest_undated(self) -> Option<Time> {
         let all = self.all.read();
-        let undated = all.iter().filter(|age| age.is_shown.try_get_untracked() == Some(false));
-        undated.filter_map(|age| age.expired_since()).min()
+        let undated = all.iter().filter_map(|age| match age.is_interrupted.try_get()? {
+            true => Some(age.renewed_at.get_untracked()),
+            false => age.expired_since().filter(|_| !age.is_shown.get_untracked()),
+        });
+        undated.min()
     }
 }

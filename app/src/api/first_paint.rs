@@ -1,6 +1,6 @@
 //! The answers that a page was first rendered from, carried to the browser inside the document.
 //!
-//! They are keyed by path, so hydration sees exactly what the server saw, at once, and any
+//! They are keyed by path, so the browser sees exactly what the server saw, at once, and any
 //! component may read anywhere: there are no suspense boundaries, and no order of reads to keep in
 //! step.
 
@@ -23,7 +23,7 @@ struct Contents {
 
 impl FirstPaint {
     /// The id of the element that carries the answers.
-    #[cfg(any(feature = "ssr", feature = "hydrate"))]
+    #[cfg(any(feature = "ssr", feature = "browser"))]
     pub const ELEMENT: &str = "first-paint";
 
     pub(super) fn answer(path: &str) -> Option<Answer> {
@@ -64,7 +64,7 @@ impl FirstPaint {
     }
 }
 
-#[cfg(feature = "hydrate")]
+#[cfg(feature = "browser")]
 impl FirstPaint {
     pub fn from_document() -> Self {
         let json = document().get_element_by_id(Self::ELEMENT).and_then(|it| it.text_content());
@@ -72,7 +72,7 @@ impl FirstPaint {
         Self(ArcStoredValue::new(Contents { answers, ..Contents::default() }))
     }
 
-    /// Once hydration is over the answers are only old, and a page visited later must not see them.
+    /// Once the browser has rendered the page, the answers are only old, and a page visited later must not see them.
     pub fn forget(&self) {
         self.0.write_value().answers.clear();
     }

@@ -4,7 +4,9 @@ mod age;
 mod first_paint;
 mod proposal;
 mod query;
+mod refresh;
 mod request;
+mod socket;
 
 use roost_model::Problem;
 use serde::de::DeserializeOwned;
@@ -12,8 +14,10 @@ use serde::de::DeserializeOwned;
 pub use age::{Age, Ages};
 pub use first_paint::FirstPaint;
 pub use proposal::Proposal;
-pub use query::{Query, Refresh, State, polled, query, query_on};
+pub use query::{Query, State, asked, first, polled, query, query_on};
+pub use refresh::Refresh;
 pub use request::{delete, get, patch, post, put};
+pub use socket::{SILENCE, listen};
 
 /// The body of a response that succeeded, still as text.
 pub type Answer = Result<String, Problem>;

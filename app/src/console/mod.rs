@@ -2,14 +2,16 @@
 
 mod dialogs;
 mod toasts;
+mod undo;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::action::Action;
-use roost_model::{Caller, Problem, Regrouping, Status, Time};
+use roost_model::{Caller, Problem, Status, Time};
 
 pub use self::dialogs::Dialogs;
 pub use self::toasts::{Toast, Toasts};
+pub use self::undo::UndoStack;
 use crate::api;
 use crate::feed::Feed;
 
@@ -20,8 +22,7 @@ pub struct Console {
     pub feed: Feed,
     pub toasts: Toasts,
     pub dialogs: Dialogs,
-    /// What takes back each change of membership made from this tab, oldest first.
-    pub undo: RwSignal<Vec<Regrouping>>,
+    pub undo: UndoStack,
 }
 
 impl Console {
@@ -38,7 +39,7 @@ impl Console {
             feed,
             toasts: Toasts::default(),
             dialogs: Dialogs::default(),
-            undo: RwSignal::default(),
+            undo: UndoStack::default(),
         };
         provide_context(console);
         console

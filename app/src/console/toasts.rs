@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use roost_model::{Outcome, Problem, Regrouping, Severity};
+use roost_model::{Outcome, Problem, Reversal, Severity};
 
 use crate::browser;
 
@@ -15,7 +15,15 @@ const MOST: usize = 3;
 pub struct Toast {
     pub tone: Severity,
     pub text: String,
-    pub undo: Option<Regrouping>,
+    pub undo: Option<Reversal>,
+}
+
+impl Toast {
+    /// Says why an Undo failed, and offers it again.
+    pub fn failed_undo(problem: &Problem, undo: Reversal) -> Self {
+        let text = format!("Undo failed. {}", problem.detail);
+        Self { tone: Severity::Critical, text, undo: Some(undo) }
+    }
 }
 
 impl From<String> for Toast {
@@ -33,7 +41,7 @@ impl From<Problem> for Toast {
 impl From<Outcome> for Toast {
     fn from(outcome: Outcome) -> Self {
         let tone = if outcome.event.is_some() { Severity::Ok } else { Severity::Note };
-        Self { tone, text: outcome.summary, undo: outcome.undo }
+        Self { tone, text: outcome.summary, undo: outcome.reversal }
     }
 }
 
@@ -58,7 +66,7 @@ impl Toasts {
     }
 
     /// Takes away the offer of `undo`, which has been taken up.
-    pub fn withdraw(self, undo: &Regrouping) {
+    pub fn withdraw(self, undo: &Reversal) {
         self.shown.write().retain(|(_, toast)| toast.undo.as_ref() != Some(undo));
     }
 

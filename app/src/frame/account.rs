@@ -1,10 +1,10 @@
-//! The foot of the sidebar: who is signed in, their password, and the theme that they prefer.
+//! The foot of the sidebar: who is signed in, their password, and the time zone and theme that they prefer.
 
 use leptos::prelude::*;
 
 use crate::actions::access::password_dialog;
 use crate::console::{Console, Toast};
-use crate::widgets::Icon;
+use crate::widgets::{Icon, ZoneSwitch};
 use crate::{api, browser, url};
 
 /// Runs before the first paint, so that a chosen theme never flashes the other.
@@ -22,13 +22,6 @@ const THEMES: [(&str, &str, Icon); 3] = [
 pub fn Account() -> impl IntoView {
     let console = Console::current();
     let caller = console.caller;
-    let sign_out = move |_| {
-        console.perform(async {
-            api::post::<()>("sign-out", &()).await?;
-            browser::load(url::SIGN_IN);
-            Ok(Toast::from("Signed out.".to_owned()))
-        });
-    };
     // A token has no password, and no sign-in to end.
     let own_actions = caller.read_untracked().user.map(|_| {
         view! {
@@ -46,7 +39,7 @@ pub fn Account() -> impl IntoView {
                 data-look="quiet"
                 aria-label="Sign out"
                 title="Sign out"
-                on:click=sign_out
+                on:click=move |_| sign_out(console)
             >
                 {Icon::Leave.view()}
             </button>
@@ -59,10 +52,31 @@ pub fn Account() -> impl IntoView {
                 <strong>{move || caller.get().name}</strong>
                 <span>{move || caller.read().role.as_str()}</span>
             </p>
+            <a
+                class="button"
+                data-look="quiet"
+                href=url::WALL
+                rel="external"
+                aria-label="Wall mode"
+                title="Wall mode"
+            >
+                {Icon::Expand.view()}
+            </a>
             {own_actions}
-            <ThemeSwitch />
+            <div class="preferences">
+                <ZoneSwitch />
+                <ThemeSwitch />
+            </div>
         </div>
     }
+}
+
+pub(super) fn sign_out(console: Console) {
+    console.perform(async {
+        api::post::<()>("sign-out", &()).await?;
+        browser::load(url::SIGN_IN);
+        Ok(Toast::from("Signed out.".to_owned()))
+    });
 }
 
 #[component]
@@ -74,9 +88,7 @@ fn ThemeSwitch() -> impl IntoView {
         if let Some(root) = browser::find("html") {
             _ = root.dataset().set("theme", theme);
         }
-        if let Ok(Some(storage)) = window().local_storage() {
-            _ = storage.set_item("theme", theme);
-        }
+        browser::remember("theme", theme);
     };
     let option = move |(theme, label, icon): (&'static str, &'static str, Icon)| {
         view! {

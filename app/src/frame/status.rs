@@ -6,7 +6,7 @@ use roost_model::{Alternative, DatabaseKind, Severity};
 
 use crate::console::Console;
 use crate::feed::Link;
-use crate::widgets::{Notice, moment};
+use crate::widgets::{Notice, moment, time_of_day};
 
 #[component]
 pub fn StatusBar() -> impl IntoView {
@@ -27,7 +27,7 @@ pub fn StatusBar() -> impl IntoView {
         format!("{kind}, {state}")
     };
     let liveness = Memo::new(move |_| match (feed.stale_since(), feed.link.get()) {
-        (Some(since), _) => (Severity::Warning, format!("Not live, as of {}", since.time_of_day())),
+        (Some(since), _) => (Severity::Warning, format!("Not live, as of {}", time_of_day(since))),
         (None, Link::Live) if feed.ages.oldest().is_some() => {
             (Severity::Warning, "Partly out of date".to_owned())
         }

@@ -1,7 +1,7 @@
 //! Who may come in: users, one-time links and tokens.
 
 use leptos::prelude::*;
-use roost_model::{Page, PendingInvitation, Severity, Token, User};
+use roost_model::{Page, PendingInvitation, Ranked, Severity, Token, User};
 
 use crate::actions::access::{
     InviteButton, NewTokenButton, RevokeButton, RevokeLinkButton, UserActions,
@@ -10,27 +10,30 @@ use crate::api;
 use crate::console::Console;
 use crate::tables::{Listing, nothing};
 use crate::url::PageState;
-use crate::widgets::{Card, Column, PageHeader, badge, link_or, muted, name, paged, relative, tag};
+use crate::widgets::{
+    Card, Column, PageHeader, badge, link_or, muted, name, relative, sorted_page, tag,
+};
 
 #[component]
 pub fn UsersPage() -> impl IntoView {
     let state = PageState::current();
-    let users = api::query::<Page<User>>(move || paged("users", state));
-    let columns = || {
-        vec![
+    let users = api::query::<Page<User>>(move || sorted_page::<User>("users", state));
+    let columns =
+        || {
+            vec![
             Column::new("Name", |it: User| {
                 let is_own = Console::current().caller.read().user == Some(it.id);
                 view! { <span class="cluster">{name(it.name)} {is_own.then(|| tag("you"))}</span> }
-            }),
-            Column::new("Role", |it: User| it.role.as_str()),
+            }).sorted_by("name").usually_ascending(),
+            Column::new("Role", |it: User| it.role.as_str()).sorted_by("role"),
             Column::new("State", |it: User| match it.disabled {
                 true => badge(Severity::Warning, "disabled"),
                 false => badge(Severity::Ok, "enabled"),
-            })
+            }).sorted_by("disabled")
             .prose(),
             Column::stable("Actions", |user| view! { <UserActions user /> }).actions(),
         ]
-    };
+        };
     view! {
         <PageHeader title="Users" about="People who sign in with a password. A one-time link lets a new one in.">
             <InviteButton />
@@ -56,16 +59,20 @@ fn PendingLinks() -> impl IntoView {
         vec![
             Column::new("For", |it: PendingInvitation| {
                 it.invitation.name.map_or_else(|| muted("whoever holds it"), name)
-            }),
+            })
+            .ranked(|it| it.invitation.name.rank()),
             Column::new("Purpose", |it: PendingInvitation| match it.invitation.resets_password {
                 true => badge(Severity::Warning, "password reset"),
                 false => format!("new {}", it.invitation.role).into_any(),
             })
+            .ranked(|it| (!it.invitation.resets_password).then_some(it.invitation.role).rank())
             .prose(),
             Column::new("Made", |it: PendingInvitation| {
                 (relative(it.created_at), view! { <small>"by " {it.created_by}</small> })
-            }),
-            Column::new("Expires", |it: PendingInvitation| relative(it.invitation.expires_at)),
+            })
+            .ranked(|it| it.created_at.rank()),
+            Column::new("Expires", |it: PendingInvitation| relative(it.invitation.expires_at))
+                .ranked(|it| it.invitation.expires_at.rank()),
             Column::stable("Actions", |link| view! { <RevokeLinkButton link /> }).actions(),
         ]
     };
@@ -85,32 +92,36 @@ fn PendingLinks() -> impl IntoView {
 #[component]
 pub fn TokensPage() -> impl IntoView {
     let state = PageState::current();
-    let tokens = api::query::<Page<Token>>(move || paged("tokens", state));
+    let tokens = api::query::<Page<Token>>(move || sorted_page::<Token>("tokens", state));
     let columns = || {
         vec![
-            Column::new("Name", |it: Token| name(it.name)),
+            Column::new("Name", |it: Token| name(it.name)).sorted_by("name"),
             Column::new("Role", |it: Token| {
                 let limit = match it.limited_to {
                     _ if it.suspended => Some(badge(Severity::Warning, "suspended")),
                     role => role.map(|role| badge(Severity::Warning, format!("limited to {role}"))),
                 };
                 view! { <span class="cluster">{it.role.as_str()} {limit}</span> }
-            }),
+            })
+            .sorted_by("role"),
             Column::new("Owner", |it: Token| {
                 let parent = it
                     .parent
                     .map(|it| view! { <small>{format!("ends with the token {it}")}</small> });
                 (it.owner.map_or_else(|| muted("the cloud"), name), parent)
-            }),
-            Column::new("Group", |it: Token| link_or(it.group.as_ref(), "none")),
+            })
+            .sorted_by("owner"),
+            Column::new("Group", |it: Token| link_or(it.group.as_ref(), "none")).sorted_by("group"),
             Column::new("Made", |it: Token| {
                 (relative(it.created_at), view! { <small>"by " {it.created_by}</small> })
-            }),
+            })
+            .sorted_by("created_at"),
             Column::new("Expires", |it: Token| match it.expires_at {
                 Some(end) if end <= Console::current().now() => badge(Severity::Warning, "expired"),
                 Some(end) => relative(end),
                 None => muted("never"),
             })
+            .sorted_by("expires_at")
             .prose(),
             Column::stable("Actions", |token| view! { <RevokeButton token /> }).actions(),
         ]

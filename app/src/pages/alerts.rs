@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::search::AlertField;
-use roost_model::{Alert, AlertKind, AlertSubject, CheckStatus, Page, SavedPage, Severity};
+use roost_model::{Alert, AlertKind, AlertSubject, CheckStatus, Page, SavedPage, Severity, Time};
 
 use crate::actions::alerts::AcknowledgeButton;
 use crate::api;
@@ -11,14 +11,14 @@ use crate::tables::Listing;
 use crate::url::{self, PageState};
 use crate::widgets::{
     Column, Empty, Filter, FilterMenu, Icon, PageHeader, SearchBox, badge, check_search, link,
-    muted, paged, relative, sentence_case, slots, state_badge, tag,
+    localized, muted, relative, sentence_case, slots, sorted_page, state_badge, tag,
 };
 
 #[component]
 pub fn AlertsPage() -> impl IntoView {
     let state = PageState::current();
     let found = api::query::<Page<Alert>>(move || {
-        paged(&url::with_query("alerts", [("q", &*state.text("q"))]), state)
+        sorted_page::<Alert>(&url::with_query("alerts", [("q", &*state.text("q"))]), state)
     });
     let is_searching = Memo::new(move |_| !state.text("q").trim().is_empty());
     let empty = move || move || if is_searching.get() { no_match() } else { no_alerts() };
@@ -32,7 +32,7 @@ pub fn AlertsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Alerts"
-            about="What is wrong now, and then what was, each newest first."
+            about="What is wrong now, and what was."
         />
         <div class="toolbar">
             <SearchBox
@@ -67,13 +67,20 @@ fn filters(field: &str, words: impl IntoIterator<Item = &'static str>) -> Vec<Fi
 
 fn columns() -> Vec<Column<Alert>> {
     vec![
-        Column::new("Severity", severity),
-        Column::new("Summary", |it: Alert| it.summary).prose(),
-        Column::new("About", |it: Alert| about(&it.subject)),
-        Column::new("Opened", |it: Alert| relative(it.opened_at)),
-        Column::new("State", state),
+        Column::new("Severity", severity).sorted_by("severity"),
+        Column::new("Summary", |it: Alert| summary(it.subject.kind, it.summary, it.opened_at))
+            .sorted_by("summary")
+            .prose(),
+        Column::new("About", |it: Alert| about(&it.subject)).sorted_by("kind"),
+        Column::new("Opened", |it: Alert| relative(it.opened_at)).sorted_by("opened_at"),
+        Column::new("State", state).sorted_by("resolved_at"),
         Column::stable("Actions", |alert| view! { <AcknowledgeButton alert /> }).actions(),
     ]
+}
+
+/// What a check said comes from outside, and is shown as it came.
+pub fn summary(kind: AlertKind, summary: String, at: Time) -> String {
+    if kind == AlertKind::Check { summary } else { localized(&summary, at) }
 }
 
 /// What is over has no colour.

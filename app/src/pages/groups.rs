@@ -7,7 +7,7 @@ use roost_model::{Agent, Group, GroupName, Limit, Page, Placement, Server, words
 use crate::actions::groups::{GroupActions, NewGroupButton};
 use crate::actions::import::ImportButton;
 use crate::actions::pacing::RunningRebalance;
-use crate::api::{self, Query};
+use crate::api::{self, Query, State};
 use crate::console::Console;
 use crate::regroup::{
     self, AgentMark, DragArea, DropZone, Member, MemberList, Selection, SelectionBar,
@@ -15,22 +15,39 @@ use crate::regroup::{
 use crate::tables::{agents, items};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Button, Empty, Icon, Keyed, Loaded, Look, PageHeader, SearchBox, check_search, number,
+    Button, Empty, Icon, Keyed, Loaded, Look, PageHeader, SearchBox, check_search, failure, number,
     server_badges,
 };
 
 /// How many agents a column shows at first, and how many more at each request.
 const BATCH: usize = 100;
+/// The search that finds the agents in no group.
+const NO_GROUP: &str = "-group:*";
 
 #[component]
 pub fn GroupsPage() -> impl IntoView {
     Selection::provide();
+    let state = PageState::current();
+    // The search box sends no bad search, but a link or a saved one may hold it.
+    let mistake = Memo::new(move |_| check_search::<AgentField>(&state.text("q")).err());
+    let search = Memo::new(move |_| match *mistake.read() {
+        Some(_) => String::new(),
+        None => state.text("q").trim().to_owned(),
+    });
+    let explain = move || {
+        let why = mistake.get()?.detail;
+        Some(failure(format!("{why} All agents are shown.")))
+    };
     let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
     let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
     let column = move |group: Signal<Group>| {
         let actions = move || view! { <GroupActions group /> };
-        view! { <GroupColumn group=Some(group.get().name) servers actions /> }
+        let size = Signal::derive(move || Some(group.read().agent_count));
+        view! { <GroupColumn group=Some(group.get().name) size servers search actions /> }
     };
+    let ungrouped =
+        api::query::<Page<Agent>>(|| url::with_query("agents", [("q", NO_GROUP), ("limit", "0")]));
+    let ungrouped = Signal::derive(move || ungrouped.with(|page| page.total));
     let has_none = Memo::new(move |_| groups.with(|page| page.total) == Some(0));
 
     view! {
@@ -39,8 +56,12 @@ pub fn GroupsPage() -> impl IntoView {
             about="Agents prefer the servers of their own group, and fail over to the others \
             only when none of those is left."
         >
-            <a class="button" href=url::csv("agents") download>
-                "Export"
+            <a
+                class="button"
+                href=move || url::csv(&url::with_query("agents", [("q", &*search.get())]))
+                download
+            >
+                {move || if search.read().is_empty() { "Export" } else { "Export matches" }}
             </a>
             <ImportButton />
             <NewGroupButton />
@@ -56,6 +77,7 @@ pub fn GroupsPage() -> impl IntoView {
                 <kbd>"Ctrl+Z"</kbd>
             </p>
         </div>
+        {explain}
         <Loaded query=groups let:page>
             <DragArea>
                 <div class="board">
@@ -64,7 +86,7 @@ pub fn GroupsPage() -> impl IntoView {
                         key={|group: &Group| group.name.clone()}
                         children=column
                     />
-                    <GroupColumn group=None servers />
+                    <GroupColumn group=None size=ungrouped servers search />
                     <Show when=move || has_none.get()>
                         <NoGroups />
                     </Show>
@@ -93,15 +115,18 @@ fn NoGroups() -> impl IntoView {
 #[component]
 fn GroupColumn(
     group: Option<GroupName>,
+    /// How many agents it has, whatever the search.
+    size: Signal<Option<usize>>,
     servers: Query<Page<Server>>,
+    search: Memo<String>,
     #[prop(optional, into)] actions: ViewFn,
 ) -> impl IntoView {
     let console = Console::current();
     let selection = Selection::current();
-    let state = PageState::current();
+    let is_searched = move || !search.read().is_empty();
     let title = StoredValue::new(regroup::title(group.as_ref()));
-    let filter = group.as_ref().map_or("-group:*".to_owned(), |group| format!("group:{group}"));
-    let search = Memo::new(move |_| format!("{filter} {}", state.text("q")).trim_end().to_owned());
+    let filter = group.as_ref().map_or(NO_GROUP.to_owned(), |group| format!("group:{group}"));
+    let search = Memo::new(move |_| format!("{filter} {}", search.read()).trim_end().to_owned());
     let limit = RwSignal::new(BATCH);
     let found = api::query::<Page<Agent>>(move || {
         url::with_query(
@@ -122,15 +147,20 @@ fn GroupColumn(
         }
     });
     let about = move || {
-        format!(
-            "{}, {}",
-            words::count(own_servers.read().len(), "server"),
-            words::count(total(), "agent")
-        )
+        let servers = words::count(own_servers.read().len(), "server");
+        let agents = size.get().map(|size| words::count(size, "agent"));
+        match (agents, found.with(|page| page.total).filter(|_| is_searched())) {
+            (Some(agents), Some(found)) => format!("{servers}, {} of {agents}", number(found)),
+            (Some(agents), None) => format!("{servers}, {agents}"),
+            (None, _) => servers,
+        }
     };
     let can_show_more = move || limit.get() < total().min(Limit::MAX as usize);
-    let no_agents = move || {
-        if state.text("q").is_empty() { "Drag agents here." } else { "No agent here matches." }
+    let no_agents = move || match found.state() {
+        State::Loading => "Loading…".to_owned(),
+        State::Failed(problem) => problem.detail,
+        State::Ready(_) if is_searched() => "No agent here matches.".to_owned(),
+        State::Ready(_) => "Drag agents here.".to_owned(),
     };
 
     view! {
@@ -192,7 +222,9 @@ fn server_mark(server: Signal<Server>) -> impl IntoView {
             aria-selected=move || selection.has(&member).to_string()
         >
             {Icon::Server.view()}
-            <span class="name">{name.to_string()}</span>
+            <span class="name" title=name.to_string()>
+                {name.to_string()}
+            </span>
             {move || server_badges(&server.read())}
         </div>
     }

@@ -8,24 +8,27 @@ use crate::api;
 use crate::tables::Listing;
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Column, Empty, Icon, PageHeader, badge, link, moment, muted, name, paged, relative, tag,
+    Column, Empty, Icon, PageHeader, badge, link, moment, muted, name, relative, sorted_page, tag,
 };
 
 #[component]
 pub fn MaintenancePage() -> impl IntoView {
     let state = PageState::current();
-    let windows = api::query::<Page<MaintenanceWindow>>(move || paged("windows", state));
+    let windows = api::query::<Page<MaintenanceWindow>>(move || {
+        sorted_page::<MaintenanceWindow>("windows", state)
+    });
     let columns = || {
         vec![
-            Column::new("Name", |it: MaintenanceWindow| name(it.name)),
-            Column::new("State", state_badge),
+            Column::new("Name", |it: MaintenanceWindow| name(it.name)).sorted_by("name"),
+            Column::new("State", state_badge).sorted_by("active"),
             Column::new("Reason", |it: MaintenanceWindow| {
                 (it.reason, view! { <small>"by " {it.by}</small> })
             })
+            .sorted_by("reason")
             .prose(),
             Column::new("Covers", covers).prose(),
             Column::new("Schedule", planned),
-            Column::new("Next", next),
+            Column::new("Next", next).sorted_by("begins_at"),
             Column::stable("Actions", |window| view! { <WindowActions window /> }).actions(),
         ]
     };

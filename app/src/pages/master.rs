@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
-    Master, Page, Problem, ServerName, Severity, Standby, Term, TermCause, Time, millis, words,
+    Master, Page, Problem, Ranked, ServerName, Severity, Standby, Term, TermCause, Time, millis,
+    words,
 };
 
 use crate::actions::lease::handover_dialog;
@@ -54,17 +55,17 @@ fn Lease(master: Signal<Master>) -> impl IntoView {
             master.name.as_ref().and_then(|it| feed.last_heartbeat(it, master.renewed_at));
         renewed.map_or(0, |at| length.get().saturating_sub(millis(feed.now.get().since(at))))
     });
-    let tone = move || match left.get() {
-        0 => Severity::Critical,
-        left if left < length.get() / 2 => Severity::Warning,
+    let tone = move || match (length.get(), left.get()) {
+        (_, 0) => Severity::Critical,
+        (length, left) if left < length / 2 => Severity::Warning,
         _ => Severity::Ok,
     };
-    let words = move || match left.get() {
+    let words = move || match (length.get(), left.get()) {
         _ if term.read().is_none() => {
             "Nobody holds it. A normal server takes it as soon as there is one.".to_owned()
         }
-        0 => "It has run out. A standby takes it once it has watched that happen.".to_owned(),
-        left => format!("{:.1} s left of {}", left as f64 / 1e3, span_ms(length.get())),
+        (_, 0) => "It has run out. A standby takes it once it has watched that happen.".to_owned(),
+        (length, left) => format!("{:.1} s left of {}", left as f64 / 1e3, span_ms(length)),
     };
     let about = move || {
         term.get().map(|it| {
@@ -115,9 +116,9 @@ fn Standbys(master: Signal<Master>) -> impl IntoView {
         obstacle => muted(obstacle.unwrap_or_else(|| "not ready".into())),
     };
     let columns = vec![
-        Column::new("Server", |it: Standby| link(&it.name)),
-        Column::new("Mode", |it: Standby| state_badge(it.mode, None)),
-        Column::new("Readiness", readiness).prose(),
+        Column::new("Server", |it: Standby| link(&it.name)).ranked(|it| it.name.rank()),
+        Column::new("Mode", |it: Standby| state_badge(it.mode, None)).ranked(|it| it.mode.rank()),
+        Column::new("Readiness", readiness).ranked(|it| it.ready.rank()).prose(),
         Column::stable("Actions", hand_over).actions(),
     ];
     view! {
@@ -145,11 +146,13 @@ fn Terms(terms: Signal<Vec<Term>>) -> impl IntoView {
             .into_any(),
     };
     let columns = vec![
-        Column::new("Epoch", |it: Term| it.epoch),
-        Column::new("Master", |it: Term| link(&it.name)),
-        Column::new("Began", |it: Term| moment(it.began_at)),
-        Column::new("Because", cause).prose(),
-        Column::new("Lasted", lasted).numeric(),
+        Column::new("Epoch", |it: Term| it.epoch).ranked(|it| it.epoch.rank()).usually_descending(),
+        Column::new("Master", |it: Term| link(&it.name)).ranked(|it| it.name.rank()),
+        Column::new("Began", |it: Term| moment(it.began_at)).ranked(|it| it.began_at.rank()),
+        Column::new("Because", cause).ranked(|it| because(it.cause).rank()).prose(),
+        Column::new("Lasted", lasted)
+            .ranked(|it| it.ended_at.map(|end| millis(end.since(it.began_at))).rank())
+            .numeric(),
     ];
     view! {
         {move || chart(&terms.read(), status.read().now)}

@@ -21,3 +21,4 @@ pub mod servers;
 pub mod sign_in;
 pub mod sites;
 pub mod topology;
+pub mod wall;

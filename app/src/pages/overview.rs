@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use roost_model::{
-    AgentCounts, AgentState, Connections, Finding, Mode, Overview, Page, Resilience, Server,
-    ServerCounts, Severity, words,
+    AgentCounts, AgentState, Connections, Finding, Mode, Overview, Page, Ranked, Resilience,
+    Server, ServerCounts, Severity, words,
 };
 
 use super::checks::{ChecksTile, DatabaseTile};
@@ -13,8 +13,8 @@ use crate::pages::heartbeats::StateOverTime;
 use crate::tables::events::History;
 use crate::tables::{Listing, nothing, servers};
 use crate::widgets::{
-    BadgeState, Card, Column, Icon, Loaded, Meter, Part, breakdown, link_or, more, number,
-    server_badges,
+    BadgeState, Card, Column, Icon, Loaded, Meter, Part, breakdown, link_or, localized, more,
+    number, server_badges,
 };
 use crate::{api, url};
 
@@ -26,10 +26,11 @@ pub fn OverviewPage() -> impl IntoView {
         Memo::new(move |_| overview.with(|it| it.agents) == Some(AgentCounts::default()));
     let columns = || {
         vec![
-            Column::new("Name", servers::identity),
-            Column::new("Mode", |it: Server| server_badges(&it)),
-            Column::new("Group", |it: Server| link_or(it.group.as_ref(), "none")),
-            Column::new("Agents", servers::connected).numeric(),
+            Column::new("Name", servers::identity).ranked(|it| it.name.rank()).usually_ascending(),
+            Column::new("Mode", |it: Server| server_badges(&it)).ranked(|it| it.mode.rank()),
+            Column::new("Group", |it: Server| link_or(it.group.as_ref(), "none"))
+                .ranked(|it| it.group.rank()),
+            Column::new("Agents", servers::connected).ranked(|it| it.agent_count.rank()).numeric(),
         ]
     };
 
@@ -67,21 +68,22 @@ pub fn OverviewPage() -> impl IntoView {
     }
 }
 
-fn verdict(Overview { severity, headline, findings, .. }: Overview) -> impl IntoView {
+pub(super) fn verdict(Overview { severity, headline, findings, .. }: Overview) -> impl IntoView {
+    let now = Console::current().now();
     let finding = |Finding { severity, text, link }| {
         view! {
             <li data-tone=severity
                 .as_str()>
                 {Icon::of(severity).view()} <p>
                     <span class="unseen">{format!("{severity}: ")}</span>
-                    {text}
+                    {localized(&text, now)}
                 </p> {link.map(|href| more("Show", href))}
             </li>
         }
     };
     view! {
         <section class="card verdict" aria-label="Health">
-            <div data-tone=severity.as_str()>{Icon::of(severity).view()} <h1>{headline}</h1></div>
+            <div data-tone=severity.as_str()>{Icon::of(severity).view()} <h1>{localized(&headline, now)}</h1></div>
             <ul aria-label="Needs attention" hidden=findings.is_empty()>
                 {findings.clone().into_iter().map(finding).collect_view()}
             </ul>
@@ -108,14 +110,17 @@ pub(super) fn tile(
     .into_any()
 }
 
-fn server_tile(ServerCounts { normal, maintenance, down }: ServerCounts) -> AnyView {
+pub(super) fn server_tile(ServerCounts { normal, maintenance, down }: ServerCounts) -> AnyView {
     let parts = [(Mode::Normal, normal), (Mode::Maintenance, maintenance), (Mode::Down, down)]
         .map(|(mode, count)| Part { word: mode.word(), count, tone: mode.tone(), href: None });
     let unit = format!("of {} normal", normal + maintenance + down);
     tile("Servers", "/servers", number(normal), unit, breakdown(parts))
 }
 
-fn agent_tile(AgentCounts { home, away, searching, down }: AgentCounts, groups: usize) -> AnyView {
+pub(super) fn agent_tile(
+    AgentCounts { home, away, searching, down }: AgentCounts,
+    groups: usize,
+) -> AnyView {
     let counts = [home, away, searching, down];
     let parts = AgentState::ALL.iter().zip(counts).map(|(state, count)| Part {
         word: state.word(),

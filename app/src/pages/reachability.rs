@@ -1,10 +1,11 @@
 //! The proven lists: which servers each group's agents have tried, and what came of it.
 
 use leptos::prelude::*;
-use roost_model::{Overview, Page, Reachability, Severity, words};
+use roost_model::{Overview, Page, Ranked, Reachability, Severity, sorted_indices, words};
 
 use crate::actions::agents::NoAgents;
-use crate::widgets::{Loaded, Notice, PageHeader, TableFoot, badge, link, link_or, muted, number};
+use crate::url::PageState;
+use crate::widgets::{Loaded, Notice, PageHeader, Sort, TableFoot, badge, link_or, muted, number};
 use crate::{api, url};
 
 const PATH: &str = "/reachability";
@@ -17,6 +18,7 @@ pub fn ReachabilityPage() -> impl IntoView {
         let findings = overview.with(|it| it.findings.clone())?;
         findings.into_iter().find(|it| it.link.as_deref() == Some(PATH)).map(|it| it.text)
     });
+    let sort = Sort::of_page(PageState::current());
     let content = move |page: Signal<Page<Reachability>>| {
         move || {
             let Page { items, total } = page.get();
@@ -31,7 +33,7 @@ pub fn ReachabilityPage() -> impl IntoView {
                     <p role="status">{text}</p>
                 </Notice>
                 <div class="card">
-                    {matrix(&items)}
+                    {matrix(&items, sort)}
                     <TableFoot of=cells.path()>{cut.map(muted)}</TableFoot>
                 </div>
             }
@@ -68,11 +70,19 @@ fn verdict(cells: &[Reachability], finding: Option<String>) -> (Severity, String
 }
 
 /// `cells` has each group's together, in the same order of servers.
-fn matrix(cells: &[Reachability]) -> AnyView {
+fn matrix(cells: &[Reachability], sort: Sort) -> AnyView {
     let groups: Vec<_> = cells.chunk_by(|a, b| a.group == b.group).collect();
     let servers = groups.first().copied().unwrap_or_default().iter();
-    let head = servers.map(|cell| view! { <th scope="col">{link(&cell.server)}</th> });
-    let row = |cells: &&[Reachability]| {
+    // A colon, which no name has, keeps a server's key apart from that of the groups.
+    let key = |cell: &Reachability| format!("server:{}", cell.server);
+    let head = servers.map(|cell| sort.heading(cell.server.to_string(), "name", key(cell), None));
+    let (by, descending) = sort.order().unwrap_or_default();
+    let rank = |cells: &&[Reachability]| match &*by {
+        "group" => cells[0].group.rank(),
+        _ => cells.iter().find(|cell| key(cell) == by).map(|cell| cell.failed).rank(),
+    };
+    let order = sorted_indices(&groups.iter().map(rank).collect::<Vec<_>>(), descending);
+    let row = |cells: &[Reachability]| {
         view! {
             <tr>
                 <th scope="row">{link_or(cells[0].group.as_ref(), "No group")}</th>
@@ -85,11 +95,11 @@ fn matrix(cells: &[Reachability]) -> AnyView {
             <table aria-label="Reachability">
                 <thead>
                     <tr>
-                        <th scope="col">"Agents of"</th>
+                        {sort.heading("Agents of".into(), "plain", "group".into(), None)}
                         {head.collect_view()}
                     </tr>
                 </thead>
-                <tbody>{groups.iter().map(row).collect_view()}</tbody>
+                <tbody>{order.into_iter().map(|at| row(groups[at])).collect_view()}</tbody>
             </table>
         </div>
     }

@@ -1,7 +1,7 @@
 //! The two pages that are open to anyone: signing in, and the one-time link that sets a password.
 
 use leptos::prelude::*;
-use roost_model::{Caller, Invitation, Problem, SHORTEST_PASSWORD, Severity, SignIn};
+use roost_model::{Caller, Invitation, Problem, SHORTEST_PASSWORD, Severity, SignIn, TokenSignIn};
 
 use crate::api::{self, State};
 use crate::browser;
@@ -26,6 +26,8 @@ async fn enter(path: &str, fields: &Fields, next: &str) -> Result<(), Problem> {
 #[component]
 pub fn SignInPage() -> impl IntoView {
     let next = untrack(|| PageState::current().text("next"));
+    let for_a_screen =
+        (next.split('?').next() == Some(url::WALL)).then(|| token_form(next.clone()));
     let on_submit = async move |fields: Fields| enter("sign-in", &fields, &next).await;
     view! {
         <SignInCard title="Sign in">
@@ -46,8 +48,33 @@ pub fn SignInPage() -> impl IntoView {
                 />
             </Form>
             <NewLink lead="First time here, or lost your password?" />
+            {for_a_screen}
         </SignInCard>
     }
+}
+
+/// A sign-in ends after a week, so a screen that nobody attends takes a token.
+fn token_form(wall: String) -> AnyView {
+    let on_submit = async move |fields: Fields| -> Result<(), Problem> {
+        let token = fields.verbatim("token").trim().into();
+        api::post::<Caller>("sign-in/token", &TokenSignIn { token }).await?;
+        browser::load(&wall);
+        Ok(())
+    };
+    view! {
+        <h2>"For a screen that stays on"</h2>
+        <Form submit="Show the wall" on_submit>
+            <Field
+                label="Viewer's token"
+                name="token"
+                kind="password"
+                required=true
+                hint="The screen works until the token expires or is revoked. This command makes one:"
+            />
+            <Command text="roost token create --role viewer --name wall --expires never" />
+        </Form>
+    }
+    .into_any()
 }
 
 #[component]

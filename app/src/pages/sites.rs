@@ -1,15 +1,17 @@
 //! The sites that replicate with this one: how each link stands, who notifies, and what conflicted.
 
 use leptos::prelude::*;
-use roost_model::{Conflict, Contender, Page, Peer, PeerLink, SetAside, Severity, Site, words};
+use roost_model::{
+    Conflict, Contender, Page, Peer, PeerLink, Ranked, SetAside, Severity, Site, words,
+};
 
 use crate::actions::sites::{AddPeerButton, ConflictActions, PeerActions, SiteActions};
 use crate::api;
 use crate::tables::{Listing, nothing};
 use crate::url::PageState;
 use crate::widgets::{
-    Card, Column, Empty, Icon, Notice, PageHeader, badge, muted, name, paged, relative, span_ms,
-    tag,
+    Card, Column, Empty, Icon, Notice, PageHeader, badge, muted, name, relative, sorted_page,
+    span_ms, tag,
 };
 
 #[component]
@@ -17,19 +19,20 @@ pub fn SitesPage() -> impl IntoView {
     let state = PageState::current();
     let peers = api::polled::<Page<Peer>>(|| "peers?limit=1000".into());
     let sites = api::polled::<Page<Site>>(|| "sites?limit=1000".into());
-    let conflicts = api::query::<Page<Conflict>>(move || paged("conflicts", state));
+    let conflicts =
+        api::query::<Page<Conflict>>(move || sorted_page::<Conflict>("conflicts", state));
     let site_columns = move || {
         vec![
             Column::new("Site", |it: Site| {
                 view! { <span class="cluster">{name(it.name)} {it.here.then(|| tag("this site"))}</span> }
-            }),
+            }).ranked(|it| it.name.rank()),
             Column::new("Last heard", |it: Site| match it.heard_at {
                 Some(at) => relative(at),
                 None => muted(if it.here { "now" } else { "not yet" }),
-            }),
+            }).ranked(|it| it.heard_at.rank()),
             Column::new("Shared monitors", |it: Site| {
                 if it.notifying { badge(Severity::Ok, "notifies") } else { muted("stands by") }
-            })
+            }).ranked(|it| it.notifying.rank())
             .prose(),
             Column::stable("Actions", move |site| view! { <SiteActions site all=sites /> })
                 .actions(),
@@ -79,7 +82,8 @@ fn peer_columns() -> Vec<Column<Peer>> {
     vec![
         Column::new("Name", |it: Peer| {
             (name(it.name), view! { <small>{it.through.unwrap_or(it.url)}</small> })
-        }),
+        })
+        .ranked(|it| it.name.rank()),
         Column::new("Link", |it: Peer| {
             let tone = match it.link {
                 PeerLink::Up => Severity::Ok,
@@ -87,17 +91,20 @@ fn peer_columns() -> Vec<Column<Peer>> {
                 PeerLink::Down => Severity::Critical,
             };
             badge(tone, it.link.as_str())
-        }),
+        })
+        .ranked(|it| it.link.rank()),
         Column::new("Lag", |it: Peer| match it.lag_ms {
             Some(..1_000) => "<1 s".into_any(),
             Some(lag) => span_ms(lag).into_any(),
             None => muted("unknown"),
         })
+        .ranked(|it| it.lag_ms.rank())
         .numeric(),
         Column::new("Last error", |it: Peer| match it.last_error {
             Some(error) => (error.detail, view! { <small>{relative(error.at)}</small> }).into_any(),
             None => muted("none"),
         })
+        .ranked(|it| it.last_error.as_ref().map(|error| error.at).rank())
         .prose(),
         Column::stable("Actions", |peer| view! { <PeerActions peer /> }).actions(),
     ]
@@ -105,23 +112,22 @@ fn peer_columns() -> Vec<Column<Peer>> {
 
 fn conflict_columns() -> Vec<Column<Conflict>> {
     vec![
-        Column::new("Object", |it: Conflict| (name(it.name), view! { <small>{it.kind}</small> })),
-        Column::new("Field", |it: Conflict| it.field.map_or_else(|| muted("all"), name)),
-        Column::new("Kept", |it: Conflict| {
-            it.kept.map_or_else(|| "its deletion".into_any(), |kept| side(kept, "a secret"))
+        Column::new("Object", |it: Conflict| (name(it.name), view! { <small>{it.kind}</small> }))
+            .sorted_by("name"),
+        Column::new("Field", |it: Conflict| {
+            it.label.map_or_else(|| muted("all"), IntoAny::into_any)
         })
-        .prose(),
-        Column::new("Lost", |it: Conflict| {
-            side(it.lost, if it.field.is_some() { "a secret" } else { "an edit" })
-        })
-        .prose(),
+        .sorted_by("field"),
+        Column::new("Kept", |it: Conflict| it.kept.map_or_else(|| "its deletion".into_any(), side))
+            .prose(),
+        Column::new("Lost", |it: Conflict| side(it.lost)).prose(),
         Column::stable("Actions", |conflict| view! { <ConflictActions conflict /> }).actions(),
     ]
 }
 
-fn side(Contender { site, value }: Contender, unshown: &'static str) -> AnyView {
+fn side(Contender { site, value, hint }: Contender) -> AnyView {
     (
-        value.map_or_else(|| muted(unshown), name),
+        value.map_or_else(|| muted(hint.unwrap_or("an edit".into())), name),
         view! { <small>"from " {site.to_string()}</small> },
     )
         .into_any()

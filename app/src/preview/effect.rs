@@ -44,11 +44,13 @@ pub(super) fn effect(preview: &Preview, room: Room) -> AnyView {
             part("What changes", changes.iter().take(most).map(change), *change_count),
         )
     });
+    let has_loads = forecast.loads.iter().any(|load| load.before != load.after)
+        || changes.iter().any(|change| change.field == "capacity");
     view! {
         {caution}
         {fields}
         <p class="preview-summary">{summary.trim().to_owned()}</p>
-        {forecast.loads.iter().any(|load| load.before != load.after).then(|| loads(&shown_loads))}
+        {has_loads.then(|| loads(&shown_loads))}
         {part("Who moves", forecast.moves.iter().take(most).map(relocation), forecast.moves.len())}
         {part("Checks", shifts.iter().take(most).map(|it| it.clone().into_any()), shifts.len())}
     }

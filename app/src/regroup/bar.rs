@@ -4,8 +4,9 @@ use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{Group, GroupName, Members, Page};
 
+use super::removals::drop_removed;
 use super::selection::describe;
-use super::{Selection, Transfer, title, undo};
+use super::{Selection, SupposedMoves, Transfer, title, undo};
 use crate::console::Console;
 use crate::widgets::{Button, Keyed, Look, Menu, open_menu};
 use crate::{api, browser};
@@ -17,13 +18,22 @@ const MOVE_TO: &str = "Move to";
 pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoView {
     let console = Console::current();
     let selection = Selection::current();
+    let supposed = use_context::<SupposedMoves>();
+    let has_members = Memo::new(move |_| !selection.is_empty());
+    Effect::new(move || {
+        if has_members.get() {
+            untrack(|| drop_removed(selection));
+        }
+    });
     browser::on_shortcut(move |event| {
         let command = event.ctrl_key() || event.meta_key();
         match event.key().as_str() {
             "Escape" => selection.clear(),
             "m" if !command && !selection.is_empty() => _ = open_menu(MOVE_TO),
             "z" if command && !event.shift_key() => {
-                if let Some(last) = console.undo.with(|stack| stack.last().cloned()) {
+                if let Some(supposed) = supposed.and_then(SupposedMoves::if_on) {
+                    supposed.undo();
+                } else if let Some(last) = console.undo.last().filter(|_| !event.repeat()) {
                     undo(console, last);
                 }
             }
@@ -56,13 +66,14 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
 #[component]
 pub fn MoveMenu(#[prop(into)] members: Signal<Members>) -> impl IntoView {
     let console = Console::current();
-    let selection = use_context::<Selection>();
+    let (selection, supposed) = (use_context::<Selection>(), use_context::<SupposedMoves>());
     let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
     let groups = Signal::derive(move || groups.with(|page| page.items.clone()).unwrap_or_default());
     let item = move |group: Option<GroupName>| {
         let words = title(group.as_ref());
         let press = move || {
-            Transfer { group: group.clone(), members: members.get(), selection }.make(console, None)
+            Transfer { group: group.clone(), members: members.get(), selection }
+                .make(console, supposed, None)
         };
         view! {
             <Button needs=Action::ChangeGroups on_press=press>

@@ -9,7 +9,7 @@ use roost_model::{GroupName, Members};
 
 use super::members::{MEMBER, on_click};
 use super::selection::{describe, gather};
-use super::{Member, Selection, Transfer, title};
+use super::{Member, Selection, SupposedMoves, Transfer, title};
 use crate::browser;
 use crate::console::Console;
 use crate::preview::HoverPreview;
@@ -24,6 +24,9 @@ const SCROLL_EVERY: Duration = Duration::from_millis(30);
 const BESIDE: Point = (12.0, 44.0);
 
 type Point = (f64, f64);
+
+/// Finds the member that a press picks up, where members are drawn and have no element.
+type Grab = Callback<PointerEvent, Option<Member>>;
 
 /// A place to drop on: a group, or no group.
 #[derive(Clone, PartialEq)]
@@ -48,6 +51,7 @@ enum Phase {
 struct Drag {
     console: Console,
     selection: Selection,
+    supposed: Option<SupposedMoves>,
     hover_preview: HoverPreview,
     phase: RwSignal<Phase>,
     pointer: RwSignal<Point>,
@@ -59,15 +63,17 @@ impl Drag {
         matches!(*self.phase.read(), Phase::Carrying { .. })
     }
 
-    fn press(self, event: &PointerEvent) {
+    fn press(self, event: &PointerEvent, grab: Option<Grab>) {
         let member = browser::closest(event, MEMBER).and_then(|element| Member::of(&element));
+        let member = member.or_else(|| grab?.run(event.clone()));
         if let Some(member) = member.filter(|_| event.is_primary() && event.button() == 0) {
             self.phase.set(Phase::Pressed { member, at: point(event) });
         }
     }
 
     fn travel(self, (x, y): Point) {
-        if let Phase::Pressed { member, at } = self.phase.get()
+        if !self.is_carrying()
+            && let Phase::Pressed { member, at } = self.phase.get()
             && (x - at.0).hypot(y - at.1) > SLACK
         {
             self.lift(member);
@@ -103,12 +109,15 @@ impl Drag {
     fn release(self) {
         if let Some(transfer) = self.transfer() {
             let seen = self.hover_preview.seen(&transfer.proposal());
-            transfer.make(self.console, seen);
+            transfer.make(self.console, self.supposed, seen);
         }
         self.cancel();
     }
 
     fn cancel(self) {
+        if *self.phase.read_untracked() == Phase::Idle {
+            return;
+        }
         self.phase.set(Phase::Idle);
         self.over.set(None);
     }
@@ -138,17 +147,21 @@ fn zone_at(x: f64, y: f64) -> Option<Zone> {
 
 /// Makes the members among its children selectable and draggable.
 #[component]
-pub fn DragArea(children: Children) -> impl IntoView {
+pub fn DragArea(#[prop(optional)] grab: Option<Grab>, children: Children) -> impl IntoView {
     let drag = Drag {
         console: Console::current(),
         selection: Selection::current(),
+        supposed: use_context(),
         hover_preview: HoverPreview::current(),
         phase: RwSignal::default(),
         pointer: RwSignal::default(),
         over: RwSignal::default(),
     };
     provide_context(drag);
-    drag.hover_preview.follow(move || Some(drag.transfer()?.proposal()));
+    drag.hover_preview.follow(move || {
+        let is_real = drag.supposed.and_then(SupposedMoves::if_on).is_none();
+        Some(drag.transfer().filter(|_| is_real)?.proposal())
+    });
     let anchor = StoredValue::new(None);
     // A browser may follow a drag with a click on where it began.
     let was_dragged = StoredValue::new(false);
@@ -181,7 +194,7 @@ pub fn DragArea(children: Children) -> impl IntoView {
         <div
             class="drag-area"
             data-carrying=move || drag.is_carrying()
-            on:pointerdown=move |event| drag.press(&event)
+            on:pointerdown=move |event| drag.press(&event, grab)
             on:click=click
         >
             {children()}
@@ -207,23 +220,40 @@ pub fn DropZone(
     #[prop(optional, into)] actions: ViewFn,
     children: Children,
 ) -> impl IntoView {
-    let drag = expect_context::<Drag>();
     let title = title(group.as_ref());
-    let key = group.as_ref().map_or("none".to_owned(), |group| format!("group:{group}"));
-    let zone = Some(Zone(group));
+    let (key, is_over) = zone(group);
     view! {
         <section
             class="zone"
             aria-label=title.clone()
             data-zone=key
-            data-over=move || *drag.over.read() == zone
+            data-over=is_over
         >
             <header>
-                <h2>{title.clone()}</h2>
+                <h2 title=title.clone()>{title.clone()}</h2>
                 <p>{about}</p>
                 {actions.run()}
             </header>
             {children()}
         </section>
     }
+}
+
+/// A small place to drop on, for when a group's own box may be out of view.
+#[component]
+pub fn DropTarget(group: Option<GroupName>) -> impl IntoView {
+    let title = title(group.as_ref());
+    let (key, is_over) = zone(group);
+    view! {
+        <span class="zone name" data-zone=key data-over=is_over>
+            {title}
+        </span>
+    }
+}
+
+/// A group's `data-zone`, and whether a drag is over it. Outside a [`DragArea`], none ever is.
+fn zone(group: Option<GroupName>) -> (String, Signal<bool>) {
+    let key = group.as_ref().map_or("none".to_owned(), |group| format!("group:{group}"));
+    let (drag, zone) = (use_context::<Drag>(), Some(Zone(group)));
+    (key, Signal::derive(move || drag.is_some_and(|drag| *drag.over.read() == zone)))
 }

@@ -2,7 +2,7 @@
 
 use leptos::ev::{KeyboardEvent, MouseEvent};
 use leptos::prelude::*;
-use roost_model::{AgentState, Placement};
+use roost_model::{AgentState, Place, Placement};
 use web_sys::HtmlElement;
 
 use super::{Member, Selection};
@@ -54,21 +54,24 @@ pub fn AgentMark(agent: Signal<Placement>) -> impl IntoView {
             data-tone=move || agent.read().state.tone().as_str()
             aria-label=name.to_string()
             aria-selected=move || selection.has(&member).to_string()
-            title=move || whereabouts(&agent.read())
+            title=move || {
+                let Placement { name, group, server, primary, state, .. } = agent.get();
+                format!("{name}: {}", whereabouts(&Place { group, server, primary, state }))
+            }
         >
             <span>{name.to_string()}</span>
         </span>
     }
 }
 
-fn whereabouts(agent: &Placement) -> String {
-    let Placement { name, state, .. } = agent;
-    match (&agent.server, &agent.primary) {
+/// "away on east-2; its primary is east-1".
+pub fn whereabouts(Place { server, primary, state, .. }: &Place) -> String {
+    match (server, primary) {
         (Some(server), Some(primary)) if *state == AgentState::Away => {
-            format!("{name}: away on {server}; its primary is {primary}")
+            format!("away on {server}; its primary is {primary}")
         }
-        (Some(server), _) => format!("{name}: {state} on {server}"),
-        (None, _) => format!("{name}: {state}"),
+        (Some(server), _) => format!("{state} on {server}"),
+        (None, _) => state.to_string(),
     }
 }
 

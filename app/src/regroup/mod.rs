@@ -6,18 +6,25 @@
 mod bar;
 mod drag;
 mod members;
+mod removals;
+mod scenario;
 mod selection;
+mod undo;
+
+use std::sync::Arc;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::{Assignment, GroupName, Members, Outcome, Preview, Regrouping};
 
 pub use bar::{MoveMenu, SelectionBar};
-pub use drag::{DragArea, DropZone};
-pub use members::{AgentMark, MemberList, member_element};
+pub use drag::{DragArea, DropTarget, DropZone};
+pub use members::{AgentMark, MemberList, member_element, whereabouts};
+pub use scenario::SupposedMoves;
 pub use selection::{Member, Selection};
+pub use undo::undo;
 
-use crate::api::{self, Proposal};
+use crate::api::Proposal;
 use crate::console::Console;
 use crate::preview::{self, Previewed, RateField, Room, rate_in};
 use crate::widgets::{Dialog, Fields, Form};
@@ -45,7 +52,11 @@ impl Transfer {
     }
 
     /// Makes it at once, or asks first if it is large, dangerous, or no longer as it was `seen`.
-    fn make(self, console: Console, seen: Option<Preview>) {
+    fn make(self, console: Console, supposed: Option<SupposedMoves>, seen: Option<Preview>) {
+        if let Some(supposed) = supposed.and_then(SupposedMoves::if_on) {
+            _ = self.selection.map(Selection::clear);
+            return supposed.add(Assignment { group: self.group, members: self.members });
+        }
         spawn_local(async move {
             match preview::attempt(&self.proposal(), seen).await {
                 Ok(Some(outcome)) => self.conclude(console, outcome),
@@ -60,46 +71,47 @@ impl Transfer {
         report(console, outcome);
     }
 
-    fn dialog(self) -> impl IntoView {
+    fn dialog(self) -> AnyView {
         let console = Console::current();
         let question = format!(
             "Move {} to {}?",
             selection::describe(&self.members),
             title(self.group.as_ref())
         );
-        let previewed = Previewed::of(self.proposal());
-        let on_submit = async move |fields: Fields| {
-            self.conclude(console, previewed.make(&self.proposal().at(rate_in(&fields)?)).await?);
-            console.dialogs.close();
-            Ok(())
-        };
-        view! {
-            <Dialog title=question>
-                <Form submit="Move" on_submit>
-                    {previewed.view(Room::Dialog)}
-                    <RateField />
-                </Form>
-            </Dialog>
-        }
+        let proposal = self.proposal();
+        let conclude = Arc::new(move |outcome| self.conclude(console, outcome));
+        confirmation(question, "Move", proposal, Room::Dialog, conclude)
     }
+}
+
+/// The dialog that asks before a change of membership, with its preview and its pace.
+fn confirmation(
+    question: String,
+    submit: &'static str,
+    proposal: Proposal,
+    room: Room,
+    conclude: Arc<dyn Fn(Outcome) + Send + Sync>,
+) -> AnyView {
+    let dialogs = Console::current().dialogs;
+    let previewed = Previewed::of(proposal.clone());
+    let on_submit = async move |fields: Fields| {
+        conclude(previewed.make(&proposal.at(rate_in(&fields)?)).await?);
+        dialogs.close();
+        Ok(())
+    };
+    view! {
+        <Dialog title=question>
+            <Form submit on_submit>
+                {previewed.view(room)}
+                <RateField />
+            </Form>
+        </Dialog>
+    }
+    .into_any()
 }
 
 /// Tells of a change of membership, and offers to take it back.
 pub fn report(console: Console, outcome: Outcome) {
-    console.undo.write().extend(outcome.undo.clone());
+    console.undo.remember(outcome.reversal.clone());
     console.report(outcome);
-}
-
-/// Takes one change back, by the regrouping that came with its outcome.
-pub fn undo(console: Console, undo: Regrouping) {
-    console.undo.update(|stack| {
-        if let Some(position) = stack.iter().rposition(|other| *other == undo) {
-            stack.remove(position);
-        }
-    });
-    console.toasts.withdraw(&undo);
-    console.perform(async move {
-        let outcome: Outcome = api::post("memberships", &undo).await?;
-        Ok(format!("Undone. {}", outcome.summary))
-    });
 }

@@ -8,7 +8,7 @@ use roost_model::{Agent, AgentName, AgentSort, LabelKey, Labels, Page, Problem, 
 use crate::console::Console;
 use crate::regroup::{Member, Selection};
 use crate::url::PageState;
-use crate::widgets::{Column, badge, link, link_or, state_badge, tag};
+use crate::widgets::{Column, Sort, badge, link, link_or, state_badge, tag};
 use crate::{api, url};
 
 pub fn key(agent: &Agent) -> AgentName {
@@ -18,7 +18,7 @@ pub fn key(agent: &Agent) -> AgentName {
 pub fn columns() -> Vec<Column<Agent>> {
     let by = |sort: AgentSort, column: Column<Agent>| column.sorted_by(sort.as_str());
     vec![
-        by(AgentSort::Name, Column::new("Name", |it: Agent| link(&it.name))),
+        by(AgentSort::Name, Column::new("Name", |it: Agent| link(&it.name))).usually_ascending(),
         by(AgentSort::State, Column::new("State", |it: Agent| badges(&it))),
         by(
             AgentSort::Server,
@@ -63,9 +63,8 @@ pub fn label_term(key: &LabelKey, value: &str) -> String {
 
 /// The agents that `search` finds, in the order that the page's URL asks for.
 pub fn path(search: &str, state: PageState) -> String {
-    let sort = state.parsed("sort").map_or("", AgentSort::as_str);
-    let descending = if state.parsed("descending") == Some(true) { "true" } else { "" };
-    url::with_query("agents", [("q", search), ("sort", sort), ("descending", descending)])
+    let keys: Vec<_> = AgentSort::ALL.iter().map(|sort| sort.as_str()).collect();
+    Sort::of_page(state).applied_to(&url::with_query("agents", [("q", search)]), &keys)
 }
 
 /// The names of the agents that `search` finds, however many pages they fill.

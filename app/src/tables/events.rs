@@ -1,11 +1,11 @@
 //! Partition events in a list, and as the history of one thing.
 
 use leptos::prelude::*;
-use roost_model::{Event, EventKind, FieldChange, Page, Severity, words};
+use roost_model::{Event, EventKind, FieldChange, Page, Ranked, Severity, words};
 
 use super::{Listing, nothing};
 use crate::widgets::{
-    Card, Column, badge, from_to, moment, more, muted, name, relative, sentence_case,
+    Card, Column, badge, from_to, localized, moment, more, muted, name, relative, sentence_case,
 };
 use crate::{api, url};
 
@@ -18,11 +18,11 @@ pub fn key(event: &Event) -> i64 {
 
 pub fn columns() -> Vec<Column<Event>> {
     vec![
-        Column::new("When", |it: Event| relative(it.at)),
-        Column::new("Kind", |it: Event| kind(it.kind)),
-        Column::new("What and why", story).prose(),
+        Column::new("When", |it: Event| relative(it.at)).sorted_by("at").usually_descending(),
+        Column::new("Kind", |it: Event| kind(it.kind)).sorted_by("kind"),
+        Column::new("What and why", story).sorted_by("summary").prose(),
         Column::new("From and to", changes),
-        Column::new("Who", |it: Event| name(it.actor)),
+        Column::new("Who", |it: Event| name(it.actor)).sorted_by("actor"),
     ]
 }
 
@@ -38,9 +38,11 @@ pub fn History(
     let events = api::query::<Page<Event>>(move || path.clone());
     let brief = || {
         vec![
-            Column::new("When", |it: Event| relative(it.at)),
-            Column::new("What and why", story).prose(),
-            Column::new("Who", |it: Event| name(it.actor)),
+            Column::new("When", |it: Event| relative(it.at))
+                .ranked(|it| it.id.rank())
+                .usually_descending(),
+            Column::new("What and why", story).ranked(|it| it.summary.rank()).prose(),
+            Column::new("Who", |it: Event| name(it.actor)).ranked(|it| it.actor.rank()),
         ]
     };
     view! {
@@ -71,7 +73,7 @@ pub fn kind(kind: EventKind) -> AnyView {
 
 fn story(event: Event) -> impl IntoView {
     view! {
-        <a href=url::event(event.id)>{event.summary}</a>
+        <a href=url::event(event.id)>{localized(&event.summary, event.at)}</a>
         {event.reason.map(|reason| view! { <small>{reason}</small> })}
     }
 }

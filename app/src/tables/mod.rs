@@ -30,7 +30,7 @@ pub fn Listing<T: Item, K: Key>(
     key: fn(&T) -> K,
     columns: impl Fn() -> Vec<Column<T>> + Send + 'static,
     #[prop(into)] empty: ViewFn,
-    /// The query follows the page's position, so offer the other pages.
+    /// The query follows the page's position and order, so offer the other pages.
     #[prop(optional)]
     paged: bool,
     /// The URL chooses its columns and their order.
@@ -39,7 +39,7 @@ pub fn Listing<T: Item, K: Key>(
 ) -> impl IntoView {
     view! {
         <Loaded query let:page>
-            <Table label rows=items(page) key columns=columns() empty=empty.clone() arranged />
+            <Table label rows=items(page) key columns=columns() empty=empty.clone() arranged paged />
             <TableFoot of=query.path()>
                 {paged.then(|| view! { <Pager total=move || page.read().total /> })}
             </TableFoot>

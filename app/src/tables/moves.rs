@@ -11,15 +11,17 @@ pub fn key(it: &Move) -> String {
 
 pub fn columns() -> Vec<Column<Move>> {
     vec![
-        Column::new("When", |it: Move| relative(it.at)),
-        Column::new("Agent", |it: Move| link(&it.agent)),
-        Column::new("Move", |it: Move| from_to(link_or(it.from.as_ref(), "none"), link(&it.to))),
-        Column::new("Landed on", |it: Move| choice(it.choice as usize)),
-        Column::new("Why", |it: Move| why(it.cause)),
+        Column::new("When", |it: Move| relative(it.at)).sorted_by("at").usually_descending(),
+        Column::new("Agent", |it: Move| link(&it.agent)).sorted_by("agent"),
+        Column::new("Move", |it: Move| from_to(link_or(it.from.as_ref(), "none"), link(&it.to)))
+            .sorted_by("to"),
+        Column::new("Landed on", |it: Move| choice(it.choice as usize)).sorted_by("choice"),
+        Column::new("Why", |it: Move| why(it.cause)).sorted_by("cause"),
         Column::new("Without a server", |it: Move| match it.gap_ms {
             0 => muted("never"),
             gap => span_ms(gap).into_any(),
         })
+        .sorted_by("gap_ms")
         .numeric(),
     ]
 }

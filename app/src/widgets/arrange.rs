@@ -76,13 +76,17 @@ struct List {
 
 impl List {
     fn place(self, slot: Signal<Slot>) -> Option<usize> {
+        // The list first: read after a memo that is derived from it, its change can be missed.
+        let slots = self.slots.get();
         let key = slot.get().key;
-        self.slots.read().iter().position(|it| it.key == key)
+        slots.iter().position(|it| it.key == key)
     }
 
     fn checkbox(self, slot: Signal<Slot>) -> AnyView {
-        let is_last =
-            move || slot.get().shown && self.slots.read().iter().filter(|it| it.shown).count() == 1;
+        let is_last = move || {
+            let shown = self.slots.read().iter().filter(|it| it.shown).count();
+            shown == 1 && slot.get().shown
+        };
         let toggle = move |_| {
             let mut slots = self.slots.get();
             if let Some(slot) = self.place(slot).and_then(|at| slots.get_mut(at)) {
@@ -125,6 +129,7 @@ impl List {
                 id=id
                 data-look="quiet"
                 data-way=way
+                data-repeats
                 aria-disabled=move || places().is_none().then_some("true")
                 title=move || places().is_none().then_some("It can go no further.")
                 on:click=press

@@ -18,6 +18,11 @@ use crate::console::Console;
 pub struct Fields(FormData);
 
 impl Fields {
+    /// What a form holds now.
+    pub fn of(form: &web_sys::HtmlFormElement) -> Option<Self> {
+        FormData::new_with_form(form).ok().map(Self)
+    }
+
     /// Whether the form showed a field.
     pub fn has(&self, name: &str) -> bool {
         self.0.has(name)

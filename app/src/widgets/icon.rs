@@ -18,6 +18,7 @@ pub enum Icon {
     Crown,
     Dots,
     Download,
+    Expand,
     Flag,
     Gauge,
     Globe,
@@ -27,6 +28,7 @@ pub enum Icon {
     Leave,
     Log,
     Menu,
+    Minus,
     Moon,
     Pencil,
     Person,
@@ -81,6 +83,7 @@ impl Icon {
                 "M3 7.5a.5.5 0 1 0 .01 0zM8 7.5a.5.5 0 1 0 .01 0zM13 7.5a.5.5 0 1 0 .01 0z"
             }
             Self::Download => "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
+            Self::Expand => "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
             Self::Flag => "M3.5 14V2.5h9l-2 3 2 3h-9",
             Self::Grid => "M2.5 2.5h11v11h-11zM2.5 6h11M6 2.5v11M8.25 10l1.25 1.25 2-2.75",
             Self::Gauge => "M3.2 13a6.25 6.25 0 1 1 9.6 0zM8 9.5L10.5 6",
@@ -92,6 +95,7 @@ impl Icon {
             Self::Leave => "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3",
             Self::Log => "M6 4h8M6 8h8M6 12h8M2.5 4H3M2.5 8H3M2.5 12H3",
             Self::Menu => "M2.5 4h11M2.5 8h11M2.5 12h11",
+            Self::Minus => "M3 8h10",
             Self::Moon => "M13.5 9.5a5.75 5.75 0 1 1-7-7 5.5 5.5 0 0 0 7 7z",
             Self::Pencil => "M3 13l.75-3.25L11 2.5 13.5 5l-7.25 7.25zM9.25 4.25l2.5 2.5",
             Self::Person => "M8 2.25a2.75 2.75 0 1 0 .01 0zM2.75 14a5.25 4 0 0 1 10.5 0",

@@ -49,29 +49,3 @@ fn by_key(
     };
     view! { <For each=move || keys.get() key=String::clone children=follow /> }.into_any()
 }
-
-/// `items` with those that were `shown` before put back in that order, in the places that they now
-/// fill between them.
-pub(super) fn in_shown_order<T: Item, K: Key>(
-    items: Vec<T>,
-    shown: &[T],
-    key: fn(&T) -> K,
-) -> Vec<T> {
-    let rank: HashMap<K, usize> = shown.iter().map(key).zip(0..).collect();
-    let ranked = |(at, item)| Some((*rank.get(&key(item))?, at));
-    let mut known: Vec<(usize, usize)> = items.iter().enumerate().filter_map(ranked).collect();
-    known.sort_unstable();
-    let mut known = known.into_iter().filter_map(|(_, at)| items.get(at));
-    let mut place = |item| if rank.contains_key(&key(item)) { known.next() } else { Some(item) };
-    items.iter().filter_map(|item| place(item).cloned()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rows_come_and_go_but_do_not_pass_each_other() {
-        assert_eq!(in_shown_order(vec![9, 3, 8, 1], &[1, 2, 3], |n| *n), [9, 1, 8, 3]);
-    }
-}

@@ -44,7 +44,7 @@ fn placeholder() -> AnyView {
     view! { <p class="loading">"Loading…"</p> }.into_any()
 }
 
-fn failure(detail: String) -> AnyView {
+pub fn failure(detail: String) -> AnyView {
     view! {
         <div class="padded" role="alert">
             <Notice tone=Severity::Critical>

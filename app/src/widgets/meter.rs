@@ -18,17 +18,22 @@ pub fn Meter(
     #[prop(into)] limit: Signal<u64>,
     #[prop(into, default = Signal::stored(Severity::Note))] tone: Signal<Severity>,
 ) -> impl IntoView {
+    // The limit first: the value may be a memo that is derived from it.
+    let width = move || {
+        let limit = limit.get();
+        percent(value.get() as f64, limit as f64)
+    };
     view! {
         <span
             class="meter"
             role="meter"
             aria-label=label
-            aria-valuenow=move || value.get().min(limit.get())
+            aria-valuenow=move || limit.get().min(value.get())
             aria-valuemax=limit
         >
             <span
                 data-tone=move || tone.get().as_str()
-                style:width=move || percent(value.get() as f64, limit.get() as f64)
+                style:width=width
             />
         </span>
     }

@@ -1,82 +1,15 @@
-//! The table. Its rows are keyed, and never pass each other under the pointer.
+//! The table. Its rows are keyed and sorted as the URL says, and never pass each other under the pointer.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use leptos::ev::PointerEvent;
 use leptos::prelude::*;
+use roost_model::sorted_indices;
 
-use super::keyed::in_shown_order;
-use super::{Arrangement, Icon, Item, Key, Keyed, Slot};
+use super::column::{AnyColumn, Row};
+use super::{Arrangement, Column, Item, Key, Keyed, Position, Slot, Sort, SortOrder, on_page};
 use crate::url::PageState;
-
-/// One column of a table of `T`.
-pub struct Column<T: Item> {
-    title: &'static str,
-    /// Its class: how it is aligned, and whether its text may wrap.
-    kind: &'static str,
-    sort: Option<&'static str>,
-    head: Option<ViewFn>,
-    cell: Arc<dyn Fn(Signal<T>) -> AnyView + Send + Sync>,
-}
-
-impl<T: Item> Column<T> {
-    /// A column that is drawn again whenever its row changes.
-    pub fn new<V: IntoView + 'static>(title: &'static str, cell: fn(T) -> V) -> Self {
-        let cell = Arc::new(move |row| cell(row).into_any());
-        Self::redrawn(title, cell)
-    }
-
-    /// Kept apart from `new`, so that it is compiled once for each table and not for each column.
-    fn redrawn(title: &'static str, cell: Arc<dyn Fn(T) -> AnyView + Send + Sync>) -> Self {
-        Self::stable(title, move |row| {
-            let cell = Arc::clone(&cell);
-            Box::new(move || cell(row.get())) as Box<dyn Fn() -> AnyView + Send>
-        })
-    }
-
-    /// A column that is drawn once, as one with buttons or menus must be.
-    pub fn stable<V: IntoView + 'static>(
-        title: &'static str,
-        cell: impl Fn(Signal<T>) -> V + Send + Sync + 'static,
-    ) -> Self {
-        let cell = Arc::new(move |row| cell(row).into_any());
-        Self { title, kind: "plain", sort: None, head: None, cell }
-    }
-
-    pub fn numeric(self) -> Self {
-        Self { kind: "numeric", ..self }
-    }
-
-    /// Its text wraps, and takes the width that is left.
-    pub fn prose(self) -> Self {
-        Self { kind: "prose", ..self }
-    }
-
-    /// It holds buttons, and only a screen reader hears its title.
-    pub fn actions(self) -> Self {
-        Self { kind: "actions", ..self }
-    }
-
-    /// It holds checkboxes, under the one in `head`.
-    pub fn checkboxes(self, head: impl Into<ViewFn>) -> Self {
-        Self { kind: "checkboxes", head: Some(head.into()), ..self }
-    }
-
-    /// Its title sets `sort` and `descending` in the URL.
-    pub fn sorted_by(self, key: &'static str) -> Self {
-        Self { sort: Some(key), ..self }
-    }
-
-    /// Checkboxes and buttons have none: they are always shown, and stay where they are.
-    fn slot(&self) -> Option<Slot> {
-        (!matches!(self.kind, "checkboxes" | "actions")).then(|| Slot::column(self.title))
-    }
-}
-
-/// Those of `columns` that can be moved and hidden.
-pub fn slots<T: Item>(columns: &[Column<T>]) -> Vec<Slot> {
-    columns.iter().filter_map(Column::slot).collect()
-}
 
 #[component]
 pub fn Table<T: Item, K: Key>(
@@ -90,64 +23,113 @@ pub fn Table<T: Item, K: Key>(
     /// The URL chooses its columns and their order.
     #[prop(optional)]
     arranged: bool,
+    /// It is the page's paged table, whose order is `sort` in the URL.
+    #[prop(optional)]
+    paged: bool,
+    /// The browser has the whole list in `rows`, and shows the page at this position once it has sorted that.
+    #[prop(optional)]
+    position: Option<Position>,
 ) -> impl IntoView {
-    let pointed_at = RwSignal::new(false);
-    let rows = Memo::new(move |shown: Option<&Vec<T>>| match shown {
-        Some(shown) if pointed_at.get() => in_shown_order(rows.get(), shown, key),
-        _ => rows.get(),
-    });
-    let is_empty = Memo::new(move |_| rows.read().is_empty());
+    let row = move |item: T| Row::new(key(&item).to_string(), item);
+    let rows = Box::new(move || rows.get().into_iter().map(row).collect::<Vec<_>>());
+    let columns = columns.into_iter().map(|it| it.0).collect();
+    table(label, rows, columns, empty, arranged, paged, position)
+}
 
-    let default_sort = columns.iter().find_map(|column| column.sort);
-    let order = arranged.then(|| order(columns.iter().map(Column::slot).collect()));
-    let count = columns.len();
-    let columns = Arc::new(columns);
-    let titled = Arc::clone(&columns);
-    let draw = move |at: usize| {
-        let it = &titled[at];
-        head(it.title, it.kind, it.sort.zip(default_sort), it.head.clone())
+/// Not generic, so that the wasm holds it only once.
+fn table(
+    label: &'static str,
+    rows: Box<dyn Fn() -> Vec<Row> + Send + Sync>,
+    columns: Vec<AnyColumn>,
+    empty: ViewFn,
+    arranged: bool,
+    paged: bool,
+    position: Option<Position>,
+) -> AnyView {
+    let state = PageState::current();
+    let sort = if paged { Sort::of_page(state) } else { Sort::of_table(state, label) };
+    let shown = arranged.then(|| order(columns.iter().map(AnyColumn::slot).collect()));
+    let (count, columns) = (columns.len(), Arc::new(columns));
+
+    let (titled, ranked) = (Arc::clone(&columns), Arc::clone(&columns));
+    let is_sorted_here = columns.iter().any(|column| column.rank.is_some());
+    let latest = Memo::new(move |_| {
+        if !is_sorted_here {
+            // The server's answer brings the new order, so until then the rows are in the old one.
+            return (untrack(|| sort.order()), rows());
+        }
+        let order = sort.order();
+        let rows = sorted(rows(), &ranked, order.as_ref());
+        match position {
+            Some(position) => (order, on_page(rows, position)),
+            None => (order, rows),
+        }
+    });
+    let pointed_at = RwSignal::new(false);
+    let held = Memo::new(move |before: Option<&(Option<SortOrder>, Vec<Row>)>| {
+        let ((order, rows), is_held) = (latest.get(), pointed_at.get());
+        match before {
+            Some((same, shown)) if is_held && *same == order => {
+                (order, in_shown_order(rows, shown))
+            }
+            _ => (order, rows),
+        }
+    });
+    let is_empty = Memo::new(move |_| held.read().1.is_empty());
+    let point = move |event: PointerEvent| {
+        if event.pointer_type() != "touch" && !pointed_at.get_untracked() {
+            pointed_at.set(true);
+        }
     };
-    let heads = across(count, order, Arc::new(draw));
-    let row = move |row: Signal<T>| {
+
+    let heads = across(count, shown, Arc::new(move |at| head(&titled[at], sort)));
+    let row = move |row: Signal<Row>| {
         let columns = Arc::clone(&columns);
         let draw = move |at: usize| {
             let it = &columns[at];
             cell(it.title, it.kind, (it.cell)(row))
         };
-        let cells = across(count, order, Arc::new(draw));
-        view! { <tr>{cells}</tr> }
+        view! { <tr>{across(count, shown, Arc::new(draw))}</tr> }
     };
-
-    let body = view! { <Keyed items=rows key children=row /> }.into_any();
-    frame(label, [heads, body], pointed_at, is_empty, empty)
-}
-
-/// Not generic, so that the wasm holds it only once.
-fn frame(
-    label: &'static str,
-    [heads, body]: [AnyView; 2],
-    pointed_at: RwSignal<bool>,
-    is_empty: Memo<bool>,
-    empty: ViewFn,
-) -> impl IntoView {
     view! {
         <div class="table" hidden=is_empty>
             <table aria-label=label>
                 <thead>
                     <tr>{heads}</tr>
                 </thead>
+                // A pointer that was here before the page came to life has no event of entering.
                 <tbody
-                    on:pointerenter=move |event: PointerEvent| {
-                        pointed_at.set(event.pointer_type() != "touch")
-                    }
+                    on:pointerenter=point
+                    on:pointermove=point
                     on:pointerleave=move |_| pointed_at.set(false)
                 >
-                    {body}
+                    <Keyed items=move || held.get().1 key={|row: &Row| row.key.clone()} children=row />
                 </tbody>
             </table>
         </div>
         {move || is_empty.get().then(|| empty.run())}
     }
+    .into_any()
+}
+
+fn sorted(rows: Vec<Row>, columns: &[AnyColumn], order: Option<&SortOrder>) -> Vec<Row> {
+    let Some((key, descending)) = order else { return rows };
+    let column = columns.iter().find(|column| column.sort_key.as_ref() == Some(key));
+    let Some(rank) = column.and_then(|column| column.rank.as_ref()) else { return rows };
+    let ranks: Vec<_> = rows.iter().map(rank).collect();
+    sorted_indices(&ranks, *descending).into_iter().map(|at| rows[at].clone()).collect()
+}
+
+/// `rows` with those that were `shown` before put back in that order, in the places that they now
+/// fill between them.
+fn in_shown_order(rows: Vec<Row>, shown: &[Row]) -> Vec<Row> {
+    let places: HashMap<String, usize> = rows.iter().map(|row| row.key.clone()).zip(0..).collect();
+    let kept: Vec<usize> = shown.iter().filter_map(|row| places.get(&row.key).copied()).collect();
+    let mut held = rows.clone();
+    for (place, row) in (0..rows.len()).filter(|at| kept.contains(at)).zip(&kept) {
+        held[place] = rows[*row].clone();
+    }
+    held
 }
 
 /// The indices of the columns that the URL shows, from left to right.
@@ -187,40 +169,28 @@ fn cell(title: &'static str, kind: &'static str, content: AnyView) -> AnyView {
     .into_any()
 }
 
-/// `sort` is the column's key, with the one that the table is in when the URL names none.
-fn head(
-    title: &'static str,
-    kind: &'static str,
-    sort: Option<(&'static str, &'static str)>,
-    custom: Option<ViewFn>,
-) -> AnyView {
-    let Some((key, default)) = sort else {
-        let content =
-            custom.map_or_else(|| view! { <span>{title}</span> }.into_any(), |it| it.run());
-        return view! {
-            <th scope="col" class=kind>
-                {content}
-            </th>
-        }
-        .into_any();
-    };
-    let state = PageState::current();
-    let order = move || {
-        let descending = state.parsed("descending").unwrap_or(false);
-        let sorted = state.parsed::<String>("sort").as_deref().unwrap_or(default) == key;
-        sorted.then_some(if descending { "descending" } else { "ascending" })
-    };
-    let href = move || {
-        let descending = if order() == Some("ascending") { "true" } else { "" };
-        state.href_with(&[("sort", key), ("descending", descending)])
-    };
+fn head(column: &AnyColumn, sort: Sort) -> AnyView {
+    let AnyColumn { title, kind, usual, .. } = *column;
+    if let Some(key) = column.sort_key.clone() {
+        return sort.heading(title.to_owned(), kind, key, usual);
+    }
+    let plain = || view! { <span>{title}</span> }.into_any();
     view! {
-        <th scope="col" class=kind aria-sort=order>
-            <a href=href data-noscroll=true>
-                {title}
-                {Icon::Chevron.view()}
-            </a>
+        <th scope="col" class=kind>
+            {column.head.as_ref().map_or_else(plain, ViewFn::run)}
         </th>
     }
     .into_any()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_come_and_go_but_do_not_pass_each_other() {
+        let rows = |keys: &str| Vec::from_iter(keys.chars().map(|it| Row::new(it.into(), ())));
+        let held = in_shown_order(rows("9381"), &rows("123"));
+        assert_eq!(String::from_iter(held.into_iter().map(|row| row.key)), "9183");
+    }
 }

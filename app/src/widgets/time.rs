@@ -1,20 +1,12 @@
-//! The time format: an age on the database's clock, with the exact moment in UTC behind it.
+//! The time format: an age on the database's clock, with the exact moment behind it.
 
 use std::time::Duration;
 
 use leptos::prelude::*;
 use roost_model::{Time, words};
 
+use super::{is_local_time, moment};
 use crate::console::Console;
-
-/// "2026-03-01 14:03:07 UTC".
-pub fn moment(time: Time) -> String {
-    format!("{} {}", date(time), time.time_of_day())
-}
-
-pub(super) fn date(time: Time) -> String {
-    time.to_string().split('T').next().unwrap_or_default().to_owned()
-}
 
 /// A length of time that the API states in milliseconds.
 pub fn span_ms(ms: u64) -> String {
@@ -43,7 +35,7 @@ pub fn relative(time: Time) -> AnyView {
 /// The exact moment, and how long ago that is.
 pub fn dated(time: Time) -> AnyView {
     view! {
-        {moment(time)}
+        {move || moment(time)}
         " "
         <span class="muted aside">{relative(time)}</span>
     }
@@ -53,8 +45,10 @@ pub fn dated(time: Time) -> AnyView {
 fn ticking(time: Time, say: impl Fn(Time) -> String + Send + Sync + 'static) -> AnyView {
     let now = Console::current().feed.now;
     let text = Memo::new(move |_| say(now.get()));
+    // The switch of zones is read by way of the clock, which forgets readers that are gone.
+    let is_local = Memo::new(move |_| now.with(|_| untrack(is_local_time)));
     view! {
-        <time datetime=time.to_string() title=moment(time)>
+        <time datetime=time.to_string() title=move || is_local.with(|_| untrack(|| moment(time)))>
             {text}
         </time>
     }

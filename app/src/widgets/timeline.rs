@@ -5,8 +5,7 @@ use std::time::Duration;
 use leptos::prelude::*;
 use roost_model::{ServerName, Time, words};
 
-use super::time::date;
-use super::{link, moment, percent};
+use super::{Local, link, moment, percent};
 
 const DIVISIONS: u32 = 4;
 
@@ -85,7 +84,7 @@ pub fn timeline(from: Time, to: Time, lanes: impl IntoIterator<Item = Lane>) -> 
         <div class="timeline">
             <ul>{lanes.into_iter().map(lane).collect_view()}</ul>
             <div class="axis" aria-hidden="true">
-                <span>"UTC"</span>
+                <span>{Local::of(to).zone}</span>
                 <div>{(0..=DIVISIONS).map(tick).collect_view()}</div>
             </div>
         </div>
@@ -95,10 +94,10 @@ pub fn timeline(from: Time, to: Time, lanes: impl IntoIterator<Item = Lane>) -> 
 
 /// As much of a time as tells the ticks of an axis that long apart.
 fn label(time: Time, whole: Duration) -> String {
-    let clock = time.time_of_day();
+    let Local { date, clock, .. } = Local::of(time);
     match whole.as_secs() {
-        ..1_200 => clock[.."14:03:07".len()].to_owned(),
+        ..1_200 => clock,
         1_200..172_800 => clock[.."14:03".len()].to_owned(),
-        _ => date(time),
+        _ => date,
     }
 }

@@ -16,6 +16,7 @@ mod probes;
 mod prometheus;
 mod rights;
 mod routes;
+mod sorting;
 
 use roost_model::action::Action;
 
@@ -63,6 +64,7 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
         .route("/livez", get(probes::livez))
         .route("/readyz", get(probes::readyz))
         .route("/master", get(probes::master))
+        .layer(axum::Extension(live::topology::TopologyFeed::default()))
         .layer(axum::Extension(Arc::clone(&cloud)))
         .with_state(cloud)
 }

@@ -2,10 +2,12 @@
 
 use roost_model::search::{CheckField, Search};
 use roost_model::{
-    AgentName, Check, CheckName, CheckResult, CheckState, DeliveryLedger, MonitorChange, Page,
-    Paging, Problem, ResultQuery, Role, ServerName,
+    AgentName, AgentSetQuery, AgentSets, Check, CheckName, CheckResult, CheckState, DeliveryLedger,
+    MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName,
 };
-use roost_state::reports::{Statuses, check_states, describe_check, ledger_of, matches_check};
+use roost_state::reports::{
+    Division, Statuses, agent_sets, check_states, describe_check, ledger_of, matches_check,
+};
 use roost_state::rows::MonitorChangeRow;
 use roost_store::{Result, results};
 
@@ -63,6 +65,17 @@ pub async fn list_check_states(
 ) -> Result<Vec<CheckState>, Problem> {
     let latest = node.if_at_hand(results::latest(node.store(), agent, check)).await;
     check_states(&node.state(), agent, check, latest, node.now())
+}
+
+/// The agents that a search finds, divided as the query asks.
+pub async fn list_agent_sets(node: &Node, query: &AgentSetQuery) -> Result<AgentSets, Problem> {
+    let by = query.by.as_deref().map(str::parse).transpose()?;
+    let statuses = match by {
+        Some(Division::WorstCheck) => statuses(node, None).await,
+        _ => Statuses::new(),
+    };
+    let search = query.q.as_deref().unwrap_or_default();
+    agent_sets(&node.state(), search, by.as_ref(), &statuses, node.now())
 }
 
 /// Without the database there are none, and so every status is unknown.

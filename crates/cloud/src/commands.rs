@@ -8,10 +8,12 @@ use futures::stream;
 use futures::stream::{BoxStream, StreamExt};
 use roost_federation::BATCH;
 use roost_model::{
-    AgentName, AnswerStep, Caller, CheckStatus, Command, CommandSummary, NewCommand, Observation,
-    Page, Paging, Problem, Reply, StatusCounts, Time, millis,
+    AgentName, AnswerStep, Caller, ChangeOptions, CheckStatus, Command, CommandSummary, NewCommand,
+    Observation, Page, Paging, Problem, Reply, StatusCounts, Time, millis,
 };
+use roost_state::Draft;
 use roost_state::commands::{Dispatch, send_command};
+use roost_state::rehearsal::with_options;
 use roost_state::rows::{CommandRow, ReplyRow, Targets};
 use roost_store::{CommandTotals, Result, commands};
 use tokio::time::sleep;
@@ -30,10 +32,16 @@ const HEAVY_BATCH: usize = 50;
 pub type Steps = BoxStream<'static, AnswerStep>;
 
 /// Sends a command to agents of this cloud.
-pub async fn send(node: &Node, caller: &Caller, new: NewCommand) -> Result<Command, Problem> {
+pub async fn send(
+    node: &Node,
+    caller: &Caller,
+    new: NewCommand,
+    options: &ChangeOptions,
+) -> Result<Command, Problem> {
     let (dispatch, mut locked) = (Dispatch::of(&new)?, node.journal.lock().await?);
     let (id, known) = (dispatch.id, locked.transaction.nearest_batch(dispatch.id, 0).await?);
-    locked.decide(&caller.name, |draft| send_command(draft, dispatch, &new.to, known)).await?;
+    let send = |draft: &mut Draft| send_command(draft, dispatch, &new.to, known);
+    locked.decide(&caller.name, |draft| with_options(draft, options, send)).await?;
     read_command(node, id).await
 }
 

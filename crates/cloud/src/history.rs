@@ -136,6 +136,7 @@ pub async fn purge_events(
             event: None,
             moved: 0,
             undo: None,
+            reversal: None,
         });
     }
     let summary = format!("Purged {}.", count(purged as usize, "event"));

@@ -94,6 +94,12 @@ impl<'a> Tally<'a> {
             Audience::All | Audience::Query(_) => Vec::new(),
         };
 
+        // A network that refused, or could not be reached, has not said that it lacks them.
+        let why_unheard_of = match tallies.iter().any(|it| it.outcome.failure.is_none()) {
+            true => "not found in any network that answered",
+            false => "did not answer",
+        };
+
         let mut all =
             Roundup { id, networks: Vec::new(), replies: Vec::new(), missing: Vec::new() };
         for Self { outcome, replies, silent, .. } in tallies {
@@ -104,7 +110,7 @@ impl<'a> Tally<'a> {
             all.replies.extend(replies.into_values());
             all.networks.push(outcome);
         }
-        let unknown = |name| missing(&None, Some(name), "not found in any network that answered");
+        let unknown = |name| missing(&None, Some(name), why_unheard_of);
         all.missing.extend(unheard_of.into_iter().map(unknown));
         all
     }
@@ -129,6 +135,16 @@ mod tests {
             facts: None,
         };
         AnswerStep::Replies(agents.iter().map(reply).collect())
+    }
+
+    #[test]
+    fn a_refusal_does_not_make_an_agent_unknown() {
+        let mut tally = Tally::new("london".parse().ok(), &|_| {});
+        tally.close(0, Some("This site does not trust the key.".to_owned()));
+        let all =
+            Tally::round_up(Uuid::nil(), &Audience::Agents([name("web")].into()), vec![tally]);
+        let reasons: Vec<_> = all.missing.iter().map(|it| it.reason.as_str()).collect();
+        assert_eq!(reasons, ["This site does not trust the key.", "did not answer"]);
     }
 
     #[test]

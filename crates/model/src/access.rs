@@ -88,6 +88,13 @@ pub struct SignIn {
     pub password: Secret,
 }
 
+/// A viewer's token, for a browser that nobody attends.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TokenSignIn {
+    pub token: Secret,
+}
+
 /// A user's change of their own password.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -85,6 +85,16 @@ impl Action {
     }
 }
 
+/// Whether a token of `role` may stay in a browser that anyone can walk up to.
+pub fn leave_unattended(role: Role) -> Result<(), Problem> {
+    if role == Role::Viewer {
+        return Ok(());
+    }
+    Err(Problem::forbidden(format!(
+        "A screen takes a token of the viewer role, which cannot change the cloud; this one's role is {role}."
+    )))
+}
+
 /// Whether `server` may enter maintenance; `servers` is the whole cloud.
 pub fn enter_maintenance(server: &Server, servers: &[Server]) -> Result<(), Problem> {
     if server.mode == Mode::Normal && !has_relief(server, servers) {

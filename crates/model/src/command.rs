@@ -37,6 +37,11 @@ word_enum! {
 }
 
 impl Verb {
+    /// Such a command has no default audience, and the console previews it.
+    pub const fn moves_agents(self) -> bool {
+        matches!(self, Self::FailoverSwitch | Self::FailoverReset)
+    }
+
     /// The instruction, given the check or the server that the verb needs.
     pub fn with(self, object: Option<&str>) -> Result<Instruction, Problem> {
         let bad = |name: BadName| Problem::invalid(format!("{name}."));
@@ -76,6 +81,13 @@ pub enum Instruction {
     /// One that only a newer version knows.
     #[serde(other)]
     Unknown,
+}
+
+impl Instruction {
+    /// As [`Verb::moves_agents`].
+    pub const fn moves_agents(&self) -> bool {
+        matches!(self, Self::FailoverSwitch { .. } | Self::FailoverReset)
+    }
 }
 
 impl fmt::Display for Instruction {
@@ -221,6 +233,7 @@ mod tests {
             let instruction = verb.with(None).or_else(|_| verb.with(Some("x"))).unwrap();
             assert_eq!(serde_json::to_value(&instruction).unwrap()["action"], verb.as_str());
             assert!(instruction.to_string().starts_with(verb.as_str()));
+            assert_eq!(instruction.moves_agents(), verb.moves_agents());
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{AgentName, ServerName};
+use crate::{AgentName, Assignment, ServerName};
 
 /// What would become of the agents. Those that are down are left out.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -65,6 +65,22 @@ pub struct WhatIf {
     pub servers: Option<String>,
     /// Groups all of whose servers fail, with commas between them.
     pub groups: Option<String>,
+}
+
+/// Changes of membership to suppose made, and then servers to suppose failed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    pub assignments: Vec<Assignment>,
+    pub failed: Vec<ServerName>,
+}
+
+/// What a scenario would do.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ScenarioForecast {
+    pub forecast: Forecast,
+    /// Every agent that would get another primary.
+    pub primaries: Vec<Relocation>,
 }
 
 /// How much the cloud can lose.

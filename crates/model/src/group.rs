@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
-use crate::{AgentName, GroupName, ServerName};
+use crate::{AgentName, GroupName, ServerName, Time};
 
 /// Servers and agents that prefer each other.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -44,6 +45,23 @@ pub struct Regrouping {
     pub assignments: Vec<Assignment>,
 }
 
+/// What takes a change of membership back. It knows groups by id, so it outlasts a rename.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Reversal {
+    /// When the change was made. An agent that enrolled later only has the name of one that was moved.
+    pub at: Time,
+    pub moves: Vec<GroupMove>,
+}
+
+/// Members that went from one group to another. Null is no group.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GroupMove {
+    pub from: Option<Uuid>,
+    pub to: Option<Uuid>,
+    pub members: Members,
+}
+
 /// What a change did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
@@ -53,6 +71,9 @@ pub struct Outcome {
     pub event: Option<i64>,
     /// How many agents got another primary.
     pub moved: usize,
-    /// For a change of membership: post this to `memberships` to take it back.
+    /// For a change of membership: post this to `memberships` to put the members back, whatever has happened since.
     pub undo: Option<Regrouping>,
+    /// For a change of membership: post this to `membership-reversals` to take it back, and leave later changes be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reversal: Option<Reversal>,
 }

@@ -78,6 +78,12 @@ macro_rules! name {
             }
         }
 
+        impl crate::Ranked for $name {
+            fn rank(&self) -> crate::Rank {
+                crate::Ranked::rank(self.as_str())
+            }
+        }
+
         impl Borrow<str> for $name {
             fn borrow(&self) -> &str {
                 &self.0

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::Order;
+
 /// One page of a list.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
@@ -28,11 +30,16 @@ pub struct Paging {
     /// How many items to skip.
     #[param(value_type = Option<u32>)]
     pub offset: u32,
+    /// Only a list that the database sorts heeds it.
+    #[serde(skip)]
+    pub order: Option<Order>,
 }
 
 impl Paging {
     /// The first page, as long as a page can be.
-    pub const LONGEST: Self = Self { limit: Limit(Limit::MAX), offset: 0 };
+    pub const LONGEST: Self = Self { limit: Limit(Limit::MAX), offset: 0, order: None };
+    /// A whole list as one page, which no request can ask for.
+    pub const EVERYTHING: Self = Self { limit: Limit(u32::MAX), ..Self::LONGEST };
 
     pub fn cut<T>(self, all: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> Page<T> {
         let all = all.into_iter();

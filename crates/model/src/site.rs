@@ -132,6 +132,8 @@ pub struct Conflict {
     pub name: String,
     /// Null if the whole object was deleted while it was being edited.
     pub field: Option<String>,
+    /// What the object's form calls that field.
+    pub label: Option<String>,
     /// Null with `field`.
     pub kept: Option<Contender>,
     pub lost: Contender,
@@ -143,6 +145,8 @@ pub struct Contender {
     pub site: SiteName,
     /// Null for a secret, and for a whole object.
     pub value: Option<String>,
+    /// For a secret: what can be said of it without giving it away, such as the host of a URL.
+    pub hint: Option<String>,
 }
 
 /// A new name for something that sites share. Whatever refers to it goes on doing so.

@@ -31,6 +31,12 @@ macro_rules! word_enum {
             }
         }
 
+        impl $crate::Ranked for $name {
+            fn rank(&self) -> $crate::Rank {
+                $crate::Rank::Number(*self as i128)
+            }
+        }
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.as_str())

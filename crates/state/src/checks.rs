@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use roost_model::{CheckName, CheckSpec, EventKind, Outcome, Problem, Role, RunsOn};
 use serde_json::{Map, Value};
-use uuid::Uuid;
 
 use crate::draft::{Draft, Subject};
 use crate::rows::CheckFields;
@@ -108,8 +107,8 @@ fn save_check(
     // Only monitors replicate, so a check that becomes one, or stops being one, is a new object.
     let id = match before {
         Some(before) if before.fields.spec.runs_on == after.spec.runs_on => before.id,
-        Some(before) => draft.author::<CheckFields>(before.id, None).map(|()| Uuid::new_v4())?,
-        None => Uuid::new_v4(),
+        Some(before) => draft.author::<CheckFields>(before.id, None).map(|()| draft.new_id())?,
+        None => draft.new_id(),
     };
     draft.author(id, Some(after))?;
     note_fields(

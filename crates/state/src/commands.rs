@@ -168,7 +168,7 @@ fn record_batch(
             broker.as_ref().map(|broker| format!("It came through the broker {broker}."));
     }
     let row = CommandRow {
-        id: Uuid::new_v4(),
+        id: draft.new_id(),
         command: id,
         number: batch,
         is_first,

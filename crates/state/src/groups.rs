@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use roost_model::words::{count, few_or_count, list};
-use roost_model::{Assignment, EventKind, Group, GroupName, Members, Outcome, Problem, Regrouping};
+use roost_model::{
+    Assignment, EventKind, Group, GroupMove, GroupName, Members, Outcome, Problem, Regrouping,
+    Reversal,
+};
 use uuid::Uuid;
 
 use crate::change::AgentChange;
@@ -15,8 +18,8 @@ use crate::reports::describe_group;
 use crate::rows::{GroupRow, ServerRow};
 use crate::state::State;
 
-/// Members that changed group, by the group that each was in before.
-pub type Origins = BTreeMap<Option<GroupName>, Members>;
+/// Members that changed group, by the ids of the group that each left and of the one that it joined.
+type Moved = BTreeMap<(Option<Uuid>, Option<Uuid>), Members>;
 
 pub fn create_group(draft: &mut Draft, name: &GroupName) -> Result<Group, Problem> {
     check_free(draft.state(), name, None)?;
@@ -39,11 +42,11 @@ pub fn rename_group(draft: &mut Draft, old: &GroupName, new: &GroupName) -> Resu
 /// Deletes a group, which leaves its members in none.
 pub fn delete_group(draft: &mut Draft, name: &GroupName) -> Result<Outcome, Problem> {
     let (state, group) = (draft.state(), draft.state().group(name)?.clone());
-    let (members, mut origins) = (members_of(state, group.id), Origins::new());
+    let (members, mut moved) = (members_of(state, group.id), Moved::new());
     draft.note(Subject::Group(name), "name", Some(name), None);
-    assign(draft, &Assignment { group: None, members }, &mut origins)?;
+    assign(draft, &Assignment { group: None, members }, &mut moved)?;
     draft.apply(GroupRow { deleted: true, ..group });
-    if !origins.is_empty() {
+    if !moved.is_empty() {
         replan(draft)?;
     }
     Ok(draft.outcome(EventKind::GroupDeleted, format!("Deleted the group {name}.")))
@@ -74,28 +77,37 @@ pub(crate) fn members_of(state: &State, group: Uuid) -> Members {
 /// Moves members between groups and plans again, as one event.
 pub fn regroup(draft: &mut Draft, assignments: &[Assignment]) -> Result<Outcome, Problem> {
     check_unambiguous(assignments)?;
-    let mut origins = Origins::new();
+    let mut moved = Moved::new();
     let mut deeds = Vec::new();
     for assignment in assignments {
-        let Members { agents, servers } = assign(draft, assignment, &mut origins)?;
-        let who = [few_or_count(&servers, "server"), few_or_count(&agents, "agent")];
-        let who: Vec<_> = who.into_iter().filter(|part| !part.is_empty()).collect();
-        if !who.is_empty() {
+        if let Some(who) = describe(&assign(draft, assignment, &mut moved)?) {
             let group = assignment.group.as_ref().map_or("no group", GroupName::as_str);
-            deeds.push(format!("{} to {group}", who.join(" and ")));
+            deeds.push(format!("{who} to {group}"));
         }
     }
     if deeds.is_empty() {
         return Ok(unchanged("They are already there, so nothing changed."));
     }
     replan(draft)?;
-    let assignments =
-        origins.into_iter().map(|(group, members)| Assignment { group, members }).collect();
+    let moves = moved.into_iter().map(|((from, to), members)| GroupMove { from, to, members });
+    let reversal = Reversal { at: draft.now, moves: moves.collect() };
+    let back = |it: &GroupMove| Assignment {
+        group: draft.state().group_name(it.from).cloned(),
+        members: it.members.clone(),
+    };
+    let undo = Regrouping { assignments: reversal.moves.iter().map(back).collect() };
     let outcome = draft.outcome(
         EventKind::MembersMoved,
         format!("Moved {}.", if deeds.len() == 2 { deeds.join(", and ") } else { list(deeds) }),
     );
-    Ok(Outcome { undo: Some(Regrouping { assignments }), ..outcome })
+    Ok(Outcome { undo: Some(undo), reversal: Some(reversal), ..outcome })
+}
+
+/// "east-1 and 40 agents", unless there are none.
+pub(crate) fn describe(Members { agents, servers }: &Members) -> Option<String> {
+    let parts = [few_or_count(servers, "server"), few_or_count(agents, "agent")];
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    (!parts.is_empty()).then(|| parts.join(" and "))
 }
 
 /// The id of the group of that name in any letter case, which is made if there is none.
@@ -144,7 +156,7 @@ fn check_unambiguous(assignments: &[Assignment]) -> Result<(), Problem> {
 fn assign(
     draft: &mut Draft,
     Assignment { group, members }: &Assignment,
-    origins: &mut Origins,
+    all: &mut Moved,
 ) -> Result<Members, Problem> {
     let group_id =
         group.as_ref().map(|name| draft.state().group(name)).transpose()?.map(|group| group.id);
@@ -154,8 +166,8 @@ fn assign(
         if server.group_id != group_id {
             let origin = draft.state().group_name(server.group_id).cloned();
             draft.note(Subject::Server(name), "group", origin.as_ref(), group.as_ref());
+            all.entry((server.group_id, group_id)).or_default().servers.push(name.clone());
             draft.put_server(ServerRow { group_id, ..server });
-            origins.entry(origin).or_default().servers.push(name.clone());
             moved.servers.push(name.clone());
         }
     }
@@ -165,7 +177,7 @@ fn assign(
             let origin = draft.state().group_name(agent.group_id).cloned();
             draft.note(Subject::Agent(name), "group", origin.as_ref(), group.as_ref());
             draft.change_agent(name, AgentChange::Group(group_id));
-            origins.entry(origin).or_default().agents.push(name.clone());
+            all.entry((agent.group_id, group_id)).or_default().agents.push(name.clone());
             moved.agents.push(name.clone());
         }
     }

@@ -27,6 +27,7 @@ pub mod progress;
 mod queries;
 pub mod rehearsal;
 pub mod reports;
+pub mod reversal;
 pub mod rows;
 pub mod saved;
 pub mod secrets;

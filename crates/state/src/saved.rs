@@ -74,7 +74,7 @@ pub fn save(
     let mut spec = checked(fields, known.as_ref().map(|(_, known)| &known.spec))?;
     spec.shared |= caller.user.is_none();
     let (id, maker) = known.map_or_else(
-        || (Uuid::new_v4(), Maker::of(caller, draft.state().cloud.id)),
+        || (draft.new_id(), Maker::of(caller, draft.state().cloud.id)),
         |(id, known)| (id, known.maker),
     );
     if !spec.shared && !maker.is(caller, draft.state().cloud.id) {
@@ -133,6 +133,7 @@ pub fn delete_saved(
         event: None,
         moved: 0,
         undo: None,
+        reversal: None,
     })
 }
 

@@ -4,7 +4,7 @@ use roost_model::{AgentName, CheckStatus, Page, Paging, Time};
 use uuid::Uuid;
 
 use crate::connection::Connection;
-use crate::sql::{BATCH, Sql, page, select, sql};
+use crate::sql::{BATCH, Sql, select, sorted_page, sql};
 use crate::{CommandRow, ReplyRow, Result, Store, Transaction};
 
 /// A command as a list shows it: its first batch, and sums over all of them.
@@ -21,7 +21,14 @@ pub struct CommandTotals {
 pub async fn list(store: &Store, paging: Paging) -> Result<Page<CommandTotals>> {
     let connection = &mut store.connection().await?;
     let firsts = |all: Sql| all.push(" WHERE is_first = 1");
-    let Page { items, total } = page(connection, firsts, "rev DESC", paging).await?;
+    // An instruction's JSON begins with its action.
+    let keys = [
+        ("at", "rev"),
+        ("action", "instruction"),
+        ("to", "LOWER(audience)"),
+        ("by", "LOWER(sender)"),
+    ];
+    let Page { items, total } = sorted_page(connection, firsts, &keys, "rev DESC", paging).await?;
     let mut listed = Page { items: Vec::new(), total };
     for first in items {
         listed.items.push(totals(connection, first).await?);

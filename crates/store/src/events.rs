@@ -5,8 +5,7 @@ use roost_model::secrets::hide_in_target;
 use roost_model::{Event, EventKind, FieldChange, Page, Paging, SubjectKind, Time};
 
 use crate::connection::Connection;
-
-use crate::sql::{PURGE_BATCH, Sql, page, put, record, select, sql};
+use crate::sql::{PURGE_BATCH, Sql, put, record, select, sorted_page, sql};
 use crate::{EventDraft, Result, Store};
 
 record! {
@@ -146,7 +145,10 @@ pub async fn list(
         let within = until.iter().fold(recent, |sql, until| sql.push(" AND at < ").bind(until));
         search.terms.iter().fold(within, condition)
     };
-    let rows = page::<EventRow>(&mut store.connection().await?, filter, "id DESC", paging).await?;
+    let keys =
+        [("at", "id"), ("kind", "kind"), ("summary", "LOWER(summary)"), ("actor", "LOWER(actor)")];
+    let connection = &mut store.connection().await?;
+    let rows = sorted_page::<EventRow>(connection, filter, &keys, "id DESC", paging).await?;
     Ok(rows.map(Event::from))
 }
 
@@ -157,7 +159,9 @@ pub async fn read(store: &Store, id: i64) -> Result<Option<Event>> {
 
 pub async fn changes(store: &Store, event: i64, paging: Paging) -> Result<Page<FieldChange>> {
     let filter = |all: Sql| all.push(" WHERE event = ").bind(&event);
-    Ok(page::<ChangeRow>(&mut store.connection().await?, filter, "place", paging)
+    let keys =
+        [("subject_kind", "subject_kind"), ("subject", "LOWER(subject)"), ("field", "field")];
+    Ok(sorted_page::<ChangeRow>(&mut store.connection().await?, filter, &keys, "place", paging)
         .await?
         .map(FieldChange::from))
 }

@@ -5,13 +5,16 @@ use std::time::Duration;
 use roost_model::{FailoverCause, Page, Paging};
 
 use crate::connection::Connection;
-use crate::sql::{page, select, sql};
+use crate::sql::{select, sorted_page, sql};
 use crate::{FailoverFacts, FailoverRow, Result, Store, TermRow};
 
 /// The failovers, newest first, with repeats counted over `window`.
 pub async fn list(store: &Store, window: Duration, paging: Paging) -> Result<Page<FailoverFacts>> {
     let connection = &mut store.connection().await?;
-    let Page { items, total } = page(connection, |all| all, "id DESC", paging).await?;
+    let keys =
+        [("at", "id"), ("server", "LOWER(server)"), ("cause", "cause"), ("actor", "LOWER(actor)")];
+    let Page { items, total } =
+        sorted_page(connection, |all| all, &keys, "id DESC", paging).await?;
     Ok(Page { items: facts_of(connection, items, window).await?, total })
 }
 
@@ -26,7 +29,8 @@ async fn facts_of(
     rows: Vec<FailoverRow>,
     window: Duration,
 ) -> Result<Vec<FailoverFacts>> {
-    let (Some(newest), Some(oldest)) = (rows.first(), rows.last()) else { return Ok(Vec::new()) };
+    let ids = || rows.iter().map(|row| row.id);
+    let (Some(newest), Some(oldest)) = (ids().max(), ids().min()) else { return Ok(Vec::new()) };
 
     let epochs = || rows.iter().filter_map(|row| row.epoch);
     let terms = select::<TermRow>().push(" WHERE epoch BETWEEN ").bind(&epochs().min());
@@ -41,9 +45,9 @@ async fn facts_of(
     .push(" WHERE other.cause IN (")
     .bind_each(FailoverCause::ALL.iter().copied().filter(|cause| !cause.is_planned()))
     .push(") AND this.id BETWEEN ")
-    .bind(&oldest.id)
+    .bind(&oldest)
     .push(" AND ")
-    .bind(&newest.id)
+    .bind(&newest)
     .push(" GROUP BY this.id");
     let repeats: Vec<(i64, u32)> = repeats.all(connection).await?;
 

@@ -2,7 +2,7 @@
 
 use roost_model::{Arrivals, Move, MoveQuery, Page, Paging, Time};
 
-use crate::sql::{Sql, page, select, sql};
+use crate::sql::{Sql, select, sorted_page, sql};
 use crate::{FailoverRow, ModeChangeRow, MoveRow, Result, Store};
 
 /// Appends the condition that a move belongs to a failover.
@@ -41,7 +41,16 @@ pub async fn list(
         }
         sql
     };
-    Ok(page::<MoveRow>(connection, filter, "rev DESC, agent DESC", paging).await?.map(Move::from))
+    let keys = [
+        ("at", "rev"),
+        ("agent", "LOWER(agent)"),
+        ("to", "LOWER(to_server)"),
+        ("choice", "choice"),
+        ("cause", "cause"),
+        ("gap_ms", "gap_ms"),
+    ];
+    let rows = sorted_page::<MoveRow>(connection, filter, &keys, "rev DESC, agent DESC", paging);
+    Ok(rows.await?.map(Move::from))
 }
 
 /// Where the agents of a failover went.

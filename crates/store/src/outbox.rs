@@ -3,7 +3,7 @@
 use roost_model::{Page, Paging, Time};
 use uuid::Uuid;
 
-use crate::sql::{Sql, insert, page, put, select, sql};
+use crate::sql::{Sql, insert, put, select, sorted_page, sql};
 use crate::{
     AlertRow, Fenced, NotificationRow, Queued, ReceiverFailureRow, ReceiverRow, Result, Store,
 };
@@ -36,7 +36,14 @@ pub async fn resolved_alerts(store: &Store, most: u32) -> Result<Vec<AlertRow>> 
 
 /// The delivery log, newest first.
 pub async fn notifications(store: &Store, paging: Paging) -> Result<Page<NotificationRow>> {
-    page(&mut store.connection().await?, |all| all, "rev DESC, place DESC", paging).await
+    let keys = [
+        ("queued_at", "queued_at"),
+        ("rule", "LOWER(rule)"),
+        ("delivery", "CASE WHEN cancelled = 1 THEN 'cancelled' ELSE delivery END"),
+        ("attempted_at", "attempted_at"),
+    ];
+    let connection = &mut store.connection().await?;
+    sorted_page(connection, |all| all, &keys, "rev DESC, place DESC", paging).await
 }
 
 /// The notifications of some alerts, oldest first.

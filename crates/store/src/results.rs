@@ -4,7 +4,7 @@ use roost_model::{AgentName, CheckName, CheckResult, CheckStatus, Page, Paging, 
 use uuid::Uuid;
 
 use crate::connection::Connection;
-use crate::sql::{BATCH, Record, Sql, insert, page, put, select, sql};
+use crate::sql::{BATCH, Record, Sql, insert, page, put, select, sorted_page, sql};
 use crate::{Error, LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow};
 
 /// A transaction that holds the marks of some streams. Dropping it rolls it back.
@@ -133,9 +133,19 @@ pub async fn monitor_changes(
     check: Uuid,
     paging: Paging,
 ) -> Result<Page<MonitorChangeRow>> {
-    page(
+    let severity =
+        "CASE status WHEN 'ok' THEN 0 WHEN 'unknown' THEN 1 WHEN 'warning' THEN 2 ELSE 3 END";
+    let keys = [
+        ("at", "rev"),
+        ("status", severity),
+        ("owner", "LOWER(owner)"),
+        ("epoch", "epoch"),
+        ("output", "LOWER(output)"),
+    ];
+    sorted_page(
         &mut store.connection().await?,
         |all| all.push(" WHERE check_id = ").bind(&check),
+        &keys,
         "rev DESC",
         paging,
     )

@@ -5,7 +5,7 @@
 use std::borrow::Borrow;
 use std::fmt::Write;
 
-use roost_model::{Page, Paging};
+use roost_model::{Order, Page, Paging};
 use sqlx::AssertSqlSafe;
 use sqlx::any::AnyRow;
 
@@ -203,8 +203,27 @@ pub async fn page<R: Record>(
     order: &'static str,
     paging: Paging,
 ) -> Result<Page<R>> {
+    sorted_page(connection, filter, &[], order, paging).await
+}
+
+/// A [`page`] in the order that `paging` asks for. `keys` gives the expression for each key that the list
+/// can be sorted by, and ties stay in the `usual` order.
+pub async fn sorted_page<R: Record>(
+    connection: &mut Connection,
+    filter: impl Fn(Sql) -> Sql,
+    keys: &[(&str, &'static str)],
+    usual: &'static str,
+    paging: Paging,
+) -> Result<Page<R>> {
     let total = filter(sql("SELECT COUNT(*) FROM ").push(R::TABLE)).value(connection).await?;
-    let rows = filter(select::<R>()).push(" ORDER BY ").push(order);
+    let mut rows = filter(select::<R>()).push(" ORDER BY ");
+    if let Some(Order { key, descending }) = paging.order
+        && let Some((_, expression)) = keys.iter().find(|(known, _)| *known == key)
+    {
+        rows = rows.push(expression).push(if descending { " DESC" } else { "" });
+        rows = rows.push(" NULLS LAST, ");
+    }
+    let rows = rows.push(usual);
     let rows = rows.push(" LIMIT ").bind(&paging.limit.get()).push(" OFFSET ").bind(&paging.offset);
     Ok(Page { items: rows.all(connection).await?, total })
 }

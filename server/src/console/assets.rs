@@ -1,5 +1,7 @@
 //! The console's wasm, script, stylesheet and icons, which `build.rs` puts inside the binary.
 
+use std::sync::LazyLock;
+
 use axum::extract::Path;
 use axum::http::header::{
     ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, ETAG, IF_NONE_MATCH, VARY,
@@ -10,6 +12,13 @@ use axum::response::{IntoResponse, Response};
 #[derive(rust_embed::Embed)]
 #[folder = "$OUT_DIR/assets"]
 struct Assets;
+
+/// Tells this build from any other with another version or another console.
+pub static BUILD: LazyLock<String> = LazyLock::new(|| {
+    let files = ["roost_bg.wasm", "roost.js", "roost.css"].into_iter().filter_map(Assets::get);
+    let hashes: String = files.map(|it| hex::encode(&it.metadata.sha256_hash()[..6])).collect();
+    format!("{}+{hashes}", roost_model::VERSION)
+});
 
 /// A browser keeps each file but asks every time, so a page never meets the wasm of another version.
 pub async fn serve(Path(name): Path<String>, request: HeaderMap) -> Response {

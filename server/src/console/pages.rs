@@ -11,7 +11,7 @@ use futures::FutureExt;
 use leptos::nonce::use_nonce;
 use leptos::prelude::{provide_context, use_context};
 use leptos_axum::ResponseOptions;
-use roost_app::{Backend, SetStatus};
+use roost_app::{Backend, Build, SetStatus};
 use tower::ServiceExt;
 use url::form_urlencoded::byte_serialize;
 
@@ -58,6 +58,7 @@ pub async fn render(State(api): State<Router>, request: Request) -> Response {
 
 fn provide(visitor: Visitor) {
     provide_context(Backend::new(move |path| visitor.clone().get(path).boxed()));
+    provide_context(Build(super::assets::BUILD.as_str()));
     let Some((response, nonce)) = use_context::<ResponseOptions>().zip(use_nonce()) else { return };
     let policy = format!(
         "default-src 'self'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; \

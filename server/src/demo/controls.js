@@ -9,7 +9,7 @@ import { add, shadow } from "./parts.js";
 /** @typedef {{ route: string, text: string, label: string, hint: string, enabled: boolean }} Offer */
 
 const POLL_MS = 400;
-/** On a screen narrower than this, the open dock would hide the page. */
+/** On a screen narrower than this, the open dock would take a third of the window. */
 const NARROW_PX = 700;
 const CLOSED = "roost-demo-dock-closed";
 
@@ -33,15 +33,23 @@ function offers({ name, state, master }) {
 
 const root = shadow("controls.css");
 document.body.append(root.host);
-const dock = add(add(root, "section", { ariaLabel: "Demo controls" }), "details", {
+const strip = add(root, "section", { ariaLabel: "Demo controls" });
+const dock = add(strip, "details", {
   open: (sessionStorage.getItem(CLOSED) ?? String(innerWidth < NARROW_PX)) !== "true",
   ontoggle: () => sessionStorage.setItem(CLOSED, String(!dock.open)),
 });
 const summary = add(dock, "summary", { textContent: "Demo controls" });
-// Whatever the dock covers can be scrolled clear of it.
 new ResizeObserver(() => {
-  document.querySelector("main")?.style.setProperty("padding-bottom", `${String(dock.offsetHeight + 40)}px`);
-}).observe(dock);
+  document.documentElement.style.setProperty("--dock", `${String(strip.offsetHeight)}px`);
+}).observe(strip);
+// By the second click of a double click, Kill has become Start.
+strip.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail > 1) event.stopPropagation();
+  },
+  { capture: true },
+);
 const list = add(dock, "ul");
 const switches = add(dock, "ul");
 const updateBackend = addSwitchRow("backend", "Switch it between 200 and 503", {

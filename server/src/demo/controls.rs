@@ -17,7 +17,7 @@ use super::front::Front;
 use super::{Site, servers};
 
 /// What the proxy adds to the head of every page.
-pub const SCRIPT_TAG: &str = r#"<script type="module" src="/demo/controls.js"></script><script type="module" src="/demo/guide.js"></script>"#;
+pub const SCRIPT_TAG: &str = r#"<link rel="stylesheet" href="/demo/room.css"><script type="module" src="/demo/controls.js"></script><script type="module" src="/demo/guide.js"></script>"#;
 
 #[derive(Serialize)]
 struct Process {
@@ -53,6 +53,7 @@ pub fn router() -> Router<Arc<Site>> {
     Router::new()
         .route("/controls.js", get(async || file("text/javascript", include_str!("controls.js"))))
         .route("/controls.css", get(async || file("text/css", include_str!("controls.css"))))
+        .route("/room.css", get(async || file("text/css", include_str!("room.css"))))
         .route("/guide.js", get(async || file("text/javascript", include_str!("guide.js"))))
         .route("/guide.css", get(async || file("text/css", include_str!("guide.css"))))
         .route("/parts.js", get(async || file("text/javascript", include_str!("parts.js"))))

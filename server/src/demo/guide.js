@@ -17,7 +17,7 @@ const STEPS = [
     kind: "server_down",
     href: "/master-state",
     title: "Kill",
-    text: "Kill the master from the controls in the corner.",
+    text: "Kill the master from the controls at the foot of the window.",
   },
 ];
 
@@ -54,7 +54,7 @@ async function hasHappened(kind) {
   return /** @type {{ total: number }} */ (page).total > 0;
 }
 
-/** The console owns its own markup until it has hydrated, which is when it first says "Live". */
+/** The console replaces its markup when its wasm starts, and only then says "Live". */
 function place() {
   const isLive = document.querySelector('[aria-label="Connection"]')?.textContent === "Live";
   if (location.pathname !== "/" || sessionStorage.getItem(DISMISSED)) root.host.remove();

@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 /// What each crate may use besides `model`. `server` wires, and may use all.
 const ARROWS: &[(&str, &[&str])] = &[
     ("model", &[]),
-    ("app", &[]),
+    ("picture", &[]),
+    ("app", &["picture"]),
     ("link", &[]),
     ("engine", &[]),
     ("state", &["engine"]),

@@ -12,7 +12,7 @@ use roost_model::{Check, Outcome, Problem, words};
 pub use limits::Limit;
 pub use run::RunButton;
 
-use self::form::check_dialog;
+pub(super) use self::form::check_dialog;
 use super::rename::rename_dialog;
 use super::use_retreat;
 use crate::api;

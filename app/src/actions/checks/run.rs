@@ -1,17 +1,16 @@
 //! Running a check now, and watching the replies come in.
 
-use std::cmp::Reverse;
-
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::action::Action;
-use roost_model::{AgentName, CheckName, Command, Problem, Reply, RunRequest};
+use roost_model::{AgentName, CheckName, Command, Problem, RunRequest};
 
-use crate::actions::commands::progress::{SHOWN, follow, progress, silent};
+use crate::actions::commands::progress::{follow, progress, silent};
+use crate::actions::commands::replies::{own, replies_table};
 use crate::api;
 use crate::console::Console;
-use crate::tables::checks::{by_status, count, output};
-use crate::widgets::{Button, Column, Dialog, Icon, Table, TableFoot, name, span_ms, state_badge};
+use crate::tables::checks::{by_status, count};
+use crate::widgets::{Button, Dialog, Icon, Position, TableFoot};
 
 #[component]
 pub fn RunButton(
@@ -25,7 +24,7 @@ pub fn RunButton(
     let request = RunRequest { agents: agent.into_iter().collect() };
     let sending = ArcStoredValue::new(false);
     let run = move || {
-        // A double click must not probe twice.
+        // A press while a slow answer is awaited must not probe twice.
         if std::mem::replace(&mut *sending.write_value(), true) {
             return;
         }
@@ -47,36 +46,20 @@ pub fn RunButton(
 
 fn replies_dialog((check, command): (CheckName, Command)) -> impl IntoView {
     let command = RwSignal::new(command);
-    let replies = Signal::derive(move || {
-        let mut replies = command.get().replies;
-        replies.sort_by_key(|reply| Reverse(reply.observation.status));
-        replies.truncate(SHOWN);
-        replies
-    });
-    let columns = vec![
-        Column::new("From", |it: Reply| name(it.responder())),
-        Column::new("Status", |it: Reply| state_badge(it.observation.status, None)),
-        Column::new("Answered in", |it: Reply| span_ms(it.latency_ms)).numeric(),
-        Column::new("Output", |it: Reply| output(it.observation.output)).prose(),
-    ];
+    let replies = Signal::derive(move || own(&command.read().replies));
     let statuses = move || {
         let counts = count(command.read().replies.iter().map(|it| it.observation.status));
         (command.read().replies.len() > 1).then(|| by_status(counts))
-    };
-    let status = move || {
-        let is_cut = command.read().replies.len() > SHOWN;
-        let cut = is_cut.then(|| format!(" The worst {SHOWN} are listed."));
-        progress(&command.read()) + &cut.unwrap_or_default()
     };
 
     view! {
         <Dialog title=format!("Run of {check}")>
             <div class="form replies">
-                <p role="status">{status}</p>
+                <p role="status">{move || progress(&command.read())}</p>
                 {statuses}
                 {follow(command)}
                 {move || silent(&command.read())}
-                <Table label="Replies" rows=replies key={|it: &Reply| it.responder().to_owned()} columns />
+                {replies_table(replies, Position::Own(RwSignal::new(0)), false)}
                 <TableFoot of=move || format!("commands/{}?table=replies", command.read().summary.id) />
             </div>
         </Dialog>

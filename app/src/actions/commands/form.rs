@@ -3,23 +3,38 @@
 use leptos::prelude::*;
 use roost_model::{AgentName, Audience, NewCommand, Problem, Verb};
 
-use crate::actions::fields::{follow, options};
+use crate::actions::fields::{as_typed, follow, options};
 use crate::widgets::{Choice, Field, Fields};
 
+const UNCHOSEN: &str = "";
 const ALL: &str = "all";
 const QUERY: &str = "query";
 const NAMES: &str = "names";
 
+/// `typed` follows the command as it is written, and is `None` while that is incomplete.
 #[component]
-pub fn CommandFields() -> impl IntoView {
+pub fn CommandFields(typed: RwSignal<Option<NewCommand>>) -> impl IntoView {
     let verb = RwSignal::new(Verb::Ping);
+    let moves_agents = Memo::new(move |_| verb.get().moves_agents());
     let whom = RwSignal::new(ALL.to_owned());
     let verbs = options(Verb::ALL.iter().map(|verb| (verb, words(*verb))));
-    let audiences = options([
-        (ALL, "All agents"),
-        (QUERY, "The agents that a search finds"),
-        (NAMES, "Agents by name"),
-    ]);
+    // A command that moves agents has a choice of its own, which never begins at all of them.
+    let choice = move |moves: bool| {
+        let draw = move || {
+            if [ALL, UNCHOSEN].contains(&whom.get().as_str()) {
+                whom.set(if moves { UNCHOSEN } else { ALL }.to_owned());
+            }
+            let audiences = [
+                (UNCHOSEN, "Choose the agents…"),
+                (ALL, "All agents"),
+                (QUERY, "The agents that a search finds"),
+                (NAMES, "Agents by name"),
+            ];
+            let options = options(audiences.into_iter().skip(usize::from(!moves)));
+            view! { <Choice label="To" name="to" options value=whom.get() /> }.into_any()
+        };
+        move || (moves_agents.get() == moves).then(|| untrack(draw))
+    };
     let object = move || {
         let (label, hint) = match verb.get() {
             Verb::RunCheck => ("Check", "The name of a check that runs on agents."),
@@ -38,15 +53,19 @@ pub fn CommandFields() -> impl IntoView {
         };
         Some(view! { <Field label name hint required=true /> })
     };
+    let on_input = as_typed(move |fields| _ = typed.try_set(command_in(fields).ok()));
     view! {
-        <div class="field" on:change=follow(verb)>
-            <Choice label="Action" name="action" options=verbs />
+        <div class="form" on:input=on_input>
+            <div class="field" on:change=follow(verb)>
+                <Choice label="Action" name="action" options=verbs />
+            </div>
+            {object}
+            <div class="field" on:change=follow(whom)>
+                {choice(false)}
+                {choice(true)}
+            </div>
+            {audience}
         </div>
-        {object}
-        <div class="field" on:change=follow(whom)>
-            <Choice label="To" name="to" options=audiences />
-        </div>
-        {audience}
     }
 }
 
@@ -66,6 +85,7 @@ pub fn command_in(fields: &Fields) -> Result<NewCommand, Problem> {
     let object = fields.optional::<String>("object")?;
     let instruction = fields.required::<Verb>("action")?.with(object.as_deref())?;
     let to = match fields.verbatim("to").as_str() {
+        UNCHOSEN => return Err(Problem::of_field("to", "must say which agents are to move")),
         ALL => Audience::All,
         QUERY => Audience::Query(fields.required(QUERY)?),
         _ => named(&fields.verbatim(NAMES))?,

@@ -2,16 +2,18 @@
 
 pub mod form;
 pub mod progress;
+pub mod replies;
 
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
-use roost_model::Command;
 use roost_model::action::Action;
+use roost_model::{Command, NewCommand};
 
 use self::form::{CommandFields, command_in};
-use crate::api;
+use crate::api::Proposal;
 use crate::console::Console;
+use crate::preview::{Previewed, Room};
 use crate::widgets::{Button, Dialog, Fields, Form, Icon, Look};
 
 #[component]
@@ -29,11 +31,19 @@ pub fn SendButton() -> impl IntoView {
     }
 }
 
-fn send_dialog((): ()) -> impl IntoView {
+pub(super) fn send_dialog((): ()) -> impl IntoView {
     let (dialogs, navigate) = (Console::current().dialogs, use_navigate());
     let show = Callback::new(move |path: String| navigate(&path, NavigateOptions::default()));
+    let typed = RwSignal::new(None::<NewCommand>);
+    let previewed = Previewed::following(move || {
+        let command = typed.get().filter(|command| command.instruction.moves_agents())?;
+        Some(Proposal::post("commands", &command))
+    });
     let on_submit = async move |fields: Fields| {
-        let sent: Command = api::post("commands", &command_in(&fields)?).await?;
+        let command = command_in(&fields)?;
+        let proposal = Proposal::post("commands", &command);
+        typed.set(Some(command));
+        let sent: Command = previewed.make(&proposal).await?;
         show.try_run(format!("/commands/{}", sent.summary.id));
         dialogs.close();
         Ok(())
@@ -41,7 +51,8 @@ fn send_dialog((): ()) -> impl IntoView {
     view! {
         <Dialog title="Send a command">
             <Form submit="Send" on_submit>
-                <CommandFields />
+                <CommandFields typed />
+                {previewed.view(Room::Dialog)}
             </Form>
         </Dialog>
     }

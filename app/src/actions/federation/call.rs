@@ -1,25 +1,22 @@
 //! Sending a command to other sites. Each network is a request of its own, so none waits for another.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::action::Action;
 use roost_model::{
-    AgentName, Audience, CarriedReply, NetworkName, NewCommand, Problem, Roundup, Severity,
+    AgentName, Audience, NetworkName, NetworkOutcome, NewCommand, Problem, Roundup, Severity, words,
 };
 
+use super::reach::reach;
 use crate::actions::commands::form::{CommandFields, command_in};
-use crate::actions::commands::progress::{SHOWN, absent};
-use crate::actions::fields::text;
+use crate::actions::commands::progress::{absent, answered, standing};
+use crate::actions::commands::replies::replies_table;
+use crate::actions::fields::follow;
 use crate::api;
 use crate::console::Console;
-use crate::tables::checks::output;
-use crate::widgets::{
-    Button, Choice, Column, Dialog, Fields, Form, Icon, Look, Table, badge, name, number, span_ms,
-    state_badge,
-};
+use crate::widgets::{Button, Choice, Dialog, Fields, Form, Icon, Look, Position, badge, name};
 
 /// The server answers only when a network is through, which must be before the request is given up.
 const TIMEOUT_MS: u64 = 10_000;
@@ -45,6 +42,7 @@ pub fn CallButton(networks: Vec<NetworkName>) -> impl IntoView {
 fn call_dialog(networks: Vec<NetworkName>) -> impl IntoView {
     let sent = RwSignal::new(None::<NewCommand>);
     let answers = RwSignal::new(Answers::new());
+    let (typed, network) = (RwSignal::new(None::<NewCommand>), RwSignal::new(String::new()));
     let mut options = vec![(String::new(), "All networks".to_owned())];
     options.extend(networks.iter().map(|it| (it.to_string(), it.to_string())));
 
@@ -69,8 +67,11 @@ fn call_dialog(networks: Vec<NetworkName>) -> impl IntoView {
             let (on_submit, options) = (on_submit.clone(), options.clone());
             view! {
                 <Form submit="Send" on_submit>
-                    <Choice label="Network" name="network" options />
-                    <CommandFields />
+                    <div class="field" on:change=follow(network)>
+                        <Choice label="Network" name="network" options />
+                    </div>
+                    <CommandFields typed />
+                    {reach(typed, network)}
                 </Form>
             }
             .into_any()
@@ -80,44 +81,19 @@ fn call_dialog(networks: Vec<NetworkName>) -> impl IntoView {
 }
 
 fn roundup(command: NewCommand, answers: RwSignal<Answers>) -> impl IntoView {
-    let replies = Memo::new(move |_| {
-        let answers = answers.read();
-        let mut replies: Vec<_> = roundups(&answers).flat_map(|it| &it.replies).collect();
-        replies.sort_by_key(|it| Reverse(it.reply.observation.status));
-        (replies.len(), replies.into_iter().take(SHOWN).cloned().collect::<Vec<_>>())
+    let replies = Signal::derive(move || {
+        roundups(&answers.read()).flat_map(|it| &it.replies).cloned().collect()
     });
-    let columns = vec![
-        Column::new("Network", |it: CarriedReply| name(text(it.network))),
-        Column::new("From", |it: CarriedReply| name(it.reply.responder())),
-        Column::new("Status", |it: CarriedReply| state_badge(it.reply.observation.status, None)),
-        Column::new("Output", |it: CarriedReply| output(it.reply.observation.output)).prose(),
-        Column::new("Through", |it: CarriedReply| {
-            name(format!("{}, {}", text(it.broker), it.reply.server))
-        }),
-        Column::new("In", |it: CarriedReply| span_ms(it.reply.latency_ms)).numeric(),
-    ];
     let sent = command.instruction.to_string();
     let outcomes = move || answers.read().iter().map(outcome).collect_view();
-    let unknown = move || {
-        let agents = unknown(&command.to, &answers.read());
-        absent(Severity::Warning, "not found in any network that answered", &agents)
-    };
     view! {
         <div class="form replies roundup">
             <p>"Sent " {name(sent)} "."</p>
             <ul aria-label="Networks" aria-live="polite">
                 {outcomes}
             </ul>
-            {unknown}
-            <p hidden=move || replies.read().0 <= SHOWN>
-                {format!("The worst {SHOWN} replies are listed.")}
-            </p>
-            <Table
-                label="Replies"
-                rows=move || replies.get().1
-                key={|it: &CarriedReply| format!("{}/{}", text(it.network.as_ref()), it.reply.responder())}
-                columns
-            />
+            {move || unknown(&command.to, &answers.read())}
+            {replies_table(replies, Position::Own(RwSignal::new(0)), true)}
         </div>
     }
 }
@@ -127,50 +103,51 @@ fn roundups(answers: &Answers) -> impl Iterator<Item = &Roundup> {
 }
 
 fn outcome((network, answer): (&NetworkName, &Option<Result<Roundup, Problem>>)) -> AnyView {
-    let (mut silent, mut said) = (Vec::new(), Vec::new());
-    let (tone, word) = match answer {
-        None => (Severity::Note, "waiting"),
-        Some(Err(problem)) => {
-            said.push(problem.detail.clone());
-            (Severity::Critical, "failed")
-        }
-        Some(Ok(Roundup { networks, replies, missing, .. })) => {
-            let own = || missing.iter().filter(|it| it.network.is_some());
-            silent.extend(own().filter_map(|it| it.agent.clone()));
-            for it in networks {
-                if it.asked > 0 || it.failure.is_none() {
-                    let (some, all) = (number(it.answered), number(it.asked));
-                    said.push(format!("{some} of {all} answered in {}.", span_ms(it.elapsed_ms)));
-                }
-                said.extend(it.failure.clone());
-            }
-            match own().next() {
-                None => (Severity::Ok, "complete"),
-                Some(_) if replies.is_empty() => (Severity::Critical, "failed"),
-                Some(_) => (Severity::Warning, "partial"),
+    let failed = |why: &str| (badge(Severity::Critical, "failed"), why.to_owned());
+    let mut silent = Vec::new();
+    let (state, said) = match answer {
+        None => (standing(false, 0, 0), String::new()),
+        Some(Err(problem)) => failed(&problem.detail),
+        Some(Ok(Roundup { networks, missing, .. })) => {
+            let own = missing.iter().filter(|it| it.network.is_some());
+            silent.extend(own.filter_map(|it| it.agent.clone()));
+            let NetworkOutcome { asked, answered: some, failure, .. } =
+                networks.first().cloned().unwrap_or_default();
+            match failure {
+                Some(why) if some == 0 => failed(&why),
+                // It may have agents that were never asked.
+                Some(why) => (
+                    badge(Severity::Warning, "partial"),
+                    format!("{} {why}", answered(some, asked)),
+                ),
+                None if asked == 0 => (standing(true, 0, 0), String::new()),
+                None => (standing(true, some, asked), answered(some, asked)),
             }
         }
     };
     view! {
         <li>
-            {name(network)} {badge(tone, word)} <span>{said.join(" ")}</span>
+            {name(network)} {state} <span>{said}</span>
             {absent(Severity::Warning, "did not answer", &silent)}
         </li>
     }
     .into_any()
 }
 
-/// The names that no network has, once all have answered.
-fn unknown(to: &Audience, answers: &Answers) -> Vec<AgentName> {
+/// The names that no network has, once all are through. Only one that answered in full can say that it lacks them.
+fn unknown(to: &Audience, answers: &Answers) -> Option<AnyView> {
     let (Audience::Agents(names), true) = (to, answers.values().all(Option::is_some)) else {
-        return Vec::new();
+        return None;
     };
-    let mut unknown: BTreeSet<_> = names.iter().collect();
+    let mut unknown: BTreeSet<&AgentName> = names.iter().collect();
     for Roundup { replies, missing, .. } in roundups(answers) {
         let silent = missing.iter().filter(|it| it.network.is_some()).map(|it| &it.agent);
         for known in replies.iter().map(|it| &it.reply.agent).chain(silent).flatten() {
             unknown.remove(known);
         }
     }
-    unknown.into_iter().cloned().collect()
+    let whole = roundups(answers).flat_map(|it| &it.networks).filter(|it| it.failure.is_none());
+    let searched = words::list(whole.filter_map(|it| it.network.as_ref()));
+    let unknown = Vec::from_iter(unknown.into_iter().filter(|_| !searched.is_empty()).cloned());
+    absent(Severity::Warning, &format!("not found in {searched}"), &unknown)
 }

@@ -44,7 +44,7 @@ pub fn CallerActions(caller: Signal<TrustedCaller>) -> impl IntoView {
     }
 }
 
-fn trust_dialog(present: Option<TrustedCaller>) -> impl IntoView {
+pub fn trust_dialog(present: Option<TrustedCaller>) -> impl IntoView {
     let is_new = present.is_none();
     let title = present.as_ref().map_or("Trust a caller".into(), |it| format!("Edit {}", it.name));
     let on_submit = async move |fields: Fields| {

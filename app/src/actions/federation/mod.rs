@@ -2,6 +2,7 @@
 
 mod call;
 mod callers;
+mod reach;
 
 pub use self::call::CallButton;
-pub use self::callers::{CallerActions, TrustButton};
+pub use self::callers::{CallerActions, TrustButton, trust_dialog};

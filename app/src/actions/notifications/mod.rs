@@ -11,8 +11,8 @@ use roost_model::{Destination, Problem, Rule};
 
 pub use destination::kind_in_words;
 
-use self::destination::destination_dialog;
-use self::rule::rule_dialog;
+pub(super) use self::destination::destination_dialog;
+pub(super) use self::rule::rule_dialog;
 use self::trial::trial_dialog;
 use super::row_menu::{RowMenu, confirm_deletion};
 use crate::console::Console;

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use roost_model::MaintenanceWindow;
 use roost_model::action::Action;
 
-use self::form::window_dialog;
+pub(super) use self::form::window_dialog;
 use super::row_menu::{RowMenu, confirm_deletion};
 use crate::console::Console;
 use crate::widgets::{Button, Icon, Look};

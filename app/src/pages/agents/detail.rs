@@ -17,7 +17,7 @@ use crate::tables::{Listing, agents, moves, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     Button, Card, Loaded, Look, Notice, PageHeader, badge, choice, fact, link, link_or, muted,
-    name, paged, relative, state_badge,
+    name, relative, sorted_page, state_badge,
 };
 
 pub fn agent_page(name: AgentName) -> impl IntoView {
@@ -30,7 +30,9 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
     let state = PageState::current();
     let name = move || agent.read_untracked().name.clone();
     let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
-    let past = api::query::<Page<Move>>(move || paged(&format!("moves?agent={}", name()), state));
+    let past = api::query::<Page<Move>>(move || {
+        sorted_page::<Move>(&format!("moves?agent={}", name()), state)
+    });
     let members = Members { agents: vec![name()], servers: Vec::new() };
 
     view! {

@@ -2,24 +2,28 @@
 
 use leptos::prelude::*;
 use roost_model::action::Action;
-use roost_model::{AgentAdmission, Group, Outcome, Page, Problem, RefusedAgent, words};
+use roost_model::{AgentAdmission, Group, Outcome, Page, Problem, RefusedAgent, Sortable, words};
 
 use crate::api;
 use crate::console::Console;
 use crate::tables::{Listing, nothing};
+use crate::url::PageState;
 use crate::widgets::{
-    Button, Card, Choice, Column, Fields, FormDialog, Look, muted, name, relative, tag,
+    Button, Card, Choice, Column, Fields, FormDialog, Look, Sort, muted, name, relative, tag,
 };
 
 /// So many are shown until all are asked for, since strangers can make the list long.
 const FEW: usize = 3;
+const LABEL: &str = "Refused agents";
 
 /// Shows nothing while no agent is refused.
 #[component]
 pub fn RefusedAgents() -> impl IntoView {
     let limit = RwSignal::new(FEW);
-    let refused =
-        api::polled::<Page<RefusedAgent>>(move || format!("refused-agents?limit={}", limit.get()));
+    let sort = Sort::of_table(PageState::current(), LABEL);
+    let refused = api::polled::<Page<RefusedAgent>>(move || {
+        sort.applied_to(&format!("refused-agents?limit={}", limit.get()), RefusedAgent::KEYS)
+    });
     let total = Memo::new(move |before| {
         refused.with(|page| page.total).or(before.copied()).unwrap_or_default()
     });
@@ -34,9 +38,9 @@ pub fn RefusedAgents() -> impl IntoView {
     };
     view! {
         <Show when=move || { total.get() > 0 }>
-            <Card title="Refused agents" aside=move || rest>
+            <Card title=LABEL aside=move || rest>
                 <Listing
-                    label="Refused agents"
+                    label=LABEL
                     query=refused
                     key={|it: &RefusedAgent| it.id}
                     columns
@@ -49,11 +53,11 @@ pub fn RefusedAgents() -> impl IntoView {
 
 fn columns() -> Vec<Column<RefusedAgent>> {
     vec![
-        Column::new("Name", |it: RefusedAgent| name(it.name)),
-        Column::new("Dials from", |it: RefusedAgent| name(it.address)),
-        Column::new("Reason", |it: RefusedAgent| tag(it.reason.as_str())),
+        Column::new("Name", |it: RefusedAgent| name(it.name)).sorted_by("name"),
+        Column::new("Dials from", |it: RefusedAgent| name(it.address)).sorted_by("address"),
+        Column::new("Reason", |it: RefusedAgent| tag(it.reason.as_str())).sorted_by("reason"),
         Column::new("It was told", |it: RefusedAgent| muted(it.detail)).prose(),
-        Column::new("Last refused", |it: RefusedAgent| relative(it.last_at)),
+        Column::new("Last refused", |it: RefusedAgent| relative(it.last_at)).sorted_by("last_at"),
         Column::stable("Actions", admit_button).actions(),
     ]
 }

@@ -10,8 +10,8 @@ use crate::tables::events::History;
 use crate::tables::{Listing, checks, nothing};
 use crate::url::PageState;
 use crate::widgets::{
-    Card, Column, Loaded, PageHeader, fact, link, link_or, muted, name, paged, period, relative,
-    state_badge, tag,
+    Card, Column, Loaded, PageHeader, fact, link, link_or, muted, name, period, relative,
+    sorted_page, state_badge, tag,
 };
 
 pub fn check_page(name: CheckName) -> impl IntoView {
@@ -79,26 +79,30 @@ fn definition(spec: &CheckSpec) -> AnyView {
 fn Agents(check: Signal<Check>) -> impl IntoView {
     let state = PageState::current();
     let path = format!("checks/{}/agents", check.read_untracked().name);
-    let states = api::polled::<Page<CheckState>>(move || paged(&path, state));
+    let states = api::polled::<Page<CheckState>>(move || sorted_page::<CheckState>(&path, state));
     let counts = Memo::new(move |_| check.read().agents);
     let total = move || checks::total(counts.get());
-    let order = move || muted(format!("{}, worst first", words::count(total(), "agent")));
+    let count = move || muted(words::count(total(), "agent"));
     let columns = || {
         vec![
-            Column::new("Agent", |it: CheckState| link(&it.agent)),
-            Column::new("Status", |it: CheckState| state_badge(it.status, it.since)),
+            Column::new("Agent", |it: CheckState| link(&it.agent)).sorted_by("agent"),
+            Column::new("Status", |it: CheckState| state_badge(it.status, it.since))
+                .sorted_by("status")
+                .usually_descending(),
             Column::new("Last run", |it: CheckState| {
                 it.latest.map_or_else(|| muted("none yet"), |result| relative(result.at))
             })
+            .sorted_by("latest.at")
             .numeric(),
             Column::new("Output", |it: CheckState| {
                 it.latest.map(|result| checks::output(result.observation.output))
             })
+            .sorted_by("latest.output")
             .prose(),
         ]
     };
     view! {
-        <Card title="Agents" aside=move || order>
+        <Card title="Agents" aside=move || count>
             <div class="padded status-counts" hidden=move || total() == 0>
                 {move || checks::by_status(counts.get())}
             </div>

@@ -19,8 +19,8 @@ use crate::saved::{SavedSearches, TableViews};
 use crate::tables::{Listing, checks};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Column, Command, Empty, Icon, PageHeader, SearchBox, check_search, link, link_or, muted, paged,
-    period, slots, tag,
+    Column, Command, Empty, Icon, PageHeader, SearchBox, check_search, link, link_or, muted,
+    period, slots, sorted_page, tag,
 };
 
 const FIRST_CHECK: &str = r#"curl -X PUT http://HOST:PORT/api/v1/checks/host --oauth2-bearer TOKEN --json '{"kind": "host", "interval_ms": 30000}'"#;
@@ -30,17 +30,19 @@ pub fn ChecksPage() -> impl IntoView {
     let state = PageState::current();
     let search = Memo::new(move |_| state.text("q"));
     let found = api::polled::<Page<Check>>(move || {
-        paged(&url::with_query("checks", [("q", &*search.get())]), state)
+        sorted_page::<Check>(&url::with_query("checks", [("q", &*search.get())]), state)
     });
     let empty = move || if search.read().is_empty() { no_checks().into_any() } else { no_match() };
     let columns = || {
         vec![
-            Column::new("Name", |it: Check| link(&it.name)),
-            Column::new("Status", checks::status),
-            Column::new("Kind", |it: Check| it.spec.kind.as_str()),
-            Column::new("Target", |it: Check| checks::target(&it.spec)).prose(),
-            Column::new("Every", |it: Check| period(it.spec.interval_ms)).numeric(),
-            Column::new("Runs on", place),
+            Column::new("Name", |it: Check| link(&it.name)).sorted_by("name").usually_ascending(),
+            Column::new("Status", checks::status).sorted_by("status"),
+            Column::new("Kind", |it: Check| it.spec.kind.as_str()).sorted_by("kind"),
+            Column::new("Target", |it: Check| checks::target(&it.spec)).sorted_by("target").prose(),
+            Column::new("Every", |it: Check| period(it.spec.interval_ms))
+                .sorted_by("interval_ms")
+                .numeric(),
+            Column::new("Runs on", place).sorted_by("runs_on"),
             Column::new("Agents", agents),
             Column::stable("Actions", |check| view! { <CheckActions check compact=true /> })
                 .actions(),

@@ -10,7 +10,7 @@ use crate::console::Console;
 use crate::tables::{Listing, checks, nothing};
 use crate::url::{Linked, PageState};
 use crate::widgets::{
-    BadgeState, Card, Column, Lane, Pin, Stretch, fact, from_to, link_or, paged, relative,
+    BadgeState, Card, Column, Lane, Pin, Stretch, fact, from_to, link_or, relative, sorted_page,
     state_badge, timeline,
 };
 
@@ -24,14 +24,20 @@ pub fn Monitor(check: Signal<Check>) -> impl IntoView {
     let path = format!("checks/{}/history", check.read_untracked().name);
     let newest = format!("{path}?limit={DRAWN}");
     let newest = api::query::<Page<MonitorChange>>(move || newest.clone());
-    let history = api::query::<Page<MonitorChange>>(move || paged(&path, state));
+    let history =
+        api::query::<Page<MonitorChange>>(move || sorted_page::<MonitorChange>(&path, state));
     let columns = || {
         vec![
-            Column::new("When", |it: MonitorChange| relative(it.at)),
-            Column::new("Status", |it: MonitorChange| state_badge(it.status, None)),
-            Column::new("Owner", owner),
-            Column::new("Epoch", |it: MonitorChange| it.epoch).numeric(),
-            Column::new("Why", |it: MonitorChange| checks::output(it.output)).prose(),
+            Column::new("When", |it: MonitorChange| relative(it.at))
+                .sorted_by("at")
+                .usually_descending(),
+            Column::new("Status", |it: MonitorChange| state_badge(it.status, None))
+                .sorted_by("status"),
+            Column::new("Owner", owner).sorted_by("owner"),
+            Column::new("Epoch", |it: MonitorChange| it.epoch).sorted_by("epoch").numeric(),
+            Column::new("Why", |it: MonitorChange| checks::output(it.output))
+                .sorted_by("output")
+                .prose(),
         ]
     };
 

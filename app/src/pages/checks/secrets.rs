@@ -1,8 +1,8 @@
 //! The named secrets that checks use.
 
 use leptos::prelude::*;
-use roost_model::Page;
 use roost_model::secrets::NamedSecret;
+use roost_model::{Page, Ranked};
 
 use crate::actions::secrets::{NewSecretButton, SecretActions};
 use crate::api;
@@ -14,7 +14,7 @@ pub fn Secrets() -> impl IntoView {
     let secrets = api::query::<Page<NamedSecret>>(|| "secrets?limit=1000".into());
     let columns = || {
         vec![
-            Column::new("Name", |it: NamedSecret| name(it.name)),
+            Column::new("Name", |it: NamedSecret| name(it.name)).ranked(|it| it.name.rank()),
             Column::new("Used by", |it: NamedSecret| match &it.used_by[..] {
                 [] => muted("no check"),
                 checks => {
@@ -22,9 +22,12 @@ pub fn Secrets() -> impl IntoView {
                         .into_any()
                 }
             })
+            .ranked(|it| it.used_by.len().rank())
             .prose(),
-            Column::new("Set", |it: NamedSecret| relative(it.changed_at)),
-            Column::new("By", |it: NamedSecret| name(it.changed_by)),
+            Column::new("Set", |it: NamedSecret| relative(it.changed_at))
+                .ranked(|it| it.changed_at.rank()),
+            Column::new("By", |it: NamedSecret| name(it.changed_by))
+                .ranked(|it| it.changed_by.rank()),
             Column::stable("Actions", |secret| view! { <SecretActions secret /> }).actions(),
         ]
     };

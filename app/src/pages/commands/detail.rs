@@ -1,19 +1,13 @@
 //! One command: its replies as they come in, and the agents that have not answered.
 
-use std::cmp::Reverse;
-
 use leptos::prelude::*;
-use roost_model::{Command, CommandId, Reply};
+use roost_model::{Command, CommandId};
 
 use crate::actions::commands::progress::{follow, progress, silent};
+use crate::actions::commands::replies::{own, replies_table};
 use crate::api;
-use crate::tables::checks::output;
-use crate::tables::nothing;
 use crate::url::PageState;
-use crate::widgets::{
-    Card, Column, Loaded, PageHeader, Pager, Table, dated, fact, link, muted, name, on_page,
-    span_ms, state_badge,
-};
+use crate::widgets::{Card, Loaded, PageHeader, dated, fact, muted, name, span_ms};
 
 pub fn command_page(id: CommandId) -> impl IntoView {
     let command = api::query::<Command>(move || format!("commands/{id}"));
@@ -21,14 +15,9 @@ pub fn command_page(id: CommandId) -> impl IntoView {
 }
 
 fn detail(read: Signal<Command>) -> impl IntoView {
-    let state = PageState::current();
     let command = RwSignal::new(read.get());
     let sent = command.get().summary;
-    let replies = Signal::derive(move || {
-        let mut replies = command.get().replies;
-        replies.sort_by_key(|reply| Reverse(reply.observation.status));
-        on_page(replies, state)
-    });
+    let replies = Signal::derive(move || own(&command.read().replies));
     // The server gives the replies quickest first.
     let latency = move |at: fn(usize) -> usize| {
         move || {
@@ -37,13 +26,6 @@ fn detail(read: Signal<Command>) -> impl IntoView {
             reply.map_or_else(|| muted("none"), |it| span_ms(it.latency_ms).into_any())
         }
     };
-    let columns = vec![
-        Column::new("From", |it: Reply| it.agent.as_ref().map_or_else(|| link(&it.server), link)),
-        Column::new("Status", |it: Reply| state_badge(it.observation.status, None)),
-        Column::new("Output", |it: Reply| output(it.observation.output)).prose(),
-        Column::new("Server", |it: Reply| link(&it.server)),
-        Column::new("Answered in", |it: Reply| span_ms(it.latency_ms)).numeric(),
-    ];
 
     view! {
         <PageHeader
@@ -71,14 +53,7 @@ fn detail(read: Signal<Command>) -> impl IntoView {
             <div class="padded status-counts" hidden=move || command.read().summary.asked < 2>
                 {move || super::replies(&command.read().summary)}
             </div>
-            <Table
-                label="Replies"
-                rows=replies
-                key={|it: &Reply| it.responder().to_owned()}
-                columns
-                empty=nothing("No reply has come.")
-            />
-            <Pager total=move || command.read().replies.len() />
+            {replies_table(replies, PageState::current().into(), false)}
         </Card>
     }
 }

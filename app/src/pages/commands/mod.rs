@@ -8,24 +8,29 @@ use roost_model::{CommandSummary, Page, Severity};
 pub use detail::command_page;
 
 use crate::actions::commands::SendButton;
+use crate::actions::commands::progress::standing;
 use crate::api;
 use crate::tables::Listing;
 use crate::tables::checks::{status_parts, total};
 use crate::url::PageState;
 use crate::widgets::{
-    Column, Command, Empty, Icon, PageHeader, Part, badge, breakdown, name, number, paged, relative,
+    Column, Command, Empty, Icon, PageHeader, Part, breakdown, name, number, relative, sorted_page,
 };
 
 #[component]
 pub fn CommandsPage() -> impl IntoView {
     let state = PageState::current();
-    let commands = api::polled::<Page<CommandSummary>>(move || paged("commands", state));
+    let commands = api::polled::<Page<CommandSummary>>(move || {
+        sorted_page::<CommandSummary>("commands", state)
+    });
     let columns = || {
         vec![
-            Column::new("When", |it: CommandSummary| relative(it.at)),
-            Column::new("Command", what),
-            Column::new("To", |it: CommandSummary| it.to).prose(),
-            Column::new("Sent by", sender),
+            Column::new("When", |it: CommandSummary| relative(it.at))
+                .sorted_by("at")
+                .usually_descending(),
+            Column::new("Command", what).sorted_by("action"),
+            Column::new("To", |it: CommandSummary| it.to).sorted_by("to").prose(),
+            Column::new("Sent by", sender).sorted_by("by"),
             Column::new("State", |it: CommandSummary| state_badge(&it)),
             Column::new("Answered", |it: CommandSummary| {
                 format!("{} of {}", number(total(it.answered)), number(it.asked))
@@ -68,12 +73,7 @@ fn sender(CommandSummary { by, broker, .. }: CommandSummary) -> impl IntoView {
 }
 
 fn state_badge(command: &CommandSummary) -> AnyView {
-    match total(command.answered) {
-        _ if !command.done => badge(Severity::Note, "under way"),
-        all if all >= command.asked => badge(Severity::Ok, "complete"),
-        0 => badge(Severity::Critical, "unanswered"),
-        _ => badge(Severity::Warning, "partial"),
-    }
+    standing(command.done, total(command.answered), command.asked)
 }
 
 /// The replies by status, as shares of all that were asked.

@@ -14,8 +14,8 @@ use crate::console::Console;
 use crate::tables::Listing;
 use crate::url::{self, PageState};
 use crate::widgets::{
-    BadgeState, Button, Column, Command, Empty, Icon, Look, PageHeader, muted, name, number, paged,
-    relative, span_ms, state_badge,
+    BadgeState, Button, Column, Command, Empty, Icon, Look, PageHeader, muted, name, number,
+    relative, sorted_page, span_ms, state_badge,
 };
 
 impl BadgeState for DrillState {
@@ -37,7 +37,7 @@ impl BadgeState for DrillState {
 pub fn DrillsPage() -> impl IntoView {
     let dialogs = Console::current().dialogs;
     let state = PageState::current();
-    let drills = api::query::<Page<Drill>>(move || paged("drills", state));
+    let drills = api::query::<Page<Drill>>(move || sorted_page::<Drill>("drills", state));
     let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
     let candidates = move || {
         let all = servers.with(|page| page.items.clone()).unwrap_or_default();
@@ -49,14 +49,21 @@ pub fn DrillsPage() -> impl IntoView {
     };
     let columns = || {
         vec![
-            Column::new("When", |it: Drill| relative(it.began_at)),
-            Column::new("Drill", what).prose(),
-            Column::new("Outcome", |it: Drill| state_badge(it.state, None)),
-            Column::new("As predicted", |it: Drill| as_predicted(&it)).numeric(),
-            Column::new("Worst move", |it: Drill| time(it.worst_move_ms)).numeric(),
-            Column::new("Results lost", |it: Drill| it.results.map(|results| results.lost))
+            Column::new("When", |it: Drill| relative(it.began_at))
+                .sorted_by("began_at")
+                .usually_descending(),
+            Column::new("Drill", what).sorted_by("server").prose(),
+            Column::new("Outcome", |it: Drill| state_badge(it.state, None)).sorted_by("state"),
+            Column::new("As predicted", |it: Drill| as_predicted(&it))
+                .sorted_by("as_predicted")
                 .numeric(),
-            Column::new("Begun by", |it: Drill| name(it.by)),
+            Column::new("Worst move", |it: Drill| time(it.worst_move_ms))
+                .sorted_by("worst_move_ms")
+                .numeric(),
+            Column::new("Results lost", |it: Drill| it.results.map(|results| results.lost))
+                .sorted_by("results.lost")
+                .numeric(),
+            Column::new("Begun by", |it: Drill| name(it.by)).sorted_by("by"),
         ]
     };
     view! {

@@ -2,7 +2,9 @@
 
 use leptos::prelude::*;
 use roost_model::action::Action;
-use roost_model::{Drill, DrillAgent, DrillResults, DrillState, Landings, Page, Severity, millis};
+use roost_model::{
+    Drill, DrillAgent, DrillResults, DrillState, Landings, Page, Ranked, Severity, millis,
+};
 
 use super::{as_predicted, time};
 use crate::api;
@@ -11,7 +13,7 @@ use crate::tables::{Listing, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     BadgeState, Button, Card, Column, Loaded, Meter, Notice, PageHeader, Table, TableFoot, badge,
-    dated, fact, link, link_or, muted, name, number, paged, span_ms, state_badge,
+    dated, fact, link, link_or, muted, name, number, sorted_page, span_ms, state_badge,
 };
 
 pub fn drill_page(id: i64) -> impl IntoView {
@@ -23,8 +25,9 @@ fn detail(drill: Signal<Drill>) -> impl IntoView {
     let (console, page) = (Console::current(), PageState::current());
     let Drill { id, server, began_at, hold_ms, .. } = drill.get_untracked();
     let state = Memo::new(move |_| drill.read().state);
-    let agents =
-        api::query::<Page<DrillAgent>>(move || paged(&format!("drills/{id}/agents"), page));
+    let agents = api::query::<Page<DrillAgent>>(move || {
+        sorted_page::<DrillAgent>(&format!("drills/{id}/agents"), page)
+    });
     let stop = move || {
         console.perform(async move {
             api::post::<Drill>(&format!("drills/{id}/stop"), &()).await.map(|drill| drill.summary)
@@ -42,16 +45,25 @@ fn detail(drill: Signal<Drill>) -> impl IntoView {
         }
     };
     let landings = vec![
-        Column::new("Server", |it: Landings| link_or(it.server.as_ref(), "no server")).prose(),
-        Column::new("Predicted", |it: Landings| number(it.predicted)).numeric(),
-        Column::new("Actual", |it: Landings| number(it.actual)).numeric(),
+        Column::new("Server", |it: Landings| link_or(it.server.as_ref(), "no server"))
+            .ranked(|it| it.server.rank())
+            .prose(),
+        Column::new("Predicted", |it: Landings| number(it.predicted))
+            .ranked(|it| it.predicted.rank())
+            .numeric(),
+        Column::new("Actual", |it: Landings| number(it.actual))
+            .ranked(|it| it.actual.rank())
+            .numeric(),
     ];
     let columns = || {
         vec![
-            Column::new("Agent", |it: DrillAgent| link(&it.agent)),
-            Column::new("Predicted", |it: DrillAgent| link_or(it.predicted.as_ref(), "no server")),
-            Column::new("Actual", landing).prose(),
-            Column::new("Time to move", |it: DrillAgent| time(it.move_ms)).numeric(),
+            Column::new("Agent", |it: DrillAgent| link(&it.agent)).sorted_by("agent"),
+            Column::new("Predicted", |it: DrillAgent| link_or(it.predicted.as_ref(), "no server"))
+                .sorted_by("predicted"),
+            Column::new("Actual", landing).sorted_by("actual").prose(),
+            Column::new("Time to move", |it: DrillAgent| time(it.move_ms))
+                .sorted_by("move_ms")
+                .numeric(),
         ]
     };
     view! {

@@ -7,7 +7,8 @@ use crate::api;
 use crate::tables::{Listing, events, nothing};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Card, Column, Loaded, PageHeader, dated, fact, link, muted, name, number, paged,
+    Card, Column, Loaded, PageHeader, dated, fact, link, localized, muted, name, number,
+    sorted_page,
 };
 
 pub fn event_page(id: i64) -> impl IntoView {
@@ -18,14 +19,16 @@ pub fn event_page(id: i64) -> impl IntoView {
 fn detail(event: Signal<Event>) -> impl IntoView {
     let state = PageState::current();
     let id = event.read_untracked().id;
-    let changes =
-        api::query::<Page<FieldChange>>(move || paged(&format!("events/{id}/changes"), state));
+    let changes = api::query::<Page<FieldChange>>(move || {
+        sorted_page::<FieldChange>(&format!("events/{id}/changes"), state)
+    });
     let key = |it: &FieldChange| format!("{} {} {}", it.subject_kind, it.subject, it.field);
     let columns = || {
         vec![
-            Column::new("Kind", |it: FieldChange| it.subject_kind.as_str()),
-            Column::new("Name", subject),
-            Column::new("Field", |it: FieldChange| it.field),
+            Column::new("Kind", |it: FieldChange| it.subject_kind.as_str())
+                .sorted_by("subject_kind"),
+            Column::new("Name", subject).sorted_by("subject"),
+            Column::new("Field", |it: FieldChange| it.field).sorted_by("field"),
             Column::new("From", |it: FieldChange| events::value(it.before)),
             Column::new("To", |it: FieldChange| events::value(it.after)).prose(),
         ]
@@ -41,7 +44,7 @@ fn detail(event: Signal<Event>) -> impl IntoView {
     };
 
     view! {
-        <PageHeader title=move || event.get().summary>{failover}</PageHeader>
+        <PageHeader title=move || event.with(|it| localized(&it.summary, it.at))>{failover}</PageHeader>
         <div class="card">{move || facts(event.get())}</div>
         <Card title="Changes">
             <Listing

@@ -16,8 +16,8 @@ use crate::saved::{SavedSearches, TableViews};
 use crate::tables::{Listing, events};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Empty, Filter, FilterMenu, Icon, PageHeader, SearchBox, WindowSwitch, check_search, paged,
-    sentence_case, slots,
+    Empty, Filter, FilterMenu, Icon, PageHeader, SearchBox, WindowSwitch, check_search,
+    sentence_case, slots, sorted_page,
 };
 
 #[component]
@@ -28,7 +28,7 @@ pub fn EventsPage() -> impl IntoView {
         let since =
             state.parsed("window").map(|it: Window| (console.now() - it.length()).to_string());
         let filters = [("q", &*state.text("q")), ("since", &since.unwrap_or_default())];
-        paged(&url::with_query("events", filters), state)
+        sorted_page::<Event>(&url::with_query("events", filters), state)
     });
     let filter =
         |kind: &EventKind| Filter::new(format!("kind:{kind}"), sentence_case(kind.as_str()));
@@ -37,7 +37,7 @@ pub fn EventsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Partition Events"
-            about="Every change to servers, groups and failover lists, newest first."
+            about="Every change to servers, groups and failover lists."
         >
             <PurgeButton />
             <RebalanceButton />

@@ -12,21 +12,24 @@ use crate::tables::Listing;
 use crate::url::{self, PageState};
 use crate::widgets::{
     Column, Empty, Icon, PageHeader, failover_badges, from_to, link, link_or, muted, name, number,
-    paged, relative,
+    relative, sorted_page,
 };
 
 #[component]
 pub fn FailoversPage() -> impl IntoView {
     let state = PageState::current();
-    let failovers = api::query::<Page<Failover>>(move || paged("failovers", state));
+    let failovers =
+        api::query::<Page<Failover>>(move || sorted_page::<Failover>("failovers", state));
     let columns = || {
         vec![
-            Column::new("When", |it: Failover| relative(it.at)),
-            Column::new("What happened", what).prose(),
-            Column::new("Kind", |it: Failover| failover_badges(&it)),
+            Column::new("When", |it: Failover| relative(it.at))
+                .sorted_by("at")
+                .usually_descending(),
+            Column::new("What happened", what).sorted_by("server").prose(),
+            Column::new("Kind", |it: Failover| failover_badges(&it)).sorted_by("cause"),
             Column::new("Master", succession),
             Column::new("Agents", |it: Failover| number(it.evidence.agent_count)).numeric(),
-            Column::new("Noticed or asked by", |it: Failover| name(it.actor)),
+            Column::new("Noticed or asked by", |it: Failover| name(it.actor)).sorted_by("actor"),
         ]
     };
     view! {

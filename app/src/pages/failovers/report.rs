@@ -1,7 +1,9 @@
 //! One failover, for someone who has just been woken: the story, what to check, then the evidence.
 
 use leptos::prelude::*;
-use roost_model::{Arrivals, Failover, FailoverReport, Move, Page, Reading, Severity};
+use roost_model::{
+    Arrivals, Failover, FailoverReport, Move, Page, Ranked, Reading, Severity, Time,
+};
 
 use super::succession;
 use crate::api;
@@ -9,7 +11,8 @@ use crate::tables::{Listing, moves, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     Card, Column, Loaded, Notice, PageHeader, Table, TableFoot, clock_offset, dated, fact,
-    failover_badges, latency, link, moment, muted, name, number, paged, span_ms,
+    failover_badges, latency, link, localized, moment, muted, name, number, sorted_page, span_ms,
+    time_of_day,
 };
 
 pub fn failover_page(id: i64) -> impl IntoView {
@@ -20,8 +23,10 @@ pub fn failover_page(id: i64) -> impl IntoView {
 fn detail(report: Signal<FailoverReport>) -> impl IntoView {
     let state = PageState::current();
     let failover = Memo::new(move |_| report.get().failover);
-    let id = failover.read_untracked().id;
-    let moved = api::query::<Page<Move>>(move || paged(&format!("moves?failover={id}"), state));
+    let Failover { id, at, .. } = failover.get_untracked();
+    let moved = api::query::<Page<Move>>(move || {
+        sorted_page::<Move>(&format!("moves?failover={id}"), state)
+    });
     let has_arrivals = Memo::new(move |_| !report.read().arrivals.is_empty());
 
     view! {
@@ -32,10 +37,10 @@ fn detail(report: Signal<FailoverReport>) -> impl IntoView {
         {move || flapping(&failover.read())}
         <div class="columns">
             <Card title="What happened">
-                <ol class="story">{move || sentences(report.get().story)}</ol>
+                <ol class="story">{move || sentences(report.get().story, at)}</ol>
             </Card>
             <Card title="What to check next">
-                <ul class="checklist">{move || sentences(report.get().check_next)}</ul>
+                <ul class="checklist">{move || sentences(report.get().check_next, at)}</ul>
                 <p class="padded muted" hidden=move || !report.read().check_next.is_empty()>
                     "Nothing."
                 </p>
@@ -58,8 +63,11 @@ fn detail(report: Signal<FailoverReport>) -> impl IntoView {
     }
 }
 
-fn sentences(sentences: Vec<String>) -> impl IntoView {
-    sentences.into_iter().map(|sentence| view! { <li>{sentence}</li> }).collect_view()
+fn sentences(sentences: Vec<String>, at: Time) -> impl IntoView {
+    sentences
+        .into_iter()
+        .map(|sentence| view! { <li>{localized(&sentence, at)}</li> })
+        .collect_view()
 }
 
 fn flapping(failover: &Failover) -> Option<AnyView> {
@@ -114,10 +122,16 @@ fn evidence(failover: Failover) -> impl IntoView {
 #[component]
 fn Readings(failover: Memo<Failover>) -> impl IntoView {
     let columns = vec![
-        Column::new("Server", |it: Reading| link(&it.server)),
-        Column::new("Its last heartbeat then", |it: Reading| it.pulse.at.time_of_day()).prose(),
-        Column::new("Database latency", |it: Reading| latency(it.pulse.latency_us)).numeric(),
-        Column::new("Clock offset", |it: Reading| clock_offset(it.pulse.clock_offset_ms)).numeric(),
+        Column::new("Server", |it: Reading| link(&it.server)).ranked(|it| it.server.rank()),
+        Column::new("Its last heartbeat then", |it: Reading| time_of_day(it.pulse.at))
+            .ranked(|it| it.pulse.at.rank())
+            .prose(),
+        Column::new("Database latency", |it: Reading| latency(it.pulse.latency_us))
+            .ranked(|it| it.pulse.latency_us.rank())
+            .numeric(),
+        Column::new("Clock offset", |it: Reading| clock_offset(it.pulse.clock_offset_ms))
+            .ranked(|it| it.pulse.clock_offset_ms.rank())
+            .numeric(),
     ];
     view! {
         <Table
@@ -133,9 +147,14 @@ fn Readings(failover: Memo<Failover>) -> impl IntoView {
 #[component]
 fn Destinations(report: Signal<FailoverReport>) -> impl IntoView {
     let columns = vec![
-        Column::new("Server", |it: Arrivals| link(&it.server)).prose(),
-        Column::new("Agents taken in", |it: Arrivals| number(it.agent_count)).numeric(),
+        Column::new("Server", |it: Arrivals| link(&it.server))
+            .ranked(|it| it.server.rank())
+            .prose(),
+        Column::new("Agents taken in", |it: Arrivals| number(it.agent_count))
+            .ranked(|it| it.agent_count.rank())
+            .numeric(),
         Column::new("Longest without a server", |it: Arrivals| span_ms(it.longest_gap_ms))
+            .ranked(|it| it.longest_gap_ms.rank())
             .numeric(),
     ];
     view! {

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::action::Action;
-use roost_model::{Page, TrustedCaller};
+use roost_model::{Page, Ranked, TrustedCaller};
 
 use crate::actions::federation::{CallerActions, TrustButton};
 use crate::api;
@@ -29,11 +29,14 @@ fn listing() -> impl IntoView {
     let callers = api::query::<Page<TrustedCaller>>(|| "callers?limit=1000".into());
     let columns = || {
         vec![
-            Column::new("Name", |it: TrustedCaller| name(it.name)),
-            Column::new("Role", |it: TrustedCaller| tag(it.role.as_str())),
+            Column::new("Name", |it: TrustedCaller| name(it.name)).ranked(|it| it.name.rank()),
+            Column::new("Role", |it: TrustedCaller| tag(it.role.as_str()))
+                .ranked(|it| it.role.rank()),
             Column::new("Public key", |it: TrustedCaller| name(it.public_key)).prose(),
-            Column::new("Trusted", |it: TrustedCaller| relative(it.trusted_at)),
-            Column::new("By", |it: TrustedCaller| name(it.trusted_by)),
+            Column::new("Trusted", |it: TrustedCaller| relative(it.trusted_at))
+                .ranked(|it| it.trusted_at.rank()),
+            Column::new("By", |it: TrustedCaller| name(it.trusted_by))
+                .ranked(|it| it.trusted_by.rank()),
             Column::stable("Actions", |caller| view! { <CallerActions caller /> }).actions(),
         ]
     };

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::{
-    AgentCounts, Broker, Network, NetworkName, Page, ServerCounts, Severity, SiteSummary,
+    AgentCounts, Broker, Network, NetworkName, Page, Ranked, ServerCounts, Severity, SiteSummary,
 };
 
 use crate::actions::commands::progress::notice;
@@ -46,11 +46,12 @@ fn answer(page: Signal<Page<Network>>, state: RwSignal<(Severity, &'static str)>
     let failure = Memo::new(move |_| network.get().and_then(|it| it.failure));
     let round_trip = move || network.get().and_then(|it| it.round_trip_ms).map(span_ms);
     let columns = vec![
-        Column::new("Broker", |it: Broker| name(it.name)).prose(),
+        Column::new("Broker", |it: Broker| name(it.name)).ranked(|it| it.name.rank()).prose(),
         Column::new("Speaks to", |it: Broker| {
             it.server.map_or_else(|| badge(Severity::Critical, "no server"), name)
-        }),
-        Column::new("Version", |it: Broker| it.version),
+        })
+        .ranked(|it| it.server.rank()),
+        Column::new("Version", |it: Broker| it.version).ranked(|it| it.version.rank()),
     ];
     let explain = |why: String| view! { <div class="padded">{notice(Severity::Critical, why.into_any())}</div> };
     view! {

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::search::AgentField;
-use roost_model::{NetworkName, Page, Placement, Severity, Sightings};
+use roost_model::{NetworkName, Page, Placement, Ranked, Severity, Sightings};
 
 use crate::api::{self, Query, State};
 use crate::url::{self, PageState};
@@ -50,15 +50,18 @@ fn finds(networks: Vec<NetworkName>, search: Memo<String>) -> impl IntoView {
     };
     let or_none = |it: Option<String>| it.map_or_else(|| muted("none"), name);
     let columns = vec![
-        Column::new("Agent", |(_, it): Found| name(it.name)).prose(),
-        Column::new("Network", |(network, _): Found| name(network)),
-        Column::new("State", |(_, it): Found| state_badge(it.state, None)),
+        Column::new("Agent", |(_, it): Found| name(it.name)).ranked(|it| it.1.name.rank()).prose(),
+        Column::new("Network", |(network, _): Found| name(network)).ranked(|it| it.0.rank()),
+        Column::new("State", |(_, it): Found| state_badge(it.state, None))
+            .ranked(|it| it.1.state.rank()),
         Column::stable("Connected to", move |row: Signal<Found>| {
             move || or_none(row.get().1.server.map(|it| it.to_string()))
-        }),
+        })
+        .ranked(|it| it.1.server.rank()),
         Column::stable("Group", move |row: Signal<Found>| {
             move || or_none(row.get().1.group.map(|it| it.to_string()))
-        }),
+        })
+        .ranked(|it| it.1.group.rank()),
     ];
     view! {
         <Card title="Agents found">

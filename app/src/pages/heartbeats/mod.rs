@@ -16,18 +16,26 @@ use crate::widgets::{Keyed, Loaded, PageHeader};
 
 #[component]
 pub fn HeartbeatsPage() -> impl IntoView {
-    let heartbeats = api::query::<Page<Heartbeat>>(|| "heartbeats?limit=1000".into());
     view! {
         <PageHeader
             title="Heartbeats"
             about="Each spike is one heartbeat, as it was observed. A server is judged dead when \
             its heartbeat stands still for its lease; no wall clock has a say."
         />
+        <Monitors />
+        <StateOverTime />
+    }
+}
+
+/// A monitor for each server.
+#[component]
+pub fn Monitors() -> impl IntoView {
+    let heartbeats = api::query::<Page<Heartbeat>>(|| "heartbeats?limit=1000".into());
+    view! {
         <Loaded query=heartbeats let:page>
             <Keyed items=items(page) key={|it: &Heartbeat| it.server.clone()} let:heartbeat>
                 <Monitor heartbeat />
             </Keyed>
         </Loaded>
-        <StateOverTime />
     }
 }

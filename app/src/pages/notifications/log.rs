@@ -4,29 +4,38 @@ use leptos::prelude::*;
 use roost_model::{DeliveryState, Notification, Page, Severity, words};
 
 use crate::api;
+use crate::pages::alerts::summary;
 use crate::tables::checks::output;
 use crate::tables::{Listing, nothing};
 use crate::url::PageState;
-use crate::widgets::{Card, Column, badge, muted, name, paged, relative, tag};
+use crate::widgets::{Card, Column, badge, muted, name, relative, sorted_page, tag};
 
 #[component]
 pub fn DeliveryLog() -> impl IntoView {
     let state = PageState::current();
-    let log = api::polled::<Page<Notification>>(move || paged("notifications", state));
+    let log = api::polled::<Page<Notification>>(move || {
+        sorted_page::<Notification>("notifications", state)
+    });
     let columns = || {
         vec![
-            Column::new("Queued", |it: Notification| relative(it.queued_at)),
+            Column::new("Queued", |it: Notification| relative(it.queued_at))
+                .sorted_by("queued_at")
+                .usually_descending(),
             Column::new("Rule", |it: Notification| {
                 (name(it.rule), it.recipient.map(|to| view! { <small>{to}</small> }))
-            }),
+            })
+            .sorted_by("rule"),
             Column::new("Says", |it: Notification| tag(it.notice.state.as_str())),
-            Column::new("Alert", |it: Notification| it.notice.summary).prose(),
-            Column::new("Delivery", delivery),
-            Column::new("Last answer", last_answer).prose(),
+            Column::new("Alert", |Notification { notice, .. }| {
+                summary(notice.subject.kind, notice.summary, notice.at)
+            })
+            .prose(),
+            Column::new("Delivery", delivery).sorted_by("delivery"),
+            Column::new("Last answer", last_answer).sorted_by("attempted_at").prose(),
         ]
     };
     view! {
-        <Card title="Delivery log" aside=|| muted("newest first")>
+        <Card title="Delivery log">
             <Listing
                 label="Delivery log"
                 query=log

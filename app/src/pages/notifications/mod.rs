@@ -3,7 +3,7 @@
 mod log;
 
 use leptos::prelude::*;
-use roost_model::{Destination, Page, Rule, Severity};
+use roost_model::{Destination, Page, Ranked, Rule, Severity};
 
 use self::log::DeliveryLog;
 use crate::actions::notifications::{
@@ -59,12 +59,16 @@ fn rule_columns() -> Vec<Column<Rule>> {
                 (" ", badge(Severity::Critical, "broken"), view! { <small>{why}</small> })
             });
             (name(it.name), broken)
-        }),
-        Column::new("Alerts", which_alerts).prose(),
+        })
+        .ranked(|it| it.name.rank()),
+        Column::new("Alerts", which_alerts)
+            .ranked(|it| it.search_query.clone().or(it.query.clone()).rank())
+            .prose(),
         Column::new("Destination", |it: Rule| {
             it.destination.map_or_else(|| muted("its own webhook"), name)
-        }),
-        Column::new("Host", |it: Rule| name(it.host)),
+        })
+        .ranked(|it| it.destination.rank()),
+        Column::new("Host", |it: Rule| name(it.host)).ranked(|it| it.host.rank()),
         Column::stable("Actions", |rule| view! { <RuleActions rule /> }).actions(),
     ]
 }
@@ -90,16 +94,18 @@ fn which_alerts(Rule { query, search, search_query, .. }: Rule) -> AnyView {
 
 fn destination_columns() -> Vec<Column<Destination>> {
     vec![
-        Column::new("Name", |it: Destination| name(it.name)),
-        Column::new("Kind", |it: Destination| kind_in_words(it.kind)),
+        Column::new("Name", |it: Destination| name(it.name)).ranked(|it| it.name.rank()),
+        Column::new("Kind", |it: Destination| kind_in_words(it.kind))
+            .ranked(|it| kind_in_words(it.kind).rank()),
         Column::new("Goes to", |it: Destination| {
             (
                 name(it.host),
                 (!it.to.is_empty()).then(|| view! { <small>{it.to.join(", ")}</small> }),
             )
         })
+        .ranked(|it| it.host.rank())
         .prose(),
-        Column::new("Owner", |it: Destination| name(it.owner)),
+        Column::new("Owner", |it: Destination| name(it.owner)).ranked(|it| it.owner.rank()),
         Column::stable("Actions", |destination| view! { <DestinationActions destination /> })
             .actions(),
     ]

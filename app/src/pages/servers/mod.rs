@@ -7,7 +7,7 @@ mod work;
 mod workers;
 
 use leptos::prelude::*;
-use roost_model::{Page, Server};
+use roost_model::{Page, Ranked, Server};
 
 pub use detail::server_page;
 
@@ -50,15 +50,21 @@ pub fn ServersPage() -> impl IntoView {
 fn list(servers: Signal<Vec<Server>>) -> impl IntoView {
     let key: fn(&Server) -> _ = |server| server.name.clone();
     let columns = vec![
-        Column::new("Name", cells::identity),
-        Column::new("Mode", |it: Server| server_badges(&it)).prose(),
-        Column::new("Endpoint", |it: Server| name(it.endpoint.dialled())),
-        Column::new("Group", |it: Server| link_or(it.group.as_ref(), "none")),
-        Column::new("Weight", |it: Server| it.weight.get()).numeric(),
-        Column::new("Connected", cells::connected).numeric(),
-        Column::new("Assigned", cells::assigned).numeric(),
-        Column::new("Heartbeat", cells::last_heartbeat).numeric(),
-        Column::new("Version", |it: Server| it.version),
+        Column::new("Name", cells::identity).ranked(|it| it.name.rank()).usually_ascending(),
+        Column::new("Mode", |it: Server| server_badges(&it)).ranked(|it| it.mode.rank()).prose(),
+        Column::new("Endpoint", |it: Server| name(it.endpoint.dialled()))
+            .ranked(|it| it.endpoint.dialled().rank()),
+        Column::new("Group", |it: Server| link_or(it.group.as_ref(), "none"))
+            .ranked(|it| it.group.rank()),
+        Column::new("Weight", |it: Server| it.weight.get())
+            .ranked(|it| it.weight.get().rank())
+            .numeric(),
+        Column::new("Connected", cells::connected).ranked(|it| it.agent_count.rank()).numeric(),
+        Column::new("Assigned", cells::assigned).ranked(|it| it.assigned_count.rank()).numeric(),
+        Column::new("Heartbeat", cells::last_heartbeat)
+            .ranked(|it| it.last_heartbeat.rank())
+            .numeric(),
+        Column::new("Version", |it: Server| it.version).ranked(|it| it.version.rank()),
         Column::stable("Actions", move |server| view! { <ServerActions server servers /> })
             .actions(),
     ];

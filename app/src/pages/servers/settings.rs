@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::words::exact_span;
-use roost_model::{CloudSettings, Setting, millis};
+use roost_model::{CloudSettings, Ranked, Setting, millis};
 
 use crate::actions::settings::{
     DEAD_MAN_MEANING, dead_man_dialog, duration_dialog, meaning, stop_pinging_dialog,
@@ -30,11 +30,12 @@ pub fn Settings() -> impl IntoView {
     let settings = api::query::<CloudSettings>(|| "settings".into());
     let table = |settings: Signal<CloudSettings>| {
         let columns = vec![
-            Column::new("Setting", |it: Row| it.title()),
+            Column::new("Setting", |it: Row| it.title()).ranked(|it| it.title().rank()),
             Column::new("Value", |it: Row| match it.duration {
                 Some((_, ms)) => exact_span(ms).into_any(),
                 None => it.dead_man_host.map_or_else(|| muted("none"), name),
-            }),
+            })
+            .ranked(|it| it.duration.map(|(_, ms)| ms).rank()),
             Column::new("Meaning", |it: Row| {
                 it.duration.map_or(DEAD_MAN_MEANING, |(it, _)| meaning(it))
             })

@@ -1,7 +1,7 @@
 //! One server's share of the work: the results that it stores, and the monitors that it owns.
 
 use leptos::prelude::*;
-use roost_model::{Check, Page, Server};
+use roost_model::{Check, Page, Ranked, Server};
 
 use crate::api;
 use crate::tables::{checks, nothing};
@@ -19,11 +19,17 @@ pub fn Work(server: Signal<Server>) -> impl IntoView {
             owned
         });
         let columns = vec![
-            Column::new("Monitor", |it: Check| link(&it.name)),
-            Column::new("Status", checks::status),
-            Column::new("Target", |it: Check| checks::target(&it.spec)).prose(),
-            Column::new("Every", |it: Check| period(it.spec.interval_ms)).numeric(),
-            Column::new("Epoch", |it: Check| it.epoch).numeric(),
+            Column::new("Monitor", |it: Check| link(&it.name))
+                .ranked(|it| it.name.rank())
+                .usually_ascending(),
+            Column::new("Status", checks::status).ranked(|it| it.status.rank()),
+            Column::new("Target", |it: Check| checks::target(&it.spec))
+                .ranked(|it| it.spec.target.rank())
+                .prose(),
+            Column::new("Every", |it: Check| period(it.spec.interval_ms))
+                .ranked(|it| it.spec.interval_ms.rank())
+                .numeric(),
+            Column::new("Epoch", |it: Check| it.epoch).ranked(|it| it.epoch.rank()).numeric(),
         ];
         let empty = nothing("This server owns no monitor now.");
         view! {

@@ -1,37 +1,24 @@
-//! Lines from the selected agent to the servers that it would try next.
+//! The selected agent's failover list, drawn in order: a numbered line from its mark to each server.
 
-use leptos::ev;
 use leptos::prelude::*;
 use roost_model::Agent;
-use web_sys::DomRect;
+use roost_picture::Rect;
 
-use crate::api::Query;
-use crate::browser;
+use super::canvas::{Canvas, rect_of};
 use crate::regroup::{Member, member_element};
-
-/// Lines to any more of the list would only tangle.
-const MOST: usize = 4;
 
 #[derive(Clone, PartialEq)]
 struct Line {
     /// The server's place on the failover list.
     place: usize,
     path: String,
-    end: (f64, f64),
+    end: (i32, i32),
 }
 
-/// Lies over the picture. `moved` is read so that the lines follow whatever shifts their ends.
 #[component]
-pub fn Lines(agent: Query<Agent>, moved: Trigger) -> impl IntoView {
-    let lines = RwSignal::new(Vec::new());
-    browser::on_window(ev::resize, move |_| moved.notify());
-    Effect::new(move || {
-        moved.track();
-        let agent = agent.with(Agent::clone);
-        request_animation_frame(move || {
-            _ = lines.try_set(agent.and_then(measure).unwrap_or_default())
-        });
-    });
+pub fn Lines(canvas: Canvas, agent: Signal<Option<Agent>>) -> impl IntoView {
+    let lines =
+        Memo::new(move |_| agent.get().and_then(|it| measure(canvas, it)).unwrap_or_default());
     let draw = |Line { place, path, end: (x, y) }| {
         view! {
             <g>
@@ -50,21 +37,15 @@ pub fn Lines(agent: Query<Agent>, moved: Trigger) -> impl IntoView {
     }
 }
 
-fn measure(agent: Agent) -> Option<Vec<Line>> {
-    let origin = browser::find(".topology")?.get_bounding_client_rect();
-    let top_centre =
-        |rect: DomRect| (rect.x() + rect.width() / 2.0 - origin.x(), rect.y() - origin.y());
-    let (x, y) = top_centre(member_element(&Member::Agent(agent.name))?.get_bounding_client_rect());
+fn measure(canvas: Canvas, agent: Agent) -> Option<Vec<Line>> {
+    let top_centre = |rect: Rect| (rect.centre().0 as i32, rect.y as i32);
+    let (x, y) = top_centre(canvas.spot_of(&agent.name)?.cell);
     let line = |(server, place)| {
-        let end = top_centre(member_element(&Member::Server(server))?.get_bounding_client_rect());
-        let crest = y.min(end.1) - 36.0;
-        let path = format!("M{x} {y}C{x} {crest} {0} {crest} {0} {1}", end.0, end.1);
-        Some(Line { place, path, end })
+        let (end_x, end_y) =
+            top_centre(canvas.local(rect_of(&*member_element(&Member::Server(server))?)));
+        let crest = y.min(end_y) - 30;
+        let path = format!("M{x} {y}C{x} {} {end_x} {crest} {end_x} {end_y}", (y + crest) / 2);
+        Some(Line { place, path, end: (end_x, end_y) })
     };
-    let others = agent
-        .failover_list
-        .into_iter()
-        .zip(1..)
-        .filter(|(it, _)| Some(it) != agent.server.as_ref());
-    Some(others.take(MOST).filter_map(line).collect())
+    Some(agent.failover_list.into_iter().zip(1..).filter_map(line).collect())
 }

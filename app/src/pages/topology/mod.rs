@@ -1,20 +1,34 @@
 //! The topology: the cloud as a picture, in which every real move of an agent is seen.
+//!
+//! `source` follows the cloud, `cards` lays out its groups and servers, and `canvas` draws the agents over them.
 
+mod canvas;
 mod cards;
-mod flight;
+mod colours;
 mod lines;
+mod marks;
 mod panel;
-mod picture;
+mod pointer;
+mod search;
+mod source;
+mod stage;
+mod table;
 mod what_if;
 
 use leptos::prelude::*;
-use roost_model::{Agent, AgentState, Topology};
+use roost_model::{Agent, AgentState};
 
-use self::cards::{Boxes, group_slots};
-use self::flight::Departures;
+use self::canvas::{Canvas, style_of};
+use self::cards::group_slots;
+use self::colours::ColourMenu;
 use self::lines::Lines;
+use self::marks::Hint;
 use self::panel::{AgentPanel, MoveFeed, ServerPanel};
-use self::picture::Picture;
+use self::pointer::Pointer;
+use self::search::Search;
+use self::source::Source;
+use self::stage::{DropTargets, Viewport, ZoomControls};
+use self::table::MarkTable;
 use self::what_if::{WhatIf, WhatIfPanel, WhatIfSwitch};
 use crate::actions::agents::NoAgents;
 use crate::actions::pacing::RunningRebalance;
@@ -23,72 +37,38 @@ use crate::pages::agents::Why;
 use crate::regroup::{DragArea, Member, Selection, SelectionBar};
 use crate::saved::Layouts;
 use crate::url::PageState;
-use crate::widgets::{Arrangement, BadgeState, Loaded, PageHeader};
+use crate::widgets::PageHeader;
 
 #[component]
 pub fn TopologyPage() -> impl IntoView {
-    Selection::provide();
-    let topology = api::query::<Topology>(|| "topology".into());
-    let groups = Memo::new(move |_| topology.with(group_slots).unwrap_or_default());
-    let key = |state: &AgentState| {
-        view! {
-            <li>
-                <span class="swatch" data-state=state.word() data-tone=state.tone().as_str() />
-                {state.word()}
-            </li>
-        }
-    };
-    view! {
-        <PageHeader
-            title="Topology"
-            about="Each agent sits on its present server. Drag to regroup."
-        >
-            <ul class="key" aria-label="Key">
-                {AgentState::ALL.iter().map(key).collect_view()}
-            </ul>
-            <WhatIfSwitch />
-            <Layouts groups=groups.into() />
-        </PageHeader>
-        <Loaded query=topology children=stage />
-        <SelectionBar />
-    }
-}
-
-fn stage(real: Signal<Topology>) -> impl IntoView {
-    let what_if = WhatIf::provide(real);
-    let topology = Signal::<Topology>::from(Memo::new(move |_| what_if.apply(real.get())));
-    let selection = Selection::current();
-    let servers = Signal::derive(move || real.read().servers.clone());
-    let has_no_agents = Memo::new(move |_| topology.read().agents.is_empty());
-    let (picture, show) = signal(Picture::default().next(&topology.read_untracked()).0);
-    let moved = Trigger::new();
+    let (state, selection, source) = (PageState::current(), Selection::provide(), Source::start());
+    let (canvas, what_if) = (Canvas::start(source), WhatIf::start(source));
+    let pointer = Pointer::start(canvas);
     Effect::new(move || {
-        let (next, hops) = picture.read_untracked().next(&topology.read());
-        let departures = Departures::measure(hops, next.density);
-        show.set(next);
-        departures.fly();
-        moved.notify();
+        source.grown.track();
+        source.picture.write().set_selection(&selection.members().agents);
     });
-    let state = PageState::current();
     Effect::new(move || {
-        // The lines follow the boxes to their new places.
-        _ = state.text(Arrangement::Groups.parameter());
-        moved.notify();
+        // Whatever the URL changes may shift the cards.
+        _ = state.href_with(&[]);
+        canvas.redraw();
     });
-    let landed = move |event| {
-        flight::land(event);
-        moved.notify();
-    };
 
+    let has_table = Memo::new(move |_| !state.text(table::PARAMETER).is_empty());
+    let has_no_agents = Memo::new(move |_| {
+        source.is_loaded() && AgentState::ALL.iter().all(|it| source.picture.read().count(*it) == 0)
+    });
     let only = Memo::new(move |_| selection.only().filter(|_| !what_if.is_on.get()));
-    let focus = move || match only.get() {
+    let (servers, agent) = (source.servers.into(), RwSignal::new(None::<Agent>));
+    let detail = move || match only.get() {
         Some(Member::Agent(name)) => {
             let path = format!("agents/{name}");
-            let agent = api::query::<Agent>(move || path.clone());
+            let query = api::query::<Agent>(move || path.clone());
+            Effect::new(move || agent.set(query.with(Agent::clone)));
+            on_cleanup(move || _ = agent.try_set(None));
             view! {
-                <AgentPanel agent servers />
+                <AgentPanel agent=agent.into() servers />
                 <Why agent=name />
-                <Lines agent moved />
             }
             .into_any()
         }
@@ -97,28 +77,73 @@ fn stage(real: Signal<Topology>) -> impl IntoView {
     };
 
     view! {
-        <div class="topology">
-            <DragArea>
-                <div
-                    class="picture"
-                    data-supposed=what_if.is_on
-                    data-density=move || picture.read().density.as_str()
-                    on:animationend=landed
+        <PageHeader title="Topology" about="Each agent is a mark on its present server. Drag to regroup.">
+            <WhatIfSwitch />
+            <Layouts groups=Signal::derive(move || group_slots(&source.groups.read())) />
+        </PageHeader>
+        <div class="toolbar">
+            <Search canvas />
+            <span class="cluster">
+                <ColourMenu />
+                <ZoomControls canvas pointer />
+                <a
+                    class="button"
+                    href=move || state.href_with(&[(table::PARAMETER, if has_table.get() { "" } else { "on" })])
+                    data-noscroll=true
                 >
-                    <Boxes topology picture />
-                    <Show when=move || has_no_agents.get()>
-                        <NoAgents />
-                    </Show>
-                </div>
-            </DragArea>
+                    {move || if has_table.get() { "Hide table" } else { "Show table" }}
+                </a>
+            </span>
+        </div>
+        <div class="topology" data-with-table=has_table>
+            <div>
+                {move || has_no_agents.get().then(NoAgents)}
+                <DragArea grab=Callback::new(move |event| pointer.press(&event))>
+                    <div
+                        class="picture"
+                        data-supposed=what_if.is_on
+                        data-zoomed={move || canvas.zoom.get() > 1.0}
+                        data-draws-boxes=pointer.draws_boxes
+                        on:click=move |event| _ = pointer.click(&event)
+                        on:wheel=move |event| pointer.wheel(&event)
+                        on:touchmove=move |event| pointer.touch(&event)
+                    >
+                        <Viewport canvas what_if=Some(what_if) />
+                        <Lines canvas agent=agent.into() />
+                        <div
+                            class="drawn-box"
+                            hidden=move || pointer.drawn_box().is_none()
+                            style=move || pointer.drawn_box().map(style_of)
+                        />
+                        <Hint canvas />
+                        <DropTargets canvas />
+                    </div>
+                </DragArea>
+                {canvas.colours.key()}
+                {move || has_table.get().then(|| view! { <MarkTable canvas /> })}
+            </div>
             <aside aria-label="Detail and moves">
-                <Show when=move || what_if.is_on.get()>
-                    <WhatIfPanel />
-                </Show>
-                {focus}
+                {move || what_if.is_on.get().then(|| view! { <WhatIfPanel what_if /> })}
+                {detail}
                 <RunningRebalance />
                 <MoveFeed />
             </aside>
+        </div>
+        <SelectionBar />
+    }
+}
+
+/// The picture alone, with no controls. It fills the box that it is put in.
+#[component]
+pub fn WallTopology() -> impl IntoView {
+    Selection::provide();
+    let canvas = Canvas::start(Source::start());
+    view! {
+        <div class="wall-topology">
+            <div class="picture">
+                <Viewport canvas what_if=None />
+            </div>
+            {canvas.colours.key()}
         </div>
     }
 }

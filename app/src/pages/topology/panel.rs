@@ -3,14 +3,14 @@
 use leptos::prelude::*;
 use roost_model::{Agent, Move, Page, Server, ServerName};
 
-use crate::api::{self, Query};
+use crate::api;
 use crate::pages::agents::failover_list;
 use crate::tables::{agents, items, moves, servers as cells};
 use crate::url::Linked;
 use crate::widgets::{Card, Keyed, Loaded, fact, link, link_or, more, name, relative};
 
 #[component]
-pub fn AgentPanel(agent: Query<Agent>, servers: Signal<Vec<Server>>) -> impl IntoView {
+pub fn AgentPanel(agent: Signal<Option<Agent>>, servers: Signal<Vec<Server>>) -> impl IntoView {
     let panel = move |agent: Agent| {
         let href = agent.name.href();
         let list = failover_list(&agent, &servers.read());
@@ -24,7 +24,7 @@ pub fn AgentPanel(agent: Query<Agent>, servers: Signal<Vec<Server>>) -> impl Int
             </Card>
         }
     };
-    move || agent.with(Agent::clone).map(panel)
+    move || agent.get().map(panel)
 }
 
 #[component]
@@ -47,13 +47,13 @@ pub fn ServerPanel(selected: ServerName, servers: Signal<Vec<Server>>) -> impl I
 
 #[component]
 pub fn MoveFeed() -> impl IntoView {
-    let latest = api::query::<Page<Move>>(|| "moves?limit=50".into());
+    let latest = api::query::<Page<Move>>(|| "moves?limit=20".into());
     let entry = |it: Signal<Move>| {
         let Move { agent, from, to, cause, at, .. } = it.get();
         let route = from.map_or_else(|| format!("to {to}"), |from| format!("{from} to {to}"));
         view! {
             <li>
-                <p>{link(&agent)} {format!(": {route}, {}", moves::why(cause))}</p>
+                <p>{link(&agent)} <span class="unseen">": "</span> <small>{format!("{route}, {}", moves::why(cause))}</small></p>
                 {relative(at)}
             </li>
         }

@@ -1,78 +1,55 @@
-//! What-if: servers ticked as failed, and the picture as it would then be. The URL holds the ticks.
+//! What-if: servers ticked as failed, members moved, and the picture as it would then be. The URL holds the ticks.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
-use roost_model::{AgentName, AgentState, Forecast, ServerName, Topology};
+use roost_model::action::Action;
+use roost_model::{AgentName, Forecast, Scenario, ScenarioForecast, ServerName};
 
-use crate::api;
+use super::source::{Source, now};
+
+use crate::api::{self, Query};
+use crate::console::Console;
 use crate::preview::loads;
+use crate::regroup::SupposedMoves;
 use crate::url::PageState;
-use crate::widgets::{Card, Loaded, link, muted, number};
+use crate::widgets::{Button, Card, Item, Loaded, Look, link, muted, number};
 
 const ON: &str = "what-if";
 const FAILED: &str = "failed";
 const NAMES_SHOWN: usize = 60;
 
-/// Context: what is being supposed.
+/// What is being supposed.
 #[derive(Clone, Copy)]
 pub struct WhatIf {
     pub is_on: Memo<bool>,
     failed: Memo<BTreeSet<ServerName>>,
     go: Callback<String>,
-    /// Set for as long as the panel has an answer.
-    forecast: RwSignal<Option<Forecast>>,
+    pub moves: SupposedMoves,
+    source: Source,
 }
 
 impl WhatIf {
-    pub fn provide(topology: Signal<Topology>) -> Self {
+    pub fn start(source: Source) -> Self {
         let (state, navigate) = (PageState::current(), use_navigate());
         let is_on = Memo::new(move |_| is_on(state));
         let failed = Memo::new(move |_| {
             let ticked = state.text(FAILED);
             let is_ticked = |name: &ServerName| ticked.split(',').any(|it| *name == it);
-            let names =
-                topology.with(|it| it.servers.iter().map(|it| it.name.clone()).collect::<Vec<_>>());
-            names.into_iter().filter(|name| is_on.get() && is_ticked(name)).collect()
+            let names = source.servers.get().into_iter().map(|server| server.name);
+            names.filter(|name| is_on.get() && is_ticked(name)).collect()
         });
         let go = Callback::new(move |failed: String| {
             let options = NavigateOptions { replace: true, scroll: false, ..Default::default() };
             navigate(&state.href_with(&[(FAILED, &failed)]), options);
         });
-        let what_if = Self { is_on, failed, go, forecast: RwSignal::default() };
-        provide_context(what_if);
-        what_if
-    }
-
-    pub fn current() -> Self {
-        expect_context()
+        Self { is_on, failed, go, moves: SupposedMoves::provide(is_on), source }
     }
 
     pub fn has_failed(self, server: &ServerName) -> bool {
         self.failed.read().contains(server)
-    }
-
-    /// `topology` with every agent where it would land.
-    pub fn apply(self, mut topology: Topology) -> Topology {
-        let forecast = self.forecast.read();
-        let Some(Forecast { moves, loads, .. }) = &*forecast else { return topology };
-        let moves: HashMap<_, _> = moves.iter().map(|it| (&it.agent, &it.to)).collect();
-        for agent in &mut topology.agents {
-            let Some(&to) = moves.get(&agent.name) else { continue };
-            agent.server.clone_from(to);
-            agent.state = match to {
-                None => AgentState::Down,
-                _ if *to == agent.primary => AgentState::Home,
-                _ => AgentState::Away,
-            };
-        }
-        for server in &mut topology.servers {
-            let load = loads.iter().find(|load| load.server == server.name);
-            server.agent_count = load.map_or(server.agent_count, |load| load.after);
-        }
-        topology
     }
 
     /// The box that supposes all of `servers` failed.
@@ -134,17 +111,72 @@ pub fn WhatIfSwitch() -> impl IntoView {
 }
 
 #[component]
-pub fn WhatIfPanel() -> impl IntoView {
-    let what_if = WhatIf::current();
-    let forecast = api::query::<Forecast>(move || {
-        format!("what-if?servers={}", commas(&what_if.failed.read()))
+pub fn WhatIfPanel(what_if: WhatIf) -> impl IntoView {
+    let WhatIf { moves, failed, source, .. } = what_if;
+    let has_moves = Memo::new(move |_| !moves.describe().is_empty());
+    on_cleanup(move || {
+        if cfg!(feature = "browser") {
+            source.picture.try_update(|it| it.suppose(&[], &ScenarioForecast::default(), now()));
+        }
     });
-    Effect::new(move || what_if.forecast.set(forecast.with(Forecast::clone)));
-    on_cleanup(move || _ = what_if.forecast.try_set(None));
+    // A viewer may ask what a failure would do. To ask about moves takes the right to make them.
+    let forecast = move || match has_moves.get() {
+        false => {
+            let query = api::query(move || format!("what-if?servers={}", commas(&failed.read())));
+            shown(what_if, query, |forecast: &Forecast| ScenarioForecast {
+                forecast: forecast.clone(),
+                primaries: Vec::new(),
+            })
+        }
+        true => {
+            let scenario = move || Scenario {
+                assignments: moves.assignments(),
+                failed: failed.get().into_iter().collect(),
+            };
+            shown(what_if, api::asked("what-if", scenario), ScenarioForecast::clone)
+        }
+    };
+    let dialogs = Console::current().dialogs;
+    let listed =
+        move || moves.describe().into_iter().map(|it| view! { <li>{it}</li> }).collect_view();
+    view! {
+        <Card title="What if" aside=|| muted("Nothing really changes")>
+            <div class="preview">
+                {forecast}
+                <div class="preview-part" hidden=move || !has_moves.get()>
+                    <h3>"Supposed moves"</h3>
+                    <ul aria-label="Supposed moves">{listed}</ul>
+                    <div class="cluster">
+                        <Button look=Look::Primary needs=Action::ChangeGroups on_press=move || dialogs.open(SupposedMoves::dialog, moves)>
+                            "Apply…"
+                        </Button>
+                        <Button on_press=move || moves.undo()>"Take back the last"</Button>
+                    </div>
+                </div>
+            </div>
+        </Card>
+    }
+}
+
+/// Shows a forecast in the picture, and in words.
+fn shown<T: Item>(what_if: WhatIf, query: Query<T>, read: fn(&T) -> ScenarioForecast) -> AnyView {
+    let WhatIf { moves, source, .. } = what_if;
+    Effect::new(move || {
+        source.grown.track();
+        match query.with(read) {
+            Some(then) => {
+                source.picture.write().suppose(&untrack(|| moves.assignments()), &then, now())
+            }
+            None if query.problem().is_some() => {
+                source.picture.write().suppose(&[], &ScenarioForecast::default(), now())
+            }
+            None => {}
+        }
+    });
     let answer = move |forecast: Forecast| {
-        let summary = match what_if.failed.read().is_empty() {
+        let summary = match what_if.failed.read().is_empty() && moves.describe().is_empty() {
             true => {
-                "Tick a server, or a whole group, to see where its agents would land.".to_owned()
+                "Tick a server or a whole group, or drag members to another group, to see where agents would land.".to_owned()
             }
             false => forecast.summary,
         };
@@ -156,14 +188,11 @@ pub fn WhatIfPanel() -> impl IntoView {
         }
     };
     view! {
-        <Card title="What if" aside=|| muted("Nothing really fails")>
-            <div class="preview">
-                <Loaded query=forecast let:forecast>
-                    {move || answer(forecast.get())}
-                </Loaded>
-            </div>
-        </Card>
+        <Loaded query let:then>
+            {move || answer(then.with(read).forecast)}
+        </Loaded>
     }
+    .into_any()
 }
 
 fn agents(title: &'static str, names: &[AgentName]) -> Option<AnyView> {

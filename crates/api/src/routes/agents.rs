@@ -14,6 +14,7 @@ use utoipa_axum::routes;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -90,15 +91,20 @@ async fn remove_agents(
 /// List the agents that were refused in the last week
 #[utoipa::path(
     get, path = "/refused-agents", tag = "agents",
-    params(Paging),
+    params(Sorted<RefusedAgent>),
     responses((status = 200, body = Page<RefusedAgent>))
 )]
 async fn list_refused_agents(
     cloud: Here,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<RefusedAgent>,
 ) -> Answer<Page<RefusedAgent>> {
     let refused = list_refused(&cloud.node).await?;
-    Ok(Json(reports::list_refused_agents(&cloud.state(), refused, paging, cloud.now())))
+    Ok(Json(sorted.finish(reports::list_refused_agents(
+        &cloud.state(),
+        refused,
+        sorted.to_read(),
+        cloud.now(),
+    ))))
 }
 
 /// Admit refused agents, all or none
@@ -132,13 +138,13 @@ async fn list_labels(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<L
 /// List agents' arrivals at servers, newest first
 #[utoipa::path(
     get, path = "/moves", tag = "agents",
-    params(MoveQuery, Paging),
+    params(MoveQuery, Sorted<Move>),
     responses((status = 200, body = Page<Move>))
 )]
 async fn list_moves(
     cloud: Here,
     Query(query): Query<MoveQuery>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<Move>,
 ) -> Answer<Page<Move>> {
-    Ok(Json(history::list_moves(&cloud.node, &query, paging).await?))
+    Ok(Json(history::list_moves(&cloud.node, &query, sorted.paging).await?))
 }

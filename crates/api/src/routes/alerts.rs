@@ -3,9 +3,7 @@
 use axum::Json;
 use roost_cloud::alerting::search_alerts;
 use roost_model::action::Action;
-use roost_model::{
-    Alert, MaintenanceWindow, Outcome, Page, Paging, SearchQuery, WindowName, WindowSpec,
-};
+use roost_model::{Alert, MaintenanceWindow, Outcome, Page, SearchQuery, WindowName, WindowSpec};
 use roost_state::alerting;
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -14,6 +12,7 @@ use super::Saving;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -28,15 +27,17 @@ pub fn routes() -> Routes {
 /// List or search the alerts: the open and then the last 2,000 resolved, each newest first
 #[utoipa::path(
     get, path = "/alerts", tag = "alerts",
-    params(SearchQuery, Paging),
+    params(SearchQuery, Sorted<Alert>),
     responses((status = 200, body = Page<Alert>))
 )]
 async fn list_alerts(
     cloud: Here,
     Query(query): Query<SearchQuery>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<Alert>,
 ) -> Answer<Page<Alert>> {
-    Ok(Json(search_alerts(&cloud.node, &cloud.unstored_alert, &query, paging).await?))
+    Ok(Json(sorted.finish(
+        search_alerts(&cloud.node, &cloud.unstored_alert, &query, sorted.to_read()).await?,
+    )))
 }
 
 /// Take an open alert on
@@ -52,14 +53,14 @@ async fn acknowledge(cloud: Here, Who(caller): Who, Path(id): Path<Uuid>) -> Ans
 /// List the maintenance windows, soonest first
 #[utoipa::path(
     get, path = "/windows", tag = "alerts",
-    params(Paging),
+    params(Sorted<MaintenanceWindow>),
     responses((status = 200, body = Page<MaintenanceWindow>))
 )]
 async fn list_windows(
     cloud: Here,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<MaintenanceWindow>,
 ) -> Answer<Page<MaintenanceWindow>> {
-    Ok(Json(paging.cut(alerting::list_windows(&cloud.state(), cloud.now()))))
+    Ok(Json(sorted.cut(alerting::list_windows(&cloud.state(), cloud.now()))))
 }
 
 /// Read a maintenance window

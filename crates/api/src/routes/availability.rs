@@ -13,6 +13,7 @@ use utoipa_axum::routes;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -82,11 +83,11 @@ async fn hand_over(
 /// List the failovers, newest first
 #[utoipa::path(
     get, path = "/failovers", tag = "availability",
-    params(Paging),
+    params(Sorted<Failover>),
     responses((status = 200, body = Page<Failover>))
 )]
-async fn list_failovers(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Failover>> {
-    Ok(Json(history::list_failovers(&cloud.node, paging).await?))
+async fn list_failovers(cloud: Here, sorted: Sorted<Failover>) -> Answer<Page<Failover>> {
+    Ok(Json(history::list_failovers(&cloud.node, sorted.paging).await?))
 }
 
 /// Read a failover with its explanation

@@ -17,6 +17,7 @@ use super::Saving;
 use crate::error::{Answer, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -35,18 +36,18 @@ pub fn routes() -> Routes {
 /// List or search the checks
 #[utoipa::path(
     get, path = "/checks", tag = "checks",
-    params(SearchQuery, Paging),
+    params(SearchQuery, Sorted<Check>),
     responses((status = 200, body = Page<Check>))
 )]
 async fn list_checks(
     cloud: Here,
     Who(caller): Who,
     Query(query): Query<SearchQuery>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<Check>,
 ) -> Answer<Page<Check>> {
     let query = query.q.unwrap_or_default();
     Ok(Json(
-        paging.cut(checks::search_checks(&cloud.node, &cloud.storage, &query, caller.role).await?),
+        sorted.cut(checks::search_checks(&cloud.node, &cloud.storage, &query, caller.role).await?),
     ))
 }
 
@@ -103,29 +104,29 @@ async fn delete_check(
 /// List how a check stands on each of its agents, worst first
 #[utoipa::path(
     get, path = "/checks/{name}/agents", tag = "checks",
-    params(("name" = CheckName, Path), Paging),
+    params(("name" = CheckName, Path), Sorted<CheckState>),
     responses((status = 200, body = Page<CheckState>))
 )]
 async fn list_check_agents(
     cloud: Here,
     Path(name): Path<CheckName>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<CheckState>,
 ) -> Answer<Page<CheckState>> {
-    Ok(Json(paging.cut(checks::list_check_states(&cloud.node, None, Some(&name)).await?)))
+    Ok(Json(sorted.cut(checks::list_check_states(&cloud.node, None, Some(&name)).await?)))
 }
 
 /// List a monitor's moves and changes of status, newest first
 #[utoipa::path(
     get, path = "/checks/{name}/history", tag = "checks",
-    params(("name" = CheckName, Path), Paging),
+    params(("name" = CheckName, Path), Sorted<MonitorChange>),
     responses((status = 200, body = Page<MonitorChange>))
 )]
 async fn list_monitor_changes(
     cloud: Here,
     Path(name): Path<CheckName>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<MonitorChange>,
 ) -> Answer<Page<MonitorChange>> {
-    Ok(Json(checks::monitor_history(&cloud.node, &name, paging).await?))
+    Ok(Json(checks::monitor_history(&cloud.node, &name, sorted.paging).await?))
 }
 
 /// Have a check run now

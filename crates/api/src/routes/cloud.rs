@@ -1,11 +1,11 @@
 //! The cloud as a whole.
 
 use axum::Json;
-use roost_cloud::{history, workers};
+use roost_cloud::{checks, history, workers};
 use roost_model::action::Action;
 use roost_model::{
-    ChangePage, ChangeQuery, CloudSettings, DatabaseSize, Overview, Page, Paging, SettingsPatch,
-    Status, Topology, Worker, WorkerQuery,
+    AgentSetQuery, AgentSets, ChangePage, ChangeQuery, CloudSettings, DatabaseSize, Overview, Page,
+    Paging, SettingsPatch, Status, Topology, Worker, WorkerQuery,
 };
 use roost_state::{reports, settings};
 use utoipa_axum::routes;
@@ -19,12 +19,14 @@ pub fn routes() -> Routes {
         .allow(Action::Read, routes!(status))
         .allow(Action::Read, routes!(overview))
         .allow(Action::Read, routes!(topology))
+        .allow(Action::Read, routes!(agent_sets))
         .allow(Action::Read, routes!(database))
         .allow(Action::Read, routes!(list_workers))
         .allow(Action::Read, routes!(follow_changes))
         .allow(Action::Read, routes!(read_settings))
         .allow(Action::ChangeSettings, routes!(patch_settings))
-        .allow(Action::Read, routes!(crate::live::live))
+        .allow(Action::Read, routes!(crate::live::status::live))
+        .allow(Action::Read, routes!(crate::live::topology::follow_topology))
 }
 
 /// Read what the answering server knows of itself
@@ -43,6 +45,16 @@ async fn overview(cloud: Here) -> Answer<Overview> {
 #[utoipa::path(get, path = "/topology", tag = "cloud", responses((status = 200, body = Topology)))]
 async fn topology(cloud: Here) -> Answer<Topology> {
     Ok(Json(reports::topology(&cloud.state(), cloud.now(), &cloud.journal().heartbeats())))
+}
+
+/// Name every agent that a search finds, in sets that share a value
+#[utoipa::path(
+    get, path = "/topology/sets", tag = "cloud",
+    params(AgentSetQuery),
+    responses((status = 200, body = AgentSets))
+)]
+async fn agent_sets(cloud: Here, Query(query): Query<AgentSetQuery>) -> Answer<AgentSets> {
+    Ok(Json(checks::list_agent_sets(&cloud.node, &query).await?))
 }
 
 /// Read how large the database is, and how fast it grows

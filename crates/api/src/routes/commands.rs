@@ -13,15 +13,19 @@ use roost_cloud::access::authenticate;
 use roost_cloud::commands;
 use roost_cloud::commands::Steps;
 use roost_model::action::Action;
-use roost_model::{AnswerStep, Command, CommandSummary, NewCommand, Page, Paging};
+use roost_model::{
+    AnswerStep, ChangeOptions, Command, CommandSummary, NewCommand, Page, Preview, Problem,
+};
+use roost_state::commands::Dispatch;
 use serde_json::json;
 use tokio::time::timeout;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use crate::error::{Answer, ApiError, Created};
+use crate::error::{Answer, ApiError};
 use crate::extract::{Body, Credential, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 /// Proxies commonly cut an answer that has been silent for a minute, and some after half of one.
 const LONGEST_QUIET: Duration = Duration::from_secs(15);
@@ -37,27 +41,44 @@ pub fn routes() -> Routes {
 /// List the commands, newest first
 #[utoipa::path(
     get, path = "/commands", tag = "commands",
-    params(Paging),
+    params(Sorted<CommandSummary>),
     responses((status = 200, body = Page<CommandSummary>))
 )]
-async fn list_commands(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<CommandSummary>> {
-    Ok(Json(commands::list_commands(&cloud.node, paging).await?))
+async fn list_commands(
+    cloud: Here,
+    sorted: Sorted<CommandSummary>,
+) -> Answer<Page<CommandSummary>> {
+    Ok(Json(commands::list_commands(&cloud.node, sorted.paging).await?))
 }
 
 /// Send a command
 ///
-/// The replies come in at `commands/{id}`.
+/// The replies come in at `commands/{id}`. A dry run forecasts where a switch or a reset would put the agents.
 #[utoipa::path(
     post, path = "/commands", tag = "commands",
+    params(ChangeOptions),
     request_body = NewCommand,
-    responses((status = 201, body = Command))
+    responses((status = 201, body = Command), (status = 200, body = Preview, description = "A dry run"))
 )]
 async fn send_command(
     cloud: Here,
     Who(caller): Who,
+    Query(options): Query<ChangeOptions>,
     Body(command): Body<NewCommand>,
-) -> Created<Command> {
-    Ok((StatusCode::CREATED, Json(commands::send(&cloud.node, &caller, command).await?)))
+) -> Result<Response, ApiError> {
+    if options.per_minute.is_some() {
+        return Err(
+            Problem::invalid("A command is sent at once, so it takes no per_minute.").into()
+        );
+    }
+    if options.dry_run {
+        let preview = cloud.propose(&caller, &options, |draft| {
+            roost_state::commands::send_command(draft, Dispatch::of(&command)?, &command.to, None)
+        });
+        return Ok(Json(preview.await?).into_response());
+    }
+    let sent = commands::send(&cloud.node, &caller, command, &options).await?;
+    Ok((StatusCode::CREATED, Json(sent)).into_response())
 }
 
 /// Read a command, with the replies so far

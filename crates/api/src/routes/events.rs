@@ -3,12 +3,13 @@
 use axum::Json;
 use roost_cloud::history;
 use roost_model::action::Action;
-use roost_model::{Event, EventQuery, FieldChange, Outcome, Page, Paging, Purge};
+use roost_model::{Event, EventQuery, FieldChange, Outcome, Page, Purge};
 use utoipa_axum::routes;
 
 use crate::error::Answer;
 use crate::extract::{Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -21,15 +22,15 @@ pub fn routes() -> Routes {
 /// List or search the partition events, newest first
 #[utoipa::path(
     get, path = "/events", tag = "events",
-    params(EventQuery, Paging),
+    params(EventQuery, Sorted<Event>),
     responses((status = 200, body = Page<Event>))
 )]
 async fn list_events(
     cloud: Here,
     Query(query): Query<EventQuery>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<Event>,
 ) -> Answer<Page<Event>> {
-    Ok(Json(history::list_events(&cloud.node, &query, paging).await?))
+    Ok(Json(history::list_events(&cloud.node, &query, sorted.paging).await?))
 }
 
 /// Purge partition events
@@ -61,13 +62,13 @@ async fn read_event(cloud: Here, Path(id): Path<i64>) -> Answer<Event> {
 /// List all that an event changed
 #[utoipa::path(
     get, path = "/events/{id}/changes", tag = "events",
-    params(("id" = i64, Path), Paging),
+    params(("id" = i64, Path), Sorted<FieldChange>),
     responses((status = 200, body = Page<FieldChange>))
 )]
 async fn list_changes(
     cloud: Here,
     Path(id): Path<i64>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<FieldChange>,
 ) -> Answer<Page<FieldChange>> {
-    Ok(Json(history::event_changes(&cloud.node, id, paging).await?))
+    Ok(Json(history::event_changes(&cloud.node, id, sorted.paging).await?))
 }

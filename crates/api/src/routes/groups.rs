@@ -5,9 +5,9 @@ use axum::http::StatusCode;
 use roost_model::action::Action;
 use roost_model::{
     Assignment, ChangeOptions, Group, GroupName, GroupNaming, Members, Outcome, Page, Paging,
-    Proposed, Regrouping,
+    Proposed, Regrouping, Reversal,
 };
-use roost_state::{groups, reports};
+use roost_state::{groups, reports, reversal};
 use utoipa_axum::routes;
 
 use crate::error::{Answer, Created};
@@ -23,6 +23,7 @@ pub fn routes() -> Routes {
         .allow(Action::ChangeGroups, routes!(delete_group))
         .allow(Action::ChangeGroups, routes!(add_members))
         .allow(Action::ChangeGroups, routes!(regroup))
+        .allow(Action::ChangeGroups, routes!(reverse))
 }
 
 /// List the affinity groups
@@ -125,4 +126,22 @@ async fn regroup(
     let answer =
         cloud.propose(&caller, &options, |draft| groups::regroup(draft, &regrouping.assignments));
     Ok(Json(answer.await?))
+}
+
+/// Take a change of membership back
+///
+/// The body is the `reversal` of that change's answer. Members that have since been removed or moved again are skipped.
+#[utoipa::path(
+    post, path = "/membership-reversals", tag = "groups",
+    params(ChangeOptions),
+    request_body = Reversal,
+    responses((status = 200, body = Proposed<Outcome>))
+)]
+async fn reverse(
+    cloud: Here,
+    Who(caller): Who,
+    Query(options): Query<ChangeOptions>,
+    Body(change): Body<Reversal>,
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(cloud.propose(&caller, &options, |draft| reversal::reverse(draft, &change)).await?))
 }

@@ -14,6 +14,7 @@ use super::Saving;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -176,13 +177,13 @@ async fn test_destination(
 /// List the delivery log, newest first
 #[utoipa::path(
     get, path = "/notifications", tag = "notifications",
-    params(Paging),
+    params(Sorted<Notification>),
     responses((status = 200, body = Page<Notification>))
 )]
 async fn list_notifications(
     cloud: Here,
     Who(caller): Who,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<Notification>,
 ) -> Answer<Page<Notification>> {
-    Ok(Json(roost_cloud::alerting::list_notifications(&cloud.node, &caller, paging).await?))
+    Ok(Json(roost_cloud::alerting::list_notifications(&cloud.node, &caller, sorted.paging).await?))
 }

@@ -5,19 +5,21 @@ use axum::http::StatusCode;
 use roost_cloud::drills;
 use roost_model::action::Action;
 use roost_model::{
-    AgentName, Drill, DrillAgent, Forecast, NewDrill, Page, Paging, Reachability, WhatIf,
-    Whereabouts,
+    AgentName, Drill, DrillAgent, Forecast, NewDrill, Page, Paging, Reachability, Scenario,
+    ScenarioForecast, WhatIf, Whereabouts,
 };
-use roost_state::{rehearsal, reports};
+use roost_state::{Commit, Draft, groups, rehearsal, reports};
 use utoipa_axum::routes;
 
 use crate::error::{Answer, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
         .allow(Action::Read, routes!(what_if))
+        .allow(Action::ChangeGroups, routes!(what_if_regrouped))
         .allow(Action::Read, routes!(reachability))
         .allow(Action::Read, routes!(whereabouts))
         .allow(Action::Read, routes!(list_drills))
@@ -35,6 +37,24 @@ pub fn routes() -> Routes {
 )]
 async fn what_if(cloud: Here, Query(failed): Query<WhatIf>) -> Answer<Forecast> {
     Ok(Json(rehearsal::what_if(&cloud.state(), &failed)?))
+}
+
+/// Ask where the agents would land if members changed group, and servers then failed
+///
+/// It changes nothing.
+#[utoipa::path(
+    post, path = "/what-if", tag = "rehearsals",
+    request_body = Scenario,
+    responses((status = 200, body = ScenarioForecast))
+)]
+async fn what_if_regrouped(
+    cloud: Here,
+    Who(caller): Who,
+    Body(Scenario { assignments, failed }): Body<Scenario>,
+) -> Answer<ScenarioForecast> {
+    let regroup = |draft: &mut Draft| groups::regroup(draft, &assignments);
+    let forecast = |commit: &Commit| rehearsal::what_if_after(commit, &failed);
+    Ok(Json(cloud.journal().rehearse(&caller.name, regroup, forecast).await??))
 }
 
 /// List how each group's agents fare with each server
@@ -65,11 +85,11 @@ async fn whereabouts(cloud: Here, Path(name): Path<AgentName>) -> Answer<Whereab
 /// List the drills, newest first
 #[utoipa::path(
     get, path = "/drills", tag = "rehearsals",
-    params(Paging),
+    params(Sorted<Drill>),
     responses((status = 200, body = Page<Drill>))
 )]
-async fn list_drills(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Drill>> {
-    Ok(Json(drills::list_drills(&cloud.node, paging).await?))
+async fn list_drills(cloud: Here, sorted: Sorted<Drill>) -> Answer<Page<Drill>> {
+    Ok(Json(sorted.finish(drills::list_drills(&cloud.node, sorted.to_read()).await?)))
 }
 
 /// Begin a drill
@@ -97,15 +117,15 @@ async fn read_drill(cloud: Here, Path(id): Path<i64>) -> Answer<Drill> {
 /// List a drill's agents, with those that did not land as predicted first
 #[utoipa::path(
     get, path = "/drills/{id}/agents", tag = "rehearsals",
-    params(("id" = i64, Path), Paging),
+    params(("id" = i64, Path), Sorted<DrillAgent>),
     responses((status = 200, body = Page<DrillAgent>))
 )]
 async fn list_drill_agents(
     cloud: Here,
     Path(id): Path<i64>,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<DrillAgent>,
 ) -> Answer<Page<DrillAgent>> {
-    Ok(Json(drills::drill_agents(&cloud.node, id, paging).await?))
+    Ok(Json(sorted.finish(drills::drill_agents(&cloud.node, id, sorted.to_read()).await?)))
 }
 
 /// Bring a drill's server back at once

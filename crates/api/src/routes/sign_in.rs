@@ -1,12 +1,14 @@
 //! Signing in and out, and the cookie that carries a sign-in.
 
+use std::time::Duration;
+
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::{Cookie, SameSite};
 use roost_cloud::access;
-use roost_model::action::Action;
-use roost_model::{Caller, Invitation, PasswordChange, Secret, SignIn};
+use roost_model::action::{self, Action};
+use roost_model::{Caller, Invitation, PasswordChange, Secret, SignIn, TokenSignIn};
 use roost_state::access::{SIGN_IN_LIFETIME, SignedIn};
 use roost_state::rows::SecretHash;
 use utoipa_axum::routes;
@@ -16,11 +18,15 @@ use crate::error::{Answer, ApiError};
 use crate::extract::{Body, Credential, Here, Path, SIGN_IN_COOKIE, Secure, Who};
 use crate::rights::Routes;
 
+/// Browsers keep no cookie for longer.
+const LONGEST_COOKIE: Duration = Duration::from_hours(400 * 24);
+
 pub fn routes() -> Routes {
     Routes::default()
         .allow(Action::Read, routes!(me))
         .allow(Action::Read, routes!(change_password))
         .public(routes!(sign_in))
+        .public(routes!(sign_in_with_token))
         .allow(Action::Read, routes!(sign_out))
         .public(routes!(read_invitation))
         .public(routes!(accept_invitation))
@@ -79,6 +85,25 @@ async fn sign_in(
         access::sign_in(cloud.journal(), &cloud.sign_in_tries, from.network(), sign_in).await?,
         secure,
     ))
+}
+
+/// Sign a browser in with a viewer's token
+///
+/// This is for a screen that nobody attends. The cookie holds the token, and works until that expires or is revoked.
+#[utoipa::path(
+    post, path = "/sign-in/token", tag = "access",
+    security(()),
+    request_body = TokenSignIn,
+    responses((status = 200, body = Caller))
+)]
+async fn sign_in_with_token(
+    cloud: Here,
+    secure: Secure,
+    Body(TokenSignIn { token }): Body<TokenSignIn>,
+) -> Result<(CookieJar, Json<Caller>), ApiError> {
+    action::leave_unattended(access::find_token(cloud.journal(), &token).await?.role)?;
+    let caller = access::authenticate(cloud.journal(), &token).await?;
+    Ok((cookie(&token, LONGEST_COOKIE, secure), Json(caller)))
 }
 
 /// End this sign-in, on every server
@@ -141,15 +166,16 @@ async fn revoke_invitation(
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn with_cookie(
-    SignedIn { caller, secret }: SignedIn,
-    Secure(secure): Secure,
-) -> (CookieJar, Json<Caller>) {
+fn with_cookie(SignedIn { caller, secret }: SignedIn, secure: Secure) -> (CookieJar, Json<Caller>) {
+    (cookie(&secret, SIGN_IN_LIFETIME, secure), Json(caller))
+}
+
+fn cookie(secret: &Secret, lifetime: Duration, Secure(secure): Secure) -> CookieJar {
     let cookie = Cookie::build((SIGN_IN_COOKIE, secret.expose().to_owned()))
         .path("/")
         .http_only(true)
         .secure(secure)
         .same_site(SameSite::Lax)
-        .max_age(SIGN_IN_LIFETIME.try_into().unwrap_or_default());
-    (CookieJar::new().add(cookie), Json(caller))
+        .max_age(lifetime.try_into().unwrap_or_default());
+    CookieJar::new().add(cookie)
 }

@@ -13,6 +13,7 @@ use super::Saving;
 use crate::error::Answer;
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -142,15 +143,15 @@ async fn resynchronize(
 /// List what lost to a write at another site, on objects that the caller may change
 #[utoipa::path(
     get, path = "/conflicts", tag = "sites",
-    params(Paging),
+    params(Sorted<Conflict>),
     responses((status = 200, body = Page<Conflict>))
 )]
 async fn list_conflicts(
     cloud: Here,
     Who(caller): Who,
-    Query(paging): Query<Paging>,
+    sorted: Sorted<Conflict>,
 ) -> Answer<Page<Conflict>> {
-    Ok(Json(paging.cut(sites::list_conflicts(&cloud.state(), &caller))))
+    Ok(Json(sorted.cut(sites::list_conflicts(&cloud.state(), &caller))))
 }
 
 /// Let go of what lost a conflict

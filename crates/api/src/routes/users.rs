@@ -17,6 +17,7 @@ use uuid::Uuid;
 use crate::error::{Answer, ApiError, Created};
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
+use crate::sorting::Sorted;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -37,11 +38,11 @@ pub fn routes() -> Routes {
 /// List the users
 #[utoipa::path(
     get, path = "/users", tag = "access",
-    params(Paging),
+    params(Sorted<User>),
     responses((status = 200, body = Page<User>))
 )]
-async fn list_users(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<User>> {
-    Ok(Json(access::list_users(&cloud.state(), paging)))
+async fn list_users(cloud: Here, sorted: Sorted<User>) -> Answer<Page<User>> {
+    Ok(Json(sorted.finish(access::list_users(&cloud.state(), sorted.to_read()))))
 }
 
 /// Add a user
@@ -153,11 +154,11 @@ async fn invite(
 /// List the tokens, newest first
 #[utoipa::path(
     get, path = "/tokens", tag = "access",
-    params(Paging),
+    params(Sorted<Token>),
     responses((status = 200, body = Page<Token>))
 )]
-async fn list_tokens(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Token>> {
-    Ok(Json(paging.cut(access::describe_tokens(&cloud.state(), |_| true))))
+async fn list_tokens(cloud: Here, sorted: Sorted<Token>) -> Answer<Page<Token>> {
+    Ok(Json(sorted.cut(access::describe_tokens(&cloud.state(), |_| true))))
 }
 
 /// Make a token

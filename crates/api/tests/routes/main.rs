@@ -3,6 +3,10 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod configuration;
+mod reversal;
 mod roles;
 mod saved;
+mod screens;
 mod server;
+mod sorting;
+mod topology;

@@ -5,8 +5,9 @@ mod password;
 mod sign_in;
 mod tries;
 
-pub(crate) use self::credentials::find_token;
-pub use self::credentials::{assign_owners, authenticate, authority, issue_token, manage};
+pub use self::credentials::{
+    assign_owners, authenticate, authority, find_token, issue_token, manage,
+};
 pub use self::password::hash as hash_password;
 pub use self::sign_in::{accept_invitation, change_password, read_invitation, sign_in};
 pub use self::tries::Tries;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use roost_model::{ChangeOptions, Problem, Proposed};
 use roost_state::planning::{claim_planning, is_claimed_by_another, release_planning};
 use roost_state::rehearsal::{preview, with_options};
-use roost_state::{Draft, Undecided};
+use roost_state::{Commit, Draft, Undecided};
 use roost_store::Result;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
@@ -31,12 +31,22 @@ impl Journal {
         if !options.dry_run {
             return self.plan(actor, use_case).await.map(Proposed::Made);
         }
+        Ok(Proposed::Previewed(Box::new(self.rehearse(actor, use_case, preview).await?)))
+    }
+
+    /// Looks at what a use case would change, and commits nothing.
+    pub async fn rehearse<T, U>(
+        &self,
+        actor: &str,
+        use_case: impl Fn(&mut Draft) -> Result<T, Problem>,
+        look: impl FnOnce(&Commit) -> U,
+    ) -> Result<U, Problem> {
         self.catch_up().await?;
         let (state, context) = (self.state(), self.context(actor, Uuid::new_v4()));
         block_in_place(|| {
             loop {
-                match roost_state::decide(Arc::clone(&state), context.clone(), use_case) {
-                    Ok((_, commit)) => return Ok(Proposed::Previewed(Box::new(preview(&commit)))),
+                match roost_state::decide(Arc::clone(&state), context.clone(), &use_case) {
+                    Ok((_, commit)) => return Ok(look(&commit)),
                     Err(Undecided::Refused(problem)) => return Err(problem),
                     Err(Undecided::NeedsPlan(request)) => self.plans.make(request),
                 }

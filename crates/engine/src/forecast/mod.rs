@@ -13,6 +13,9 @@ use roost_model::{AgentName, Forecast, GroupName, Load, Relocation, ServerName};
 
 pub use self::resilience::resilience;
 
+/// The summary of a forecast in which nothing happens.
+pub const NO_MOVES: &str = "No agent would move.";
+
 /// A cloud, as far as it decides where agents go.
 #[derive(Debug, Clone, Default)]
 pub struct Situation<'a> {
@@ -104,6 +107,41 @@ impl<'a> Situation<'a> {
 
 /// What the step from `before` to `after` would do. Of the agents of `after`, only groups and lists count.
 pub fn compare<'a>(before: &Situation<'a>, after: &Situation<'a>) -> Forecast {
+    tally(before, after, |agent, list| {
+        let (from, rest) = (agent.server, after.rest(agent, list));
+        // A move that is under way already, such as a drain, is none of this step's doing.
+        let is_draining =
+            from.is_some_and(|server| before.admission(server) == Admission::Draining);
+        let is_untouched = (is_draining || rest == before.rest(agent, agent.list))
+            && from.is_none_or(|server| before.admission(server) == after.admission(server));
+        if is_untouched { from } else { rest }
+    })
+}
+
+/// What it would do if the agents that are `told` pinned themselves to a server or, with no `pin`, went home.
+pub fn commanded<'a>(
+    situation: &Situation<'a>,
+    told: impl Fn(&AgentName) -> bool,
+    pin: Option<&'a ServerName>,
+) -> Forecast {
+    tally(situation, situation, |agent, list| match pin {
+        _ if agent.server.is_none() || !told(agent.name) => agent.server,
+        Some(pin) if situation.admission(pin) == Admission::Open && agent.has_way_to(pin) => {
+            Some(pin)
+        }
+        Some(_) => agent.server,
+        None => {
+            situation.rest(&AgentFacts { pinned: false, ..agent.clone() }, list).or(agent.server)
+        }
+    })
+}
+
+/// Counts up where each agent of `before` ends up, given its list in `after`.
+fn tally<'a>(
+    before: &Situation<'a>,
+    after: &Situation<'a>,
+    destination: impl Fn(&AgentFacts<'a>, &'a [ServerName]) -> Option<&'a ServerName>,
+) -> Forecast {
     let load = |(name, server): (&&'a ServerName, &ServerFacts)| {
         (*name, Load { server: (*name).clone(), before: 0, after: 0, capacity: server.capacity })
     };
@@ -119,13 +157,7 @@ pub fn compare<'a>(before: &Situation<'a>, after: &Situation<'a>) -> Forecast {
             continue;
         };
         let AgentFacts { group, list, .. } = after.agents[at];
-        let rest = after.rest(agent, list);
-        // A move that is under way already, such as a drain, is none of this step's doing.
-        let is_draining =
-            from.is_some_and(|server| before.admission(server) == Admission::Draining);
-        let is_untouched = (is_draining || rest == before.rest(agent, agent.list))
-            && from.is_none_or(|server| before.admission(server) == after.admission(server));
-        let to = if is_untouched { from } else { rest };
+        let to = destination(agent, list);
 
         if let Some(load) = to.and_then(|server| loads.get_mut(server)) {
             load.after += 1;
@@ -154,7 +186,7 @@ fn summary(forecast: &Forecast) -> String {
     }
     let movers = count(arrivals.values().sum(), "agent");
     let mut sentences = Vec::from_iter(match arrivals.first_key_value() {
-        None => forecast.stranded.is_empty().then(|| "No agent would move.".to_owned()),
+        None => forecast.stranded.is_empty().then(|| NO_MOVES.to_owned()),
         Some((only, _)) if arrivals.len() == 1 => Some(format!("{movers} would move to {only}.")),
         Some(_) => {
             let shares = arrivals.iter().map(|(server, agents)| format!("{agents} to {server}"));

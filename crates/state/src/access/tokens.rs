@@ -39,7 +39,7 @@ pub fn create_token(
         group.as_ref().map(|name| draft.state().group(name)).transpose()?.map(|group| group.id);
     draft.event(EventKind::AccessChanged, format!("Made the {role} token {name}."));
     let grant = TokenGrant {
-        id: Uuid::new_v4(),
+        id: draft.new_id(),
         name,
         role,
         group_id,

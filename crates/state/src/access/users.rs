@@ -112,7 +112,7 @@ pub fn add_user(
 ) -> Result<User, Problem> {
     check_name_is_free(draft.state(), name)?;
     let (id, user) = (
-        Uuid::new_v4(),
+        draft.new_id(),
         UserFields { name: name.clone(), role: *role, password_hash, disabled: false },
     );
     draft.author(id, Some(&user))?;

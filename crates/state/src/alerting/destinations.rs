@@ -40,7 +40,7 @@ pub fn put_destination(
     let (transport, drawn) =
         checked_transport(spec, before.as_ref().map(|(_, known)| &known.transport), "url")?;
     let (id, maker) = before.map_or_else(
-        || (Uuid::new_v4(), Maker::of(caller, draft.state().cloud.id)),
+        || (draft.new_id(), Maker::of(caller, draft.state().cloud.id)),
         |(id, known)| (id, known.maker),
     );
     let fields = DestinationFields { name: name.clone(), maker, transport };

@@ -133,7 +133,7 @@ pub fn define_rule(
     let source = source_of(draft.state(), caller, &spec, before.as_ref().map(|rule| &rule.source))?;
     let (sink, drawn) = sink_of(draft.state(), spec, before.clone().map(|rule| rule.sink))?;
     let (id, rule) =
-        (id.unwrap_or_else(Uuid::new_v4), RuleFields { name: name.clone(), source, sink });
+        (id.unwrap_or_else(|| draft.new_id()), RuleFields { name: name.clone(), source, sink });
     if before.as_ref() != Some(&rule) {
         draft.author(id, Some(&rule))?;
         draft.event(EventKind::NotificationsChanged, format!("Saved the rule {name}."));

@@ -116,7 +116,8 @@ pub fn put_window(
         return Err(Problem::name_taken("window", name));
     }
     let window = checked(draft, name, spec)?;
-    draft.author(known.unwrap_or_else(Uuid::new_v4), Some(&window))?;
+    let id = known.unwrap_or_else(|| draft.new_id());
+    draft.author(id, Some(&window))?;
     draft.event(EventKind::WindowChanged, format!("Saved the maintenance window {name}.")).reason =
         Some(window.reason.clone());
     Ok(describe(draft.state(), window, draft.now))

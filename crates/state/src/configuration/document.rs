@@ -70,6 +70,7 @@ pub fn apply_configuration(
             event: Some(last.id),
             moved: events.iter().map(|event| event.moved).sum(),
             undo: None,
+            reversal: None,
         },
     };
     let events = events.iter().map(|event| event.summary.clone()).collect();

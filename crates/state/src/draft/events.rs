@@ -10,6 +10,9 @@ use roost_model::{
 };
 use std::fmt::Display;
 
+/// What the preview and the outcome of a change say when it adds to a rebalance that is paused.
+pub const HELD_BY_PAUSE: &str = "The rebalance is paused, so nobody moves until it is resumed.";
+
 /// What a note is about.
 #[derive(Debug, Clone, Copy)]
 pub enum Subject<'a> {
@@ -73,16 +76,17 @@ impl Draft {
 
     /// Records an event, and says what it did.
     pub fn outcome(&mut self, kind: EventKind, summary: String) -> Outcome {
-        let event = self.event(kind, summary);
-        let summary = match event.moved {
-            0 => event.summary.clone(),
-            moved => format!(
-                "{} {} got a new primary.",
-                event.summary,
-                roost_model::words::count(moved, "agent")
-            ),
-        };
-        Outcome { summary, event: Some(event.id), moved: event.moved, undo: None }
+        let rebalance = self.state.rebalance.as_deref();
+        let is_held = rebalance.is_some_and(|it| it.pace.paused && it.rev == self.revision());
+        let EventDraft { id, moved, ref summary, .. } = *self.event(kind, summary);
+        let mut summary = summary.clone();
+        if moved > 0 {
+            summary += &format!(" {} got a new primary.", count(moved, "agent"));
+        }
+        if is_held {
+            summary += &format!(" {HELD_BY_PAUSE}");
+        }
+        Outcome { event: Some(id), moved, ..unchanged(&summary) }
     }
 
     /// The same for a change to an object, which leaves no event if the object is private.
@@ -93,7 +97,7 @@ impl Draft {
         summary: String,
     ) -> Outcome {
         match object.is_private() {
-            true => Outcome { summary, event: None, moved: 0, undo: None },
+            true => unchanged(&summary),
             false => self.outcome(kind, summary),
         }
     }
@@ -112,5 +116,5 @@ pub fn checked_reason(given: Option<&str>) -> Result<Option<String>, Problem> {
 
 /// The outcome of a request that found nothing to do.
 pub fn unchanged(summary: &str) -> Outcome {
-    Outcome { summary: summary.to_owned(), event: None, moved: 0, undo: None }
+    Outcome { summary: summary.to_owned(), event: None, moved: 0, undo: None, reversal: None }
 }

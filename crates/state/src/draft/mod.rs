@@ -3,7 +3,7 @@
 mod authoring;
 mod events;
 
-pub use self::events::{Subject, checked_reason, unchanged};
+pub use self::events::{HELD_BY_PAUSE, Subject, checked_reason, unchanged};
 
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ pub struct Context {
     pub actor: String,
     pub heartbeats: Heartbeats,
     pub plans: Plans,
-    /// The ids of new groups follow from this, so that a decision which is run again finds its plan.
+    /// New ids follow from this, so that a decision which is run again finds its plan.
     pub seed: Uuid,
 }
 
@@ -132,6 +132,7 @@ impl Draft {
         self.state.cloud.revision
     }
 
+    /// An id for something new. A decision that is run again draws the same ones.
     pub(crate) fn new_id(&mut self) -> Uuid {
         let digest = Sha256::digest(self.last_id);
         self.last_id =

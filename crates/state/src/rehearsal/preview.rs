@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use roost_engine::forecast;
-use roost_model::words::count;
-use roost_model::{ChangeOptions, CheckShift, Forecast, Preview, Problem};
+use roost_engine::forecast::{self, NO_MOVES};
+use roost_model::words::{count, number};
+use roost_model::{
+    ChangeOptions, CheckShift, Forecast, Instruction, Load, Preview, Problem, ServerName,
+};
 
+use super::cautions::{cautions, of_excess, of_switch};
+use super::returning::loads_on_return;
 use super::situation::situation_of;
 use crate::draft::{Commit, Draft};
 use crate::planning::meter_rebalance;
-use crate::rows::{Authored, CheckFields, RuleFields};
+use crate::rows::{Authored, CheckFields, RuleFields, Targets};
 use crate::state::{State, StoredCheck};
 
-/// A change that moves more agents than this is large.
-const MANY: usize = 100;
 const CHANGES_SHOWN: usize = 1_000;
 
 /// Runs a use case on the terms that its request gave: only on the version that was previewed, and at a rate.
@@ -52,8 +54,22 @@ fn version_of(state: &State) -> String {
 }
 
 pub fn preview(Commit { before, after, history, .. }: &Commit) -> Preview {
-    let forecast = forecast::compare(&situation_of(before), &situation_of(after));
+    let (now, then) = (situation_of(before), situation_of(after));
+    let (mut forecast, refusal) =
+        of_command(after).unwrap_or_else(|| (forecast::compare(&now, &then), None));
     let checks = check_shifts(before, after);
+    let mut cautions = cautions(before, after, &forecast, &checks);
+    cautions.extend(refusal);
+
+    let is_down = |name: &ServerName| before.servers.get(name).is_some_and(|it| !it.is_alive());
+    for (without, with) in loads_on_return(&now, &then, is_down) {
+        if with.excess() > without.excess() {
+            cautions.extend(of_excess(&with, " when it returns"));
+        }
+        if with.after != without.after {
+            tell_of_return(&mut forecast.summary, &without, &with);
+        }
+    }
     let events = &history.events;
     let changes =
         || events.iter().flat_map(|event| &event.changes).filter(|c| c.field != "primary");
@@ -62,10 +78,33 @@ pub fn preview(Commit { before, after, history, .. }: &Commit) -> Preview {
         events: events.iter().map(|event| event.summary.clone()).collect(),
         changes: changes().take(CHANGES_SHOWN).cloned().collect(),
         change_count: changes().count(),
-        cautions: cautions(before, after, &forecast, &checks),
+        cautions,
         forecast,
         checks,
     }
+}
+
+/// The forecast of a command that moves agents, if the last commit sent one, and why none could obey it.
+fn of_command(state: &State) -> Option<(Forecast, Option<String>)> {
+    let command = state.commands.iter().find(|row| row.rev == state.cloud.revision)?;
+    let Targets::Agents(told) = &command.targets else { return None };
+    let pin = match &command.instruction {
+        Instruction::FailoverSwitch { server } => Some(server),
+        Instruction::FailoverReset => None,
+        _ => return None,
+    };
+    let forecast = forecast::commanded(&situation_of(state), |agent| told.contains_key(agent), pin);
+    Some((forecast, pin.and_then(|server| of_switch(state, server))))
+}
+
+fn tell_of_return(summary: &mut String, without: &Load, with: &Load) {
+    *summary = format!(
+        "{} When {} returns it would hold {}, instead of {}.",
+        summary.replace(NO_MOVES, "No agent would move now."),
+        with.server,
+        count(with.after, "agent"),
+        number(without.after),
+    );
 }
 
 fn check_shifts(before: &State, after: &State) -> Vec<CheckShift> {
@@ -98,37 +137,4 @@ fn check_shifts(before: &State, after: &State) -> Vec<CheckShift> {
         }
     }
     shifts
-}
-
-fn cautions(
-    before: &State,
-    after: &State,
-    forecast: &Forecast,
-    checks: &[CheckShift],
-) -> Vec<String> {
-    let mut cautions = forecast::harms(forecast);
-    if forecast.moves.len() > MANY {
-        cautions.push(format!(
-            "This is a large change: it moves {}.",
-            count(forecast.moves.len(), "agent")
-        ));
-    }
-    for group in after.groups.values() {
-        let id = Some(group.id);
-        let has_server = |state: &State| state.servers.values().any(|server| server.group_id == id);
-        if has_server(before) && !has_server(after) && after.agents.count_in_group(group.id) > 0 {
-            cautions.push(format!("The group {} would have no server for its agents.", group.name));
-        }
-    }
-    for check in checks.iter().filter_map(|shift| after.check(&shift.check).ok()) {
-        if !after.agents.values().any(|agent| after.runs(agent, check)) {
-            cautions.push(format!("The check {} would run on no agent.", check.fields.name));
-        }
-    }
-    let is_held =
-        |state: &State| state.rebalance.as_ref().filter(|row| row.pace.paused).map(|row| row.rev);
-    if is_held(after) > is_held(before) {
-        cautions.push("The rebalance is paused, so nobody moves until it is resumed.".to_owned());
-    }
-    cautions
 }

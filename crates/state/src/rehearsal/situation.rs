@@ -4,10 +4,14 @@ use std::collections::BTreeSet;
 
 use roost_engine::forecast;
 use roost_engine::forecast::{Admission, AgentFacts, ServerFacts, Situation};
-use roost_model::{Forecast, Mode, Problem, Resilience, ServerName, Unreachable, WhatIf};
+use roost_model::{
+    Forecast, Mode, Problem, Relocation, Resilience, ScenarioForecast, ServerName, Unreachable,
+    WhatIf,
+};
 
+use crate::draft::Commit;
 use crate::reports::describe_group;
-use crate::rows::{Duty, Life};
+use crate::rows::{AgentRow, Duty, Life};
 use crate::state::State;
 
 pub fn situation_of(state: &State) -> Situation<'_> {
@@ -59,4 +63,26 @@ pub fn what_if(state: &State, WhatIf { servers, groups }: &WhatIf) -> Result<For
     }
     let situation = situation_of(state);
     Ok(forecast::compare(&situation, &situation.without(|server| failed.contains(server))))
+}
+
+/// Where the agents would land if a commit were made, and these servers then failed.
+pub fn what_if_after(
+    Commit { before, after, .. }: &Commit,
+    failed: &[ServerName],
+) -> Result<ScenarioForecast, Problem> {
+    failed.iter().try_for_each(|name| after.server(name).map(drop))?;
+    let new_primary = |agent: &AgentRow| {
+        let (from, to) =
+            (before.agents.get(&agent.name)?.failover_list.first(), agent.failover_list.first());
+        (from != to).then(|| Relocation {
+            agent: agent.name.clone(),
+            from: from.cloned(),
+            to: to.cloned(),
+        })
+    };
+    let then = situation_of(after).without(|server| failed.contains(server));
+    Ok(ScenarioForecast {
+        forecast: forecast::compare(&situation_of(before), &then),
+        primaries: after.agents.values().filter_map(|agent| new_primary(agent)).collect(),
+    })
 }

@@ -48,7 +48,7 @@ impl<'a> Seen<'a> {
         self.row.failover_list.first()
     }
 
-    fn group(&self) -> Option<&'a GroupName> {
+    pub fn group(&self) -> Option<&'a GroupName> {
         self.state.group_name(self.row.group_id)
     }
 

@@ -63,6 +63,20 @@ pub fn describe_check(
     }
 }
 
+/// `None` if the agent runs no check.
+pub(super) fn worst_status(
+    state: &State,
+    agent: &AgentRow,
+    statuses: &Statuses,
+    now: Time,
+) -> Option<CheckStatus> {
+    let status = |check: &StoredCheck| {
+        let latest = statuses.get(&check.fields.name).and_then(|it| it.get(&agent.name));
+        status_of(state, agent, check, latest.copied(), now)
+    };
+    state.checks.values().filter(|check| state.runs(agent, check)).map(status).max()
+}
+
 /// What the overview says of the checks, in order of name. It looks at no agent but those in `troubles`,
 /// which are the latest results that are not ok.
 pub fn check_notes(

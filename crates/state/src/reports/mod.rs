@@ -5,6 +5,8 @@ mod availability;
 mod checks;
 mod reachability;
 mod servers;
+mod sets;
+mod updates;
 
 pub(crate) use self::agents::Seen;
 pub use self::agents::{
@@ -20,3 +22,5 @@ pub use self::servers::{
     count_without_fallback, describe_group, describe_groups, describe_servers, read_server,
     topology,
 };
+pub use self::sets::{Division, agent_sets};
+pub use self::updates::{TopologyTracker, changed_topics};

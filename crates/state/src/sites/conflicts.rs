@@ -2,12 +2,12 @@
 
 use roost_engine::merge;
 use roost_model::replica::Version;
-use roost_model::words::{list, one_line};
-use roost_model::{Caller, Conflict, Contender, EventKind, Outcome, Problem};
+use roost_model::words::list;
+use roost_model::{Caller, Conflict, EventKind, Outcome, Problem};
 use serde_json::{Map, Value};
-use uuid::Uuid;
 
 use super::rights::may_edit;
+use super::wording::{contender, label};
 use crate::access::follow_user;
 use crate::draft::Draft;
 use crate::state::{Kind, Object, State};
@@ -36,12 +36,7 @@ fn conflicts_of(state: &State, object: &Object, caller: &Caller) -> Option<Vec<F
     let kind = Kind::named(&object.row.kind).filter(|_| may_edit(state, object, caller))?;
     let noun = kind.traits(object.values())?.noun;
     let found = |field: Option<&str>, kept: Option<&Version>, lost: &Version| {
-        let contender = |version: &Version| Contender {
-            site: state.site_name(version.site),
-            value: field
-                .filter(|field| !kind.secrets.contains(field))
-                .map(|_| shown_value(state, &version.value)),
-        };
+        let contender = |version: &Version| contender(state, kind, field, version);
         let conflict = Conflict {
             id: format!(
                 "{}.{}.{}.{}",
@@ -53,6 +48,7 @@ fn conflicts_of(state: &State, object: &Object, caller: &Caller) -> Option<Vec<F
             kind: noun.to_owned(),
             name: object.name().unwrap_or(noun).to_owned(),
             field: field.map(str::to_owned),
+            label: field.map(|field| label(&object.row.kind, field)),
             kept: kept.map(contender),
             lost: contender(lost),
         };
@@ -67,23 +63,6 @@ fn conflicts_of(state: &State, object: &Object, caller: &Caller) -> Option<Vec<F
     } else {
         reading.losers().map(|(field, kept, lost)| found(Some(field), Some(kept), lost)).collect()
     })
-}
-
-/// A value as a person reads it, with names in the place of ids.
-fn shown_value(state: &State, value: &Value) -> String {
-    let joined = |values: Vec<&Value>| {
-        values.into_iter().map(|value| shown_value(state, value)).collect::<Vec<_>>().join(", ")
-    };
-    match value {
-        Value::Null => "none".to_owned(),
-        Value::String(text) => {
-            let named = text.parse::<Uuid>().ok().and_then(|id| state.authored.get(&id)?.name());
-            one_line(named.unwrap_or(text), 200)
-        }
-        Value::Array(items) => joined(items.iter().collect()),
-        Value::Object(fields) => joined(fields.values().collect()),
-        Value::Bool(_) | Value::Number(_) => value.to_string(),
-    }
 }
 
 /// Makes what lost count after all or, unless `restore`, lets it go.
@@ -110,7 +89,8 @@ fn settle(draft: &mut Draft, Found { conflict, object, values }: Found, restore:
                 !value.is_null() || conflict.field.as_ref() == Some(field)
             };
             let (deed, values) = if restore { ("Restored", lost) } else { ("Dismissed", kept) };
-            let fields = list(values.iter().filter(is_named).map(|(field, _)| field));
+            let labels = values.iter().filter(is_named).map(|(field, _)| label(kind, field));
+            let fields = list(labels.map(|label| format!("“{label}”")));
             draft.rewrite(id, kind, |replica, by| merge::decide(replica, values, by));
             format!("{deed} the {fields} that {} gave {what}.", conflict.lost.site)
         }

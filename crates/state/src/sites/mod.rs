@@ -8,6 +8,7 @@ mod order;
 mod peers;
 mod rename;
 mod rights;
+mod wording;
 
 pub use self::apply::{apply_page, is_news};
 pub use self::conflicts::{list_conflicts, settle_conflict};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Problem, Time};
-use roost_state::{Commit, Context, Heartbeats, Plans, State, Undecided, decide};
+use roost_state::{Commit, Context, Draft, Heartbeats, Plans, State, Undecided, decide};
 use uuid::Uuid;
 
 use crate::steps::Step;
@@ -34,10 +34,35 @@ impl Cloud {
     /// Decides once, with only the plans that have been made.
     pub fn try_once(&self, step: &Step) -> Result<Commit, Undecided> {
         let heartbeats = Heartbeats { own: step.decider(&self.state), ..Heartbeats::default() };
+        let context = self.context(heartbeats);
+        decide(Arc::clone(&self.state), context, |draft| step.run(draft)).map(|((), commit)| commit)
+    }
+
+    fn context(&self, heartbeats: Heartbeats) -> Context {
         let (plans, seed) =
             (self.plans.clone(), Uuid::from_u128(self.state.cloud.revision as u128));
-        let context = Context { now: self.now, actor: "test".to_owned(), heartbeats, plans, seed };
-        decide(Arc::clone(&self.state), context, |draft| step.run(draft)).map(|((), commit)| commit)
+        Context { now: self.now, actor: "test".to_owned(), heartbeats, plans, seed }
+    }
+
+    /// What a use case that must succeed would answer and change.
+    pub fn rehearse<T>(&self, use_case: impl Fn(&mut Draft) -> Result<T, Problem>) -> (T, Commit) {
+        loop {
+            match decide(Arc::clone(&self.state), self.context(Heartbeats::default()), &use_case) {
+                Ok(decided) => return decided,
+                Err(Undecided::Refused(problem)) => panic!("{problem}"),
+                Err(Undecided::NeedsPlan(request)) => self.plans.make(request),
+            }
+        }
+    }
+
+    /// Runs such a use case a second after the last step, and gives its answer.
+    pub fn answer<T>(&mut self, use_case: impl Fn(&mut Draft) -> Result<T, Problem>) -> T {
+        self.now = self.now + Duration::from_secs(1);
+        let (answer, commit) = self.rehearse(use_case);
+        if !commit.is_empty() {
+            self.state = commit.after;
+        }
+        answer
     }
 
     /// What a step would change.

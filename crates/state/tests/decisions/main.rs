@@ -7,4 +7,7 @@ mod changes;
 mod checks;
 mod failover;
 mod planning;
+mod previews;
+mod reversal;
 mod steps;
+mod updates;

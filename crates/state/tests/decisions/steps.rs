@@ -81,7 +81,8 @@ impl Step {
             25 => Self::Drain(server),
             26 => Self::Weigh(server, rng.random_range(1..4)),
             27 => Self::HandOver(server),
-            _ => Self::Secret(word),
+            28 => Self::Secret(word),
+            other => unreachable!("the range is wider than the arms, and gave {other}"),
         }
     }
 

@@ -81,8 +81,6 @@ fn verb() -> impl TypedValueParser<Value = Verb> {
 
 impl Whom {
     fn audience(self, instruction: &Instruction) -> Result<Audience> {
-        let moves =
-            matches!(instruction, Instruction::FailoverSwitch { .. } | Instruction::FailoverReset);
         Ok(match self {
             Self { query: Some(query), .. } => Audience::Query(query),
             Self { agents_file: Some(path), .. } => {
@@ -93,7 +91,7 @@ impl Whom {
             }
             Self { all, .. } => {
                 ensure!(
-                    all || !moves,
+                    all || !instruction.moves_agents(),
                     "that moves agents, so say which: --agents, --query or --all"
                 );
                 Audience::All

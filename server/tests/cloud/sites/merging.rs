@@ -146,7 +146,7 @@ async fn a_kind_is_restored_with_its_target(cloud: Cloud) {
     let outcome = tokyo.call(&format!("POST conflicts/{}/restore", of_kind.id), json!({})).await;
     assert_eq!(
         outcome["summary"],
-        "Restored the kind and target that london gave the monitor shop."
+        "Restored the “Kind” and “Target” that london gave the monitor shop."
     );
     until_identical(&london, &tokyo).await;
     let shop = london.call("GET checks/shop", json!({})).await;

@@ -1,0 +1,99 @@
+//! The parameters `sort` and `descending` of a paged list.
+
+use std::marker::PhantomData;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use roost_model::{
+    Order, Page, Paging, Problem, Sortable, SortedInMemory, UnknownWord, sorted_indices,
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::{ObjectBuilder, Required, Type};
+
+use crate::ApiError;
+use crate::extract::Query;
+
+/// Which page of a list of `T` is wanted, and in which order.
+pub struct Sorted<T> {
+    /// With its order, for a list that the database sorts.
+    pub paging: Paging,
+    items: PhantomData<fn() -> T>,
+}
+
+impl<T: SortedInMemory> Sorted<T> {
+    /// The wanted page of `all`.
+    pub fn cut(&self, all: Vec<T>) -> Page<T> {
+        let Some(Order { key, descending }) = self.paging.order else {
+            return self.paging.cut(all);
+        };
+        let ranks: Vec<_> = all.iter().map(|item| item.rank_by(key)).collect();
+        let Page { items, total } = self.paging.cut(sorted_indices(&ranks, descending));
+        let mut all: Vec<_> = all.into_iter().map(Some).collect();
+        Page { items: items.into_iter().filter_map(|at| all[at].take()).collect(), total }
+    }
+
+    /// What to ask of a reader that cuts its own page: in another order than its own, that is everything.
+    pub fn to_read(&self) -> Paging {
+        if self.paging.order.is_some() { Paging::EVERYTHING } else { self.paging }
+    }
+
+    /// The wanted page, from what such a reader gave.
+    pub fn finish(&self, read: Page<T>) -> Page<T> {
+        if self.paging.order.is_some() { self.cut(read.items) } else { read }
+    }
+}
+
+#[derive(Deserialize)]
+struct Given {
+    sort: Option<String>,
+    #[serde(default)]
+    descending: bool,
+}
+
+impl<S: Sync, T: Sortable> FromRequestParts<S> for Sorted<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let Query(mut paging) = Query::<Paging>::from_request_parts(parts, state).await?;
+        let Query(given) = Query::<Given>::from_request_parts(parts, state).await?;
+        paging.order = order(given, T::KEYS)?;
+        Ok(Self { paging, items: PhantomData })
+    }
+}
+
+fn order(
+    Given { sort, descending }: Given,
+    keys: &'static [&'static str],
+) -> Result<Option<Order>, Problem> {
+    let Some(given) = sort else {
+        let alone = || Problem::invalid("`descending` needs `sort` beside it.");
+        return if descending { Err(alone()) } else { Ok(None) };
+    };
+    match keys.iter().find(|key| key.eq_ignore_ascii_case(&given)) {
+        Some(key) => Ok(Some(Order { key, descending })),
+        None => {
+            let unknown = UnknownWord { given, expected: keys };
+            Err(Problem::invalid(format!("The list cannot be sorted that way: {unknown}.")))
+        }
+    }
+}
+
+impl<T: Sortable> IntoParams for Sorted<T> {
+    fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let parameter = |name: &str, description: &str, schema: ObjectBuilder| {
+            let named = ParameterBuilder::new().name(name).description(Some(description));
+            let optional = named.parameter_in(ParameterIn::Query).required(Required::False);
+            optional.schema(Some(schema)).build()
+        };
+        let of = |kind: Type| ObjectBuilder::new().schema_type(kind);
+        let keys = of(Type::String).enum_values(Some(T::KEYS.iter().copied()));
+        let mut parameters = vec![
+            parameter("sort", "The field to sort by, in place of the usual order.", keys),
+            parameter("descending", "Sort from the greatest value down.", of(Type::Boolean)),
+        ];
+        parameters.extend(Paging::into_params(place));
+        parameters
+    }
+}

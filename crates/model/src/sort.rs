@@ -1,0 +1,129 @@
+//! What each paged list can be sorted by. A key is the name of a field of the list's items.
+
+use crate::{
+    Alert, Check, CheckState, CommandSummary, Conflict, Drill, DrillAgent, Event, Failover,
+    FieldChange, MaintenanceWindow, MonitorChange, Move, Notification, Rank, Ranked, RefusedAgent,
+    Token, User,
+};
+
+/// An order that a list was asked for, in place of its usual one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Order {
+    /// One of the list's [`Sortable::KEYS`].
+    pub key: &'static str,
+    pub descending: bool,
+}
+
+/// The item of a list that takes `sort` and `descending`.
+pub trait Sortable {
+    const KEYS: &[&str];
+}
+
+/// The item of a list that is sorted in memory. The others are sorted by the database.
+pub trait SortedInMemory: Sortable {
+    fn rank_by(&self, key: &str) -> Rank;
+}
+
+macro_rules! in_memory {
+    ($($item:ty: |$it:ident| { $($key:literal => $value:expr,)+ })+) => {$(
+        impl Sortable for $item {
+            const KEYS: &[&str] = &[$($key),+];
+        }
+
+        impl SortedInMemory for $item {
+            fn rank_by(&self, key: &str) -> Rank {
+                let $it = self;
+                match key {
+                    $($key => $value.rank(),)+
+                    _ => Rank::Absent,
+                }
+            }
+        }
+    )+};
+}
+
+macro_rules! in_the_database {
+    ($($item:ty: $($key:literal)+,)+) => {$(
+        impl Sortable for $item {
+            const KEYS: &[&str] = &[$($key),+];
+        }
+    )+};
+}
+
+in_memory! {
+    Alert: |it| {
+        "severity" => it.severity,
+        "summary" => it.summary,
+        "kind" => it.subject.kind.as_str(),
+        "opened_at" => it.opened_at,
+        "resolved_at" => it.resolved_at,
+    }
+    Check: |it| {
+        "name" => it.name,
+        "status" => it.status,
+        "kind" => it.spec.kind.as_str(),
+        "target" => it.spec.target,
+        "interval_ms" => it.spec.interval_ms,
+        "runs_on" => it.spec.runs_on,
+    }
+    CheckState: |it| {
+        "agent" => it.agent,
+        "status" => it.status,
+        "latest.at" => it.latest.as_ref().map(|result| result.at),
+        "latest.output" => it.latest.as_ref().map(|result| result.observation.output.clone()),
+    }
+    Conflict: |it| {
+        "name" => it.name,
+        "field" => it.field,
+    }
+    Drill: |it| {
+        "began_at" => it.began_at,
+        "server" => it.server,
+        "state" => it.state.as_str(),
+        "as_predicted" => it.as_predicted,
+        "worst_move_ms" => it.worst_move_ms,
+        "results.lost" => it.results.map(|results| results.lost),
+        "by" => it.by,
+    }
+    DrillAgent: |it| {
+        "agent" => it.agent,
+        "predicted" => it.predicted,
+        "actual" => it.actual,
+        "move_ms" => it.move_ms,
+    }
+    MaintenanceWindow: |it| {
+        "name" => it.name,
+        "active" => it.active,
+        "reason" => it.reason,
+        "begins_at" => it.begins_at,
+    }
+    RefusedAgent: |it| {
+        "name" => it.name,
+        "address" => it.address,
+        "reason" => it.reason.as_str(),
+        "last_at" => it.last_at,
+    }
+    Token: |it| {
+        "name" => it.name,
+        "role" => it.role,
+        "owner" => it.owner,
+        "group" => it.group,
+        "created_at" => it.created_at,
+        "expires_at" => it.expires_at,
+    }
+    User: |it| {
+        "name" => it.name,
+        "role" => it.role,
+        "disabled" => it.disabled,
+    }
+}
+
+in_the_database! {
+    CommandSummary: "at" "action" "to" "by",
+    Event: "at" "kind" "summary" "actor",
+    Failover: "at" "server" "cause" "actor",
+    FieldChange: "subject_kind" "subject" "field",
+    MonitorChange: "at" "status" "owner" "epoch" "output",
+    Move: "at" "agent" "to" "choice" "cause" "gap_ms",
+    Notification: "queued_at" "rule" "delivery" "attempted_at",
+}

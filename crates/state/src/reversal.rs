@@ -1,0 +1,62 @@
+//! Takes a change of membership back, without undoing anything that has happened since.
+
+use std::collections::BTreeMap;
+
+use roost_model::{Assignment, GroupMove, GroupName, Members, Outcome, Problem, Reversal};
+use uuid::Uuid;
+
+use crate::draft::{Draft, unchanged};
+use crate::groups::{describe, regroup};
+use crate::state::State;
+
+/// What becomes of one member of the change.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Returns(Option<GroupName>),
+    /// It is skipped, for this reason.
+    Skipped(&'static str),
+}
+
+/// Moves back each member that is still where the change put it, and says which it skipped and why.
+pub fn reverse(draft: &mut Draft, Reversal { at, moves }: &Reversal) -> Result<Outcome, Problem> {
+    let (state, mut fates) = (draft.state(), BTreeMap::<Fate, Members>::new());
+    for step in moves {
+        for name in &step.members.servers {
+            let group = state.servers.get(name).map(|server| server.group_id);
+            fates.entry(fate(state, step, group)).or_default().servers.push(name.clone());
+        }
+        for name in &step.members.agents {
+            let agent = state.agents.get(name).filter(|agent| agent.enrolled_at <= *at);
+            let group = agent.map(|agent| agent.group_id);
+            fates.entry(fate(state, step, group)).or_default().agents.push(name.clone());
+        }
+    }
+    let (mut assignments, mut skipped) = (Vec::new(), String::new());
+    for (fate, members) in fates {
+        match fate {
+            Fate::Returns(group) => assignments.push(Assignment { group, members }),
+            Fate::Skipped(why) => {
+                skipped.extend(describe(&members).map(|who| format!(" Skipped {who}: {why}.")));
+            }
+        }
+    }
+    let outcome = match assignments.is_empty() {
+        true => unchanged("Nothing was moved back."),
+        false => regroup(draft, &assignments)?,
+    };
+    Ok(Outcome { summary: outcome.summary + &skipped, ..outcome })
+}
+
+/// `group` is that of the member now, if it still exists.
+fn fate(state: &State, step: &GroupMove, group: Option<Option<Uuid>>) -> Fate {
+    let origin = state.group_name(step.from).cloned();
+    match group {
+        None => Fate::Skipped("removed since"),
+        Some(group) if group == step.from => Fate::Skipped("back already"),
+        Some(group) if group != step.to => Fate::Skipped("moved again since"),
+        Some(_) if origin.is_none() && step.from.is_some() => {
+            Fate::Skipped("the former group has been deleted")
+        }
+        Some(_) => Fate::Returns(origin),
+    }
+}
