@@ -71,9 +71,9 @@ async function fleet(page: Page, cloud: Cloud, agents: number): Promise<[Server,
   return [...servers];
 }
 
-/** Waits until the servers use little CPU: new agents first prove their lists. */
+/** Waits until a server uses little CPU, or for 75 s: new agents first prove their lists. */
 async function calm(page: Page, server: Server): Promise<void> {
-  for (let tries = 0, used = Infinity; tries < 30 && used > 0.5; tries++) {
+  for (let tries = 0, used = Infinity; tries < 15 && used > 0.5; tries++) {
     const before = cpuSeconds(server);
     await page.waitForTimeout(5000);
     used = cpuSeconds(server) - before;
@@ -154,12 +154,13 @@ test("the server's CPU for 50 consoles", async ({ page, cloud }) => {
   const [one, , three] = await fleet(page, cloud, 10_000);
   const cookie = (await page.context().cookies()).map(({ name, value }) => `${name}=${value}`).join("; ");
   await page.goto("about:blank");
+  await calm(page, one);
   const SECONDS = 5;
   const used = { with: [] as number[], without: [] as number[] };
   let victim = three;
   for (const kind of ["without", "with", "without", "with", "without", "with"] as const) {
     const consoles = Array.from({ length: kind === "with" ? 50 : 0 }, () => openConsole(one.url, cookie));
-    await calm(page, one);
+    await page.waitForTimeout(5000);
     const before = cpuSeconds(one);
     await victim.process.kill();
     await page.waitForTimeout(SECONDS * 1000);
