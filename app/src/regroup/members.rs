@@ -2,7 +2,7 @@
 
 use leptos::ev::{KeyboardEvent, MouseEvent};
 use leptos::prelude::*;
-use roost_model::{AgentState, Place, Placement};
+use roost_model::{AgentName, AgentState, Place, Placement};
 use web_sys::HtmlElement;
 
 use super::{Member, Selection};
@@ -61,6 +61,20 @@ pub fn AgentMark(agent: Signal<Placement>) -> impl IntoView {
         >
             <span>{name.to_string()}</span>
         </span>
+    }
+}
+
+/// The checkbox that selects an agent in a table.
+pub fn agent_checkbox(name: AgentName, selection: Selection) -> impl IntoView {
+    let label = format!("Select {name}");
+    let member = StoredValue::new(Member::Agent(name));
+    view! {
+        <input
+            type="checkbox"
+            aria-label=label
+            prop:checked=move || selection.has(&member.read_value())
+            on:change=move |event| selection.set([member.get_value()], event_target_checked(&event))
+        />
     }
 }
 

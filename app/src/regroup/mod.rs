@@ -19,7 +19,7 @@ use roost_model::{Assignment, GroupName, Members, Outcome, Preview, Regrouping};
 
 pub use bar::{MoveMenu, SelectionBar};
 pub use drag::{DragArea, DropTarget, DropZone};
-pub use members::{AgentMark, MemberList, member_element, whereabouts};
+pub use members::{AgentMark, MemberList, agent_checkbox, member_element, whereabouts};
 pub use scenario::SupposedMoves;
 pub use selection::{Member, Selection};
 pub use undo::undo;

@@ -18,7 +18,7 @@ pub use why::Why;
 use crate::actions::agents::{AddAgentButton, NoAgents, remove_dialog};
 use crate::api::{self, Query};
 use crate::console::Console;
-use crate::regroup::{Member, Selection, SelectionBar};
+use crate::regroup::{Member, Selection, SelectionBar, agent_checkbox};
 use crate::saved::{SavedSearches, TableViews};
 use crate::tables::{Listing, agents};
 use crate::url::PageState;
@@ -38,7 +38,9 @@ pub fn AgentsPage() -> impl IntoView {
     let total = move || found.with(|page| page.total).unwrap_or(0);
 
     let columns = move || {
-        let boxes = Column::stable("Select", move |agent| checkbox(agent, selection));
+        let boxes = Column::stable("Select", move |agent: Signal<Agent>| {
+            agent_checkbox(agent.get_untracked().name, selection)
+        });
         let boxes = boxes.checkboxes(move || page_checkbox(found, selection));
         [boxes].into_iter().chain(agents::columns()).collect()
     };
@@ -152,18 +154,6 @@ fn no_match() -> AnyView {
         </Empty>
     }
     .into_any()
-}
-
-fn checkbox(agent: Signal<Agent>, selection: Selection) -> impl IntoView {
-    let member = move || Member::Agent(agent.read_untracked().name.clone());
-    view! {
-        <input
-            type="checkbox"
-            aria-label=format!("Select {}", agent.read_untracked().name)
-            prop:checked=move || selection.has(&member())
-            on:change=move |event| selection.set([member()], event_target_checked(&event))
-        />
-    }
 }
 
 fn page_checkbox(found: Query<Page<Agent>>, selection: Selection) -> impl IntoView {

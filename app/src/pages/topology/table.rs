@@ -5,7 +5,7 @@ use roost_model::AgentName;
 use roost_picture::{ListOrder, Listed};
 
 use super::canvas::Canvas;
-use crate::regroup::{Member, Selection};
+use crate::regroup::{Selection, agent_checkbox};
 use crate::tables::nothing;
 use crate::url::{self, PageState};
 use crate::widgets::{
@@ -29,17 +29,8 @@ pub fn MarkTable(canvas: Canvas) -> impl IntoView {
         };
         canvas.source.picture.read().list((by, descending), Position::from(state).offset(), PAGE)
     });
-    let checkbox = move |agent: Signal<Listed>| {
-        let member = move || Member::Agent(agent.get_untracked().name);
-        view! {
-            <input
-                type="checkbox"
-                aria-label=format!("Select {}", agent.get_untracked().name)
-                prop:checked=move || selection.has(&member())
-                on:change=move |event| selection.set([member()], event_target_checked(&event))
-            />
-        }
-    };
+    let checkbox =
+        move |agent: Signal<Listed>| agent_checkbox(agent.get_untracked().name, selection);
     let columns = move || {
         let value = move |agent: Signal<Listed>| move || colours.words_for(agent.get().set);
         let mut columns = vec![
