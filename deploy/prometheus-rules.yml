@@ -28,7 +28,7 @@ groups:
         labels: { severity: warning }
         annotations: { summary: "The master keeps changing." }
       - alert: RoostAgentsDown
-        expr: max(roost_agents{state="down"}) > 0
+        expr: max(roost_agents{state="down"} - ignoring (state) roost_agents_stopped_ephemeral) > 0
         for: 5m
         labels: { severity: warning }
         annotations: { summary: "{{ $value }} agents have no server." }

@@ -32,7 +32,8 @@ export const test = base.extend<Fixtures>({
   },
 
   demo: async ({ sandbox }, use) => {
-    const demo = sandbox.start("demo", "--port", `${await freePort()}`, "--data-dir", sandbox.folder);
+    // Tests count the agents, so none is replaced while one runs.
+    const demo = sandbox.start("demo", "--port", `${await freePort()}`, "--data-dir", sandbox.folder, "--turnover", "1d");
     await use(await demo.says("stdout", /http:\/\/[\w.]+:\d+/));
   },
 

@@ -86,6 +86,8 @@ fn applicant(number: usize) -> Result<Applicant> {
         created_at: Default::default(),
         created_by: String::new(),
         owner: None,
+        enrolment: Default::default(),
+        last_used_at: None,
     };
     let secret_hash = SecretHash::of(&name.as_str().into());
     Ok(Applicant {
@@ -94,6 +96,7 @@ fn applicant(number: usize) -> Result<Applicant> {
         labels: Arc::default(),
         version: VERSION.into(),
         token,
+        predecessor: None,
     })
 }
 

@@ -56,6 +56,7 @@ fn run(Cli { command, log, log_format, exit_with_parent }: Cli) -> Result<ExitCo
             Command::Agent(args) => commands::agent::run(args).await,
             Command::Swarm(args) => commands::agent::swarm(args).await,
             Command::Failover(args) => commands::failover::run(args).await,
+            Command::Leave(args) => commands::leave::run(args).await,
             Command::Plan(args) => commands::plan::run(&args),
             Command::Token(command) => commands::access::token(command).await,
             Command::User(command) => commands::access::user(command).await,

@@ -8,6 +8,7 @@ use roost_model::{
     UserPatch,
 };
 
+use super::enrolment::{enrolment_fields, with_enrolment};
 use super::fields::{follow, name_in, names, options};
 use super::rename::rename_dialog;
 use crate::api;
@@ -331,14 +332,13 @@ pub(super) fn token_dialog((): ()) -> AnyView {
             Problem::of_field("expires_at", "must be a whole number from 1 to 65535, or never")
         })?;
         let request = NewToken {
-            name: name_in(&fields)?,
-            role: fields.required("role")?,
-            group: fields.optional("group")?,
             expires_at: days
                 .map(|days| console.now() + std::time::Duration::from_hours(24 * u64::from(days))),
             never_expires,
             cloud_owned: fields.required("cloud_owned")?,
+            ..NewToken::new(name_in(&fields)?, fields.required("role")?)
         };
+        let request = with_enrolment(&fields, request)?;
         let IssuedToken { token, .. } = api::post("tokens", &request).await?;
         Ok((token.expose().to_owned(), "Copy the token now. It is shown this once."))
     };
@@ -356,6 +356,7 @@ pub(super) fn token_dialog((): ()) -> AnyView {
                 <Choice label="Role" name="role" options=all />
             </div>
             {group}
+            {move || (role.get() == Role::Agent).then(enrolment_fields)}
             <Field
                 label="Days until it expires"
                 name="expires_at"

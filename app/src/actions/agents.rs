@@ -10,6 +10,7 @@ use roost_model::{
     Severity, words,
 };
 
+use super::enrolment::{enrolment_fields, with_enrolment};
 use super::use_retreat;
 use crate::api::{self, Proposal};
 use crate::console::Console;
@@ -68,10 +69,8 @@ pub(super) fn add_dialog((): ()) -> impl IntoView {
                     "No server accepts agents now. Set one to normal, then try again.",
                 )
             })?;
-        let request = NewToken {
-            group: fields.optional("group")?,
-            ..NewToken::new(TOKEN_NAME.parse().map_err(Problem::invalid)?, Role::Agent)
-        };
+        let name = TOKEN_NAME.parse().map_err(Problem::invalid)?;
+        let request = with_enrolment(&fields, NewToken::new(name, Role::Agent))?;
         issued.try_set(Some((api::post("tokens", &request).await?, server.endpoint.url())));
         Ok(())
     };
@@ -86,8 +85,9 @@ pub(super) fn add_dialog((): ()) -> impl IntoView {
                     label="Affinity group"
                     name="group"
                     options
-                    hint="Agents that enrol with the token join it."
+                    hint="Agents that enrol with the token join it, unless a group's rule matches them."
                 />
+                {enrolment_fields()}
             </Form>
         }
     };
@@ -126,7 +126,7 @@ pub fn remove_dialog((agents, selection): (Vec<AgentName>, Option<Selection>)) -
     };
     let names = listed(&agents);
     let outside = selection.map(|_| outside_the_search(agents.clone()));
-    let removal = Proposal::post("agent-removals", &AgentRemoval { agents });
+    let removal = Proposal::post("agent-removals", &AgentRemoval { agents, query: None });
     let previewed = Previewed::of(removal.clone());
     let on_submit = async move |_| {
         let outcome: Outcome = previewed.make(&removal).await?;

@@ -1,12 +1,13 @@
-//! Creating, renaming and deleting affinity groups.
+//! Creating, renaming and deleting affinity groups, and editing their rules.
 
 use leptos::prelude::*;
 use roost_model::action::Action;
-use roost_model::{Group, GroupName, GroupNaming, Outcome, words};
+use roost_model::{Group, GroupName, GroupNaming, GroupPatch, Outcome, Problem, words};
 
+use super::fields::as_typed;
 use crate::api::{self, Proposal};
 use crate::console::Console;
-use crate::preview::{Previewed, Room};
+use crate::preview::{Previewed, RateField, Room, rate_in};
 use crate::widgets::{Button, Field, Fields, FormDialog, Icon, Look, Menu};
 
 #[component]
@@ -38,6 +39,9 @@ pub fn GroupActions(group: Signal<Group>) -> impl IntoView {
                 on_press=move || dialogs.open(naming_dialog, Some(group.get().name))
             >
                 "Rename…"
+            </Button>
+            <Button needs=Action::ChangeGroups on_press=move || dialogs.open(rule_dialog, group.get())>
+                "Edit rule…"
             </Button>
             <Button
                 look=Look::Danger
@@ -79,10 +83,60 @@ pub(super) fn naming_dialog(present: Option<GroupName>) -> impl IntoView {
     }
 }
 
-pub(super) fn delete_dialog(Group { name, servers, agent_count }: Group) -> impl IntoView {
+fn read_rule(fields: &Fields, group: &GroupName) -> Result<Proposal, Problem> {
+    let query = fields.verbatim("query");
+    let priority = fields
+        .optional("priority")
+        .map_err(|_| Problem::of_field("priority", "must be a whole number"))?;
+    let priority = (!query.trim().is_empty()).then(|| priority.unwrap_or(0));
+    Ok(Proposal::patch(
+        format!("groups/{group}"),
+        &GroupPatch { name: None, query: Some(query), priority },
+    ))
+}
+
+pub(super) fn rule_dialog(Group { name, query, priority, .. }: Group) -> AnyView {
+    let title = format!("Rule of {name}");
+    let (name, typed) = (StoredValue::new(name), RwSignal::new(None));
+    let previewed = Previewed::following(move || typed.get());
+    let follow =
+        move || as_typed(move |fields| typed.set(read_rule(fields, &name.read_value()).ok()));
+    let on_submit = async move |fields: Fields| {
+        let change = read_rule(&fields, &name.read_value())?;
+        typed.set(Some(change.clone()));
+        let Group { name, agent_count, .. } = previewed.make(&change.at(rate_in(&fields)?)).await?;
+        Ok(format!("Saved the rule of {name}, which has {}.", words::count(agent_count, "agent")))
+    };
+    view! {
+        <FormDialog title submit="Save" on_submit>
+            <div class="field" on:input=follow()>
+                <Field
+                    label="Agents"
+                    name="query"
+                    value=query.unwrap_or_default()
+                    placeholder="no rule"
+                    hint="Labels, name: and text, such as dc=east -env=test. Agents join and leave as their labels change, unless they are pinned."
+                />
+            </div>
+            <div class="field" on:input=follow()>
+                <Field
+                    label="Priority"
+                    name="priority"
+                    value=priority.to_string()
+                    hint="Of several rules that match an agent, the highest priority wins, and then the first name."
+                />
+            </div>
+            {previewed.view(Room::Everything)}
+            <RateField />
+        </FormDialog>
+    }
+    .into_any()
+}
+
+pub(super) fn delete_dialog(Group { name, servers, agent_count, .. }: Group) -> impl IntoView {
     let title = format!("Delete {name}?");
     let effect = format!(
-        "Its {} and {} stay in the cloud, in no group.",
+        "Its {} and {} stay in the cloud, in no group unless the rule of another matches them.",
         words::count(servers.len(), "server"),
         words::count(agent_count, "agent"),
     );

@@ -156,6 +156,7 @@ pub fn of_group(console: Console, group: &Group) -> Vec<Offer> {
     };
     vec![
         offer("Rename", |it, group| it.dialogs.open(groups::naming_dialog, Some(group.name))),
+        offer("Edit the rule of", |it, group| it.dialogs.open(groups::rule_dialog, group)),
         offer("Delete", |it, group| it.dialogs.open(groups::delete_dialog, group)),
     ]
 }

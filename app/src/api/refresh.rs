@@ -97,7 +97,9 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
 
 fn asks_where_agents_are(path: &str) -> bool {
     let path = path.to_ascii_lowercase();
-    ["state%3a", "server%3a", "is%3a", "unreachable%3a"].iter().any(|filter| path.contains(filter))
+    ["state%3a", "server%3a", "is%3a", "unreachable%3a", "address%3a"]
+        .iter()
+        .any(|filter| path.contains(filter))
 }
 
 #[cfg(test)]

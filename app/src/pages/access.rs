@@ -1,7 +1,7 @@
 //! Who may come in: users, one-time links and tokens.
 
 use leptos::prelude::*;
-use roost_model::{Page, PendingInvitation, Ranked, Severity, Token, User};
+use roost_model::{Page, PendingInvitation, Ranked, Severity, Token, User, words};
 
 use crate::actions::access::{
     InviteButton, NewTokenButton, RevokeButton, RevokeLinkButton, UserActions,
@@ -89,6 +89,15 @@ fn PendingLinks() -> impl IntoView {
     }
 }
 
+/// What a token gives the agents that enrol with it, besides a group.
+fn enrolment(token: Token) -> AnyView {
+    let labels = token.labels.iter().map(|(key, value)| format!("{key}={value}"));
+    let removal = token.ephemeral_ms.map(|ms| format!("ephemeral, {}", words::exact_span(ms)));
+    let terms =
+        labels.chain(removal).chain(token.reclaims_names.then(|| "reclaim names".to_owned()));
+    view! { <span class="cluster labels">{terms.map(tag).collect_view()}</span> }.into_any()
+}
+
 #[component]
 pub fn TokensPage() -> impl IntoView {
     let state = PageState::current();
@@ -112,6 +121,7 @@ pub fn TokensPage() -> impl IntoView {
             })
             .sorted_by("owner"),
             Column::new("Group", |it: Token| link_or(it.group.as_ref(), "none")).sorted_by("group"),
+            Column::new("Its agents", enrolment).prose(),
             Column::new("Made", |it: Token| {
                 (relative(it.created_at), view! { <small>"by " {it.created_by}</small> })
             })

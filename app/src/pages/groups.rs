@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::search::AgentField;
-use roost_model::{Agent, Group, GroupName, Limit, Page, Placement, Server, words};
+use roost_model::{Agent, Group, GroupName, Limit, Page, Server, words};
 
 use crate::actions::groups::{GroupActions, NewGroupButton};
 use crate::actions::import::ImportButton;
@@ -43,7 +43,8 @@ pub fn GroupsPage() -> impl IntoView {
     let column = move |group: Signal<Group>| {
         let actions = move || view! { <GroupActions group /> };
         let size = Signal::derive(move || Some(group.read().agent_count));
-        view! { <GroupColumn group=Some(group.get().name) size servers search actions /> }
+        let rule = move || move || rule(&group.read());
+        view! { <GroupColumn group=Some(group.get().name) size servers search actions rule /> }
     };
     let ungrouped =
         api::query::<Page<Agent>>(|| url::with_query("agents", [("q", NO_GROUP), ("limit", "0")]));
@@ -120,6 +121,7 @@ fn GroupColumn(
     servers: Query<Page<Server>>,
     search: Memo<String>,
     #[prop(optional, into)] actions: ViewFn,
+    #[prop(optional, into)] rule: ViewFn,
 ) -> impl IntoView {
     let console = Console::current();
     let selection = Selection::current();
@@ -136,9 +138,7 @@ fn GroupColumn(
     });
 
     let total = move || found.with(|page| page.total).unwrap_or(0);
-    let shown = move || -> Vec<_> {
-        found.with(|page| page.items.iter().map(placement).collect()).unwrap_or_default()
-    };
+    let shown = move || -> Vec<_> { found.with(|page| page.items.clone()).unwrap_or_default() };
     let own_servers = Memo::new({
         let group = group.clone();
         move |_| -> Vec<_> {
@@ -187,8 +187,9 @@ fn GroupColumn(
                     </Button>
                 </span>
             </div>
+            {rule.run()}
             <MemberList label=format!("Agents in {}", title.read_value())>
-                <Keyed items=shown key={|agent: &Placement| agent.name.clone()} let:agent>
+                <Keyed items=shown key={|agent: &Agent| agent.name.clone()} let:agent>
                     <AgentMark agent />
                 </Keyed>
             </MemberList>
@@ -230,13 +231,9 @@ fn server_mark(server: Signal<Server>) -> impl IntoView {
     }
 }
 
-fn placement(agent: &Agent) -> Placement {
-    Placement {
-        name: agent.name.clone(),
-        group: agent.group.clone(),
-        server: agent.server.clone(),
-        primary: agent.primary().cloned(),
-        state: agent.state,
-        conflict: agent.conflict,
-    }
+fn rule(Group { query, priority, .. }: &Group) -> Option<AnyView> {
+    let (query, priority) =
+        (query.clone()?, (*priority != 0).then(|| format!(", priority {priority}")));
+    let href = url::agents(query.clone());
+    Some(view! { <p class="group-rule">"By the rule " <a class="name" href=href>{query}</a> {priority}</p> }.into_any())
 }

@@ -2,11 +2,11 @@
 
 use leptos::prelude::*;
 use roost_model::action::Action;
-use roost_model::{Group, GroupName, Members, Page};
+use roost_model::{Group, GroupName, Members, Page, Problem};
 
 use super::removals::drop_removed;
 use super::selection::describe;
-use super::{Selection, SupposedMoves, Transfer, title, undo};
+use super::{Selection, SupposedMoves, Transfer, pin_dialog, title, undo};
 use crate::console::Console;
 use crate::widgets::{Button, Keyed, Look, Menu, open_menu};
 use crate::{api, browser};
@@ -42,6 +42,17 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
         event.prevent_default();
     });
 
+    let can_unpin = move || match supposed.and_then(SupposedMoves::if_on) {
+        Some(_) => Err(Problem::conflict("A what-if supposes only moves. End it to unpin agents.")),
+        None if selection.members().agents.is_empty() => {
+            Err(Problem::conflict("Only agents are pinned."))
+        }
+        None => Ok(()),
+    };
+    let unpin = move || {
+        console.dialogs.open(pin_dialog, (selection.members().agents, false, Some(selection)))
+    };
+
     view! {
         <div
             class="selection-bar"
@@ -54,6 +65,9 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
                 " selected"
             </p>
             <MoveMenu members=move || selection.members() />
+            <Button needs=Action::EditAgents possible=can_unpin on_press=unpin>
+                "Unpin…"
+            </Button>
             {children.map(|actions| actions())}
             <Button look=Look::Quiet on_press=move || selection.clear()>
                 "Clear"

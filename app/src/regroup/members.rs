@@ -2,12 +2,12 @@
 
 use leptos::ev::{KeyboardEvent, MouseEvent};
 use leptos::prelude::*;
-use roost_model::{AgentName, AgentState, Place, Placement};
+use roost_model::{Agent, AgentName, AgentState, Place};
 use web_sys::HtmlElement;
 
 use super::{Member, Selection};
 use crate::browser;
-use crate::widgets::BadgeState;
+use crate::widgets::{BadgeState, Icon, agent_tone};
 
 pub(super) const MEMBER: &str = "[data-member]";
 const LIST: &str = "[role=listbox]";
@@ -39,7 +39,7 @@ pub fn MemberList(#[prop(into)] label: String, children: Children) -> impl IntoV
 
 /// One agent in a [`MemberList`].
 #[component]
-pub fn AgentMark(agent: Signal<Placement>) -> impl IntoView {
+pub fn AgentMark(agent: Signal<Agent>) -> impl IntoView {
     let selection = Selection::current();
     let name = agent.read_untracked().name.clone();
     let member = Member::Agent(name.clone());
@@ -51,15 +51,18 @@ pub fn AgentMark(agent: Signal<Placement>) -> impl IntoView {
             data-member=member.to_string()
             data-long={name.as_str().len() > SHORT_NAME}
             data-state=move || agent.read().state.word()
-            data-tone=move || agent.read().state.tone().as_str()
+            data-tone=move || agent_tone(&agent.read()).as_str()
             aria-label=name.to_string()
             aria-selected=move || selection.has(&member).to_string()
             title=move || {
-                let Placement { name, group, server, primary, state, .. } = agent.get();
-                format!("{name}: {}", whereabouts(&Place { group, server, primary, state }))
+                let (primary, is_pinned) = agent.with(|it| (it.primary().cloned(), it.is_group_pinned()));
+                let Agent { name, group, server, state, .. } = agent.get();
+                let pin = if is_pinned { "; pinned here" } else { "" };
+                format!("{name}: {}{pin}", whereabouts(&Place { group, server, primary, state }))
             }
         >
             <span>{name.to_string()}</span>
+            {move || agent.read().is_group_pinned().then(|| Icon::Pin.view())}
         </span>
     }
 }

@@ -6,6 +6,7 @@
 mod bar;
 mod drag;
 mod members;
+mod pins;
 mod removals;
 mod scenario;
 mod selection;
@@ -20,6 +21,7 @@ use roost_model::{Assignment, GroupName, Members, Outcome, Preview, Regrouping};
 pub use bar::{MoveMenu, SelectionBar};
 pub use drag::{DragArea, DropTarget, DropZone};
 pub use members::{AgentMark, MemberList, agent_checkbox, member_element, whereabouts};
+pub use pins::pin_dialog;
 pub use scenario::SupposedMoves;
 pub use selection::{Member, Selection};
 pub use undo::undo;

@@ -3,12 +3,12 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use roost_model::search::{AgentField, On, Term};
-use roost_model::{Agent, AgentName, AgentSort, LabelKey, Labels, Page, Problem, Severity};
+use roost_model::{Agent, AgentName, AgentSort, LabelKey, LabelSource, Page, Problem, Severity};
 
 use crate::console::Console;
 use crate::regroup::{Member, Selection};
 use crate::url::PageState;
-use crate::widgets::{Column, Sort, badge, link, link_or, state_badge, tag};
+use crate::widgets::{Column, Icon, Sort, aged_badge, agent_tone, badge, link, link_or, tag};
 use crate::{api, url};
 
 pub fn key(agent: &Agent) -> AgentName {
@@ -25,8 +25,8 @@ pub fn columns() -> Vec<Column<Agent>> {
             Column::new("Connected to", |it: Agent| link_or(it.server.as_ref(), "none")),
         ),
         by(AgentSort::Primary, Column::new("Primary", |it: Agent| link_or(it.primary(), "none"))),
-        by(AgentSort::Group, Column::new("Group", |it: Agent| link_or(it.group.as_ref(), "none"))),
-        Column::new("Labels", |it: Agent| labels(&it.labels)).prose(),
+        by(AgentSort::Group, Column::new("Group", |it: Agent| group(&it))),
+        Column::new("Labels", |it: Agent| labels(&it, |_| true)).prose(),
         by(AgentSort::Version, Column::new("Version", |it: Agent| it.version)),
     ]
 }
@@ -34,25 +34,42 @@ pub fn columns() -> Vec<Column<Agent>> {
 pub fn badges(agent: &Agent) -> AnyView {
     view! {
         <span class="cluster">
-            {state_badge(agent.state, Some(agent.since))}
+            {aged_badge(agent_tone(agent), agent.state.as_str(), Some(agent.since))}
             {agent.conflict.then(|| badge(Severity::Critical, "conflict"))}
             {agent.pinned.then(|| tag("pinned"))}
+            {agent.ephemeral_ms.map(|_| tag("ephemeral"))}
         </span>
     }
     .into_any()
 }
 
-/// Each label leads to the agents that share it.
-pub fn labels(labels: &Labels) -> AnyView {
+/// Its group, and whether it is pinned there.
+pub fn group(agent: &Agent) -> AnyView {
+    let pin = agent.is_group_pinned().then(|| {
+        view! { <span class="tag" title="No rule moves it.">{Icon::Pin.view()} "pinned"</span> }
+    });
+    view! { <span class="cluster">{link_or(agent.group.as_ref(), "none")} {pin}</span> }.into_any()
+}
+
+/// The labels from the sources that are `wanted`. Each leads to the agents that share it.
+pub fn labels(agent: &Agent, wanted: impl Fn(LabelSource) -> bool) -> AnyView {
     let label = |(key, value): (&LabelKey, &String)| {
-        view! {
-            <a class="tag name" href=url::agents(label_term(key, value))>
+        let source = agent.label_sources.get(key).copied().unwrap_or(LabelSource::Host);
+        wanted(source).then(|| view! {
+            <a class="tag name" href=url::agents(label_term(key, value)) data-source=source.as_str() title=origin(source)>
                 {format!("{key}={value}")}
             </a>
-        }
+        })
     };
-    view! { <span class="cluster labels">{labels.iter().map(label).collect_view()}</span> }
-        .into_any()
+    view! { <span class="cluster labels">{agent.labels.iter().filter_map(label).collect_view()}</span> }.into_any()
+}
+
+pub const fn origin(source: LabelSource) -> &'static str {
+    match source {
+        LabelSource::Host => "From the host",
+        LabelSource::Token => "From the token",
+        LabelSource::Operator => "From an operator",
+    }
 }
 
 /// The term of a search that finds a label.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use roost_model::{
-    AgentState, CheckStatus, Failover, Mode, SKEW_WARNING, Server, Severity, Time, words,
+    Agent, AgentState, CheckStatus, Failover, Mode, SKEW_WARNING, Server, Severity, Time, words,
 };
 
 use super::{Age, Icon};
@@ -58,6 +58,11 @@ impl BadgeState for CheckStatus {
     }
 }
 
+/// An ephemeral agent that has stopped is down, and nothing is wrong with that.
+pub fn agent_tone(agent: &Agent) -> Severity {
+    if agent.stopped && agent.ephemeral_ms.is_some() { Severity::Note } else { agent.state.tone() }
+}
+
 pub fn badge(tone: Severity, word: impl Into<String>) -> AnyView {
     view! {
         <span class="badge" data-tone=tone.as_str()>
@@ -69,10 +74,14 @@ pub fn badge(tone: Severity, word: impl Into<String>) -> AnyView {
 
 /// "maintenance, 4 min".
 pub fn state_badge(state: impl BadgeState, since: Option<Time>) -> AnyView {
+    aged_badge(state.tone(), state.word(), since)
+}
+
+pub fn aged_badge(tone: Severity, word: &'static str, since: Option<Time>) -> AnyView {
     view! {
-        <span class="badge" data-tone=state.tone().as_str()>
+        <span class="badge" data-tone=tone.as_str()>
             <span>
-                {state.word()}
+                {word}
                 {since.map(|since| view! { <span class="badge-age">", " <Age since /></span> })}
             </span>
         </span>

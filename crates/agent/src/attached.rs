@@ -12,7 +12,7 @@ use roost_link::{
 };
 use roost_model::{MoveCause, ServerName, Unreachable};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::control::{Command, Order};
 use crate::dial::{Failure, Link};
@@ -26,8 +26,9 @@ const OVERSLEPT: Duration = Duration::from_millis(500);
 /// A fleet's tests of one endpoint are spread over this long.
 const TEST_SPREAD: Duration = Duration::from_secs(1);
 
-/// How long an agent that is stopping waits for its last results to be acknowledged.
-const FAREWELL: Duration = Duration::from_secs(1);
+/// How long an agent that has said that it is stopping waits for its server to close the link. A socket that is
+/// closed first can be reset, and take that last word with it.
+const LAST_WORD: Duration = Duration::from_millis(250);
 /// The wait after a protocol fault, which the next link is likely to repeat.
 const AFTER_FAULT: Duration = Duration::from_secs(1);
 
@@ -91,17 +92,18 @@ impl Attached<'_> {
     /// Fails with the cause, and the moment from which the agent has been without a server.
     async fn run_link(&mut self) -> Result<(), (Failure, Instant)> {
         let now = |failure| (failure, Instant::now());
-        let mut leave_at = None;
+        let (mut is_stopping, out_of_time) = (false, self.agent.out_of_time.clone());
         // Most turns are a server's beat, and timers that are kept make those cheap.
         let mut stopped = pin!(self.agent.stop.clone().cancelled_owned());
         let (mut silent, mut beat) =
             (pin!(sleep_until(self.silent_at)), pin!(sleep_until(self.beat_at)));
-        while leave_at.is_none_or(|at| !self.uploader.is_done() && at > Instant::now()) {
+        while !(is_stopping && self.uploader.is_done()) {
             silent.as_mut().reset(self.silent_at);
             beat.as_mut().reset(self.beat_at);
             tokio::select! {
                 biased;
-                () = &mut stopped, if leave_at.is_none() => leave_at = Some(Instant::now() + FAREWELL),
+                () = &mut stopped, if !is_stopping => is_stopping = true,
+                () = out_of_time.cancelled(), if is_stopping => break,
                 frame = self.link.socket.receive() => match frame.map_err(now)? {
                     frame @ ServerFrame::Beat { healthy: true } => {
                         self.handle(frame).await;
@@ -131,6 +133,8 @@ impl Attached<'_> {
             }
         }
         let _it_stops_either_way = self.link.socket.send(&AgentFrame::Stopping).await;
+        let closed = async { while self.link.socket.receive().await.is_ok() {} };
+        let _or_the_server_is_slow = timeout(LAST_WORD, closed).await;
         Ok(())
     }
 

@@ -1,6 +1,5 @@
 //! The Unix socket in an agent's data directory: one line of JSON in, one out.
 
-use std::convert::Infallible;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
@@ -10,6 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
+use roost_model::AgentName;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -17,9 +17,9 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
-use crate::dial::Dialler;
+use crate::dial::{Dialler, Enrolled};
 use crate::disk::DataDir;
-use crate::{Error, Listed, ServerList};
+use crate::{Config, Error, Listed, ServerList};
 
 const SOCKET: &str = "agent.sock";
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -31,6 +31,7 @@ enum Request {
     List,
     Check,
     Order(Order),
+    Leave,
 }
 
 /// What an operator can tell an agent to do.
@@ -76,6 +77,33 @@ pub async fn order(data_dir: &Path, order: Order) -> Result<Result<String, Strin
     ask(data_dir, &Request::Order(order)).await
 }
 
+/// Removes the agent of a data directory from its cloud for good, and returns its name. If it is running, it ends.
+pub async fn leave(data_dir: &Path) -> Result<AgentName, Error> {
+    let dir = DataDir(data_dir.to_owned());
+    let identity = dir.identity().await?.and_then(Enrolled::of);
+    let enrolled = identity.ok_or_else(|| Error::NoAgent(data_dir.into()))?;
+    let name = enrolled.name.clone();
+    let outcome = match ask(data_dir, &Request::Leave).await {
+        Ok(outcome) => outcome,
+        // It is stopped, or ended before it could answer. Leaving twice is harmless.
+        Err(_) => {
+            let config = Config {
+                name: name.clone(),
+                registration: None,
+                token: None,
+                labels: Default::default(),
+                data_dir: data_dir.to_owned(),
+                plugin_dirs: Arc::default(),
+                spool_cap: 0,
+                swarm: None,
+            };
+            let servers = dir.server_list().list;
+            Dialler::new(config, dir, enrolled, None).leave(&servers).await
+        }
+    };
+    outcome.map(|()| name).map_err(Error::NotLeft)
+}
+
 async fn ask<T: DeserializeOwned>(data_dir: &Path, request: &Request) -> Result<T, Error> {
     let exchange = async {
         let dir = File::open(data_dir)?;
@@ -114,15 +142,16 @@ impl Socket {
     }
 }
 
-/// Answers one request at a time, for as long as the agent runs.
+/// Answers one request at a time, until one has made the agent leave its cloud.
 pub(crate) async fn serve(
     socket: Option<Socket>,
     dialler: Arc<Dialler>,
     server_list: watch::Receiver<ServerList>,
     commands: mpsc::Sender<Command>,
-) -> Infallible {
+) {
     let Some(Socket(listener)) = socket else { return std::future::pending().await };
-    loop {
+    let mut has_left = false;
+    while !has_left {
         let answered = async {
             let (mut stream, _) = listener.accept().await?;
             let request = timeout(Duration::from_secs(2), read_line(&mut stream)).await??;
@@ -131,6 +160,11 @@ pub(crate) async fn serve(
                 Request::List => write_line(&mut stream, &server_list).await,
                 Request::Check => {
                     write_line(&mut stream, &try_all(&dialler, server_list.list).await).await
+                }
+                Request::Leave => {
+                    let outcome = dialler.leave(&server_list.list).await;
+                    has_left = outcome.is_ok();
+                    write_line(&mut stream, &outcome).await
                 }
                 Request::Order(order) => {
                     let (reply, outcome) = oneshot::channel();

@@ -100,6 +100,8 @@ pub struct Dialler {
     pub enrolled: Enrolled,
     /// Whether it has been refused as a clone since it last had a link.
     pub is_clone: AtomicBool,
+    /// Whether the last welcome said that it is ephemeral.
+    pub is_ephemeral: AtomicBool,
     place: Option<String>,
     boot: Uuid,
     dials: AtomicU64,
@@ -107,8 +109,8 @@ pub struct Dialler {
 
 impl Dialler {
     pub fn new(config: Config, dir: DataDir, enrolled: Enrolled, place: Option<String>) -> Self {
-        let (is_clone, dials) = Default::default();
-        Self { config, dir, enrolled, is_clone, place, boot: Uuid::new_v4(), dials }
+        let (is_clone, is_ephemeral, dials) = Default::default();
+        Self { config, dir, enrolled, is_clone, is_ephemeral, place, boot: Uuid::new_v4(), dials }
     }
 
     /// Dials an endpoint. Given a `server`, no other will do.
@@ -140,6 +142,7 @@ impl Dialler {
         };
         let mut link =
             open(endpoint, trust, || AgentFrame::Hello(Box::new(hello())), deadline).await?;
+        self.is_ephemeral.store(link.welcome.ephemeral, Ordering::Relaxed);
         // A server counts the link only from this answer to its welcome.
         let _a_closed_link_shows_when_read = link.socket.send(&AgentFrame::Beat).await;
         Ok(link)

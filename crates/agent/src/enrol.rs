@@ -17,6 +17,11 @@ use crate::{Config, Error, Listed};
 const ENROL_DEADLINE: Duration = Duration::from_secs(20);
 
 impl Enrolled {
+    /// The agent that an identity stands for, if it has enrolled.
+    pub fn of(Identity { name, secret, cloud, authority, .. }: Identity) -> Option<Self> {
+        Some(Self { name, secret, cloud: cloud?, trust: Trust(authority) })
+    }
+
     /// Reads the agent's identity, enrolling first if it has yet to.
     pub async fn obtain(dir: &DataDir, config: &Config) -> Result<Self, Error> {
         match dir.identity().await? {
@@ -52,7 +57,7 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
     dir.save_identity(&identity).await?;
 
     let mut rounds = 0_u32;
-    let Welcome { cloud, server, list } = loop {
+    let Welcome { cloud, server, list, .. } = loop {
         match apply(endpoint, &trust, config, &identity.name, &identity.secret).await {
             Ok(welcome) => break welcome,
             // One whose identity was lost finds its name taken by itself, and waits to be admitted.

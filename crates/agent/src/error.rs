@@ -18,6 +18,12 @@ pub enum Error {
         .0.display()
     )]
     IdentityLost(PathBuf),
+    #[error("this agent has left its cloud for good")]
+    Left,
+    #[error(
+        "this agent is still in its cloud, as no server removed it ({0}); try again, or have an admin remove it"
+    )]
+    NotLeft(String),
     #[error("another agent is running in {}; give each a --data-dir of its own", .0.display())]
     Locked(PathBuf),
     #[error("no agent has run in {}; name the agent's --data-dir", .0.display())]

@@ -9,6 +9,7 @@ mod disk;
 mod enrol;
 mod error;
 mod identity;
+mod leave;
 mod search;
 mod server_list;
 mod spool;
@@ -17,6 +18,8 @@ mod work;
 use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use roost_model::{AgentName, Endpoint, Labels, Secret};
 use tokio::sync::{mpsc, watch};
@@ -34,6 +37,11 @@ pub use self::server_list::{Listed, ServerList};
 use self::spool::Spool;
 pub use self::spool::SpoolStore;
 use self::work::{Commands, Executor, Request};
+
+/// How long an agent that is stopping waits for its last results to be acknowledged.
+const FAREWELL: Duration = Duration::from_secs(1);
+/// An ephemeral agent's disk goes with its host, so it takes nearly all of the 30 s that most supervisors allow.
+const EPHEMERAL_FAREWELL: Duration = Duration::from_secs(25);
 
 /// How one agent is set up.
 #[derive(Debug, Clone)]
@@ -65,6 +73,8 @@ struct Agent {
     spool: Arc<Spool>,
     /// Cancelled once the checks have stopped and their last results are spooled.
     stop: CancellationToken,
+    /// Cancelled some time after that, when it must end even with results undelivered.
+    out_of_time: CancellationToken,
     /// Cancelling it stops the agent in good order, and starts it again with the identity on disk.
     end_of_identity: CancellationToken,
 }
@@ -78,7 +88,13 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     while let Some(enrolled) = stop.run_until_cancelled(Enrolled::obtain(&dir, &config)).await {
         let place = identity::place(store.directory());
         let dialler = Dialler::new(config.clone(), dir.clone(), enrolled?, place);
-        run_as(Arc::new(dialler), &store, stop.child_token()).await?;
+        match run_as(Arc::new(dialler), &store, stop.child_token()).await {
+            Err(left @ Error::Left) => {
+                tracing::info!("{left}");
+                break;
+            }
+            ended => ended?,
+        }
     }
     Ok(())
 }
@@ -105,7 +121,7 @@ async fn run_as(
 
     let (checks, requests) = mpsc::unbounded_channel();
     let (runs, unspooled) = mpsc::channel(256);
-    let spooled = CancellationToken::new();
+    let (spooled, out_of_time) = (CancellationToken::new(), CancellationToken::new());
     let executor = Executor {
         checks: checks.clone(),
         orders: sender,
@@ -120,6 +136,7 @@ async fn run_as(
         commands: Commands::new(executor),
         spool: Arc::clone(&spool),
         stop: spooled.clone(),
+        out_of_time: out_of_time.clone(),
         end_of_identity: stop.clone(),
     };
     // In a task of its own, a server's beat wakes nothing else.
@@ -133,12 +150,15 @@ async fn run_as(
         let checking = work::keep_checking(dir, Arc::clone(&config.plugin_dirs), requests, runs);
         let _ = tokio::join!(stopping, checking, spool.keep_filling(unspooled));
         spooled.cancel();
+        let is_ephemeral = dialler.is_ephemeral.load(Ordering::Relaxed);
+        tokio::time::sleep(if is_ephemeral { EPHEMERAL_FAREWELL } else { FAREWELL }).await;
+        out_of_time.cancel();
         std::future::pending().await
     };
     tokio::select! {
         outcome = living => outcome.unwrap_or_else(|fault| resume_unwind(fault.into_panic())),
         never = working => never,
-        never = controlled => match never {},
+        () = controlled => Err(Error::Left),
     }
 }
 
@@ -151,7 +171,9 @@ impl Agent {
     async fn live(mut self) -> Result<(), Error> {
         let mut loss = Loss::at_start();
         loop {
-            let stop = self.stop.clone();
+            // An ephemeral agent has no next start at which to deliver its spool, so it looks for a server to the last.
+            let is_ephemeral = self.dialler.is_ephemeral.load(Ordering::Relaxed);
+            let stop = if is_ephemeral { self.out_of_time.clone() } else { self.stop.clone() };
             let Some(link) = stop.run_until_cancelled(self.search(&loss)).await else {
                 return Ok(());
             };

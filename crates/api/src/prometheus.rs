@@ -9,6 +9,7 @@ use roost_cloud::alerting::{DeliveryHealth, delivery_health};
 use roost_cloud::checks::{list_check_states, list_monitors};
 use roost_model::{AgentCounts, CheckState, CheckStatus, Metric, Mode, PeerLink};
 use roost_state::State;
+use roost_state::departures::count_stopped;
 use roost_state::reports::{count_agents, describe_servers};
 
 use crate::ApiError;
@@ -60,6 +61,7 @@ fn record_cloud(cloud: &Cloud, state: &State) {
     {
         gauge!("roost_agents", "state" => word).set(count as f64);
     }
+    gauge!("roost_agents_stopped_ephemeral").set(count_stopped(state) as f64);
     for peer in cloud.contacts.describe_peers(state) {
         let name = [("peer", peer.name.to_string())];
         gauge!("roost_peer_up", &name).set((peer.link == PeerLink::Up) as u8);

@@ -69,6 +69,7 @@ async fn authorize(
     // A page's first paint asks within the process, and so has no connection.
     request.extensions().get::<Arc<ConnectionPermit>>().map(|permit| permit.admit()).transpose()?;
     action.allow(caller.role)?;
+    cloud.token_uses.note(caller.token);
     request.extensions_mut().insert(BodyLimit::SIGNED_IN);
     request.extensions_mut().insert(Who(caller));
     Ok(next.run(request).await)

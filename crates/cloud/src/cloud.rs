@@ -7,9 +7,10 @@ use roost_state::membership::check_admissible;
 use roost_state::{Draft, State};
 use roost_store::{Result, Store};
 
-use crate::access::Tries;
+use crate::access::{TokenUseRecorder, TokenUses, Tries};
 use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
 use crate::drills::DrillRunner;
+use crate::fleet::{EphemeralRemover, RuleFollower};
 use crate::housekeeping::{Purger, RebalanceCloser};
 use crate::inbox::Inbox;
 use crate::intake::ResultWriter;
@@ -35,6 +36,7 @@ pub struct Cloud {
     pub observations: Arc<Observations>,
     pub unstored_alert: Arc<UnstoredAlert>,
     pub sign_in_tries: Tries,
+    pub token_uses: Arc<TokenUses>,
 }
 
 /// A server that has joined, and what it found.
@@ -60,6 +62,7 @@ impl Cloud {
             observations: Arc::default(),
             unstored_alert: Arc::default(),
             sign_in_tries: Tries::default(),
+            token_uses: Arc::default(),
             node,
         });
         let created = cloud.start(&inbox).await.inspect_err(|_| cloud.halt())?;
@@ -91,10 +94,13 @@ impl Cloud {
         workers.spawn(MonitorRunner::new(node, inbox, observations));
         workers.spawn(PeerPuller::new(node, contacts));
         workers.spawn(WorkerReporter::new(node));
+        workers.spawn(TokenUseRecorder::new(node, &self.token_uses));
 
         // These have nothing to do unless this server is the master, or was the last.
         workers.spawn(Purger::new(node, storage));
         workers.spawn(RebalanceCloser::new(node));
+        workers.spawn(RuleFollower::new(node));
+        workers.spawn(EphemeralRemover::new(node));
         workers.spawn(DrillRunner::new(node));
         workers.spawn(Alerter::new(node, storage, contacts, unstored_alert));
         workers.spawn(Dispatcher::new(node));

@@ -6,6 +6,7 @@ use roost_engine::liveness::LOOK_INTERVAL;
 use roost_model::words::{count, span};
 use roost_model::{Setting, Time};
 use roost_state::alerting::receivers_in_use;
+use roost_state::departures::forget_removals;
 use roost_state::pacing::close_rebalance;
 use roost_state::settings::cutoff;
 use roost_store::{liveness, purge, size};
@@ -54,6 +55,7 @@ impl Work for Purger {
                 is_own_fault.then(|| format!("Old results cannot be purged: {error}.")),
             );
         })?;
+        self.node.converge_as_master(epoch, forget_removals).await?;
         *last = Some((epoch, began));
         Ok(Some(format!("It deleted {}.", count(purged as usize, "old row"))))
     }

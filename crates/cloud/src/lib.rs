@@ -10,6 +10,7 @@ mod cloud;
 pub mod commands;
 pub mod drills;
 pub mod federation;
+mod fleet;
 pub mod history;
 mod housekeeping;
 mod inbox;

@@ -8,9 +8,11 @@ use roost_model::{
     Alternative, Connections, Heartbeat, Mode, Overview, Page, Paging, Pulse, Role, ServerCounts,
     ServerName, Status, VERSION,
 };
+use roost_state::access::expiring_tokens;
 use roost_state::alerting::{
     alert_count, check_alerts, describe_rules, failing_destinations, uncovered_own_alerts,
 };
+use roost_state::departures::count_stopped;
 use roost_state::progress::describe_rebalance;
 use roost_state::rehearsal::resilience;
 use roost_state::reports::{
@@ -86,6 +88,10 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         rebalance: describe_rebalance(&state, node.now()).as_ref(),
         without_fallback: count_without_fallback(&state),
         conflicts: count_conflicts(&state, now),
+        stopped_ephemeral: count_stopped(&state),
+        expiring_tokens: &Vec::from_iter(
+            expiring_tokens(&state, now).into_iter().map(|(_, text)| text),
+        ),
         workers: &worker_findings(node, &state, &heartbeats),
         connections,
         storage: storage.finding().as_ref(),

@@ -9,7 +9,7 @@ const ANSWER: Duration = Duration::from_secs(6);
 /// A live holder whose link to a working server closed dials again within this time.
 const REDIAL: Duration = Duration::from_secs(4);
 /// A live holder whose server failed finds another within this time.
-const FAILOVER: Duration = Duration::from_secs(10);
+pub const FAILOVER: Duration = Duration::from_secs(10);
 
 /// What is known of a process that is not the holder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,15 @@
 //! Answers "why is this agent here?"
 
-use roost_model::words::list;
+use roost_model::words::{exact_span, list};
 use roost_model::{Agent, Mode, Pace, PassedOver, Server, ServerName, Whereabouts};
 
 /// `rebalance` is the pace of the one that is to move this agent, if one is.
-pub fn explain(agent: Agent, servers: &[Server], rebalance: Option<Pace>) -> Whereabouts {
+pub fn explain(
+    agent: Agent,
+    group_reason: String,
+    servers: &[Server],
+    rebalance: Option<Pace>,
+) -> Whereabouts {
     let preferred =
         agent.failover_list.iter().take_while(|name| Some(*name) != agent.server.as_ref());
     let passed_over: Vec<_> = preferred
@@ -16,7 +21,7 @@ pub fn explain(agent: Agent, servers: &[Server], rebalance: Option<Pace>) -> Whe
         .collect();
 
     let name = &agent.name;
-    let summary = match (&agent.server, passed_over.first()) {
+    let mut summary = match (&agent.server, passed_over.first()) {
         (None, _) => format!("{name} has no server: it is {}.", agent.state),
         (Some(here), _) if agent.pinned => {
             format!("{name} is on {here} because `roost failover --switch` pinned it there.")
@@ -26,9 +31,15 @@ pub fn explain(agent: Agent, servers: &[Server], rebalance: Option<Pace>) -> Whe
             format!("{name} is on {here} because its primary, {server}, {reason}.")
         }
     };
+    if let Some(ms) = agent.ephemeral_ms {
+        summary += &format!(
+            " It is ephemeral, and is removed once it has been gone for {}.",
+            exact_span(ms)
+        );
+    }
     let list_reason = list_reason(&agent, servers);
     let Agent { group, server, failover_list, .. } = agent;
-    Whereabouts { summary, list_reason, group, server, failover_list, passed_over }
+    Whereabouts { summary, group_reason, list_reason, group, server, failover_list, passed_over }
 }
 
 fn find<'a>(servers: &'a [Server], name: &ServerName) -> Option<&'a Server> {

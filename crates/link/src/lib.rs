@@ -159,6 +159,8 @@ pub enum Purpose {
     Attach(Arrival),
     /// Only to test the way; the server answers and closes.
     Test,
+    /// To be removed from the cloud for good. A welcome says that it has been.
+    Leave,
 }
 
 /// A server's yes.
@@ -167,6 +169,9 @@ pub struct Welcome {
     pub cloud: Uuid,
     pub server: ServerName,
     pub list: Vec<ListEntry>,
+    /// The agent is not expected back once it stops, so it takes longer over delivering its spool first.
+    #[serde(default)]
+    pub ephemeral: bool,
 }
 
 /// One server of a failover list.

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::word::word_enum;
-use crate::{GroupName, Time, TokenName, UserName};
+use crate::{GroupName, Labels, Time, TokenName, UserName};
 
 word_enum! {
     /// What a caller may do. Each role can do all that the ones before it can, except enrol and read the feed.
@@ -195,6 +195,14 @@ pub struct Token {
     pub role: Role,
     /// The group that agents join when they enrol with it.
     pub group: Option<GroupName>,
+    /// The labels that agents get when they enrol with it.
+    #[serde(default)]
+    pub labels: Labels,
+    /// Its agents are removed once they have been gone this long.
+    pub ephemeral_ms: Option<u64>,
+    /// Its agents may take the names of agents that are gone.
+    #[serde(default)]
+    pub reclaims_names: bool,
     pub created_at: Time,
     pub created_by: String,
     pub expires_at: Option<Time>,
@@ -233,6 +241,15 @@ pub struct NewToken {
     pub role: Role,
     /// For an agent token: the group that its agents join.
     pub group: Option<GroupName>,
+    /// For an agent token: labels for its agents, which cover their own of the same keys.
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    /// For an agent token: its agents are removed once they have been gone this long.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ephemeral_ms: Option<u64>,
+    /// For an agent token: its agents may take the names of agents that are gone, as a reimaged host must.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub reclaims_names: bool,
     /// By default an agent token lasts 30 days, and any other 90 days.
     pub expires_at: Option<Time>,
     /// It lasts until it is revoked, or its owner is removed.
@@ -246,7 +263,17 @@ pub struct NewToken {
 impl NewToken {
     /// A token with the default lifetime and owner.
     pub fn new(name: TokenName, role: Role) -> Self {
-        Self { name, role, group: None, expires_at: None, never_expires: false, cloud_owned: false }
+        Self {
+            name,
+            role,
+            group: None,
+            labels: Labels::default(),
+            ephemeral_ms: None,
+            reclaims_names: false,
+            expires_at: None,
+            never_expires: false,
+            cloud_owned: false,
+        }
     }
 }
 

@@ -7,7 +7,10 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use crate::word::word_enum;
-use crate::{AgentName, Endpoint, GroupName, HostFacts, LabelKey, ServerName, Time};
+use crate::{
+    AgentName, BadName, Endpoint, GroupName, GroupSource, HostFacts, LabelKey, LabelPatch,
+    LabelSource, ServerName, Time,
+};
 
 word_enum! {
     /// How an agent stands.
@@ -27,8 +30,15 @@ word_enum! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Agent {
     pub name: AgentName,
+    /// The host's, the token's and the operators' together.
     pub labels: Labels,
+    /// Where each of those comes from.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, LabelSource>)]
+    pub label_sources: BTreeMap<LabelKey, LabelSource>,
     pub group: Option<GroupName>,
+    /// Null if it is in no group and is not pinned there.
+    pub group_source: Option<GroupSource>,
     /// The server that it is connected to now.
     pub server: Option<ServerName>,
     /// Every server, in the order that it tries them. The first is its primary.
@@ -36,6 +46,11 @@ pub struct Agent {
     pub state: AgentState,
     /// When it connected to its server, or lost its last one.
     pub since: Time,
+    /// It has no server because it said that it was stopping.
+    #[serde(default)]
+    pub stopped: bool,
+    /// It is ephemeral: it is removed once it has been gone this long.
+    pub ephemeral_ms: Option<u64>,
     /// Two processes have been using this agent's identity: a machine was cloned with its data.
     pub conflict: bool,
     /// Where the process that was turned away dialled from.
@@ -56,6 +71,10 @@ impl Agent {
     pub fn primary(&self) -> Option<&ServerName> {
         self.failover_list.first()
     }
+
+    pub fn is_group_pinned(&self) -> bool {
+        self.group_source == Some(GroupSource::Pin)
+    }
 }
 
 /// A server that an agent tried and could not reach.
@@ -67,25 +86,31 @@ pub struct Unreachable {
 }
 
 /// An agent's labels: up to 32, each value up to 128 characters.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "BTreeMap<LabelKey, String>")]
 #[schema(value_type = BTreeMap<String, String>)]
 pub struct Labels(BTreeMap<LabelKey, String>);
 
-/// Labels past their limits.
+/// Labels that are past their limits, or cannot be read.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BadLabels {
     #[error("an agent has at most 32 labels, not {0}")]
     TooMany(usize),
     #[error("the value of label {0} must be one line of at most 128 characters")]
     Value(LabelKey),
+    #[error(
+        "write labels as KEY=VALUE with spaces between them, and put a value with spaces in quotes"
+    )]
+    Syntax,
+    #[error(transparent)]
+    Key(#[from] BadName),
 }
 
 impl TryFrom<BTreeMap<LabelKey, String>> for Labels {
     type Error = BadLabels;
 
     fn try_from(labels: BTreeMap<LabelKey, String>) -> Result<Self, BadLabels> {
-        if labels.len() > 32 {
+        if labels.len() > Self::MOST {
             return Err(BadLabels::TooMany(labels.len()));
         }
         let is_bad = |value: &str| value.chars().count() > 128 || value.contains(char::is_control);
@@ -96,7 +121,44 @@ impl TryFrom<BTreeMap<LabelKey, String>> for Labels {
     }
 }
 
+/// As a person types them: `env=prod rack="row 4"`.
+impl std::str::FromStr for Labels {
+    type Err = BadLabels;
+
+    fn from_str(text: &str) -> Result<Self, BadLabels> {
+        let mut labels = BTreeMap::new();
+        for word in shlex::split(text).ok_or(BadLabels::Syntax)? {
+            let (key, value) = word.split_once('=').ok_or(BadLabels::Syntax)?;
+            labels.insert(key.parse()?, value.to_owned());
+        }
+        labels.try_into()
+    }
+}
+
 impl Labels {
+    pub const MOST: usize = 32;
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The patch that sets them all.
+    pub fn as_patch(&self) -> LabelPatch {
+        self.iter().map(|(key, value)| (key.clone(), Some(value.clone()))).collect()
+    }
+
+    /// Whether it has a key, in any case.
+    pub fn has(&self, key: &LabelKey) -> bool {
+        self.0.keys().any(|own| own.is_like(key))
+    }
+
+    /// All of these, and as many of the `lower` labels with other keys as there is room for.
+    pub fn over(&self, lower: &Self) -> Self {
+        let uncovered = lower.iter().filter(|(key, _)| !self.has(key));
+        let all = self.iter().chain(uncovered).take(Self::MOST);
+        Self(all.map(|(key, value)| (key.clone(), value.clone())).collect())
+    }
+
     /// The values of a key, in any case.
     pub fn values_of(&self, wanted: &str) -> impl Iterator<Item = &str> {
         self.0
@@ -151,7 +213,11 @@ pub struct AgentQuery {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentRemoval {
+    #[serde(default)]
     pub agents: Vec<AgentName>,
+    /// A search that finds the agents, in place of their names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
 }
 
 word_enum! {
@@ -223,7 +289,7 @@ pub struct RefusedAgent {
 pub struct AgentAdmission {
     /// Their ids in the list of refused agents.
     pub ids: Vec<Uuid>,
-    /// The affinity group that they join. One that replaces an agent keeps that agent's by default.
+    /// The affinity group to which they are pinned. One that replaces an agent keeps that agent's by default.
     #[serde(default)]
     pub group: Option<GroupName>,
     /// Let them replace disconnected agents of the same names, whose secrets are then revoked.

@@ -5,7 +5,9 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use crate::word::word_enum;
-use crate::{AgentName, CheckName, CheckStatus, GroupName, PeerName, ServerName, Time, WindowName};
+use crate::{
+    AgentName, CheckName, CheckStatus, GroupName, PeerName, ServerName, Time, TokenName, WindowName,
+};
 
 word_enum! {
     /// What an alert is about.
@@ -13,6 +15,10 @@ word_enum! {
         /// A check on one agent, or a monitor.
         Check = "check",
         AgentDown = "agent_down",
+        /// Many ephemeral agents have gone at once, without saying that they were stopping.
+        AgentsVanished = "agents_vanished",
+        /// A token that is still in use is about to expire.
+        TokenExpiring = "token_expiring",
         ServerDown = "server_down",
         MasterChanged = "master_changed",
         ClockSkewed = "clock_skewed",
@@ -49,6 +55,8 @@ pub struct AlertSubject {
     /// The name of a destination, or of a rule that has a webhook of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub destination: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<TokenName>,
 }
 
 impl AlertSubject {
@@ -61,6 +69,7 @@ impl AlertSubject {
             group: None,
             peer: None,
             destination: None,
+            token: None,
         }
     }
 }

@@ -62,6 +62,12 @@ pub enum Fact {
         group_id: Uuid,
         from: GroupName,
     },
+    GroupRuleChanged {
+        group: GroupName,
+        group_id: Uuid,
+        query: Option<String>,
+        priority: i32,
+    },
     GroupDeleted {
         group: GroupName,
         group_id: Uuid,
@@ -99,6 +105,9 @@ pub enum Fact {
         agent: AgentName,
         group: Option<GroupName>,
         group_id: Option<Uuid>,
+        /// No rule moves it.
+        #[serde(default)]
+        group_pinned: bool,
     },
     AgentListChanged {
         agent: AgentName,

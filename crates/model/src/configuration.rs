@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::{
-    AgentName, CheckName, CheckSpec, GroupName, Outcome, Problem, RuleName, RuleSpec, Secret,
-    ServerName, SettingsPatch, Weight,
+    AgentName, CheckName, CheckSpec, GroupName, Labels, Outcome, Problem, RuleName, RuleSpec,
+    Secret, ServerName, SettingsPatch, Weight,
 };
 
 /// The largest configuration or spreadsheet, in bytes.
@@ -21,17 +21,24 @@ impl Problem {
     }
 }
 
-/// Groups, membership, weights, checks, rules and settings. It names secrets, and holds none.
+/// Groups, membership, labels, weights, checks, rules and settings. It names secrets, and holds none.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Configuration {
-    /// Also delete the groups, checks and rules that this does not name.
+    /// Also delete the groups, checks and rules that this does not name, and the groups' rules and
+    /// operators' labels that it does not give.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub prune: bool,
     #[schema(value_type = BTreeMap<String, ServerConfiguration>)]
     pub servers: BTreeMap<ServerName, ServerConfiguration>,
     #[schema(value_type = BTreeMap<String, GroupConfiguration>)]
     pub groups: BTreeMap<GroupName, GroupConfiguration>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, AgentConfiguration>)]
+    pub agents: BTreeMap<AgentName, AgentConfiguration>,
+    /// Labels for the agents that searches find. Of two with one key, the later counts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<LabelsBySearch>,
     #[schema(value_type = BTreeMap<String, CheckSpec>)]
     pub checks: BTreeMap<CheckName, Map<String, Value>>,
     #[schema(value_type = BTreeMap<String, RuleSpec>)]
@@ -49,12 +56,40 @@ pub struct ServerConfiguration {
     pub capacity: Option<u32>,
 }
 
-/// A group's members. A list that is given is the whole of them, and one that is left out stays as it is.
+/// A group's rule and members. A list that is given is the whole of them, and what is left out stays as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GroupConfiguration {
+    /// Its rule. Empty text removes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
+    /// With a `query`, the default is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
     pub servers: Option<Vec<ServerName>>,
+    /// For a group with a rule, those that are pinned to it. An ephemeral agent need not be listed.
     pub agents: Option<Vec<AgentName>>,
+}
+
+/// What a configuration says of an agent; what is left out is the default.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentConfiguration {
+    /// It is pinned outside every group.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ungrouped: bool,
+    /// The operators' labels.
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+}
+
+/// Operators' labels for the agents that a search finds when the configuration is applied.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LabelsBySearch {
+    /// It sees names, and the labels of hosts and tokens.
+    pub query: String,
+    pub set: Labels,
 }
 
 /// What applying a configuration did.

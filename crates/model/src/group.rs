@@ -1,6 +1,6 @@
 //! Affinity groups and their members.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -12,13 +12,36 @@ pub struct Group {
     pub name: GroupName,
     pub servers: Vec<ServerName>,
     pub agent_count: usize,
+    /// Its rule: the search that finds the agents which belong to it.
+    pub query: Option<String>,
+    /// Of several rules that match an agent, the highest priority wins, and then the first name.
+    #[serde(default)]
+    pub priority: i32,
 }
 
-/// The name of a new group, or a group's new name.
+/// The name of a new group.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GroupNaming {
     pub name: GroupName,
+}
+
+/// A change to a group; what is left out stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GroupPatch {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<GroupName>,
+    /// Its rule: a search by labels, names and text, such as `dc=east role=web`. Null or empty text removes it.
+    #[serde(deserialize_with = "null_as_empty", skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
+    /// Of several rules that match an agent, the highest priority wins, and then the first name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
+}
+
+fn null_as_empty<'de, D: Deserializer<'de>>(given: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(Option::deserialize(given)?.unwrap_or_default()))
 }
 
 /// Agents and servers, by name.
@@ -60,6 +83,9 @@ pub struct GroupMove {
     pub from: Option<Uuid>,
     pub to: Option<Uuid>,
     pub members: Members,
+    /// The move pinned its agents, which the rules had been free to place.
+    #[serde(default)]
+    pub pinned_them: bool,
 }
 
 /// What a change did.

@@ -5,6 +5,7 @@
 mod access;
 pub mod action;
 mod agent;
+mod agent_edit;
 mod alert;
 mod arrival;
 mod change;
@@ -51,6 +52,7 @@ mod worker;
 
 pub use access::*;
 pub use agent::*;
+pub use agent_edit::*;
 pub use alert::*;
 pub use arrival::*;
 pub use change::*;

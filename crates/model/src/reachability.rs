@@ -27,6 +27,9 @@ pub struct Reachability {
 pub struct Whereabouts {
     /// The answer in a sentence.
     pub summary: String,
+    /// How it came to be in its group: by a pin, by a rule or by enrolling.
+    #[serde(default)]
+    pub group_reason: String,
     /// How its group and the planner gave it its list.
     pub list_reason: String,
     pub group: Option<GroupName>,

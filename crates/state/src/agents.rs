@@ -3,13 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use roost_engine::claim::FAILOVER;
+use roost_model::search::{AgentField, Search};
 use roost_model::words::{count, few_or_count, list, one_line};
-use roost_model::{AgentAdmission, AgentName, EventKind, Labels, Outcome, Problem};
+use roost_model::{AgentAdmission, AgentName, AgentRemoval, EventKind, Labels, Outcome, Problem};
 use uuid::Uuid;
 
+use crate::access::record_token_uses;
 use crate::draft::{Draft, Subject, unchanged};
+use crate::grouping::pinned_to;
 use crate::planning::{place_newcomers, replan};
-use crate::rows::{AgentRow, RefusedAgentRow, RevokedAgentRow, SecretHash, TokenGrant};
+use crate::reports::search_agents;
+use crate::rows::{
+    AgentRow, Link, Membership, RefusedAgentRow, RevokedAgentRow, SecretHash, TokenGrant,
+};
 
 /// An agent that asks to enrol, with a token that is valid.
 #[derive(Debug, Clone)]
@@ -19,6 +26,8 @@ pub struct Applicant {
     pub labels: Arc<Labels>,
     pub version: String,
     pub token: TokenGrant,
+    /// The agent that has its name, as it was when it was found to be gone.
+    pub predecessor: Option<Arc<AgentRow>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,22 +43,18 @@ pub fn enrol(
     applicants: &[Applicant],
 ) -> Result<Vec<Result<(), NotEnrolled>>, Problem> {
     let (mut names, mut tokens, mut answers) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-    for Applicant { name, secret_hash, labels, version, token } in applicants {
-        let state = draft.state();
-        answers.push(match (state.revoked_agents.get(secret_hash), state.agents.holder_of(name)) {
-            (Some(revoked), _) => Err(NotEnrolled::Removed(revoked.clone())),
-            _ if state.enrolled(name, *secret_hash).is_some() => Ok(()),
-            (None, Some(holder)) => Err(NotEnrolled::NameTaken(holder.name.clone())),
-            (None, None) => {
-                add_agent(draft, name, *secret_hash, Arc::clone(labels), version, token.group_id);
-                names.insert(name);
-                tokens.insert(&token.name);
-                Ok(())
-            }
-        });
+    for applicant in applicants {
+        let is_known = draft.state().enrolled(&applicant.name, applicant.secret_hash).is_some();
+        let answer = if is_known { Ok(()) } else { enrol_one(draft, applicant) };
+        if answer.is_ok() && !is_known {
+            names.insert(&applicant.name);
+            tokens.insert(&applicant.token.name);
+        }
+        answers.push(answer);
     }
     if !names.is_empty() {
         place_newcomers(draft)?;
+        record_token_uses(draft, &applicants.iter().map(|it| it.token.id).collect())?;
         let who = if names.len() <= 3 { list(names) } else { count(names.len(), "agent") };
         let reason = format!("With the token {}.", list(tokens));
         draft.event(EventKind::AgentsEnrolled, format!("{who} enrolled.")).reason = Some(reason);
@@ -57,24 +62,57 @@ pub fn enrol(
     Ok(answers)
 }
 
-/// Adds an agent whose name is free. It has no failover list until the newcomers are placed.
-fn add_agent(
-    draft: &mut Draft,
+/// Whether a token lets its agents take the name of this one, once that is gone.
+pub fn may_succeed(token: &TokenGrant, holder: &AgentRow) -> bool {
+    let terms = &token.enrolment;
+    terms.reclaims_names || terms.ephemeral_ms.is_some() && holder.ephemeral_ms.is_some()
+}
+
+fn enrol_one(draft: &mut Draft, applicant: &Applicant) -> Result<(), NotEnrolled> {
+    let Applicant { name, secret_hash, labels, version, token, predecessor } = applicant;
+    if let Some(revoked) = draft.state().revoked_agents.get(secret_hash) {
+        return Err(NotEnrolled::Removed(revoked.clone()));
+    }
+    let mut agent = AgentRow {
+        token_labels: Arc::clone(&token.enrolment.labels),
+        ephemeral_ms: token.enrolment.ephemeral_ms,
+        group_id: token.group_id,
+        ..newcomer(draft, name, *secret_hash, labels, version)
+    };
+    if let Some(holder) = draft.state().agents.holder_of(name).cloned() {
+        let last_seen = |it: &AgentRow| (it.secret_hash, it.link.as_ref().map(Link::id));
+        let is_still_gone = predecessor.as_deref().map(last_seen) == Some(last_seen(&holder))
+            && draft.state().connection(&holder).is_none();
+        if !(is_still_gone && may_succeed(token, &holder)) {
+            return Err(NotEnrolled::NameTaken(holder.name));
+        }
+        revoke(draft, &holder);
+        // An ephemeral agent's name only happens to come up again, and that is another host.
+        if token.enrolment.reclaims_names {
+            inherit(&mut agent, &holder);
+        }
+    }
+    add_agent(draft, agent);
+    Ok(())
+}
+
+fn newcomer(
+    draft: &Draft,
     name: &AgentName,
     secret_hash: SecretHash,
-    labels: Arc<Labels>,
+    labels: &Arc<Labels>,
     version: &str,
-    group_id: Option<Uuid>,
-) {
-    let group = draft.state().group_name(group_id).cloned();
-    if group.is_some() {
-        draft.note(Subject::Agent(name), "group", None, group.as_ref());
-    }
-    draft.apply(AgentRow {
+) -> AgentRow {
+    AgentRow {
         name: name.clone(),
         secret_hash,
-        labels,
-        group_id: group.and(group_id),
+        labels: Arc::default(),
+        host_labels: Arc::clone(labels),
+        token_labels: Arc::default(),
+        operator_labels: Arc::default(),
+        group_id: None,
+        membership: Membership::Enrolled,
+        ephemeral_ms: None,
         failover_list: Vec::new(),
         version: one_line(version, 40),
         enrolled_at: draft.now,
@@ -83,19 +121,69 @@ fn add_agent(
         clash: None,
         facts: None,
         rev: 0,
-    });
+    }
+}
+
+/// Gives a reimaged host what operators had decided about it.
+fn inherit(agent: &mut AgentRow, former: &AgentRow) {
+    agent.operator_labels = Arc::clone(&former.operator_labels);
+    let enrolled_in = agent.group_id.or(former.enrolled_in());
+    (agent.group_id, agent.membership) = match former.membership.is_pinned() {
+        true => (former.group_id, Membership::Pinned { enrolled_in }),
+        false => (enrolled_in, Membership::Enrolled),
+    };
+}
+
+/// Adds an agent whose name is free, in the group where it belongs. It has no failover list until the newcomers
+/// are placed.
+fn add_agent(draft: &mut Draft, mut agent: AgentRow) {
+    agent.merge_labels();
+    if !agent.membership.is_pinned() {
+        (agent.group_id, agent.membership) = draft.state().unpinned_place(&agent);
+    }
+    if let group @ Some(_) = draft.state().group_name(agent.group_id).cloned() {
+        draft.note(Subject::Agent(&agent.name), "group", None, group);
+    }
+    draft.apply(agent);
+}
+
+pub(crate) fn revoke(draft: &mut Draft, agent: &AgentRow) {
+    draft.note(Subject::Agent(&agent.name), "enrolment", Some("enrolled"), Some("revoked"));
+    draft.revoke_agent(agent);
+}
+
+/// The agents that a request names or that its search finds, each once.
+pub(crate) fn chosen_agents(
+    draft: &Draft,
+    names: &[AgentName],
+    query: Option<&str>,
+) -> Result<Vec<AgentName>, Problem> {
+    let Some(query) = query else {
+        return Ok(BTreeSet::from_iter(names).into_iter().cloned().collect());
+    };
+    if !names.is_empty() {
+        return Err(Problem::invalid("Give either agents or query, not both."));
+    }
+    Search::<AgentField>::complete(query).map_err(|problem| problem.in_field("query"))?;
+    let found = search_agents(draft.state(), query, draft.now)?;
+    Ok(found.into_iter().map(|seen| seen.row.name.clone()).collect())
+}
+
+/// [`remove_agents`], for those that a request names or that its search finds.
+pub fn remove_chosen(draft: &mut Draft, removal: &AgentRemoval) -> Result<Outcome, Problem> {
+    let names = chosen_agents(draft, &removal.agents, removal.query.as_deref())?;
+    remove_agents(draft, &names)
 }
 
 /// Revokes agents and frees their names, all or none. Those that remain are evened out.
 pub fn remove_agents(draft: &mut Draft, names: &[AgentName]) -> Result<Outcome, Problem> {
     let names: Vec<_> = BTreeSet::from_iter(names).into_iter().collect();
     if names.is_empty() {
-        return Ok(unchanged("No agent was named, so none was removed."));
+        return Ok(unchanged("No agent was named or found, so none was removed."));
     }
     for name in &names {
         let agent = draft.state().agent(name)?.clone();
-        draft.note(Subject::Agent(name), "enrolment", Some("enrolled"), Some("revoked"));
-        draft.revoke_agent(&agent);
+        revoke(draft, &agent);
     }
     replan(draft)?;
     Ok(draft
@@ -105,7 +193,7 @@ pub fn remove_agents(draft: &mut Draft, names: &[AgentName]) -> Result<Outcome, 
 fn admit(
     draft: &mut Draft,
     row: &RefusedAgentRow,
-    mut group: Option<Uuid>,
+    group: Option<Uuid>,
     replace: bool,
 ) -> Result<(), Problem> {
     let RefusedAgentRow { name, secret_hash, .. } = row;
@@ -114,6 +202,7 @@ fn admit(
     if draft.state().revoked_agents.contains_key(secret_hash) {
         return Err(refuse("It has been removed since it was refused."));
     }
+    let mut agent = newcomer(draft, name, *secret_hash, &row.labels, &row.version);
     if let Some(old) = draft.state().agents.holder_of(name).cloned() {
         let holder = &old.name;
         if old.rev == draft.revision() {
@@ -123,19 +212,32 @@ fn admit(
             return Err(refuse("It has enrolled since it was refused."));
         } else if draft.state().connection(&old).is_some() {
             return Err(refuse(&format!("The agent {holder} has that name, and is connected.")));
+        } else if may_be_failing_over(draft, &old) {
+            return Err(refuse(&format!(
+                "The agent {holder} has that name, and has only just lost its server. Try again in a few seconds."
+            )));
         } else if !replace {
             return Err(refuse(&format!(
                 "The agent {holder} has that name. To revoke that agent, admit this one with replace."
             )));
         }
-        draft.note(Subject::Agent(holder), "enrolment", Some("enrolled"), Some("revoked"));
-        draft.revoke_agent(&old);
-        group = group.or(old.group_id);
+        revoke(draft, &old);
+        inherit(&mut agent, &old);
+        (agent.token_labels, agent.ephemeral_ms) = (old.token_labels, old.ephemeral_ms);
+    }
+    if group.is_some() {
+        (agent.group_id, agent.membership) = pinned_to(&agent, group);
     }
 
     draft.note(Subject::Agent(name), "enrolment", Some("refused"), Some("enrolled"));
-    add_agent(draft, name, *secret_hash, Arc::clone(&row.labels), &row.version, group);
+    add_agent(draft, agent);
     Ok(())
+}
+
+/// Whether an agent's server has failed too recently for it to have reached another.
+fn may_be_failing_over(draft: &Draft, agent: &AgentRow) -> bool {
+    agent.link.as_ref().is_some_and(|link| link.end.is_none())
+        && draft.now.since(draft.state().connection_changed_at(agent)) < FAILOVER
 }
 
 /// Enrols refused agents with the secrets that they showed, all or none. Each connects at its next try.

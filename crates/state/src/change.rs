@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use roost_model::{AgentName, HostFacts, Labels, ServerName};
+use roost_model::{AgentName, HostFacts, Labels, ServerName, Time};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::rows::{
     AgentRow, AlertRow, AuthoredRow, Clash, CloudRow, CommandRow, CredentialRow, DrillRow,
-    GroupRow, Link, MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow, SecretRow,
-    ServerRow, SettingRow, TermRow, WriterRow, remember,
+    GroupRow, Link, Membership, MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow,
+    SecretRow, ServerRow, SettingRow, TermRow, WriterRow, remember,
 };
 
 /// The only way in which a state changes.
@@ -26,6 +26,8 @@ pub enum Change {
     WholeAgent(Box<AgentRow>),
     Agent(AgentName, AgentChange),
     AgentRemoved(Box<RevokedAgentRow>),
+    /// The agents that were removed before this time are past the retention.
+    RemovalsForgotten(Time),
     Monitor(Box<MonitorRow>),
     Alert(Box<AlertRow>),
     Planning(Box<PlanningRow>),
@@ -53,7 +55,8 @@ pub enum Change {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AgentChange {
-    Group(Option<Uuid>),
+    Group(Option<Uuid>, Membership),
+    OperatorLabels(Arc<Labels>),
     FailoverList(Vec<ServerName>),
     /// It has a new link, or something has happened to the one that it had.
     Link(Box<Link>),
@@ -114,7 +117,7 @@ impl Change {
             Self::Setting(row) => &mut row.rev,
             Self::Secret(row) => &mut row.rev,
             Self::Objects(rows) => return rows.iter_mut().for_each(|row| row.rev = revision),
-            Self::Agent(..) => return,
+            Self::Agent(..) | Self::RemovalsForgotten(_) => return,
         };
         *rev = revision;
     }
@@ -123,7 +126,11 @@ impl Change {
 impl AgentChange {
     pub(crate) fn apply_to(&self, agent: &mut AgentRow) {
         match self {
-            Self::Group(id) => agent.group_id = *id,
+            Self::Group(id, membership) => (agent.group_id, agent.membership) = (*id, *membership),
+            Self::OperatorLabels(labels) => {
+                agent.operator_labels = Arc::clone(labels);
+                agent.merge_labels();
+            }
             Self::FailoverList(list) => agent.failover_list.clone_from(list),
             Self::Link(link) => {
                 let before = agent.link.replace(Link::clone(link));
@@ -133,8 +140,9 @@ impl AgentChange {
                 }
             }
             Self::Description { labels, facts, version } => {
-                (agent.labels, agent.facts) = (Arc::clone(labels), facts.as_deref().cloned());
+                (agent.host_labels, agent.facts) = (Arc::clone(labels), facts.as_deref().cloned());
                 agent.version.clone_from(version);
+                agent.merge_labels();
             }
             Self::Clash(clash) => agent.clash = Some(Clash::clone(clash)),
         }

@@ -5,7 +5,9 @@ use std::mem::discriminant;
 use roost_model::{ChangedAlert, ChangedServer, Fact, Labels};
 
 use crate::change::{AgentChange, Change};
-use crate::rows::{AgentRow, AlertRow, AuthoredRow, Duty, Grant, Life, ServerRow, TokenGrant};
+use crate::rows::{
+    AgentRow, AlertRow, AuthoredRow, CredentialRow, Duty, Grant, Life, ServerRow, TokenGrant,
+};
 use crate::state::{Object, State};
 
 /// `before` is the state to which the change is about to be applied.
@@ -15,6 +17,12 @@ pub fn facts_of(before: &State, change: &Change) -> Vec<Fact> {
             let (group, group_id) = (row.name.clone(), row.id);
             Some(match before.group_name(Some(row.id)).cloned() {
                 _ if row.deleted => Fact::GroupDeleted { group, group_id },
+                Some(name) if name == group => Fact::GroupRuleChanged {
+                    group,
+                    group_id,
+                    query: row.query.clone(),
+                    priority: row.priority,
+                },
                 Some(from) => Fact::GroupRenamed { group, group_id, from },
                 None => Fact::GroupCreated { group, group_id },
             })
@@ -55,6 +63,7 @@ pub fn facts_of(before: &State, change: &Change) -> Vec<Fact> {
         }),
         Change::Command(row) => row.is_first.then(|| Fact::CommandSent { command: row.command }),
         Change::Credential(row) => match &row.grants {
+            Grant::Token(token) if is_only_used(before, row, token) => None,
             Grant::Token(TokenGrant { id, name, .. }) => Some(Fact::TokenChanged {
                 token: name.clone(),
                 token_id: *id,
@@ -78,9 +87,14 @@ pub fn facts_of(before: &State, change: &Change) -> Vec<Fact> {
         Change::Secret(row) => {
             Some(Fact::SecretChanged { secret: row.name.clone(), deleted: row.value.is_none() })
         }
-        Change::Planning(_) | Change::Writer(_) => None,
+        Change::Planning(_) | Change::Writer(_) | Change::RemovalsForgotten(_) => None,
     };
     Vec::from_iter(fact)
+}
+
+fn is_only_used(state: &State, row: &CredentialRow, token: &TokenGrant) -> bool {
+    let before = state.credentials.get(&row.secret_hash).map(|before| &before.grants);
+    matches!(before, Some(Grant::Token(before)) if before.last_used_at != token.last_used_at)
 }
 
 fn of_server(state: &State, row: &ServerRow) -> Option<Fact> {
@@ -115,8 +129,10 @@ fn of_server(state: &State, row: &ServerRow) -> Option<Fact> {
 fn of_agent(state: &State, before: &AgentRow, change: &AgentChange) -> Option<Fact> {
     let agent = before.name.clone();
     Some(match change {
-        AgentChange::Group(id) => {
-            Fact::AgentRegrouped { agent, group: state.group_name(*id).cloned(), group_id: *id }
+        AgentChange::Group(id, membership) => {
+            let (group, group_pinned) = (state.group_name(*id).cloned(), membership.is_pinned());
+            let is_news = (*id, group_pinned) != (before.group_id, before.membership.is_pinned());
+            is_news.then_some(Fact::AgentRegrouped { agent, group, group_id: *id, group_pinned })?
         }
         AgentChange::FailoverList(list) => {
             Fact::AgentListChanged { agent, failover_list: list.clone() }
@@ -133,12 +149,14 @@ fn of_agent(state: &State, before: &AgentRow, change: &AgentChange) -> Option<Fa
                 (None, Some(_)) => return None,
             }
         }
-        AgentChange::Description { labels, version, .. } => {
-            let is_news = (labels, version) != (&before.labels, &before.version);
+        AgentChange::Description { .. } | AgentChange::OperatorLabels(_) => {
+            let mut after = before.clone();
+            change.apply_to(&mut after);
+            let is_news = (&after.labels, &after.version) != (&before.labels, &before.version);
             is_news.then(|| Fact::AgentDescribed {
                 agent,
-                labels: Labels::clone(labels),
-                version: version.clone(),
+                labels: Labels::clone(&after.labels),
+                version: after.version,
             })?
         }
         AgentChange::Clash(clash) => {

@@ -10,16 +10,17 @@ use roost_model::{
 };
 use uuid::Uuid;
 
-use crate::change::AgentChange;
 use crate::draft::{Draft, Subject, unchanged};
+use crate::grouping::{pinned_to, put};
 use crate::planning::replan;
 use crate::queries::rename_group_in_queries;
 use crate::reports::describe_group;
 use crate::rows::{GroupRow, ServerRow};
 use crate::state::State;
 
-/// Members that changed group, by the ids of the group that each left and of the one that it joined.
-type Moved = BTreeMap<(Option<Uuid>, Option<Uuid>), Members>;
+/// Members that changed group, by the ids of the group that each left and of the one that it joined,
+/// and by whether the move pinned them.
+type Moved = BTreeMap<(Option<Uuid>, Option<Uuid>, bool), Members>;
 
 pub fn create_group(draft: &mut Draft, name: &GroupName) -> Result<Group, Problem> {
     check_free(draft.state(), name, None)?;
@@ -39,14 +40,24 @@ pub fn rename_group(draft: &mut Draft, old: &GroupName, new: &GroupName) -> Resu
     describe_group(draft.state(), new)
 }
 
-/// Deletes a group, which leaves its members in none.
+/// Deletes a group, which leaves its members in none, unless the rule of another matches them.
 pub fn delete_group(draft: &mut Draft, name: &GroupName) -> Result<Outcome, Problem> {
     let (state, group) = (draft.state(), draft.state().group(name)?.clone());
-    let (members, mut moved) = (members_of(state, group.id), Moved::new());
+    let Members { agents, servers } = members_of(state, group.id);
+    let has_members = !(agents.is_empty() && servers.is_empty());
     draft.note(Subject::Group(name), "name", Some(name), None);
-    assign(draft, &Assignment { group: None, members }, &mut moved)?;
+    let members = Members { agents: Vec::new(), servers };
+    assign(draft, &Assignment { group: None, members }, &mut Moved::new())?;
+    if group.query.is_some() {
+        draft.apply(GroupRow { query: None, ..group.clone() });
+    }
+    for name in &agents {
+        let agent = Arc::clone(draft.state().agent(name)?);
+        let place = draft.state().group_rules().place(&agent, None);
+        put(draft, &agent, place);
+    }
     draft.apply(GroupRow { deleted: true, ..group });
-    if !moved.is_empty() {
+    if has_members {
         replan(draft)?;
     }
     Ok(draft.outcome(EventKind::GroupDeleted, format!("Deleted the group {name}.")))
@@ -74,7 +85,7 @@ pub(crate) fn members_of(state: &State, group: Uuid) -> Members {
     }
 }
 
-/// Moves members between groups and plans again, as one event.
+/// Moves members between groups and plans again, as one event. The agents that move are pinned there.
 pub fn regroup(draft: &mut Draft, assignments: &[Assignment]) -> Result<Outcome, Problem> {
     check_unambiguous(assignments)?;
     let mut moved = Moved::new();
@@ -89,7 +100,12 @@ pub fn regroup(draft: &mut Draft, assignments: &[Assignment]) -> Result<Outcome,
         return Ok(unchanged("They are already there, so nothing changed."));
     }
     replan(draft)?;
-    let moves = moved.into_iter().map(|((from, to), members)| GroupMove { from, to, members });
+    let moves = moved.into_iter().map(|((from, to, pinned_them), members)| GroupMove {
+        from,
+        to,
+        members,
+        pinned_them,
+    });
     let reversal = Reversal { at: draft.now, moves: moves.collect() };
     let back = |it: &GroupMove| Assignment {
         group: draft.state().group_name(it.from).cloned(),
@@ -117,7 +133,14 @@ pub(crate) fn group_or_new(draft: &mut Draft, name: &GroupName) -> Uuid {
         return group.id;
     }
     let id = draft.new_id();
-    draft.apply(GroupRow { id, name: name.clone(), deleted: false, rev: 0 });
+    draft.apply(GroupRow {
+        id,
+        name: name.clone(),
+        query: None,
+        priority: 0,
+        deleted: false,
+        rev: 0,
+    });
     draft.note(Subject::Group(name), "name", None, Some(name));
     draft.event(EventKind::GroupCreated, format!("Created the group {name}."));
     id
@@ -166,7 +189,7 @@ fn assign(
         if server.group_id != group_id {
             let origin = draft.state().group_name(server.group_id).cloned();
             draft.note(Subject::Server(name), "group", origin.as_ref(), group.as_ref());
-            all.entry((server.group_id, group_id)).or_default().servers.push(name.clone());
+            all.entry((server.group_id, group_id, false)).or_default().servers.push(name.clone());
             draft.put_server(ServerRow { group_id, ..server });
             moved.servers.push(name.clone());
         }
@@ -174,10 +197,11 @@ fn assign(
     for name in &members.agents {
         let agent = Arc::clone(draft.state().agent(name)?);
         if agent.group_id != group_id {
-            let origin = draft.state().group_name(agent.group_id).cloned();
-            draft.note(Subject::Agent(name), "group", origin.as_ref(), group.as_ref());
-            draft.change_agent(name, AgentChange::Group(group_id));
-            all.entry((agent.group_id, group_id)).or_default().agents.push(name.clone());
+            put(draft, &agent, pinned_to(&agent, group_id));
+            all.entry((agent.group_id, group_id, !agent.membership.is_pinned()))
+                .or_default()
+                .agents
+                .push(name.clone());
             moved.agents.push(name.clone());
         }
     }

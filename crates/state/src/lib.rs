@@ -4,6 +4,7 @@
 //! [`decide`] runs one on a [`State`] and returns the [`Commit`] that `roost_cloud` stores.
 
 pub mod access;
+pub mod agent_edits;
 pub mod agents;
 pub mod alerting;
 mod change;
@@ -11,9 +12,12 @@ pub mod checks;
 pub mod commands;
 pub mod configuration;
 mod decision;
+pub mod departures;
 mod draft;
 mod facts;
 mod failover;
+pub mod group_rules;
+mod grouping;
 pub mod groups;
 mod heartbeats;
 pub mod lease;

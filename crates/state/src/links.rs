@@ -85,8 +85,8 @@ pub fn needs_recording(row: &AgentRow, facts: &LinkFacts, with_proofs: bool) -> 
                 || link.ordered_at != facts.ordered_at
                 || link.challenge != challenge_after(link, facts)
         }
-        // A link that came and went unrecorded is better left out than written over a later one.
-        None => facts.end.is_none(),
+        // A link that came and was lost unrecorded is better left out than written over a later one.
+        None => facts.end != Some(End::Lost),
     };
     differs && !facts.is_superseded(row)
 }
@@ -131,7 +131,8 @@ fn record_link(draft: &mut Draft, own: &ServerRow, facts: LinkFacts) {
         fled,
     };
     draft.change_agent(&row.name, AgentChange::Link(Box::new(link)));
-    if (&*row.labels, &row.facts, &row.version) != (&facts.labels, &facts.host, &facts.version) {
+    if (&*row.host_labels, &row.facts, &row.version) != (&facts.labels, &facts.host, &facts.version)
+    {
         let (labels, version) = (facts.labels.into(), facts.version);
         draft.change_agent(
             &row.name,

@@ -78,6 +78,7 @@ macro_rules! integer_column {
 
 integer_column! {
     i64: |n| n, Some;
+    i32: i64::from, |n| i32::try_from(n).ok();
     u32: i64::from, |n| u32::try_from(n).ok();
     u64: |n| i64::try_from(n).unwrap_or(i64::MAX), |n| u64::try_from(n).ok();
     usize: |n| i64::try_from(n).unwrap_or(i64::MAX), |n| usize::try_from(n).ok();

@@ -24,6 +24,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0007_authority.sql"),
     include_str!("../migrations/0008_safe_defaults.sql"),
     include_str!("../migrations/0009_change_log.sql"),
+    include_str!("../migrations/0010_fleet.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this

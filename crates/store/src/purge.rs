@@ -73,6 +73,9 @@ impl Fenced {
         deleted += purge::<GroupRow>(connection, unless_new("deleted = 1")).await?;
         deleted += purge::<PeerRow>(connection, unless_new("way IS NULL")).await?;
         deleted += purge::<SecretRow>(connection, unless_new("value IS NULL")).await?;
+        deleted += purge::<RevokedAgentRow>(connection, unless_new("expiry IS NOT NULL")).await?;
+        let of_removed_agent = sql("NOT EXISTS (SELECT 1 FROM agents WHERE name = old.agent)");
+        deleted += purge::<LatestRow>(connection, of_removed_agent).await?;
         deleted += forget_changes(connection, now).await?;
         let unprobed = "owner IS NULL AND check_id NOT IN (SELECT check_id FROM monitor_changes)";
         deleted += purge::<MonitorRow>(connection, unless_new(unprobed)).await?;

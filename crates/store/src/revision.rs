@@ -128,6 +128,8 @@ impl Transaction {
                 Change::WholeAgent(row) => agents.extend(after.agents.get(&row.name)),
                 Change::Agent(name, _) => agents.extend(after.agents.get(name)),
                 Change::Objects(rows) => objects.extend(rows.iter().map(|row| (row.id, row))),
+                // The purge deletes those rows, a batch at a time.
+                Change::RemovalsForgotten(_) => {}
                 // `put_last!` has written these. A new kind fails to compile here, and so is not left unstored.
                 Change::Group(_)
                 | Change::Server(_)

@@ -144,15 +144,15 @@ pub trait Record: FromRow {
     fn values(&self) -> Vec<Result<Value>>;
 }
 
-/// Maps a struct's fields to the columns of a table, with `field = "column"` where the names differ. The second
-/// form also declares the struct.
+/// Maps a struct's fields to the columns of a table, with `field = "column"` where the names differ. A field
+/// after a semicolon is derived, and has no column. The second form also declares the struct.
 macro_rules! record {
-    ($name:ident in $table:literal by $key:literal: $($field:ident $(= $column:literal)?)+) => {
+    ($name:ident in $table:literal by $key:literal: $($field:ident $(= $column:literal)?)+ $(; $derived:ident)?) => {
         impl $crate::sql::FromRow for $name {
             fn from_row(row: &sqlx::any::AnyRow) -> $crate::Result<Self> {
                 let mut columns = 0..;
                 let mut next = || columns.next().unwrap_or_default();
-                Ok(Self { $($field: $crate::column::Column::read(row, next())?,)+ })
+                Ok(Self { $($field: $crate::column::Column::read(row, next())?,)+ $($derived: Default::default(),)? })
             }
         }
 

@@ -14,8 +14,8 @@ use crate::error::Error;
 use crate::sql::record;
 
 record!(AgentRow in "agents" by "name":
-    name secret_hash labels group_id failover_list version enrolled_at link past_boots clash
-    facts rev);
+    name secret_hash host_labels = "labels" token_labels operator_labels group_id membership ephemeral_ms
+    failover_list version enrolled_at link past_boots clash facts rev; labels);
 record!(AlertRow in "alerts" by "id":
     id subject severity summary flapping opened_at resolved_at acknowledged notified told
     agent_then rev);
@@ -33,7 +33,7 @@ record!(DrillRow in "drills" by "id":
 record!(FailoverRow in "failovers" by "id":
     id at server generation = "stint" moves_since cause actor reason evidence epoch);
 record!(GroupRow in "affinity_groups" by "id":
-    id name deleted rev);
+    id name query priority deleted rev);
 record!(HeartbeatRow in "heartbeats" by "incarnation":
     incarnation counter at latency_us clock_offset_ms connections recent_results storage_trouble
     worker_trouble);
@@ -68,7 +68,7 @@ record!(ReplyRow in "replies" by "command, responder":
 record!(ResultRow in "results" by "agent, check_name, stream, seq":
     agent check_name stream seq at status output metrics stored_at);
 record!(RevokedAgentRow in "revoked_agents" by "secret_hash":
-    secret_hash name removal rev);
+    secret_hash name removal expiry rev);
 record!(SecretRow in "secrets" by "name":
     name value previous changed_by changed_at rev);
 record!(ServerRow in "servers" by "name":
@@ -91,7 +91,7 @@ json_column!(Targets, Instruction, Vec<Metric>);
 
 json_column!(Pace, BTreeSet<AgentName>, Drill, Vec<DrillAgent>, Maintenance, DeliveryLedger);
 
-json_column!(Link, Clash);
+json_column!(Link, Clash, Membership, Expiry);
 
 json_column!(Acknowledgement, AgentThen, Transport, Vec<Told>);
 
@@ -114,7 +114,8 @@ text_column!(|reason: &Self| Ok::<_, Error>(reason.to_string()), str::parse::<Se
 
 /// The kinds of alert that schema 7 lacks. Its servers run on during an upgrade, and stop following the
 /// database at a `kind` that they cannot read, so these are stored under a key of their own.
-const LATER_KINDS: [&str; 2] = ["storage_failing", "delivery_failing"];
+const LATER_KINDS: &[&str] =
+    &["storage_failing", "delivery_failing", "agents_vanished", "token_expiring"];
 
 fn write_with_kind(value: &impl Serialize) -> serde_json::Result<String> {
     let mut json = serde_json::to_value(value)?;

@@ -7,6 +7,7 @@
 mod agent;
 mod backlog;
 mod chaos;
+mod churn;
 mod fleet;
 mod load;
 mod sink;
@@ -55,6 +56,8 @@ enum Scenario {
     Takeover,
     /// Faults at random, and then the ledger
     Chaos,
+    /// Short-lived agents in waves, and what they leave in memory and in the tables
+    Churn,
 }
 
 #[tokio::main]
@@ -75,6 +78,7 @@ async fn main() {
                 Scenario::Tls => load::measure(&options, agents, true).await,
                 Scenario::Backlog => backlog::measure(&options, agents).await,
                 Scenario::Chaos => chaos::run(&options, agents).await,
+                Scenario::Churn => churn::measure(&options, agents).await,
                 Scenario::Agent | Scenario::Takeover if turn > 0 => {}
                 Scenario::Agent => agent::measure(&options).await,
                 Scenario::Takeover => takeover::measure(&options).await,

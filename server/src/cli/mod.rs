@@ -10,7 +10,7 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use crate::commands::{access, agent, broker, call, failover, key, plan, remote, server};
+use crate::commands::{access, agent, broker, call, failover, key, leave, plan, remote, server};
 use crate::demo;
 use crate::flags::values;
 
@@ -46,6 +46,8 @@ pub enum Command {
     Swarm(agent::SwarmArgs),
     /// Show or steer the agent that runs in a data directory
     Failover(failover::Args),
+    /// Take the agent of a data directory out of its cloud for good, whether or not it is running
+    Leave(leave::Args),
     /// See which agents answer, in one cloud or in many networks
     Ping(Box<call::Sending>),
     /// Have agents do something, in one cloud or in many networks

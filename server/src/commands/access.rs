@@ -8,13 +8,14 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_cloud::Journal;
 use roost_cloud::access::{issue_token, manage};
 use roost_model::{
-    Caller, GroupName, IssuedInvitation, NewInvitation, NewToken, Role, TokenName, UserName,
+    Caller, GroupName, IssuedInvitation, LabelKey, NewInvitation, NewToken, Role, TokenName,
+    UserName, millis,
 };
 use roost_state::access;
 use roost_state::access::COMMAND_LINE;
 use roost_store::{FEWEST_CONNECTIONS, Store};
 
-use crate::flags::values::{Database, duration};
+use crate::flags::values::{Database, duration, label, labels};
 use crate::process::print;
 
 #[derive(Debug, clap::Subcommand)]
@@ -30,6 +31,15 @@ pub enum TokenCommand {
         /// For an agent token: the affinity group that its agents join
         #[arg(long)]
         group: Option<GroupName>,
+        /// For an agent token: a label that its agents get, over their own; repeat the flag for more
+        #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
+        stamped: Vec<(LabelKey, String)>,
+        /// For an agent token: its agents are removed when they have been gone this long, such as 10m
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        ephemeral: Option<Duration>,
+        /// For an agent token: its agents may take the names of agents that are gone, as a reimaged host must
+        #[arg(long)]
+        reclaim_names: bool,
         /// How long it lasts, or "never" for no expiry [default: 30d for an agent token, and otherwise 90d]
         #[arg(long, value_name = "TIME", value_parser = expiry)]
         expires: Option<Expiry>,
@@ -83,10 +93,25 @@ pub fn administrator(name: &str) -> Caller {
 }
 
 pub async fn token(
-    TokenCommand::Create { role, name, group, expires, database }: TokenCommand,
+    TokenCommand::Create {
+        role,
+        name,
+        group,
+        stamped,
+        ephemeral,
+        reclaim_names,
+        expires,
+        database,
+    }: TokenCommand,
 ) -> Result<()> {
     with_journal(&database, async |journal, caller| {
-        let mut new = NewToken { group, ..NewToken::new(name, role) };
+        let mut new = NewToken {
+            group,
+            labels: labels(stamped)?,
+            ephemeral_ms: ephemeral.map(millis),
+            reclaims_names: reclaim_names,
+            ..NewToken::new(name, role)
+        };
         match expires {
             Some(Expiry::After(length)) => new.expires_at = Some(journal.now() + length),
             Some(Expiry::Never) => new.never_expires = true,

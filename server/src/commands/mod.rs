@@ -8,6 +8,7 @@ pub mod database;
 pub mod doctor;
 pub mod failover;
 pub mod key;
+pub mod leave;
 pub mod plan;
 pub mod remote;
 pub mod server;

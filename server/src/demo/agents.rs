@@ -4,16 +4,22 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use roost_model::{GroupName, Secret};
+use roost_client::{Client, Method};
+use roost_model::{Group, GroupName, GroupPatch, Secret};
 use tokio::time::{Instant, sleep};
 
+use super::autoscaled::{EPHEMERAL, Host};
 use super::child::{Child, Spawner};
 use super::servers::Servers;
+use super::tokens::rule_of;
 use super::{Args, Tokens};
 
 /// This many agents get a process each; any more share one swarm for each server.
 const OWN_PROCESSES: u32 = 120;
 const ROLES: [&str; 4] = ["web", "db", "web", "cache"];
+/// So many of those are ephemeral, in a demo that has at least this many agents.
+const AUTOSCALED: usize = 3;
+const AUTOSCALED_FROM: usize = 20;
 /// The demo opens after this long even if some agents are still on their way.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -24,12 +30,20 @@ pub async fn start(
     tokens: &Tokens,
     spawner: &Spawner,
     children: &mut Vec<Child>,
+    autoscaled: &mut Vec<(Host, Child)>,
 ) -> Result<()> {
     let first = servers.first()?;
+    let ruled = servers.all().last().map(|server| &server.group);
+    if let Some(group) = ruled {
+        define_rule(&first.client, group).await?;
+    }
     let mut token_of: BTreeMap<&GroupName, Secret> = BTreeMap::new();
     for server in servers.all() {
         if !token_of.contains_key(&server.group) {
-            token_of.insert(&server.group, tokens.for_agents_of(&server.group).await?);
+            token_of.insert(
+                &server.group,
+                tokens.for_agents_of(&server.group, ruled == Some(&server.group), None).await?,
+            );
         }
     }
     let homes: Vec<_> = servers
@@ -40,14 +54,27 @@ pub async fn start(
 
     let mut numbers: BTreeMap<&str, u32> = BTreeMap::new();
     let singles = args.agents.min(OWN_PROCESSES) as usize;
-    for (role, (_, url, token)) in ROLES.into_iter().cycle().zip(homes.iter().cycle()).take(singles)
-    {
+    let lasting = if singles < AUTOSCALED_FROM { singles } else { singles - AUTOSCALED };
+    let places = ROLES.into_iter().cycle().zip(homes.iter().cycle()).take(singles);
+    for (place, (role, (server, url, token))) in places.enumerate() {
         let number = numbers.entry(role).and_modify(|number| *number += 1).or_insert(1);
-        let (name, role) = (format!("{role}-{number:02}"), format!("role={role}"));
-        let env = if number.is_multiple_of(5) { "env=staging" } else { "env=prod" };
-        let arguments =
-            ["agent", "--name", &name, "--server", url, "--label", &role, "--label", env];
-        children.push(spawner.agent(&name, &arguments, token)?);
+        let mut host = Host {
+            name: format!("{role}-{number:02}"),
+            role,
+            env: if number.is_multiple_of(5) { "staging" } else { "prod" },
+            server: url.clone(),
+            token: Secret::clone(token),
+            spawner: spawner.clone(),
+        };
+        if place < lasting {
+            children.push(host.start()?);
+        } else {
+            host.token = tokens
+                .for_agents_of(&server.group, ruled == Some(&server.group), Some(EPHEMERAL))
+                .await?;
+            let process = host.start()?;
+            autoscaled.push((host, process));
+        }
     }
 
     let rest = args.agents as usize - singles;
@@ -72,13 +99,25 @@ pub async fn start(
     while Instant::now() < deadline {
         let overview = first.client.overview().await?;
         // An agent that was removed in an earlier run ends at once.
-        let ended = children.iter().filter(|child| child.has_ended()).count();
+        let all = children.iter().chain(autoscaled.iter().map(|(_, process)| process));
+        let ended = all.filter(|child| child.has_ended()).count();
         if overview.agents.home + overview.agents.away + ended >= args.agents as usize
             || overview.servers.normal == 0
         {
             break;
         }
         sleep(Duration::from_millis(100)).await;
+    }
+    Ok(())
+}
+
+/// What a person has done to the group or its rule in an earlier run stays so.
+async fn define_rule(client: &Client, group: &GroupName) -> Result<()> {
+    let exists = client.groups().await?.iter().any(|it| it.name == *group);
+    if exists && client.events(&format!("kind:group_rule_changed group:{group}")).await?.is_empty()
+    {
+        let patch = GroupPatch { query: Some(rule_of(group)), ..GroupPatch::default() };
+        client.send::<Group>(Method::PATCH, &format!("groups/{group}"), &patch).await?;
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ pub async fn start(
         let (network, servers) = (site.front.name, site.servers.all());
         let trust = Trust { public_key: federation.public_key.clone(), role: Role::Operator };
         site.servers.first()?.client.trust_caller("demo", &trust).await?;
-        let token = site.tokens.issue(Role::Viewer, None).await?;
+        let token = site.tokens.issue(Role::Viewer).await?;
         for (number, server) in (1..=BROKERS_A_SITE).zip(servers.iter().cycle()) {
             let (name, server) = (format!("{network}-broker-{number}"), server.client.origin());
             let flags = ["--network", network, "--nats", &federation.url(), "--server", &server];

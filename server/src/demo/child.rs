@@ -67,6 +67,12 @@ impl Spawner {
         self.spawn(name, arguments, &more, Some(("ROOST_TOKEN", token)))
     }
 
+    /// Deletes the files of an agent that has ended, as the end of its host would.
+    pub fn discard_agent(&self, name: &str) {
+        let _or_they_only_take_room = fs::remove_dir_all(self.data_dir.join("agents").join(name));
+        let _or_it_only_takes_room = fs::remove_file(self.logs().join(format!("{name}.log")));
+    }
+
     pub fn broker(&self, name: &str, flags: &[&str], token: &Secret) -> Result<Child> {
         let arguments = [&["broker", "--name", name], flags].concat();
         self.spawn(name, &arguments, &[], Some(("ROOST_TOKEN", token)))

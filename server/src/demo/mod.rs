@@ -1,6 +1,7 @@
 //! `roost demo`: real servers and agents as child processes, behind one URL that outlives any of them.
 
 mod agents;
+mod autoscaled;
 mod backend;
 mod brokers;
 mod child;
@@ -14,6 +15,7 @@ mod tokens;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
@@ -24,7 +26,7 @@ use self::child::Child;
 pub use self::federation::{NatsArgs, become_nats};
 use self::sites::{Site, World};
 use self::tokens::Tokens;
-use crate::flags::values::secret;
+use crate::flags::values::{duration, secret};
 use crate::process;
 
 #[derive(Debug, clap::Args)]
@@ -38,6 +40,9 @@ pub struct Args {
     /// How many agents
     #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u32).range(..=100_000))]
     agents: u32,
+    /// The time between two replacements of an ephemeral agent by a new one
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = duration)]
+    turnover: Duration,
     /// How many sites that replicate with each other, each with its own database, URL, servers and agents
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=3))]
     sites: u16,
@@ -63,7 +68,7 @@ pub async fn run(args: Args) -> Result<()> {
     })?;
     let (world, listeners) = World::open(&args).await?;
 
-    let (mut sites, mut children) = (Vec::new(), Vec::new());
+    let (mut sites, mut children, mut hosts) = (Vec::new(), Vec::new(), Vec::new());
     let show = async {
         let (servers, each) =
             (count(args.servers.into(), "server"), count(args.agents as usize, "agent"));
@@ -78,7 +83,15 @@ pub async fn run(args: Args) -> Result<()> {
             sites.push(Arc::clone(&site));
             site.servers.start_all().await?;
             world.backend.define_checks(&site.servers.first()?.client, place == 0).await?;
-            agents::start(&args, &site.servers, &site.tokens, &site.spawner, &mut children).await?;
+            agents::start(
+                &args,
+                &site.servers,
+                &site.tokens,
+                &site.spawner,
+                &mut children,
+                &mut hosts,
+            )
+            .await?;
         }
         if let Some(federation) = &world.federation {
             brokers::start(federation, &sites, &mut children).await?;
@@ -94,11 +107,13 @@ pub async fn run(args: Args) -> Result<()> {
             eprintln!("Ctrl-C stops everything.");
             process::print(format!("Roost is running at http://127.0.0.1:{}", args.port.get()))
         };
-        tokio::try_join!(announce, async { Ok(futures::future::try_join_all(fronts).await?) })
+        let serve = async { Ok(futures::future::try_join_all(fronts).await?) };
+        tokio::try_join!(announce, serve, autoscaled::keep_replacing(&mut hosts, args.turnover))
             .map(drop)
     };
     let outcome = stop.run_until_cancelled(show).await;
 
+    children.extend(hosts.into_iter().map(|(_, process)| process));
     futures::future::join_all(children.iter().map(Child::stop)).await;
     futures::future::join_all(sites.iter().map(|site| site.servers.stop_all())).await;
     outcome.unwrap_or(Ok(()))

@@ -92,7 +92,7 @@ impl Site {
         let spawner = Spawner::new(&dir, database.clone(), flags.unwrap_or_default())?;
         let store = Store::open(&location(database.as_ref(), &dir)?, FEWEST_CONNECTIONS).await?;
         let tokens = Tokens::replacing_old(Journal::load(store.clone()).await?).await?;
-        let token = tokens.issue(Role::Admin, None).await?;
+        let token = tokens.issue(Role::Admin).await?;
         let servers =
             Servers::plan(args, front, &tokens.journal.state(), spawner.clone(), store, &token)?;
         Ok(Self { front, world: Arc::clone(world), servers, tokens, spawner, token, http: http() })
@@ -121,7 +121,7 @@ pub async fn join(sites: &[Arc<Site>]) -> Result<()> {
     for site in sites {
         let client = &site.servers.first()?.client;
         for peer in sites.iter().filter(|peer| peer.front.name != site.front.name) {
-            let token = Some(peer.tokens.issue(Role::Peer, None).await?);
+            let token = Some(peer.tokens.issue(Role::Peer).await?);
             client
                 .put_peer(
                     peer.front.name,

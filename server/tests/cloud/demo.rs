@@ -1,7 +1,7 @@
 //! `roost demo`: one URL in front of real processes, none of which outlives it.
 
 use reqwest::header::{HOST, ORIGIN};
-use roost_model::{Federation, Master, Network, Overview, Page};
+use roost_model::{Agent, Federation, GroupSource, Master, Network, Overview, Page};
 use roost_testkit::{Cloud, Port, Process, eventually, is_running, until};
 use serde::de::DeserializeOwned;
 
@@ -14,6 +14,7 @@ test_on! { [sqlite, postgres]:
 
 test_on! { [sqlite]:
     it_answers_only_its_own_pages,
+    it_has_a_group_by_rule_and_hosts_that_come_and_go,
     its_sites_are_federated_if_nats_is_installed,
 }
 
@@ -79,6 +80,19 @@ async fn killing_it_leaves_no_process_and_it_runs_again(cloud: Cloud) {
     until_all_agents_are_served_by(3, &port).await;
     let rival = Port::reserve();
     cloud.run(&format!("demo --port {rival}")).fails_with("another demo is running").await;
+}
+
+async fn it_has_a_group_by_rule_and_hosts_that_come_and_go(cloud: Cloud) {
+    let port = Port::reserve();
+    let demo = cloud.run(&format!("demo --port {port} --agents 20 --turnover 1s"));
+    until("it prints its URL", || demo.output(), |output| output.contains(&port.url())).await;
+    let west: Page<Agent> = read(&port, "agents?q=group:west").await.unwrap();
+    assert!(
+        west.total > 0 && west.items.iter().all(|it| it.group_source == Some(GroupSource::Rule))
+    );
+    let is_replaced =
+        |page: &Page<Agent>| page.total == 3 && page.items.iter().any(|it| it.name == "db-201");
+    eventually("one is replaced", || read(&port, "agents?q=is:ephemeral"), is_replaced).await;
 }
 
 async fn it_answers_only_its_own_pages(cloud: Cloud) {

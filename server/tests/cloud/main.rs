@@ -39,6 +39,7 @@ mod drills;
 mod failover_command;
 mod federation;
 mod fence;
+mod fleet;
 mod forecasts;
 mod fuzz;
 mod groups;

@@ -2,16 +2,19 @@
 
 use leptos::prelude::*;
 use roost_model::action::Action;
-use roost_model::{Agent, AgentName, Members, Mode, Move, Page, Server, ServerName, Severity};
+use roost_model::{
+    Agent, AgentName, LabelSource, Members, Mode, Move, Page, Server, ServerName, Severity, words,
+};
 
 use super::checks::Checks;
 use super::host::Host;
 use super::ledger::Ledger;
 use super::why::Why;
 use crate::actions::agents::remove_dialog;
+use crate::actions::labels::labels_dialog;
 use crate::api;
 use crate::console::Console;
-use crate::regroup::MoveMenu;
+use crate::regroup::{MoveMenu, pin_dialog};
 use crate::tables::events::History;
 use crate::tables::{Listing, agents, moves, nothing};
 use crate::url::PageState;
@@ -33,6 +36,7 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
     let past = api::query::<Page<Move>>(move || {
         sorted_page::<Move>(&format!("moves?agent={}", name()), state)
     });
+    let is_pinned = move || agent.read().is_group_pinned();
     let members = Members { agents: vec![name()], servers: Vec::new() };
 
     view! {
@@ -41,7 +45,13 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
             named=true
             badges=move || agents::badges(&agent.read())
         >
+            <Button needs=Action::EditAgents on_press=move || dialogs.open(labels_dialog, vec![name()])>
+                "Labels…"
+            </Button>
             <MoveMenu members />
+            <Button needs=Action::EditAgents on_press=move || dialogs.open(pin_dialog, (vec![name()], !is_pinned(), None))>
+                {move || if is_pinned() { "Unpin…" } else { "Pin…" }}
+            </Button>
             <Button
                 look=Look::Danger
                 needs=Action::RemoveAgents
@@ -96,19 +106,30 @@ fn conflict(agent: &Agent) -> Option<AnyView> {
 }
 
 fn facts(agent: Agent) -> impl IntoView {
-    let labels =
-        if agent.labels.is_empty() { muted("none") } else { agents::labels(&agent.labels) };
+    let labels_from = |source: &LabelSource| {
+        let labels = match agent.label_sources.values().any(|it| it == source) {
+            true => agents::labels(&agent, |it| it == *source),
+            false => muted("none"),
+        };
+        view! {
+            <div class="wide">
+                <dt>{format!("Labels {}", agents::origin(*source).to_lowercase())}</dt>
+                <dd>{labels}</dd>
+            </div>
+        }
+    };
+    let removal = agent
+        .ephemeral_ms
+        .map(|ms| fact("Removed", format!("when gone for {}", words::exact_span(ms))));
     view! {
         <dl class="facts">
             {fact("Connected to", link_or(agent.server.as_ref(), "none"))}
             {fact("Primary", link_or(agent.primary(), "none"))}
-            {fact("Group", link_or(agent.group.as_ref(), "none"))}
+            {fact("Group", agents::group(&agent))}
             {fact("Dials from", agent.address.as_ref().map_or_else(|| muted("unknown"), name))}
             {fact("Version", agent.version.clone())} {fact("Enrolled", relative(agent.enrolled_at))}
-            <div class="wide">
-                <dt>"Labels"</dt>
-                <dd>{labels}</dd>
-            </div>
+            {removal}
+            {LabelSource::ALL.iter().map(labels_from).collect_view()}
         </dl>
     }
 }

@@ -16,6 +16,7 @@ pub use detail::{agent_page, failover_list};
 pub use why::Why;
 
 use crate::actions::agents::{AddAgentButton, NoAgents, remove_dialog};
+use crate::actions::labels::labels_dialog;
 use crate::api::{self, Query};
 use crate::console::Console;
 use crate::regroup::{Member, Selection, SelectionBar, agent_checkbox};
@@ -91,6 +92,12 @@ pub fn AgentsPage() -> impl IntoView {
             />
         </div>
         <SelectionBar>
+            <Button
+                needs=Action::EditAgents
+                on_press=move || console.dialogs.open(labels_dialog, selection.members().agents)
+            >
+                "Labels…"
+            </Button>
             <Button look=Look::Danger needs=Action::RemoveAgents on_press=remove>
                 "Remove…"
             </Button>

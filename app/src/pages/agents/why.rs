@@ -9,7 +9,7 @@ use crate::widgets::{Card, Loaded, link};
 #[component]
 pub fn Why(agent: AgentName) -> impl IntoView {
     let why = api::query::<Whereabouts>(move || format!("agents/{agent}/why"));
-    let answer = |Whereabouts { summary, list_reason, passed_over, .. }| {
+    let answer = |Whereabouts { summary, group_reason, list_reason, passed_over, .. }| {
         let none = passed_over.is_empty();
         let passed = |PassedOver { server, reason }| {
             view! { <li>{link(&server)} {format!(" {reason}.")}</li> }
@@ -19,6 +19,7 @@ pub fn Why(agent: AgentName) -> impl IntoView {
                 <p>
                     <strong>{summary}</strong>
                 </p>
+                <p>{group_reason}</p>
                 <p>{list_reason}</p>
                 <h3 hidden=none>"Passed over"</h3>
                 <ol aria-label="Passed over" hidden=none>

@@ -7,7 +7,7 @@ use crate::api;
 use crate::pages::agents::failover_list;
 use crate::tables::{agents, items, moves, servers as cells};
 use crate::url::Linked;
-use crate::widgets::{Card, Keyed, Loaded, fact, link, link_or, more, name, relative};
+use crate::widgets::{Card, Keyed, Loaded, fact, link, more, name, relative};
 
 #[component]
 pub fn AgentPanel(agent: Signal<Option<Agent>>, servers: Signal<Vec<Server>>) -> impl IntoView {
@@ -18,7 +18,7 @@ pub fn AgentPanel(agent: Signal<Option<Agent>>, servers: Signal<Vec<Server>>) ->
             <Card title=agent.name.to_string() aside=move || more("Open", &href)>
                 <dl class="facts">
                     {fact("State", agents::badges(&agent))}
-                    {fact("Group", link_or(agent.group.as_ref(), "none"))}
+                    {fact("Group", agents::group(&agent))}
                 </dl>
                 {list}
             </Card>

@@ -5,10 +5,10 @@ use roost_cloud::history;
 use roost_cloud::links::list_refused;
 use roost_model::action::Action;
 use roost_model::{
-    Agent, AgentAdmission, AgentName, AgentQuery, AgentRemoval, ChangeOptions, LabelCount, Move,
-    MoveQuery, Outcome, Page, Paging, Proposed, RefusedAgent,
+    Agent, AgentAdmission, AgentEdit, AgentName, AgentPatch, AgentQuery, AgentRemoval,
+    ChangeOptions, LabelCount, Move, MoveQuery, Outcome, Page, Paging, Proposed, RefusedAgent,
 };
-use roost_state::{agents, reports};
+use roost_state::{agent_edits, agents, reports};
 use utoipa_axum::routes;
 
 use crate::error::Answer;
@@ -20,6 +20,8 @@ pub fn routes() -> Routes {
     Routes::default()
         .allow(Action::Read, routes!(list_agents))
         .allow(Action::Read, routes!(read_agent))
+        .allow(Action::EditAgents, routes!(patch_agent))
+        .allow(Action::EditAgents, routes!(edit_agents))
         .allow(Action::RemoveAgents, routes!(remove_agent))
         .allow(Action::RemoveAgents, routes!(remove_agents))
         .allow(Action::Read, routes!(list_refused_agents))
@@ -52,6 +54,43 @@ async fn read_agent(cloud: Here, Path(name): Path<AgentName>) -> Answer<Agent> {
     Ok(Json(reports::read_agent(&cloud.state(), &name, cloud.now())?))
 }
 
+/// Change an agent's labels, or its pin to a group
+#[utoipa::path(
+    patch, path = "/agents/{name}", tag = "agents",
+    params(("name" = AgentName, Path), ChangeOptions),
+    request_body = AgentPatch,
+    responses((status = 200, body = Proposed<Agent>))
+)]
+async fn patch_agent(
+    cloud: Here,
+    Who(caller): Who,
+    Path(name): Path<AgentName>,
+    Query(options): Query<ChangeOptions>,
+    Body(patch): Body<AgentPatch>,
+) -> Answer<Proposed<Agent>> {
+    let answer =
+        cloud.propose(&caller, &options, |draft| agent_edits::patch_agent(draft, &name, &patch));
+    Ok(Json(answer.await?))
+}
+
+/// Change the labels or the pins of many agents, by name or by search, all or none
+#[utoipa::path(
+    post, path = "/agent-edits", tag = "agents",
+    params(ChangeOptions),
+    request_body = AgentEdit,
+    responses((status = 200, body = Proposed<Outcome>))
+)]
+async fn edit_agents(
+    cloud: Here,
+    Who(caller): Who,
+    Query(options): Query<ChangeOptions>,
+    Body(edit): Body<AgentEdit>,
+) -> Answer<Proposed<Outcome>> {
+    Ok(Json(
+        cloud.propose(&caller, &options, |draft| agent_edits::edit_agents(draft, &edit)).await?,
+    ))
+}
+
 /// Revoke an agent and free its name
 #[utoipa::path(
     delete, path = "/agents/{name}", tag = "agents",
@@ -70,7 +109,7 @@ async fn remove_agent(
     Ok(Json(answer.await?))
 }
 
-/// Revoke many agents, all or none
+/// Revoke many agents, by name or by search, all or none
 #[utoipa::path(
     post, path = "/agent-removals", tag = "agents",
     params(ChangeOptions),
@@ -83,8 +122,7 @@ async fn remove_agents(
     Query(options): Query<ChangeOptions>,
     Body(removal): Body<AgentRemoval>,
 ) -> Answer<Proposed<Outcome>> {
-    let answer =
-        cloud.propose(&caller, &options, |draft| agents::remove_agents(draft, &removal.agents));
+    let answer = cloud.propose(&caller, &options, |draft| agents::remove_chosen(draft, &removal));
     Ok(Json(answer.await?))
 }
 

@@ -4,10 +4,10 @@ use axum::Json;
 use axum::http::StatusCode;
 use roost_model::action::Action;
 use roost_model::{
-    Assignment, ChangeOptions, Group, GroupName, GroupNaming, Members, Outcome, Page, Paging,
-    Proposed, Regrouping, Reversal,
+    Assignment, ChangeOptions, Group, GroupName, GroupNaming, GroupPatch, Members, Outcome, Page,
+    Paging, Proposed, Regrouping, Reversal,
 };
-use roost_state::{groups, reports, reversal};
+use roost_state::{group_rules, groups, reports, reversal};
 use utoipa_axum::routes;
 
 use crate::error::{Answer, Created};
@@ -19,7 +19,7 @@ pub fn routes() -> Routes {
         .allow(Action::Read, routes!(list_groups))
         .allow(Action::ChangeGroups, routes!(create_group))
         .allow(Action::Read, routes!(read_group))
-        .allow(Action::ChangeGroups, routes!(rename_group))
+        .allow(Action::ChangeGroups, routes!(patch_group))
         .allow(Action::ChangeGroups, routes!(delete_group))
         .allow(Action::ChangeGroups, routes!(add_members))
         .allow(Action::ChangeGroups, routes!(regroup))
@@ -61,23 +61,26 @@ async fn read_group(cloud: Here, Path(name): Path<GroupName>) -> Answer<Group> {
     Ok(Json(reports::describe_group(&cloud.state(), &name)?))
 }
 
-/// Rename a group
+/// Rename a group, or change its rule
 #[utoipa::path(
     patch, path = "/groups/{name}", tag = "groups",
-    params(("name" = GroupName, Path)),
-    request_body = GroupNaming,
-    responses((status = 200, body = Group))
+    params(("name" = GroupName, Path), ChangeOptions),
+    request_body = GroupPatch,
+    responses((status = 200, body = Proposed<Group>))
 )]
-async fn rename_group(
+async fn patch_group(
     cloud: Here,
     Who(caller): Who,
     Path(name): Path<GroupName>,
-    Body(new): Body<GroupNaming>,
-) -> Answer<Group> {
-    Ok(Json(cloud.decide(&caller, |draft| groups::rename_group(draft, &name, &new.name)).await?))
+    Query(options): Query<ChangeOptions>,
+    Body(patch): Body<GroupPatch>,
+) -> Answer<Proposed<Group>> {
+    let answer =
+        cloud.propose(&caller, &options, |draft| group_rules::patch_group(draft, &name, &patch));
+    Ok(Json(answer.await?))
 }
 
-/// Delete a group, which leaves its members in none
+/// Delete a group, which leaves its members in none unless a rule places them
 #[utoipa::path(
     delete, path = "/groups/{name}", tag = "groups",
     params(("name" = GroupName, Path), ChangeOptions),

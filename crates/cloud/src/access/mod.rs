@@ -4,6 +4,7 @@ mod credentials;
 mod password;
 mod sign_in;
 mod tries;
+mod uses;
 
 pub use self::credentials::{
     assign_owners, authenticate, authority, find_token, issue_token, manage,
@@ -11,3 +12,5 @@ pub use self::credentials::{
 pub use self::password::hash as hash_password;
 pub use self::sign_in::{accept_invitation, change_password, read_invitation, sign_in};
 pub use self::tries::Tries;
+pub(crate) use self::uses::TokenUseRecorder;
+pub use self::uses::TokenUses;

@@ -1,13 +1,16 @@
-//! Settles which process has an agent's identity, when one that is not the holder dials.
+//! Settles which process has an agent's identity, when one that is not the holder dials, and whether a new
+//! agent may have the name of an old one.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use roost_engine::claim::{Claimant, Holder, Verdict, judge};
+use roost_engine::claim::{Claimant, FAILOVER, Holder, Verdict, judge};
 use roost_link::{Arrival, Hello, Refusal};
-use roost_model::{Mode, RefusalReason, Time};
+use roost_model::{AgentName, Mode, RefusalReason, Time};
 use roost_state::State;
+use roost_state::agents::may_succeed;
 use roost_state::links::{Claim, challenge_link, flag_clash};
-use roost_state::rows::{AgentRow, Challenge, Link};
+use roost_state::rows::{AgentRow, Challenge, Link, TokenGrant};
 use roost_store::Result;
 
 use super::refusals::{Rejection, later};
@@ -28,7 +31,7 @@ pub async fn settle_claim(
         return Ok(Claim::Held);
     }
     let name = &agent.name;
-    let holder = holder_of(node, &node.state(), agent, link, arrival);
+    let holder = holder_of(node, &node.state(), agent, link, Duration::from_millis(arrival.gap_ms));
     match judge(claimant(agent, link, hello), holder) {
         Verdict::Welcome => return Ok(Claim::Follows(Some(link.id()))),
         Verdict::Refuse => {
@@ -57,12 +60,49 @@ pub async fn settle_claim(
     Err(Refusal::Contested.because(message).into())
 }
 
+/// The agent whose name a newcomer is to take, if its token allows that and the agent is gone. While that is not
+/// known, the newcomer is told to wait.
+pub async fn find_predecessor(
+    node: &Node,
+    name: &AgentName,
+    token: &TokenGrant,
+) -> Result<Option<Arc<AgentRow>>, Rejection> {
+    let state = node.state();
+    let Some(agent) = state.agents.holder_of(name).filter(|it| may_succeed(token, it)) else {
+        return Ok(None);
+    };
+    let is_gone = match &agent.link {
+        None => node.now().since(agent.enrolled_at) >= FAILOVER,
+        // An enrolment does not say how long it has been tried, and tries are closer together than this.
+        Some(link) => {
+            match judge(Claimant::Newcomer, holder_of(node, &state, agent, link, FAILOVER)) {
+                Verdict::Refuse => return Ok(None),
+                Verdict::Welcome => state.connection(agent).is_none(),
+                Verdict::Wait => false,
+                Verdict::Ask => {
+                    node.decide(|draft| challenge_link(draft, &agent.name, link))
+                        .await
+                        .map_err(later)?;
+                    false
+                }
+            }
+        }
+    };
+    if is_gone {
+        return Ok(Some(Arc::new(agent.clone())));
+    }
+    let message =
+        format!("the cloud is finding out whether the agent that is called {name} still runs");
+    Err(Refusal::Contested.because(message).into())
+}
+
+/// The claimant has been dialling for `dialled`.
 fn holder_of(
     node: &Node,
     state: &State,
     agent: &AgentRow,
     link: &Link,
-    arrival: Arrival,
+    dialled: Duration,
 ) -> Holder {
     let (now, server) = (node.now(), state.servers.get(&link.server));
     // Only time in which the holder could have been heard counts against it.
@@ -72,7 +112,7 @@ fn holder_of(
     let since = |at: Time| now.since(at.max(open_since.unwrap_or(now)));
 
     if state.connection(agent).is_some() {
-        let dialling_since = now - Duration::from_millis(arrival.gap_ms);
+        let dialling_since = now - dialled;
         let is_heard = server.is_some_and(|server| node.journal.heartbeats().is_beating(server));
         return match link.challenge {
             Some(Challenge { at, answered: true }) if at >= dialling_since => Holder::Answered,

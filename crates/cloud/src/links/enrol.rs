@@ -13,6 +13,7 @@ use roost_store::Result;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::sleep;
 
+use super::claim::find_predecessor;
 use super::refusals::{Rejection, check_protocol, later, revocation};
 use crate::access::find_token;
 use crate::node::Node;
@@ -42,8 +43,10 @@ impl Enrolments {
             return Ok(());
         }
         let token = agent_token(node, &request).await?;
+        let predecessor = find_predecessor(node, &request.agent, &token).await?;
         let Enrol { agent: name, labels, version, .. } = request;
-        let applicant = Applicant { name, secret_hash, labels: labels.into(), version, token };
+        let applicant =
+            Applicant { name, secret_hash, labels: labels.into(), version, token, predecessor };
         let (answer, answered) = oneshot::channel();
         if let Some(mut queue) = Some(self.queue.lock()).filter(|queue| queue.len() < QUEUE) {
             queue.push_back((applicant, answer));

@@ -7,8 +7,9 @@ use roost_link::{
     AgentFrame, Arrival, Enrol, Fault, Hello, Purpose, Refusal, Refused, ServerFrame, Welcome,
 };
 use roost_model::words::one_line;
-use roost_model::{MoveCause, RefusalReason};
+use roost_model::{MoveCause, Problem, RefusalReason};
 use roost_state::State;
+use roost_state::departures::leave;
 use roost_state::links::LinkFacts;
 use roost_state::rows::{AgentRow, Duty, Life, SecretHash, ServerRow};
 use roost_store::Result;
@@ -149,6 +150,9 @@ impl Links {
             self.node.journal.catch_up().await.map_err(|error| later(error.into()))?;
         }
         let mut agent = self.recognize(&hello, secret_hash).await?;
+        if hello.purpose == Purpose::Leave {
+            return self.leave(&agent, &hello).await.map(|welcome| (welcome, None));
+        }
         let is_holder = agent.link.as_ref().is_none_or(|link| link.boot == hello.boot);
         if (self.admission().is_err() || !is_holder) && self.node.is_healthy() {
             // A moment ago, another server may have ended this one's maintenance, or welcomed the holder.
@@ -196,11 +200,28 @@ impl Links {
         Ok((welcome, Some(session)))
     }
 
+    /// Any server with a database lets an agent go, as any enrols one.
+    async fn leave(&self, agent: &AgentRow, hello: &Hello) -> Result<Welcome, Rejection> {
+        let AgentRow { name, secret_hash, .. } = agent;
+        let left = self
+            .node
+            .journal
+            .decide(name.as_str(), |draft| leave(draft, name, *secret_hash, hello.boot));
+        match left.await {
+            Ok(()) => Ok(self.welcome(&self.node.state(), agent)),
+            Err(problem @ Problem { status: 409, .. }) => {
+                Err(Refusal::Contested.because(problem.detail).into())
+            }
+            Err(problem) => Err(later(problem).into()),
+        }
+    }
+
     fn welcome(&self, state: &State, agent: &AgentRow) -> Welcome {
         Welcome {
             cloud: state.cloud.id,
             server: self.node.name().clone(),
             list: list_for(state, agent),
+            ephemeral: agent.ephemeral_ms.is_some(),
         }
     }
 

@@ -55,7 +55,10 @@ pub fn check_protocol(protocol: u32) -> Result<(), Rejection> {
 }
 
 pub fn revocation(RevokedAgentRow { name, removal, .. }: &RevokedAgentRow) -> Rejection {
-    let message = format!("{} removed {name} from the cloud at {}", removal.by, removal.at);
+    let message = match removal.by == name.as_str() {
+        true => format!("{name} left the cloud for good at {}", removal.at),
+        false => format!("{} removed {name} from the cloud at {}", removal.by, removal.at),
+    };
     Rejection::listed(RefusalReason::Removed, Refusal::Revoked.because(message))
 }
 

@@ -1,9 +1,12 @@
 //! Keeps an agent told of what concerns it: its list, its checks, and the commands for it.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use roost_link::{Assigned, LONGEST_LIST, ListEntry, ServerFrame};
 use roost_model::{CheckSpec, Labels, ServerName, Time, millis};
 use roost_state::links::LinkFacts;
-use roost_state::rows::{AgentRow, ServerRow, Targets};
+use roost_state::rows::{AgentRow, Membership, ServerRow, Targets};
 use roost_state::secrets::runnable;
 use roost_state::{State, StoredCheck};
 use uuid::Uuid;
@@ -15,8 +18,8 @@ pub struct Updates {
     /// The first of that list, at hand for the look that every link gets ten times a second.
     primary: Option<ServerName>,
     checks: Option<Vec<Assigned>>,
-    /// The revision of all checks, and the agent's group, by which they were picked.
-    picked_by: Option<(i64, Option<Uuid>)>,
+    /// The revision of all checks, and the agent's group and operators' labels, by which they were picked.
+    picked_by: Option<(i64, Option<Uuid>, Membership, Arc<Labels>)>,
     /// The revision of the last command that was considered.
     commanded: i64,
 }
@@ -46,8 +49,13 @@ impl Updates {
             (self.primary, self.list) = (primary_of(&list), list);
         }
 
-        let basis = (state.checks_rev, agent.group_id);
-        if self.picked_by.replace(basis) != Some(basis) {
+        let basis = Some((
+            state.checks_rev,
+            agent.group_id,
+            agent.membership,
+            Arc::clone(&agent.operator_labels),
+        ));
+        if std::mem::replace(&mut self.picked_by, basis) != self.picked_by {
             let checks = checks_for(state, agent, &facts.labels);
             if self.checks.as_ref() != Some(&checks) {
                 frames.push(ServerFrame::Checks { checks: checks.clone() });
@@ -88,10 +96,12 @@ fn primary_of(list: &[ListEntry]) -> Option<ServerName> {
 
 /// The checks of an agent that has just said it has `labels`, which may not be on record yet.
 fn checks_for(state: &State, agent: &AgentRow, labels: &Labels) -> Vec<Assigned> {
-    let picked = state
-        .checks
-        .values()
-        .filter(|check| check.picks(&agent.name, labels, state.group_name(agent.group_id)));
+    let mut agent = Cow::Borrowed(agent);
+    if *agent.host_labels != *labels {
+        agent.to_mut().host_labels = Arc::new(labels.clone());
+        agent.to_mut().merge_labels();
+    }
+    let picked = state.checks.values().filter(|check| state.runs(&agent, check));
     let assigned = |StoredCheck { id, fields, .. }: &StoredCheck| {
         let spec = CheckSpec { query: None, ..runnable(state, &fields.spec).ok()? };
         Some(Assigned { name: fields.name.clone(), id: Some(*id), spec })

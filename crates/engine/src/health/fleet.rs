@@ -9,12 +9,16 @@ pub(super) fn findings(facts: &Facts) -> Findings {
     let mut findings = Findings::default();
     findings.on_agents(facts);
     findings.on_checks(facts);
+    for text in facts.expiring_tokens {
+        findings.add(Severity::Warning, "/alerts?q=is:open+kind:token_expiring", text.clone());
+    }
     findings
 }
 
 impl Findings {
     fn on_agents(&mut self, facts: &Facts) {
         let AgentCounts { home, away, searching, down } = facts.agents;
+        let down = down.saturating_sub(facts.stopped_ephemeral);
         let all = home + away + searching + down;
         if down > 0 {
             let severity = if down * 2 >= all { Severity::Critical } else { Severity::Warning };
@@ -24,6 +28,12 @@ impl Findings {
         }
         for (agents, severity, search, state) in [
             (facts.conflicts, Severity::Warning, "is:conflict", "in conflict with a clone"),
+            (
+                facts.stopped_ephemeral,
+                Severity::Note,
+                "is:ephemeral+state:down",
+                "ephemeral and stopped",
+            ),
             (searching, Severity::Note, "state:searching", "looking for a server"),
             (away, Severity::Note, "state:away", "away from home"),
         ] {

@@ -32,6 +32,10 @@ pub struct Facts<'a> {
     pub groups: &'a [Group],
     pub agents: AgentCounts,
     pub conflicts: usize,
+    /// How many of the agents that are down are ephemeral, and stopped cleanly.
+    pub stopped_ephemeral: usize,
+    /// A sentence on each token that is about to expire while it is in use.
+    pub expiring_tokens: &'a [String],
     pub checks: &'a [(CheckName, CheckNote)],
     /// The agents that have dropped results in the last day.
     pub dropping_agents: &'a [AgentName],

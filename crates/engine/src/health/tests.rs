@@ -47,6 +47,8 @@ fn health_with(servers: &[Server], judge: impl FnOnce(Facts) -> Health) -> Healt
         groups: &[],
         agents,
         conflicts: 0,
+        stopped_ephemeral: 0,
+        expiring_tokens: &[],
         checks: &[],
         dropping_agents: &[],
         peers: &[],

@@ -1,6 +1,9 @@
 //! Refuses a search that could never match, so that a typing error does not pass for "nothing is wrong".
 
-use super::{Filter, On, Search, Term, Values, matches_value, version_range};
+use super::address::is_address;
+use super::{
+    AgentField, Filter, On, Search, Term, Values, matches_value, split_unquoted, version_range,
+};
 use crate::words::{excerpt, suggestion};
 use crate::{LabelKey, Problem};
 
@@ -19,6 +22,21 @@ impl<F: Filter> Search<F> {
         F::contradiction(&search).map_or(Ok(search), |why| Err(cannot_match(why)))
     }
 
+    /// Reads a search that picks what a change acts on. A term without a value, as an unset variable of a
+    /// shell leaves it, would make that search wider than it was meant.
+    pub fn complete(text: &str) -> Result<Self, Problem> {
+        let search = Self::checked(text)?;
+        let words =
+            split_unquoted(text, char::is_whitespace).into_iter().filter(|it| !it.is_empty());
+        match words.count() {
+            0 => Err(Problem::invalid("The search is empty. To mean all, write name:*.")),
+            words if words > search.terms.len() => Err(Problem::invalid(
+                "A term of the search has no value. Give it one, or * for any.",
+            )),
+            _ => Ok(search),
+        }
+    }
+
     pub(super) fn terms_on(&self, filter: F) -> impl Iterator<Item = &Term<F>> {
         self.terms.iter().filter(move |term| term.on == On::Field(filter))
     }
@@ -34,6 +52,23 @@ impl<F: Filter> Search<F> {
             ))),
             _ => Ok(()),
         }
+    }
+}
+
+impl Search<AgentField> {
+    /// Reads a search that looks only at names and labels, so that no failover and no group changes its answer.
+    pub fn of_names_and_labels(text: &str) -> Result<Self, Problem> {
+        let search = Self::complete(text)?;
+        let other = search.terms.iter().find_map(|term| match term.on {
+            On::Field(filter) if filter != AgentField::Name => Some(filter),
+            _ => None,
+        });
+        other.map_or(Ok(search), |filter| {
+            Err(Problem::invalid(format!(
+                "This search may use labels, name: and text, but not {filter}:, which can change \
+                 while the agent stays the same. Give the agents a label instead."
+            )))
+        })
     }
 }
 
@@ -71,6 +106,9 @@ fn check_value(filter: impl Filter, values: &Values, value: &str) -> Result<(), 
         Values::Version if matches!(version_range(value), Some(Err(_))) => {
             format!("{shown:?} is not a comparison of versions, such as <0.2 or >=1.4.2.")
         }
+        Values::Address if !is_address(value) => {
+            format!("{shown:?} is not an address or a network, such as 10.0.4.17 or 10.0.4.0/24.")
+        }
         _ => return Ok(()),
     };
     Err(Problem::invalid(fault))
@@ -82,7 +120,7 @@ fn cannot_match(why: &str) -> Problem {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{AgentField, AlertField, CheckField};
+    use super::super::{AlertField, CheckField};
     use super::*;
 
     #[track_caller]

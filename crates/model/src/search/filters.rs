@@ -16,12 +16,14 @@ word_enum! {
         Primary = "primary",
         /// `home`, `away`, `searching` or `down`.
         State = "state",
-        /// `conflict`, `pinned` or `connected`.
+        /// `conflict`, `pinned`, `connected`, `group_pinned` or `ephemeral`.
         Is = "is",
         /// A server that the agent cannot reach.
         Unreachable = "unreachable",
         /// A version, or a comparison such as `<0.2`.
         Version = "version",
+        /// The address that it last dialled from, or a network such as `10.0.4.0/24`.
+        Address = "address",
     }
 }
 
@@ -70,6 +72,7 @@ pub enum Values {
     /// The name of a server, an agent or the like.
     Name,
     Version,
+    Address,
     Text,
     /// Each thing has exactly one of these words.
     OneOf(Vec<&'static str>),
@@ -105,8 +108,11 @@ impl Filter for AgentField {
                 Values::Name
             }
             Self::State => one_of(AgentState::ALL, AgentState::as_str),
-            Self::Is => Values::AnyOf(vec!["conflict", "pinned", "connected"]),
+            Self::Is => {
+                Values::AnyOf(vec!["conflict", "pinned", "connected", "group_pinned", "ephemeral"])
+            }
             Self::Version => Values::Version,
+            Self::Address => Values::Address,
         }
     }
 }

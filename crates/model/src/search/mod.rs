@@ -5,6 +5,7 @@
 //! and colons as text. `*` stands for any characters, so `name:web-*` finds a family of hosts and
 //! `-group:*` the ungrouped. In a filter or a label, `?` stands for one.
 
+mod address;
 mod alerts;
 mod checking;
 mod filters;
@@ -111,6 +112,13 @@ impl Term<AgentField> {
             On::Field(AgentField::Group) => self.holds_for(group.map(GroupName::as_str)),
             On::Field(_) => return None,
         })
+    }
+}
+
+impl Search<AgentField> {
+    /// Whether every term holds for an agent by who it is. One that asks where it is does not.
+    pub fn finds(&self, name: &AgentName, labels: &Labels, group: Option<&GroupName>) -> bool {
+        self.terms.iter().all(|term| term.holds_for_identity(name, labels, group) == Some(true))
     }
 }
 

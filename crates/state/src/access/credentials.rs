@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use roost_model::action::Action;
 use roost_model::{
-    Caller, Invitation, PendingInvitation, Problem, Role, Secret, Time, Token, UserName,
+    Caller, Invitation, Labels, PendingInvitation, Problem, Role, Secret, Time, Token, UserName,
 };
 use uuid::Uuid;
 
@@ -230,13 +230,17 @@ pub fn describe_tokens(state: &State, pick: impl Fn(&Grant) -> bool) -> Vec<Toke
 }
 
 pub fn describe_token(state: &State, grant: &TokenGrant, expires_at: Option<Time>) -> Token {
-    let TokenGrant { id, name, role, group_id, created_at, created_by, owner } = grant.clone();
+    let TokenGrant { id, name, role, group_id, created_at, created_by, owner, enrolment, .. } =
+        grant.clone();
     let (Owner { user, tokens }, role_now) = (owner.unwrap_or_default(), role_of(state, grant));
     Token {
         id,
         name,
         role,
         group: state.group_name(group_id).cloned(),
+        labels: Labels::clone(&enrolment.labels),
+        ephemeral_ms: enrolment.ephemeral_ms,
+        reclaims_names: enrolment.reclaims_names,
         created_at,
         created_by,
         expires_at,

@@ -1,6 +1,7 @@
 //! Who is asking: tokens, users, their sign-ins and one-time links.
 
 mod credentials;
+mod expiry;
 mod invitations;
 mod ownerless;
 mod owners;
@@ -10,6 +11,7 @@ mod users;
 pub use self::credentials::{
     COMMAND_LINE, ROOST, as_owner, authenticate, authenticate_token, describe_tokens, signing_in,
 };
+pub use self::expiry::{expiring_tokens, record_token_uses};
 pub use self::invitations::{
     accept_invitation, invite, invite_first_admin, invited_name, list_invitations, read_invitation,
     reset_password, revoke_invitation,

@@ -1,6 +1,7 @@
 //! API and agent tokens.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use roost_model::{Caller, Dependents, EventKind, IssuedToken, NewToken, Problem, Role, Time};
@@ -9,11 +10,12 @@ use uuid::Uuid;
 use super::credentials::{as_owner, describe_token, draw_secret, find_token, revoke, store_grant};
 use super::owners::{dependents_of, end_grants, is_made_with};
 use crate::draft::Draft;
-use crate::rows::{Grant, Owner, TokenGrant};
+use crate::rows::{EnrolmentTerms, Grant, Owner, TokenGrant};
 use crate::state::State;
 
 const AGENT_TOKEN_LIFETIME: Duration = Duration::from_hours(30 * 24);
 const TOKEN_LIFETIME: Duration = Duration::from_hours(90 * 24);
+const EPHEMERAL_MS: RangeInclusive<u64> = 1_000..=366 * 86_400_000;
 
 pub fn create_token(
     draft: &mut Draft,
@@ -21,9 +23,28 @@ pub fn create_token(
     new: NewToken,
     authority: impl Display,
 ) -> Result<IssuedToken, Problem> {
-    let NewToken { name, role, group, expires_at, never_expires, cloud_owned } = new;
+    let NewToken {
+        name,
+        role,
+        group,
+        labels,
+        ephemeral_ms,
+        reclaims_names,
+        expires_at,
+        never_expires,
+        cloud_owned,
+    } = new;
     if group.is_some() && role != Role::Agent {
         return Err(Problem::invalid("Only an agent token has a group."));
+    }
+    let enrolment = EnrolmentTerms { labels: labels.into(), ephemeral_ms, reclaims_names };
+    if enrolment != EnrolmentTerms::default() && role != Role::Agent {
+        return Err(Problem::invalid(
+            "Only an agent token has labels, is ephemeral or reclaims names.",
+        ));
+    }
+    if ephemeral_ms.is_some_and(|ms| !EPHEMERAL_MS.contains(&ms)) {
+        return Err(Problem::of_field("ephemeral_ms", "must be from a second to a year"));
     }
     if never_expires && expires_at.is_some() {
         return Err(Problem::invalid("Give either expires_at or never_expires, not both."));
@@ -46,6 +67,8 @@ pub fn create_token(
         created_at: draft.now,
         created_by: caller.name.clone(),
         owner: Some(if cloud_owned { Owner::default() } else { owner }),
+        enrolment,
+        last_used_at: None,
     };
     let details = describe_token(draft.state(), &grant, expires_at);
     let token = format!("{}.{authority}", draw_secret().expose()).into();

@@ -12,6 +12,8 @@ use roost_model::{
 };
 
 use super::receivers::failing_lanes;
+use crate::access::expiring_tokens;
+use crate::departures::mass_vanishing;
 use crate::heartbeats::Heartbeats;
 use crate::rows::{Duty, LatestRow, ReceiverFailureRow, ServerRow};
 use crate::state::State;
@@ -84,6 +86,7 @@ pub fn find_conditions(
     survey.on_storage(storage);
     survey.on_monitors();
     survey.on_agents();
+    survey.on_fleet();
     for server in state.servers.values() {
         survey.on_server(server, heartbeats.row(server).map_or(0, |row| row.clock_offset_ms));
     }
@@ -220,7 +223,7 @@ impl Survey<'_> {
         } else {
             Trigger::Hold
         };
-        for agent in self.state.unconnected() {
+        for agent in self.state.unconnected().filter(|agent| agent.ephemeral_ms.is_none()) {
             let since = self.state.connection_changed_at(agent).time_of_day();
             let summary =
                 format!("The agent {} is down: it has had no server since {since}.", agent.name);
@@ -230,6 +233,23 @@ impl Survey<'_> {
                 trigger,
                 summary,
             );
+        }
+    }
+
+    /// Ephemeral agents are expected to go, so they count only together.
+    fn on_fleet(&mut self) {
+        if let Some((summary, trigger)) = mass_vanishing(self.state, self.now) {
+            self.add(
+                AlertSubject::of(AlertKind::AgentsVanished),
+                CheckStatus::Critical,
+                trigger,
+                summary,
+            );
+        }
+        for (name, summary) in expiring_tokens(self.state, self.now) {
+            let subject =
+                AlertSubject { token: Some(name), ..AlertSubject::of(AlertKind::TokenExpiring) };
+            self.add(subject, CheckStatus::Warning, AT_ONCE, summary);
         }
     }
 

@@ -11,9 +11,11 @@ use roost_model::{
 };
 use serde_json::{Map, Value};
 
+use super::agents::{apply_labels, export_agents, export_members, settle_agents, ungrouped};
 use crate::alerting::{define_rule, delete_rule, describe_rules};
 use crate::checks::{define_check, delete_check};
 use crate::draft::{Draft, Subject, unchanged};
+use crate::group_rules::set_rule;
 use crate::groups::{check_free, group_or_new, members_of, regroup};
 use crate::planning::replan;
 use crate::rows::GroupRow;
@@ -27,8 +29,13 @@ pub fn export_configuration(state: &State, caller: &Caller) -> Configuration {
         (server.name.clone(), ServerConfiguration { weight, capacity })
     });
     let groups = state.groups.values().map(|group| {
-        let Members { agents, servers } = members_of(state, group.id);
-        (group.name.clone(), GroupConfiguration { servers: Some(servers), agents: Some(agents) })
+        let entry = GroupConfiguration {
+            query: group.query.clone(),
+            priority: Some(group.priority).filter(|priority| *priority != 0),
+            servers: Some(members_of(state, group.id).servers),
+            agents: Some(export_members(state, group)),
+        };
+        (group.name.clone(), entry)
     });
     let checks = state.checks.values().map(|check| {
         let mut spec = state.spec_of(check).shown_to(caller.role);
@@ -40,6 +47,8 @@ pub fn export_configuration(state: &State, caller: &Caller) -> Configuration {
         prune: false,
         servers: servers.collect(),
         groups: groups.collect(),
+        agents: export_agents(state),
+        labels: Vec::new(),
         checks: checks.collect(),
         rules: rule_specs(state),
         settings: settings_to_export(state),
@@ -99,9 +108,13 @@ fn apply_topology(draft: &mut Draft, wanted: &Configuration) -> Result<(), Probl
             group_or_new(draft, name);
         }
     }
+    apply_group_rules(draft, wanted)?;
+    apply_labels(draft, wanted)?;
+    let has_moved = settle_agents(draft, wanted);
     let is_regrouped = regroup(draft, &assignments(draft.state(), wanted))?.event.is_some();
-    if is_reweighed && !is_regrouped && replan(draft)? > 0 {
-        draft.event(EventKind::Rebalanced, "Rebalanced for the new weights.".to_owned());
+    if (is_reweighed || has_moved) && !is_regrouped && replan(draft)? > 0 {
+        let cause = if has_moved { "membership" } else { "weights" };
+        draft.event(EventKind::Rebalanced, format!("Rebalanced for the new {cause}."));
     }
 
     let is_unwanted = |group: &&GroupRow| wanted.prune && !wanted.groups.contains_key(&group.name);
@@ -110,6 +123,20 @@ fn apply_topology(draft: &mut Draft, wanted: &Configuration) -> Result<(), Probl
         draft.apply(GroupRow { deleted: true, ..group });
         draft.note(Subject::Group(&name), "name", Some(&name), None);
         draft.event(EventKind::GroupDeleted, format!("Deleted the group {name}."));
+    }
+    Ok(())
+}
+
+fn apply_group_rules(draft: &mut Draft, wanted: &Configuration) -> Result<(), Problem> {
+    for GroupRow { name, .. } in draft.state().groups.clone().into_values() {
+        let entry = wanted.groups.get(&name);
+        let query = entry.and_then(|it| it.query.as_deref()).or(wanted.prune.then_some(""));
+        let priority = entry.and_then(|it| it.priority).or(query.map(|_| 0));
+        if let Some(summary) =
+            set_rule(draft, &name, query, priority).map_err(within("groups", &name))?
+        {
+            draft.event(EventKind::GroupRuleChanged, summary);
+        }
     }
     Ok(())
 }
@@ -150,19 +177,18 @@ fn apply_rules(
     Ok(secrets)
 }
 
-/// Each listed member goes to its group, and one whose group has a list without it goes to none.
+/// Each listed member goes to its group, and a server whose group has a list without it goes to none.
 fn assignments(state: &State, wanted: &Configuration) -> Vec<Assignment> {
-    let emptied = GroupConfiguration { servers: Some(Vec::new()), agents: Some(Vec::new()) };
+    let emptied = GroupConfiguration { servers: Some(Vec::new()), ..GroupConfiguration::default() };
     let (mut assignments, mut leavers) = (Vec::new(), Members::default());
     for group in state.groups.values() {
-        let Some(GroupConfiguration { servers, agents }) =
+        let Some(GroupConfiguration { servers, agents, .. }) =
             wanted.groups.get(&group.name).or(wanted.prune.then_some(&emptied))
         else {
             continue;
         };
         let present = members_of(state, group.id);
         leavers.servers.extend(present.servers.into_iter().filter(|_| servers.is_some()));
-        leavers.agents.extend(present.agents.into_iter().filter(|_| agents.is_some()));
         let (servers, agents) =
             (servers.clone().unwrap_or_default(), agents.clone().unwrap_or_default());
         assignments.push(Assignment {
@@ -172,11 +198,9 @@ fn assignments(state: &State, wanted: &Configuration) -> Vec<Assignment> {
     }
     assignments.sort_by(|a, b| a.group.cmp(&b.group));
 
-    let listed = || assignments.iter().map(|assignment| &assignment.members);
-    let servers: BTreeSet<_> = listed().flat_map(|members| &members.servers).collect();
-    let agents: BTreeSet<_> = listed().flat_map(|members| &members.agents).collect();
+    let servers: BTreeSet<_> = assignments.iter().flat_map(|it| &it.members.servers).collect();
     leavers.servers.retain(|server| !servers.contains(server));
-    leavers.agents.retain(|agent| !agents.contains(agent));
+    leavers.agents.extend(ungrouped(wanted).cloned());
     assignments.push(Assignment { group: None, members: leavers });
     assignments
 }
@@ -187,7 +211,8 @@ fn check_enrolled(state: &State, wanted: &Configuration) -> Result<(), Problem> 
     let servers =
         wanted.servers.keys().chain(groups().flat_map(|group| group.servers.iter().flatten()));
     let servers = servers.filter(|name| !state.servers.contains_key(*name));
-    let agents = groups().flat_map(|group| group.agents.iter().flatten());
+    let agents =
+        wanted.agents.keys().chain(groups().flat_map(|group| group.agents.iter().flatten()));
     let agents = agents.filter(|name| !state.agents.contains_key(*name));
     let unknown: BTreeSet<_> = servers
         .map(|name| format!("the server {name}"))

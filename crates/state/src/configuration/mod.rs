@@ -1,5 +1,6 @@
 //! The configuration as one document, and group membership as a spreadsheet.
 
+mod agents;
 mod document;
 mod import;
 mod sheet;

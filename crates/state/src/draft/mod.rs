@@ -207,6 +207,7 @@ impl Draft {
             secret_hash: agent.secret_hash,
             name: agent.name.clone(),
             removal: self.removal(),
+            expiry: None,
             rev: 0,
         };
         self.apply(row);

@@ -44,12 +44,29 @@ pub fn cautions(
             cautions.push(format!("The check {} would run on no agent.", check.fields.name));
         }
     }
+    cautions.extend(of_secrets(before, after));
     let is_held =
         |state: &State| state.rebalance.as_ref().filter(|row| row.pace.paused).map(|row| row.rev);
     if is_held(after) > is_held(before) {
         cautions.push(HELD_BY_PAUSE.to_owned());
     }
     cautions
+}
+
+/// Names each check with a secret that more agents would be kept from.
+fn of_secrets<'a>(before: &'a State, after: &'a State) -> impl Iterator<Item = String> {
+    let checks = after.checks.values().filter(|_| !after.group_rules().is_empty());
+    checks.filter_map(|check| {
+        let withheld = |state: &State, check| state.agents.values().filter(|it| state.withholds(it, check)).count();
+        let (was, is) = (before.checks.get(&check.id).map_or(0, |it| withheld(before, it)), withheld(after, check));
+        (is > was).then(|| {
+            format!(
+                "The check {} has a secret, so it would not run on {} that only their own labels or names put in its group.",
+                check.fields.name,
+                count(is, "agent")
+            )
+        })
+    })
 }
 
 /// Says how far past its capacity a server would be, if it would. `when` follows its name.

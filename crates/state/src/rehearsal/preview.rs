@@ -1,7 +1,7 @@
 //! Previews. A preview is a commit that is looked at and not stored.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 use roost_engine::forecast::{self, NO_MOVES};
 use roost_model::words::{count, number};
@@ -12,6 +12,7 @@ use roost_model::{
 use super::cautions::{cautions, of_excess, of_switch};
 use super::returning::loads_on_return;
 use super::situation::situation_of;
+use crate::change::{AgentChange, Change};
 use crate::draft::{Commit, Draft};
 use crate::planning::meter_rebalance;
 use crate::rows::{Authored, CheckFields, RuleFields, Targets};
@@ -25,10 +26,14 @@ pub fn with_options<T>(
     options: &ChangeOptions,
     use_case: impl FnOnce(&mut Draft) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
-    if options.if_version.as_ref().is_some_and(|seen| *seen != version_of(draft.state())) {
+    let subjects = options.if_version.as_ref().map(|seen| {
+        seen.strip_prefix(&version_of(draft.state())).ok_or_else(Problem::stale_preview)
+    });
+    let subjects = subjects.transpose()?;
+    let answer = use_case(draft)?;
+    if subjects.is_some_and(|seen| seen != subjects_of(draft.changes())) {
         return Err(Problem::stale_preview());
     }
-    let answer = use_case(draft)?;
     meter_rebalance(draft, options.per_minute);
     Ok(answer)
 }
@@ -38,7 +43,7 @@ pub fn with_options<T>(
 fn version_of(state: &State) -> String {
     let mut digest = DefaultHasher::new();
     for group in state.groups.values() {
-        (group.id, &group.name).hash(&mut digest);
+        (group.id, &group.name, &group.query, group.priority).hash(&mut digest);
     }
     for server in state.servers.values() {
         let service = (server.mode(), server.accepts_agents(), server.capacity);
@@ -53,7 +58,19 @@ fn version_of(state: &State) -> String {
     format!("{:016x}", digest.finish())
 }
 
-pub fn preview(Commit { before, after, history, .. }: &Commit) -> Preview {
+/// The end of a version: a digest of the agents that are removed or labelled, if any are. A search such as
+/// `state:down` may find others by the time of the change, in a cloud that is otherwise the same.
+fn subjects_of(changes: &[Change]) -> String {
+    let names = Vec::from_iter(changes.iter().filter_map(|change| match change {
+        Change::AgentRemoved(row) => Some(&row.name),
+        Change::Agent(name, AgentChange::OperatorLabels(_)) => Some(name),
+        _ => None,
+    }));
+    let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&names);
+    if names.is_empty() { String::new() } else { format!("{digest:016x}") }
+}
+
+pub fn preview(commit @ Commit { before, after, history, .. }: &Commit) -> Preview {
     let (now, then) = (situation_of(before), situation_of(after));
     let (mut forecast, refusal) =
         of_command(after).unwrap_or_else(|| (forecast::compare(&now, &then), None));
@@ -74,7 +91,7 @@ pub fn preview(Commit { before, after, history, .. }: &Commit) -> Preview {
     let changes =
         || events.iter().flat_map(|event| &event.changes).filter(|c| c.field != "primary");
     Preview {
-        version: version_of(before),
+        version: version_of(before) + &subjects_of(&commit.changes),
         events: events.iter().map(|event| event.summary.clone()).collect(),
         changes: changes().take(CHANGES_SHOWN).cloned().collect(),
         change_count: changes().count(),
@@ -116,15 +133,19 @@ fn check_shifts(before: &State, after: &State) -> Vec<CheckShift> {
     }
     let all = after.agents.values().filter_map(|new| Some((before.agents.get(&new.name)?, new)));
     let all: Vec<_> = all.collect();
-    let regrouped: Vec<_> =
-        all.iter().copied().filter(|(old, new)| old.group_id != new.group_id).collect();
+    let is_ruled_anew = before.groups != after.groups;
+    let changed = Vec::from_iter(all.iter().copied().filter(|(old, new)| {
+        is_ruled_anew
+            || (old.group_id, old.membership, &old.operator_labels)
+                != (new.group_id, new.membership, &new.operator_labels)
+    }));
 
     let mut shifts = Vec::new();
     for (name, [was, is]) in definitions {
         let mut shift =
             CheckShift { check: name.clone(), gained_by: Vec::new(), lost_by: Vec::new() };
         let is_edited = was.map(|check| check.rev) != is.map(|check| check.rev);
-        for (old, new) in if is_edited { &all } else { &regrouped } {
+        for (old, new) in if is_edited { &all } else { &changed } {
             let ran = was.is_some_and(|check| before.runs(old, check));
             match (ran, is.is_some_and(|check| after.runs(new, check))) {
                 (false, true) => shift.gained_by.push(new.name.clone()),

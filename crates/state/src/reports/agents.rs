@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use roost_model::search::{AgentField, On, Search, Term};
 use roost_model::{
-    Agent, AgentCounts, AgentName, AgentQuery, AgentSort, AgentState, GroupName, LabelCount,
-    Labels, Page, Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Setting,
-    Time, Unreachable,
+    Agent, AgentCounts, AgentName, AgentQuery, AgentSort, AgentState, GroupName, GroupSource,
+    LabelCount, Labels, Page, Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName,
+    Setting, Time, Unreachable,
 };
 
-use crate::rows::{AgentRow, Link, RefusedAgentRow};
+use crate::rows::{AgentRow, Link, Membership, RefusedAgentRow};
 use crate::state::{Selection, State};
 
 /// An agent's row with what is derived from it, borrowed so that searching a large fleet copies nothing.
@@ -30,11 +30,10 @@ impl<'a> Seen<'a> {
 
     fn new(state: &'a State, row: &'a AgentRow, now: Time, grace: Duration) -> Self {
         let (link, since) = (state.connection(row), state.connection_changed_at(row));
-        let stopped = row.link.as_ref().and_then(|link| link.end).is_some_and(|end| end.stopped);
         let status = match link {
             Some(link) if row.failover_list.first() == Some(&link.server) => AgentState::Home,
             Some(_) => AgentState::Away,
-            None if stopped || now.since(since) >= grace => AgentState::Down,
+            None if row.has_stopped() || now.since(since) >= grace => AgentState::Down,
             None => AgentState::Searching,
         };
         Self { state, row, link, status, since, now }
@@ -72,7 +71,11 @@ impl<'a> Seen<'a> {
 
     fn matches(&self, term: &Term<AgentField>) -> bool {
         let AgentRow { name, labels, version, .. } = self.row;
+        let names_address =
+            || self.row.link.as_ref().is_some_and(|link| term.names_address(&link.address));
         match &term.on {
+            On::Text if names_address() => !term.negated,
+            On::Field(AgentField::Address) => names_address() != term.negated,
             On::Text | On::Label(_) | On::Field(AgentField::Name | AgentField::Group) => {
                 term.holds_for_identity(name, labels, self.group()) == Some(true)
             }
@@ -90,6 +93,8 @@ impl<'a> Seen<'a> {
                     ("conflict", self.conflict()),
                     ("pinned", self.pinned()),
                     ("connected", self.link.is_some()),
+                    ("group_pinned", self.row.membership.is_pinned()),
+                    ("ephemeral", self.row.ephemeral_ms.is_some()),
                 ];
                 term.holds_for(flags.into_iter().filter_map(|(word, set)| set.then_some(word)))
             }
@@ -101,7 +106,19 @@ impl<'a> Seen<'a> {
         Agent {
             name: row.name.clone(),
             labels: Labels::clone(&row.labels),
+            label_sources: row
+                .labels
+                .keys()
+                .map(|key| (key.clone(), row.label_source(key)))
+                .collect(),
             group: self.group().cloned(),
+            group_source: match row.membership {
+                Membership::Pinned { .. } => Some(GroupSource::Pin),
+                Membership::Rule { .. } => Some(GroupSource::Rule),
+                Membership::Enrolled => row.group_id.map(|_| GroupSource::Enrolment),
+            },
+            stopped: row.has_stopped(),
+            ephemeral_ms: row.ephemeral_ms,
             server: self.server().cloned(),
             failover_list: row.failover_list.clone(),
             state: self.status,

@@ -3,6 +3,7 @@
 mod agents;
 mod availability;
 mod checks;
+mod group_reason;
 mod reachability;
 mod servers;
 mod sets;

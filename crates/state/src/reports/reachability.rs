@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use roost_model::{AgentName, GroupName, Page, Paging, Problem, Reachability, Time, Whereabouts};
 
 use super::agents::read_agent;
+use super::group_reason::group_reason;
 use super::servers::describe_servers;
 use crate::heartbeats::Heartbeats;
 use crate::progress::rebalance_pace;
@@ -64,5 +65,10 @@ pub fn whereabouts(
 ) -> Result<Whereabouts, Problem> {
     let (pace, servers) =
         (rebalance_pace(state, state.agent(name)?), describe_servers(state, now, heartbeats));
-    Ok(roost_engine::whereabouts::explain(read_agent(state, name, now)?, &servers, pace))
+    Ok(roost_engine::whereabouts::explain(
+        read_agent(state, name, now)?,
+        group_reason(state, state.agent(name)?),
+        &servers,
+        pace,
+    ))
 }

@@ -135,5 +135,7 @@ fn group_from(state: &State, row: &GroupRow) -> Group {
             .map(|s| s.name.clone())
             .collect(),
         agent_count: state.agents.count_in_group(row.id),
+        query: row.query.clone(),
+        priority: row.priority,
     }
 }

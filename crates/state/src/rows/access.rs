@@ -1,6 +1,8 @@
 //! Users, and the secrets that let someone in.
 
-use roost_model::{Role, Secret, Time, TokenName, UserName};
+use std::sync::Arc;
+
+use roost_model::{Labels, Role, Secret, Time, TokenName, UserName};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
@@ -89,6 +91,20 @@ pub struct TokenGrant {
     pub created_by: String,
     /// Missing in what was stored before tokens had owners.
     pub owner: Option<Owner>,
+    #[serde(default)]
+    pub enrolment: EnrolmentTerms,
+    /// Uses are recorded only when it is near its expiry, and then once an hour.
+    #[serde(default)]
+    pub last_used_at: Option<Time>,
+}
+
+/// What an agent token gives its agents, besides a group.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EnrolmentTerms {
+    pub labels: Arc<Labels>,
+    pub ephemeral_ms: Option<u64>,
+    pub reclaims_names: bool,
 }
 
 /// A person who can sign in.

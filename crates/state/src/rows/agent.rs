@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{
-    AgentName, HostFacts, Labels, Move, MoveCause, RefusalReason, Secret, ServerName, Time,
-    Unreachable,
+    AgentName, HostFacts, LabelKey, LabelSource, Labels, Move, MoveCause, RefusalReason, Secret,
+    ServerName, Time, Unreachable,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -18,8 +18,16 @@ use super::server::Removal;
 pub struct AgentRow {
     pub name: AgentName,
     pub secret_hash: SecretHash,
+    /// The next three together. It is derived from them, and never stored.
+    #[serde(skip)]
     pub labels: Arc<Labels>,
+    pub host_labels: Arc<Labels>,
+    pub token_labels: Arc<Labels>,
+    pub operator_labels: Arc<Labels>,
     pub group_id: Option<Uuid>,
+    pub membership: Membership,
+    /// It is removed once it has been gone this long.
+    pub ephemeral_ms: Option<u64>,
     pub failover_list: Vec<ServerName>,
     pub version: String,
     pub enrolled_at: Time,
@@ -32,7 +40,60 @@ pub struct AgentRow {
     pub rev: i64,
 }
 
+/// How an agent came to be in its group, or in none. `enrolled_in` is where it goes if no rule matches it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Membership {
+    /// It is where it enrolled, or where a server of release 0.1.0 has put it.
+    Enrolled,
+    Rule {
+        enrolled_in: Option<Uuid>,
+    },
+    Pinned {
+        enrolled_in: Option<Uuid>,
+    },
+}
+
+impl Membership {
+    pub fn is_pinned(self) -> bool {
+        matches!(self, Self::Pinned { .. })
+    }
+}
+
 impl AgentRow {
+    /// Derives `labels` anew.
+    pub fn merge_labels(&mut self) {
+        self.labels = match self.token_labels.is_empty() && self.operator_labels.is_empty() {
+            true => Arc::clone(&self.host_labels),
+            false => Arc::new(self.central_labels().over(&self.host_labels)),
+        };
+    }
+
+    /// The labels that its host cannot choose.
+    pub fn central_labels(&self) -> Labels {
+        self.operator_labels.over(&self.token_labels)
+    }
+
+    pub fn label_source(&self, key: &LabelKey) -> LabelSource {
+        match (self.operator_labels.has(key), self.token_labels.has(key)) {
+            (true, _) => LabelSource::Operator,
+            (false, true) => LabelSource::Token,
+            (false, false) => LabelSource::Host,
+        }
+    }
+
+    pub fn enrolled_in(&self) -> Option<Uuid> {
+        match self.membership {
+            Membership::Enrolled => self.group_id,
+            Membership::Rule { enrolled_in } | Membership::Pinned { enrolled_in } => enrolled_in,
+        }
+    }
+
+    /// Whether its last link ended with its saying that it was stopping.
+    pub fn has_stopped(&self) -> bool {
+        self.link.as_ref().and_then(|link| link.end).is_some_and(|end| end.stopped)
+    }
+
     /// The clash, unless the clone has been silent for a minute; one that still runs dials every few seconds.
     pub fn clash_at(&self, now: Time) -> Option<&Clash> {
         self.clash.as_ref().filter(|clash| now.since(clash.heard_at) < Duration::from_mins(1))
@@ -104,7 +165,17 @@ pub struct RevokedAgentRow {
     pub secret_hash: SecretHash,
     pub name: AgentName,
     pub removal: Removal,
+    /// Set for an ephemeral agent that was gone for too long. Its secret is not revoked, so if it was only cut
+    /// off, it enrols again with its token.
+    pub expiry: Option<Expiry>,
     pub rev: i64,
+}
+
+/// How an ephemeral agent went.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Expiry {
+    pub gone_since: Time,
+    pub stopped: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

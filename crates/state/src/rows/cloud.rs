@@ -18,6 +18,9 @@ pub struct CloudRow {
 pub struct GroupRow {
     pub id: Uuid,
     pub name: GroupName,
+    /// Its rule.
+    pub query: Option<String>,
+    pub priority: i32,
     pub deleted: bool,
     pub rev: i64,
 }

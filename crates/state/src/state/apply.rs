@@ -7,9 +7,9 @@ use imbl::OrdMap;
 use roost_model::SiteName;
 use uuid::Uuid;
 
-use super::State;
 use super::checks::StoredCheck;
 use super::objects::{NAME, Object};
+use super::{State, VANISHED_FOR};
 use crate::change::{AgentChange, Change, Delta};
 use crate::rows::{
     AgentRow, Authored, AuthoredRow, CheckFields, GroupRow, Link, PeerRow, PlanningRow,
@@ -39,6 +39,7 @@ impl State {
         match change {
             Change::Group(row) => {
                 self.checks_rev = self.checks_rev.max(row.rev);
+                self.group_rules = Arc::default();
                 match row.deleted {
                     true => self.groups.remove(&row.id),
                     false => self.groups.insert(row.id, GroupRow::clone(row)),
@@ -53,7 +54,11 @@ impl State {
                 into.insert(row.name.clone(), ServerRow::clone(row));
             }
             Change::Term(row) => self.term = Some(TermRow::clone(row)),
-            Change::WholeAgent(row) => self.put_agent(AgentRow::clone(row)),
+            Change::WholeAgent(row) => {
+                let mut row = AgentRow::clone(row);
+                row.merge_labels();
+                self.put_agent(row);
+            }
             Change::Agent(name, change) => {
                 let Some(mut row) = self.agents.get(name).map(|row| AgentRow::clone(row)) else {
                     return;
@@ -61,11 +66,10 @@ impl State {
                 change.apply_to(&mut row);
                 self.put_agent(AgentRow { rev: self.cloud.revision, ..row });
             }
-            Change::AgentRemoved(row) => {
-                if self.enrolled(&row.name, row.secret_hash).is_some() {
-                    self.agents.remove(&row.name);
-                }
-                self.revoked_agents.insert(row.secret_hash, RevokedAgentRow::clone(row));
+            Change::AgentRemoved(row) => self.remove_agent(row),
+            Change::RemovalsForgotten(before) => {
+                let kept = self.revoked_agents.iter().filter(|(_, row)| row.removal.at >= *before);
+                self.revoked_agents = kept.map(|(hash, row)| (*hash, row.clone())).collect();
             }
             Change::Monitor(row) => put_if(true, &mut self.monitors, row.check_id, row),
             Change::Alert(row) => {
@@ -109,9 +113,12 @@ impl State {
             Change::Group(_)
             | Change::WholeAgent(_)
             | Change::AgentRemoved(_)
-            | Change::Agent(_, AgentChange::Group(_)) => (true, true),
+            | Change::Agent(_, AgentChange::Group(..)) => (true, true),
             Change::Server(_) | Change::Agent(_, AgentChange::FailoverList(_)) => (true, false),
-            Change::Objects(_) | Change::Agent(_, AgentChange::Description { .. }) => (false, true),
+            Change::Objects(_)
+            | Change::Agent(_, AgentChange::Description { .. } | AgentChange::OperatorLabels(_)) => {
+                (false, true)
+            }
             Change::Agent(name, AgentChange::Link(new)) => {
                 let old = self.agents.get(name).and_then(|agent| agent.link.as_ref());
                 let is_alike = |old: &Link| {
@@ -140,12 +147,39 @@ impl State {
                 *name = server.name.clone();
             }
         }
-        if let Some((_, before)) = self.agents.get_prev(&row.name)
-            && before.labels == row.labels
-        {
-            row.labels = Arc::clone(&before.labels);
+        if let Some((_, before)) = self.agents.get_prev(&row.name) {
+            for (own, other) in [
+                (&mut row.labels, &before.labels),
+                (&mut row.host_labels, &before.host_labels),
+                (&mut row.token_labels, &before.token_labels),
+                (&mut row.operator_labels, &before.operator_labels),
+            ] {
+                if own == other {
+                    *own = Arc::clone(other);
+                }
+            }
         }
         self.agents.put(row);
+    }
+
+    fn remove_agent(&mut self, row: &RevokedAgentRow) {
+        if self.enrolled(&row.name, row.secret_hash).is_some() {
+            self.agents.remove(&row.name);
+        }
+        let Some(expiry) = row.expiry else {
+            self.revoked_agents.insert(row.secret_hash, row.clone());
+            return;
+        };
+        let vanished = &mut self.vanished_agents;
+        if !expiry.stopped {
+            vanished.insert((row.removal.at, row.name.clone()), expiry.gone_since);
+        }
+        let oldest_kept = row.removal.at - VANISHED_FOR;
+        while let Some((key, _)) =
+            vanished.get_min().filter(|((at, _), _)| *at < oldest_kept).cloned()
+        {
+            vanished.remove(&key);
+        }
     }
 
     fn put_authored(&mut self, rows: &[AuthoredRow]) {

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use roost_model::search::{AgentField, On, Search, Term, is_glob};
-use roost_model::{
-    AgentName, CheckName, CheckSpec, GroupName, Labels, Problem, RunsOn, Secret, SecretName, Time,
-};
+use roost_model::{CheckName, CheckSpec, GroupName, Problem, RunsOn, Secret, SecretName, Time};
 use uuid::Uuid;
 
 use super::State;
@@ -21,6 +19,7 @@ pub struct StoredCheck {
     /// The named secrets that it refers to, and the credentials that are written into it.
     pub secrets: BTreeSet<SecretName>,
     pub credentials: Vec<Secret>,
+    has_secret: bool,
     /// `None` if it must go to no agent.
     search: Option<Search<AgentField>>,
 }
@@ -33,6 +32,7 @@ impl StoredCheck {
         Some(Self {
             id: row.id,
             rev: row.rev,
+            has_secret: spec.has_secret(),
             secrets: spec.secret_names(),
             credentials: spec.written_credentials().into_iter().map(Secret::from).collect(),
             search: (is_safe && spec.runs_on == RunsOn::Agents).then_some(search),
@@ -44,10 +44,8 @@ impl StoredCheck {
         self.fields.spec.runs_on == RunsOn::Cloud
     }
 
-    pub fn picks(&self, name: &AgentName, labels: &Labels, group: Option<&GroupName>) -> bool {
-        self.search.as_ref().is_some_and(|search| {
-            search.terms.iter().all(|it| it.holds_for_identity(name, labels, group) == Some(true))
-        })
+    fn picks(&self, agent: &AgentRow, group: Option<&GroupName>) -> bool {
+        self.search.as_ref().is_some_and(|search| search.finds(&agent.name, &agent.labels, group))
     }
 
     /// Results from before this are those of a deleted check or a removed agent of the same name.
@@ -57,7 +55,7 @@ impl StoredCheck {
 }
 
 /// Whether a query picks agents only by what they cannot choose. An agent states its own labels, and
-/// chooses its name when it enrols; its group is an operator's or its token's.
+/// chooses its name when it enrols; its group counts only if it did not choose that by them.
 pub fn is_beyond_agents(search: &Search<AgentField>) -> bool {
     search.terms.iter().all(|Term { on, values, .. }| match on {
         On::Field(AgentField::Group) => true,
@@ -100,6 +98,16 @@ impl State {
     }
 
     pub fn runs(&self, agent: &AgentRow, check: &StoredCheck) -> bool {
-        check.picks(&agent.name, &agent.labels, self.group_name(agent.group_id))
+        check.picks(agent, self.group_name(agent.group_id)) && self.trusts(agent, check)
+    }
+
+    /// Whether a check would pick an agent, but has a secret and so does not take the host's word for its group.
+    pub fn withholds(&self, agent: &AgentRow, check: &StoredCheck) -> bool {
+        !self.trusts(agent, check) && check.picks(agent, self.group_name(agent.group_id))
+    }
+
+    fn trusts(&self, agent: &AgentRow, check: &StoredCheck) -> bool {
+        !check.has_secret
+            || check.picks(agent, self.group_name(self.group_rules().vouched_group(agent)))
     }
 }

@@ -51,6 +51,7 @@ pub enum Selection {
     Fled(ServerName, i64),
     /// A clone has dialled at some time.
     Cloned,
+    Ephemeral,
     /// The name has capitals, and reads like this without them.
     Capitalized(String),
 }
@@ -96,6 +97,7 @@ impl Fleet {
         self.layout_sum
     }
 
+    /// A digest of every agent's name and labels, and of whether a rule or a pin holds it.
     pub fn label_digest(&self) -> u64 {
         self.label_sum
     }
@@ -140,9 +142,13 @@ impl Fleet {
     }
 }
 
-fn hashes(AgentRow { name, group_id, failover_list, labels, .. }: &AgentRow) -> (u64, u64) {
+fn hashes(row: &AgentRow) -> (u64, u64) {
+    let AgentRow { name, group_id, failover_list, labels, operator_labels, membership, .. } = row;
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
-    (hasher.hash_one((name, group_id, failover_list)), hasher.hash_one((name, &***labels)))
+    (
+        hasher.hash_one((name, group_id, failover_list)),
+        hasher.hash_one((name, labels, operator_labels, membership)),
+    )
 }
 
 fn cohort(row: &AgentRow) -> Cohort {
@@ -167,6 +173,7 @@ fn selections(row: &AgentRow) -> Vec<Selection> {
         link.and_then(|link| link.fled.clone())
             .map(|(server, generation)| Selection::Fled(server, generation)),
         row.clash.as_ref().map(|_| Selection::Cloned),
+        row.ephemeral_ms.map(|_| Selection::Ephemeral),
         has_capitals.then(|| Selection::Capitalized(name.to_ascii_lowercase())),
     ];
     all.into_iter().flatten().collect()

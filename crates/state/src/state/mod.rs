@@ -3,6 +3,7 @@
 mod apply;
 mod checks;
 mod fleet;
+mod group_rules;
 mod kinds;
 mod objects;
 mod shared;
@@ -26,8 +27,12 @@ use crate::rows::{
 
 pub use self::checks::{StoredCheck, is_beyond_agents};
 pub use self::fleet::{Cohort, CohortLink, Fleet, Selection};
+pub use self::group_rules::{Belonging, GroupRules};
 pub use self::kinds::Kind;
 pub use self::objects::{NAME, Object};
+
+/// How long a state remembers that an ephemeral agent vanished, after it has been removed.
+pub const VANISHED_FOR: Duration = Duration::from_mins(10);
 
 /// An immutable snapshot. A revision shares with the one before it all that it left alone.
 #[derive(Debug, Clone, Default)]
@@ -44,6 +49,8 @@ pub struct State {
     pub drill: Option<Arc<DrillRow>>,
     pub agents: Fleet,
     pub revoked_agents: OrdMap<SecretHash, RevokedAgentRow>,
+    /// Since when each of those agents was gone, by the time of its removal and its name.
+    pub vanished_agents: OrdMap<(Time, AgentName), Time>,
     pub credentials: OrdMap<SecretHash, CredentialRow>,
     pub authored: OrdMap<Uuid, Arc<Object>>,
     /// Who this process is when it writes an object; new with each whole load.
@@ -64,6 +71,7 @@ pub struct State {
     /// These two take a pass over the fleet, so each is kept until a change bears on it.
     pub(crate) resilience: Arc<OnceLock<Resilience>>,
     idle_checks: Arc<OnceLock<BTreeSet<Uuid>>>,
+    group_rules: Arc<OnceLock<GroupRules>>,
 }
 
 impl State {
@@ -108,6 +116,16 @@ impl State {
 
     pub fn group_name(&self, id: Option<Uuid>) -> Option<&GroupName> {
         self.groups.get(&id?).map(|group| &group.name)
+    }
+
+    pub(crate) fn group_rules(&self) -> &GroupRules {
+        self.group_rules.get_or_init(|| GroupRules::of(self.groups.values()))
+    }
+
+    /// Where an agent belongs if it is not pinned.
+    pub(crate) fn unpinned_place(&self, agent: &AgentRow) -> Belonging {
+        let enrolled_in = agent.enrolled_in().filter(|id| self.groups.contains_key(id));
+        self.group_rules().place(agent, enrolled_in)
     }
 
     /// The term that is running.

@@ -4,20 +4,22 @@ use std::collections::BTreeSet;
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use roost_model::{AgentCounts, AgentState, Mode};
+use roost_model::{AgentCounts, AgentState, Configuration, Mode};
+use roost_state::configuration::{apply_configuration, export_configuration};
+use roost_state::group_rules::misplaced_agents;
 use roost_state::rehearsal::{resilience, situation_of};
 use roost_state::reports::{all_agents, count_agents, describe_groups, describe_servers};
 use roost_state::rows::ServerRow;
 use roost_state::{Commit, Delta, Heartbeats};
 
 use crate::builder::{Cloud, kinds};
-use crate::steps::{SECRET, Step, assert_same};
+use crate::steps::{SECRET, Step, admin, assert_same};
 
 /// Shows `check` each commit of many runs of random steps, with the seed and the step that made it.
 fn after_each_commit(mut check: impl FnMut(&Cloud, &Commit, &str)) {
     for seed in 0..40 {
         let (mut cloud, mut rng) = (Cloud::with(&["a"], 2), StdRng::seed_from_u64(seed));
-        for step in (0..120).map(|_| Step::draw(&mut rng)) {
+        for step in (0..170).map(|_| Step::draw(&mut rng)) {
             if let Some(commit) = cloud.take(&step).ok().filter(|commit| !commit.is_empty()) {
                 check(&cloud, &commit, &format!("seed {seed}, {step:?}"));
             }
@@ -101,6 +103,35 @@ fn what_is_kept_of_a_pass_over_the_fleet_is_never_out_of_date() {
         for check in state.checks.values() {
             let picks_some = state.agents.values().any(|agent| state.runs(agent, check));
             assert_eq!(state.is_idle(check), !picks_some, "{context}");
+        }
+    });
+}
+
+#[test]
+fn only_a_host_s_new_labels_leave_an_agent_against_the_rules_and_the_master_finds_it() {
+    let mut waited = 0;
+    after_each_commit(|Cloud { state, .. }, commit, context| {
+        if misplaced_agents(&commit.before, None).is_empty() {
+            let misplaced = misplaced_agents(state, None);
+            assert!(misplaced.is_empty() || context.contains("Relabel"), "{context}");
+            assert_eq!(misplaced_agents(state, Some(&commit.before)), misplaced, "{context}");
+            waited += misplaced.len();
+        }
+        for agent in state.agents.values() {
+            assert!(agent.group_id.is_none_or(|id| state.groups.contains_key(&id)), "{context}");
+        }
+    });
+    assert!(waited > 0);
+}
+
+#[test]
+fn applying_an_export_changes_no_membership_and_no_label() {
+    after_each_commit(|cloud, _, context| {
+        if misplaced_agents(&cloud.state, None).is_empty() {
+            let Configuration { groups, agents, .. } = export_configuration(&cloud.state, &admin());
+            let file = Configuration { groups, agents, ..Configuration::default() };
+            let (_, commit) = cloud.rehearse(|draft| apply_configuration(draft, &admin(), &file));
+            assert!(commit.is_empty(), "{context}: {:?}", commit.changes);
         }
     });
 }

@@ -5,7 +5,9 @@
 mod builder;
 mod changes;
 mod checks;
+mod departures;
 mod failover;
+mod group_rules;
 mod planning;
 mod previews;
 mod reversal;

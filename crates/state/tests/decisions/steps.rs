@@ -8,15 +8,17 @@ use rand::{Rng, RngExt};
 use roost_engine::liveness::{Grounds, Lease, Verdict};
 use roost_model::secrets::SecretValue;
 use roost_model::{
-    Arrival, Assignment, Handover, Intent, Members, MoveCause, Problem, Report, Role, ServerPatch,
-    Time,
+    Arrival, Assignment, Caller, GroupPatch, Handover, Intent, Labels, Members, MoveCause, Problem,
+    Report, Role, ServerPatch, Time,
 };
 use roost_state::agents::{Applicant, enrol, remove_agents};
 use roost_state::links::{Claim, End, LinkFacts, flag_clash, record_links};
 use roost_state::membership::{Joining, NO_HEARTBEAT, join, record_verdict};
 use roost_state::rows::{AgentRow, Incarnation, SecretHash, TokenGrant};
-use roost_state::{Draft, State, checks, groups, lease, secrets, servers};
-use serde_json::json;
+use roost_state::{
+    Draft, State, agent_edits, checks, departures, group_rules, groups, lease, secrets, servers,
+};
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 /// What every secret that a step stores begins with.
@@ -39,6 +41,23 @@ pub enum Step {
     Disconnect(String),
     Clone(String),
     RemoveAgent(String),
+    /// An ephemeral agent enrols.
+    Visit(String),
+    Stop(String),
+    /// Every ephemeral agent that has no server has been gone for long enough.
+    Expire,
+    Leave(String),
+    /// A new agent asks for the name, with a token that reclaims names.
+    Reimage(String),
+    /// An operator sets the label `dc`, or removes it.
+    Label(String, Option<Name>),
+    /// The agent connects to a server with this value for its own label `dc`.
+    Relabel(String, Name, Name),
+    /// The master moves the agents whose hosts have changed their labels.
+    FollowLabels,
+    /// A group, its query and its priority.
+    Rule(Name, Name, i32),
+    Pin(String, bool),
     CreateGroup(Name),
     DeleteGroup(Name),
     Drag(String, Name),
@@ -58,9 +77,10 @@ impl Step {
     pub fn draw(rng: &mut impl Rng) -> Self {
         let mut pick = |names: &[Name]| *names.choose(rng).unwrap();
         let (server, word) = (pick(&["a", "b", "c"]), pick(&["east", "west"]));
+        let query = pick(&["dc=east", "dc=west", "dc=*", "name:web-1,web-2", ""]);
         let agent =
             format!("{}-{}", pick(&["web", "web", "Web"]), pick(&["1", "2", "3", "4", "5"]));
-        match rng.random_range(0..29) {
+        match rng.random_range(0..41) {
             0..3 => Self::Start(server),
             3 => Self::Die(server),
             4 => Self::Maintain(server),
@@ -82,6 +102,17 @@ impl Step {
             26 => Self::Weigh(server, rng.random_range(1..4)),
             27 => Self::HandOver(server),
             28 => Self::Secret(word),
+            29 => Self::Visit(agent),
+            30 => Self::Stop(agent),
+            31 => Self::Expire,
+            32 => Self::Leave(agent),
+            33 => Self::Reimage(agent),
+            34 => Self::Label(agent, (server != "c").then_some(word)),
+            35 => Self::Relabel(agent, server, word),
+            36 => Self::FollowLabels,
+            37 | 38 => Self::Rule(word, query, i32::from(server == "c")),
+            39 => Self::Pin(agent, server == "c"),
+            40 => Self::CreateGroup(word),
             other => unreachable!("the range is wider than the arms, and gave {other}"),
         }
     }
@@ -89,8 +120,10 @@ impl Step {
     /// The server that must be the one to decide it.
     pub fn decider(&self, state: &State) -> Option<Incarnation> {
         let server = match self {
-            Self::Connect(_, server) => name(server),
-            Self::Disconnect(agent) => state.agents.get(agent.as_str())?.link.clone()?.server,
+            Self::Connect(_, server) | Self::Relabel(_, server, _) => name(server),
+            Self::Disconnect(agent) | Self::Stop(agent) => {
+                state.agents.get(agent.as_str())?.link.clone()?.server
+            }
             _ => return None,
         };
         Some(state.servers.get(&server)?.incarnation)
@@ -145,6 +178,46 @@ impl Step {
             }
             Self::Clone(agent) => flag_clash(draft, &name(agent), Uuid::max(), "192.0.2.9"),
             Self::RemoveAgent(agent) => remove_agents(draft, &[name(agent)]).map(drop),
+            Self::Visit(agent) | Self::Reimage(agent) => {
+                let mut applicant = applicant(agent, 1_000 + revision as usize);
+                applicant.predecessor = draft.state().agents.get(agent.as_str()).cloned();
+                match self {
+                    Self::Visit(_) => applicant.token.enrolment.ephemeral_ms = Some(600_000),
+                    _ => applicant.token.enrolment.reclaims_names = true,
+                }
+                enrol(draft, &[applicant]).map(drop)
+            }
+            Self::Stop(agent) => {
+                record_links(draft, vec![link(draft.state(), agent, Some(End::Stopped))?])
+            }
+            Self::Expire => {
+                let absences = departures::absences(draft.state(), Time::default());
+                departures::expire(draft, &Vec::from_iter(absences.into_iter().map(|(it, _)| it)))
+            }
+            Self::Leave(agent) => {
+                let secret = draft.state().agent(&name(agent))?.secret_hash;
+                departures::leave(draft, &name(agent), secret, Uuid::nil())
+            }
+            Self::Label(agent, value) => {
+                patch_agent(draft, agent, json!({"labels": {"dc": value}}))
+            }
+            Self::Pin(agent, pinned) => patch_agent(draft, agent, json!({"group_pinned": pinned})),
+            Self::Relabel(agent, _, value) => {
+                let labels = name(&format!("dc={value}"));
+                record_links(draft, vec![LinkFacts { labels, ..link(draft.state(), agent, None)? }])
+            }
+            Self::FollowLabels => {
+                let misplaced = group_rules::misplaced_agents(draft.state(), None);
+                group_rules::follow_labels(draft, &misplaced)
+            }
+            Self::Rule(group, query, priority) => {
+                let patch = GroupPatch {
+                    name: None,
+                    query: Some((*query).to_owned()),
+                    priority: Some(*priority),
+                };
+                group_rules::patch_group(draft, &name(group), &patch).map(drop)
+            }
             Self::CreateGroup(group) => groups::create_group(draft, &name(group)).map(drop),
             Self::DeleteGroup(group) => groups::delete_group(draft, &name(group)).map(drop),
             Self::Drag(agent, group) => {
@@ -169,6 +242,14 @@ impl Step {
             }
         }
     }
+}
+
+fn patch_agent(draft: &mut Draft, agent: &str, patch: Value) -> Result<(), Problem> {
+    agent_edits::patch_agent(draft, &name(agent), &serde_json::from_value(patch).unwrap()).map(drop)
+}
+
+pub fn admin() -> Caller {
+    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None }
 }
 
 pub fn joining(server: Name) -> Joining {
@@ -197,6 +278,8 @@ pub fn applicant(agent: &str, number: usize) -> Applicant {
         created_at: Time::default(),
         created_by: String::new(),
         owner: None,
+        enrolment: Default::default(),
+        last_used_at: None,
     };
     let secret_hash = SecretHash::of(&format!("{agent} {number}").into());
     Applicant {
@@ -205,6 +288,7 @@ pub fn applicant(agent: &str, number: usize) -> Applicant {
         labels: Arc::default(),
         version: "1".to_owned(),
         token,
+        predecessor: None,
     }
 }
 
@@ -230,7 +314,7 @@ pub fn link_facts(row: &AgentRow, number: u64, end: Option<End>) -> LinkFacts {
             gap_ms: 0,
         },
         version: (number % 3).to_string(),
-        labels: Default::default(),
+        labels: Labels::clone(&row.host_labels),
         host: None,
         report: Report::default(),
         ordered_at: None,
@@ -246,7 +330,15 @@ pub fn assert_same(one: &State, other: &State, context: &str) {
             (it.cloud, &it.groups, &it.servers, &it.removed_servers, &it.term, &it.rebalance);
         format!(
             "{topology:#?} {:#?}",
-            (&it.revoked_agents, &it.monitors, &it.alerts, &it.secrets, &it.writers, authored)
+            (
+                &it.revoked_agents,
+                &it.vanished_agents,
+                &it.monitors,
+                &it.alerts,
+                &it.secrets,
+                &it.writers,
+                authored
+            )
         )
     };
     assert_eq!(one.agents, other.agents, "{context}");

@@ -87,7 +87,7 @@ pub async fn agents(args: &Searching) -> Result<()> {
         [
             agent.name.to_string(),
             agent.state.to_string(),
-            or_dash(agent.group.as_ref()),
+            or_dash(agent.group.as_ref()) + if agent.is_group_pinned() { " (pinned)" } else { "" },
             or_dash(agent.server.as_ref()),
             joined(&agent.failover_list, " "),
             joined(agent.labels.iter().map(|(key, value)| format!("{key}={value}")), " "),
@@ -97,8 +97,17 @@ pub async fn agents(args: &Searching) -> Result<()> {
 }
 
 pub async fn groups(args: &Listing) -> Result<()> {
-    args.show("groups", ["name", "agents", "servers"], |group: &Group| {
-        [group.name.to_string(), group.agent_count.to_string(), joined(&group.servers, " ")]
+    args.show("groups", ["name", "agents", "servers", "rule"], |group: &Group| {
+        let rule = group.query.as_ref().map(|query| match group.priority {
+            0 => query.clone(),
+            priority => format!("{query} (priority {priority})"),
+        });
+        [
+            group.name.to_string(),
+            group.agent_count.to_string(),
+            joined(&group.servers, " "),
+            or_dash(rule),
+        ]
     })
     .await
 }

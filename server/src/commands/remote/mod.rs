@@ -5,6 +5,7 @@ mod drill;
 mod events;
 mod failovers;
 mod files;
+mod fleet;
 mod follow;
 mod forecast;
 mod lists;
@@ -30,12 +31,22 @@ pub enum Command {
     Servers(Listing),
     /// List or search the agents
     Agents(Searching),
+    /// Change the labels of the agents that a search finds
+    Label(fleet::LabelArgs),
+    /// Pin the agents that a search finds to their groups, so that no rule moves them
+    Pin(fleet::Chosen),
+    /// Let the groups' rules place the agents that a search finds
+    Unpin(fleet::Chosen),
+    /// Revoke the agents that a search finds; try it with --dry-run first
+    RemoveAgents(fleet::Chosen),
     /// List the agents that were refused, and why
     Refused(Listing),
     /// Let refused agents in
     Admit(refused::AdmitArgs),
     /// List the affinity groups
     Groups(Listing),
+    /// Say which agents belong to a group by rule
+    GroupRule(fleet::RuleArgs),
     /// List or search the checks
     Checks(Searching),
     /// List or search the alerts; is:open leaves out the resolved
@@ -72,7 +83,7 @@ pub enum Command {
     /// Keep the passwords and keys that checks use
     #[command(subcommand)]
     Secret(settings::SecretCommand),
-    /// Print groups, membership, weights, checks, rules and settings as TOML
+    /// Print groups, membership, labels, weights, checks, rules and settings as TOML
     Export(Api),
     /// Make the cloud agree with a file like the one that export prints
     Apply(files::Args),
@@ -100,6 +111,11 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Status(api) => status::status(&api).await,
         Command::Servers(args) => lists::servers(&args).await.map(good),
         Command::Agents(args) => lists::agents(&args).await.map(good),
+        Command::Label(args) => fleet::relabel(args).await.map(good),
+        Command::Pin(args) => fleet::set_pins(&args, true).await.map(good),
+        Command::Unpin(args) => fleet::set_pins(&args, false).await.map(good),
+        Command::RemoveAgents(args) => fleet::remove(&args).await.map(good),
+        Command::GroupRule(args) => fleet::group_rule(args).await.map(good),
         Command::Refused(args) => refused::list(&args).await.map(good),
         Command::Admit(args) => refused::admit(args).await.map(good),
         Command::Groups(args) => lists::groups(&args).await.map(good),

@@ -12,7 +12,7 @@ pub struct AdmitArgs {
     /// Their ids, as `roost refused` lists them; a name would not tell an agent from an impostor
     #[arg(value_name = "ID", required = true)]
     ids: Vec<Uuid>,
-    /// The affinity group that they join
+    /// The affinity group to which they are pinned
     #[arg(long)]
     group: Option<GroupName>,
     /// Revoke disconnected agents that have the same names

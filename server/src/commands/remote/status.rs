@@ -75,7 +75,7 @@ pub async fn status(api: &Api) -> Result<Verdict> {
 pub async fn why(agent: &AgentName, api: &Api) -> Result<()> {
     api.show(&api.client()?.whereabouts(agent.as_str()).await?, |it| {
         let passed = |PassedOver { server, reason }: &PassedOver| format!("  {server} {reason}.");
-        let mut lines = vec![it.summary.clone(), it.list_reason.clone()];
+        let mut lines = vec![it.summary.clone(), it.group_reason.clone(), it.list_reason.clone()];
         lines.push(format!("Its list is {}.", joined(&it.failover_list, ", ")));
         lines.extend(it.passed_over.iter().map(passed));
         lines

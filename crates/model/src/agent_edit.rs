@@ -1,0 +1,60 @@
+//! What operators decide about agents: their labels, and whether rules may move them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::word::word_enum;
+use crate::{AgentName, LabelKey};
+
+word_enum! {
+    /// Who gave an agent a label. Of two labels with one key, the later source here counts.
+    LabelSource {
+        /// The agent's own `--label`.
+        Host = "host",
+        /// The token with which it enrolled.
+        Token = "token",
+        Operator = "operator",
+    }
+}
+
+word_enum! {
+    /// What decides an agent's group. The first of these that applies counts.
+    GroupSource {
+        /// An operator put it there, and no rule moves it until it is unpinned.
+        Pin = "pin",
+        /// The group's rule matches it.
+        Rule = "rule",
+        /// It enrolled there, as with a token that has a group.
+        Enrolment = "enrolment",
+    }
+}
+
+/// An operator's labels to set. Null removes one, which uncovers the token's or the host's label of that key.
+pub type LabelPatch = BTreeMap<LabelKey, Option<String>>;
+
+/// A change to an agent; what is left out stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentPatch {
+    /// They cover the token's and the host's labels of the same keys. Null removes one.
+    #[schema(value_type = BTreeMap<String, Option<String>>)]
+    pub labels: LabelPatch,
+    /// True pins it to the group that it is in. False lets the rules decide again.
+    pub group_pinned: Option<bool>,
+}
+
+/// The same change to many agents, all or none.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentEdit {
+    pub agents: Vec<AgentName>,
+    /// A search that finds the agents, in place of their names.
+    pub query: Option<String>,
+    /// They cover the token's and the host's labels of the same keys. Null removes one.
+    #[schema(value_type = BTreeMap<String, Option<String>>)]
+    pub labels: LabelPatch,
+    /// True pins each to the group that it is in. False lets the rules decide again.
+    pub group_pinned: Option<bool>,
+}
