@@ -6,9 +6,9 @@ use std::time::Duration;
 use roost_engine::alerting::ConditionTimer;
 use roost_model::Time;
 use roost_model::words::count;
-use roost_state::State;
 use roost_state::departures::{Absence, absences, expire};
 use roost_state::group_rules::{follow_labels, misplaced_agents};
+use roost_state::{Draft, State};
 
 use crate::node::Node;
 use crate::supervisor::{Job, Round, Work, worker};
@@ -64,8 +64,8 @@ impl Work for EphemeralRemover {
 
     async fn round(&self, watch: &mut Self::Memory) -> Round {
         let node = &self.node;
-        let is_steady = node.is_healthy() && !node.own_heartbeats.is_recovering();
-        let epoch = node.acting_epoch().filter(|_| is_steady);
+        let is_steady = || node.is_healthy() && !node.own_heartbeats.is_recovering();
+        let epoch = node.acting_epoch().filter(|_| is_steady());
         watch.take_if(|watch| Some(watch.epoch) != epoch);
         let Some(epoch) = epoch else { return Ok(None) };
         let AbsenceWatch { began, timer, .. } = watch.get_or_insert_with(|| AbsenceWatch {
@@ -81,6 +81,8 @@ impl Work for EphemeralRemover {
         if due.is_empty() {
             return Ok(None);
         }
-        Ok(node.converge_as_master(epoch, |draft| expire(draft, &due)).await?)
+        // The commit may have to wait for the end of an outage that has only just begun.
+        let remove = |draft: &mut Draft| if is_steady() { expire(draft, &due) } else { Ok(()) };
+        Ok(node.converge_as_master(epoch, remove).await?)
     }
 }

@@ -195,14 +195,6 @@ pub struct Token {
     pub role: Role,
     /// The group that agents join when they enrol with it.
     pub group: Option<GroupName>,
-    /// The labels that agents get when they enrol with it.
-    #[serde(default)]
-    pub labels: Labels,
-    /// Its agents are removed once they have been gone this long.
-    pub ephemeral_ms: Option<u64>,
-    /// Its agents may take the names of agents that are gone.
-    #[serde(default)]
-    pub reclaims_names: bool,
     pub created_at: Time,
     pub created_by: String,
     pub expires_at: Option<Time>,
@@ -216,6 +208,14 @@ pub struct Token {
     /// longer an admin.
     #[serde(default)]
     pub suspended: bool,
+    /// The labels that agents get when they enrol with it.
+    #[serde(default)]
+    pub labels: Labels,
+    /// Its agents are removed once they have been gone this long.
+    pub ephemeral_ms: Option<u64>,
+    /// Its agents may take the names of agents that are gone.
+    #[serde(default)]
+    pub reclaims_names: bool,
 }
 
 /// The tokens and one-time links that end when a user is removed or a token is revoked.

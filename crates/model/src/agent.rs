@@ -32,13 +32,7 @@ pub struct Agent {
     pub name: AgentName,
     /// The host's, the token's and the operators' together.
     pub labels: Labels,
-    /// Where each of those comes from.
-    #[serde(default)]
-    #[schema(value_type = BTreeMap<String, LabelSource>)]
-    pub label_sources: BTreeMap<LabelKey, LabelSource>,
     pub group: Option<GroupName>,
-    /// Null if it is in no group and is not pinned there.
-    pub group_source: Option<GroupSource>,
     /// The server that it is connected to now.
     pub server: Option<ServerName>,
     /// Every server, in the order that it tries them. The first is its primary.
@@ -46,11 +40,6 @@ pub struct Agent {
     pub state: AgentState,
     /// When it connected to its server, or lost its last one.
     pub since: Time,
-    /// It has no server because it said that it was stopping.
-    #[serde(default)]
-    pub stopped: bool,
-    /// It is ephemeral: it is removed once it has been gone this long.
-    pub ephemeral_ms: Option<u64>,
     /// Two processes have been using this agent's identity: a machine was cloned with its data.
     pub conflict: bool,
     /// Where the process that was turned away dialled from.
@@ -65,6 +54,17 @@ pub struct Agent {
     pub enrolled_at: Time,
     /// Null until it has connected.
     pub facts: Option<HostFacts>,
+    /// Where each label comes from.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, LabelSource>)]
+    pub label_sources: BTreeMap<LabelKey, LabelSource>,
+    /// What decides its group; null if it is in none and is not pinned there.
+    pub group_source: Option<GroupSource>,
+    /// It has no server because it said that it was stopping.
+    #[serde(default)]
+    pub stopped: bool,
+    /// It is ephemeral: it is removed once it has been gone this long.
+    pub ephemeral_ms: Option<u64>,
 }
 
 impl Agent {

@@ -13,6 +13,7 @@ test_on! {
     [sqlite, postgres]:
     labels_and_rules_move_agents_and_their_checks,
     short_lived_agents_leave_no_row_past_the_retention,
+    time_without_the_database_counts_against_no_agent,
 }
 test_on! {
     [sqlite]:
@@ -158,6 +159,22 @@ async fn an_ephemeral_agent_delivers_its_spool_through_an_outage_that_removes_no
         .await;
     stays.resume();
     assert!(is_kept(&a.sees_agents_home(1).await[0]));
+}
+
+async fn time_without_the_database_counts_against_no_agent(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let token = cloud.token("agent --ephemeral 4s").await;
+    let mut spot = agent(&cloud, "spot --name spot", &a, &token);
+    let enrolled = a.sees_agents_home(1).await[0].enrolled_at;
+    spot.kill();
+    a.sees_agents(1, "gone", |it| it.server.is_none()).await;
+
+    let stall = cloud.database.stall_writes().await;
+    throughout(Duration::from_secs(5), "it is kept", || a.api.agent("spot"), |_| true).await;
+    drop(stall);
+    throughout(Duration::from_secs(2), "it is still kept", || a.api.agent("spot"), |_| true).await;
+    spot.restart();
+    assert_eq!(a.sees_agents_home(1).await[0].enrolled_at, enrolled);
 }
 
 async fn an_agent_leaves_whether_or_not_it_runs(cloud: Cloud) {

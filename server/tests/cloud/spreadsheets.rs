@@ -83,5 +83,8 @@ async fn a_table_is_exported_whole_and_harmless(cloud: Cloud) {
     let names = (0..1_001).map(|n| (format!("g{n:04}"), json!({})));
     call(&a.api, "PUT configuration", json!({"groups": Value::from_iter(names)})).await.unwrap();
     let groups = a.api.csv("groups?limit=5").await.unwrap();
-    assert_eq!((groups.lines().count(), groups.lines().last()), (1_002, Some("\"g1000\",\"\",0")));
+    assert_eq!(
+        (groups.lines().count(), groups.lines().last()),
+        (1_002, Some("\"g1000\",\"\",0,\"\",0"))
+    );
 }
