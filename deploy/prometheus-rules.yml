@@ -52,3 +52,13 @@ groups:
         for: 1m
         labels: { severity: critical }
         annotations: { summary: "Notifications to {{ $labels.destination }} are not delivered." }
+      - alert: RoostStorageBehind
+        expr: max by (server) (roost_storage_behind) == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "The server {{ $labels.server }} is behind in storing or purging results." }
+      - alert: RoostNotificationsWaiting
+        expr: max by (destination) (roost_notifications_pending) > 100
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value }} notifications wait for {{ $labels.destination }}." }

@@ -72,6 +72,7 @@ fn Pages() -> impl IntoView {
             <Route path=path!("/commands/:key") view=|| page_of(commands::command_page) />
             <Route path=path!("/federation") view=federation::FederationPage />
             <Route path=path!("/alerts") view=alerts::AlertsPage />
+            <Route path=path!("/alerts/:key") view=|| page_of(alerts::alert_page) />
             <Route path=path!("/notifications") view=notifications::NotificationsPage />
             <Route path=path!("/maintenance") view=maintenance::MaintenancePage />
             <Route path=path!("/heartbeats") view=heartbeats::HeartbeatsPage />

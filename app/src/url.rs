@@ -7,7 +7,7 @@ use std::str::FromStr;
 use leptos::prelude::*;
 use leptos_router::hooks::{use_location, use_url};
 use leptos_router::location::Url;
-use roost_model::{AgentName, CheckName, GroupName, PeerName, ServerName};
+use roost_model::{AgentName, AlertId, CheckName, GroupName, PeerName, ServerName};
 
 /// The root of the public API.
 pub const API: &str = "/api/v1";
@@ -45,6 +45,14 @@ pub fn events(search: impl Display) -> String {
 /// The page of the alerts that `search` finds.
 pub fn alerts(search: impl Display) -> String {
     with_query("/alerts", [("q", &*search.to_string())])
+}
+
+pub fn alert(id: AlertId) -> String {
+    format!("{ALERTS}/{id}")
+}
+
+pub fn incident(id: AlertId) -> String {
+    alerts(format_args!("incident:{id}"))
 }
 
 pub fn event(id: i64) -> String {

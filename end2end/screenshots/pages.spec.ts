@@ -118,7 +118,7 @@ test("alerts, notifications and windows, during an outage of the backend", async
   await save(page, "signing-secret");
   await submit(page, "Done");
   await button(page, "New rule").first().click();
-  await expect(dialog.getByRole("combobox")).toHaveCount(2);
+  await expect(dialog.getByRole("combobox")).toHaveCount(3);
   await submit(page, "Create", { Name: "on-call", Query: "check:backend" });
   await control(page, "Break backend");
 
@@ -141,6 +141,32 @@ test("alerts, notifications and windows, during an outage of the backend", async
     await open(page, `${demo}/${name}`);
     await save(page, name);
   }
+});
+
+test("an incident, when a data centre is cut off", async ({ page, demo }) => {
+  const api = `${demo}/api/v1`;
+  await page.request.patch(`${api}/settings`, { data: { agent_grace_ms: 6_000 } });
+  // Nothing listens there, so the deliveries show retries.
+  await page.request.put(`${api}/destinations/chat`, { data: { kind: "slack", url: `http://127.0.0.1:${await freePort()}/` } });
+  await page.request.put(`${api}/rules/on-call`, { data: { destination: "chat", query: "dc=west" } });
+  await open(page, `${demo}/alerts`);
+  await control(page, "Cut dc=west");
+  await control(page, "Break backend");
+  const incident = region(page, "Incidents").getByRole("listitem").filter({ hasText: "dc=west" });
+  await expect(incident).toContainText("19 alerts", { timeout: 60_000 });
+  await save(page, "incidents");
+  await press(incident, "Silence for 1 h");
+  await expect(page.getByRole("dialog")).toContainText("It covers");
+  await save(page, "silence");
+  await press(page, "Cancel");
+  await page.getByRole("row", { name: /is down/ }).last().getByText("Who was told?").click();
+  await press(page, "Comment…");
+  await submit(page, "Comment", { Comment: "The uplink is being repaired." });
+  await save(page, "alert");
+  await open(page, `${demo}/notifications`);
+  await press(page, "Actions for rule on-call", "Edit…");
+  await expect(page.getByRole("dialog")).toContainText("1 incident");
+  await save(page, "rule-form");
 });
 
 test("commands and federation", async ({ page, cloud }) => {

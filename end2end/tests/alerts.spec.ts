@@ -1,4 +1,4 @@
-// An incident from end to end: it is notified, acknowledged, silenced by a window, and resolved.
+// An alert from end to end: it is notified, acknowledged, silenced by a window, and resolved.
 
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -46,7 +46,7 @@ test("an alert is notified, acknowledged, silenced and resolved", async ({ page,
     await expect(rows(page, "Alerts")).toHaveText([/critical.*open/]);
     await press(alert, "Acknowledge");
     await expect(alert).toContainText("acknowledged by demo");
-    await expect(button(alert, "Acknowledge")).toHaveAttribute("title", /already/);
+    await expect(button(alert, "Unacknowledge")).toBeFocused();
   });
 
   await test.step("a window silences it, until it is deleted", async () => {

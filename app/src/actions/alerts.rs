@@ -1,36 +1,129 @@
-//! Acknowledging an alert.
+//! Acknowledging, commenting on and silencing alerts: one, an incident's, a selection or all matches.
 
 use leptos::prelude::*;
 use roost_model::action::Action;
-use roost_model::{Alert, Problem};
+use roost_model::{AlertAction, AlertHandling, AlertId, AlertsHandled, Problem};
 
+use super::fields::options;
 use crate::api;
 use crate::console::Console;
-use crate::widgets::Button;
+use crate::widgets::{Button, Choice, Field, Fields, FormDialog, Loaded};
 
-/// It stays once it has been pressed, and so keeps the focus. A resolved alert has none.
-#[component]
-pub fn AcknowledgeButton(alert: Signal<Alert>) -> impl IntoView {
+const HOUR_MS: u64 = 3_600_000;
+const LENGTHS: [(u64, &str); 5] = [
+    (HOUR_MS / 4, "15 minutes"),
+    (HOUR_MS, "1 hour"),
+    (4 * HOUR_MS, "4 hours"),
+    (24 * HOUR_MS, "1 day"),
+    (168 * HOUR_MS, "1 week"),
+];
+
+/// The alerts that an action is for.
+#[derive(Clone, PartialEq)]
+pub enum Scope {
+    These(Vec<AlertId>),
+    Matching(String),
+}
+
+impl Scope {
+    fn request(self, action: AlertAction) -> AlertHandling {
+        let (ids, query) = match self {
+            Self::These(ids) => (ids, None),
+            Self::Matching(query) => (Vec::new(), Some(query)),
+        };
+        AlertHandling { action, ids, query, comment: None, duration_ms: None }
+    }
+}
+
+async fn handle(request: AlertHandling) -> Result<String, Problem> {
+    Ok(api::post::<AlertsHandled>("alert-actions", &request).await?.summary)
+}
+
+/// A button for one action. It acknowledges, or takes that back, at once unless it `asks` first.
+pub fn alert_button(action: Signal<AlertAction>, scope: Signal<Scope>, asks: bool) -> AnyView {
     let console = Console::current();
-    let id = alert.read_untracked().id;
-    let is_open = Memo::new(move |_| alert.read().resolved_at.is_none());
-    let possible = Signal::derive(move || match &alert.read().acknowledged {
-        Some(it) => Err(Problem::conflict(format!("{} has acknowledged it already.", it.by))),
-        None => Ok(()),
-    });
-    let acknowledge = move || {
-        console.perform(async move {
-            let alert: Alert = api::post(&format!("alerts/{id}/acknowledge"), &()).await?;
-            Ok(format!("Acknowledged: {}", alert.summary))
-        });
+    let press = move || match action.get() {
+        action @ (AlertAction::Acknowledge | AlertAction::Unacknowledge) if !asks => {
+            console.perform(handle(scope.get().request(action)));
+        }
+        action => console.dialogs.open(handling_dialog, (action, scope.get())),
     };
-    move || {
-        is_open.get().then(|| {
-            view! {
-                <Button needs=Action::Acknowledge possible on_press=acknowledge>
-                    "Acknowledge"
-                </Button>
-            }
-        })
+    let words = move || match action.get() {
+        AlertAction::Acknowledge => "Acknowledge",
+        AlertAction::Unacknowledge => "Unacknowledge",
+        AlertAction::Comment => "Comment…",
+        AlertAction::Silence => "Silence for 1 h",
+    };
+    view! { <Button needs=Action::Acknowledge on_press=press>{words}</Button> }.into_any()
+}
+
+/// A button for each action.
+pub fn every_alert_button(scope: Signal<Scope>, asks: bool) -> AnyView {
+    let button = |action: &AlertAction| alert_button(Signal::stored(*action), scope, asks);
+    AlertAction::ALL.iter().map(button).collect_view().into_any()
+}
+
+/// The buttons of one alert or incident. The first stays when it turns into its opposite, and so keeps the focus.
+pub fn own_alert_buttons(
+    scope: Scope,
+    is_acknowledged: Signal<bool>,
+    with_comment: bool,
+) -> AnyView {
+    let scope = Signal::stored(scope);
+    let toggle = Signal::derive(move || {
+        if is_acknowledged.get() { AlertAction::Unacknowledge } else { AlertAction::Acknowledge }
+    });
+    let fixed = |action| alert_button(Signal::stored(action), scope, false);
+    (
+        alert_button(toggle, scope, false),
+        fixed(AlertAction::Silence),
+        with_comment.then(|| fixed(AlertAction::Comment)),
+    )
+        .into_any()
+}
+
+fn handling_dialog((action, scope): (AlertAction, Scope)) -> impl IntoView {
+    let (is_silence, is_comment) = (action == AlertAction::Silence, action == AlertAction::Comment);
+    let (title, submit) = match action {
+        AlertAction::Acknowledge => ("Acknowledge these alerts?", "Acknowledge"),
+        AlertAction::Unacknowledge => ("Take the acknowledgements back?", "Unacknowledge"),
+        AlertAction::Comment => ("Add a comment", "Comment"),
+        AlertAction::Silence => ("Silence these alerts?", "Silence"),
+    };
+    let effect = match scope {
+        _ if !is_silence => "",
+        Scope::These(_) => {
+            "Nothing is sent of them until the silence ends, even if they resolve and open again."
+        }
+        Scope::Matching(_) => {
+            "Nothing is sent of them until the silence ends, nor of later alerts that match."
+        }
+    };
+    let request = StoredValue::new(scope.request(action));
+    let covered =
+        api::asked::<AlertsHandled, _>("alert-actions?dry_run=true", move || request.get_value());
+    let coverage = move |covered: Signal<AlertsHandled>| {
+        view! { <p role="status"><strong>{move || covered.get().summary}</strong> " " {effect}</p> }
+    };
+    let on_submit = async move |fields: Fields| {
+        let (comment, duration_ms) = (fields.optional("comment")?, fields.optional("duration_ms")?);
+        handle(AlertHandling { comment, duration_ms, ..request.get_value() }).await
+    };
+    let length = move || {
+        view! { <Choice label="For" name="duration_ms" options=options(LENGTHS) value=HOUR_MS.to_string() /> }
+    };
+    view! {
+        <FormDialog title submit on_submit>
+            <div class="coverage">
+                <Loaded query=covered children=coverage />
+            </div>
+            {is_silence.then(length)}
+            <Field
+                label=if is_silence { "Reason" } else { "Comment" }
+                name="comment"
+                required=is_comment
+                placeholder=if is_comment { "" } else { "optional" }
+            />
+        </FormDialog>
     }
 }

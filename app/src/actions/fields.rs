@@ -7,10 +7,11 @@ use std::str::FromStr;
 use leptos::ev::Event;
 use leptos::prelude::*;
 use roost_model::Problem;
+use serde_json::{Map, Value};
 use wasm_bindgen::JsCast;
 
 use crate::browser;
-use crate::widgets::Fields;
+use crate::widgets::{Fault, Fields};
 
 /// The name is part of the request's path, so it cannot be left for the server to judge.
 pub fn name_in<T: FromStr<Err: Display>>(fields: &Fields) -> Result<T, Problem> {
@@ -72,4 +73,40 @@ pub fn options<T: ToString>(
 
 pub fn text(value: Option<impl ToString>) -> String {
     value.map(|it| it.to_string()).unwrap_or_default()
+}
+
+/// Headers, typed one on each line.
+pub fn headers_in(typed: &str) -> Result<Map<String, Value>, Problem> {
+    let refuse = |fault| Problem::of_field("headers", fault);
+    let mut headers = Map::new();
+    for line in typed.lines().filter(|line| !line.trim().is_empty()) {
+        let (name, value) =
+            line.split_once(':').ok_or_else(|| refuse("must each be written as Name: value"))?;
+        if headers.insert(name.trim().to_owned(), value.trim().into()).is_some() {
+            return Err(refuse("must each be named only once"));
+        }
+    }
+    Ok(headers)
+}
+
+/// A field of several lines. Its value is a property, since the children of a `textarea` are not escaped.
+pub fn lines(label: &'static str, name: &'static str, value: String, hint: &str) -> AnyView {
+    let (id, hint_id, fault) = (format!("field-{name}"), format!("hint-{name}"), Fault::of(name));
+    view! {
+        <div class="field">
+            <label for=id.clone()>{label}</label>
+            <textarea
+                id=id
+                name=name
+                rows="2"
+                prop:value=value
+                autocapitalize="none"
+                spellcheck="false"
+                aria-describedby=hint_id.clone()
+                aria-invalid=fault.invalid()
+            />
+            {fault.or_hint(hint_id.clone(), label, hint.to_owned())}
+        </div>
+    }
+    .into_any()
 }

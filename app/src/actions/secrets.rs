@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::secrets::{NamedSecret, SecretValue};
-use roost_model::{Problem, SecretName, words};
+use roost_model::{Problem, SecretName};
 
 use super::fields::{name_in, path_of, saved, text};
 use super::row_menu::confirm_deletion;
@@ -24,11 +24,9 @@ pub fn NewSecretButton() -> impl IntoView {
 #[component]
 pub fn SecretActions(secret: Signal<NamedSecret>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
-    let is_unused = move || match &secret.read().used_by[..] {
-        [] => Ok(()),
-        checks => {
-            Err(Problem::conflict(format!("It is in use by the check {}.", words::list(checks))))
-        }
+    let is_unused = move || match secret.read().users() {
+        None => Ok(()),
+        Some(users) => Err(Problem::conflict(format!("It is in use by {users}."))),
     };
     let delete = |name: SecretName| {
         confirm_deletion(

@@ -81,6 +81,26 @@ pub fn dead_man_dialog(present_host: Option<String>) -> impl IntoView {
     }
 }
 
+pub const CONSOLE_URL_MEANING: &str =
+    "Where people reach the console, for the links in notifications.";
+
+pub fn console_url_dialog(present: String) -> impl IntoView {
+    let on_submit = async move |fields: Fields| {
+        let patch = SettingsPatch {
+            console_url: Some(fields.required("console_url")?),
+            ..Default::default()
+        };
+        let saved = api::patch::<CloudSettings>("settings", &patch).await?.console_url;
+        Ok(format!("Notifications now link to {}.", saved.as_deref().unwrap_or("the master")))
+    };
+    view! {
+        <FormDialog title="The console's URL" submit="Save" on_submit>
+            <p>{CONSOLE_URL_MEANING}</p>
+            <Field label="URL" name="console_url" value=present placeholder="the master's endpoint" />
+        </FormDialog>
+    }
+}
+
 pub fn stop_pinging_dialog(host: String) -> impl IntoView {
     let on_submit = async move |_| save_dead_man(String::new()).await;
     view! {

@@ -73,9 +73,9 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
         "users" | "tokens" | "invitations" | "callers" | "conflicts" | "sites" | "peers" => {
             (&[Definitions], true)
         }
-        "rules" | "destinations" | "notifications" | "alerts" | "windows" => {
-            (&[Definitions, Alerts, Groups], true)
-        }
+        "rules" | "destinations" | "notifications" | "alerts" | "alert-actions" | "incidents"
+        | "windows" => (&[Definitions, Alerts, Groups], true),
+        "rule-preview" => (&[], false),
         "groups" => (&[Groups], false),
         "moves" => (&[Agents], false),
         "rebalance" => (&[Rebalance], true),
@@ -97,7 +97,7 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
 
 fn asks_where_agents_are(path: &str) -> bool {
     let path = path.to_ascii_lowercase();
-    ["state%3a", "server%3a", "is%3a", "unreachable%3a", "address%3a"]
+    ["state%3a", "server%3a", "is%3a", "unreachable%3a", "address%3a", "incident%3a"]
         .iter()
         .any(|filter| path.contains(filter))
 }

@@ -6,6 +6,7 @@ use roost_model::{MaintenanceWindow, Page, Severity};
 use crate::actions::windows::{NewWindowButton, WindowActions, schedule};
 use crate::api;
 use crate::tables::Listing;
+use crate::tables::alerts::about;
 use crate::url::{self, PageState};
 use crate::widgets::{
     Column, Empty, Icon, PageHeader, badge, link, moment, muted, name, relative, sorted_page, tag,
@@ -62,7 +63,7 @@ fn state_badge(window: MaintenanceWindow) -> AnyView {
 }
 
 fn covers(
-    MaintenanceWindow { query, server, server_site, .. }: MaintenanceWindow,
+    MaintenanceWindow { query, server, server_site, subjects, .. }: MaintenanceWindow,
 ) -> impl IntoView {
     let server = server.map(|server| match server_site {
         Some(site) => name(format!("{server}@{site}")),
@@ -76,7 +77,12 @@ fn covers(
             </a>
         }
     });
-    view! { <span class="cluster">{server} {query}</span> }
+    let subjects = match &subjects[..] {
+        [] => None,
+        [only] => Some(about(only)),
+        several => Some(format!("{} selected alerts", several.len()).into_any()),
+    };
+    view! { <span class="cluster">{server} {query} {subjects}</span> }
 }
 
 fn planned(window: MaintenanceWindow) -> impl IntoView {

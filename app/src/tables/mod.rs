@@ -1,7 +1,9 @@
 //! How each kind of thing is listed, for the lists that stand on more than one page.
 
 pub mod agents;
+pub mod alerts;
 pub mod checks;
+pub mod deliveries;
 pub mod events;
 pub mod moves;
 pub mod servers;

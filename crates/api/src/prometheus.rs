@@ -15,7 +15,7 @@ use roost_state::reports::{count_agents, describe_servers};
 use crate::ApiError;
 use crate::extract::Here;
 
-const HELP: [(&str, &str); 17] = [
+const HELP: [(&str, &str); 19] = [
     ("roost_database_up", "Whether the answering server has its database"),
     ("roost_master_epoch", "The epoch of the latest term"),
     ("roost_agents", "Agents in each state"),
@@ -27,6 +27,8 @@ const HELP: [(&str, &str); 17] = [
     ("roost_storage_behind", "Whether a server is falling behind in storing or purging results"),
     ("roost_delivery_failing", "Whether a destination takes no notifications"),
     ("roost_notifications_pending", "Notifications that wait for a destination"),
+    ("roost_alerts_open", "Open alerts of each severity"),
+    ("roost_incidents_open", "Open incidents"),
     ("roost_peer_up", "Whether the answering server's last pull from a peer worked"),
     ("roost_peer_lag_seconds", "How long ago this site held all that a peer had"),
     ("roost_check_status", "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown"),
@@ -47,6 +49,7 @@ pub async fn scrape(cloud: Here) -> Result<impl IntoResponse, ApiError> {
         HELP.into_iter().for_each(|(name, help)| describe_gauge!(name, help));
         gauge!("roost_database_up").set(has_database as u8);
         record_cloud(&cloud, &state);
+        record_alerts(&state);
         record_monitors(&cloud, &state);
         deliveries.into_iter().for_each(record_delivery);
         states.into_iter().for_each(record_state);
@@ -81,6 +84,15 @@ fn record_cloud(cloud: &Cloud, state: &State) {
             gauge!("roost_server_mode", "server" => server.name.to_string(), "mode" => mode.as_str()).set((server.mode == *mode) as u8);
         }
     }
+}
+
+fn record_alerts(state: &State) {
+    for severity in [CheckStatus::Unknown, CheckStatus::Warning, CheckStatus::Critical] {
+        let open = state.open_alerts().filter(|alert| alert.severity == severity).count();
+        gauge!("roost_alerts_open", "severity" => severity.as_str()).set(open as f64);
+    }
+    let open = state.incidents.values().filter(|incident| incident.resolved_at.is_none()).count();
+    gauge!("roost_incidents_open").set(open as f64);
 }
 
 fn record_delivery(DeliveryHealth { destination, is_failing, pending }: DeliveryHealth) {

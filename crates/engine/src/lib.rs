@@ -11,6 +11,7 @@ pub mod drill;
 pub mod explain;
 pub mod forecast;
 pub mod health;
+pub mod incidents;
 pub mod liveness;
 pub mod merge;
 pub mod notifying;

@@ -41,6 +41,11 @@ impl AlertKind {
     /// The critical alerts that are about Roost itself, and so have no agent and no labels.
     pub const OWN_CRITICAL: [Self; 4] =
         [Self::ServerDown, Self::GroupUnserved, Self::StorageFailing, Self::DeliveryFailing];
+
+    /// Whether it is about something that happened, so that other words mean that it has happened again.
+    pub fn is_occurrence(self) -> bool {
+        self == Self::MasterChanged
+    }
 }
 
 /// What an alert is about. At most one is open for each.
@@ -74,7 +79,9 @@ impl AlertSubject {
     }
 }
 
-/// One incident.
+pub type AlertId = Uuid;
+
+/// One thing that is wrong.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Alert {
     pub id: Uuid,
@@ -92,6 +99,20 @@ pub struct Alert {
     pub acknowledged: Option<Acknowledgement>,
     /// The maintenance window that keeps it quiet just now.
     pub silenced_by: Option<WindowName>,
+    /// The incident that it is part of. Null if an earlier release raised it.
+    #[serde(default)]
+    pub incident_id: Option<Uuid>,
+    /// Oldest first.
+    #[serde(default)]
+    pub comments: Vec<Comment>,
+}
+
+/// What somebody has noted on an alert.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Comment {
+    pub by: String,
+    pub at: Time,
+    pub text: String,
 }
 
 /// Who has taken an alert on.

@@ -5,6 +5,7 @@ mod request;
 use serde_json::{Map, Value, json};
 use url::Url;
 
+pub use self::request::check_headers;
 use crate::search::{AgentField, On, Search};
 use crate::words::excerpt;
 use crate::{CheckKind, CheckSpec, Endpoint, FieldError, Problem, RunsOn, Thresholds};

@@ -40,6 +40,7 @@ word_enum! {
         CommandSent = "command_sent",
         NotificationsChanged = "notifications_changed",
         WindowChanged = "window_changed",
+        AlertsHandled = "alerts_handled",
         SitesChanged = "sites_changed",
         Replicated = "replicated",
         Renamed = "renamed",

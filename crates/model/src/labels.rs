@@ -23,6 +23,8 @@ const LABELS: &[(&str, &str)] = &[
     ("memory_percent", "Memory"),
     ("other_urls", "Other URLs"),
     ("password_hash", "Password"),
+    ("remind_ms", "Reminder"),
+    ("runbook_url", "Runbook URL"),
     ("search", "Saved search"),
     ("secret", "Signing secret"),
     ("sink", "Destination"),
@@ -52,7 +54,9 @@ pub fn value(field: &str, value: &Value) -> String {
         (_, Value::Null) => String::new(),
         ("weekly", Value::Bool(is)) => if *is { "every week" } else { "never" }.to_owned(),
         (_, Value::Bool(is)) => if *is { "yes" } else { "no" }.to_owned(),
-        ("duration_ms", Value::Number(ms)) => exact_span(ms.as_u64().unwrap_or_default()),
+        ("duration_ms" | "remind_ms", Value::Number(ms)) => {
+            exact_span(ms.as_u64().unwrap_or_default())
+        }
         (_, Value::Number(number)) => number.to_string().trim_end_matches(".0").to_owned(),
         (_, Value::String(text)) => one_line(text, 200),
         (_, Value::Array(items)) => joined(items.iter().map(|it| self::value("", it)).collect()),

@@ -1,34 +1,59 @@
 //! Rules, their destinations, and the notifications that go there.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::word::word_enum;
-use crate::{AlertSubject, CheckStatus, DestinationName, RuleName, SavedName, Secret, Time};
+use crate::{
+    AlertSubject, CheckStatus, DestinationName, Labels, RuleName, SavedName, Secret, Time,
+};
 
 word_enum! {
     /// How a destination is reached.
     DestinationKind {
         /// Signed JSON, one call for each alert.
         Webhook = "webhook",
-        /// A Slack-compatible incoming webhook; alerts that come together are one message.
+        /// A Slack-compatible incoming webhook, with one message for an incident.
         Slack = "slack",
-        /// E-mail over SMTP; alerts that come together are one message.
+        /// E-mail over SMTP, with one message for an incident.
         Email = "email",
+        /// PagerDuty's Events API v2, with one `dedup_key` for an incident.
+        PagerDuty = "pagerduty",
+        /// Alertmanager's API v2, which gets each alert with its labels.
+        Alertmanager = "alertmanager",
     }
 }
 
-/// Where notifications go. `url` and `secret` are never shown again; left out of an edit, they stay.
+impl DestinationKind {
+    /// Whether it is told of whole incidents. The others are told of each alert.
+    pub const fn takes_incidents(self) -> bool {
+        matches!(self, Self::Slack | Self::Email | Self::PagerDuty)
+    }
+
+    pub const fn takes_headers(self) -> bool {
+        matches!(self, Self::Webhook | Self::Alertmanager)
+    }
+}
+
+/// Where notifications go. `url`, `secret` and the values of `headers` are never shown again; left out of an
+/// edit, they stay.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DestinationSpec {
     pub kind: DestinationKind,
     /// The webhook's URL, or the mail server's: `smtps://USER:PASSWORD@HOST`, with STARTTLS
-    /// `smtp://USER:PASSWORD@HOST:587`, or in the clear and with no password `smtp://HOST:25`.
+    /// `smtp://USER:PASSWORD@HOST:587`, or in the clear and with no password `smtp://HOST:25`. For alertmanager
+    /// it is the root, and for pagerduty `https://events.pagerduty.com/v2/enqueue` by default.
     pub url: Option<Secret>,
     /// webhook: the key that signs each body. If a new one has none, one is drawn and shown once.
+    /// pagerduty: the routing key.
     pub secret: Option<Secret>,
+    /// webhook and alertmanager: further headers, whose values can hold `${secret:NAME}`. `{}` removes them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<BTreeMap<String, Secret>>,
     /// email: the sender.
     pub from: Option<String>,
     /// email: 1 to 20 recipients.
@@ -45,6 +70,9 @@ pub struct Destination {
     pub host: String,
     pub from: Option<String>,
     pub to: Vec<String>,
+    /// The names of its further headers.
+    #[serde(default)]
+    pub headers: Vec<String>,
     /// The user or token that made it.
     pub owner: String,
     /// Whether the caller may change or delete it.
@@ -67,6 +95,12 @@ pub struct RuleSpec {
     pub webhook: Option<Secret>,
     /// The key that signs the bodies sent to `webhook`. If a new one has none, one is drawn and shown once.
     pub secret: Option<Secret>,
+    /// Tell again after this long, while an alert is open and unacknowledged. From a second to a week.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remind_ms: Option<u64>,
+    /// Goes with each notification. `{check}` stands for the alert's check, and `{kind}` for its kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runbook_url: Option<String>,
 }
 
 /// A notification rule, without its secrets.
@@ -81,6 +115,10 @@ pub struct Rule {
     pub destination: Option<DestinationName>,
     /// The host and port that its notifications go to.
     pub host: String,
+    #[serde(default)]
+    pub remind_ms: Option<u64>,
+    #[serde(default)]
+    pub runbook_url: Option<String>,
     /// Why it sends nothing: another site deleted what it refers to, or its query can never match.
     pub broken: Option<String>,
     /// The signing key, only in the answer to the request that drew it.
@@ -109,6 +147,49 @@ pub struct Notice {
     pub subject: AlertSubject,
     /// When the alert opened or resolved.
     pub at: Time,
+    #[serde(default)]
+    pub opened_at: Option<Time>,
+    #[serde(default)]
+    pub incident_id: Option<Uuid>,
+    /// Those of the alert's agent.
+    #[serde(default)]
+    pub labels: Labels,
+    /// What the alert's check said.
+    #[serde(default)]
+    pub output: Option<String>,
+    #[serde(default)]
+    pub runbook_url: Option<String>,
+    /// The page of the console that shows it.
+    #[serde(default)]
+    pub console_url: Option<String>,
+    /// Nothing has changed, and its rule asks for reminders.
+    #[serde(default)]
+    pub reminder: bool,
+    /// Present if it tells of a whole incident. `alert_id` is then the incident's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incident: Option<IncidentNotice>,
+}
+
+impl Notice {
+    /// What it says, in a word.
+    pub fn verb(&self) -> &'static str {
+        match &self.incident {
+            Some(incident) if incident.acknowledged => "acknowledged",
+            _ if self.reminder => "reminder",
+            _ => self.state.as_str(),
+        }
+    }
+}
+
+/// The part of an incident that one receiver's rules match.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct IncidentNotice {
+    /// How many of those alerts were open.
+    pub alert_count: usize,
+    /// The summaries of the first few, unless the incident is one alert.
+    pub alerts: Vec<String>,
+    /// It says only that all of them have been acknowledged.
+    pub acknowledged: bool,
 }
 
 word_enum! {

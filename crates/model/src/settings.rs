@@ -42,11 +42,14 @@ macro_rules! durations {
             $($(#[$doc])* pub $field: u64,)+
             /// The host and port of the dead-man service. The rest of its URL is never shown.
             pub dead_man_host: Option<String>,
+            /// Where people reach the console, for the links in notifications.
+            #[serde(default)]
+            pub console_url: Option<String>,
         }
 
         impl CloudSettings {
             pub fn new(ms: impl Fn(Setting) -> u64, dead_man_host: Option<String>) -> Self {
-                Self { $($field: ms(Setting::$variant),)+ dead_man_host }
+                Self { $($field: ms(Setting::$variant),)+ dead_man_host, console_url: None }
             }
 
             pub const fn get(&self, setting: Setting) -> Duration {
@@ -68,11 +71,14 @@ macro_rules! durations {
             /// An outside service that the master pings while Roost works. Empty text removes it.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub dead_man_url: Option<Secret>,
+            /// Where people reach the console. Empty text removes it, and links then lead to the master.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub console_url: Option<String>,
         }
 
         impl SettingsPatch {
             pub fn new(ms: impl Fn(Setting) -> Option<u64>, dead_man_url: Option<Secret>) -> Self {
-                Self { $($field: ms(Setting::$variant),)+ dead_man_url }
+                Self { $($field: ms(Setting::$variant),)+ dead_man_url, console_url: None }
             }
 
             /// The lengths of time that it sets, in milliseconds.

@@ -2,8 +2,8 @@
 
 use crate::{
     Alert, Check, CheckState, CommandSummary, Conflict, Drill, DrillAgent, Event, Failover,
-    FieldChange, MaintenanceWindow, MonitorChange, Move, Notification, Rank, Ranked, RefusedAgent,
-    Token, User,
+    FieldChange, Incident, MaintenanceWindow, MonitorChange, Move, Notification, Rank, Ranked,
+    RefusedAgent, Token, User,
 };
 
 /// An order that a list was asked for, in place of its usual one.
@@ -90,6 +90,13 @@ in_memory! {
         "predicted" => it.predicted,
         "actual" => it.actual,
         "move_ms" => it.move_ms,
+    }
+    Incident: |it| {
+        "severity" => it.severity,
+        "summary" => it.summary,
+        "alert_count" => it.alert_count,
+        "opened_at" => it.opened_at,
+        "resolved_at" => it.resolved_at,
     }
     MaintenanceWindow: |it| {
         "name" => it.name,

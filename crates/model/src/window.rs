@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ServerName, SiteName, Time, WindowName};
+use crate::{AlertSubject, ServerName, SiteName, Time, WindowName};
 
 /// What a window covers, and when. It needs a `query`, a `server` or both.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -40,6 +40,9 @@ pub struct MaintenanceWindow {
     pub duration_ms: u64,
     pub weekly: bool,
     pub by: String,
+    /// The alerts that it silences one by one, if it is a silence of a selection.
+    #[serde(default)]
+    pub subjects: Vec<AlertSubject>,
     pub active: bool,
     /// The occurrence that is running, or else the next; null once there is none.
     pub begins_at: Option<Time>,

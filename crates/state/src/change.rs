@@ -8,8 +8,8 @@ use uuid::Uuid;
 
 use crate::rows::{
     AgentRow, AlertRow, AuthoredRow, Clash, CloudRow, CommandRow, CredentialRow, DrillRow,
-    GroupRow, Link, Membership, MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow,
-    SecretRow, ServerRow, SettingRow, TermRow, WriterRow, remember,
+    GroupRow, IncidentRow, Link, Membership, MonitorRow, PeerRow, PlanningRow, RebalanceRow,
+    RevokedAgentRow, SecretRow, ServerRow, SettingRow, TermRow, WriterRow, remember,
 };
 
 /// The only way in which a state changes.
@@ -30,6 +30,7 @@ pub enum Change {
     RemovalsForgotten(Time),
     Monitor(Box<MonitorRow>),
     Alert(Box<AlertRow>),
+    Incident(Box<IncidentRow>),
     Planning(Box<PlanningRow>),
     #[serde(skip)]
     Rebalance(Arc<RebalanceRow>),
@@ -94,6 +95,7 @@ changes_of_one_row! {
     AgentRemoved(RevokedAgentRow), Monitor(MonitorRow), Alert(AlertRow), Planning(PlanningRow),
     Rebalance(RebalanceRow), Drill(DrillRow), Command(CommandRow), Credential(CredentialRow),
     Writer(WriterRow), Peer(PeerRow), Setting(SettingRow), Secret(SecretRow),
+    Incident(IncidentRow),
 }
 
 impl Change {
@@ -107,6 +109,7 @@ impl Change {
             Self::AgentRemoved(row) => &mut row.rev,
             Self::Monitor(row) => &mut row.rev,
             Self::Alert(row) => &mut row.rev,
+            Self::Incident(row) => &mut row.rev,
             Self::Planning(row) => &mut row.rev,
             Self::Rebalance(row) => &mut Arc::make_mut(row).rev,
             Self::Drill(row) => &mut Arc::make_mut(row).rev,

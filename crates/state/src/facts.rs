@@ -87,7 +87,10 @@ pub fn facts_of(before: &State, change: &Change) -> Vec<Fact> {
         Change::Secret(row) => {
             Some(Fact::SecretChanged { secret: row.name.clone(), deleted: row.value.is_none() })
         }
-        Change::Planning(_) | Change::Writer(_) | Change::RemovalsForgotten(_) => None,
+        Change::Incident(_)
+        | Change::Planning(_)
+        | Change::Writer(_)
+        | Change::RemovalsForgotten(_) => None,
     };
     Vec::from_iter(fact)
 }

@@ -20,6 +20,7 @@ pub mod group_rules;
 mod grouping;
 pub mod groups;
 mod heartbeats;
+pub mod incidents;
 pub mod lease;
 pub mod links;
 pub mod membership;

@@ -1,9 +1,8 @@
 //! Named secrets. They go to the probes that need them, and are taken out of all that comes back.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use roost_model::secrets::{NamedSecret, SecretValue};
-use roost_model::words::list;
+use roost_model::secrets::{NamedSecret, SecretValue, replace_references};
 use roost_model::{
     CheckResult, CheckSpec, EventKind, Instruction, Observation, Outcome, Problem, Secret,
     SecretName,
@@ -11,7 +10,7 @@ use roost_model::{
 use uuid::Uuid;
 
 use crate::draft::Draft;
-use crate::rows::SecretRow;
+use crate::rows::{DestinationFields, SecretRow, Transport};
 use crate::state::{State, StoredCheck, is_beyond_agents};
 
 const MOST_SECRETS: usize = 1_000;
@@ -22,6 +21,37 @@ const LARGEST_CHECK: usize = 32 * 1024;
 /// A definition as it is run, with its secrets filled in.
 pub fn runnable(state: &State, spec: &CheckSpec) -> Result<CheckSpec, Problem> {
     spec.with_secrets(|name| state.secrets.get(name)?.value.as_ref())
+}
+
+/// A destination's headers as they are sent, with their secrets filled in.
+pub fn sendable_headers(
+    state: &State,
+    transport: &Transport,
+) -> Result<BTreeMap<String, String>, Problem> {
+    let value = |name: SecretName| match state.secrets.get(&name).and_then(|row| row.value.as_ref())
+    {
+        Some(value) => Ok(value.expose().to_owned()),
+        None => Err(format!("refer to the secret {name}, which is not set at this site")),
+    };
+    let headers = transport.headers.iter().flatten();
+    headers
+        .map(|(name, text)| {
+            Ok((name.clone(), replace_references("headers", text.expose(), value)?))
+        })
+        .collect()
+}
+
+/// The secrets that a destination's headers refer to.
+pub(crate) fn secrets_in_headers(transport: &Transport) -> Vec<SecretName> {
+    let mut names = Vec::new();
+    for (_, text) in transport.headers.iter().flatten() {
+        let _a_malformed_reference_names_none =
+            replace_references("headers", text.expose(), |name| {
+                names.push(name);
+                Ok(String::new())
+            });
+    }
+    names
 }
 
 /// Refuses a definition that could not be run, or whose secret any agent could get.
@@ -87,7 +117,11 @@ fn describe_secret(state: &State, row: &SecretRow) -> NamedSecret {
     let mut used_by: Vec<_> = users_of(state, &row.name).map(|it| it.fields.name.clone()).collect();
     used_by.sort();
     let SecretRow { name, changed_by, changed_at, .. } = row.clone();
-    NamedSecret { name, changed_by, changed_at, used_by }
+    let destinations = state.objects::<DestinationFields>().map(|(_, destination)| destination);
+    let destinations = destinations.filter(|it| secrets_in_headers(&it.transport).contains(&name));
+    let mut destinations: Vec<_> = destinations.map(|it| it.name).collect();
+    destinations.sort();
+    NamedSecret { name, changed_by, changed_at, used_by, destinations }
 }
 
 fn find_secret<'a>(state: &'a State, name: &SecretName) -> Result<&'a SecretRow, Problem> {
@@ -129,11 +163,9 @@ pub fn put_secret(
 
 pub fn delete_secret(draft: &mut Draft, name: &SecretName) -> Result<Outcome, Problem> {
     let row = find_secret(draft.state(), name)?.clone();
-    let users = describe_secret(draft.state(), &row).used_by;
-    if !users.is_empty() {
+    if let Some(users) = describe_secret(draft.state(), &row).users() {
         return Err(Problem::conflict(format!(
-            "{name} is in use by the check {}. Change or delete that first.",
-            list(users)
+            "{name} is in use by {users}. Change or delete that first."
         )));
     }
     draft.apply(SecretRow { value: None, previous: None, ..row });

@@ -13,6 +13,7 @@ use crate::rows::{SettingRow, SiteFields};
 use crate::state::State;
 
 const DEAD_MAN_URL: &str = "dead_man_url";
+const CONSOLE_URL: &str = "console_url";
 /// The site's name is kept with what sites share. This row only remembers the flag.
 const SITE: &str = "site";
 
@@ -20,14 +21,26 @@ pub fn dead_man_url(state: &State) -> Option<Url> {
     state.settings.get(DEAD_MAN_URL)?.value.expose().parse().ok()
 }
 
+/// The root of the console with no slash at its end, if somebody has said where people reach it.
+pub(crate) fn console_url(state: &State) -> Option<String> {
+    let url = state.settings.get(CONSOLE_URL)?.value.expose().trim_end_matches('/');
+    (!url.is_empty()).then(|| url.to_owned())
+}
+
 /// Those that differ from their defaults, less the secret one.
 pub(crate) fn settings_to_export(state: &State) -> SettingsPatch {
-    SettingsPatch::new(|it| state.stored_setting(it).filter(|ms| *ms != it.default_ms()), None)
+    let mut patch =
+        SettingsPatch::new(|it| state.stored_setting(it).filter(|ms| *ms != it.default_ms()), None);
+    patch.console_url = console_url(state);
+    patch
 }
 
 pub fn describe_settings(state: &State) -> CloudSettings {
     let host = |url: Url| url[Position::BeforeHost..Position::AfterPort].to_owned();
-    CloudSettings::new(|setting| millis(state.setting(setting)), dead_man_url(state).map(host))
+    let mut settings =
+        CloudSettings::new(|setting| millis(state.setting(setting)), dead_man_url(state).map(host));
+    settings.console_url = console_url(state);
+    settings
 }
 
 pub fn patch_settings(draft: &mut Draft, patch: SettingsPatch) -> Result<CloudSettings, Problem> {
@@ -39,12 +52,18 @@ pub(crate) fn check_settings(patch: &SettingsPatch) -> Result<(), Problem> {
     if let Some((setting, _)) = patch.durations().find(|(_, ms)| !Setting::RANGE_MS.contains(ms)) {
         return Err(Problem::of_field(setting.field(), "must be from 1 ms to a thousand years"));
     }
-    match patch.dead_man_url.as_ref().map(Secret::expose) {
+    check_url(CONSOLE_URL, patch.console_url.as_deref())?;
+    check_url(DEAD_MAN_URL, patch.dead_man_url.as_ref().map(Secret::expose))
+}
+
+/// Refuses a URL that could not be requested or linked to. Empty text stands for none.
+pub(crate) fn check_url(field: &str, url: Option<&str>) -> Result<(), Problem> {
+    match url {
         None | Some("") => Ok(()),
         Some(url) if url.len() > 2_000 => {
-            Err(Problem::of_field(DEAD_MAN_URL, "must be at most 2000 bytes"))
+            Err(Problem::of_field(field, "must be at most 2000 bytes"))
         }
-        Some(url) => web_url(url).map(drop).map_err(|fault| Problem::of_field(DEAD_MAN_URL, fault)),
+        Some(url) => web_url(url).map(drop).map_err(|fault| Problem::of_field(field, fault)),
     }
 }
 
@@ -70,6 +89,15 @@ pub(crate) fn change_settings(draft: &mut Draft, patch: &SettingsPatch) -> Resul
             draft.note(Subject::Cloud, "dead-man service", host_before, host);
         }
     }
+    if let Some(url) = &patch.console_url {
+        let before = console_url(draft.state());
+        store_setting(draft, CONSOLE_URL, url.trim().into());
+        let after = console_url(draft.state());
+        if after != before {
+            news.push(format!("the console's URL to {}", after.as_deref().unwrap_or("none")));
+            draft.note(Subject::Cloud, "console URL", before, after);
+        }
+    }
     if !news.is_empty() {
         draft.event(EventKind::SettingsChanged, format!("Set {}.", list(news)));
     }
@@ -92,7 +120,10 @@ pub(crate) fn take_flags(
     let url = flags.dead_man_url.clone();
     let url = url.filter(|url| is_new_flag(draft, DEAD_MAN_URL, url.clone()));
     let given = |setting| durations.iter().find(|(it, _)| *it == setting).map(|(_, ms)| *ms);
-    change_settings(draft, &SettingsPatch::new(given, url))
+    let mut patch = SettingsPatch::new(given, url);
+    patch.console_url =
+        flags.console_url.clone().filter(|url| is_new_flag(draft, CONSOLE_URL, url.into()));
+    change_settings(draft, &patch)
 }
 
 /// Remembers a flag, and says whether it differs from the last.

@@ -18,6 +18,7 @@ mod error;
 pub mod events;
 pub mod failovers;
 pub mod frozen;
+pub mod incidents;
 mod libpq;
 pub mod liveness;
 mod location;

@@ -8,7 +8,7 @@ use crate::connection::Connection;
 use crate::sql::{Record, select, sql};
 
 /// The tables that states follow.
-const FOLLOWED: [&str; 17] = [
+const FOLLOWED: [&str; 18] = [
     PlanningRow::TABLE,
     GroupRow::TABLE,
     ServerRow::TABLE,
@@ -24,6 +24,7 @@ const FOLLOWED: [&str; 17] = [
     MonitorRow::TABLE,
     CommandRow::TABLE,
     AlertRow::TABLE,
+    IncidentRow::TABLE,
     SettingRow::TABLE,
     SecretRow::TABLE,
 ];
@@ -51,6 +52,8 @@ impl<'a> News<'a> {
         // A state that starts from nothing has no use for the alerts that are over and told.
         let unfinished =
             if self.revision == 0 { " AND (resolved_at IS NULL OR notified <> '[]')" } else { "" };
+        let untold =
+            if self.revision == 0 { " AND (resolved_at IS NULL OR told <> '[]')" } else { "" };
         // Nor has any state for the commands that had expired when the last was sent.
         let unexpired = " AND expires_at > (SELECT MAX(at) FROM commands) ORDER BY rev";
         let tables = [
@@ -73,6 +76,7 @@ impl<'a> News<'a> {
             self.changes_of::<MonitorRow>("").await?,
             self.changes_of::<CommandRow>(unexpired).await?,
             self.changes_of::<AlertRow>(unfinished).await?,
+            self.changes_of::<IncidentRow>(untold).await?,
             self.changes_of::<SettingRow>("").await?,
             self.changes_of::<SecretRow>("").await?,
         ];

@@ -1,12 +1,10 @@
-//! Past alerts, and the outbox from which the master sends.
+//! The outbox from which the master sends.
 
 use roost_model::{Page, Paging, Time};
 use uuid::Uuid;
 
 use crate::sql::{Sql, insert, put, select, sorted_page, sql};
-use crate::{
-    AlertRow, Fenced, NotificationRow, Queued, ReceiverFailureRow, ReceiverRow, Result, Store,
-};
+use crate::{Fenced, NotificationRow, Queued, ReceiverFailureRow, ReceiverRow, Result, Store};
 
 /// The pending notifications for one receiver, which are sent in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,13 +23,6 @@ pub struct Backlog {
 
 fn select_pending() -> Sql {
     select::<NotificationRow>().push(" WHERE delivery = 'pending'")
-}
-
-/// The last alerts to resolve, newest first.
-pub async fn resolved_alerts(store: &Store, most: u32) -> Result<Vec<AlertRow>> {
-    let resolved = select::<AlertRow>()
-        .push(" WHERE resolved_at IS NOT NULL ORDER BY resolved_at DESC LIMIT ");
-    resolved.bind(&most).all(&mut store.connection().await?).await
 }
 
 /// The delivery log, newest first.
@@ -86,11 +77,12 @@ pub async fn held_notifications(store: &Store) -> Result<Vec<NotificationRow>> {
     select_pending().push(" AND held = 1").all(&mut store.connection().await?).await
 }
 
-/// For each open alert and receiver, the last notification, if that was given up before `before`.
+/// For each open alert or incident and each receiver, the last notification, if that was given up before `before`.
 pub async fn refused_notifications(store: &Store, before: Time) -> Result<Vec<NotificationRow>> {
     let refused = select::<NotificationRow>()
         .push(
-            " old WHERE alert IN (SELECT id FROM alerts WHERE resolved_at IS NULL) \
+            " old WHERE alert IN (SELECT id FROM alerts WHERE resolved_at IS NULL \
+               UNION ALL SELECT id FROM incidents WHERE resolved_at IS NULL) \
                AND delivery = 'failed' AND cancelled = 0 AND attempted_at < ",
         )
         .bind(&before)

@@ -9,8 +9,8 @@ use crate::change_log::{CommitRow, forget_changes};
 use crate::connection::Connection;
 use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
 use crate::{
-    AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, GroupRow, LatestRow,
-    ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow, PeerRow,
+    AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, GroupRow, IncidentRow,
+    LatestRow, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow, PeerRow,
     ReceiverFailureRow, ReceiverRow, ReplyRow, Result, ResultRow, RevokedAgentRow, SecretRow,
     Store, StreamRow, TermRow, WriterRow, events,
 };
@@ -35,6 +35,7 @@ impl Fenced {
         deleted += purge::<DrillRow>(connection, older("ended_at")).await?;
         deleted += purge::<MonitorChangeRow>(connection, older("at")).await?;
         deleted += purge::<AlertRow>(connection, older("resolved_at")).await?;
+        deleted += purge::<IncidentRow>(connection, older("resolved_at")).await?;
         deleted +=
             purge::<NotificationRow>(connection, older("delivery <> 'pending' AND queued_at"))
                 .await?;

@@ -119,7 +119,7 @@ impl Transaction {
             AgentRemoved(RevokedAgentRow by secret_hash), Credential(CredentialRow by secret_hash),
             Writer(WriterRow by id), Peer(PeerRow by name), Monitor(MonitorRow by check_id),
             Command(CommandRow by id), Alert(AlertRow by id), Setting(SettingRow by name),
-            Secret(SecretRow by name),
+            Secret(SecretRow by name), Incident(IncidentRow by id),
         }
         let (mut removed, mut agents, mut objects) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
@@ -143,6 +143,7 @@ impl Transaction {
                 | Change::Monitor(_)
                 | Change::Command(_)
                 | Change::Alert(_)
+                | Change::Incident(_)
                 | Change::Setting(_)
                 | Change::Secret(_) => {}
             }

@@ -18,7 +18,7 @@ record!(AgentRow in "agents" by "name":
     failover_list version enrolled_at link past_boots clash facts rev; labels);
 record!(AlertRow in "alerts" by "id":
     id subject severity summary flapping opened_at resolved_at acknowledged notified told
-    agent_then rev);
+    agent_then incident output comments routing rev);
 record!(AuthoredRow in "authored" by "id":
     id kind replica writer rev);
 record!(CloudRow in "cloud" by "id":
@@ -37,6 +37,9 @@ record!(GroupRow in "affinity_groups" by "id":
 record!(HeartbeatRow in "heartbeats" by "incarnation":
     incarnation counter at latency_us clock_offset_ms connections recent_results storage_trouble
     worker_trouble);
+record!(IncidentRow in "incidents" by "id":
+    id subject severity summary began_at opened_at resolved_at alert_count size agent_query told
+    rev);
 record!(LatestRow in "latest_results" by "agent, check_name":
     agent check_name stream seq at status output metrics stored_at failures worst flapping
     since);
@@ -94,6 +97,8 @@ json_column!(Pace, BTreeSet<AgentName>, Drill, Vec<DrillAgent>, Maintenance, Del
 json_column!(Link, Clash, Membership, Expiry);
 
 json_column!(Acknowledgement, AgentThen, Transport, Vec<Told>);
+
+json_column!(Routing, Vec<Comment>, Vec<IncidentTold>);
 
 text_column!(write_with_kind, read_with_kind => AlertSubject, Notice);
 

@@ -11,8 +11,10 @@ mod churn;
 mod fleet;
 mod load;
 mod sink;
+mod storm;
 mod table;
 mod takeover;
+mod webhooks;
 
 use std::path::PathBuf;
 
@@ -21,7 +23,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 #[derive(Debug, Parser)]
 struct Options {
-    #[arg(default_values = ["fleet", "tls", "backlog", "agent", "takeover"])]
+    #[arg(default_values = ["fleet", "tls", "backlog", "agent", "takeover", "storm", "webhooks"])]
     scenarios: Vec<Scenario>,
     /// The sizes of fleet
     #[arg(long, value_delimiter = ',', default_values = ["1000", "10000"])]
@@ -54,6 +56,10 @@ enum Scenario {
     Agent,
     /// A new master after kill -9, beside an etcd lock
     Takeover,
+    /// All agents die together, and one page goes out
+    Storm,
+    /// Webhook calls in a second, with 80 ms to the database
+    Webhooks,
     /// Faults at random, and then the ledger
     Chaos,
     /// Short-lived agents in waves, and what they leave in memory and in the tables
@@ -79,7 +85,9 @@ async fn main() {
                 Scenario::Backlog => backlog::measure(&options, agents).await,
                 Scenario::Chaos => chaos::run(&options, agents).await,
                 Scenario::Churn => churn::measure(&options, agents).await,
-                Scenario::Agent | Scenario::Takeover if turn > 0 => {}
+                Scenario::Storm => storm::measure(&options, agents).await,
+                Scenario::Agent | Scenario::Takeover | Scenario::Webhooks if turn > 0 => {}
+                Scenario::Webhooks => webhooks::measure(&options).await,
                 Scenario::Agent => agent::measure(&options).await,
                 Scenario::Takeover => takeover::measure(&options).await,
             }

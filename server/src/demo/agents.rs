@@ -8,11 +8,11 @@ use roost_client::{Client, Method};
 use roost_model::{Group, GroupName, GroupPatch, Secret};
 use tokio::time::{Instant, sleep};
 
+use super::Args;
 use super::autoscaled::{EPHEMERAL, Host};
-use super::child::{Child, Spawner};
-use super::servers::Servers;
+use super::child::Child;
+use super::sites::Site;
 use super::tokens::rule_of;
-use super::{Args, Tokens};
 
 /// This many agents get a process each; any more share one swarm for each server.
 const OWN_PROCESSES: u32 = 120;
@@ -26,9 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Starts the agents, dealt out over the servers' groups, and waits until they have connected.
 pub async fn start(
     args: &Args,
-    servers: &Servers,
-    tokens: &Tokens,
-    spawner: &Spawner,
+    Site { servers, tokens, spawner, data_centre, .. }: &Site,
     children: &mut Vec<Child>,
     autoscaled: &mut Vec<(Host, Child)>,
 ) -> Result<()> {
@@ -52,6 +50,13 @@ pub async fn start(
         .map(|s| (s, format!("http://127.0.0.1:{}", s.port), &token_of[&s.group]))
         .collect();
 
+    let mut keep = |group: &GroupName, process: Child| {
+        if ruled == Some(group) {
+            data_centre.admit(rule_of(group), &process);
+        }
+        children.push(process);
+    };
+
     let mut numbers: BTreeMap<&str, u32> = BTreeMap::new();
     let singles = args.agents.min(OWN_PROCESSES) as usize;
     let lasting = if singles < AUTOSCALED_FROM { singles } else { singles - AUTOSCALED };
@@ -67,7 +72,7 @@ pub async fn start(
             spawner: spawner.clone(),
         };
         if place < lasting {
-            children.push(host.start()?);
+            keep(&server.group, host.start()?);
         } else {
             host.token = tokens
                 .for_agents_of(&server.group, ruled == Some(&server.group), Some(EPHEMERAL))
@@ -92,7 +97,7 @@ pub async fn start(
             "--label",
             "role=node",
         ];
-        children.push(spawner.agent(&prefix, &arguments, token)?);
+        keep(&server.group, spawner.agent(&prefix, &arguments, token)?);
     }
 
     let deadline = Instant::now() + PATIENCE;

@@ -6,6 +6,7 @@ import { add, shadow } from "./parts.js";
 /** @typedef {"starting" | "running" | "frozen" | "stopped"} State */
 /** @typedef {{ name: string, state: State, pid: number | null, master: boolean }} Process */
 /** @typedef {{ cut: boolean, here: string, sites: { name: string, port: number }[] }} Link */
+/** @typedef {{ label: string | null, cut: boolean }} DataCentre */
 /** @typedef {{ route: string, text: string, label: string, hint: string, enabled: boolean }} Offer */
 
 const POLL_MS = 400;
@@ -59,6 +60,8 @@ const updateBackend = addSwitchRow("backend", "Switch it between 200 and 503", {
 });
 /** @type {((cut: boolean) => void) | undefined} */
 let updateLink;
+/** @type {((cut: boolean) => void) | undefined} */
+let updateDataCentre;
 const trouble = add(dock, "p", { role: "status" });
 
 /** @type {Map<string, (server: Process) => void>} */
@@ -94,9 +97,10 @@ function addRow(first) {
  * @param {string} name
  * @param {string} hint
  * @param {Record<"whole" | "faulty" | "spoil", string>} words
+ * @param {string} [route]
  * @returns {(faulty: boolean) => void}
  */
-function addSwitchRow(name, hint, words) {
+function addSwitchRow(name, hint, words, route = name) {
   const row = add(switches, "li");
   const title = add(row, "div");
   add(title, "code", { textContent: name });
@@ -108,7 +112,7 @@ function addSwitchRow(name, hint, words) {
     state.textContent = faulty ? words.faulty : words.whole;
     if (button.textContent !== text) button.textContent = text;
     Object.assign(button, { className: faulty ? "mend" : "break", ariaLabel: `${text} ${name}` });
-    button.onclick = () => void act(`${name}/${text.toLowerCase()}`);
+    button.onclick = () => void act(`${route}/${text.toLowerCase()}`);
   };
 }
 
@@ -156,8 +160,13 @@ async function act(route) {
 
 /** @returns {Promise<void>} */
 async function refresh() {
-  const answers = await Promise.all([read("servers"), read("backend"), read("link")]);
-  const [servers, backend, link] = /** @type {[Process[] | null, { broken: boolean } | null, Link | null]} */ (answers);
+  const answers = await Promise.all([read("servers"), read("backend"), read("link"), read("dc")]);
+  const [servers, backend, link, dc] =
+    /** @type {[Process[] | null, { broken: boolean } | null, Link | null, DataCentre | null]} */ (answers);
+  if (typeof dc?.label === "string") {
+    const words = { whole: "connected", faulty: "cut off", spoil: "Cut" };
+    (updateDataCentre ??= addSwitchRow(dc.label, "Freeze or resume its agents", words, "dc"))(dc.cut);
+  }
   if (link !== null) (updateLink ??= addLinkRows(link))(link.cut);
   if (backend !== null) updateBackend(backend.broken);
   if (list.inert !== (servers === null)) {

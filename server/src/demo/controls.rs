@@ -72,6 +72,9 @@ pub fn router() -> Router<Arc<Site>> {
             "/backend/mend",
             post(async |site: State<Arc<Site>>| site.world.backend.set_broken(false)),
         )
+        .route("/dc", get(async |site: State<Arc<Site>>| Json(site.data_centre.state())))
+        .route("/dc/cut", post(async |site: State<Arc<Site>>| site.data_centre.set_cut(true)))
+        .route("/dc/mend", post(async |site: State<Arc<Site>>| site.data_centre.set_cut(false)))
         .route("/link", get(link))
         .route("/link/cut", post(async |site: State<Arc<Site>>| site.world.set_cut(true)))
         .route("/link/mend", post(async |site: State<Arc<Site>>| site.world.set_cut(false)))

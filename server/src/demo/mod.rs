@@ -6,6 +6,7 @@ mod backend;
 mod brokers;
 mod child;
 mod controls;
+mod data_centre;
 mod federation;
 mod front;
 mod proxy;
@@ -83,15 +84,7 @@ pub async fn run(args: Args) -> Result<()> {
             sites.push(Arc::clone(&site));
             site.servers.start_all().await?;
             world.backend.define_checks(&site.servers.first()?.client, place == 0).await?;
-            agents::start(
-                &args,
-                &site.servers,
-                &site.tokens,
-                &site.spawner,
-                &mut children,
-                &mut hosts,
-            )
-            .await?;
+            agents::start(&args, &site, &mut children, &mut hosts).await?;
         }
         if let Some(federation) = &world.federation {
             brokers::start(federation, &sites, &mut children).await?;

@@ -14,6 +14,7 @@ use tokio::net::TcpListener;
 
 use super::backend::{Backend, MONITOR};
 use super::child::Spawner;
+use super::data_centre::DataCentre;
 use super::federation::Federation;
 use super::front::{Front, Http, http};
 use super::servers::Servers;
@@ -40,6 +41,7 @@ pub struct Site {
     pub servers: Servers,
     pub tokens: Tokens,
     pub spawner: Spawner,
+    pub data_centre: DataCentre,
     /// The admin token with which every request is signed in.
     pub token: Secret,
     pub http: Http,
@@ -95,7 +97,16 @@ impl Site {
         let token = tokens.issue(Role::Admin).await?;
         let servers =
             Servers::plan(args, front, &tokens.journal.state(), spawner.clone(), store, &token)?;
-        Ok(Self { front, world: Arc::clone(world), servers, tokens, spawner, token, http: http() })
+        Ok(Self {
+            front,
+            world: Arc::clone(world),
+            servers,
+            tokens,
+            spawner,
+            data_centre: DataCentre::default(),
+            token,
+            http: http(),
+        })
     }
 
     pub fn url(&self) -> String {

@@ -34,6 +34,9 @@ pub struct CloudFlags {
     /// How often to ping it [at first: 30s]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
     dead_man_interval: Option<Duration>,
+    /// Where people reach the console, for the links in notifications [at first: the master's endpoint]
+    #[arg(long, value_name = "URL", help_heading = HEADING)]
+    console_url: Option<String>,
 }
 
 impl From<CloudFlags> for SettingsPatch {
@@ -47,6 +50,7 @@ impl From<CloudFlags> for SettingsPatch {
             outage_notice_ms: flags.outage_notice.map(millis),
             dead_man_interval_ms: flags.dead_man_interval.map(millis),
             dead_man_url: flags.dead_man_url,
+            console_url: flags.console_url,
         }
     }
 }

@@ -88,6 +88,13 @@ fn the_state_has_no_clock_and_no_io() {
 }
 
 #[test]
+fn decisions_about_alerts_draw_their_ids_from_the_draft() {
+    for subject in ["alerting", "incidents"] {
+        assert_lacks(&root().join("crates/state/src").join(subject), &["new_v4"]);
+    }
+}
+
+#[test]
 fn no_released_migration_has_been_edited() {
     let mut files = entries(&root().join("crates/store/migrations"));
     files.sort();

@@ -46,6 +46,7 @@ mod groups;
 mod health;
 mod history;
 mod identity;
+mod incidents;
 mod layout;
 mod lists;
 mod mail;

@@ -158,13 +158,16 @@ async fn many_alerts_are_one_message_in_which_text_stays_text(cloud: Cloud) {
     put(&server, "destinations/chat", json!({"kind": "slack", "url": slack.port.url()})).await;
     put(&server, "rules/chat", json!({"destination": "chat", "search": "odd"})).await;
     page_by_mail(&server, &mail, "severity:critical").await;
-    until_delivered(&server, 10).await;
+    until_delivered(&server, 2).await;
 
     let ([chat], [message]) = (&slack.calls()[..], &mail.messages()[..]) else {
         panic!("{:?}", slack.calls())
     };
     assert_eq!(chat.body.matches("&lt;!channel&gt; &amp; co").count(), 5, "{}", chat.body);
-    assert!(message.contains("Subject: [Roost] 5 alerts: 5 firing, 0 resolved"), "{message}");
+    assert!(
+        message.contains("Subject: [Roost] FIRING: odd is critical on 5 of the 5 agents"),
+        "{message}"
+    );
     assert_eq!(message.matches("<!channel> & co").count(), 5);
     for used in ["searches/odd", "destinations/chat"] {
         assert_refused(server.api.delete(used).await, 409, "in use by the rule chat");

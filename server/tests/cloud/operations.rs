@@ -9,18 +9,42 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-test_on! { [sqlite]: promtool_accepts_the_metrics_and_the_rules, logs_are_json_with_request_ids_and_no_secrets }
+test_on! { [sqlite]: promtool_accepts_the_metrics_the_rules_and_the_dashboard, logs_are_json_with_request_ids_and_no_secrets }
 
 const RULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/prometheus-rules.yml");
+
+const DASHBOARD: &str = include_str!("../../../deploy/grafana-dashboard.json");
 
 fn promtool(command: &mut Command) {
     let output = command
         .output()
         .unwrap_or_else(|_| panic!("promtool is missing: install the Debian package prometheus"));
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
 }
 
-async fn promtool_accepts_the_metrics_and_the_rules(cloud: Cloud) {
+/// Has promtool hold a scrape for half an hour, and demands that each of `queries` then finds something.
+fn assert_all_find_something(cloud: &Cloud, metrics: &str, queries: &[String]) {
+    let series = |line: &str| {
+        let (name, value) = line.rsplit_once(' ').unwrap();
+        let (name, labels) = name.split_once('{').unwrap_or((name, "}"));
+        json!({"series": format!("{name}{{job=\"roost\",{labels}"), "values": format!("{value}+0x30")})
+    };
+    let samples = metrics.lines().filter(|line| line.starts_with("roost_")).chain(["up 1"]);
+    let finds = |query: &String| json!({"expr": format!("count({query}) > bool 0"), "eval_time": "30m", "exp_samples": [{"labels": "{}", "value": 1}]});
+    let test = json!({
+        "interval": "1m",
+        "input_series": Value::from_iter(samples.map(series)),
+        "promql_expr_test": Value::from_iter(queries.iter().map(finds)),
+    });
+    cloud.sandbox.write("test.yml", json!({"rule_files": [RULES], "tests": [test]}).to_string());
+    promtool(Command::new("promtool").args(["test", "rules"]).arg(cloud.sandbox.path("test.yml")));
+}
+
+async fn promtool_accepts_the_metrics_the_rules_and_the_dashboard(cloud: Cloud) {
     let (a, target, token) =
         (cloud.server("a").await, Target::start().await, cloud.token("viewer").await);
     let _agent = cloud.agent("web", &a).await;
@@ -56,6 +80,18 @@ async fn promtool_accepts_the_metrics_and_the_rules(cloud: Cloud) {
             "a rule uses {name}, which is not served"
         );
     }
+
+    let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
+    let query =
+        |panel: &Value| panel["targets"][0]["expr"].as_str().unwrap().replace("$job", "roost");
+    let mut queries = Vec::from_iter(dashboard["panels"].as_array().unwrap().iter().map(query));
+    // This cloud has one server and a peer that is none. Nothing else is wrong with it.
+    let expected = ["RoostNoSpareServer", "RoostPeerDown"];
+    queries.extend(
+        expected.map(|name| format!(r#"ALERTS{{alertname="{name}",alertstate="firing"}}"#)),
+    );
+    queries.push(format!(r#"absent(ALERTS{{alertname!~"{}"}})"#, expected.join("|")));
+    assert_all_find_something(&cloud, &metrics, &queries);
 }
 
 async fn logs_are_json_with_request_ids_and_no_secrets(cloud: Cloud) {

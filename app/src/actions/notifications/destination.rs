@@ -1,10 +1,16 @@
 //! The form that creates or edits a destination. It shows only the fields of the chosen kind.
 
+use std::collections::BTreeMap;
+
 use leptos::prelude::*;
-use roost_model::{Destination, DestinationKind, DestinationName, DestinationSpec, Secret};
+use roost_model::{
+    Destination, DestinationKind, DestinationName, DestinationSpec, Problem, Secret,
+};
 
 use super::secret::{conclude, secret_field, url_field};
-use crate::actions::fields::{follow, headings, name_in, options, path_of, saved, text};
+use crate::actions::fields::{
+    follow, headers_in, headings, lines, name_in, options, path_of, saved, text,
+};
 use crate::actions::original::Original;
 use crate::api;
 use crate::console::Console;
@@ -15,6 +21,8 @@ pub const fn kind_in_words(kind: DestinationKind) -> &'static str {
         DestinationKind::Webhook => "Webhook",
         DestinationKind::Slack => "Slack",
         DestinationKind::Email => "E-mail",
+        DestinationKind::PagerDuty => "PagerDuty",
+        DestinationKind::Alertmanager => "Alertmanager",
     }
 }
 
@@ -33,6 +41,7 @@ pub fn destination_dialog(present: Option<Destination>) -> impl IntoView {
             kind: fields.required("kind")?,
             url: fields.optional::<String>("url")?.map(Secret::from),
             secret: fields.optional::<String>("secret")?.map(Secret::from),
+            headers: headers(&fields)?,
             from: fields.optional("from")?,
             to: recipients(&fields.verbatim("to")),
         };
@@ -69,9 +78,14 @@ pub fn destination_dialog(present: Option<Destination>) -> impl IntoView {
 fn kind_fields(kind: DestinationKind, present: Option<&Destination>) -> AnyView {
     let kept = present.is_some();
     let (hint, rest) = match kind {
-        DestinationKind::Webhook => {
-            ("It gets a POST for each alert, and is never shown again.", Some(secret_field(kept)))
+        DestinationKind::Webhook => (
+            "It gets a POST for each alert, and is never shown again.",
+            Some((secret_field(kept), header_fields(present)).into_any()),
+        ),
+        DestinationKind::Alertmanager => {
+            ("Its root, such as http://alertmanager:9093.", Some(header_fields(present)))
         }
+        DestinationKind::PagerDuty => return pagerduty_fields(kept),
         DestinationKind::Slack => {
             ("A Slack-compatible incoming webhook. It is never shown again.", None)
         }
@@ -82,6 +96,45 @@ fn kind_fields(kind: DestinationKind, present: Option<&Destination>) -> AnyView 
         ),
     };
     (url_field("url", hint, kept), rest).into_any()
+}
+
+fn pagerduty_fields(kept: bool) -> AnyView {
+    let unless_kept = |otherwise| if kept { "unchanged" } else { otherwise };
+    view! {
+        <Field
+            label="Routing key"
+            name="secret"
+            required=!kept
+            placeholder=unless_kept("")
+            hint="That of an Events API v2 integration. It is never shown again."
+        />
+        <Field
+            label="URL"
+            name="url"
+            placeholder=unless_kept("PagerDuty's own")
+            hint="An account in Europe needs https://events.eu.pagerduty.com/v2/enqueue."
+        />
+    }
+    .into_any()
+}
+
+fn header_fields(present: Option<&Destination>) -> AnyView {
+    let names = present.map(|it| it.headers.join(", ")).filter(|names| !names.is_empty());
+    let choice = names.map(|names| {
+        let options = vec![(String::new(), format!("Keep {names}")), ("yes".into(), "Remove them".into())];
+        view! { <Choice label="Present headers" name="drop_headers" options hint="New ones replace them." /> }
+    });
+    let hint = "One on each line, such as Authorization: Bearer ${secret:NAME}";
+    (choice, lines("Headers", "headers", String::new(), hint)).into_any()
+}
+
+/// `None` keeps those that it has.
+fn headers(fields: &Fields) -> Result<Option<BTreeMap<String, Secret>>, Problem> {
+    let typed = headers_in(&fields.verbatim("headers"))?;
+    let is_changed = !typed.is_empty() || !fields.verbatim("drop_headers").is_empty();
+    let typed =
+        typed.into_iter().map(|(name, value)| (name, value.as_str().unwrap_or_default().into()));
+    Ok(is_changed.then(|| typed.collect()))
 }
 
 fn address_fields(present: Option<&Destination>) -> AnyView {

@@ -1,6 +1,7 @@
 //! Creating, editing, trying and deleting notification rules and their destinations.
 
 mod destination;
+mod last_day;
 mod rule;
 mod secret;
 mod trial;

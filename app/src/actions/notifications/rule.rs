@@ -2,10 +2,12 @@
 
 use leptos::prelude::*;
 use roost_model::search::uncovered_alerts;
+use roost_model::words::exact_span;
 use roost_model::{
     Destination, Page, Problem, Rule, RuleName, RuleSpec, Saved, SavedPage, Secret, Severity,
 };
 
+use super::last_day::last_day;
 use super::secret::{conclude, secret_field, url_field};
 use crate::actions::fields::{follow, headings, name_in, names, path_of, saved, text};
 use crate::actions::original::Original;
@@ -32,6 +34,8 @@ pub fn rule_dialog(present: Option<Rule>) -> impl IntoView {
             destination: fields.optional("destination")?,
             webhook: fields.optional::<String>("webhook")?.map(Secret::from),
             secret: fields.optional::<String>("secret")?.map(Secret::from),
+            remind_ms: fields.optional("remind_ms")?,
+            runbook_url: fields.optional("runbook_url")?,
         };
         original.confirm().await?;
         let made: Rule = api::put(&path_of("rules", &name, is_new), &spec).await?;
@@ -45,6 +49,7 @@ pub fn rule_dialog(present: Option<Rule>) -> impl IntoView {
                 <Field label="Name" name="name" value=text(name) required=true readonly=!is_new />
                 {which_alerts(present.as_ref())}
                 {where_to(present.as_ref())}
+                {reminder_and_runbook(present.as_ref())}
             </Form>
         </Dialog>
     }
@@ -100,7 +105,14 @@ fn which_alerts(present: Option<&Rule>) -> AnyView {
         })
     };
     let coverage = coverage(present.map(|it| it.name.clone()), in_force);
-    (view! { <Loaded query=searches children=choice /> }, query, meaning, coverage).into_any()
+    (
+        view! { <Loaded query=searches children=choice /> },
+        query,
+        meaning,
+        last_day(in_force),
+        coverage,
+    )
+        .into_any()
 }
 
 /// Warns if, with this `query` in the rule that is being `edited`, no rule would tell of a dead server.
@@ -121,6 +133,22 @@ fn coverage(edited: Option<RuleName>, query: Signal<String>) -> AnyView {
         }
     };
     (move || warning.get().map(notice)).into_any()
+}
+
+fn reminder_and_runbook(present: Option<&Rule>) -> AnyView {
+    let remind_ms = present.and_then(|it| it.remind_ms);
+    let mut pauses = [5, 15, 30, 60, 240, 1_440].map(|minutes: u64| minutes * 60_000).to_vec();
+    pauses.extend(remind_ms.filter(|ms| !pauses.contains(ms)));
+    let pauses = pauses.into_iter().map(|ms| (ms.to_string(), format!("Every {}", exact_span(ms))));
+    let options = Vec::from_iter([(String::new(), "Never".to_owned())].into_iter().chain(pauses));
+    let runbook = text(present.and_then(|it| it.runbook_url.as_ref()));
+    view! {
+        <div class="field-row">
+            <Choice label="Remind" name="remind_ms" options value=text(remind_ms) hint="Until it is acknowledged." />
+            <Field label="Runbook" name="runbook_url" value=runbook placeholder="none" hint="A URL. It can hold {check} and {kind}." />
+        </div>
+    }
+    .into_any()
 }
 
 fn where_to(present: Option<&Rule>) -> AnyView {

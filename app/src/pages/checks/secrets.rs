@@ -16,9 +16,9 @@ pub fn Secrets() -> impl IntoView {
         vec![
             Column::new("Name", |it: NamedSecret| name(it.name)).ranked(|it| it.name.rank()),
             Column::new("Used by", |it: NamedSecret| match &it.used_by[..] {
-                [] => muted("no check"),
+                [] if it.destinations.is_empty() => muted("no check"),
                 checks => {
-                    view! { <span class="cluster">{checks.iter().map(link).collect_view()}</span> }
+                    view! { <span class="cluster">{checks.iter().map(link).collect_view()} {it.destinations.iter().map(name).collect_view()}</span> }
                         .into_any()
                 }
             })

@@ -18,8 +18,8 @@ pub fn NotificationsPage() -> impl IntoView {
     let rules = api::query::<Page<Rule>>(|| "rules?limit=1000".into());
     let destinations = api::query::<Page<Destination>>(|| "destinations?limit=1000".into());
     let no_destinations = nothing(
-        "None yet. A destination is a webhook, a Slack channel or a list of e-mail addresses that \
-         any number of rules can share.",
+        "None yet. A destination is PagerDuty, Alertmanager, a webhook, a Slack channel or a list of \
+         e-mail addresses that any number of rules can share.",
     );
     view! {
         <PageHeader

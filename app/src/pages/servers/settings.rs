@@ -3,25 +3,31 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::words::exact_span;
-use roost_model::{CloudSettings, Ranked, Setting, millis};
+use roost_model::{CloudSettings, Rank, Ranked, Setting, millis};
 
 use crate::actions::settings::{
-    DEAD_MAN_MEANING, dead_man_dialog, duration_dialog, meaning, stop_pinging_dialog,
+    CONSOLE_URL_MEANING, DEAD_MAN_MEANING, console_url_dialog, dead_man_dialog, duration_dialog,
+    meaning, stop_pinging_dialog,
 };
 use crate::api;
 use crate::console::Console;
 use crate::widgets::{Button, Card, Column, Loaded, Table, muted, name, sentence_case};
 
-/// One row: a length of time, or without one the dead-man service.
 #[derive(Clone, PartialEq)]
-struct Row {
-    duration: Option<(Setting, u64)>,
-    dead_man_host: Option<String>,
+enum Row {
+    Duration(Setting, u64),
+    /// With its host.
+    DeadMan(Option<String>),
+    ConsoleUrl(Option<String>),
 }
 
 impl Row {
     fn title(&self) -> String {
-        self.duration.map_or("Dead-man service".into(), |(it, _)| sentence_case(&it.words()))
+        match self {
+            Self::Duration(setting, _) => sentence_case(&setting.words()),
+            Self::DeadMan(_) => "Dead-man service".into(),
+            Self::ConsoleUrl(_) => "Console URL".into(),
+        }
     }
 }
 
@@ -31,13 +37,17 @@ pub fn Settings() -> impl IntoView {
     let table = |settings: Signal<CloudSettings>| {
         let columns = vec![
             Column::new("Setting", |it: Row| it.title()).ranked(|it| it.title().rank()),
-            Column::new("Value", |it: Row| match it.duration {
-                Some((_, ms)) => exact_span(ms).into_any(),
-                None => it.dead_man_host.map_or_else(|| muted("none"), name),
+            Column::new("Value", |it: Row| match it {
+                Row::Duration(_, ms) => exact_span(ms).into_any(),
+                Row::DeadMan(text) | Row::ConsoleUrl(text) => {
+                    text.map_or_else(|| muted("none"), name)
+                }
             })
-            .ranked(|it| it.duration.map(|(_, ms)| ms).rank()),
-            Column::new("Meaning", |it: Row| {
-                it.duration.map_or(DEAD_MAN_MEANING, |(it, _)| meaning(it))
+            .ranked(|it| if let Row::Duration(_, ms) = it { ms.rank() } else { Rank::Absent }),
+            Column::new("Meaning", |it: Row| match it {
+                Row::Duration(setting, _) => meaning(setting),
+                Row::DeadMan(_) => DEAD_MAN_MEANING,
+                Row::ConsoleUrl(_) => CONSOLE_URL_MEANING,
             })
             .prose(),
             Column::stable("Actions", actions).actions(),
@@ -60,19 +70,20 @@ pub fn Settings() -> impl IntoView {
 }
 
 fn rows(settings: &CloudSettings) -> Vec<Row> {
-    let duration = |it: &Setting| Row {
-        duration: Some((*it, millis(settings.get(*it)))),
-        dead_man_host: None,
-    };
-    let dead_man = Row { duration: None, dead_man_host: settings.dead_man_host.clone() };
-    Setting::ALL.iter().map(duration).chain([dead_man]).collect()
+    let duration = |it: &Setting| Row::Duration(*it, millis(settings.get(*it)));
+    let others = [
+        Row::DeadMan(settings.dead_man_host.clone()),
+        Row::ConsoleUrl(settings.console_url.clone()),
+    ];
+    Setting::ALL.iter().map(duration).chain(others).collect()
 }
 
 fn actions(row: Signal<Row>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
     let change = move || match row.get() {
-        Row { duration: Some(present), .. } => dialogs.open(duration_dialog, present),
-        Row { dead_man_host, .. } => dialogs.open(dead_man_dialog, dead_man_host),
+        Row::Duration(setting, ms) => dialogs.open(duration_dialog, (setting, ms)),
+        Row::DeadMan(host) => dialogs.open(dead_man_dialog, host),
+        Row::ConsoleUrl(url) => dialogs.open(console_url_dialog, url.unwrap_or_default()),
     };
     let stop = move |host: String| {
         view! {
@@ -84,7 +95,7 @@ fn actions(row: Signal<Row>) -> impl IntoView {
     let title = format!(" {}", row.read_untracked().title().to_lowercase());
     view! {
         <span class="cluster">
-            {move || row.get().dead_man_host.map(stop)}
+            {move || if let Row::DeadMan(host) = row.get() { host.map(stop) } else { None }}
             <Button needs=Action::ChangeSettings on_press=change>
                 "Change"
                 <span class="unseen">{title}</span>

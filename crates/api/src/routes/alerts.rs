@@ -6,7 +6,6 @@ use roost_model::action::Action;
 use roost_model::{Alert, MaintenanceWindow, Outcome, Page, SearchQuery, WindowName, WindowSpec};
 use roost_state::alerting;
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use super::Saving;
 use crate::error::Answer;
@@ -17,7 +16,6 @@ use crate::sorting::Sorted;
 pub fn routes() -> Routes {
     Routes::default()
         .allow(Action::Read, routes!(list_alerts))
-        .allow(Action::Acknowledge, routes!(acknowledge))
         .allow(Action::Read, routes!(list_windows))
         .allow(Action::Read, routes!(read_window))
         .allow(Action::ChangeWindows, routes!(put_window))
@@ -38,16 +36,6 @@ async fn list_alerts(
     Ok(Json(sorted.finish(
         search_alerts(&cloud.node, &cloud.unstored_alert, &query, sorted.to_read()).await?,
     )))
-}
-
-/// Take an open alert on
-#[utoipa::path(
-    post, path = "/alerts/{id}/acknowledge", tag = "alerts",
-    params(("id" = Uuid, Path)),
-    responses((status = 200, body = Alert))
-)]
-async fn acknowledge(cloud: Here, Who(caller): Who, Path(id): Path<Uuid>) -> Answer<Alert> {
-    Ok(Json(cloud.decide(&caller, |draft| alerting::acknowledge(draft, &caller, id)).await?))
 }
 
 /// List the maintenance windows, soonest first

@@ -10,6 +10,7 @@ mod configuration;
 mod events;
 mod federation;
 mod groups;
+mod incidents;
 mod notifications;
 mod pacing;
 mod rehearsals;
@@ -46,6 +47,7 @@ pub fn all() -> Routes {
         commands::routes,
         federation::routes,
         alerts::routes,
+        incidents::routes,
         notifications::routes,
         saved::routes,
         events::routes,

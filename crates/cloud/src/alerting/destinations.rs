@@ -7,7 +7,7 @@ use roost_model::{
     AlertKind, AlertSubject, Caller, CheckStatus, Destination, DestinationKind, DestinationName,
     DestinationSpec, Problem, TestAnswer, millis,
 };
-use roost_state::alerting::{new_alert, notice_of, put_destination, receivers_of};
+use roost_state::alerting::{ending_of, new_alert, notice_of, put_destination, receivers_of};
 use roost_state::rows::Transport;
 use roost_store::{Result, outbox};
 use uuid::Uuid;
@@ -40,10 +40,16 @@ pub async fn send_test(
 ) -> TestAnswer {
     let summary = format!("This is a test from {}, sent by {}.", caller.name, node.name());
     let subject = AlertSubject::of(AlertKind::Test);
-    let alert = new_alert(subject, CheckStatus::Ok, summary, node.now());
+    let alert = new_alert(Uuid::new_v4(), subject, CheckStatus::Ok, summary, node.now());
+    let firing = notice_of(&node.state(), Uuid::new_v4(), &alert, None);
     let started = Instant::now();
     let tries = receivers_of(lane, transport).into_iter().map(async |receiver| {
-        let sent = send(&receiver.destination, &[&notice_of(&alert)], DEADLINE).await;
+        let mut sent = send(node, &receiver.destination, &[&firing], DEADLINE).await;
+        // A test must not leave an incident open.
+        if sent.failure.is_none() && transport.kind == DestinationKind::PagerDuty {
+            let ending = ending_of(firing.clone(), Uuid::new_v4(), node.now());
+            sent = send(node, &receiver.destination, &[&ending], DEADLINE).await;
+        }
         if sent.failure.is_none()
             && let Err(error) = outbox::note_receiver_works(node.store(), receiver.id).await
         {

@@ -1,20 +1,25 @@
 //! Tells of a database that is gone or takes no writes. The outbox needs that database, so the last master
 //! does this from memory.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use roost_engine::alerting::retry_after;
-use roost_model::{AlertKind, AlertSubject, CheckStatus, Notice, Setting, Severity};
+use roost_model::{
+    AlertKind, AlertSubject, CheckStatus, DestinationKind, Notice, Setting, Severity, Time,
+};
 use roost_state::alerting::{
-    Silences, audience, current_receivers, new_alert, notice_of, rule_routes,
+    Silences, audience, current_receivers, ending_of, new_alert, notice_of, rule_routes,
 };
 use roost_state::rows::{AlertRow, Transport};
 use roost_store::outbox;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
+use uuid::Uuid;
 
+use super::alertmanager::RENEWAL;
 use super::send::{deadline, send};
 use crate::node::{Node, promptly};
 use crate::storage::StorageHealth;
@@ -38,8 +43,8 @@ impl UnstoredAlert {
 #[derive(Debug)]
 struct Emergency {
     alert: AlertRow,
-    /// The end to tell its receivers. If this is dropped without one, the outbox tells them.
-    end: watch::Sender<Option<Notice>>,
+    /// When it ended, to tell its receivers. If this is dropped without one, the outbox tells them.
+    end: watch::Sender<Option<Time>>,
 }
 
 /// Counts from when this worker saw something, so that a master which was only frozen says nothing.
@@ -90,8 +95,7 @@ impl Work for EmergencyNotifier {
                 *self.unstored_alert.0.lock() = None;
             }
             if is_over {
-                let resolved = AlertRow { resolved_at: Some(node.now()), ..alert.clone() };
-                end.send_replace((!*is_stored).then(|| notice_of(&resolved)));
+                end.send_replace((!*is_stored).then(|| node.now()));
                 (*emergency, *is_stored) = (None, false);
                 return Ok(Some("The last emergency is over.".to_owned()));
             }
@@ -104,6 +108,7 @@ impl Work for EmergencyNotifier {
                 lost_at.time_of_day()
             );
             let alert = new_alert(
+                Uuid::new_v4(),
                 AlertSubject::of(AlertKind::DatabaseLost),
                 CheckStatus::Critical,
                 summary,
@@ -126,6 +131,7 @@ impl EmergencyNotifier {
     ) -> Option<Emergency> {
         let (state, now) = (self.node.state(), self.node.now());
         let alert = new_alert(
+            Uuid::new_v4(),
             AlertSubject::of(AlertKind::StorageFailing),
             CheckStatus::Critical,
             summary,
@@ -149,6 +155,7 @@ impl EmergencyNotifier {
         for row in queued.into_iter().filter(|row| row.attempts == 0 && !row.cancelled) {
             if let Some(receiver) = row.receiver.and_then(|id| receivers.get(&id)) {
                 tellings.spawn(tell_both(
+                    Arc::clone(&self.node),
                     receiver.destination.clone(),
                     row.notice,
                     end.subscribe(),
@@ -164,35 +171,60 @@ impl EmergencyNotifier {
         let receivers = current_receivers(&state);
         alert.told = audience(&state, &alert, &rule_routes(&state));
         alert.notified = alert.told.iter().map(|told| told.rule).collect();
-        for receiver in alert.told.iter().filter_map(|told| receivers.get(&told.receiver)) {
-            tellings.spawn(tell_both(
-                receiver.destination.clone(),
-                notice_of(&alert),
-                end.subscribe(),
-            ));
+        alert.routing.rules = alert.told.iter().map(|told| told.rule_name.clone()).collect();
+        // They are told of this one alert, and so must hear of its end and not of its incident's.
+        alert
+            .told
+            .iter_mut()
+            .filter(|told| told.takes_incidents())
+            .for_each(|told| told.kind = None);
+        for told in &alert.told {
+            if let Some(receiver) = receivers.get(&told.receiver) {
+                let firing = notice_of(&state, Uuid::new_v4(), &alert, Some(told.rule));
+                tellings.spawn(tell_both(
+                    Arc::clone(&self.node),
+                    receiver.destination.clone(),
+                    firing,
+                    end.subscribe(),
+                ));
+            }
         }
         Emergency { alert, end }
     }
 }
 
 /// Tells one receiver of the firing, and then of its end.
-async fn tell_both(transport: Transport, firing: Notice, mut end: watch::Receiver<Option<Notice>>) {
-    if send_with_retries(&transport, &firing, || end.has_changed().unwrap_or(true)).await
-        && let Ok(Some(resolved)) = end.wait_for(Option::is_some).await.map(|it| it.clone())
-    {
-        send_with_retries(&transport, &resolved, || false).await;
+async fn tell_both(
+    node: Arc<Node>,
+    transport: Transport,
+    firing: Notice,
+    mut end: watch::Receiver<Option<Time>>,
+) {
+    if !send_with_retries(&node, &transport, &firing, || end.has_changed().unwrap_or(true)).await {
+        return;
+    }
+    while timeout(RENEWAL, end.changed()).await.is_err() {
+        if transport.kind == DestinationKind::Alertmanager {
+            send(&node, &transport, &[&firing], deadline(transport.kind)).await;
+        }
+    }
+    let ended_at = *end.borrow();
+    if let Some(at) = ended_at {
+        send_with_retries(&node, &transport, &ending_of(firing, Uuid::new_v4(), at), || false)
+            .await;
     }
 }
 
 /// Says whether the notice was delivered before it was given up, or before it was no longer true.
 async fn send_with_retries(
+    node: &Node,
     transport: &Transport,
     notice: &Notice,
     is_over: impl Fn() -> bool,
 ) -> bool {
     let began = Instant::now();
     for attempts in (1..).take_while(|_| !is_over()) {
-        let sent = send(transport, &[notice], deadline(transport.kind)).await;
+        let sent = send(node, transport, &[notice], deadline(transport.kind)).await;
         let Some(failure) = sent.failure else { return true };
         let Some(wait) = retry_after(attempts, began.elapsed(), failure) else { break };
         sleep(wait.max(sent.retry_after.unwrap_or_default())).await;

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use roost_model::search::{AlertField, Search};
 use roost_model::{Alert, Caller, Notification, Page, Paging, Problem, SearchQuery};
 use roost_state::alerting::{
     describe_notification, failing_destinations, list_alerts, rule_routes,
 };
-use roost_store::{Result, outbox};
+use roost_state::incidents::named_incident;
+use roost_state::rows::AlertRow;
+use roost_store::{Result, incidents, outbox};
 
 use super::emergency::UnstoredAlert;
 use crate::node::Node;
 
 /// How many resolved alerts a list reaches back over.
-const REMEMBERED: u32 = 2_000;
+pub(super) const REMEMBERED: u32 = 2_000;
 
 pub async fn search_alerts(
     node: &Node,
@@ -21,8 +24,18 @@ pub async fn search_alerts(
     paging: Paging,
 ) -> Result<Page<Alert>, Problem> {
     let state = node.state();
-    let resolved = node.if_at_hand(outbox::resolved_alerts(node.store(), REMEMBERED)).await;
+    let resolved =
+        resolved_alerts(node, &Search::checked(query.q.as_deref().unwrap_or_default())?).await;
     list_alerts(&state, resolved, unstored.get(), query, paging, node.now())
+}
+
+/// The resolved alerts that a search reaches back over.
+pub(super) async fn resolved_alerts(node: &Node, search: &Search<AlertField>) -> Vec<AlertRow> {
+    if search.wants_only_open() {
+        return Vec::new();
+    }
+    node.if_at_hand(incidents::resolved_alerts(node.store(), named_incident(search), REMEMBERED))
+        .await
 }
 
 /// The delivery log, newest first.

@@ -11,7 +11,8 @@ use roost_state::rows::Transport;
 use roost_store::Result;
 use url::Url;
 
-use super::sent::{Sent, heading, line};
+use super::messages::{heading, mail_text};
+use super::sent::Sent;
 use crate::supervisor::Failure;
 
 const NOT_A_URL: &str =
@@ -48,11 +49,7 @@ pub async fn send_mail(transport: &Transport, notices: &[&Notice]) -> Result<Sen
     for recipient in &transport.to {
         message = message.to(recipient.parse()?);
     }
-    let entry = |notice: &&Notice| {
-        let Notice { at, alert_id, id, .. } = notice;
-        format!("{}\n  at {at}, alert {alert_id}, id {id}\n\n", line(notice))
-    };
-    let message = message.body(notices.iter().map(entry).collect::<String>())?;
+    let message = message.body(mail_text(notices))?;
 
     let (failure, code, mut said) = match mailer(&transport.url)?.send(message).await {
         Ok(answer) => (None, answer.code(), answer.first_line().unwrap_or_default().to_owned()),

@@ -22,6 +22,9 @@ use crate::supervisor::{Job, Round, Work, worker};
 /// The longest time between two searches for overdue results. A check that runs more often shortens it.
 const OVERDUE_SEARCH: Duration = Duration::from_secs(10);
 
+/// A storm takes many commits. They follow each other at once for this long, and then it looks again.
+const FINDINGS_LAST: Duration = Duration::from_secs(2);
+
 worker! {
     Alerter { node: Node, storage: StorageHealth, contacts: Contacts, unstored_alert: UnstoredAlert }
 }
@@ -99,7 +102,10 @@ impl Alerter {
 
         let unstored = self.unstored_alert.get();
         let findings = AlertRound { checks_rev, conditions: &conditions, timer, uptime, unstored };
-        node.converge_as_master(epoch, |draft| raise_alerts(draft, &findings)).await?;
+        let (raise, raising) = (|draft: &mut Draft| raise_alerts(draft, &findings), Instant::now());
+        while node.converge_as_master(epoch, raise).await?.is_some()
+            && raising.elapsed() < FINDINGS_LAST
+        {}
         self.notify_for_sites(epoch, began).await.map(|()| unread)
     }
 

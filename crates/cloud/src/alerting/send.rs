@@ -7,23 +7,32 @@ use roost_engine::alerting::SendFailure;
 use roost_model::words::{one_line, span};
 use roost_model::{DestinationKind, Notice, web_url};
 use roost_state::rows::Transport;
+use roost_state::secrets::sendable_headers;
 use roost_store::Result;
+use serde_json::{Value, json};
 use sha2::Sha256;
 
 use super::mail::send_mail;
-use super::sent::{Sent, heading, line};
+use super::messages::slack_text;
+use super::sent::Sent;
+use super::{alertmanager, pagerduty};
+use crate::node::Node;
 use crate::supervisor::Failure;
 
 pub const DEADLINE: Duration = Duration::from_secs(10);
 /// A mail server may scan a message before it confirms it. Giving up meanwhile would send it twice.
 const MAIL_DEADLINE: Duration = Duration::from_mins(2);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
-/// Slack cuts a message off at 40,000 characters, and people stop reading long before.
-const SLACK_LINES: usize = 40;
+/// With more incidents than this waiting, people get them all in one message.
+const MOST_MESSAGES: usize = 5;
 
-/// How many notices make one message to a kind of destination.
-pub fn capacity(kind: DestinationKind) -> u32 {
-    if kind == DestinationKind::Webhook { 1 } else { 500 }
+/// How many of the notices that are `waiting` make one message to a kind of destination.
+pub fn per_message(kind: DestinationKind, waiting: usize) -> usize {
+    match kind {
+        DestinationKind::Alertmanager => waiting,
+        DestinationKind::Slack | DestinationKind::Email if waiting > MOST_MESSAGES => waiting,
+        _ => 1,
+    }
 }
 
 /// How long an attempt from the outbox may take.
@@ -31,22 +40,30 @@ pub fn deadline(kind: DestinationKind) -> Duration {
     if kind == DestinationKind::Email { MAIL_DEADLINE } else { DEADLINE }
 }
 
-/// Sends notices, no more than its [`capacity`], as one message.
-pub async fn send(transport: &Transport, notices: &[&Notice], deadline: Duration) -> Sent {
+/// Sends notices, as many as [`per_message`] allows, as one message.
+pub async fn send(
+    node: &Node,
+    transport: &Transport,
+    notices: &[&Notice],
+    deadline: Duration,
+) -> Sent {
     let attempt = async {
-        match transport.kind {
-            DestinationKind::Webhook => {
-                post(transport, serde_json::to_vec(&notices.first())?).await
+        let first = notices.first().ok_or("there is nothing to send")?;
+        let body = match transport.kind {
+            DestinationKind::Email => return send_mail(transport, notices).await,
+            DestinationKind::Webhook => serde_json::to_vec(first)?,
+            DestinationKind::Slack => json!({"text": slack_text(notices)}).to_string().into(),
+            DestinationKind::PagerDuty => {
+                let key = transport.secret.as_ref().ok_or("it has no routing key")?;
+                pagerduty::event(key.expose(), first).to_string().into()
             }
-            DestinationKind::Slack => {
-                post(
-                    transport,
-                    serde_json::to_vec(&serde_json::json!({"text": slack_text(notices)}))?,
-                )
-                .await
+            DestinationKind::Alertmanager => {
+                Value::from_iter(notices.iter().map(|it| alertmanager::alert(it, node.now())))
+                    .to_string()
+                    .into()
             }
-            DestinationKind::Email => send_mail(transport, notices).await,
-        }
+        };
+        post(node, transport, body).await
     };
     match tokio::time::timeout(deadline, Box::pin(attempt)).await {
         Ok(sent) => sent.unwrap_or_else(|fault| Sent::failed(SendFailure::Passing, fault)),
@@ -54,9 +71,14 @@ pub async fn send(transport: &Transport, notices: &[&Notice], deadline: Duration
     }
 }
 
-async fn post(transport: &Transport, body: Vec<u8>) -> Result<Sent, Failure> {
+async fn post(node: &Node, transport: &Transport, body: Vec<u8>) -> Result<Sent, Failure> {
     let mut headers = vec![("content-type", "application/json".to_owned())];
-    if let Some(secret) = &transport.secret {
+    let further = sendable_headers(&node.state(), transport)?;
+    headers.extend(further.iter().map(|(name, value)| (name.as_str(), value.clone())));
+    // PagerDuty's secret is its routing key, which is in the body.
+    if let Some(secret) =
+        transport.secret.as_ref().filter(|_| transport.kind != DestinationKind::PagerDuty)
+    {
         let signature = Hmac::<Sha256>::new_from_slice(secret.expose().as_bytes())?
             .chain_update(&body)
             .finalize();
@@ -64,7 +86,11 @@ async fn post(transport: &Transport, body: Vec<u8>) -> Result<Sent, Failure> {
             .push(("roost-signature", format!("sha256={}", hex::encode(signature.into_bytes()))));
     }
     let url = web_url(transport.url.expose())?;
-    let answer = roost_probe::fetch(&url, &headers, Some(body)).await?;
+    let target = match transport.kind {
+        DestinationKind::Alertmanager => alertmanager::alerts_url(url.clone()),
+        _ => url.clone(),
+    };
+    let answer = roost_probe::fetch(&target, &headers, Some(body)).await?;
     let failure = match answer.status.as_u16() {
         200..300 => None,
         408 | 429 | 500.. => Some(SendFailure::Passing),
@@ -74,6 +100,7 @@ async fn post(transport: &Transport, body: Vec<u8>) -> Result<Sent, Failure> {
     let mut body = String::from_utf8_lossy(&answer.body).into_owned();
     let parts = url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '=']));
     let parts = parts.chain(transport.secret.as_ref().map(|key| key.expose()));
+    let parts = parts.chain(further.values().flat_map(|value| value.split(' ')));
     for secret in parts.filter(|part| part.len() >= 6) {
         let decoded = percent_encoding::percent_decode_str(secret).decode_utf8_lossy();
         body = body.replace(secret, "…").replace(&*decoded, "…");
@@ -84,16 +111,4 @@ async fn post(transport: &Transport, body: Vec<u8>) -> Result<Sent, Failure> {
         body: one_line(body.trim(), 200),
         retry_after: answer.retry_after.map(|wait| wait.min(LONGEST_RETRY_AFTER)),
     })
-}
-
-/// Slack takes `<…>` for a link or a mention, such as one of a whole channel.
-fn slack_text(notices: &[&Notice]) -> String {
-    let mut lines = vec![heading(notices)];
-    if notices.len() > 1 {
-        lines.extend(notices.iter().take(SLACK_LINES).map(|notice| line(notice)));
-    }
-    if notices.len() > SLACK_LINES {
-        lines.push(format!("… and {} more", notices.len() - SLACK_LINES));
-    }
-    lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

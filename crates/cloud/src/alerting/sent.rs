@@ -4,8 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use roost_engine::alerting::SendFailure;
-use roost_model::words::{count, one_line};
-use roost_model::{AlertState, Notice};
+use roost_model::words::one_line;
 
 /// What a destination answered.
 #[derive(Debug)]
@@ -37,20 +36,4 @@ impl fmt::Display for Sent {
             body => write!(f, "{}: {body}", self.status),
         }
     }
-}
-
-pub fn line(notice: &Notice) -> String {
-    format!("{}: {}", notice.state.as_str().to_uppercase(), notice.summary)
-}
-
-pub fn heading(notices: &[&Notice]) -> String {
-    if let [only] = notices {
-        return line(only);
-    }
-    let firing = notices.iter().filter(|notice| notice.state == AlertState::Firing).count();
-    format!(
-        "{}: {firing} firing, {} resolved",
-        count(notices.len(), "alert"),
-        notices.len() - firing
-    )
 }

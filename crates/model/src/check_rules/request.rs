@@ -49,32 +49,39 @@ impl CheckSpec {
     }
 
     fn check_headers(&self, headers: &BTreeMap<String, String>) -> Verdict {
-        require(headers.len() <= MOST_HEADERS, &format!("must be at most {MOST_HEADERS}"))?;
-        at_most(LONGEST_HEADERS, headers.iter().map(|(name, it)| name.len() + it.len()).sum())?;
+        check_headers(headers)?;
         let has_credentials = self.username.is_some() || self.password.is_some();
-        let mut seen = BTreeSet::new();
-        for (name, value) in headers {
-            require(
-                is_token(name),
-                "must each have a name such as X-Api-Key, with no space or colon in it",
-            )?;
-            let (shown, name) = (excerpt(name, 40), name.to_ascii_lowercase());
-            require(
-                !value.contains(|c: char| c.is_control() && c != '\t'),
-                &format!("must give {shown} one line of text"),
-            )?;
-            require(
-                !matches!(name.as_str(), "content-length" | "transfer-encoding"),
-                &format!("cannot set {shown}, which follows from the body"),
-            )?;
-            require(
-                name != "authorization" || !has_credentials,
-                &format!("cannot set {shown} when there is a username or a password"),
-            )?;
-            require(seen.insert(name), &format!("must name {shown} only once"))?;
+        match headers.keys().find(|name| name.eq_ignore_ascii_case("authorization")) {
+            Some(name) if has_credentials => {
+                Err(format!("cannot set {name} when there is a username or a password"))
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
+}
+
+/// Refuses headers that no request could carry. The fault reads on from the name of their field.
+pub fn check_headers(headers: &BTreeMap<String, String>) -> Result<(), String> {
+    require(headers.len() <= MOST_HEADERS, &format!("must be at most {MOST_HEADERS}"))?;
+    at_most(LONGEST_HEADERS, headers.iter().map(|(name, it)| name.len() + it.len()).sum())?;
+    let mut seen = BTreeSet::new();
+    for (name, value) in headers {
+        require(
+            is_token(name),
+            "must each have a name such as X-Api-Key, with no space or colon in it",
+        )?;
+        let (shown, name) = (excerpt(name, 40), name.to_ascii_lowercase());
+        require(
+            !value.contains(|c: char| c.is_control() && c != '\t'),
+            &format!("must give {shown} one line of text"),
+        )?;
+        require(
+            !matches!(name.as_str(), "content-length" | "transfer-encoding"),
+            &format!("cannot set {shown}, which follows from the body"),
+        )?;
+        require(seen.insert(name), &format!("must name {shown} only once"))?;
+    }
+    Ok(())
 }
 
 fn check_username(username: &str) -> Verdict {

@@ -21,8 +21,13 @@ impl Search<AlertField> {
         ))
     }
 
+    /// Whether it says `is:open`, so that the alerts which are over need not be read.
+    pub fn wants_only_open(&self) -> bool {
+        self.terms_on(AlertField::Is).any(|term| !term.negated && term.values == ["open"])
+    }
+
     /// Whether some alert of this kind could match.
-    pub(super) fn can_match(&self, kind: AlertKind) -> bool {
+    pub fn can_match(&self, kind: AlertKind) -> bool {
         let can_hold = |term: &Term<AlertField>| match &term.on {
             On::Field(AlertField::Kind) => term.holds_for([kind.as_str()]),
             on => term.negated || has(kind, on),
@@ -54,7 +59,10 @@ fn has(kind: AlertKind, on: &On<AlertField>) -> bool {
         On::Field(AlertField::Check) => kind == Check,
         On::Field(AlertField::Server) => has_server,
         On::Field(AlertField::Group) => has_agent || has_server || kind == GroupUnserved,
-        On::Text | On::Field(AlertField::Kind | AlertField::Severity | AlertField::Is) => true,
+        On::Text
+        | On::Field(
+            AlertField::Kind | AlertField::Severity | AlertField::Is | AlertField::Incident,
+        ) => true,
     }
 }
 

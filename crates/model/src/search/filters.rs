@@ -24,6 +24,8 @@ word_enum! {
         Version = "version",
         /// The address that it last dialled from, or a network such as `10.0.4.0/24`.
         Address = "address",
+        /// The id of an incident in which the agent has an open alert.
+        Incident = "incident",
     }
 }
 
@@ -63,6 +65,8 @@ word_enum! {
         Server = "server",
         /// The group of its agent or server, or the one that it is about.
         Group = "group",
+        /// The id of its incident.
+        Incident = "incident",
     }
 }
 
@@ -113,6 +117,7 @@ impl Filter for AgentField {
             }
             Self::Version => Values::Version,
             Self::Address => Values::Address,
+            Self::Incident => Values::Name,
         }
     }
 }
@@ -155,7 +160,7 @@ impl Filter for AlertField {
             Self::Is => {
                 Values::AnyOf(vec!["open", "resolved", "acknowledged", "silenced", "flapping"])
             }
-            Self::Agent | Self::Check | Self::Server | Self::Group => Values::Name,
+            Self::Agent | Self::Check | Self::Server | Self::Group | Self::Incident => Values::Name,
         }
     }
 

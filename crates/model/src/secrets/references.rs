@@ -15,7 +15,7 @@ pub(super) fn for_url(value: &str) -> String {
 }
 
 /// `text` with each reference replaced by what `value` gives for its name.
-fn replace(
+pub fn replace_references(
     field: &str,
     text: &str,
     mut value: impl FnMut(SecretName) -> Result<String, String>,
@@ -56,10 +56,11 @@ impl CheckSpec {
         };
         let mut spec = self.clone();
         if self.kind == CheckKind::Http {
-            spec.target = replace("target", &self.target, |name| Ok(for_url(&plain(name)?)))?;
+            spec.target =
+                replace_references("target", &self.target, |name| Ok(for_url(&plain(name)?)))?;
         } else if self.kind == CheckKind::Plugin && self.target.contains(OPENING) {
             let words = shlex::split(&self.target).unwrap_or_default();
-            let words = words.iter().map(|word| replace("target", word, &mut plain));
+            let words = words.iter().map(|word| replace_references("target", word, &mut plain));
             let words = words.collect::<Result<Vec<_>, _>>()?;
             spec.target =
                 shlex::try_join(words.iter().map(String::as_str)).map_err(Problem::invalid)?;
@@ -72,7 +73,7 @@ impl CheckSpec {
         ];
         for (field, text) in headers.chain(others) {
             if let Some(text) = text {
-                *text = replace(field, text, &mut plain)?;
+                *text = replace_references(field, text, &mut plain)?;
             }
         }
         Ok(spec)

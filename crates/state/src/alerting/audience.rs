@@ -1,31 +1,50 @@
 //! Who has yet to be told of an alert. Whoever heard it fire hears it get worse, and hears it end.
 
-use roost_model::{AlertKind, AlertState, AlertSubject, CheckStatus, Notice, Time};
-use uuid::Uuid;
+use roost_model::{AlertKind, AlertSubject, CheckStatus, Time};
 
 use super::matching::alert_matches;
-use super::receivers::Route;
+use super::receivers::{Route, is_reminder_due};
 use crate::rows::{AlertRow, Told};
 use crate::state::State;
 
-/// Notes on the alert who is now told, and returns them.
-pub fn tell(state: &State, alert: &mut AlertRow, routes: &[Route]) -> Vec<Told> {
+/// A receiver that is to be told how an alert stands.
+#[derive(Debug)]
+pub struct Due {
+    pub to: Told,
+    pub is_reminder: bool,
+}
+
+impl Due {
+    fn news(to: Told) -> Self {
+        Self { to, is_reminder: false }
+    }
+}
+
+/// Notes on the alert who is now told, and returns them. Those that take incidents are told through that.
+pub fn tell(state: &State, alert: &mut AlertRow, routes: &[Route], now: Time) -> Vec<Due> {
     // Schema 7 knows only which rules were told, which stands for their receivers of today.
     alert.told.retain(|told| alert.notified.contains(&told.rule));
     for route in routes.iter().filter(|route| alert.notified.contains(&route.id)) {
         if !alert.told.iter().any(|told| told.rule == route.id) {
-            alert.told.extend(route.told());
+            alert.told.extend(route.told().map(|told| Told { kind: None, at: now, ..told }));
+            alert.routing.rules.insert(route.name.clone());
         }
     }
     if alert.resolved_at.is_some() {
         alert.notified.clear();
-        return std::mem::take(&mut alert.told);
+        return std::mem::take(&mut alert.told).into_iter().map(Due::news).collect();
     }
 
     let mut due = Vec::new();
-    for told in alert.told.iter_mut().filter(|told| told.outdated) {
-        told.outdated = false;
-        due.push(told.clone());
+    for told in &mut alert.told {
+        let is_reminder = !told.outdated
+            && alert.acknowledged.is_none()
+            && !told.takes_incidents()
+            && is_reminder_due(routes, told, told.at, now);
+        if told.outdated || is_reminder {
+            (told.outdated, told.at) = (false, now);
+            due.push(Due { to: told.clone(), is_reminder });
+        }
     }
     if alert.acknowledged.is_some() {
         return Vec::new();
@@ -35,8 +54,9 @@ pub fn tell(state: &State, alert: &mut AlertRow, routes: &[Route]) -> Vec<Told> 
             if !alert.notified.contains(&new.rule) {
                 alert.notified.push(new.rule);
             }
-            alert.told.push(new.clone());
-            due.push(new);
+            alert.routing.rules.insert(new.rule_name.clone());
+            alert.told.push(Told { at: now, ..new.clone() });
+            due.push(Due::news(new));
         }
     }
     due
@@ -58,46 +78,4 @@ pub fn audience(state: &State, alert: &AlertRow, routes: &[Route]) -> Vec<Told> 
         told.dedup_by_key(|told| told.receiver);
     }
     told
-}
-
-/// An alert that has just opened.
-pub fn new_alert(
-    subject: AlertSubject,
-    severity: CheckStatus,
-    summary: String,
-    at: Time,
-) -> AlertRow {
-    AlertRow {
-        id: Uuid::new_v4(),
-        subject,
-        severity,
-        summary,
-        flapping: false,
-        opened_at: at,
-        resolved_at: None,
-        acknowledged: None,
-        notified: Vec::new(),
-        told: Vec::new(),
-        agent_then: None,
-        rev: 0,
-    }
-}
-
-/// What there is to tell of an alert as it stands.
-pub fn notice_of(alert: &AlertRow) -> Notice {
-    Notice {
-        id: Uuid::new_v4(),
-        alert_id: alert.id,
-        state: if alert.resolved_at.is_some() { AlertState::Resolved } else { AlertState::Firing },
-        summary: alert.summary.clone(),
-        severity: alert.severity,
-        subject: alert.subject.clone(),
-        at: alert.resolved_at.unwrap_or(alert.opened_at),
-    }
-}
-
-/// The alert, perhaps another site's, that a notice told of.
-pub fn alert_of(notice: &Notice) -> AlertRow {
-    let Notice { alert_id, subject, severity, summary, at, .. } = notice.clone();
-    AlertRow { id: alert_id, ..new_alert(subject, severity, summary, at) }
 }

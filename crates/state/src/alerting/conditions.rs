@@ -31,6 +31,10 @@ pub struct Condition {
     pub summary: String,
     pub flapping: bool,
     pub trigger: Trigger,
+    /// When the trouble began, as far as that is known.
+    pub began: Time,
+    /// What its check said.
+    pub output: Option<String>,
 }
 
 pub type Conditions = BTreeMap<AlertSubject, Condition>;
@@ -52,6 +56,7 @@ struct Reading<'a> {
     confirmed: bool,
     flapping: bool,
     output: &'a str,
+    since: Time,
 }
 
 /// What the database holds, outside the state, that bears on alerts.
@@ -93,6 +98,12 @@ pub fn find_conditions(
     survey.on_groups();
     survey.on_lease();
     peers.into_iter().for_each(|peer| survey.on_peer(peer));
+    // What has no beginning of its own began when its alert did.
+    for alert in state.open_alerts() {
+        if let Some(condition) = survey.found.get_mut(&alert.subject) {
+            condition.began = condition.began.min(alert.opened_at);
+        }
+    }
     survey.found
 }
 
@@ -104,7 +115,22 @@ impl Survey<'_> {
         trigger: Trigger,
         summary: String,
     ) {
-        self.found.insert(subject, Condition { severity, summary, flapping: false, trigger });
+        let began = self.beginning(&subject).unwrap_or(self.now);
+        self.found.insert(
+            subject,
+            Condition { severity, summary, flapping: false, trigger, began, output: None },
+        );
+    }
+
+    fn beginning(&self, AlertSubject { kind, agent, server, .. }: &AlertSubject) -> Option<Time> {
+        match kind {
+            AlertKind::AgentDown => {
+                Some(self.state.connection_changed_at(self.state.agents.get(agent.as_ref()?)?))
+            }
+            AlertKind::ServerDown => Some(self.state.servers.get(server.as_ref()?)?.since),
+            AlertKind::MasterChanged => Some(self.state.lease()?.began_at),
+            _ => None,
+        }
     }
 
     fn hold_unread(&mut self) {
@@ -124,7 +150,7 @@ impl Survey<'_> {
 
     /// `place` is where the check runs, as the end of "NAME is critical".
     fn judge(&self, name: impl Display, place: &str, reading: Reading, then: Trigger) -> Condition {
-        let Reading { status, worst, confirmed, flapping, output } = reading;
+        let Reading { status, worst, confirmed, flapping, output, since } = reading;
         let severity = worst.unwrap_or(status).max(status);
         let (trigger, words) = match severity {
             _ if flapping => (then, format!("flapping between ok and {severity}")),
@@ -139,6 +165,8 @@ impl Survey<'_> {
             summary: format!("{name} is {words}{place}: {output}"),
             flapping,
             trigger,
+            began: since,
+            output: Some(output.to_owned()),
         }
     }
 
@@ -157,11 +185,25 @@ impl Survey<'_> {
         let is_overdue = age > spec.result_lifetime();
         let overdue = format!("its last result is {} old", span(age));
         let reading = if is_overdue {
-            let status = CheckStatus::Unknown;
-            Reading { status, worst: None, confirmed: false, flapping: false, output: &overdue }
+            let (status, since) = (CheckStatus::Unknown, latest.stored_at);
+            Reading {
+                status,
+                worst: None,
+                confirmed: false,
+                flapping: false,
+                output: &overdue,
+                since,
+            }
         } else if *status != CheckStatus::Ok || *flapping {
             let confirmed = latest.failures >= spec.alert_after();
-            Reading { status: *status, worst: *worst, confirmed, flapping: *flapping, output }
+            Reading {
+                status: *status,
+                worst: *worst,
+                confirmed,
+                flapping: *flapping,
+                output,
+                since: latest.since,
+            }
         } else {
             return;
         };
@@ -187,7 +229,8 @@ impl Survey<'_> {
             if let Some(row) = monitor.filter(|row| row.status != CheckStatus::Ok || row.flapping) {
                 let (name, status, output) = (&check.fields.name, row.status, &row.output);
                 let (worst, confirmed, flapping) = (row.worst, row.confirmed, row.flapping);
-                let reading = Reading { status, worst, confirmed, flapping, output };
+                let reading =
+                    Reading { status, worst, confirmed, flapping, output, since: row.since };
                 let subject = AlertSubject {
                     check: Some(name.clone()),
                     ..AlertSubject::of(AlertKind::Check)
@@ -357,6 +400,6 @@ fn about_agent(kind: AlertKind, agent: &AgentName) -> AlertSubject {
 }
 
 /// Down, and not in maintenance.
-fn is_failed(server: &ServerRow) -> bool {
+pub fn is_failed(server: &ServerRow) -> bool {
     !server.is_alive() && server.duty == Duty::Normal
 }

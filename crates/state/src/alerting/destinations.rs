@@ -3,7 +3,7 @@
 use roost_model::action::Action;
 use roost_model::{
     Caller, Destination, DestinationKind, DestinationName, DestinationSpec, EventKind, Outcome,
-    Problem, Role, Secret, web_url,
+    Problem, Role, Secret, check_headers, web_url,
 };
 use url::Url;
 use uuid::Uuid;
@@ -11,9 +11,13 @@ use uuid::Uuid;
 use crate::draft::Draft;
 use crate::rows::{DestinationFields, Maker, RuleFields, Sink, Transport};
 use crate::saved::check_unused;
+use crate::secrets::{secrets_in_headers, sendable_headers};
 use crate::state::State;
 
 const LONGEST_SECRET: usize = 2_000;
+const PAGERDUTY_URL: &str = "https://events.pagerduty.com/v2/enqueue";
+/// The headers that Roost sets itself.
+const OWN_HEADERS: [&str; 2] = ["content-type", "roost-signature"];
 
 pub fn put_destination(
     draft: &mut Draft,
@@ -39,6 +43,16 @@ pub fn put_destination(
     }
     let (transport, drawn) =
         checked_transport(spec, before.as_ref().map(|(_, known)| &known.transport), "url")?;
+    // Whoever can have a secret sent to a URL of their choice can read it.
+    if !secrets_in_headers(&transport).is_empty()
+        && Action::ChangeSecrets.allow(caller.role).is_err()
+    {
+        return Err(Problem::forbidden(
+            "A destination whose headers use a named secret takes the operator role.",
+        ));
+    }
+    check_headers(&sendable_headers(draft.state(), &transport)?)
+        .map_err(|fault| Problem::of_field("headers", fault))?;
     let (id, maker) = before.map_or_else(
         || (draft.new_id(), Maker::of(caller, draft.state().cloud.id)),
         |(id, known)| (id, known.maker),
@@ -105,8 +119,20 @@ pub fn answer_for(caller: &Caller, answer: String) -> String {
 fn describe(state: &State, id: Uuid, fields: DestinationFields, caller: &Caller) -> Destination {
     let (editable, host) =
         (may_edit_destination(state, id, &fields, caller), host_of(&fields.transport));
-    let DestinationFields { name, maker, transport: Transport { kind, from, to, .. } } = fields;
-    Destination { name, kind, host, from, to, owner: state.name_of(&maker), editable, secret: None }
+    let DestinationFields { name, maker, transport: Transport { kind, from, to, headers, .. } } =
+        fields;
+    let headers = headers.unwrap_or_default().into_keys().collect();
+    Destination {
+        name,
+        kind,
+        host,
+        from,
+        to,
+        headers,
+        owner: state.name_of(&maker),
+        editable,
+        secret: None,
+    }
 }
 
 /// The only part of a destination's URL that is not secret.
@@ -123,13 +149,14 @@ pub fn checked_transport(
     before: Option<&Transport>,
     url_field: &str,
 ) -> Result<(Transport, Option<Secret>), Problem> {
-    let DestinationSpec { kind, url, secret, from, to } = spec;
+    let DestinationSpec { kind, url, secret, headers, from, to } = spec;
     let before = before.filter(|before| before.kind == kind);
     let given = |secret: Option<Secret>| {
         secret.map(|s| Secret::from(s.expose().trim())).filter(|s| !s.expose().is_empty())
     };
     let url = given(url)
         .or(before.map(|before| before.url.clone()))
+        .or((kind == DestinationKind::PagerDuty).then(|| PAGERDUTY_URL.into()))
         .ok_or_else(|| Problem::of_field(url_field, "is required"))?;
     let secret = given(secret).or(before.and_then(|before| before.secret.clone()));
     for (field, text) in [(url_field, Some(&url)), ("secret", secret.as_ref())] {
@@ -141,6 +168,21 @@ pub fn checked_transport(
         }
     }
 
+    if kind == DestinationKind::PagerDuty && secret.is_none() {
+        return Err(Problem::of_field(
+            "secret",
+            "is required: it is the integration's routing key",
+        ));
+    }
+    let headers = headers.or(before.and_then(|it| it.headers.clone())).filter(|it| !it.is_empty());
+    if headers.is_some() && !kind.takes_headers() {
+        return Err(Problem::of_field("headers", "are only for a webhook and for Alertmanager"));
+    }
+    let is_own = |name: &&String| OWN_HEADERS.iter().any(|own| name.eq_ignore_ascii_case(own));
+    if let Some(name) = headers.iter().flat_map(|all| all.keys()).find(is_own) {
+        return Err(Problem::of_field("headers", format!("cannot set {name}, which Roost sets")));
+    }
+
     if kind == DestinationKind::Email {
         let is_address = |address: &String| address.len() <= 254;
         if !from.as_ref().is_some_and(is_address) {
@@ -149,13 +191,20 @@ pub fn checked_transport(
         if !((1..=20).contains(&to.len()) && to.iter().all(is_address)) {
             return Err(Problem::of_field("to", "must be 1 to 20 e-mail addresses"));
         }
-        return Ok((Transport { kind, url, secret: None, from, to }, None));
+        return Ok((Transport { kind, url, secret: None, from, to, headers }, None));
     }
     web_url(url.expose()).map_err(|fault| Problem::of_field(url_field, fault))?;
     let drawn = (kind == DestinationKind::Webhook && secret.is_none())
         .then(|| Secret::from(hex::encode(rand::random::<[u8; 24]>())));
     Ok((
-        Transport { kind, url, secret: secret.or(drawn.clone()), from: None, to: Vec::new() },
+        Transport {
+            kind,
+            url,
+            secret: secret.or(drawn.clone()),
+            from: None,
+            to: Vec::new(),
+            headers,
+        },
         drawn,
     ))
 }

@@ -1,17 +1,15 @@
-//! Searching, showing and acknowledging alerts, and which of them are silenced.
+//! Searching and showing alerts, and which of them are silenced.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use roost_model::search::{AlertField, Search};
 use roost_model::{
-    Acknowledgement, Alert, AlertKind, Caller, Page, Paging, Problem, SearchQuery, StatusCounts,
-    Time, WindowName,
+    Alert, AlertKind, Page, Paging, Problem, SearchQuery, StatusCounts, Time, WindowName,
 };
-use uuid::Uuid;
 
 use super::matching::alert_matches;
 use super::windows::{running_windows, server_of};
-use crate::draft::Draft;
 use crate::rows::{AlertRow, WindowFields};
 use crate::state::State;
 
@@ -43,12 +41,18 @@ impl<'a> Silences<'a> {
         let covers = |(window, search): &&(WindowFields, Option<Search<AlertField>>)| {
             let is_picked = |search| alert_matches(self.state, alert, search, false);
             server.is_some() && server.as_ref() == server_of(self.state, window)
+                || window.subjects.contains(&alert.subject)
                 || search.as_ref().is_some_and(is_picked)
         };
         self.windows.iter().find(covers).map(|(window, _)| &window.name)
     }
 
-    fn describe(&self, row: AlertRow) -> Alert {
+    /// Whether a search finds an alert, which may ask whether it is silenced.
+    pub(crate) fn finds(&self, search: &Search<AlertField>, row: &AlertRow) -> bool {
+        alert_matches(self.state, row, search, row.resolved_at.is_none() && self.of(row).is_some())
+    }
+
+    pub fn describe(&self, row: AlertRow) -> Alert {
         let silenced_by = self.of(&row).filter(|_| row.resolved_at.is_none()).cloned();
         let AlertRow {
             id,
@@ -59,6 +63,8 @@ impl<'a> Silences<'a> {
             opened_at,
             resolved_at,
             acknowledged,
+            incident,
+            comments,
             ..
         } = row;
         Alert {
@@ -71,6 +77,8 @@ impl<'a> Silences<'a> {
             resolved_at,
             acknowledged,
             silenced_by,
+            incident_id: incident,
+            comments,
         }
     }
 }
@@ -86,20 +94,18 @@ pub fn list_alerts(
 ) -> Result<Page<Alert>, Problem> {
     let search = Search::checked(query.q.as_deref().unwrap_or_default())?;
 
-    let is_over = |alert: &AlertRow| {
-        resolved.iter().any(|row| row.id == alert.id && row.rev > state.cloud.revision)
-    };
-    let mut rows: Vec<_> = state.open_alerts().filter(|alert| !is_over(alert)).cloned().collect();
+    let newer = resolved.iter().filter(|row| row.rev > state.cloud.revision);
+    let just_over = BTreeSet::from_iter(newer.map(|row| row.id));
+    let mut rows: Vec<_> =
+        state.open_alerts().filter(|alert| !just_over.contains(&alert.id)).collect();
     let is_stored = |id| state.alerts.contains_key(&id) || resolved.iter().any(|row| row.id == id);
-    rows.extend(unstored.filter(|alert| !is_stored(alert.id)));
-    rows.sort_by_key(|alert| (Reverse(alert.opened_at), alert.subject.clone()));
-    rows.extend(resolved);
+    rows.extend(unstored.as_ref().filter(|alert| !is_stored(alert.id)));
+    rows.sort_by_key(|&alert| (Reverse(alert.opened_at), &alert.subject));
+    rows.extend(&resolved);
 
     let silences = Silences::at(state, now);
-    rows.retain(|row| {
-        alert_matches(state, row, &search, row.resolved_at.is_none() && silences.of(row).is_some())
-    });
-    Ok(paging.cut(rows).map(|row| silences.describe(row)))
+    rows.retain(|row| silences.finds(&search, row));
+    Ok(paging.cut(rows).map(|row| silences.describe(row.clone())))
 }
 
 /// How many alerts nobody has dealt with.
@@ -117,16 +123,4 @@ pub fn check_alerts(state: &State, now: Time) -> StatusCounts {
     let on_checks = state.open_alerts().filter(|alert| alert.subject.kind == AlertKind::Check);
     on_checks.filter(|alert| silences.of(alert).is_none()).for_each(|it| counts.add(it.severity));
     counts
-}
-
-pub fn acknowledge(draft: &mut Draft, caller: &Caller, id: Uuid) -> Result<Alert, Problem> {
-    let missing =
-        || Problem::not_found(format!("There is no open alert {id}; it may have resolved."));
-    let mut alert =
-        draft.state().open_alerts().find(|alert| alert.id == id).ok_or_else(missing)?.clone();
-    if alert.acknowledged.is_none() {
-        alert.acknowledged = Some(Acknowledgement { by: caller.name.clone(), at: draft.now });
-        draft.apply(alert.clone());
-    }
-    Ok(Silences::at(draft.state(), draft.now).describe(alert))
 }

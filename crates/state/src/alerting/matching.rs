@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use roost_model::AlertSubject;
 use roost_model::search::{AlertField, On, Search, Term};
+use roost_model::{AlertSubject, Labels};
 
 use crate::rows::{AgentRow, AlertRow};
 use crate::state::State;
@@ -12,6 +12,12 @@ use crate::state::State;
 pub fn agent_of<'a>(state: &'a State, alert: &AlertRow) -> Option<&'a Arc<AgentRow>> {
     let agent = state.agents.get(alert.subject.agent.as_ref()?)?;
     (agent.enrolled_at <= alert.opened_at).then_some(agent)
+}
+
+/// The labels of an alert's agent: as they are, or as they were if it has been removed.
+pub fn labels_of(state: &State, alert: &AlertRow) -> Arc<Labels> {
+    let then = alert.agent_then.as_ref().map(|agent| &agent.labels);
+    agent_of(state, alert).map(|agent| &agent.labels).or(then).cloned().unwrap_or_default()
 }
 
 pub fn alert_matches(
@@ -41,6 +47,9 @@ pub fn alert_matches(
             let of_server = || state.servers.get(server.as_ref()?)?.group_id;
             let member_of = state.group_name(agent_row.map_or_else(of_server, |(_, group)| group));
             term.holds_for(group.as_ref().or(member_of).map(|name| name.as_str()))
+        }
+        On::Field(AlertField::Incident) => {
+            term.holds_for(alert.incident.map(|id| id.to_string()).as_deref())
         }
         On::Field(AlertField::Is) => {
             let is_open = alert.resolved_at.is_none();

@@ -1,31 +1,29 @@
 //! Opens and resolves alerts, and queues what each rule has yet to be told.
+//!
+//! All that is done is derived afresh in each round from how the alerts are and how they should be. So a new
+//! master goes on where the old one stopped, and the end of a window needs no handling.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use roost_engine::alerting::ConditionTimer;
-use roost_model::{AlertKind, AlertSubject, Problem, Time};
+use roost_model::{AlertSubject, Problem};
+use uuid::Uuid;
 
-use super::audience::{new_alert, notice_of, tell};
+use super::announce::Announcer;
 use super::conditions::{Condition, Conditions};
+use super::grouping::{Cluster, find_clusters};
+use super::incidents::{Expected, settle_incidents};
 use super::listing::Silences;
-use super::matching::agent_of;
-use super::outbox::{queue_notice, remember_receivers};
+use super::notices::new_alert;
 use super::receivers::rule_routes;
-use super::shared::{monitor_of, shared_monitors};
+use super::routing::Router;
 use crate::draft::Draft;
-use crate::rows::{AgentThen, AlertRow, Told};
-use crate::state::State;
+use crate::rows::AlertRow;
 
-/// Alerts in one commit; the next round takes the rest.
-const BATCH: usize = 300;
-
-/// An alert as it should be, and the receivers that must be told so.
-struct Step {
-    alert: AlertRow,
-    tell: Vec<Told>,
-}
+/// How many alerts one commit changes, and how many it opens. The next takes the rest.
+const BATCH: usize = 400;
 
 /// What the master has found in one round.
 #[derive(Debug)]
@@ -41,68 +39,136 @@ pub struct AlertRound<'a> {
 
 pub fn raise_alerts(draft: &mut Draft, round: &AlertRound) -> Result<(), Problem> {
     // Conditions know checks by name, and one may just have been renamed.
-    if draft.state().checks_rev == round.checks_rev {
-        round.steps(draft.state(), draft.now).into_iter().for_each(|step| take_step(draft, step));
+    if draft.state().checks_rev != round.checks_rev {
+        return Ok(());
     }
+    let before = draft.state().clone();
+    let routes = rule_routes(&before);
+    let router = Router::new(&before, &routes, draft.now);
+    let postponed = round.revise(draft, &router);
+    let expected = round.open_new(draft, &router, &postponed);
+
+    let state = draft.state().clone();
+    let announcer =
+        Announcer { state: &state, routes: &routes, silences: Silences::at(&state, draft.now) };
+    settle_incidents(draft, &announcer, round.conditions, &expected);
     Ok(())
 }
 
-impl AlertRound<'_> {
-    /// All that differs between the alerts as they are and as they should be. Since it is derived afresh
-    /// each round, a new master goes on where the old one stopped, and the end of a window needs no handling.
-    fn steps(&self, state: &State, now: Time) -> Vec<Step> {
-        let mut alerts: Vec<AlertRow> = state.alerts.values().cloned().collect();
-        for alert in alerts.iter_mut().filter(|alert| alert.resolved_at.is_none()) {
-            let agent = alert.subject.agent.as_ref().and_then(|name| state.agents.get(name));
-            let is_of_removed_agent =
-                agent.is_some_and(|agent| agent.enrolled_at > alert.opened_at);
-            match self.conditions.get(&alert.subject).filter(|_| !is_of_removed_agent) {
-                None => alert.resolved_at = Some(now),
-                Some(condition) if self.timer.has_lasted_enough(&alert.subject, self.uptime) => {
-                    update(alert, condition);
+impl<'a> AlertRound<'a> {
+    /// Updates and resolves the alerts that there are. Returns the subjects of those that must wait for the
+    /// next commit, since an alert's end is told before the beginning of the next on its subject.
+    fn revise(&self, draft: &mut Draft, router: &Router) -> BTreeSet<AlertSubject> {
+        let state = router.state;
+        let mut alerts = Vec::from_iter(state.alerts.values());
+        alerts.sort_by_key(|alert| alert.opened_at);
+        let (mut taken, mut postponed) = (0, BTreeSet::new());
+        for before in alerts {
+            let mut alert = before.clone();
+            if alert.resolved_at.is_none() {
+                let agent = alert.subject.agent.as_ref().and_then(|name| state.agents.get(name));
+                let is_of_removed_agent =
+                    agent.is_some_and(|agent| agent.enrolled_at > alert.opened_at);
+                match self.conditions.get(&alert.subject).filter(|_| !is_of_removed_agent) {
+                    None => alert.resolved_at = Some(draft.now),
+                    // An earlier release raised it, and it first gets an incident.
+                    Some(_) if alert.incident.is_none() => continue,
+                    Some(condition)
+                        if self.timer.has_lasted_enough(&alert.subject, self.uptime) =>
+                    {
+                        update(&mut alert, condition);
+                    }
+                    Some(_) => {}
                 }
-                Some(_) => {}
+            }
+            let step = router.route(alert);
+            if step.is_idle_after(before) {
+                continue;
+            }
+            if taken < BATCH {
+                step.take(draft);
+                taken += 1;
+            } else {
+                postponed.insert(before.subject.clone());
             }
         }
-        // An incident's end is told before the beginning of the next on its subject.
-        alerts.sort_by_key(|alert| alert.opened_at);
-        let open: BTreeSet<_> = state.open_alerts().map(|alert| &alert.subject).collect();
-        let is_new =
-            |subject| !open.contains(subject) && self.timer.has_lasted(subject, self.uptime);
-        let new = self.conditions.iter().filter(|(subject, _)| is_new(subject));
-        alerts
-            .extend(new.take(BATCH).map(|(subject, condition)| self.open(subject, condition, now)));
-
-        let (routes, silences) = (rule_routes(state), Silences::at(state, now));
-        let shared = shared_monitors(state);
-        let step = |mut alert: AlertRow| {
-            let is_shared = alert.resolved_at.is_none()
-                && monitor_of(state, &alert.subject).is_some_and(|id| shared.contains(&id));
-            let is_quiet = is_shared || silences.of(&alert).is_some();
-            let tell = if is_quiet { Vec::new() } else { tell(state, &mut alert, &routes) };
-            Step { alert, tell }
-        };
-        let differs = |step: &Step| {
-            !step.tell.is_empty() || state.alerts.get(&step.alert.id) != Some(&step.alert)
-        };
-        alerts.into_iter().map(step).filter(differs).take(BATCH).collect()
+        postponed
     }
 
-    fn open(&self, subject: &AlertSubject, condition: &Condition, now: Time) -> AlertRow {
-        let Condition { severity, summary, flapping, .. } = condition;
+    /// Opens the alerts whose conditions have lasted, each in its incident.
+    fn open_new(
+        &self,
+        draft: &mut Draft,
+        router: &Router,
+        postponed: &BTreeSet<AlertSubject>,
+    ) -> Expected<'a> {
+        let state = draft.state().clone();
+        let open = BTreeMap::from_iter(state.open_alerts().map(|alert| (&alert.subject, alert)));
+        let is_new = |subject: &AlertSubject| {
+            !postponed.contains(subject)
+                && open.get(subject).map_or_else(
+                    || self.timer.has_lasted(subject, self.uptime),
+                    |it| it.incident.is_none(),
+                )
+        };
+        let mut expected = Expected::new();
+        if !self.conditions.keys().any(is_new) {
+            return expected;
+        }
+        let mut incidents: BTreeMap<&AlertSubject, Uuid> =
+            open.iter().filter_map(|(subject, alert)| Some((*subject, alert.incident?))).collect();
+        let is_alert = |subject: &AlertSubject| open.contains_key(subject) || is_new(subject);
+        let mut room = BATCH;
+        for Cluster { cause, members } in find_clusters(&state, self.conditions, is_new, is_alert) {
+            let mut incident = match &cause {
+                Some(cause) => incidents.get(cause).copied(),
+                None => commonest(members.iter().filter_map(|it| incidents.get(*it).copied())),
+            };
+            let mut later = Vec::new();
+            for subject in members {
+                let Some(condition) =
+                    self.conditions.get(subject).filter(|_| room > 0 && is_new(subject))
+                else {
+                    later.extend(Some(subject).filter(|it| !incidents.contains_key(*it)));
+                    continue;
+                };
+                let mut alert = match open.get(subject) {
+                    Some(known) => AlertRow::clone(known),
+                    None => self.open(draft, subject, condition),
+                };
+                let id = *incident.get_or_insert(alert.id);
+                alert.incident = Some(id);
+                incidents.insert(subject, id);
+                router.route(alert).take(draft);
+                room -= 1;
+            }
+            if let Some(id) = incident {
+                expected.entry(id).or_default().extend(later);
+            }
+        }
+        expected
+    }
+
+    fn open(&self, draft: &mut Draft, subject: &AlertSubject, condition: &Condition) -> AlertRow {
+        let Condition { severity, summary, flapping, output, .. } = condition;
         let unstored = self.unstored.clone().filter(|alert| alert.subject == *subject);
         unstored.unwrap_or_else(|| AlertRow {
             flapping: *flapping,
-            ..new_alert(subject.clone(), *severity, summary.clone(), now)
+            output: output.clone(),
+            ..new_alert(draft.new_id(), subject.clone(), *severity, summary.clone(), draft.now)
         })
     }
 }
 
+fn commonest(ids: impl Iterator<Item = Uuid>) -> Option<Uuid> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    ids.for_each(|id| *counts.entry(id).or_default() += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(id, _)| id)
+}
+
 /// Whatever gets worse is told again, and is no longer what somebody acknowledged.
 fn update(alert: &mut AlertRow, condition: &Condition) {
-    // This alert is about something that happened, so other words mean that it has happened again.
-    let is_repeated =
-        alert.subject.kind == AlertKind::MasterChanged && condition.summary != alert.summary;
+    let is_repeated = alert.subject.kind.is_occurrence() && condition.summary != alert.summary;
     if is_repeated || condition.severity > alert.severity {
         alert.acknowledged = None;
         alert.told.iter_mut().for_each(|told| told.outdated = true);
@@ -110,10 +176,11 @@ fn update(alert: &mut AlertRow, condition: &Condition) {
     if is_repeated || (condition.severity, condition.flapping) != (alert.severity, alert.flapping) {
         (alert.severity, alert.flapping) = (condition.severity, condition.flapping);
         alert.summary.clone_from(&condition.summary);
+        alert.output.clone_from(&condition.output);
     }
 }
 
-/// Has open alerts follow the checks that they were about before. An incident outlasts a rename, and
+/// Has open alerts follow the checks that they were about before. An alert outlasts a rename, and
 /// ends with a deletion, so that a new check of that name does not take it over.
 pub fn carry_alerts_over(draft: &mut Draft) {
     let before = Arc::clone(&draft.base().checks);
@@ -133,16 +200,4 @@ pub fn carry_alerts_over(draft: &mut Draft) {
     };
     let alerts: Vec<_> = draft.state().alerts.values().filter_map(carried).collect();
     alerts.into_iter().for_each(|alert| draft.apply(alert));
-}
-
-fn take_step(draft: &mut Draft, Step { mut alert, tell }: Step) {
-    for told in &tell {
-        queue_notice(draft, told, notice_of(&alert));
-    }
-    if let Some(agent) = agent_of(draft.state(), &alert) {
-        alert.agent_then =
-            Some(AgentThen { labels: Arc::clone(&agent.labels), group_id: agent.group_id });
-    }
-    remember_receivers(draft);
-    draft.apply(alert);
 }

@@ -27,8 +27,14 @@ pub fn receivers_of(lane: Uuid, transport: &Transport) -> Vec<ReceiverRow> {
         let id = Uuid::from_slice(&digest[..16]).unwrap_or_default();
         ReceiverRow { id, lane, destination }
     };
-    if transport.kind != DestinationKind::Email {
-        return vec![receiver(transport.url.expose(), transport.clone())];
+    let url = transport.url.expose();
+    match (transport.kind, &transport.secret) {
+        (DestinationKind::Email, _) => {}
+        // PagerDuty drops a resolution that comes with another routing key than its trigger.
+        (DestinationKind::PagerDuty, Some(key)) => {
+            return vec![receiver(&format!("{url} {}", key.expose()), transport.clone())];
+        }
+        _ => return vec![receiver(url, transport.clone())],
     }
     let addresses = BTreeSet::from_iter(&transport.to).into_iter();
     addresses
@@ -46,6 +52,7 @@ pub struct Route {
     pub lane: Uuid,
     pub lane_name: String,
     pub receivers: Vec<ReceiverRow>,
+    pub remind: Option<Duration>,
 }
 
 impl Route {
@@ -58,18 +65,37 @@ impl Route {
             receiver: receiver.id,
             recipient: receiver.destination.to.first().cloned(),
             outdated: false,
+            kind: Some(receiver.destination.kind),
+            at: Time::default(),
+            by_sites: false,
+            known_as: None,
         })
     }
 }
 
 pub fn rule_routes(state: &State) -> Vec<Route> {
-    let route = |(id, RuleFields { name, source, sink })| {
+    let route = |(id, RuleFields { name, source, sink, remind_ms, .. })| {
         let (lane, search) = (lane(id, &sink), query_of(state, &source)?.parse().ok()?);
         let receivers = receivers_of(lane, &transport_of(state, id)?);
         let lane_name = state.authored.get(&lane)?.name()?.to_owned();
-        Some(Route { id, name, search, lane, lane_name, receivers })
+        Some(Route {
+            id,
+            name,
+            search,
+            lane,
+            lane_name,
+            receivers,
+            remind: remind_ms.map(Duration::from_millis),
+        })
     };
     state.objects().filter_map(route).collect()
+}
+
+/// Whether a receiver's rule wants it reminded by now. Alertmanager has reminders of its own.
+pub fn is_reminder_due(routes: &[Route], told: &Told, last_told: Time, now: Time) -> bool {
+    let route = routes.iter().find(|route| route.id == told.rule && !told.is_alertmanager());
+    let current = route.filter(|route| route.receivers.iter().any(|it| it.id == told.receiver));
+    current.and_then(|route| route.remind).is_some_and(|pause| now.since(last_told) >= pause)
 }
 
 /// `None` if it is a saved search that is gone.
@@ -104,7 +130,8 @@ pub fn receivers_in_use(state: &State) -> Vec<Uuid> {
     let tellings = state.objects::<ToldFields>().map(|(_, told)| told.last);
     let of_sites =
         tellings.filter(|it| it.notice.state == AlertState::Firing).flat_map(|it| it.told);
-    let told = of_alerts.chain(of_sites).map(|told| told.receiver);
+    let of_incidents = state.incidents.values().flat_map(|it| &it.told).map(|it| it.to.receiver);
+    let told = of_alerts.chain(of_sites).map(|told| told.receiver).chain(of_incidents);
     Vec::from_iter(current_receivers(state).into_keys().chain(told).collect::<BTreeSet<_>>())
 }
 

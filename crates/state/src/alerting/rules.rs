@@ -15,6 +15,7 @@ use crate::rows::{
     DestinationFields, NotificationRow, RuleFields, SavedFields, Sink, Source, Transport,
 };
 use crate::saved::find_saved;
+use crate::settings::check_url;
 use crate::state::State;
 
 /// A warning, if no rule covers some of Roost's own critical alerts.
@@ -39,7 +40,7 @@ pub fn describe_rules(state: &State, role: Role) -> Vec<Rule> {
 fn describe_rule(
     state: &State,
     id: Uuid,
-    RuleFields { name, source, sink }: RuleFields,
+    RuleFields { name, source, sink, remind_ms, runbook_url }: RuleFields,
     role: Role,
 ) -> Rule {
     let gone = |what| format!("Its {what} was deleted at another site, or has yet to arrive.");
@@ -62,7 +63,18 @@ fn describe_rule(
     let destination =
         state.object::<DestinationFields>(lane(id, &sink)).map(|destination| destination.name);
     let host = transport.as_ref().map(host_of).unwrap_or_default();
-    Rule { name, query, search, search_query, destination, host, broken, secret: None }
+    Rule {
+        name,
+        query,
+        search,
+        search_query,
+        destination,
+        host,
+        remind_ms,
+        runbook_url,
+        broken,
+        secret: None,
+    }
 }
 
 /// A rule that names the search it had `before` keeps it, even if the caller has another of that name.
@@ -116,6 +128,7 @@ fn sink_of(
         kind: DestinationKind::Webhook,
         url: spec.webhook,
         secret: spec.secret,
+        headers: None,
         from: None,
         to: Vec::new(),
     };
@@ -131,9 +144,17 @@ pub fn define_rule(
 ) -> Result<Rule, Problem> {
     let (id, before) = find_rule(draft.state(), name).ok().unzip();
     let source = source_of(draft.state(), caller, &spec, before.as_ref().map(|rule| &rule.source))?;
+    let (remind_ms, runbook_url) = (spec.remind_ms, spec.runbook_url.as_deref().map(str::trim));
+    if remind_ms.is_some_and(|ms| !(1_000..=7 * 86_400_000).contains(&ms)) {
+        return Err(Problem::of_field("remind_ms", "must be from a second to a week"));
+    }
+    check_url("runbook_url", runbook_url)?;
+    let runbook_url = runbook_url.filter(|url| !url.is_empty()).map(str::to_owned);
     let (sink, drawn) = sink_of(draft.state(), spec, before.clone().map(|rule| rule.sink))?;
-    let (id, rule) =
-        (id.unwrap_or_else(|| draft.new_id()), RuleFields { name: name.clone(), source, sink });
+    let (id, rule) = (
+        id.unwrap_or_else(|| draft.new_id()),
+        RuleFields { name: name.clone(), source, sink, remind_ms, runbook_url },
+    );
     if before.as_ref() != Some(&rule) {
         draft.author(id, Some(&rule))?;
         draft.event(EventKind::NotificationsChanged, format!("Saved the rule {name}."));

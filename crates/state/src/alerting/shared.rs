@@ -9,11 +9,11 @@ use roost_engine::notifying::{Duty, Sight};
 use roost_model::{AlertState, AlertSubject, CheckStatus, Notice, Problem, Time};
 use uuid::Uuid;
 
-use super::audience::{alert_of, notice_of};
 use super::listing::Silences;
 use super::matching::alert_matches;
+use super::notices::{alert_of, ending_of, notice_of};
 use super::outbox::queue_notice;
-use super::receivers::{Route, rule_routes};
+use super::receivers::{Route, is_reminder_due, rule_routes};
 use crate::draft::Draft;
 use crate::rows::{AlertRow, MonitorRow, Queued, Telling, Told, ToldFields};
 use crate::site_contact::SiteContact;
@@ -24,12 +24,17 @@ struct SiteNotice {
     id: Uuid,
     record: ToldFields,
     to: Vec<Told>,
+    /// What it replaces, if that had another severity. To Alertmanager that is another alert, and must end.
+    replaced: Option<Notice>,
 }
 
 /// One monitor's incidents, as one rule has been told of them.
 struct Case<'a> {
     monitor: Uuid,
     rule: Uuid,
+    state: &'a State,
+    routes: &'a [Route],
+    now: Time,
     /// The rule's receivers now; none if it has been deleted.
     receivers: Vec<Told>,
     /// This site's open alert, if the rule is for it or has been told of it.
@@ -65,8 +70,31 @@ fn has_probed(monitor: &StoredCheck, watch: &Range<Time>) -> bool {
 pub fn is_firing(state: &State, notice: &Notice) -> bool {
     let is_open =
         |last: &Notice| last.alert_id == notice.alert_id && last.state == AlertState::Firing;
-    state.open_alerts().any(|alert| alert.id == notice.alert_id)
-        || state.objects::<ToldFields>().any(|(_, told)| is_open(&told.last.notice))
+    let is_open_here = match notice.incident {
+        Some(_) => state.incidents.get(&notice.alert_id).is_some_and(|it| it.resolved_at.is_none()),
+        None => state.alerts.get(&notice.alert_id).is_some_and(|it| it.resolved_at.is_none()),
+    };
+    is_open_here || state.objects::<ToldFields>().any(|(_, told)| is_open(&told.last.notice))
+}
+
+/// What has been announced of a monitor, and not yet ended.
+fn firing(state: &State, monitor: Uuid) -> impl Iterator<Item = Telling> {
+    let all = state.objects::<ToldFields>().filter(move |(_, told)| told.monitor == monitor);
+    all.map(|(_, told)| told.last).filter(|last| last.notice.state == AlertState::Firing)
+}
+
+/// The id under which some site has announced a monitor's incident. Every site takes it for its own.
+pub fn announced_incident(state: &State, monitor: Uuid) -> Option<Uuid> {
+    firing(state, monitor).map(|last| last.notice.incident_id.unwrap_or(last.notice.alert_id)).min()
+}
+
+/// The receivers that the notifying site has told of this site's open alert.
+pub fn told_by_sites(state: &State, alert: &AlertRow) -> Vec<Told> {
+    let is_shared = alert.routing.is_shared && alert.resolved_at.is_none();
+    let monitor = is_shared.then(|| monitor_of(state, &alert.subject)).flatten();
+    let told =
+        monitor.into_iter().flat_map(|monitor| firing(state, monitor)).flat_map(|last| last.told);
+    told.map(|told| Told { by_sites: true, ..told }).collect()
 }
 
 /// The monitor that an alert is about, if it is about one.
@@ -89,11 +117,15 @@ pub fn notify_for_sites(
             draft.author(*id, Some(&ToldFields { last, ..told.clone() }))?;
         }
     }
-    let routes = rule_routes(draft.state());
-    for SiteNotice { id, mut record, to } in
-        site_notices(draft.state(), &routes, contact, began..draft.now)
-    {
+    let (state, now) = (draft.state().clone(), draft.now);
+    let notices =
+        site_notices(&state, &rule_routes(&state), contact, began..now, || draft.new_id());
+    for SiteNotice { id, mut record, to, replaced } in notices {
         for receiver in &to {
+            if let Some(old) = replaced.clone().filter(|_| receiver.is_alertmanager()) {
+                let ending = ending_of(old, draft.new_id(), now);
+                queue_notice(draft, receiver, ending);
+            }
             record.last.queued = Some(queue_notice(draft, receiver, record.last.notice.clone()));
         }
         draft.author(id, Some(&record))?;
@@ -106,6 +138,7 @@ fn site_notices(
     routes: &[Route],
     contact: &SiteContact,
     watch: Range<Time>,
+    mut new_id: impl FnMut() -> Uuid,
 ) -> Vec<SiteNotice> {
     if !contact.is_current {
         return Vec::new();
@@ -144,7 +177,14 @@ fn site_notices(
             let case = Case {
                 monitor,
                 rule,
-                receivers: route.into_iter().flat_map(Route::told).collect(),
+                state,
+                routes,
+                now,
+                receivers: route
+                    .into_iter()
+                    .flat_map(Route::told)
+                    .map(|it| Told { at: now, ..it })
+                    .collect(),
                 alert: alert.filter(|alert| alert.acknowledged.is_none()).filter(is_for_rule),
                 incidents,
             };
@@ -165,10 +205,12 @@ fn site_notices(
             let told = |(_, last): &(Uuid, Telling)| notifying::Told {
                 state: last.notice.state,
                 stranded: last.queued.is_some_and(is_silent),
-                outdated: case.is_worse_than(last) || case.untold(last).next().is_some(),
+                outdated: case.is_worse_than(last)
+                    || case.untold(last).next().is_some()
+                    || case.told(last).iter().any(|it| case.is_to_remind(it)),
             };
             let duties = notifying::duties(sight, &Vec::from_iter(incidents.iter().map(told)));
-            let due = duties.into_iter().filter_map(|duty| case.site_notice(duty, here, now));
+            let due = duties.into_iter().filter_map(|duty| case.site_notice(duty, here, new_id()));
             site_notices
                 .extend(due.filter(|it| silences.of(&alert_of(&it.record.last.notice)).is_none()));
         }
@@ -179,6 +221,10 @@ fn site_notices(
 impl Case<'_> {
     fn is_worse_than(&self, last: &Telling) -> bool {
         self.alert.is_some_and(|alert| alert.severity > last.notice.severity)
+    }
+
+    fn is_to_remind(&self, told: &Told) -> bool {
+        is_reminder_due(self.routes, told, told.at, self.now)
     }
 
     /// Whom an incident was told to. A record of schema 7 does not say, and stands for the present receivers.
@@ -194,18 +240,33 @@ impl Case<'_> {
             .cloned()
     }
 
-    fn site_notice(&self, duty: Duty, here: Uuid, now: Time) -> Option<SiteNotice> {
+    fn site_notice(&self, duty: Duty, here: Uuid, notice_id: Uuid) -> Option<SiteNotice> {
+        let present = || Some(notice_of(self.state, notice_id, self.alert?, Some(self.rule)));
+        let mut replaced = None;
         let (id, notice, told, to) = match duty {
             Duty::Fire => {
                 let id = told_id(self.monitor, self.rule, here);
-                (id, notice_of(self.alert?), self.receivers.clone(), self.receivers.clone())
+                (id, present()?, self.receivers.clone(), self.receivers.clone())
             }
             Duty::Update(place) => {
                 let (id, last) = self.incidents.get(place)?;
-                let untold: Vec<_> = self.untold(last).collect();
-                let told = [self.told(last), untold.clone()].concat();
-                let notice = Notice { alert_id: last.notice.alert_id, ..notice_of(self.alert?) };
-                (*id, notice, told.clone(), if self.is_worse_than(last) { told } else { untold })
+                let (is_worse, mut told) = (self.is_worse_than(last), self.told(last));
+                let mut to: Vec<_> = self.untold(last).collect();
+                let reminder = !is_worse && to.is_empty();
+                told.extend(to.clone());
+                for known in told.iter_mut().filter(|it| is_worse || self.is_to_remind(it)) {
+                    known.at = self.now;
+                    if !to.contains(known) {
+                        to.push(known.clone());
+                    }
+                }
+                let Notice { alert_id, incident_id, opened_at, .. } = last.notice;
+                let notice = match is_worse {
+                    true => Notice { alert_id, incident_id, opened_at, ..present()? },
+                    false => Notice { id: notice_id, reminder, ..last.notice.clone() },
+                };
+                replaced = is_worse.then(|| last.notice.clone());
+                (*id, notice, told, to)
             }
             Duty::Repeat(place) => {
                 let (id, last) = self.incidents.get(place)?;
@@ -213,8 +274,7 @@ impl Case<'_> {
             }
             Duty::Resolve(place) => {
                 let (id, last) = self.incidents.get(place)?;
-                let notice =
-                    notice_of(&AlertRow { resolved_at: Some(now), ..alert_of(&last.notice) });
+                let notice = ending_of(last.notice.clone(), notice_id, self.now);
                 (*id, notice, self.told(last), self.told(last))
             }
         };
@@ -223,6 +283,7 @@ impl Case<'_> {
             id,
             record: ToldFields { monitor: self.monitor, rule: self.rule, last },
             to,
+            replaced,
         })
     }
 }

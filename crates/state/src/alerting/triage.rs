@@ -2,9 +2,9 @@
 
 use roost_model::{AlertState, DeliveryState};
 
-use super::audience::alert_of;
 use super::listing::Silences;
-use crate::rows::NotificationRow;
+use super::notices::alert_of;
+use crate::rows::{AlertRow, NotificationRow};
 use crate::state::State;
 
 /// What to do with a pending notification.
@@ -61,6 +61,15 @@ pub fn offered_again(row: NotificationRow) -> NotificationRow {
 }
 
 pub fn is_held_by_window(state: &State, silences: &Silences, row: &NotificationRow) -> bool {
+    if row.notice.incident.is_some() {
+        let members = state.open_alerts().filter(|alert| alert.incident == row.notice.incident_id);
+        let is_told =
+            |alert: &&AlertRow| alert.told.iter().any(|it| Some(it.receiver) == row.receiver);
+        let mut matched = members.filter(is_told).peekable();
+        if matched.peek().is_some() {
+            return matched.all(|alert| silences.of(alert).is_some());
+        }
+    }
     match state.alerts.get(&row.notice.alert_id) {
         Some(alert) => silences.of(alert).is_some(),
         None => silences.of(&alert_of(&row.notice)).is_some(),

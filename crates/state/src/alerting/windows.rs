@@ -1,5 +1,6 @@
 //! Maintenance windows: defining them, and putting their servers into and out of maintenance.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,8 +9,8 @@ use roost_engine::calendar::{Schedule, Start};
 use roost_model::search::Search;
 use roost_model::words::one_line;
 use roost_model::{
-    EventKind, Intent, MaintenanceWindow, Outcome, Problem, ServerName, ServerPatch, Time,
-    WindowName, WindowSpec,
+    AlertSubject, EventKind, Intent, MaintenanceWindow, Outcome, Problem, ServerName, ServerPatch,
+    Time, WindowName, WindowSpec,
 };
 use uuid::Uuid;
 
@@ -36,8 +37,19 @@ fn occurrence(window: &WindowFields, now: Time) -> Option<Range<Time>> {
 
 fn describe(state: &State, window: WindowFields, now: Time) -> MaintenanceWindow {
     let (begins_at, ends_at) = occurrence(&window, now).map(|span| (span.start, span.end)).unzip();
-    let WindowFields { name, reason, query, server, start, time_zone, duration_ms, weekly, by } =
-        window;
+    let WindowFields {
+        name,
+        reason,
+        query,
+        server,
+        start,
+        time_zone,
+        duration_ms,
+        weekly,
+        by,
+        subjects,
+        ..
+    } = window;
     let active = begins_at.is_some_and(|begins| begins <= now);
     let elsewhere =
         server.as_ref().map(|server| server.site).filter(|site| *site != state.cloud.id);
@@ -52,6 +64,7 @@ fn describe(state: &State, window: WindowFields, now: Time) -> MaintenanceWindow
         duration_ms,
         weekly,
         by,
+        subjects: subjects.into_iter().collect(),
         active,
         begins_at,
         ends_at,
@@ -115,12 +128,27 @@ pub fn put_window(
     if known.is_some() && only_new {
         return Err(Problem::name_taken("window", name));
     }
-    let window = checked(draft, name, spec)?;
+    let subjects =
+        known.and_then(|id| draft.state().object::<WindowFields>(id)).map(|it| it.subjects);
+    let window = checked(draft, name, spec, subjects.unwrap_or_default())?;
     let id = known.unwrap_or_else(|| draft.new_id());
     draft.author(id, Some(&window))?;
     draft.event(EventKind::WindowChanged, format!("Saved the maintenance window {name}.")).reason =
         Some(window.reason.clone());
     Ok(describe(draft.state(), window, draft.now))
+}
+
+/// Opens a window under a name of its own, which is deleted when it is over.
+pub fn open_silence(
+    draft: &mut Draft,
+    spec: WindowSpec,
+    subjects: BTreeSet<AlertSubject>,
+) -> Result<WindowName, Problem> {
+    let id = draft.new_id();
+    let name = format!("silence-{:08x}", id.as_fields().0).parse().map_err(Problem::invalid)?;
+    let window = WindowFields { is_silence: true, ..checked(draft, &name, spec, subjects)? };
+    draft.author(id, Some(&window))?;
+    Ok(name)
 }
 
 pub fn delete_window(draft: &mut Draft, name: &WindowName) -> Result<Outcome, Problem> {
@@ -129,6 +157,11 @@ pub fn delete_window(draft: &mut Draft, name: &WindowName) -> Result<Outcome, Pr
 }
 
 pub fn apply_windows(draft: &mut Draft) -> Result<(), Problem> {
+    let is_over =
+        |(_, it): &(Uuid, WindowFields)| it.is_silence && occurrence(it, draft.now).is_none();
+    for (id, _) in Vec::from_iter(draft.state().objects().filter(is_over)) {
+        draft.author::<WindowFields>(id, None)?;
+    }
     turns(draft.state(), draft.now).into_iter().try_for_each(|(server, turn)| match turn {
         Turn::Enter(window, span) => enter_window(draft, &server, window, span),
         Turn::Leave(actor) => {
@@ -176,7 +209,12 @@ fn enter_window(
     Ok(())
 }
 
-fn checked(draft: &Draft, name: &WindowName, spec: WindowSpec) -> Result<WindowFields, Problem> {
+fn checked(
+    draft: &Draft,
+    name: &WindowName,
+    spec: WindowSpec,
+    subjects: BTreeSet<AlertSubject>,
+) -> Result<WindowFields, Problem> {
     let WindowSpec { server, duration_ms, weekly, .. } = spec;
     let filled = |text: Option<String>| {
         text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
@@ -188,7 +226,7 @@ fn checked(draft: &Draft, name: &WindowName, spec: WindowSpec) -> Result<WindowF
     let query = filled(spec.query);
     let search = Search::of_open_alerts(query.as_deref().unwrap_or_default())
         .map_err(|problem| problem.in_field("query"))?;
-    if search.terms.is_empty() && (query.is_some() || server.is_none()) {
+    if search.terms.is_empty() && (query.is_some() || server.is_none() && subjects.is_empty()) {
         return Err(Problem::of_field(
             "query",
             "must pick something, unless a server is given; kind:* picks every alert",
@@ -245,6 +283,8 @@ fn checked(draft: &Draft, name: &WindowName, spec: WindowSpec) -> Result<WindowF
         duration_ms,
         weekly,
         by: draft.actor.clone(),
+        subjects,
+        is_silence: false,
     };
     occurrence(&window, draft.now)
         .map(|_| window)

@@ -87,8 +87,11 @@ pub fn apply_configuration(
 }
 
 fn rule_specs(state: &State) -> BTreeMap<RuleName, RuleSpec> {
-    let spec = |Rule { name, query, search, destination, .. }| {
-        (name, RuleSpec { query, search, destination, ..RuleSpec::default() })
+    let spec = |Rule { name, query, search, destination, remind_ms, runbook_url, .. }| {
+        (
+            name,
+            RuleSpec { query, search, destination, remind_ms, runbook_url, ..RuleSpec::default() },
+        )
     };
     describe_rules(state, Role::Viewer).into_iter().map(spec).collect()
 }

@@ -69,7 +69,7 @@ impl<'a> Seen<'a> {
         })
     }
 
-    fn matches(&self, term: &Term<AgentField>) -> bool {
+    fn matches(&self, term: &Term<AgentField>, incidents: &IncidentsOfAgents) -> bool {
         let AgentRow { name, labels, version, .. } = self.row;
         let names_address =
             || self.row.link.as_ref().is_some_and(|link| term.names_address(&link.address));
@@ -87,6 +87,9 @@ impl<'a> Seen<'a> {
             On::Field(AgentField::Version) => term.holds_for_version(version),
             On::Field(AgentField::Unreachable) => {
                 term.holds_for(self.unreachable().map(|u| u.server.as_str()))
+            }
+            On::Field(AgentField::Incident) => {
+                term.holds_for(incidents.get(name).into_iter().flatten().map(String::as_str))
             }
             On::Field(AgentField::Is) => {
                 let flags = [
@@ -168,9 +171,26 @@ pub fn search_agents<'a>(
     now: Time,
 ) -> Result<Vec<Seen<'a>>, Problem> {
     let search = Search::<AgentField>::checked(query)?;
+    let incidents = match search.terms.iter().any(|it| it.on == On::Field(AgentField::Incident)) {
+        true => incidents_of_agents(state),
+        false => IncidentsOfAgents::new(),
+    };
     Ok(all_agents(state, now)
-        .filter(|seen| search.terms.iter().all(|it| seen.matches(it)))
+        .filter(|seen| search.terms.iter().all(|it| seen.matches(it, &incidents)))
         .collect())
+}
+
+/// The ids of the incidents in which each agent has an open alert.
+type IncidentsOfAgents<'a> = BTreeMap<&'a AgentName, Vec<String>>;
+
+fn incidents_of_agents(state: &State) -> IncidentsOfAgents<'_> {
+    let mut incidents = IncidentsOfAgents::new();
+    for (agent, id) in
+        state.open_alerts().filter_map(|it| it.subject.agent.as_ref().zip(it.incident))
+    {
+        incidents.entry(agent).or_default().push(id.to_string());
+    }
+    incidents
 }
 
 pub fn read_agent(state: &State, name: &AgentName, now: Time) -> Result<Agent, Problem> {

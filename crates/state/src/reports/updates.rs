@@ -39,7 +39,9 @@ pub fn changed_topics(before: &State, after: &State) -> Vec<Topic> {
             (before, after) => before.is_some() != after.is_some(),
         },
         Topic::Monitors => !before.monitors.ptr_eq(&after.monitors),
-        Topic::Alerts => !before.alerts.ptr_eq(&after.alerts),
+        Topic::Alerts => {
+            !(before.alerts.ptr_eq(&after.alerts) && before.incidents.ptr_eq(&after.incidents))
+        }
         Topic::Commands => last_command(before) != last_command(after),
         Topic::Definitions => {
             !(before.authored.ptr_eq(&after.authored)

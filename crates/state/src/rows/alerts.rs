@@ -1,11 +1,12 @@
 //! Alerts, the outbox, and what people author around them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use roost_model::{
-    Acknowledgement, AlertSubject, Caller, CheckStatus, DeliveryState, DestinationKind,
-    DestinationName, Labels, Notice, RuleName, SavedKind, SavedName, SavedSpec, Secret, ServerName,
-    Time, WindowName,
+    Acknowledgement, AlertSubject, Caller, CheckName, CheckStatus, Comment, DeliveryState,
+    DestinationKind, DestinationName, Labels, Notice, RuleName, SavedKind, SavedName, SavedSpec,
+    Secret, ServerName, Time, WindowName,
 };
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -27,7 +28,29 @@ pub struct AlertRow {
     /// The receivers that those rules told.
     pub told: Vec<Told>,
     pub agent_then: Option<AgentThen>,
+    /// `None` until a master of this release has seen it.
+    #[serde(default)]
+    pub incident: Option<Uuid>,
+    /// What its check said when the summary was written.
+    #[serde(default)]
+    pub output: Option<String>,
+    #[serde(default)]
+    pub comments: Vec<Comment>,
+    #[serde(default)]
+    pub routing: Routing,
     pub rev: i64,
+}
+
+/// What is kept of how an alert was routed, to say later who was told.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Routing {
+    /// Every rule that has been told of it.
+    pub rules: BTreeSet<RuleName>,
+    /// The window that has kept it from all rules.
+    pub window: Option<WindowName>,
+    /// Several sites probe its monitor, and one of them notifies.
+    pub is_shared: bool,
 }
 
 /// An alert's agent as it was when the alert last changed. It may since have been removed.
@@ -49,6 +72,36 @@ pub struct Told {
     pub recipient: Option<String>,
     /// The alert has become worse since.
     pub outdated: bool,
+    /// `None` if it was told by a release that told every receiver of each alert.
+    #[serde(default)]
+    pub kind: Option<DestinationKind>,
+    /// When it was last told.
+    #[serde(default)]
+    pub at: Time,
+    /// It is told of a monitor that several sites probe, by the one that notifies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_sites: bool,
+    /// For Alertmanager, what the alert's labels there were made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_as: Option<KnownAs>,
+}
+
+impl Told {
+    pub fn takes_incidents(&self) -> bool {
+        self.kind.is_some_and(DestinationKind::takes_incidents)
+    }
+
+    pub fn is_alertmanager(&self) -> bool {
+        self.kind == Some(DestinationKind::Alertmanager)
+    }
+}
+
+/// The parts of an alert that can change, and by which Alertmanager tells one alert from another.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KnownAs {
+    pub severity: CheckStatus,
+    pub check: Option<CheckName>,
+    pub labels: Arc<Labels>,
 }
 
 /// One URL or one e-mail address of a destination. It outlasts an edit of that destination, so that
@@ -128,6 +181,9 @@ pub struct Transport {
     pub secret: Option<Secret>,
     pub from: Option<String>,
     pub to: Vec<String>,
+    /// With their references to named secrets, which are filled in for each attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<BTreeMap<String, Secret>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -143,6 +199,8 @@ pub struct RuleFields {
     pub name: RuleName,
     pub source: Source,
     pub sink: Sink,
+    pub remind_ms: Option<u64>,
+    pub runbook_url: Option<String>,
 }
 
 /// Which alerts a rule is for.
@@ -179,6 +237,12 @@ pub struct WindowFields {
     pub duration_ms: u64,
     pub weekly: bool,
     pub by: String,
+    /// It also silences the alerts about exactly these.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub subjects: BTreeSet<AlertSubject>,
+    /// It was opened from an alert, and is deleted when it is over.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_silence: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -193,7 +257,7 @@ pub struct SavedFields {
 
 impl Authored for DestinationFields {
     const KIND: &str = "destination";
-    const BOUND: &[&[&str]] = &[&["kind", "url", "secret", "from", "to"]];
+    const BOUND: &[&[&str]] = &[&["kind", "url", "secret", "from", "to", "headers"]];
 }
 
 impl Authored for RuleFields {

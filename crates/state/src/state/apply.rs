@@ -76,6 +76,10 @@ impl State {
                 let is_unfinished = row.resolved_at.is_none() || !row.notified.is_empty();
                 put_if(is_unfinished, &mut self.alerts, row.id, row);
             }
+            Change::Incident(row) => {
+                let is_unfinished = row.resolved_at.is_none() || !row.told.is_empty();
+                put_if(is_unfinished, &mut self.incidents, row.id, row);
+            }
             Change::Planning(row) => self.planning = PlanningRow::clone(row),
             Change::Rebalance(row) => {
                 self.rebalance = (!row.agents.is_empty()).then(|| Arc::clone(row))

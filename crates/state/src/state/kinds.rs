@@ -71,7 +71,7 @@ impl Replicated for CheckFields {
 }
 
 impl Replicated for DestinationFields {
-    const SECRETS: &[&str] = &["url", "secret"];
+    const SECRETS: &[&str] = &["url", "secret", "headers"];
 
     fn claim(&self) -> Option<String> {
         Some(self.name.to_string())

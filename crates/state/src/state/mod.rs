@@ -20,9 +20,9 @@ use roost_model::{
 use uuid::Uuid;
 
 use crate::rows::{
-    AgentRow, AlertRow, CloudRow, CommandRow, CredentialRow, DrillRow, GroupRow, Incarnation, Link,
-    MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow, SecretHash, SecretRow,
-    ServerRow, SettingRow, TermRow,
+    AgentRow, AlertRow, CloudRow, CommandRow, CredentialRow, DrillRow, GroupRow, Incarnation,
+    IncidentRow, Link, MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow, SecretHash,
+    SecretRow, ServerRow, SettingRow, TermRow,
 };
 
 pub use self::checks::{StoredCheck, is_beyond_agents};
@@ -66,6 +66,7 @@ pub struct State {
     pub commands: Vec<Arc<CommandRow>>,
     /// Those that are open, or whose end some rule has yet to be told.
     pub alerts: OrdMap<Uuid, AlertRow>,
+    pub incidents: OrdMap<Uuid, IncidentRow>,
     pub settings: Arc<BTreeMap<String, SettingRow>>,
     pub secrets: OrdMap<SecretName, SecretRow>,
     /// These two take a pass over the fleet, so each is kept until a change bears on it.

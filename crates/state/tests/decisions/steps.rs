@@ -335,6 +335,7 @@ pub fn assert_same(one: &State, other: &State, context: &str) {
                 &it.vanished_agents,
                 &it.monitors,
                 &it.alerts,
+                &it.incidents,
                 &it.secrets,
                 &it.writers,
                 authored

@@ -1,7 +1,7 @@
-//! `roost servers`, `agents`, `groups`, `checks`, `alerts`, `reachability` and `drills`
+//! `roost servers`, `agents`, `groups`, `checks`, `alerts`, `incidents`, `reachability` and `drills`
 
 use anyhow::Result;
-use roost_model::{Agent, Alert, Check, Drill, Group, Reachability, RunsOn, Server};
+use roost_model::{Agent, Alert, Check, Drill, Group, Incident, Reachability, RunsOn, Server};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -139,11 +139,27 @@ pub async fn alerts(args: &Searching) -> Result<()> {
             or_dash(alert.resolved_at),
             alert.severity.to_string(),
             or_dash(alert.acknowledged.as_ref().map(|it| &it.by)),
+            alert.id.to_string(),
             alert.summary.clone(),
         ]
     };
-    let titles = ["opened", "resolved", "severity", "taken by", "summary"];
+    let titles = ["opened", "resolved", "severity", "taken by", "id", "summary"];
     args.listing.show(&args.path("alerts"), titles, row).await
+}
+
+pub async fn incidents(args: &Searching) -> Result<()> {
+    let row = |incident: &Incident| {
+        [
+            incident.opened_at.to_string(),
+            or_dash(incident.resolved_at),
+            incident.severity.to_string(),
+            format!("{} of {}", incident.open_count, incident.alert_count),
+            incident.id.to_string(),
+            incident.summary.clone(),
+        ]
+    };
+    let titles = ["opened", "resolved", "severity", "open alerts", "id", "summary"];
+    args.listing.show(&args.path("incidents"), titles, row).await
 }
 
 pub async fn reachability(args: &Listing) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The commands that do what the console does, through the same API.
 
+mod alerts;
 mod change;
 mod drill;
 mod events;
@@ -18,7 +19,7 @@ mod status;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use roost_model::AgentName;
+use roost_model::{AgentName, AlertAction};
 
 use self::lists::{Listing, Searching};
 use self::output::Api;
@@ -51,6 +52,18 @@ pub enum Command {
     Checks(Searching),
     /// List or search the alerts; is:open leaves out the resolved
     Alerts(Searching),
+    /// List the incidents, or those with an alert that a search finds
+    Incidents(Searching),
+    /// Show an alert, its comments, and who was told of it
+    Alert(alerts::ShowArgs),
+    /// Take open alerts on
+    Acknowledge(alerts::Args),
+    /// Take an acknowledgement back
+    Unacknowledge(alerts::Args),
+    /// Add a comment to open alerts
+    Comment(alerts::Args),
+    /// Send nothing of some alerts for a while
+    Silence(alerts::SilenceArgs),
     /// List the failovers, or explain one
     Failovers(failovers::Args),
     /// Print the latest partition events, or follow them
@@ -121,6 +134,12 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Groups(args) => lists::groups(&args).await.map(good),
         Command::Checks(args) => lists::checks(&args).await.map(good),
         Command::Alerts(args) => lists::alerts(&args).await.map(good),
+        Command::Incidents(args) => lists::incidents(&args).await.map(good),
+        Command::Alert(args) => alerts::show(args).await.map(good),
+        Command::Acknowledge(args) => args.run(AlertAction::Acknowledge, None).await.map(good),
+        Command::Unacknowledge(args) => args.run(AlertAction::Unacknowledge, None).await.map(good),
+        Command::Comment(args) => args.run(AlertAction::Comment, None).await.map(good),
+        Command::Silence(args) => alerts::silence(args).await.map(good),
         Command::Failovers(args) => failovers::run(&args).await.map(good),
         Command::Events(args) => events::run(&args).await.map(good),
         Command::Reachability(args) => lists::reachability(&args).await.map(good),

@@ -49,7 +49,8 @@ pub async fn settings(Args { api, flags }: Args) -> Result<()> {
     api.show(&settings, |settings| {
         let row = |it: &Setting| [it.words(), exact_span(millis(settings.get(*it)))];
         let dead_man = ["dead-man service".to_owned(), or_dash(settings.dead_man_host.as_ref())];
-        vec![table(["setting", "value"], Setting::ALL.iter().map(row).chain([dead_man]))]
+        let console = ["console URL".to_owned(), or_dash(settings.console_url.as_ref())];
+        vec![table(["setting", "value"], Setting::ALL.iter().map(row).chain([dead_man, console]))]
     })
 }
 
@@ -57,8 +58,12 @@ pub async fn secrets(command: SecretCommand) -> Result<()> {
     match command {
         SecretCommand::List(listing) => {
             let row = |it: &NamedSecret| {
-                let NamedSecret { name, changed_by, changed_at, used_by } = it;
-                [name.to_string(), changed_at.to_string(), changed_by.clone(), joined(used_by, " ")]
+                let NamedSecret { name, changed_by, changed_at, used_by, destinations } = it;
+                let users = used_by
+                    .iter()
+                    .map(|it| it.as_str())
+                    .chain(destinations.iter().map(|it| it.as_str()));
+                [name.to_string(), changed_at.to_string(), changed_by.clone(), joined(users, " ")]
             };
             listing.show("secrets", ["name", "changed", "by", "used by"], row).await
         }

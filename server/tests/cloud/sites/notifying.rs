@@ -5,6 +5,7 @@ use roost_model::{CheckSpec, Notice, RunsOn};
 use roost_testkit::{Receiver, Target, throughout, until};
 
 use super::*;
+use crate::incidents::{actions, send_to};
 
 test_on! { [own_postgres]: a_successor_neither_repeats_nor_forgets_what_was_sent }
 
@@ -81,6 +82,27 @@ async fn knows_it_is_sent(site: &Site) {
             .any(|change| change["kind"] == "told" && last(change)["queued"].is_null())
     };
     eventually("the last state has replicated", || site.server.api.feed(None), is_sent).await;
+}
+
+test_on! { [sqlite]: an_incident_has_one_id_at_every_site_and_is_acknowledged_from_any }
+
+async fn an_incident_has_one_id_at_every_site_and_is_acknowledged_from_any(cloud: Cloud) {
+    let (scene, pagerduty) = (Scene::set(cloud).await, roost_testkit::PagerDuty::start().await);
+    let tokyo = &scene.tokyo.server;
+    send_to(&scene.london.server, "pager", pagerduty.destination(), "check:shop").await;
+    scene.target.answer_with(503);
+    let key = pagerduty.until_events(1).await[0]["dedup_key"].clone();
+    let has_that_id = |all: &Vec<Value>| all.len() == 1 && all[0]["id"] == key;
+    eventually("tokyo knows it by that id", || tokyo.api.all("incidents"), has_that_id).await;
+
+    call(&tokyo.api, "POST alert-actions", json!({"action": "acknowledge", "query": "check:shop"}))
+        .await
+        .unwrap();
+    pagerduty.until_events(2).await;
+    scene.target.answer_with(200);
+    let events = pagerduty.until_events(3).await;
+    assert_eq!(actions(&events), ["trigger", "acknowledge", "resolve"]);
+    assert!(events.iter().all(|event| event["dedup_key"] == key));
 }
 
 async fn a_successor_neither_repeats_nor_forgets_what_was_sent(cloud: Cloud) {

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use roost_model::{CheckSpec, Problem};
 use serde_json::{Map, Value};
 
-use crate::actions::fields::text;
+use crate::actions::fields::{headers_in, lines, text};
 use crate::widgets::{Fault, Field};
 
 /// Few checks need them, so they are folded away until one is set or refused.
@@ -70,19 +70,6 @@ pub fn request_in(
     Ok(request)
 }
 
-fn headers_in(typed: &str) -> Result<Map<String, Value>, Problem> {
-    let refuse = |fault| Problem::of_field("headers", fault);
-    let mut headers = Map::new();
-    for line in typed.lines().filter(|line| !line.trim().is_empty()) {
-        let (name, value) =
-            line.split_once(':').ok_or_else(|| refuse("must each be written as Name: value"))?;
-        if headers.insert(name.trim().to_owned(), value.trim().into()).is_some() {
-            return Err(refuse("must each be named only once"));
-        }
-    }
-    Ok(headers)
-}
-
 fn texts(spec: &CheckSpec) -> [(&'static str, Option<&String>); 5] {
     [
         ("method", spec.method.as_ref()),
@@ -91,28 +78,6 @@ fn texts(spec: &CheckSpec) -> [(&'static str, Option<&String>); 5] {
         ("password", spec.password.as_ref()),
         ("ca_certificate", spec.ca_certificate.as_ref()),
     ]
-}
-
-/// A field of several lines. Its value is a property, since the children of a `textarea` are not escaped.
-fn lines(label: &'static str, name: &'static str, value: String, hint: &str) -> AnyView {
-    let (id, hint_id, fault) = (format!("field-{name}"), format!("hint-{name}"), Fault::of(name));
-    view! {
-        <div class="field">
-            <label for=id.clone()>{label}</label>
-            <textarea
-                id=id
-                name=name
-                rows="2"
-                prop:value=value
-                autocapitalize="none"
-                spellcheck="false"
-                aria-describedby=hint_id.clone()
-                aria-invalid=fault.invalid()
-            />
-            {fault.or_hint(hint_id.clone(), label, hint.to_owned())}
-        </div>
-    }
-    .into_any()
 }
 
 #[cfg(test)]

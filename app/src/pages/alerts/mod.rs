@@ -1,17 +1,25 @@
-//! The alerts: what is wrong, since when, and whether anyone has taken it on.
+//! The incidents and their alerts: what is wrong, since when, and whether anyone has taken it on.
+
+mod detail;
+mod incidents;
+mod selection;
 
 use leptos::prelude::*;
 use roost_model::search::AlertField;
-use roost_model::{Alert, AlertKind, AlertSubject, CheckStatus, Page, SavedPage, Severity, Time};
+use roost_model::{Alert, AlertKind, CheckStatus, Page, SavedPage, words};
 
-use crate::actions::alerts::AcknowledgeButton;
+pub use self::detail::alert_page;
+use self::incidents::Incidents;
+use self::selection::Selection;
+use crate::actions::alerts::{Scope, every_alert_button, own_alert_buttons};
 use crate::api;
 use crate::saved::{SavedSearches, TableViews};
 use crate::tables::Listing;
+use crate::tables::alerts::{about, severity, state, summary};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Column, Empty, Filter, FilterMenu, Icon, PageHeader, SearchBox, badge, check_search, link,
-    localized, muted, relative, sentence_case, slots, sorted_page, state_badge, tag,
+    Column, Empty, Filter, FilterMenu, Icon, Menu, PageHeader, SearchBox, check_search, relative,
+    sentence_case, slots, sorted_page,
 };
 
 #[component]
@@ -23,6 +31,9 @@ pub fn AlertsPage() -> impl IntoView {
     let is_searching = Memo::new(move |_| !state.text("q").trim().is_empty());
     let empty = move || move || if is_searching.get() { no_match() } else { no_alerts() };
 
+    let selection = Selection::new(found);
+    let matches = Signal::derive(move || Scope::Matching(state.text("q")));
+    let columns = move || columns(selection);
     let states = filters("is", ["open", "acknowledged", "silenced", "flapping", "resolved"]);
     let severities = [CheckStatus::Critical, CheckStatus::Warning, CheckStatus::Unknown];
     let severities = filters("severity", severities.map(CheckStatus::as_str));
@@ -44,8 +55,10 @@ pub fn AlertsPage() -> impl IntoView {
             <FilterMenu label="State" filters=states />
             <FilterMenu label="Severity" filters=severities />
             <FilterMenu label="Kind" filters=kinds />
+            <Menu label="All matches">{every_alert_button(matches, true)}</Menu>
             <TableViews page=SavedPage::Alerts columns=slots(&columns()) />
         </div>
+        <Incidents />
         <div class="card alerting">
             <Listing
                 label="Alerts"
@@ -54,9 +67,9 @@ pub fn AlertsPage() -> impl IntoView {
                 columns
                 empty
                 paged=true
-                arranged=true
-            />
+                arranged=true />
         </div>
+        {selection.bar()}
     }
 }
 
@@ -65,64 +78,37 @@ fn filters(field: &str, words: impl IntoIterator<Item = &'static str>) -> Vec<Fi
     words.into_iter().map(filter).collect()
 }
 
-fn columns() -> Vec<Column<Alert>> {
+fn columns(selection: Selection) -> Vec<Column<Alert>> {
     vec![
-        Column::new("Severity", severity).sorted_by("severity"),
-        Column::new("Summary", |it: Alert| summary(it.subject.kind, it.summary, it.opened_at))
-            .sorted_by("summary")
-            .prose(),
+        Column::stable("Select", move |alert| selection.checkbox(alert))
+            .checkboxes(move || selection.page_checkbox()),
+        Column::new("Severity", |it: Alert| severity(it.severity, it.resolved_at))
+            .sorted_by("severity"),
+        Column::new("Summary", summary_and_link).sorted_by("summary").prose(),
         Column::new("About", |it: Alert| about(&it.subject)).sorted_by("kind"),
         Column::new("Opened", |it: Alert| relative(it.opened_at)).sorted_by("opened_at"),
         Column::new("State", state).sorted_by("resolved_at"),
-        Column::stable("Actions", |alert| view! { <AcknowledgeButton alert /> }).actions(),
+        Column::stable("Actions", actions).actions(),
     ]
 }
 
-/// What a check said comes from outside, and is shown as it came.
-pub fn summary(kind: AlertKind, summary: String, at: Time) -> String {
-    if kind == AlertKind::Check { summary } else { localized(&summary, at) }
-}
-
-/// What is over has no colour.
-fn severity(alert: Alert) -> AnyView {
-    match alert.resolved_at {
-        Some(_) => tag(alert.severity.as_str()),
-        None => state_badge(alert.severity, None),
+fn summary_and_link(alert: Alert) -> impl IntoView {
+    let comments = (!alert.comments.is_empty())
+        .then(|| format!(" · {}", words::count(alert.comments.len(), "comment")));
+    view! {
+        {summary(alert.subject.kind, alert.summary, alert.opened_at)}
+        <small><a href=url::alert(alert.id)>"Who was told?"</a> {comments}</small>
     }
 }
 
-fn about(
-    AlertSubject { agent, check, server, group, peer, destination, .. }: &AlertSubject,
-) -> AnyView {
-    let links = [
-        check.as_ref().map(link),
-        agent.as_ref().map(link),
-        server.as_ref().map(link),
-        group.as_ref().map(link),
-        peer.as_ref().map(link),
-        destination
-            .clone()
-            .map(|it| view! { <a class="name" href="/notifications">{it}</a> }.into_any()),
-    ];
-    match links.into_iter().flatten().collect::<Vec<_>>() {
-        links if links.is_empty() => muted("the cloud"),
-        links => view! { <span class="cluster">{links}</span> }.into_any(),
+fn actions(alert: Signal<Alert>) -> impl IntoView {
+    let scope = Scope::These(vec![alert.read_untracked().id]);
+    let is_acknowledged = Signal::derive(move || alert.read().acknowledged.is_some());
+    view! {
+        <span class="cluster" hidden=move || alert.read().resolved_at.is_some()>
+            {own_alert_buttons(scope, is_acknowledged, false)}
+        </span>
     }
-}
-
-fn state(alert: Alert) -> impl IntoView {
-    let word = match alert.resolved_at {
-        Some(at) => (badge(Severity::Ok, "resolved"), " ", relative(at)).into_any(),
-        None if alert.flapping => ("open ", tag("flapping")).into_any(),
-        None => "open".into_any(),
-    };
-    let acknowledged = alert
-        .acknowledged
-        .map(|it| view! { <small>"acknowledged by " {it.by} ", " {relative(it.at)}</small> });
-    let silenced = alert.silenced_by.map(|window| {
-        view! { <small>"silenced by " <a href="/maintenance">{window.to_string()}</a></small> }
-    });
-    (word, acknowledged, silenced)
 }
 
 fn no_alerts() -> AnyView {
@@ -145,7 +131,7 @@ fn no_match() -> AnyView {
         <Empty icon=Icon::Bell title="No alert matches">
             <p>
                 "Every term must hold. Mix text and agents' labels with the filters is:, \
-                 severity:, kind:, agent:, check:, server: and group:."
+                 severity:, kind:, agent:, check:, server:, group: and incident:."
             </p>
             <a class="button" href=url::ALERTS>
                 "Show all alerts"

@@ -1,0 +1,148 @@
+//! Decides which incident each new alert belongs to.
+//!
+//! It looks at every condition, also at those that have yet to last long enough for an alert. So the first
+//! alert of a storm knows of the others, and nothing has to wait to see whether more will come.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roost_engine::incidents::{Attribute, Census, Symptom, group};
+use roost_model::{AlertKind, AlertSubject, CheckName, CheckStatus, ServerName, Time};
+
+use super::conditions::{Condition, Conditions, is_failed};
+use crate::rows::{AgentRow, ServerRow};
+use crate::state::State;
+
+/// The longest pause between symptoms that begin together. An idle agent is heard from every 5 s, so
+/// those that are cut off in one instant are missed up to that far apart.
+const TOGETHER: Duration = Duration::from_secs(6);
+/// The same for a check is longer by its interval, up to this.
+const LONGEST_INTERVAL: Duration = Duration::from_mins(5);
+/// How far from a server's death a change of master can be and still follow from it.
+const TAKEOVER: Duration = Duration::from_mins(1);
+
+/// Conditions that have one cause.
+#[derive(Debug)]
+pub struct Cluster<'a> {
+    /// The alert that they follow from, if they are not their own cause.
+    pub cause: Option<AlertSubject>,
+    pub members: Vec<&'a AlertSubject>,
+}
+
+/// The clusters in which some condition `is_new`. A cause comes before what follows from it, and a small
+/// cluster before a large one, so that no storm holds up a lone alert.
+pub fn find_clusters<'a>(
+    state: &State,
+    conditions: &'a Conditions,
+    is_new: impl Fn(&AlertSubject) -> bool,
+    is_alert: impl Fn(&AlertSubject) -> bool,
+) -> Vec<Cluster<'a>> {
+    // Each kind is a cluster of its own, so a change of master does not announce the agents that are only failing over.
+    let mut followers = BTreeMap::<(AlertSubject, AlertKind), Vec<_>>::new();
+    let mut alike = BTreeMap::<(AlertKind, Option<&CheckName>), (Vec<_>, Vec<_>)>::new();
+    let mut clusters = Vec::new();
+    for (subject, condition) in conditions {
+        let agent = subject.agent.as_ref().and_then(|name| state.agents.get(name));
+        match (cause_of(state, conditions, subject, condition).filter(&is_alert), agent) {
+            (Some(cause), _) => followers.entry((cause, subject.kind)).or_default().push(subject),
+            (None, Some(agent)) => {
+                let (subjects, symptoms) =
+                    alike.entry((subject.kind, subject.check.as_ref())).or_default();
+                let (began, attributes) = (condition.began, attributes_of(state, agent));
+                subjects.push(subject);
+                symptoms.push(Symptom { began, attributes, is_new: is_new(subject) });
+            }
+            (None, None) => clusters.push(Cluster { cause: None, members: vec![subject] }),
+        }
+    }
+    for ((_, check), (subjects, symptoms)) in alike {
+        let interval =
+            check.and_then(|name| state.check(name).ok()).map(|it| it.fields.spec.interval());
+        let gap = TOGETHER + interval.unwrap_or_default().min(LONGEST_INTERVAL);
+        for set in group(&symptoms, gap, state) {
+            clusters.push(Cluster {
+                cause: None,
+                members: set.into_iter().map(|place| subjects[place]).collect(),
+            });
+        }
+    }
+    clusters.extend(
+        followers.into_iter().map(|((cause, _), members)| Cluster { cause: Some(cause), members }),
+    );
+    clusters.retain(|cluster| cluster.members.iter().any(|subject| is_new(subject)));
+    clusters.sort_by_key(|cluster| (cluster.cause.is_some(), cluster.members.len()));
+    clusters
+}
+
+/// The subject whose trouble would explain this condition.
+fn cause_of(
+    state: &State,
+    conditions: &Conditions,
+    subject: &AlertSubject,
+    condition: &Condition,
+) -> Option<AlertSubject> {
+    let agent = || state.agents.get(subject.agent.as_ref()?);
+    let dead = || state.servers.values().filter(|server| is_failed(server));
+    let storage = || {
+        let storage = AlertSubject::of(AlertKind::StorageFailing);
+        conditions.get(&storage).filter(|it| it.severity == CheckStatus::Critical).map(|_| storage)
+    };
+    match subject.kind {
+        // A link with an end was lost while its server still ran.
+        AlertKind::AgentDown => {
+            agent()?.link.as_ref().filter(|it| it.end.is_none()).map(|it| server_down(&it.server))
+        }
+        AlertKind::GroupUnserved => {
+            let group = state.group(subject.group.as_ref()?).ok()?.id;
+            let last =
+                dead().filter(|server| server.group_id == Some(group)).max_by_key(|it| it.since);
+            last.map(|server| server_down(&server.name))
+        }
+        AlertKind::MasterChanged => {
+            let distance = |server: &&ServerRow| apart(server.since, condition.began);
+            let last = dead().min_by_key(distance).filter(|server| distance(server) <= TAKEOVER);
+            last.map(|server| server_down(&server.name))
+        }
+        AlertKind::Check if state.connection(agent()?).is_none() => Some(AlertSubject {
+            agent: subject.agent.clone(),
+            ..AlertSubject::of(AlertKind::AgentDown)
+        }),
+        AlertKind::ResultsDropped => storage(),
+        _ => None,
+    }
+}
+
+fn server_down(server: &ServerName) -> AlertSubject {
+    AlertSubject { server: Some(server.clone()), ..AlertSubject::of(AlertKind::ServerDown) }
+}
+
+fn apart(one: Time, other: Time) -> Duration {
+    one.since(other).max(other.since(one))
+}
+
+pub fn attributes_of<'a>(state: &'a State, agent: &'a AgentRow) -> Vec<Attribute<'a>> {
+    let labels = agent.labels.iter().map(|(key, value)| Attribute::Label(key.as_str(), value));
+    labels
+        .chain(state.group_name(agent.group_id).map(|name| Attribute::Group(name.as_str())))
+        .collect()
+}
+
+impl Census for State {
+    fn size(&self) -> usize {
+        self.agents.len()
+    }
+
+    fn count(&self, attribute: Attribute) -> usize {
+        match attribute {
+            Attribute::Label(key, value) => self
+                .agents
+                .values()
+                .filter(|it| it.labels.get(key).is_some_and(|own| own == value))
+                .count(),
+            Attribute::Group(name) => {
+                let group = self.groups.values().find(|group| group.name == name);
+                group.map_or(0, |group| self.agents.count_in_group(group.id))
+            }
+        }
+    }
+}

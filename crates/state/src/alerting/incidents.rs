@@ -1,0 +1,120 @@
+//! Keeps each incident in step with its alerts.
+
+use std::collections::BTreeMap;
+
+use roost_model::AlertSubject;
+use uuid::Uuid;
+
+use super::announce::Announcer;
+use super::conditions::Conditions;
+use super::summary::{Member, summarize};
+use crate::change::Change;
+use crate::draft::Draft;
+use crate::rows::{AlertRow, IncidentRow};
+use crate::state::State;
+
+/// For some incidents, the conditions that will join them if they last.
+pub type Expected<'a> = BTreeMap<Uuid, Vec<&'a AlertSubject>>;
+
+/// What a draft has done to the alerts of one incident.
+#[derive(Debug, Default)]
+struct Developments {
+    joined: usize,
+    left: usize,
+    /// An open alert is new, or has another summary.
+    is_reworded: bool,
+    /// Something that is no state has happened again.
+    is_repeated: bool,
+}
+
+/// Opens, rewords and resolves incidents, and queues what their receivers have yet to be told. The
+/// announcer's state is the draft's, with its alerts as they now are.
+pub fn settle_incidents(
+    draft: &mut Draft,
+    announcer: &Announcer,
+    conditions: &Conditions,
+    expected: &Expected,
+) {
+    let (state, mut developments) = (announcer.state, developments(draft));
+    let mut incidents = BTreeMap::from_iter(state.incidents.keys().map(|id| (*id, Vec::new())));
+    for alert in state.alerts.values() {
+        if let Some(id) = alert.incident {
+            incidents.entry(id).or_default().push(alert);
+        }
+    }
+    for (id, alerts) in incidents {
+        let open = Vec::from_iter(alerts.iter().copied().filter(|it| it.resolved_at.is_none()));
+        let before = state.incidents.get(&id);
+        let Some(mut incident) = before.cloned().or_else(|| Some(begun_by(id, open.first()?)))
+        else {
+            continue;
+        };
+        let Developments { joined, left, is_reworded, is_repeated } =
+            developments.remove(&id).unwrap_or_default();
+        incident.alert_count = (incident.alert_count + joined).saturating_sub(left);
+        incident.severity =
+            open.iter().map(|alert| alert.severity).max().unwrap_or(incident.severity);
+        incident.resolved_at = open.is_empty().then(|| incident.resolved_at.unwrap_or(draft.now));
+        incident.told.iter_mut().for_each(|told| told.to.outdated |= is_repeated);
+        if is_reworded {
+            let subjects = open
+                .iter()
+                .map(|it| &it.subject)
+                .chain(expected.get(&id).into_iter().flatten().copied());
+            reword(
+                state,
+                &mut incident,
+                &Vec::from_iter(subjects.filter_map(|it| conditions.get_key_value(it))),
+            );
+        }
+        announcer.announce(draft, &mut incident, &alerts);
+        if before != Some(&incident) {
+            draft.apply(incident);
+        }
+    }
+}
+
+fn developments(draft: &Draft) -> BTreeMap<Uuid, Developments> {
+    let mut all = BTreeMap::<_, Developments>::new();
+    for change in draft.changes() {
+        let Change::Alert(alert) = change else { continue };
+        let before = draft.base().alerts.get(&alert.id);
+        let was_in = before.and_then(|before| before.incident);
+        if let Some(left) = was_in.filter(|_| was_in != alert.incident) {
+            all.entry(left).or_default().left += 1;
+        }
+        let Some(id) = alert.incident.filter(|_| alert.resolved_at.is_none()) else { continue };
+        let (own, has_joined) = (all.entry(id).or_default(), was_in != alert.incident);
+        let has_other_words = before.is_some_and(|before| before.summary != alert.summary);
+        own.joined += usize::from(has_joined);
+        own.is_reworded |= has_joined || has_other_words;
+        own.is_repeated |= has_other_words && alert.subject.kind.is_occurrence();
+    }
+    all
+}
+
+fn begun_by(id: Uuid, first: &AlertRow) -> IncidentRow {
+    IncidentRow {
+        id,
+        subject: first.subject.clone(),
+        severity: first.severity,
+        summary: first.summary.clone(),
+        began_at: first.opened_at,
+        opened_at: first.opened_at,
+        resolved_at: None,
+        alert_count: 0,
+        size: 1,
+        agent_query: None,
+        told: Vec::new(),
+        rev: 0,
+    }
+}
+
+fn reword(state: &State, incident: &mut IncidentRow, members: &[Member]) {
+    if let Some(summary) = summarize(state, members) {
+        (incident.subject, incident.summary) = (summary.subject, summary.text);
+        incident.agent_query = summary.agent_query;
+        incident.began_at = incident.began_at.min(summary.began_at);
+        incident.size = incident.size.max(members.len());
+    }
+}

@@ -1,0 +1,165 @@
+//! Says in a few sentences what the members of an incident share.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use roost_engine::incidents::{Attribute, rarest_shared};
+use roost_model::search::{AgentField, On, Term};
+use roost_model::words::{count, count_is, list, number, span};
+use roost_model::{AlertKind, AlertSubject, Mode, Time};
+
+use super::conditions::Condition;
+use super::grouping::attributes_of;
+use crate::rows::AgentRow;
+use crate::state::State;
+
+/// The kinds that others can follow from, with the deepest cause first.
+const CAUSES: [AlertKind; 3] =
+    [AlertKind::StorageFailing, AlertKind::ServerDown, AlertKind::AgentDown];
+/// Up to this many agents are named.
+const FEW: usize = 5;
+/// A search of this many names still fits in a link.
+const MOST_NAMES: usize = 20;
+
+/// An open alert of an incident, or one that is about to open.
+pub type Member<'a> = (&'a AlertSubject, &'a Condition);
+
+#[derive(Debug)]
+pub struct Summary {
+    pub subject: AlertSubject,
+    pub text: String,
+    pub began_at: Time,
+    pub agent_query: Option<String>,
+}
+
+pub fn summarize(state: &State, members: &[Member]) -> Option<Summary> {
+    let depth = |kind| CAUSES.iter().position(|it| *it == kind).unwrap_or(CAUSES.len());
+    let (lead, condition) = members.iter().min_by_key(|(subject, _)| depth(subject.kind))?;
+    let (alike, effects): (Vec<Member>, Vec<Member>) =
+        members.iter().partition(|(it, _)| (it.kind, &it.check) == (lead.kind, &lead.check));
+    let agents = agents_of(state, members);
+    let attributes = Vec::from_iter(agents.iter().map(|agent| attributes_of(state, agent)));
+    let shared = (agents.len() > 1).then(|| rarest_shared(&attributes, state)).flatten();
+
+    let (subject, mut text) = match alike.len() {
+        1 => (AlertSubject::clone(lead), condition.summary.clone()),
+        _ => (
+            AlertSubject { agent: None, ..AlertSubject::clone(lead) },
+            storm(state, lead, &alike, shared),
+        ),
+    };
+    if !effects.is_empty() {
+        text = format!("{}. As a result, {}.", text.trim_end_matches('.'), consequences(&effects));
+    }
+    let began_at = alike.iter().map(|(_, it)| it.began).min()?;
+    Some(Summary { subject, text, began_at, agent_query: agent_query(&agents, shared) })
+}
+
+fn agents_of<'a>(state: &'a State, members: &[Member]) -> Vec<&'a AgentRow> {
+    let names =
+        BTreeSet::from_iter(members.iter().filter_map(|(subject, _)| subject.agent.as_ref()));
+    names.into_iter().filter_map(|name| state.agents.get(name)).map(|row| &**row).collect()
+}
+
+/// Several agents with the symptom of `lead`.
+fn storm(
+    state: &State,
+    lead: &AlertSubject,
+    alike: &[Member],
+    shared: Option<(Attribute, usize)>,
+) -> String {
+    let (agents, hit) = (agents_of(state, alike), alike.len());
+    let (like, all) =
+        shared.map_or((String::new(), state.agents.len()), |(it, all)| (format!(" {it}"), all));
+    let who = format!("{} of the {}{like}", number(hit), count(all.max(hit), "agent"));
+    let mut text = match (lead.kind, &lead.check) {
+        (AlertKind::AgentDown, _) => format!("{who} went silent within {}.", span(spread(alike))),
+        (_, Some(check)) => {
+            let worst = alike.iter().map(|(_, it)| it.severity).max();
+            match worst.filter(|worst| alike.iter().all(|(_, it)| it.severity == *worst)) {
+                Some(severity) => format!("{check} is {severity} on {who}."),
+                None => format!("{check} is failing on {who}."),
+            }
+        }
+        _ => format!("{who} dropped results before they could deliver them."),
+    };
+    if hit <= FEW {
+        text += &format!(" They are {}.", list(agents.iter().map(|agent| &agent.name)));
+    }
+    if lead.kind == AlertKind::AgentDown {
+        text += &last_servers(state, &agents);
+    }
+    text
+}
+
+/// From the first beginning to the last, rounded up to a second.
+fn spread(members: &[Member]) -> Duration {
+    let times = || members.iter().map(|(_, it)| it.began);
+    let exact =
+        times().max().zip(times().min()).map_or(Duration::ZERO, |(last, first)| last.since(first));
+    Duration::from_secs(exact.as_secs() + 1)
+}
+
+fn last_servers(state: &State, agents: &[&AgentRow]) -> String {
+    let servers: Option<BTreeSet<_>> =
+        agents.iter().map(|agent| Some(&agent.link.as_ref()?.server)).collect();
+    let servers = Vec::from_iter(servers.into_iter().flatten());
+    let mode = |name| state.servers.get(name).map(|server| server.mode());
+    match servers[..] {
+        [] => String::new(),
+        [only] => {
+            let stands = match mode(only) {
+                Some(Mode::Normal) => "is up",
+                Some(Mode::Maintenance) => "is in maintenance",
+                Some(Mode::Down) => "is down",
+                None => "has been removed",
+            };
+            format!(" All were on server {only}, which {stands}.")
+        }
+        _ if servers.iter().all(|name| mode(*name) == Some(Mode::Normal)) => {
+            format!(" They were on servers {}, which are up.", list(servers))
+        }
+        _ => format!(" They were on servers {}.", list(servers)),
+    }
+}
+
+fn consequences(effects: &[Member]) -> String {
+    let kinds = BTreeSet::from_iter(effects.iter().map(|(subject, _)| subject.kind));
+    list(kinds.into_iter().map(|kind| {
+        let of_kind = Vec::from_iter(
+            effects.iter().map(|(subject, _)| *subject).filter(|it| it.kind == kind),
+        );
+        match kind {
+            AlertKind::AgentDown => {
+                format!("{} without a server", count_is(of_kind.len(), "agent"))
+            }
+            AlertKind::GroupUnserved => {
+                format!(
+                    "the group {} has no server left",
+                    list(of_kind.iter().filter_map(|it| it.group.as_ref()))
+                )
+            }
+            AlertKind::MasterChanged => "the master changed".to_owned(),
+            AlertKind::ResultsDropped => {
+                format!("{} dropped results", count(of_kind.len(), "agent"))
+            }
+            _ => format!("{} failing", count_is(of_kind.len(), "check")),
+        }
+    }))
+}
+
+fn agent_query(agents: &[&AgentRow], shared: Option<(Attribute, usize)>) -> Option<String> {
+    let names =
+        Vec::from_iter(agents.iter().take(MOST_NAMES + 1).map(|agent| agent.name.to_string()));
+    let are_few = names.len() <= MOST_NAMES && names.concat().len() <= 40 * MOST_NAMES;
+    let (on, values) = match shared {
+        _ if agents.is_empty() => return None,
+        _ if are_few => (On::Field(AgentField::Name), names),
+        Some((Attribute::Label(key, value), _)) => {
+            (On::Label(key.to_owned()), vec![value.to_owned()])
+        }
+        Some((Attribute::Group(name), _)) => (On::Field(AgentField::Group), vec![name.to_owned()]),
+        None => (On::Field(AgentField::Name), vec!["*".to_owned()]),
+    };
+    Some(Term { negated: false, on, values }.to_string())
+}

@@ -1,0 +1,350 @@
+//! Which alerts form an incident, and what each kind of destination is told of it.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_engine::alerting::ConditionTimer;
+use roost_model::{AlertSubject, AlertsHandled, Caller, CheckStatus, Notice, Role, Time};
+use roost_state::alerting::{
+    AlertRound, StoredTroubles, apply_windows, find_conditions, list_windows, put_destination,
+    put_rule, raise_alerts,
+};
+use roost_state::incidents::{describe_audience, handle_alerts, preview_handling};
+use roost_state::links::record_links;
+use roost_state::rows::{AlertRow, LatestRow, NotificationRow, ResultRow};
+use roost_state::{Change, Context, Delta, Heartbeats, decide};
+use serde_json::{Value, from_value, json};
+
+use crate::builder::Cloud;
+use crate::steps::{Step, link_facts, name};
+
+/// A cloud whose master raises alerts once a second. The first third of its agents has `dc=east`.
+struct Scene {
+    cloud: Cloud,
+    timer: ConditionTimer<AlertSubject>,
+    /// The agents whose check `all` is failing, with its status and since when.
+    failing: Vec<(usize, CheckStatus, Time)>,
+    outbox: Vec<NotificationRow>,
+}
+
+fn admin() -> Caller {
+    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None }
+}
+
+impl Scene {
+    fn new(servers: &[&'static str], agents: usize) -> Self {
+        let cloud = Cloud::with(servers, agents);
+        let mut scene = Self {
+            cloud,
+            timer: ConditionTimer::default(),
+            failing: Vec::new(),
+            outbox: Vec::new(),
+        };
+        scene.report(1..=agents / 3, "east", None);
+        scene.report(agents / 3 + 1..=agents, "west", None);
+        let check = json!({"kind": "host", "interval_ms": 1_000});
+        scene.cloud.answer(|draft| {
+            roost_state::checks::put_check(
+                draft,
+                &name("all"),
+                from_value(check.clone()).unwrap(),
+                false,
+            )
+        });
+        scene.rule("pagerduty", json!({}));
+        scene
+    }
+
+    /// Has each agent's server record its label, and with an `end` the loss of its link, all at one time.
+    fn report(
+        &mut self,
+        agents: RangeInclusive<usize>,
+        dc: &str,
+        end: Option<roost_state::links::End>,
+    ) {
+        for number in agents {
+            let state = Arc::clone(&self.cloud.state);
+            let row = &state.agents[format!("web-{number}").as_str()];
+            let link = row.link.as_ref().unwrap();
+            let mut facts = link_facts(row, link.number + u64::from(end.is_none()), end);
+            facts.labels = from_value(json!({"dc": dc, "env": "prod"})).unwrap();
+            let heartbeats = Heartbeats {
+                own: Some(state.servers[&link.server].incarnation),
+                ..Heartbeats::default()
+            };
+            let context = Context { now: self.cloud.now, heartbeats, ..Context::default() };
+            self.cloud.state =
+                decide(state, context, |draft| record_links(draft, vec![facts])).unwrap().1.after;
+        }
+    }
+
+    fn cut_off(&mut self, agents: RangeInclusive<usize>, dc: &str) {
+        self.report(agents, dc, Some(roost_state::links::End::Lost));
+    }
+
+    /// A destination of a kind and a rule for it, both named after that kind. Nothing here sends.
+    fn rule(&mut self, kind: &str, mut rule: Value) {
+        let destination = json!({"kind": kind, "url": "http://127.0.0.1:1/", "secret": "key"});
+        rule["destination"] = kind.into();
+        self.cloud.answer(|draft| {
+            put_destination(
+                draft,
+                &admin(),
+                &name(kind),
+                from_value(destination.clone()).unwrap(),
+                false,
+            )?;
+            put_rule(draft, &admin(), &name(kind), from_value(rule.clone()).unwrap(), false)
+        });
+    }
+
+    fn fail(&mut self, agent: usize, status: CheckStatus) {
+        self.failing.retain(|(other, ..)| *other != agent);
+        self.failing.push((agent, status, self.cloud.now));
+    }
+
+    fn results(&self) -> Vec<LatestRow> {
+        let row = |&(agent, status, since): &(usize, CheckStatus, Time)| {
+            let (agent, check_name, at) =
+                (name(&format!("web-{agent}")), name("all"), self.cloud.now);
+            let (output, metrics) = ("full".to_owned(), Vec::new());
+            let result = ResultRow {
+                agent,
+                check_name,
+                stream: 1,
+                seq: 1,
+                at,
+                status,
+                output,
+                metrics,
+                stored_at: at,
+            };
+            LatestRow { failures: 3, since, ..LatestRow::new(result) }
+        };
+        self.failing.iter().map(row).collect()
+    }
+
+    fn run(&mut self, seconds: u64) {
+        for _ in 0..seconds {
+            self.cloud.now = self.cloud.now + Duration::from_secs(1);
+            let (state, uptime) = (&self.cloud.state, self.cloud.now.since(Time::default()));
+            let stored =
+                Some(StoredTroubles { results: self.results(), ..StoredTroubles::default() });
+            let conditions = find_conditions(
+                state,
+                self.cloud.now,
+                &Heartbeats::default(),
+                stored,
+                None,
+                Vec::new(),
+            );
+            self.timer
+                .observe(uptime, conditions.iter().map(|(subject, it)| (subject, it.trigger)));
+            let round = AlertRound {
+                checks_rev: state.checks_rev,
+                conditions: &conditions,
+                timer: &self.timer,
+                uptime,
+                unstored: None,
+            };
+            let ((), commit) = self.cloud.rehearse(|draft| raise_alerts(draft, &round));
+            if !commit.is_empty() {
+                self.cloud.state = commit.after;
+                self.outbox.extend(commit.history.notifications);
+            }
+        }
+    }
+
+    fn handle(&mut self, request: Value) -> AlertsHandled {
+        self.cloud.answer(|draft| handle_alerts(draft, &from_value(request.clone()).unwrap()))
+    }
+
+    fn sent(&self, rule: &str) -> Vec<&Notice> {
+        self.outbox.iter().filter(|row| row.rule == rule).map(|row| &row.notice).collect()
+    }
+
+    fn said(&self, rule: &str) -> Vec<String> {
+        self.sent(rule).iter().map(|it| format!("{} {}", it.verb(), it.severity)).collect()
+    }
+
+    fn pages(&self) -> Vec<&str> {
+        self.sent("pagerduty").iter().map(|it| it.summary.as_str()).collect()
+    }
+
+    fn reason_for_silence(&self, agent: &str) -> Option<String> {
+        let state = &self.cloud.state;
+        let alert = state.open_alerts().find(|it| it.subject.agent == Some(name(agent))).unwrap();
+        describe_audience(state, alert, self.outbox.clone(), &admin(), self.cloud.now).silence
+    }
+}
+
+#[test]
+fn a_storm_is_one_page_that_hides_nothing_else_and_ends_with_its_last_member() {
+    let mut scene = Scene::new(&["two"], 36);
+    scene.rule("webhook", json!({"query": "dc=east"}));
+    scene.cut_off(1..=5, "east");
+    scene.run(2);
+    scene.cut_off(6..=10, "east");
+    scene.cut_off(30..=30, "west");
+    scene.run(59);
+    scene.fail(20, CheckStatus::Critical);
+    scene.run(30);
+
+    let mut pages = scene.pages();
+    pages.sort();
+    let storm = "10 of the 12 agents with dc=east went silent within 3 s. All were on server two, which is up.";
+    assert_eq!((pages.len(), pages[0], pages[2]), (3, storm, "all is critical on web-20: full"));
+    assert!(pages[1].starts_with("The agent web-30 is down"), "{pages:?}");
+    let id = scene.sent("webhook")[0].incident_id;
+    assert_eq!(Vec::from_iter(scene.sent("webhook").iter().map(|it| it.incident_id)), [id; 10]);
+
+    scene.report(1..=9, "east", None);
+    scene.run(5);
+    assert_eq!(scene.pages().len(), 3);
+    scene.report(10..=10, "east", None);
+    scene.run(1);
+    assert_eq!(
+        (scene.sent("pagerduty")[3].incident_id, &*scene.said("pagerduty")[3]),
+        (id, "resolved critical")
+    );
+    assert_eq!(scene.cloud.state.incidents.len(), 2);
+}
+
+#[test]
+fn a_lone_alert_is_sent_in_the_commit_that_opens_it_and_goes_before_a_storm() {
+    let mut scene = Scene::new(&["a"], 1_500);
+    scene.cut_off(1..=500, "east");
+    scene.cut_off(999..=999, "west");
+    scene.run(61);
+    assert!(scene.cloud.state.alerts.len() < 500);
+    assert!(
+        matches!(scene.pages()[..], [only] if only.starts_with("The agent web-999")),
+        "{:?}",
+        scene.pages()
+    );
+    scene.run(15);
+    assert!(
+        matches!(scene.pages()[..], [_, storm] if storm.starts_with("500 of the 500")),
+        "{:?}",
+        scene.pages()
+    );
+}
+
+#[test]
+fn what_follows_from_a_dead_server_goes_under_it() {
+    let mut scene = Scene::new(&["a", "b"], 12);
+    scene.cloud.take(&Step::Die("a")).unwrap();
+    scene.run(70);
+    let [first, larger] = scene.sent("pagerduty")[..] else { panic!("{:?}", scene.pages()) };
+    assert!(first.summary.ends_with("As a result, the master changed."), "{first:?}");
+    assert!(larger.summary.contains("6 agents are without a server"), "{larger:?}");
+    assert!(scene.cloud.state.open_alerts().all(|alert| alert.incident == first.incident_id));
+}
+
+#[test]
+fn it_is_told_again_when_it_is_worse_or_much_larger() {
+    let mut scene = Scene::new(&["a"], 30);
+    scene.rule("alertmanager", json!({"query": "agent:web-1"}));
+    (1..=3).for_each(|agent| scene.fail(agent, CheckStatus::Warning));
+    scene.run(4);
+    scene.fail(4, CheckStatus::Warning);
+    scene.run(4);
+    assert_eq!(scene.said("pagerduty"), ["firing warning"]);
+    (5..=8).for_each(|agent| scene.fail(agent, CheckStatus::Warning));
+    scene.run(15);
+    scene.fail(1, CheckStatus::Critical);
+    scene.run(15);
+    assert_eq!(scene.said("pagerduty"), ["firing warning", "firing warning", "firing critical"]);
+    assert_eq!(scene.pages()[1], "all is warning on 8 of the 10 agents with dc=east.");
+    assert_eq!(scene.cloud.state.incidents.len(), 1);
+    assert_eq!(
+        scene.said("alertmanager"),
+        ["firing warning", "resolved warning", "firing critical"]
+    );
+}
+
+#[test]
+fn reminders_come_until_all_is_acknowledged_and_again_when_that_is_taken_back() {
+    let mut scene = Scene::new(&["a"], 9);
+    scene.rule("slack", json!({"remind_ms": 20_000}));
+    (1..=3).for_each(|agent| scene.fail(agent, CheckStatus::Critical));
+    scene.run(5);
+    scene.handle(json!({"action": "acknowledge", "query": "agent:web-1"}));
+    scene.run(20);
+    assert_eq!(
+        scene.handle(json!({"action": "acknowledge", "query": "", "comment": "mine"})).alert_count,
+        2
+    );
+    scene.run(50);
+    assert_eq!(scene.said("slack"), ["firing critical", "reminder critical"]);
+    scene.handle(json!({"action": "unacknowledge", "query": ""}));
+    scene.run(3);
+    assert_eq!(scene.said("slack").len(), 3);
+    assert_eq!(
+        scene.said("pagerduty"),
+        ["firing critical", "acknowledged critical", "firing critical"]
+    );
+}
+
+#[test]
+fn a_silence_says_what_it_covers_and_is_gone_when_it_ends() {
+    let mut scene = Scene::new(&["a"], 9);
+    let silence = json!({"action": "silence", "query": "dc=east", "duration_ms": 30_000});
+    scene.handle(silence.clone());
+    scene.fail(1, CheckStatus::Critical);
+    scene.run(5);
+    let covered =
+        preview_handling(&scene.cloud.state, &from_value(silence).unwrap(), scene.cloud.now);
+    assert_eq!(covered.unwrap().summary, "It covers 1 open alert and 3 agents.");
+    assert!(scene.reason_for_silence("web-1").unwrap().starts_with("The window silence-"));
+    assert_eq!(scene.pages(), [""; 0]);
+
+    scene.run(30);
+    scene.cloud.answer(apply_windows);
+    assert_eq!(list_windows(&scene.cloud.state, scene.cloud.now), []);
+    assert_eq!((scene.pages().len(), scene.reason_for_silence("web-1")), (1, None));
+
+    let id = scene.sent("pagerduty")[0].alert_id;
+    assert_eq!(scene.handle(json!({"action": "silence", "ids": [id]})).agent_count, 1);
+    scene.failing.clear();
+    scene.run(5);
+    scene.fail(1, CheckStatus::Critical);
+    scene.run(20);
+    scene.fail(2, CheckStatus::Critical);
+    scene.run(5);
+    assert_eq!(scene.pages()[1..], ["all is critical on web-2: full"]);
+}
+
+#[test]
+fn an_alert_that_no_rule_matches_says_so() {
+    let mut scene = Scene::new(&["a"], 3);
+    scene.rule("pagerduty", json!({"query": "dc=west"}));
+    scene.fail(1, CheckStatus::Critical);
+    scene.run(5);
+    assert_eq!(scene.reason_for_silence("web-1").as_deref(), Some("No rule matches it."));
+}
+
+#[test]
+fn an_alert_of_an_earlier_release_gets_an_incident_and_is_not_told_twice() {
+    let mut scene = Scene::new(&["a"], 3);
+    scene.rule("pagerduty", json!({"query": "dc=west"}));
+    scene.rule("slack", json!({}));
+    scene.fail(1, CheckStatus::Critical);
+    let before = Arc::clone(&scene.cloud.state);
+    scene.run(5);
+    let state = &scene.cloud.state;
+    let old = AlertRow {
+        incident: None,
+        told: Vec::new(),
+        ..state.open_alerts().next().unwrap().clone()
+    };
+    let commits = vec![(state.cloud.revision, vec![Change::from(old.clone())])];
+    scene.cloud.state = before.after(Delta { cloud: state.cloud, whole: false, commits });
+
+    scene.run(5);
+    assert_eq!(scene.cloud.state.alerts[&old.id].incident, Some(old.id));
+    scene.failing.clear();
+    scene.run(2);
+    assert_eq!(scene.said("slack"), ["firing critical", "resolved critical"]);
+}
