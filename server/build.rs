@@ -1,10 +1,11 @@
 //! Builds the console's wasm and gathers every asset that the binary embeds into `OUT_DIR/assets`.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 
@@ -29,21 +30,44 @@ fn main() -> Result<()> {
     if env::var_os("CLIPPY_ARGS").is_some() {
         return Ok(());
     }
+    let (main, parts) = split(&fs::read(build_wasm(&root, &out)?)?, &out, &assets)?;
     wasm_bindgen_cli_support::Bindgen::new()
-        .input_path(build_wasm(&root, &out)?)
+        .input_path(main)
         .out_name("roost")
         .remove_name_section(true)
         .web(true)?
         .generate(&assets)?;
-    ["roost_bg.wasm", "roost.js", "roost.css"].iter().try_for_each(|name| compress(&assets, name))
+    let first = ["roost_bg.wasm", "roost.js", "roost.css"].map(|name| assets.join(name));
+    first.iter().chain(&files_in(&parts)?).try_for_each(|file| compress(file))
+}
+
+/// Cuts the parts that `app/src/parts.rs` describes off the wasm. It returns the file of what is left, and their folder.
+///
+/// A part works only with the wasm that it was cut from. The folder is named after that, so that a server of another
+/// build has no such file.
+fn split(wasm: &[u8], out: &Path, assets: &Path) -> Result<(PathBuf, PathBuf)> {
+    let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(wasm));
+    let (main, folder) = (out.join("main.wasm"), assets.join(&name));
+    fs::create_dir_all(&folder)?;
+    let loader = format!("./{name}/parts.js");
+    let mut options = wasm_split_cli_support::Options::new(wasm);
+    options.main_out_path = &main;
+    options.output_dir = assets;
+    options.link_name = &loader;
+    options.main_module = "../roost.js";
+    let split = wasm_split_cli_support::transform(options).map_err(|cause| anyhow!("{cause:#}"))?;
+    for part in split.split_modules {
+        fs::rename(&part, folder.join(part.file_name().context("a part has no name")?))?;
+    }
+    Ok((main, folder))
 }
 
 /// Writes `NAME.br` beside a file, far smaller than a server could afford to make it for each request.
-fn compress(folder: &Path, name: &str) -> Result<()> {
+fn compress(file: &Path) -> Result<()> {
     let quality = if env::var("PROFILE")? == "release" { 11 } else { 3 };
     brotli::BrotliCompress(
-        &mut fs::File::open(folder.join(name))?,
-        &mut fs::File::create(folder.join(format!("{name}.br")))?,
+        &mut fs::File::open(file)?,
+        &mut fs::File::create(file.with_added_extension("br"))?,
         &brotli::enc::BrotliEncoderParams { quality, ..Default::default() },
     )?;
     Ok(())
@@ -60,6 +84,8 @@ fn build_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
         .current_dir(root)
         .args(["rustc", "--package", "roost-app", "--lib", "--crate-type", "cdylib"])
         .args(["--features", "browser", "--target", WASM_TARGET, "--profile", profile])
+        // Splitting needs the relocations, and drops them.
+        .args(["--", "-Clink-arg=--emit-relocs"])
         .env("CARGO_TARGET_DIR", &target_dir)
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         .env("CARGO_ENCODED_RUSTFLAGS", "--cfg=erase_components")

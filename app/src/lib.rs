@@ -18,6 +18,7 @@ mod document;
 mod feed;
 mod frame;
 mod pages;
+mod parts;
 mod preview;
 mod regroup;
 mod routes;

@@ -9,12 +9,14 @@ use wasm_bindgen::prelude::wasm_bindgen;
 use web_sys::{HtmlElement, HtmlInputElement};
 
 use crate::api::FirstPaint;
-use crate::{App, browser, widgets};
+use crate::{App, browser, routes, widgets};
 
 #[wasm_bindgen]
-pub fn start() {
+pub async fn start() {
     console_error_panic_hook::set_once();
     widgets::ignore_second_clicks();
+    // The page that the server rendered stays until this one can take its place.
+    let _the_page_says_so = routes::pages_around(&location().pathname().unwrap_or_default()).await;
     let Some(root) = browser::find("#console") else { return };
     let before =
         Vec::from_iter(fields(&root).map(|it| (it.value(), it.matches(":focus") == Ok(true))));

@@ -43,7 +43,7 @@ test("the first load", async ({ page, cloud, browser }) => {
   const fresh = await visitor.newPage();
   const sizes: Promise<{ responseBodySize: number }>[] = [];
   fresh.on("requestfinished", (request) => sizes.push(request.sizes()));
-  const wasm = new Promise<Route>((hold) => void fresh.route(/\.wasm/, hold));
+  const wasm = new Promise<Route>((hold) => void fresh.route(/roost_bg\.wasm/, hold));
 
   await fresh.goto(`${server.url}/topology`, { waitUntil: "commit" });
   await expect(fresh.getByRole("article", { name: "one" })).toBeVisible();

@@ -1,7 +1,7 @@
 // What surrounds every page: the tabs, the palette, the time zone, and the order of a table.
 
 import { button, expectLive, link, navigate, open, press, rows, submit } from "../support/console.ts";
-import { expect, test } from "../support/fixtures.ts";
+import { expect, refusal, test } from "../support/fixtures.ts";
 
 test.use({ timezoneId: "Asia/Tokyo" });
 
@@ -37,9 +37,25 @@ test("Ctrl+K finds things, pages and actions", async ({ page, demo }) => {
   await page.keyboard.press("Enter");
   await submit(page, "Create", { Name: "north" });
 
+  await find("edit backend");
+  await expect(active).toContainText("Edit check backend…");
+  await page.getByRole("combobox", { name: /^Find/ }).fill("remove web-07");
+  await expect(active).toContainText("Remove agent web-07…");
+  await page.keyboard.press("Escape");
+
   await press(page, "Find anything");
   await page.keyboard.press("Escape");
   await expect(button(page, "Find anything")).toBeFocused();
+});
+
+test("a page whose code cannot be fetched says so, and appears once it can", async ({ page, cloud, tolerate }) => {
+  tolerate(refusal(404), /WebAssembly/);
+  await cloud.signIn(page, await cloud.server("one"), "admin", "/servers");
+  await page.route(/\.wasm/, (route) => route.fulfill({ status: 404 }));
+  await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Access" }).click();
+  await expect(page.getByRole("alert")).toContainText("This page could not be fetched");
+  await page.unrouteAll();
+  await expect(rows(page, "Users")).toHaveCount(1);
 });
 
 test("the palette tells a viewer why an action is disabled", async ({ page, cloud }) => {

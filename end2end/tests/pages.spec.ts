@@ -75,7 +75,7 @@ test("what is not there answers 404, and the chosen theme is kept", async ({ pag
 
 test("what is typed before the wasm arrives is kept, with the focus", async ({ page, cloud }) => {
   const server = await cloud.server("one");
-  const wasm = new Promise<Route>((hold) => void page.route(/\.wasm/, hold));
+  const wasm = new Promise<Route>((hold) => void page.route(/roost_bg\.wasm/, hold));
   await page.goto(`${server.url}/sign-in`, { waitUntil: "commit" });
   await fill(page, { Name: "ops", Password: "half of it" });
   await (await wasm).continue();

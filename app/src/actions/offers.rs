@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use roost_model::action::{self, Action};
-use roost_model::{Group, Intent, Mode, Problem, Server, ServerPatch};
+use roost_model::{Agent, Check, Group, Intent, Mode, Problem, Server, ServerPatch};
+
+use wasm_split_helpers::wasm_split;
 
 use super::{
     access, agents, checks, commands, drills, events, federation, groups, import, lease,
@@ -12,6 +14,7 @@ use super::{
 };
 use crate::api;
 use crate::console::Console;
+use crate::parts::Fetched;
 
 pub type Run = Arc<dyn Fn(Console) + Send + Sync>;
 
@@ -20,6 +23,21 @@ pub struct Offer {
     pub title: String,
     pub allowed: Result<(), Problem>,
     pub run: Run,
+}
+
+/// The ways to list actions. They reach every dialog, and so are a part of their own.
+#[derive(Clone, Copy)]
+pub struct Offers {
+    pub general: fn(Console) -> Vec<Offer>,
+    pub of_server: fn(Console, &Server, &[Server]) -> Vec<Offer>,
+    pub of_group: fn(Console, &Group) -> Vec<Offer>,
+    pub of_agent: fn(Console, &Agent) -> Vec<Offer>,
+    pub of_check: fn(Console, &Check) -> Vec<Offer>,
+}
+
+#[wasm_split(actions, fallible)]
+pub fn fetch() -> Fetched<Offers> {
+    Ok(Offers { general, of_server, of_group, of_agent, of_check })
 }
 
 type General = (&'static str, Action, fn(Console));
@@ -60,7 +78,7 @@ const PASSWORD: General =
     ("Change password…", Action::Read, |it| it.dialogs.open(access::password_dialog, ()));
 
 /// The actions that are about no one thing.
-pub fn general(console: Console) -> Vec<Offer> {
+fn general(console: Console) -> Vec<Offer> {
     let offer = |&(title, needs, run): &General| Offer {
         title: title.to_owned(),
         allowed: console.allow(needs),
@@ -74,25 +92,19 @@ pub fn general(console: Console) -> Vec<Offer> {
 }
 
 /// What can be done to `server`. `all` is the whole cloud.
-pub fn of_server(console: Console, server: &Server, all: &[Server]) -> Vec<Offer> {
-    let (name, shared) = (&server.name, Arc::new(server.clone()));
-    let offer =
-        |title: String, needs: Action, possible: Result<(), Problem>, run: fn(Console, Server)| {
-            let server = Arc::clone(&shared);
-            let run: Run = Arc::new(move |it: Console| run(it, Server::clone(&server)));
-            Offer { title, allowed: console.allow(needs).and(possible), run }
-        };
+fn of_server(console: Console, server: &Server, all: &[Server]) -> Vec<Offer> {
+    let name = &server.name;
+    let offer = |title, needs, possible: Result<(), Problem>, run| {
+        about(server, title, console.allow(needs).and(possible), run)
+    };
     let mode = if server.maintenance.is_some() || server.drain.is_some() {
         offer(format!("Return {name} to normal"), Action::ChangeMode, Ok(()), return_to_normal)
     } else {
         let subject = (server.clone(), action::enter_maintenance(server, all).err());
-        Offer {
-            title: format!("Start maintenance of {name}…"),
-            allowed: console.allow(Action::ChangeMode),
-            run: Arc::new(move |it: Console| {
-                it.dialogs.open(maintenance::maintenance_dialog, subject.clone())
-            }),
-        }
+        let title = format!("Start maintenance of {name}…");
+        about(&subject, title, console.allow(Action::ChangeMode), |it, subject| {
+            it.dialogs.open(maintenance::maintenance_dialog, subject)
+        })
     };
     let can_lead = match server.mode {
         _ if server.master => Err(Problem::conflict(format!("{name} is the master already."))),
@@ -148,15 +160,45 @@ fn return_to_normal(console: Console, server: Server) {
 }
 
 /// What can be done to `group`.
-pub fn of_group(console: Console, group: &Group) -> Vec<Offer> {
-    let offer = |verb: &str, run: fn(Console, Group)| {
-        let (title, group) = (format!("{verb} group {}…", group.name), group.clone());
-        let run: Run = Arc::new(move |it: Console| run(it, group.clone()));
-        Offer { title, allowed: console.allow(Action::ChangeGroups), run }
+fn of_group(console: Console, group: &Group) -> Vec<Offer> {
+    let offer = |verb: &str, run| {
+        let title = format!("{verb} group {}…", group.name);
+        about(group, title, console.allow(Action::ChangeGroups), run)
     };
     vec![
         offer("Rename", |it, group| it.dialogs.open(groups::naming_dialog, Some(group.name))),
         offer("Edit the rule of", |it, group| it.dialogs.open(groups::rule_dialog, group)),
         offer("Delete", |it, group| it.dialogs.open(groups::delete_dialog, group)),
     ]
+}
+
+/// What can be done to `agent`.
+fn of_agent(console: Console, Agent { name, .. }: &Agent) -> Vec<Offer> {
+    let (title, allowed) = (format!("Remove agent {name}…"), console.allow(Action::RemoveAgents));
+    vec![about(name, title, allowed, |it, name| {
+        it.dialogs.open(agents::remove_dialog, (vec![name], None))
+    })]
+}
+
+/// What can be done to `check`.
+fn of_check(console: Console, check: &Check) -> Vec<Offer> {
+    let offer = |verb: &str, run| {
+        let title = format!("{verb} check {}…", check.name);
+        about(check, title, console.allow(Action::ChangeChecks), run)
+    };
+    vec![
+        offer("Edit", |it, check| it.dialogs.open(checks::check_dialog, Some(check))),
+        offer("Delete", |it, check| it.dialogs.open(checks::delete_dialog, check)),
+    ]
+}
+
+/// An action on a copy of `thing`, as that is now.
+fn about<T: Clone + Send + Sync + 'static>(
+    thing: &T,
+    title: String,
+    allowed: Result<(), Problem>,
+    run: fn(Console, T),
+) -> Offer {
+    let thing = thing.clone();
+    Offer { title, allowed, run: Arc::new(move |console| run(console, thing.clone())) }
 }

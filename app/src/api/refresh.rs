@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::Topic;
+use roost_model::search::{AgentField, On, Search};
 
 /// Context: tells the queries below it when to read again. Without it, each reads once.
 #[derive(Clone, Copy, Default)]
@@ -96,10 +97,16 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
 }
 
 fn asks_where_agents_are(path: &str) -> bool {
-    let path = path.to_ascii_lowercase();
-    ["state%3a", "server%3a", "is%3a", "unreachable%3a", "address%3a", "incident%3a"]
-        .iter()
-        .any(|filter| path.contains(filter))
+    use AgentField::{Address, Incident, Is, Server, State, Unreachable};
+
+    let query = path.split_once('?').map_or("", |(_, query)| query);
+    form_urlencoded::parse(query.as_bytes())
+        .filter(|(name, _)| name == "q")
+        .filter_map(|(_, search)| search.parse::<Search<AgentField>>().ok())
+        .flat_map(|search| search.terms)
+        .any(|term| {
+            matches!(term.on, On::Field(State | Server | Is | Unreachable | Address | Incident))
+        })
 }
 
 #[cfg(test)]
@@ -115,8 +122,13 @@ mod tests {
                 == [true; 4]
         );
         assert!(
-            ["me", "groups?limit=1000", "topology/sets?q=web", "topology/sets?by=version"]
-                .map(follows_agents)
+            [
+                "me",
+                "groups?limit=1000",
+                "topology/sets?q=role%3Dredis%3Aold",
+                "topology/sets?by=version"
+            ]
+            .map(follows_agents)
                 == [false; 4]
         );
     }

@@ -1,5 +1,6 @@
 //! The map of the console, from which the navigation, the tabs, the breadcrumbs and the title are drawn.
 
+use crate::parts::Part;
 use crate::url;
 use crate::widgets::Icon;
 
@@ -12,6 +13,8 @@ pub struct Section {
 /// An entry of the navigation. It leads to its first tab, and has that one's icon.
 pub struct Place {
     pub name: &'static str,
+    /// Where the code of its pages is.
+    pub part: Part,
     pub tabs: &'static [Tab],
 }
 
@@ -34,6 +37,7 @@ pub const SECTIONS: &[Section] = &[
         places: &[
             Place {
                 name: "Servers",
+                part: Part::Servers,
                 tabs: &[
                     tab("Servers", "/servers", Icon::Server),
                     Tab { prefix: "Event ", ..tab("Partition Events", "/events", Icon::Log) },
@@ -43,6 +47,7 @@ pub const SECTIONS: &[Section] = &[
             },
             Place {
                 name: "Agents",
+                part: Part::Monitoring,
                 tabs: &[
                     tab("Agents", "/agents", Icon::Agents),
                     tab("Reachability", "/reachability", Icon::Grid),
@@ -51,11 +56,17 @@ pub const SECTIONS: &[Section] = &[
             },
             Place {
                 name: "Affinity Groups",
+                part: Part::Topology,
                 tabs: &[tab("Affinity Groups", "/groups", Icon::Columns)],
             },
-            Place { name: "Topology", tabs: &[tab("Topology", "/topology", Icon::Tree)] },
+            Place {
+                name: "Topology",
+                part: Part::Topology,
+                tabs: &[tab("Topology", "/topology", Icon::Tree)],
+            },
             Place {
                 name: "Access",
+                part: Part::Setup,
                 tabs: &[
                     tab("Users", "/users", Icon::Person),
                     tab("Tokens", "/tokens", Icon::Token),
@@ -66,10 +77,19 @@ pub const SECTIONS: &[Section] = &[
     Section {
         name: "Monitoring",
         places: &[
-            Place { name: "Overview", tabs: &[tab("Overview", "/", Icon::Gauge)] },
-            Place { name: "Checks", tabs: &[tab("Checks", "/checks", Icon::Check)] },
+            Place {
+                name: "Overview",
+                part: Part::Monitoring,
+                tabs: &[tab("Overview", "/", Icon::Gauge)],
+            },
+            Place {
+                name: "Checks",
+                part: Part::Monitoring,
+                tabs: &[tab("Checks", "/checks", Icon::Check)],
+            },
             Place {
                 name: "Alerts",
+                part: Part::Monitoring,
                 tabs: &[
                     tab("Alerts", url::ALERTS, Icon::Bell),
                     tab("Notifications", "/notifications", Icon::Send),
@@ -81,13 +101,19 @@ pub const SECTIONS: &[Section] = &[
     Section {
         name: "Availability",
         places: &[
-            Place { name: "Heartbeats", tabs: &[tab("Heartbeats", "/heartbeats", Icon::Pulse)] },
+            Place {
+                name: "Heartbeats",
+                part: Part::Servers,
+                tabs: &[tab("Heartbeats", "/heartbeats", Icon::Pulse)],
+            },
             Place {
                 name: "Master State",
+                part: Part::Servers,
                 tabs: &[tab("Master State", "/master-state", Icon::Crown)],
             },
             Place {
                 name: "Sites",
+                part: Part::Setup,
                 tabs: &[
                     tab("Sites", "/sites", Icon::Globe),
                     tab("Federation", "/federation", Icon::Hub),

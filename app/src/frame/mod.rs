@@ -14,7 +14,7 @@ use roost_model::{Caller, Status};
 
 #[cfg(feature = "ssr")]
 pub use account::RESTORE_THEME;
-pub use map::title_of;
+pub use map::{Spot, places, title_of};
 #[cfg(feature = "ssr")]
 pub use wall::WATCHDOG;
 

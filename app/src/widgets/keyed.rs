@@ -7,6 +7,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use leptos::prelude::*;
+use leptos::reactive::graph::{AnySubscriber, Subscriber, ToAnySubscriber};
 
 /// What a list tells its items apart by.
 pub trait Key: Clone + Eq + Hash + Display + Send + Sync + 'static {}
@@ -31,9 +32,15 @@ pub fn Keyed<T: Item, K: Key, V: IntoView + 'static>(
         // An item that has left the list may be read once more before its view is dropped.
         let item =
             Memo::new(move |last| present().unwrap_or_else(|| last.unwrap_or(&first).clone()));
+        leave_on_cleanup(ArcMemo::from(item).to_any_subscriber());
         children(item.into()).into_any()
     };
     by_key(Box::new(keys), Arc::new(follow))
+}
+
+/// A signal keeps a record of a reader that is gone, so a list that runs for days would grow with each item.
+fn leave_on_cleanup(reader: AnySubscriber) {
+    on_cleanup(move || reader.clear_sources(&reader));
 }
 
 /// The part of [`Keyed`] that needs no item's type, so that the wasm holds it only once.

@@ -40,7 +40,7 @@ fn out_of_date(age: Age) -> AnyView {
     (move || since.get().map(note)).into_any()
 }
 
-fn placeholder() -> AnyView {
+pub fn placeholder() -> AnyView {
     view! { <p class="loading">"Loading…"</p> }.into_any()
 }
 

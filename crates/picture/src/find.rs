@@ -53,6 +53,10 @@ impl Picture {
         self.cards.iter().map(|card| card.counts[state as usize]).sum()
     }
 
+    pub fn total(&self) -> usize {
+        self.cards.iter().flat_map(|card| card.counts).sum()
+    }
+
     pub fn count_in(&self, group: Option<&GroupName>) -> usize {
         self.group_sizes.get(&group.cloned()).copied().unwrap_or(0)
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, AssertSqlSafe};
@@ -17,6 +18,7 @@ pub const DEADLINE: Duration = Duration::from_secs(10);
 
 pub type Statement = sqlx::query::Query<'static, Any, AnyArguments>;
 
+/// Its futures are boxed, so that the code of sqlx is compiled once and not for each statement.
 #[derive(Debug)]
 pub struct Connection {
     /// Only `drop` takes it.
@@ -70,22 +72,28 @@ impl Connection {
         self.inner.as_ref().map(|inner| inner.backend_name())
     }
 
-    pub async fn fetch(&mut self, query: Statement) -> Result<Vec<AnyRow>> {
-        let answer = timeout(self.deadline, query.fetch_all(self.start()?)).await?;
-        self.finish(answer)
+    pub fn fetch(&mut self, query: Statement) -> BoxFuture<'_, Result<Vec<AnyRow>>> {
+        Box::pin(async {
+            let answer = timeout(self.deadline, query.fetch_all(self.start()?)).await?;
+            self.finish(answer)
+        })
     }
 
     /// Runs a statement, and says how many rows it changed.
-    pub async fn execute(&mut self, query: Statement) -> Result<u64> {
-        let answer = timeout(self.deadline, query.execute(self.start()?)).await?;
-        Ok(self.finish(answer)?.rows_affected())
+    pub fn execute(&mut self, query: Statement) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async {
+            let answer = timeout(self.deadline, query.execute(self.start()?)).await?;
+            Ok(self.finish(answer)?.rows_affected())
+        })
     }
 
     /// Runs statements that have no parameters.
-    pub async fn script(&mut self, script: &str) -> Result<()> {
-        let (query, deadline) = (sqlx::raw_sql(AssertSqlSafe(script)), self.deadline);
-        let answer = timeout(deadline, query.execute(self.start()?)).await?;
-        self.finish(answer).map(drop)
+    pub fn script(&mut self, script: &str) -> BoxFuture<'_, Result<()>> {
+        let query = sqlx::raw_sql(AssertSqlSafe(script.to_owned()));
+        Box::pin(async {
+            let answer = timeout(self.deadline, query.execute(self.start()?)).await?;
+            self.finish(answer).map(drop)
+        })
     }
 
     pub async fn begin(&mut self, statement: &str) -> Result<()> {

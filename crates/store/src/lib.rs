@@ -41,6 +41,7 @@ pub mod workers;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures::future::BoxFuture;
 use roost_model::{DatabaseKind, Time};
 use roost_state::rows::*;
 use sqlx::AnyPool;
@@ -165,8 +166,10 @@ impl Store {
         self.pool.close().await;
     }
 
-    async fn connection(&self) -> Result<Connection> {
-        Ok(Connection::shared(&self.pool).await?.noting_full_disk(&self.met_full_disk))
+    fn connection(&self) -> BoxFuture<'_, Result<Connection>> {
+        Box::pin(async {
+            Ok(Connection::shared(&self.pool).await?.noting_full_disk(&self.met_full_disk))
+        })
     }
 
     async fn fresh_connection(&self) -> Result<Connection> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use roost_state::rows::*;
 use roost_state::{Change, Commit, Delta};
 use tokio::time::timeout;
@@ -15,9 +16,20 @@ use crate::{Result, Store, change_log, events};
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
 
+// These futures are boxed. Otherwise each caller's future would hold their kilobytes, even that of an agent which
+// only waits for its welcome, and each caller's crate would compile their code again.
 impl Store {
     /// What has changed since `known`, or everything if that is `None`. `None` if nothing has.
-    pub async fn changes_since(&self, known: Option<CloudRow>) -> Result<Option<Delta>> {
+    pub fn changes_since(&self, known: Option<CloudRow>) -> BoxFuture<'_, Result<Option<Delta>>> {
+        Box::pin(self.read_changes(known))
+    }
+
+    /// Begins a change. No other can begin until it ends, so a state plus this delta is the truth.
+    pub fn begin(&self, known: Option<CloudRow>) -> BoxFuture<'_, Result<(Transaction, Delta)>> {
+        Box::pin(self.lock_counter(known))
+    }
+
+    async fn read_changes(&self, known: Option<CloudRow>) -> Result<Option<Delta>> {
         let read_counter = async || {
             let mut connection = self.connection().await?;
             select::<CloudRow>().one(&mut connection).await.map(|cloud| (connection, cloud))
@@ -40,8 +52,7 @@ impl Store {
         Ok(Some(delta))
     }
 
-    /// Begins a change. No other can begin until it ends, so a state plus this delta is the truth.
-    pub async fn begin(&self, known: Option<CloudRow>) -> Result<(Transaction, Delta)> {
+    async fn lock_counter(&self, known: Option<CloudRow>) -> Result<(Transaction, Delta)> {
         let mut connection = self.connection().await?;
         self.backend.begin_write(&mut connection).await?;
         let cloud = sql("UPDATE cloud SET revision = revision RETURNING id, revision, last_event");
@@ -100,7 +111,11 @@ impl Transaction {
         statement.first(&mut self.connection).await
     }
 
-    pub async fn commit(mut self, commit: &Commit) -> Result<()> {
+    pub fn commit(self, commit: &Commit) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.write(commit))
+    }
+
+    async fn write(mut self, commit: &Commit) -> Result<()> {
         let (connection, Commit { after, changes, history, .. }) = (&mut self.connection, commit);
         // Writes the last form of each row that a kind of change has touched.
         macro_rules! put_last {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use roost_model::{CheckKind, CheckSpec};
 use roost_testkit::{Cloud, Port, Process, Server, Usage, Wanted};
+use tempfile::TempDir;
 use tokio::time::sleep;
 
 use crate::Options;
@@ -24,6 +25,8 @@ pub struct Fleet {
     pub table: Table,
     /// Each server's, if agents use TLS.
     secure_ports: Option<[Port; 3]>,
+    /// In memory: real agents have a disk each, and these would measure how fast one disk makes files.
+    agent_files: TempDir,
 }
 
 /// An empty database with PostgreSQL's stock memory and log sizes, which tests shrink.
@@ -57,7 +60,16 @@ impl Fleet {
     }
 
     pub fn of(cloud: Cloud, servers: [Server; 3], table: Table) -> Self {
-        Self { swarms: Vec::new(), servers, cloud, sink: Sink::start(), table, secure_ports: None }
+        let agent_files = TempDir::with_prefix_in("roost-bench-", "/dev/shm").unwrap();
+        Self {
+            swarms: Vec::new(),
+            servers,
+            cloud,
+            sink: Sink::start(),
+            table,
+            secure_ports: None,
+            agent_files,
+        }
     }
 
     /// Starts all the agents at once, and returns how long it took until each was on its primary.
@@ -70,9 +82,10 @@ impl Fleet {
         for (number, first) in (0..self.table.agents).step_by(SWARM).enumerate() {
             let size = SWARM.min(self.table.agents - first);
             let mut command = self.cloud.sandbox.command(&format!(
-                "swarm --agents {size} --prefix web{number} --data-dir web{number} --server {url} \
+                "swarm --agents {size} --prefix web{number} --server {url} \
                  --label env=prod --label rack=r{number} --log error"
             ));
+            command.arg("--data-dir").arg(self.agent_files.path().join(number.to_string()));
             command.env("ROOST_TOKEN", token);
             self.swarms.push(Process::spawn("a swarm", command));
         }

@@ -22,7 +22,7 @@ pub fn around(api: Router, cloud: &Arc<Cloud>) -> Router {
         |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     api.clone()
         .route("/assets/build", get(async || assets::BUILD.as_str()))
-        .route("/assets/{name}", get(assets::serve))
+        .route("/assets/{*name}", get(assets::serve))
         .fallback_service(get(pages::render).with_state(api))
         .layer(from_fn_with_state(Arc::clone(cloud), roost_api::refuse_other_hosts))
         .layer(from_fn(request_id::tag))

@@ -101,7 +101,7 @@ fn can_run(check: &Check) -> Result<(), Problem> {
     Err(Problem::conflict(format!("{} {obstacle}.", check.name)))
 }
 
-fn delete_dialog(check: Check) -> impl IntoView {
+pub(super) fn delete_dialog(check: Check) -> impl IntoView {
     let retreat = use_retreat("/checks");
     let title = format!("Delete {}?", check.name);
     let effect = if is_monitor(&check) {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use leptos::prelude::*;
 use roost_model::{Agent, Check, Group, Page, Server};
 
-use crate::actions::offers::{self, Offer, Run};
+use crate::actions::offers::{self, Offer, Offers, Run};
 use crate::api::{self, Query, State};
 use crate::browser;
 use crate::console::Console;
 use crate::frame::account::sign_out;
 use crate::frame::map::places;
+use crate::parts::Code;
 use crate::url::{self, Linked};
 use crate::widgets::{Icon, choose_local_time, is_local_time, number};
 
@@ -63,6 +64,7 @@ pub struct Finder {
     groups: Query<Page<Group>>,
     checks: Query<Page<Check>>,
     agents: Query<Page<Agent>>,
+    offers: ReadSignal<Code<Offers>>,
 }
 
 impl Finder {
@@ -74,6 +76,7 @@ impl Finder {
             groups: api::query(|| "groups?limit=1000".to_owned()),
             checks: api::query(move || by_name("checks", &typed.read())),
             agents: api::query(move || by_name("agents", &typed.read())),
+            offers: Code::of(offers::fetch),
         }
     }
 
@@ -90,8 +93,9 @@ impl Finder {
         let pages = tabs.map(|it| Entry::link("Page", it.icon, it.name.into(), it.path.into()));
         add(pages.collect(), usize::MAX);
 
-        let mut actions = offers::general(self.console);
-        actions.extend(of_the_frame(self.console));
+        let (console, offers) = (self.console, self.offers.get().here());
+        let mut actions = offers.map(|it| (it.general)(console)).unwrap_or_default();
+        actions.extend(of_the_frame(console));
         if !typed.is_empty() {
             let servers = self.servers.with(|page| page.items.clone()).unwrap_or_default();
             let groups = self.groups.with(|page| page.items.clone()).unwrap_or_default();
@@ -105,11 +109,11 @@ impl Finder {
             add(groups.iter().map(group).collect(), MOST_THINGS);
             add(checks.iter().map(check).collect(), MOST_THINGS);
             add(agents.iter().map(agent).collect(), MOST_THINGS);
-            for it in &servers {
-                actions.extend(offers::of_server(self.console, it, &servers));
-            }
-            for it in &groups {
-                actions.extend(offers::of_group(self.console, it));
+            if let Some(Offers { of_server, of_group, of_agent, of_check, .. }) = offers {
+                actions.extend(servers.iter().flat_map(|it| of_server(console, it, &servers)));
+                actions.extend(groups.iter().flat_map(|it| of_group(console, it)));
+                actions.extend(agents.iter().flat_map(|it| of_agent(console, it)));
+                actions.extend(checks.iter().flat_map(|it| of_check(console, it)));
             }
         }
         add(actions.into_iter().map(Entry::action).collect(), MOST_ACTIONS);
@@ -129,6 +133,9 @@ impl Finder {
     pub fn note(self) -> String {
         if let State::Failed(problem) = self.agents.state() {
             return format!("The agents could not be searched. {}", problem.detail);
+        }
+        if let Code::Missing = self.offers.get() {
+            return "The actions could not be fetched.".to_owned();
         }
         match self.agents.with(|page| (page.items.len(), page.total)) {
             Some((MOST_THINGS, total)) if total > MOST_THINGS => {

@@ -16,7 +16,7 @@ mod table;
 mod what_if;
 
 use leptos::prelude::*;
-use roost_model::{Agent, AgentState};
+use roost_model::Agent;
 
 use self::canvas::{Canvas, style_of};
 use self::cards::group_slots;
@@ -55,9 +55,8 @@ pub fn TopologyPage() -> impl IntoView {
     });
 
     let has_table = Memo::new(move |_| !state.text(table::PARAMETER).is_empty());
-    let has_no_agents = Memo::new(move |_| {
-        source.is_loaded() && AgentState::ALL.iter().all(|it| source.picture.read().count(*it) == 0)
-    });
+    let has_no_agents =
+        Memo::new(move |_| source.is_loaded() && source.picture.read().total() == 0);
     let only = Memo::new(move |_| selection.only().filter(|_| !what_if.is_on.get()));
     let (servers, agent) = (source.servers.into(), RwSignal::new(None::<Agent>));
     let detail = move || match only.get() {

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::search::AgentField;
-use roost_model::{AgentName, AgentSets, AgentState, Problem};
+use roost_model::{AgentName, AgentSets, Problem};
 
 use super::canvas::Canvas;
 use crate::api;
@@ -57,8 +57,7 @@ pub fn Search(canvas: Canvas) -> impl IntoView {
     let count = Memo::new(move |_| {
         matches.read().as_ref().map(Vec::len).filter(|_| problem.read().is_none())
     });
-    let total =
-        Memo::new(move |_| AgentState::ALL.iter().map(|it| source.picture.read().count(*it)).sum());
+    let total = Memo::new(move |_| source.picture.read().total());
     let next = move || {
         let (matches, at) =
             (matches.get_untracked().unwrap_or_default(), canvas.cursor.get_untracked());

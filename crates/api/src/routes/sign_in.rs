@@ -8,7 +8,7 @@ use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::{Cookie, SameSite};
 use roost_cloud::access;
 use roost_model::action::{self, Action};
-use roost_model::{Caller, Invitation, PasswordChange, Secret, SignIn, TokenSignIn};
+use roost_model::{Caller, Invitation, PasswordChange, Problem, Secret, SignIn, TokenSignIn};
 use roost_state::access::{SIGN_IN_LIFETIME, SignedIn};
 use roost_state::rows::SecretHash;
 use utoipa_axum::routes;
@@ -101,8 +101,9 @@ async fn sign_in_with_token(
     secure: Secure,
     Body(TokenSignIn { token }): Body<TokenSignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
-    action::leave_unattended(access::find_token(cloud.journal(), &token).await?.role)?;
     let caller = access::authenticate(cloud.journal(), &token).await?;
+    caller.token.ok_or_else(|| Problem::unauthenticated("That is not a token."))?;
+    action::leave_unattended(caller.role)?;
     Ok((cookie(&token, LONGEST_COOKIE, secure), Json(caller)))
 }
 

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod configuration;
+mod link;
 mod reversal;
 mod roles;
 mod saved;

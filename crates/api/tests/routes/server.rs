@@ -22,7 +22,7 @@ use tokio::net::TcpListener;
 pub struct Server {
     /// An admin's client.
     pub api: Client,
-    cloud: Arc<Cloud>,
+    pub cloud: Arc<Cloud>,
     url: String,
     http: reqwest::Client,
     _folder: TempDir,

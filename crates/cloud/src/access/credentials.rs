@@ -26,7 +26,8 @@ pub async fn find_token(journal: &Journal, secret: &Secret) -> Result<TokenGrant
 pub async fn look_up(journal: &Journal, secret: &Secret) -> Result<SecretHash, Problem> {
     let hash = SecretHash::of(secret);
     if journal.find(|state| state.credentials.get(&hash).map(is_ownerless)).await? == Some(true) {
-        assign_owners(journal).await?;
+        // Boxed, since every request and every enrolment would otherwise carry this rare work's state.
+        Box::pin(assign_owners(journal)).await?;
     }
     Ok(hash)
 }

@@ -169,7 +169,7 @@ impl Links {
             let message = format!("{} has only just got its database back", self.node.name());
             return Err(Refusal::Later.because(message).into());
         }
-        let claim = settle_claim(&self.node, &agent, &hello, arrival, &address).await?;
+        let claim = Box::pin(settle_claim(&self.node, &agent, &hello, arrival, &address)).await?;
 
         let hold = hold_after(&self.node, &state, &agent, arrival);
         let facts = LinkFacts {
