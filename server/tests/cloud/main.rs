@@ -66,6 +66,7 @@ mod saved;
 mod secrets;
 mod servers;
 mod sites;
+mod sorting;
 mod spreadsheets;
 mod support;
 mod terminal;
