@@ -35,6 +35,8 @@ fn main() -> Result<()> {
         .input_path(main)
         .out_name("roost")
         .remove_name_section(true)
+        // The parts are called through the table of functions.
+        .keep_lld_exports(true)
         .web(true)?
         .generate(&assets)?;
     let first = ["roost_bg.wasm", "roost.js", "roost.css"].map(|name| assets.join(name));
