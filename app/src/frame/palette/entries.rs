@@ -18,6 +18,8 @@ use crate::widgets::{Icon, choose_local_time, is_local_time, number};
 /// How many things of one kind are listed.
 const MOST_THINGS: usize = 8;
 const MOST_ACTIONS: usize = 30;
+/// The words around a name in the title of an action on one agent or check.
+const ACTION_WORDS: [&str; 5] = ["agent", "check", "delete", "edit", "remove"];
 
 #[derive(Clone)]
 pub enum Deed {
@@ -175,7 +177,12 @@ fn by_name(list: &str, typed: &str) -> String {
     if typed.trim().is_empty() || !typed.chars().all(fits) {
         return format!("{list}?limit=0");
     }
-    let terms: Vec<_> = typed.split_whitespace().map(|word| format!("name:*{word}*")).collect();
+    let is_of_a_name = |word: &&str| !ACTION_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word));
+    let mut words = Vec::from_iter(typed.split_whitespace());
+    if words.iter().any(is_of_a_name) {
+        words.retain(is_of_a_name);
+    }
+    let terms: Vec<_> = words.iter().map(|word| format!("name:*{word}*")).collect();
     url::with_query(list, [("q", &*terms.join(" ")), ("limit", &*MOST_THINGS.to_string())])
 }
 
@@ -192,6 +199,8 @@ mod tests {
     #[test]
     fn the_server_is_asked_only_for_what_can_be_in_a_name() {
         assert_eq!(by_name("agents", "web 01"), "agents?q=name%3A*web*+name%3A*01*&limit=8");
+        assert_eq!(by_name("agents", "Remove web"), "agents?q=name%3A*web*&limit=8");
+        assert_eq!(by_name("agents", "edit"), "agents?q=name%3A*edit*&limit=8");
         for typed in ["", " ", "group:east", "\"web", "東京"] {
             assert_eq!(by_name("agents", typed), "agents?limit=0");
         }
