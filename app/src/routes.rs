@@ -11,9 +11,9 @@ use wasm_split_helpers::wasm_split;
 use crate::frame::{Frame, Spot, places};
 use crate::pages::not_found::NotFound;
 use crate::pages::{
-    access, agents, alerts, checks, commands, drills, events, failovers, federation, groups,
-    heartbeats, maintenance, master, notifications, overview, reachability, servers, sign_in,
-    sites, topology, wall,
+    access, agents, alerts, availability, checks, commands, drills, events, failovers, federation,
+    groups, heartbeats, maintenance, master, notifications, overview, reachability, servers,
+    sign_in, sites, topology, wall,
 };
 use crate::parts::{Code, Fetched, Part};
 use crate::{url, widgets};
@@ -46,6 +46,7 @@ fn server_pages() -> Fetched<Pages> {
             ("/drills", None) => drills::DrillsPage().into_any(),
             ("/drills", Some(key)) => drills::drill_page(key.parse().ok()?).into_any(),
             ("/heartbeats", None) => heartbeats::HeartbeatsPage().into_any(),
+            ("/availability", None) => availability::AvailabilityPage().into_any(),
             ("/master-state", None) => master::MasterPage().into_any(),
             _ => return None,
         })

@@ -18,6 +18,7 @@ const PAGES = {
   events: "/events",
   event: "/events/1",
   heartbeats: "/heartbeats",
+  availability: "/availability",
   "master-state": "/master-state",
   failovers: "/failovers",
   "what-if": "/topology?what-if=on&failed=east-1,east-2",

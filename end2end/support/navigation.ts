@@ -13,6 +13,7 @@ const PLACE_OF: Record<string, string> = {
   Tokens: "Access",
   Notifications: "Alerts",
   Maintenance: "Alerts",
+  Availability: "Heartbeats",
   Federation: "Sites",
 };
 

@@ -24,6 +24,7 @@ const PAGES = {
   "/notifications": "Notifications",
   "/maintenance": "Maintenance",
   "/heartbeats": "Database latency",
+  "/availability": "cache-01",
   "/master-state": "The cloud was new",
   "/failovers": "handed the lease over",
   "/topology?what-if=on&failed=east-1": "20 agents would move to east-2",

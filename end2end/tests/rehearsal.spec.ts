@@ -106,7 +106,7 @@ test("one click runs a drill, which leaves its receipt although the master dies"
   await expect(region(page, "Receipt")).toContainText(/Worst time to move\s*[\d.]+ m?s.*produced\s*([1-9][\d,]*)Results stored\s*\1Results lost\s*0/);
 
   await navigate(page, "Drills");
-  await expect(rows(page, "Drills")).toHaveText([/east-2 out for 10 s\s*passed/]);
+  await expect(rows(page, "Drills")).toHaveText([/east-2 out for 1\d s\s*passed/]);
   const handover = await page.request.post(`${demo}/api/v1/master/handover`, { data: { to: "west-1" } });
   await expect(handover).toBeOK();
   await press(page, "Run a drill…");

@@ -82,7 +82,7 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
         "rebalance" => (&[Rebalance], true),
         "labels" => (&[Labels], false),
         "database" | "workers" | "federation" => (&[], true),
-        "master" | "heartbeats" => (&[Servers], true),
+        "availability" | "master" | "heartbeats" => (&[Servers], true),
         "commands" => (&[Commands], true),
         "checks" => (&[Definitions, Monitors, Groups, Labels], true),
         "events" => (&[Servers, Groups, Rebalance, Monitors, Alerts, Commands, Definitions], true),

@@ -104,7 +104,10 @@ pub const SECTIONS: &[Section] = &[
             Place {
                 name: "Heartbeats",
                 part: Part::Servers,
-                tabs: &[tab("Heartbeats", "/heartbeats", Icon::Pulse)],
+                tabs: &[
+                    tab("Heartbeats", "/heartbeats", Icon::Pulse),
+                    tab("Availability", "/availability", Icon::Gauge),
+                ],
             },
             Place {
                 name: "Master State",

@@ -22,7 +22,7 @@ pub fn columns() -> Vec<Column<Event>> {
         Column::new("Kind", |it: Event| kind(it.kind)).sorted_by("kind"),
         Column::new("What and why", story).sorted_by("summary").prose(),
         Column::new("From and to", changes),
-        Column::new("Who", |it: Event| name(it.actor)).sorted_by("actor"),
+        Column::new("Who", who).sorted_by("actor"),
     ]
 }
 
@@ -75,6 +75,13 @@ fn story(event: Event) -> impl IntoView {
     view! {
         <a href=url::event(event.id)>{localized(&event.summary, event.at)}</a>
         {event.reason.map(|reason| view! { <small>{reason}</small> })}
+    }
+}
+
+fn who(event: Event) -> impl IntoView {
+    view! {
+        {name(event.actor)}
+        {event.origin.map(|origin| view! { <small>{origin}</small> })}
     }
 }
 

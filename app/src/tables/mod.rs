@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod alerts;
+pub mod availability;
 pub mod checks;
 pub mod deliveries;
 pub mod events;

@@ -17,9 +17,10 @@ pub fn columns() -> Vec<Column<Move>> {
             .sorted_by("to"),
         Column::new("Landed on", |it: Move| choice(it.choice as usize)).sorted_by("choice"),
         Column::new("Why", |it: Move| why(it.cause)).sorted_by("cause"),
-        Column::new("Without a server", |it: Move| match it.gap_ms {
-            0 => muted("never"),
-            gap => span_ms(gap).into_any(),
+        Column::new("Without a server", |it: Move| match (it.gap_ms, it.unknown_ms) {
+            (0, _) => muted("never"),
+            (gap, 0) => span_ms(gap).into_any(),
+            (gap, more) => format!("{} to {}", span_ms(gap), span_ms(gap + more)).into_any(),
         })
         .sorted_by("gap_ms")
         .numeric(),

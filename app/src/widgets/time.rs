@@ -10,7 +10,7 @@ use crate::console::Console;
 
 /// A length of time that the API states in milliseconds.
 pub fn span_ms(ms: u64) -> String {
-    words::span(Duration::from_millis(ms))
+    words::measured(ms)
 }
 
 /// A database's latency, which is mostly a fraction of a millisecond or a few.

@@ -15,10 +15,11 @@ use roost_state::reports::{count_agents, describe_servers};
 use crate::ApiError;
 use crate::extract::Here;
 
-const HELP: [(&str, &str); 19] = [
+const HELP: &[(&str, &str)] = &[
     ("roost_database_up", "Whether the answering server has its database"),
     ("roost_master_epoch", "The epoch of the latest term"),
     ("roost_agents", "Agents in each state"),
+    ("roost_agent_up", "Whether an agent has a server"),
     ("roost_server_mode", "1 for the mode that a server is in"),
     ("roost_server_agents", "Agents connected to a server"),
     ("roost_server_clock_offset_seconds", "How far a server's clock is ahead of the database's"),
@@ -46,10 +47,14 @@ pub async fn scrape(cloud: Here) -> Result<impl IntoResponse, ApiError> {
 
     let recorder = PrometheusBuilder::new().build_recorder();
     metrics::with_local_recorder(&recorder, || {
-        HELP.into_iter().for_each(|(name, help)| describe_gauge!(name, help));
+        HELP.iter().for_each(|&(name, help)| describe_gauge!(name, help));
         gauge!("roost_database_up").set(has_database as u8);
         record_cloud(&cloud, &state);
         record_alerts(&state);
+        // Without the database, the state may be long out of date.
+        if has_database {
+            record_agents(&state);
+        }
         record_monitors(&cloud, &state);
         deliveries.into_iter().for_each(record_delivery);
         states.into_iter().for_each(record_state);
@@ -93,6 +98,13 @@ fn record_alerts(state: &State) {
     }
     let open = state.incidents.values().filter(|incident| incident.resolved_at.is_none()).count();
     gauge!("roost_incidents_open").set(open as f64);
+}
+
+fn record_agents(state: &State) {
+    for agent in state.agents.values() {
+        gauge!("roost_agent_up", "agent" => agent.name.to_string())
+            .set(state.connection(agent).is_some() as u8);
+    }
 }
 
 fn record_delivery(DeliveryHealth { destination, is_failing, pending }: DeliveryHealth) {

@@ -13,6 +13,7 @@ use roost_model::action::Action;
 use utoipa::openapi::extensions::Extensions;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
+use crate::address::ClientAddress;
 use crate::connections::ConnectionPermit;
 use crate::error::ApiError;
 use crate::extract::{BodyLimit, Credential, Who};
@@ -65,7 +66,8 @@ async fn authorize(
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    let caller = authenticate(cloud.journal(), &secret).await?;
+    let mut caller = authenticate(cloud.journal(), &secret).await?;
+    caller.origin = request.extensions().get::<ClientAddress>().map(|from| from.0.to_string());
     // A page's first paint asks within the process, and so has no connection.
     request.extensions().get::<Arc<ConnectionPermit>>().map(|permit| permit.admit()).transpose()?;
     action.allow(caller.role)?;

@@ -168,6 +168,11 @@ impl Client {
         Ok(self.answer(self.http.get(self.base.join(path)?)).await?.json().await?)
     }
 
+    /// Reads a route that answers with a file.
+    pub async fn text(&self, path: &str) -> Result<String> {
+        Ok(self.answer(self.http.get(self.base.join(path)?)).await?.text().await?)
+    }
+
     /// Reads every page of a list.
     pub async fn all<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let joint = if path.contains('?') { '&' } else { '?' };

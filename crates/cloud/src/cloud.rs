@@ -22,6 +22,7 @@ use crate::membership::{
 };
 use crate::monitors::{MonitorRunner, Observations};
 use crate::node::{Node, Settings};
+use crate::recorders::{BlackoutRecorder, OutageRecorder, WindowRecorder};
 use crate::sites::{Contacts, PeerPuller};
 use crate::storage::StorageHealth;
 use crate::workers::WorkerReporter;
@@ -82,6 +83,7 @@ impl Cloud {
         workers.spawn(PrimaryFinder::new(node));
         workers.spawn(FrozenBackends::new(node));
         workers.spawn(LostCommitReporter::new(node));
+        workers.spawn(BlackoutRecorder::new(node));
         let created = join_cloud(node).await?;
 
         workers.spawn(OwnRecord::new(node, hub));
@@ -102,6 +104,8 @@ impl Cloud {
         workers.spawn(RuleFollower::new(node));
         workers.spawn(EphemeralRemover::new(node));
         workers.spawn(DrillRunner::new(node));
+        workers.spawn(OutageRecorder::new(node));
+        workers.spawn(WindowRecorder::new(node));
         workers.spawn(Alerter::new(node, storage, contacts, unstored_alert));
         workers.spawn(Dispatcher::new(node));
         workers.spawn(EmergencyNotifier::new(node, storage, unstored_alert));
@@ -119,7 +123,7 @@ impl Cloud {
         caller: &Caller,
         use_case: impl FnOnce(&mut Draft) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        self.journal().decide(&caller.name, use_case).await
+        self.journal().decide(caller, use_case).await
     }
 
     /// The same for one that can move agents. It may plan, and with `dry_run` is only previewed.
@@ -129,7 +133,7 @@ impl Cloud {
         options: &ChangeOptions,
         use_case: impl Fn(&mut Draft) -> Result<T, Problem>,
     ) -> Result<Proposed<T>, Problem> {
-        self.journal().propose(&caller.name, options, use_case).await
+        self.journal().propose(caller, options, use_case).await
     }
 
     pub fn state(&self) -> Arc<State> {

@@ -41,7 +41,7 @@ pub async fn send(
     let (dispatch, mut locked) = (Dispatch::of(&new)?, node.journal.lock().await?);
     let (id, known) = (dispatch.id, locked.transaction.nearest_batch(dispatch.id, 0).await?);
     let send = |draft: &mut Draft| send_command(draft, dispatch, &new.to, known);
-    locked.decide(&caller.name, |draft| with_options(draft, options, send)).await?;
+    locked.decide(caller, |draft| with_options(draft, options, send)).await?;
     read_command(node, id).await
 }
 

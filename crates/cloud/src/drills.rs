@@ -39,7 +39,7 @@ impl Work for DrillRunner {
 
 pub async fn begin(node: &Node, caller: &Caller, request: NewDrill) -> Result<Drill, Problem> {
     let streams = drills::all_streams(node.store()).await?;
-    node.journal.decide(&caller.name, |draft| begin_drill(draft, request, &streams)).await
+    node.journal.decide(caller, |draft| begin_drill(draft, request, &streams)).await
 }
 
 /// The drills, newest first.

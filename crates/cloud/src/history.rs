@@ -11,7 +11,7 @@ use roost_model::{
     Failover, FailoverReport, FieldChange, Marker, Move, MoveQuery, Outcome, Page, Paging, Period,
     Problem, Purge, Role, ServerName, Window,
 };
-use roost_state::reports::{describe_failover, describe_term};
+use roost_state::reports::{aftermath_of, describe_failover, describe_term};
 use roost_store::{Result, change_log, events, failovers, moves, size};
 
 use crate::node::Node;
@@ -140,9 +140,7 @@ pub async fn purge_events(
         });
     }
     let summary = format!("Purged {}.", count(purged as usize, "event"));
-    node.journal
-        .decide(&caller.name, |draft| Ok(draft.outcome(EventKind::EventsPurged, summary)))
-        .await
+    node.journal.decide(caller, |draft| Ok(draft.outcome(EventKind::EventsPurged, summary))).await
 }
 
 pub async fn list_terms(node: &Node, paging: Paging) -> Result<Page<roost_model::Term>, Problem> {
@@ -159,7 +157,8 @@ pub async fn read_failover(node: &Node, id: i64) -> Result<FailoverReport, Probl
         || Problem::not_found(format!("There is no failover {id}; it may be past the retention."));
     let facts = failovers::read(store, id, FLAP_WINDOW).await?.ok_or_else(missing)?;
     let arrivals = moves::arrivals(store, &facts.row).await?;
-    Ok(explain::report(describe_failover(facts), arrivals))
+    let aftermath = aftermath_of(&node.state(), &facts.row);
+    Ok(explain::report(describe_failover(facts), arrivals, aftermath))
 }
 
 pub async fn database_size(node: &Node) -> Result<DatabaseSize, Problem> {

@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod alerting;
+pub mod availability;
 pub mod checks;
 mod cloud;
 pub mod commands;
@@ -14,6 +15,7 @@ mod fleet;
 pub mod history;
 mod housekeeping;
 mod inbox;
+pub mod incident_report;
 pub mod inspection;
 mod intake;
 mod journal;
@@ -22,6 +24,7 @@ mod membership;
 pub mod monitors;
 mod node;
 pub mod overview;
+mod recorders;
 pub mod sites;
 mod storage;
 mod supervisor;

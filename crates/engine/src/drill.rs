@@ -1,9 +1,8 @@
 //! Turns what was seen of a drill into its receipt.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use roost_model::words::{self, count, number, span};
+use roost_model::words::{self, count, measured, number};
 use roost_model::{DeliveryLedger, Drill, DrillAgent, DrillResults, DrillState, Landings};
 
 /// Fills in all that follows from where each agent landed, and how soon.
@@ -44,7 +43,7 @@ pub fn verdict(drill: &Drill, results: DrillResults) -> (DrillState, String) {
     sentences.push(match (*agent_count, drill.worst_move_ms) {
         (0, _) => format!("{server} had no agents to move."),
         (agents, worst) => {
-            let within = worst.map(|ms| format!(", within {}", span(Duration::from_millis(ms))));
+            let within = worst.map(|ms| format!(", within {}", measured(ms)));
             let (landed, agents) = (number(*as_predicted), count(agents, "agent"));
             format!("{landed} of {agents} landed as predicted{}.", within.unwrap_or_default())
         }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use roost_model::words::{count, list, offset, span};
+use roost_model::words::{count, list, measured, number, offset, span};
 use roost_model::{
-    Arrivals, Failover, FailoverCause, FailoverReport, Reading, SKEW_WARNING, Succession,
+    Arrivals, Failover, FailoverCause, FailoverReport, Reading, SKEW_WARNING, Succession, millis,
 };
 
 use crate::steering::FLAP_WINDOW;
@@ -14,7 +14,22 @@ pub const FLAPPING: u32 = 3;
 /// A heartbeat that takes this long to commit points at the database.
 const SLOW_DATABASE: Duration = Duration::from_millis(250);
 
-pub fn report(failover: Failover, arrivals: Vec<Arrivals>) -> FailoverReport {
+/// What is still as the failover left it. Advice is given only while it applies.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Aftermath {
+    /// The server has not been back since, and it is for an operator to bring it back.
+    pub is_still_out: bool,
+    /// How many agents have had no server since they lost this one.
+    pub still_dark: usize,
+}
+
+pub fn report(
+    mut failover: Failover,
+    arrivals: Vec<Arrivals>,
+    aftermath: Aftermath,
+) -> FailoverReport {
+    // An agent that left and moved on before the failover was noticed is known only by its move.
+    failover.evidence.agent_count = failover.evidence.agent_count.max(arrived(&arrivals));
     let story = [
         Some(cause(&failover)),
         last_heartbeat(&failover),
@@ -27,14 +42,10 @@ pub fn report(failover: Failover, arrivals: Vec<Arrivals>) -> FailoverReport {
     FailoverReport {
         headline: headline(&failover),
         story: story.into_iter().flatten().collect(),
-        check_next: check_next(&failover, &arrivals),
+        check_next: check_next(&failover, &arrivals, aftermath),
         failover,
         arrivals,
     }
-}
-
-fn ms(ms: u64) -> String {
-    span(Duration::from_millis(ms))
 }
 
 fn headline(failover: &Failover) -> String {
@@ -61,7 +72,8 @@ fn headline(failover: &Failover) -> String {
 
 fn cause(failover: &Failover) -> String {
     let Failover { server, actor, evidence, .. } = failover;
-    let (at, watched) = (failover.at.time_of_day(), ms(evidence.watched_ms.unwrap_or_default()));
+    let (at, watched) =
+        (failover.at.time_of_day(), measured(evidence.watched_ms.unwrap_or_default()));
     let judge =
         if server == &actor.as_str() { format!("a new start of {server}") } else { actor.clone() };
     let reason = failover.reason.as_ref().map(|why| format!(" The reason given was “{why}”."));
@@ -74,7 +86,7 @@ fn cause(failover: &Failover) -> String {
         FailoverCause::LeaseExpired => format!(
             "At {at}, {judge} judged {server} dead: its heartbeat had stood still for {watched}, against \
              a lease of {}, while the judge's own heartbeats went through.",
-            ms(evidence.lease_ms)
+            measured(evidence.lease_ms)
         ),
         FailoverCause::Shutdown => {
             format!("At {at}, {server} was told to stop, and handed its work over.")
@@ -94,7 +106,7 @@ fn cause(failover: &Failover) -> String {
 
 fn last_heartbeat(failover: &Failover) -> Option<String> {
     let last = failover.evidence.last_heartbeat.filter(|_| !failover.cause.is_planned())?;
-    let before = span(failover.at.since(last));
+    let before = measured(millis(failover.at.since(last)));
     Some(format!("Its last heartbeat was at {}, {before} earlier.", last.time_of_day()))
 }
 
@@ -129,7 +141,7 @@ fn clocks(failover: &Failover) -> Option<String> {
             .map(|r| format!("{}'s clock was {}", r.server, offset(r.pulse.clock_offset_ms))),
     );
     Some(if off.is_empty() {
-        format!("Every server's clock was within {} of the database's.", ms(widest.max(1)))
+        format!("Every server's clock was within {} of the database's.", measured(widest.max(1)))
     } else {
         format!("{off}. That played no part: no wall clock decides who is alive.")
     })
@@ -146,33 +158,56 @@ fn lease(failover: &Failover) -> String {
             format!("{next} began epoch {} in the same commit, with no gap", epoch + 1)
         }
         (Some(next), gap) => {
-            format!("{next} began epoch {}; there was no master for at most {}", epoch + 1, ms(gap))
+            format!(
+                "{next} began epoch {}; there was no master for at most {}",
+                epoch + 1,
+                measured(gap)
+            )
         }
     };
     format!("{server} was the master, in epoch {epoch}. {sequel}.")
 }
 
+fn arrived(arrivals: &[Arrivals]) -> usize {
+    arrivals.iter().map(|a| a.agent_count).sum()
+}
+
+/// How many of the agents that lost the server have arrived nowhere.
 fn missing(failover: &Failover, arrivals: &[Arrivals]) -> usize {
-    failover.evidence.agent_count.saturating_sub(arrivals.iter().map(|a| a.agent_count).sum())
+    match failover.cause {
+        FailoverCause::Handover => 0,
+        _ => failover.evidence.agent_count - arrived(arrivals),
+    }
 }
 
 fn agents(failover: &Failover, arrivals: &[Arrivals]) -> Option<String> {
+    let agent_count = failover.evidence.agent_count;
+    let had = count(agent_count, "agent");
     if failover.cause == FailoverCause::Handover {
-        return None;
+        return (agent_count > 0).then(|| format!("It kept its {had}."));
     }
-    let had = count(failover.evidence.agent_count, "agent");
-    let went = list(arrivals.iter().map(|a| match a.server == failover.server {
-        true => format!("{} came back to it", a.agent_count),
-        false => format!("{} went to {}", a.agent_count, a.server),
+    let mut parts = Vec::from_iter(arrivals.iter().map(|a| match a.server == failover.server {
+        true => format!("{} came back to it", number(a.agent_count)),
+        false => format!("{} went to {}", number(a.agent_count), a.server),
     }));
-    Some(match arrivals.iter().map(|a| a.longest_gap_ms).max() {
-        None if failover.evidence.agent_count == 0 => "It had no agents.".to_owned(),
-        None => format!("It had {had}, and none has been seen on another server."),
-        Some(0) => {
-            format!("It had {had}: {went}. Each connected to its new server before it left.")
+    let none = match missing(failover, arrivals) {
+        0 => "None",
+        missing => {
+            parts.push(format!("{} did not arrive anywhere", number(missing)));
+            "None that arrived"
         }
+    };
+    // Every part is named, however many there are, so that they add up.
+    let went = if parts.len() > 5 { parts.join(", ") } else { list(parts) };
+    Some(match arrivals.iter().map(|a| a.longest_gap_ms).max() {
+        None if agent_count == 0 => "It had no agents.".to_owned(),
+        None => format!("It had {had}, and none has been seen on another server."),
+        Some(0) => format!("It had {had}: {went}. {none} was ever without a server."),
         Some(gap) => {
-            format!("It had {had}: {went}. None was without a server for more than {}.", ms(gap))
+            format!(
+                "It had {had}: {went}. {none} was without a server for more than {}.",
+                measured(gap)
+            )
         }
     })
 }
@@ -184,7 +219,7 @@ fn flapping(failover: &Failover) -> Option<String> {
         .then(|| format!("This is flapping: {repeats} unplanned failovers within {window}."))
 }
 
-fn check_next(failover: &Failover, arrivals: &[Arrivals]) -> Vec<String> {
+fn check_next(failover: &Failover, arrivals: &[Arrivals], aftermath: Aftermath) -> Vec<String> {
     let (server, host) = (&failover.server, &failover.evidence.host);
     let mut steps = match failover.cause {
         FailoverCause::ProcessGone => vec![
@@ -199,6 +234,9 @@ fn check_next(failover: &Failover, arrivals: &[Arrivals]) -> Vec<String> {
             format!("Check the network and firewalls between the agents and {server}'s endpoint."),
             format!("See whether {host} paused for a few seconds, which is less than its lease."),
         ],
+        FailoverCause::Maintenance | FailoverCause::Shutdown if !aftermath.is_still_out => {
+            Vec::new()
+        }
         FailoverCause::Maintenance => {
             vec![format!("Set {server} to normal when the work is done.")]
         }
@@ -211,7 +249,7 @@ fn check_next(failover: &Failover, arrivals: &[Arrivals]) -> Vec<String> {
         steps.push("Look at the database's disks and locks at that time.".to_owned());
     }
     steps.extend(skewed(failover).map(|r| format!("Mend time synchronization on {}.", r.server)));
-    if let missing @ 1.. = missing(failover, arrivals) {
+    if let missing @ 1.. = missing(failover, arrivals).min(aftermath.still_dark) {
         let agents = count(missing, "agent");
         steps.push(format!(
             "Look among the agents that are searching or down: {agents} did not fail over."
@@ -265,9 +303,17 @@ mod tests {
 
     #[test]
     fn the_story_follows_the_evidence() {
-        let arrivals =
-            Arrivals { server: "east-2".parse().unwrap(), agent_count: 19, longest_gap_ms: 3_050 };
-        let report = report(frozen_master(), vec![arrivals]);
+        let arrivals = Arrivals {
+            server: "east-2".parse().unwrap(),
+            agent_count: 19,
+            longest_gap_ms: 3_050,
+            last_at: Time::default(),
+        };
+        let report = report(
+            frozen_master(),
+            vec![arrivals],
+            Aftermath { is_still_out: true, still_dark: 1 },
+        );
 
         assert_eq!(report.headline, "east-1 stopped sending heartbeats, and east-2 became master.");
         assert_eq!(
@@ -277,7 +323,7 @@ mod tests {
                 "The database was slow: it took 900 ms to commit a heartbeat of east-1.",
                 "east-2's clock was 35 min behind. That played no part: no wall clock decides who is alive.",
                 "east-1 was the master, in epoch 4. east-2 began epoch 5; there was no master for at most 5.2 s.",
-                "It had 20 agents: 19 went to east-2. None was without a server for more than 3 s.",
+                "It had 20 agents: 19 went to east-2 and 1 did not arrive anywhere. None that arrived was without a server for more than 3 s.",
                 "This is flapping: 3 unplanned failovers within 10 min.",
             ]
         );

@@ -22,4 +22,5 @@ pub mod storage;
 pub mod succession;
 pub mod throttle;
 pub mod trend;
+pub mod typed_time;
 pub mod whereabouts;

@@ -24,21 +24,17 @@ pub struct Candidate {
 }
 
 /// The server that should hold the lease. The holder keeps it unless a fitter server lives.
+///
+/// A server that shows no sign of life is never given it: it may have died together with the holder, and would have a
+/// term in which it never ran. If it does live, it takes the lease itself.
 pub fn master<'a>(
     holder: Option<&ServerName>,
     candidates: &'a [Candidate],
 ) -> Option<&'a ServerName> {
-    let rank = |c: &'a Candidate| {
-        (
-            c.fitness,
-            Some(&c.name) != holder,
-            !(c.is_self || c.beating),
-            c.unsettled,
-            !c.is_self,
-            &c.name,
-        )
-    };
-    candidates.iter().min_by_key(|candidate| rank(candidate)).map(|candidate| &candidate.name)
+    let rank =
+        |c: &'a Candidate| (c.fitness, Some(&c.name) != holder, c.unsettled, !c.is_self, &c.name);
+    let eligible = candidates.iter().filter(|c| c.is_self || c.beating || Some(&c.name) == holder);
+    eligible.min_by_key(|candidate| rank(candidate)).map(|candidate| &candidate.name)
 }
 
 #[cfg(test)]

@@ -78,6 +78,9 @@ pub struct Caller {
     pub user: Option<Uuid>,
     /// Null for a user.
     pub token: Option<Uuid>,
+    /// Where the request comes from, for the events that it causes.
+    #[serde(skip)]
+    pub origin: Option<String>,
 }
 
 /// A user's name and password.

@@ -331,8 +331,11 @@ pub struct Move {
     pub from: Option<ServerName>,
     pub to: ServerName,
     pub cause: MoveCause,
-    /// How long it had no server, by its own clock; 0 for a planned move.
+    /// How long it had no server, which includes any time in which it did not run; 0 for a planned move.
     pub gap_ms: u64,
+    /// It may have lost its server up to this much earlier still, since it only fell silent.
+    #[serde(default)]
+    pub unknown_ms: u64,
     /// Where `to` stood on its list; 1 is the primary.
     pub choice: u32,
 }

@@ -49,6 +49,7 @@ pub struct Drill {
     /// How it stands or went, for a person.
     pub summary: String,
     pub began_at: Time,
+    /// How long the server was meant to stay out.
     pub hold_ms: u64,
     /// When the server left maintenance, or was taken out of the drill's hands.
     pub released_at: Option<Time>,
@@ -67,6 +68,14 @@ pub struct Drill {
     pub returned: usize,
     /// Null until it has ended.
     pub results: Option<DrillResults>,
+}
+
+impl Drill {
+    /// How long the server was out, once that is over. It differs from `hold_ms` if the drill was cut short, or had
+    /// to wait for an agent.
+    pub fn out_ms(&self) -> Option<u64> {
+        self.released_at.map(|at| crate::millis(at.since(self.began_at)))
+    }
 }
 
 /// How many of a drill's agents were to land on one server, and how many did.

@@ -50,6 +50,15 @@ word_enum! {
         SecretChanged = "secret_changed",
         AccessChanged = "access_changed",
         DatabaseWentBack = "database_went_back",
+        /// No server wrote to the database for a time.
+        Blackout = "blackout",
+        /// Agents that were long without a server have one again.
+        AgentsDark = "agents_dark",
+        LabelsChanged = "labels_changed",
+        SignedIn = "signed_in",
+        SignedOut = "signed_out",
+        /// A change that has no kind of its own, such as that of a shared search.
+        Edited = "edited",
         /// Recorded by a server of a later release.
         Other = "other",
     }
@@ -74,6 +83,9 @@ pub struct Event {
     pub kind: EventKind,
     /// The user, token or server that did it.
     pub actor: String,
+    /// From where a user or a token did it: an address, `command line` or `federation`. Null for what servers do.
+    #[serde(default)]
+    pub origin: Option<String>,
     pub summary: String,
     /// Why: an operator's reason, or the evidence for a verdict.
     pub reason: Option<String>,

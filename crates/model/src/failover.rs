@@ -103,4 +103,7 @@ pub struct Arrivals {
     pub agent_count: usize,
     /// The longest that any of them was without a server.
     pub longest_gap_ms: u64,
+    /// When the last of them came.
+    #[serde(default)]
+    pub last_at: Time,
 }

@@ -1,9 +1,9 @@
 //! What each paged list can be sorted by. A key is the name of a field of the list's items.
 
 use crate::{
-    Alert, Check, CheckState, CommandSummary, Conflict, Drill, DrillAgent, Event, Failover,
-    FieldChange, Incident, MaintenanceWindow, MonitorChange, Move, Notification, Rank, Ranked,
-    RefusedAgent, Token, User,
+    Alert, Availability, Check, CheckState, CommandSummary, Conflict, Drill, DrillAgent, Event,
+    Failover, FieldChange, Incident, MaintenanceWindow, MonitorChange, Move, Notification, Rank,
+    Ranked, RefusedAgent, Token, User,
 };
 
 /// An order that a list was asked for, in place of its usual one.
@@ -57,6 +57,15 @@ in_memory! {
         "kind" => it.subject.kind.as_str(),
         "opened_at" => it.opened_at,
         "resolved_at" => it.resolved_at,
+    }
+    Availability: |it| {
+        "name" => it.name,
+        "percent" => it.percent.map(|percent| (percent * 1e12) as u64),
+        "down_ms" => it.down_ms,
+        "planned_ms" => it.planned_ms,
+        "unknown_ms" => it.unknown_ms,
+        "outage_count" => it.outage_count,
+        "longest_outage_ms" => it.longest_outage_ms,
     }
     Check: |it| {
         "name" => it.name,

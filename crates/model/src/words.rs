@@ -58,6 +58,18 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
+/// A length of time that was measured, with enough figures to compare it: "938 ms", "107 s", "12 min 5 s", "3 h 4 min".
+pub fn measured(ms: u64) -> String {
+    let seconds = ms.saturating_add(500) / 1_000;
+    match seconds {
+        _ if ms < 10_000 => span(Duration::from_millis(ms)),
+        ..600 => format!("{seconds} s"),
+        600..3_600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        3_600..172_800 => format!("{} h {} min", seconds / 3_600, seconds / 60 % 60),
+        _ => format!("{} d {} h", tally(seconds / 86_400), seconds / 3_600 % 24),
+    }
+}
+
 /// A length of time that somebody chose, so never rounded: "90 s", and not "1 min".
 pub fn exact_span(ms: u64) -> String {
     let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "min"), (1_000, "s")];
@@ -117,6 +129,12 @@ mod tests {
         let said = [40, 1_550, 5_000, 42_900, 240_000, 3_600_000, 5_400_000, 200_000_000]
             .map(|ms| span(Duration::from_millis(ms)));
         assert_eq!(said, ["40 ms", "1.5 s", "5 s", "42 s", "4 min", "1 h", "90 min", "2 d"]);
+    }
+
+    #[test]
+    fn what_was_measured_keeps_its_figures() {
+        let said = [938, 106_700, 725_000, 11_040_000].map(measured);
+        assert_eq!(said, ["938 ms", "107 s", "12 min 5 s", "3 h 4 min"]);
     }
 
     #[test]

@@ -1,11 +1,9 @@
 //! Saving and deleting checks.
 
-use std::collections::BTreeSet;
-
-use roost_model::{CheckName, CheckSpec, EventKind, Outcome, Problem, Role, RunsOn};
+use roost_model::{CheckName, CheckSpec, EventKind, Outcome, Problem, RunsOn};
 use serde_json::{Map, Value};
 
-use crate::draft::{Draft, Subject};
+use crate::draft::Draft;
 use crate::rows::CheckFields;
 use crate::secrets::check_secrets;
 use crate::state::{State, StoredCheck};
@@ -90,7 +88,6 @@ pub(crate) fn define_check(
 
 pub fn delete_check(draft: &mut Draft, name: &CheckName) -> Result<Outcome, Problem> {
     let check = draft.state().check(name)?.clone();
-    note_fields(draft, name, Some(&check.fields.spec), None);
     draft.author::<CheckFields>(check.id, None)?;
     Ok(draft.outcome(EventKind::CheckDeleted, format!("Deleted the check {name}.")))
 }
@@ -103,7 +100,7 @@ fn save_check(
     if before.is_some_and(|before| before.fields == *after) {
         return Ok(());
     }
-    let (name, shown_before) = (&after.name, before.map(|check| draft.state().spec_of(check)));
+    let name = &after.name;
     // Only monitors replicate, so a check that becomes one, or stops being one, is a new object.
     let id = match before {
         Some(before) if before.fields.spec.runs_on == after.spec.runs_on => before.id,
@@ -111,42 +108,8 @@ fn save_check(
         None => draft.new_id(),
     };
     draft.author(id, Some(after))?;
-    note_fields(
-        draft,
-        name,
-        shown_before.as_ref(),
-        Some(&draft.state().spec_of(draft.state().check(name)?)),
-    );
+
     let deed = if before.is_some() { "Changed" } else { "Created" };
     draft.event(EventKind::CheckSaved, format!("{deed} the check {name}."));
     Ok(())
-}
-
-fn note_fields(
-    draft: &mut Draft,
-    check: &CheckName,
-    before: Option<&CheckSpec>,
-    after: Option<&CheckSpec>,
-) {
-    let fields = |spec: Option<&CheckSpec>| match serde_json::to_value(spec) {
-        Ok(Value::Object(fields)) => fields,
-        _ => Map::new(),
-    };
-    let shown = |value: Option<&Value>| match value? {
-        Value::Null => None,
-        Value::String(text) => {
-            Some(text.replace(char::is_control, " ")).filter(|text| !text.is_empty())
-        }
-        other => Some(other.to_string()),
-    };
-    // Every viewer reads events, so they say that a hidden field changed and not what it holds.
-    let [public_before, public_after] = [before, after]
-        .map(|spec| fields(spec.map(|spec| spec.clone().shown_to(Role::Viewer)).as_ref()));
-    let (before, after) = (fields(before), fields(after));
-    for field in BTreeSet::from_iter(before.keys().chain(after.keys())) {
-        if shown(before.get(field)) != shown(after.get(field)) {
-            let (was, is) = (shown(public_before.get(field)), shown(public_after.get(field)));
-            draft.note(Subject::Check(check), field, was, is);
-        }
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use roost_model::Problem;
 
 use crate::alerting::carry_alerts_over;
+use crate::audit::audit;
 use crate::change::Change;
 use crate::draft::{Commit, Context, Draft};
 use crate::lease::settle_lease;
@@ -32,6 +33,7 @@ pub fn decide<T>(
         return Err(Undecided::NeedsPlan(request));
     }
     let answer = answer.map_err(Undecided::Refused)?;
+    audit(&mut draft);
     add_consequences(&mut draft);
     Ok((answer, draft.finish()))
 }

@@ -9,8 +9,8 @@ use crate::draft::Draft;
 use crate::rows::{FailoverRow, Link, LinkEnd, ServerRow};
 use crate::state::{Selection, State};
 
-/// Before a failover is on record, its agents may have been leaving for the server's lease and this.
-const HEAD_START: Duration = Duration::from_secs(10);
+/// A server notices that it has lost its agents a lease after the first of them left, or up to this much later.
+pub const HEAD_START: Duration = Duration::from_secs(5);
 
 /// Makes the last event the beginning of a failover. `server` is as it stood before that event.
 pub fn record_failover<'a>(
@@ -24,16 +24,23 @@ pub fn record_failover<'a>(
         event.reason.clone()
     });
 
-    let last_heartbeat = draft.heartbeats.last(server).map(|pulse| pulse.at);
+    // A verdict has just stored the very last one, which this server may not have observed.
+    let judged = draft.state().servers.get(&server.name).and_then(|it| draft.heartbeats.last(it));
+    let last_heartbeat = judged.or(draft.heartbeats.last(server)).map(|pulse| pulse.at);
     let reading = |it: &ServerRow| {
         Some(Reading { server: it.name.clone(), pulse: draft.heartbeats.last(it)? })
     };
     let readings = draft.base().live_servers().filter_map(reading).collect();
-    let moves_since = match cause.is_planned() {
-        true => draft.now,
-        false => last_heartbeat.unwrap_or(draft.now) - server.lease() - HEAD_START,
+    let moves_since = match cause {
+        FailoverCause::Unreachable => draft.now - server.lease() - HEAD_START,
+        // An agent that left while the server still beat did so for another reason, such as an earlier stall.
+        FailoverCause::ProcessGone | FailoverCause::LeaseExpired => {
+            last_heartbeat.unwrap_or(draft.now - server.lease())
+        }
+        FailoverCause::Shutdown | FailoverCause::Maintenance | FailoverCause::Handover => draft.now,
     };
-    let had_agents = cause != FailoverCause::Handover && server.mode() == Mode::Normal;
+    let had_agents = server.mode() == Mode::Normal;
+    let lost_agents = had_agents && cause != FailoverCause::Handover;
     let stayed =
         if cause == FailoverCause::Unreachable { 0 } else { draft.state().open_links(server) };
     let fled = fled_from(draft.state(), server, moves_since)
@@ -44,7 +51,7 @@ pub fn record_failover<'a>(
         id,
         at: draft.now,
         server: server.name.clone(),
-        generation: had_agents.then_some(server.generation),
+        generation: lost_agents.then_some(server.generation),
         moves_since,
         cause,
         actor: draft.actor.clone(),
@@ -74,7 +81,12 @@ pub fn fled_from<'a>(
 /// Ends the links that a server lost when it stopped being normal, so that they do not come back to
 /// life with it.
 pub fn next_generation(draft: &mut Draft, server: ServerRow) -> ServerRow {
-    let end = Some(LinkEnd { at: server.since, stopped: false, generation: server.generation });
+    let end = Some(LinkEnd {
+        at: server.since,
+        stopped: false,
+        generation: server.generation,
+        silence: None,
+    });
     let open = draft.state().agents.select(&Selection::LinkedTo(server.name.clone()));
     let orphans = open.filter_map(|agent| Some((agent.name.clone(), agent.link.clone()?)));
     for (agent, link) in Vec::from_iter(orphans) {

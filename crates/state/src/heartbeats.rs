@@ -12,7 +12,7 @@ pub struct Heartbeats {
     /// The server that has seen them, if it is one.
     pub own: Option<Incarnation>,
     pub rows: BTreeMap<Incarnation, HeartbeatRow>,
-    /// Those whose heartbeats are late.
+    /// Those whose heartbeats are late, or whose presence locks are free.
     pub overdue: BTreeSet<Incarnation>,
 }
 

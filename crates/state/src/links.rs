@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use roost_model::words::few_or_count;
 use roost_model::{
     AgentName, Arrival, EventKind, HostFacts, Labels, Mode, MoveCause, Problem, Report, ServerName,
     Time,
 };
 use uuid::Uuid;
 
+use crate::audit::note_labels;
 use crate::change::AgentChange;
 use crate::draft::{Draft, Subject};
+use crate::outages::gap_before;
 use crate::rows::{
-    AgentRow, Challenge, Clash, Duty, Life, Link, LinkEnd, MoveRow, SecretHash, ServerRow,
+    AgentRow, Challenge, Clash, Duty, Life, Link, LinkEnd, MoveRow, SecretHash, ServerRow, Silence,
 };
 
 /// On what ground a link's process has its agent's identity.
@@ -47,6 +50,7 @@ pub struct LinkFacts {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
     Lost,
+    Silent(Silence),
     Stopped,
 }
 
@@ -68,7 +72,14 @@ impl LinkFacts {
 /// Writes down links that the deciding server holds.
 pub fn record_links(draft: &mut Draft, links: Vec<LinkFacts>) -> Result<(), Problem> {
     if let Some(own) = draft.own_server().filter(|own| own.mode() == Mode::Normal) {
+        let agents = Vec::from_iter(links.iter().map(|facts| facts.agent.clone()));
         links.into_iter().for_each(|facts| record_link(draft, &own, facts));
+        let relabelled = Vec::from_iter(agents.iter().filter(|agent| note_labels(draft, agent)));
+        if !relabelled.is_empty() {
+            let summary =
+                format!("{} connected with other labels.", few_or_count(&relabelled, "agent"));
+            draft.event(EventKind::LabelsChanged, summary);
+        }
     }
     Ok(())
 }
@@ -86,7 +97,7 @@ pub fn needs_recording(row: &AgentRow, facts: &LinkFacts, with_proofs: bool) -> 
                 || link.challenge != challenge_after(link, facts)
         }
         // A link that came and was lost unrecorded is better left out than written over a later one.
-        None => facts.end != Some(End::Lost),
+        None => matches!(facts.end, None | Some(End::Stopped)),
     };
     differs && !facts.is_superseded(row)
 }
@@ -124,6 +135,10 @@ fn record_link(draft: &mut Draft, own: &ServerRow, facts: LinkFacts) {
             at: draft.now,
             stopped: end == End::Stopped,
             generation: own.generation,
+            silence: match end {
+                End::Silent(silence) => Some(silence),
+                End::Lost | End::Stopped => None,
+            },
         }),
         place: facts.place,
         challenge,
@@ -164,7 +179,11 @@ fn record_move(
         (cause, _) => cause,
     };
     let failed_over = matches!(cause, MoveCause::Failover | MoveCause::Unhealthy);
-    let forced = failed_over || matches!(cause, MoveCause::Maintenance | MoveCause::Shutdown);
+    let forced = failed_over
+        || matches!(cause, MoveCause::Maintenance | MoveCause::Shutdown | MoveCause::Started)
+        || origin.is_some_and(|origin| origin.mode() != Mode::Normal);
+    let (gap_ms, unknown_ms) =
+        gap_before(draft.state(), before, facts.boot, facts.arrival, draft.now);
     let from_server = before.map(|link| link.server.clone());
     let place = agent.failover_list.iter().take_while(|server| **server != own.name).count();
 
@@ -177,7 +196,8 @@ fn record_move(
         from_generation: generation.filter(|_| forced),
         to_server: own.name.clone(),
         cause,
-        gap_ms: facts.arrival.gap_ms,
+        gap_ms,
+        unknown_ms,
         choice: place as u32 + 1,
     });
     from_server.zip(generation).filter(|_| failed_over)

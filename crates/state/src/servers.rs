@@ -111,6 +111,9 @@ pub(crate) fn enter_maintenance(
     if before != Some(expected_end) || server.mode() != Mode::Normal {
         draft.note(Subject::Server(name), "expected end", before, Some(expected_end));
     }
+    if let Some(planned) = planned.filter(|planned| planned.reason != reason) {
+        draft.note(Subject::Server(name), "reason", planned.reason.as_ref(), reason.as_ref());
+    }
     if let Duty::Maintenance(_) = server.duty {
         draft.event(EventKind::ServerEdited, format!("{name}'s maintenance was updated.")).reason =
             reason;

@@ -14,6 +14,7 @@ record! {
         pub at: Time,
         pub kind: EventKind,
         pub actor: String,
+        pub origin: Option<String>,
         pub summary: String,
         pub reason: Option<String>,
         pub moved: usize,
@@ -44,6 +45,7 @@ impl From<EventRow> for Event {
             at,
             kind,
             actor,
+            origin,
             summary,
             reason,
             moved,
@@ -57,6 +59,7 @@ impl From<EventRow> for Event {
             at,
             kind,
             actor,
+            origin,
             summary,
             reason,
             moved,
@@ -83,18 +86,27 @@ fn without_secrets(mut change: FieldChange) -> FieldChange {
     change
 }
 
-pub(crate) async fn insert(connection: &mut Connection, events: &[EventDraft]) -> Result<()> {
+pub(crate) async fn insert(
+    connection: &mut Connection,
+    events: &[EventDraft],
+    origin: Option<&str>,
+) -> Result<()> {
     for event in events {
-        let EventDraft { id, at, kind, actor, summary, reason, moved, changes, failover } =
+        let EventDraft { id, at, kind, actor, summary, reason, moved, changes, failover, .. } =
             event.clone();
-        let search_text =
-            format!("{actor} {summary} {}", reason.as_deref().unwrap_or("")).to_lowercase();
+        let search_text = format!(
+            "{actor} {summary} {} {}",
+            reason.as_deref().unwrap_or(""),
+            origin.unwrap_or("")
+        )
+        .to_lowercase();
         let (preview, change_count) = (changes.iter().take(5).cloned().collect(), changes.len());
         let row = EventRow {
             id,
             at,
             kind,
             actor,
+            origin: origin.map(str::to_owned),
             summary,
             reason,
             moved,

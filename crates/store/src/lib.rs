@@ -5,6 +5,7 @@
 pub mod access_events;
 
 pub mod authority;
+pub mod availability;
 mod backend;
 pub mod callers;
 pub mod change_log;
@@ -18,6 +19,7 @@ mod error;
 pub mod events;
 pub mod failovers;
 pub mod frozen;
+pub mod incident_report;
 pub mod incidents;
 mod libpq;
 pub mod liveness;

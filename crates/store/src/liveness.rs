@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use roost_model::Time;
+use roost_model::{Blackout, Time};
 
 use crate::backend::{Hold, Lock};
 use crate::connection::Connection;
@@ -11,6 +11,9 @@ use crate::{HeartbeatRow, Incarnation, Result, StorageTrouble, Store};
 
 /// These connections run only tiny statements, so one that takes this long is as good as broken.
 pub const DEADLINE: Duration = Duration::from_secs(3);
+
+/// A time without any heartbeat is a blackout from this length on. One slow heartbeat makes none.
+const SHORTEST_BLACKOUT: Duration = DEADLINE.saturating_add(Duration::from_secs(1));
 
 /// This process's presence lock.
 #[derive(Debug)]
@@ -49,6 +52,7 @@ pub struct HeartbeatConnection {
     /// The last counter whose commit was confirmed.
     confirmed: i64,
     latency: Duration,
+    blackout: Option<Blackout>,
 }
 
 /// What became of a heartbeat.
@@ -69,7 +73,13 @@ impl HeartbeatConnection {
             counter: 0,
             confirmed: 0,
             latency: Duration::ZERO,
+            blackout: None,
         }
+    }
+
+    /// The blackout that the last heartbeat ended, if it ended one.
+    pub fn take_blackout(&mut self) -> Option<Blackout> {
+        self.blackout.take()
     }
 
     pub async fn beat(
@@ -100,8 +110,14 @@ impl HeartbeatConnection {
             sql("UPDATE heartbeats SET counter = counter WHERE incarnation = ").bind(incarnation);
         let before: Option<(i64, Time)> =
             touch.push(" RETURNING counter, at").first(&mut connection).await?;
+        let now = clock.now();
+        let blackout = match before {
+            Some((_, at)) if now.since(at) < SHORTEST_BLACKOUT => None,
+            _ => blackout_until(&mut connection, now).await?,
+        };
         put::<HeartbeatRow>(&mut connection, &[row]).await?;
         connection.commit().await?;
+        self.blackout = blackout;
         self.latency = started.elapsed();
 
         self.connection = Some(connection);
@@ -112,6 +128,15 @@ impl HeartbeatConnection {
             None => Beat::Restarted,
         })
     }
+}
+
+/// The time since the last sign of any server, if that is long. One that stops takes its heartbeat off the record.
+async fn blackout_until(connection: &mut Connection, now: Time) -> Result<Option<Blackout>> {
+    let signs =
+        "SELECT at FROM heartbeats UNION ALL SELECT since FROM servers ORDER BY 1 DESC LIMIT 1";
+    let last = sql(signs).first::<(Time,)>(connection).await?;
+    let blackout = last.map(|(began_at,)| Blackout { began_at, ended_at: now });
+    Ok(blackout.filter(|it| now.since(it.began_at) >= SHORTEST_BLACKOUT))
 }
 
 /// The connection that is kept for watching the other servers.

@@ -1,14 +1,29 @@
 //! The history of where agents went, and of which mode each server was in.
 
+use std::time::Duration;
+
 use roost_model::{Arrivals, Move, MoveQuery, Page, Paging, Time};
 
 use crate::sql::{Sql, select, sorted_page, sql};
 use crate::{FailoverRow, ModeChangeRow, MoveRow, Result, Store};
 
-/// Appends the condition that a move belongs to a failover.
-fn of_failover(sql: Sql, failover: &FailoverRow) -> Sql {
-    let origin = sql.push("from_server = ").bind(&failover.server).push(" AND from_stint = ");
-    origin.bind(&failover.generation).push(" AND at >= ").bind(&failover.moves_since)
+/// An agent last heard from its server up to this long before the server's last heartbeat.
+const LAST_HEARD: Duration = Duration::from_secs(2);
+
+/// Appends the condition that a move belongs to a failover. Each agent has at most one such move.
+fn of_failover(
+    sql: Sql,
+    FailoverRow { server, generation, moves_since, at, .. }: &FailoverRow,
+) -> Sql {
+    let left = |sql: Sql| {
+        sql.push("from_server = ").bind(server).push(" AND from_stint = ").bind(generation)
+    };
+    let sql = left(sql).push(" AND at >= ").bind(moves_since);
+    // An agent that was gone beforehand did not lose this server by it, nor did one that was back by then.
+    let sql = sql.push(" AND at - gap_ms >= ").bind(&(*moves_since - LAST_HEARD));
+    let sql = sql.push(" AND (to_server <> from_server OR at > ").bind(at).push(")");
+    let later = sql.push(" AND NOT EXISTS (SELECT 1 FROM moves later WHERE agent = moves.agent AND rev > moves.rev AND ");
+    left(later).push(")")
 }
 
 /// The moves that match and are not from before `since`, newest first.
@@ -55,14 +70,20 @@ pub async fn list(
 
 /// Where the agents of a failover went.
 pub async fn arrivals(store: &Store, failover: &FailoverRow) -> Result<Vec<Arrivals>> {
-    let counts =
-        of_failover(sql("SELECT to_server, COUNT(*), MAX(gap_ms) FROM moves WHERE "), failover);
+    let counts = of_failover(
+        sql("SELECT to_server, COUNT(*), MAX(gap_ms), MAX(at) FROM moves WHERE "),
+        failover,
+    );
     let rows = counts
         .push(" GROUP BY to_server ORDER BY to_server")
         .all(&mut store.connection().await?)
         .await?;
-    let arrivals =
-        |(server, agent_count, longest_gap_ms)| Arrivals { server, agent_count, longest_gap_ms };
+    let arrivals = |(server, agent_count, longest_gap_ms, last_at)| Arrivals {
+        server,
+        agent_count,
+        longest_gap_ms,
+        last_at,
+    };
     Ok(rows.into_iter().map(arrivals).collect())
 }
 

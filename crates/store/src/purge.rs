@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::Time;
+use roost_model::{Blackout, Time};
 
 use crate::change_log::{CommitRow, forget_changes};
 use crate::connection::Connection;
+use crate::incident_report::LossRow;
 use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
 use crate::{
     AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, GroupRow, IncidentRow,
     LatestRow, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow, PeerRow,
     ReceiverFailureRow, ReceiverRow, ReplyRow, Result, ResultRow, RevokedAgentRow, SecretRow,
-    Store, StreamRow, TermRow, WriterRow, events,
+    Store, StreamRow, TermRow, WindowRunRow, WriterRow, events,
 };
 
 const DAY: Duration = Duration::from_hours(24);
@@ -33,7 +34,15 @@ impl Fenced {
         deleted += purge::<CommitRow>(connection, older("at")).await?;
         deleted += purge::<FailoverRow>(connection, older("at")).await?;
         deleted += purge::<DrillRow>(connection, older("ended_at")).await?;
-        deleted += purge::<MonitorChangeRow>(connection, older("at")).await?;
+        // A monitor's last status still holds, unless nobody probes it any more.
+        let outdated = older("at").push(
+            " AND (owner IS NULL OR EXISTS (SELECT 1 FROM monitor_changes WHERE check_id = old.check_id \
+             AND rev > old.rev AND at < ",
+        );
+        deleted += purge::<MonitorChangeRow>(connection, outdated.bind(&cutoff).push("))")).await?;
+        deleted += purge::<Blackout>(connection, older("ended_at")).await?;
+        deleted += purge::<WindowRunRow>(connection, older("ended_at")).await?;
+        deleted += purge::<LossRow>(connection, older("at")).await?;
         deleted += purge::<AlertRow>(connection, older("resolved_at")).await?;
         deleted += purge::<IncidentRow>(connection, older("resolved_at")).await?;
         deleted +=
@@ -46,7 +55,12 @@ impl Fenced {
         let left = older(
             "EXISTS (SELECT 1 FROM mode_changes WHERE server = old.server AND rev > old.rev AND at",
         );
-        Ok(deleted + purge::<ModeChangeRow>(connection, left.push(")")).await?)
+        deleted += purge::<ModeChangeRow>(connection, left.push(")")).await?;
+        if deleted > 0 {
+            let mark = sql("UPDATE history_marks SET complete_since = ").bind(&cutoff);
+            mark.push(" WHERE complete_since < ").bind(&cutoff).run(connection).await?;
+        }
+        Ok(deleted)
     }
 
     /// The same for results and commands, which have a retention of their own.

@@ -5,7 +5,10 @@ use uuid::Uuid;
 
 use crate::connection::Connection;
 use crate::sql::{BATCH, Record, Sql, insert, page, put, select, sorted_page, sql};
-use crate::{Error, LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow};
+use crate::{
+    Error, LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow,
+    incident_report,
+};
 
 /// A transaction that holds the marks of some streams. Dropping it rolls it back.
 #[derive(Debug)]
@@ -180,6 +183,9 @@ impl Intake {
         replies: &[ReplyRow],
     ) -> Result<()> {
         let connection = &mut self.connection;
+        for stream in streams.iter().filter(|it| it.dropped_at == Some(it.heard_at)) {
+            incident_report::record_loss(connection, stream).await?;
+        }
         put::<StreamRow>(connection, streams).await?;
         put::<ResultRow>(connection, results).await?;
         for batch in latest.chunks(BATCH) {

@@ -178,7 +178,7 @@ impl Transaction {
         put::<AuthoredRow>(connection, &last_of_each(objects)).await?;
 
         change_log::log(connection, commit).await?;
-        events::insert(connection, &history.events).await?;
+        events::insert(connection, &history.events, commit.origin.as_deref()).await?;
         put::<MoveRow>(connection, &history.moves).await?;
         put::<ModeChangeRow>(connection, &history.mode_changes).await?;
         put::<FailoverRow>(connection, &history.failovers).await?;

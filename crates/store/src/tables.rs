@@ -21,6 +21,8 @@ record!(AlertRow in "alerts" by "id":
     agent_then incident output comments routing rev);
 record!(AuthoredRow in "authored" by "id":
     id kind replica writer rev);
+record!(Blackout in "blackouts" by "began_at":
+    began_at ended_at);
 record!(CloudRow in "cloud" by "id":
     id revision last_event);
 record!(CommandRow in "commands" by "id":
@@ -44,13 +46,13 @@ record!(LatestRow in "latest_results" by "agent, check_name":
     agent check_name stream seq at status output metrics stored_at failures worst flapping
     since);
 record!(ModeChangeRow in "mode_changes" by "server, rev":
-    server rev at mode);
+    server rev at mode planned);
 record!(MonitorChangeRow in "monitor_changes" by "check_id, rev":
     check_id rev at owner previous_owner epoch status output);
 record!(MonitorRow in "monitors" by "check_id":
     check_id check_rev owner epoch status output since confirmed worst flapping rev);
 record!(MoveRow in "moves" by "rev, agent":
-    rev agent at from_server from_generation = "from_stint" to_server cause gap_ms choice);
+    rev agent at from_server from_generation = "from_stint" to_server cause gap_ms unknown_ms choice);
 record!(NotificationRow in "notifications" by "rev, place":
     rev place lane receiver recipient rule alert notice delivery held cancelled queued_at
     attempts attempted_at attempted_by answer);
@@ -83,6 +85,8 @@ record!(StreamRow in "streams" by "agent, id":
     agent id first_seq last_seq mark dropped dropped_at heard_at);
 record!(TermRow in "terms" by "epoch":
     epoch server cause began_at failover ending rev);
+record!(WindowRunRow in "window_runs" by "name, began_at":
+    name began_at ended_at query server);
 record!(WriterRow in "writers" by "id":
     id rev);
 

@@ -24,6 +24,7 @@ mod session;
 mod shared_postgres;
 mod target;
 mod terminal;
+mod truth;
 mod usage;
 mod wait;
 
@@ -45,5 +46,6 @@ pub use self::server::Server;
 pub use self::session::Session;
 pub use self::target::Target;
 pub use self::terminal::Terminal;
+pub use self::truth::{Deed, Truth};
 pub use self::usage::Usage;
 pub use self::wait::{eventually, throughout, until};

@@ -1,12 +1,12 @@
-//! Strikes real processes at random for a set time, heals all, and ends with the ledger.
+//! Strikes real processes at random for a set time, heals all, and ends with the ledger and the history.
 
 use std::time::{Duration, Instant};
 
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use roost_model::{Intent, Mode};
-use roost_testkit::{FakeClock, Proxy, eventually};
+use roost_model::{Agent, Intent, Mode};
+use roost_testkit::{Deed, FakeClock, Proxy, Truth, eventually};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -40,6 +40,11 @@ const FAULTS: [Fault; 9] = [
     Fault::FrozenAgents,
 ];
 
+/// An agent is without a server for at least this long if that falls silent.
+const SILENCE: Duration = Duration::from_millis(2_500);
+/// After a pause of this length, the last fault is over.
+const CALM: Duration = Duration::from_secs(8);
+
 /// Server a is never killed, so that a leak would show in it. The clock of b is false, and c is behind
 /// proxies.
 struct Stage {
@@ -47,6 +52,7 @@ struct Stage {
     clock: FakeClock,
     to_database: Proxy,
     from_agents: Proxy,
+    truth: Truth,
 }
 
 pub async fn run(options: &Options, agents: usize) {
@@ -57,20 +63,20 @@ pub async fn run(options: &Options, agents: usize) {
     stage.fleet.check_every(INTERVAL.min(Duration::from_millis(100 + agents as u64))).await;
 
     let (mut chance, began) = (StdRng::seed_from_u64(options.seed), Instant::now());
-    let (mut deck, mut memory) = (Vec::new(), Vec::new());
+    let (mut deck, mut memory, mut pause) = (Vec::new(), Vec::new(), CALM);
     while began.elapsed().as_secs() < options.seconds {
         if deck.is_empty() {
             deck.extend(FAULTS);
             deck.shuffle(&mut chance);
         }
         let (fault, span) = (deck.pop().unwrap(), chance.random_range(1..=12));
-        eprintln!("{:>5} s  {fault:?} for {span} s", began.elapsed().as_secs());
-        stage.strike(fault, Duration::from_secs(span), &mut chance).await;
-        sleep(Duration::from_millis(chance.random_range(0..15_000))).await;
+        stage.strike(fault, Duration::from_secs(span), pause >= CALM, &mut chance).await;
+        pause = Duration::from_millis(chance.random_range(0..15_000));
+        sleep(pause).await;
         memory.push(stage.fleet.servers[0].process.usage().resident_kib / 1024.0);
     }
 
-    let Stage { fleet, .. } = &mut stage;
+    let Stage { fleet, truth, .. } = &mut stage;
     let healed = Instant::now();
     for server in &mut fleet.servers {
         assert!(!server.process.has_ended(), "{} has ended by itself", server.name);
@@ -94,6 +100,10 @@ pub async fn run(options: &Options, agents: usize) {
     let peaks: Vec<_> = quarters.map(|quarter| format!("{:.0}", quantile(quarter, 1.0))).collect();
     table.row("server a's most memory, by quarter", "flat", format!("{} MiB", peaks.join(", ")));
     fleet.settle_ledger().await;
+
+    let disagreements = truth.disagreements(&fleet.servers[0].api).await;
+    table.row("where the history differs from what was done", "nowhere", disagreements.len());
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }
 
 impl Stage {
@@ -108,54 +118,93 @@ impl Stage {
         a.sees("c", Mode::Normal).await;
         let detour = json!({"port": from_agents.port.number()});
         a.api.send::<Value>(reqwest::Method::PATCH, "servers/c", &detour).await.unwrap();
-        Self { fleet: Fleet::of(cloud, [a, b, c], table), clock, to_database, from_agents }
+        Self {
+            fleet: Fleet::of(cloud, [a, b, c], table),
+            clock,
+            to_database,
+            from_agents,
+            truth: Truth::default(),
+        }
     }
 
-    async fn strike(&mut self, fault: Fault, span: Duration, chance: &mut StdRng) {
-        let Fleet { servers, cloud, swarms, .. } = &mut self.fleet;
+    /// `is_calm` says that the last fault has had time to pass, so that agents are where they are said to be.
+    async fn strike(&mut self, fault: Fault, span: Duration, is_calm: bool, chance: &mut StdRng) {
+        let (Fleet { servers, cloud, swarms, .. }, truth) = (&mut self.fleet, &mut self.truth);
+        let place = match fault {
+            Fault::Kill => chance.random_range(1..3),
+            Fault::Freeze | Fault::Maintenance => chance.random_range(0..3),
+            _ => 2,
+        };
+        let name = servers[place].name.clone();
+        let victim = match fault {
+            Fault::DatabaseCrash | Fault::StalledWrites => "the database",
+            Fault::ClockJump => "b",
+            Fault::FrozenAgents => "a swarm",
+            _ => &name,
+        };
+        let mut cut_off = Vec::new();
+        if is_calm && span > 2 * SILENCE && matches!(fault, Fault::Freeze | Fault::CutOffFromAgents)
+        {
+            let at_home = format!("agents?q=state:home+server:{name}");
+            cut_off.extend(
+                servers[0].api.all::<Agent>(&at_home).await.unwrap().into_iter().map(|it| it.name),
+            );
+        }
+        eprintln!("{}  {fault:?} of {victim} for {span:?}", Truth::now());
+        // Keeps the fault in force, and notes it before it is ended.
+        let mut endure = async |deed| {
+            let since = Truth::now();
+            sleep(span).await;
+            truth.note(deed, since);
+            if !cut_off.is_empty() {
+                truth.note(Deed::AgentsCutOff(std::mem::take(&mut cut_off), SILENCE), since);
+            }
+        };
         match fault {
             Fault::Kill => {
-                let victim = &mut servers[chance.random_range(1..3)];
-                victim.process.kill();
-                sleep(span).await;
-                victim.restart().await;
+                servers[place].process.kill();
+                endure(Deed::Killed(name)).await;
+                servers[place].restart().await;
             }
             Fault::Freeze | Fault::FrozenAgents => {
-                let victim = match fault {
-                    Fault::Freeze => &mut servers[chance.random_range(0..3)].process,
-                    _ => &mut swarms[0],
+                let (victim, deed) = match fault {
+                    Fault::Freeze => (&mut servers[place].process, Deed::Silenced(name)),
+                    _ => (&mut swarms[0], Deed::Other),
                 };
                 victim.freeze().await;
-                sleep(span).await;
+                endure(deed).await;
                 victim.resume();
             }
             Fault::Maintenance => {
-                let name = &servers[chance.random_range(0..3)].name;
-                for (intent, pause) in
-                    [(Intent::Maintenance, span), (Intent::Normal, Duration::ZERO)]
-                {
-                    let set = || servers[0].api.set_mode(name, intent);
-                    eventually("its mode is set", set, |_| true).await;
-                    sleep(pause).await;
-                }
+                let set = async |intent| {
+                    eventually(
+                        "its mode is set",
+                        || servers[0].api.set_mode(&name, intent),
+                        |_| true,
+                    )
+                    .await;
+                };
+                set(Intent::Maintenance).await;
+                endure(Deed::Maintenance(name.clone())).await;
+                set(Intent::Normal).await;
             }
             Fault::CutOffFromDatabase | Fault::CutOffFromAgents => {
-                let proxy = match fault {
-                    Fault::CutOffFromDatabase => &self.to_database,
-                    _ => &self.from_agents,
+                let (proxy, deed) = match fault {
+                    Fault::CutOffFromDatabase => (&self.to_database, Deed::Silenced(name)),
+                    _ => (&self.from_agents, Deed::Other),
                 };
                 proxy.black_hole();
-                sleep(span).await;
+                endure(deed).await;
                 proxy.heal();
             }
             Fault::DatabaseCrash => {
                 cloud.database.postgres().crash();
-                sleep(span).await;
+                endure(Deed::DatabaseOut).await;
                 cloud.database.postgres().recover().await;
             }
             Fault::StalledWrites => {
                 let _stall = cloud.database.stall_writes().await;
-                sleep(span).await;
+                endure(Deed::DatabaseOut).await;
             }
             Fault::ClockJump => self.clock.step_to(chance.random_range(-35..=35)),
         }

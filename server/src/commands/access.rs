@@ -89,7 +89,13 @@ fn role(choices: &'static [&'static str]) -> impl TypedValueParser<Value = Role>
 }
 
 pub fn administrator(name: &str) -> Caller {
-    Caller { name: name.to_owned(), role: Role::Admin, user: None, token: None }
+    Caller {
+        name: name.to_owned(),
+        role: Role::Admin,
+        user: None,
+        token: None,
+        origin: Some("command line".to_owned()),
+    }
 }
 
 pub async fn token(

@@ -2,4 +2,5 @@
 
 pub mod federation;
 pub mod settings;
+pub mod times;
 pub mod values;

@@ -11,6 +11,7 @@ test_on! { [sqlite, postgres]:
     a_failover_explains_itself,
     repeated_crashes_are_flapping_and_lengthen_the_wait,
     a_band_shows_each_mode_and_who_caused_it,
+    a_failover_counts_each_agent_once,
     a_new_master_purges_what_is_past_the_retention,
 }
 
@@ -37,6 +38,29 @@ async fn a_failover_explains_itself(cloud: Cloud) {
         (FailoverCause::ProcessGone, false)
     );
     assert_eq!(b.api.all::<Move>(&format!("moves?failover={id}")).await.unwrap().len(), 3);
+}
+
+async fn a_failover_counts_each_agent_once(cloud: Cloud) {
+    let [a, mut b] = cloud.servers(["a", "b --lease 10m"]).await;
+    let _agents = cloud.swarm("web", 6, &a).await;
+    a.sees_agents_home(6).await;
+    // A stall that ends before any verdict: its agents leave, and come home.
+    cloud.freeze(&mut b).await;
+    a.sees_agents_on(6, "a").await;
+    b.process.resume();
+    a.sees_agents_home(6).await;
+
+    b.process.kill();
+    a.sees_agents_on(6, "a").await;
+    let failover =
+        eventually("b is judged", || a.api.failovers(), |all| !all.is_empty()).await.remove(0);
+
+    let story = a.api.failover(failover.id).await.unwrap().story.join(" ");
+    assert_has(&story, "It had 3 agents: 3 went to a. None was");
+    assert_eq!(
+        a.api.all::<Move>(&format!("moves?failover={}", failover.id)).await.unwrap().len(),
+        3
+    );
 }
 
 async fn repeated_crashes_are_flapping_and_lengthen_the_wait(cloud: Cloud) {

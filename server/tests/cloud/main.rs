@@ -71,6 +71,7 @@ mod spreadsheets;
 mod support;
 mod terminal;
 mod tls;
+mod truth;
 mod upgrades;
 mod walls;
 mod windows;

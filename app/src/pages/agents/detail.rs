@@ -6,6 +6,7 @@ use roost_model::{
     Agent, AgentName, LabelSource, Members, Mode, Move, Page, Server, ServerName, Severity, words,
 };
 
+use super::availability::LastDay;
 use super::checks::Checks;
 use super::host::Host;
 use super::ledger::Ledger;
@@ -73,6 +74,7 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
             <Ledger agent=name() />
             <Host agent />
         </div>
+        <LastDay agent=name() />
         <Card title="Moves">
             <Listing
                 label="Moves"

@@ -1,5 +1,6 @@
 //! The agents: search, filter, sort and page through them, and move or remove many at once.
 
+mod availability;
 mod checks;
 mod detail;
 mod host;

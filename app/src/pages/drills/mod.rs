@@ -4,6 +4,7 @@ mod receipt;
 
 use leptos::prelude::*;
 use roost_model::action::{self, Action};
+use roost_model::words::exact_span;
 use roost_model::{Drill, DrillState, Page, Problem, Server, Severity};
 
 pub use receipt::drill_page;
@@ -88,9 +89,13 @@ pub fn DrillsPage() -> impl IntoView {
 }
 
 fn what(drill: Drill) -> impl IntoView {
+    let words = match drill.out_ms() {
+        Some(ms) => format!("{} out for {}", drill.server, span_ms(ms)),
+        None => format!("{} is out, to be back after {}", drill.server, exact_span(drill.hold_ms)),
+    };
     view! {
         <a class="link" href=url::drill(drill.id)>
-            {format!("{} out for {}", drill.server, span_ms(drill.hold_ms))}
+            {words}
         </a>
         {drill.interruption.map(|why| view! { <small>{why}</small> })}
     }

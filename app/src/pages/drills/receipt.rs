@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::action::Action;
+use roost_model::words::exact_span;
 use roost_model::{
     Drill, DrillAgent, DrillResults, DrillState, Landings, Page, Ranked, Severity, millis,
 };
@@ -13,7 +14,7 @@ use crate::tables::{Listing, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     BadgeState, Button, Card, Column, Loaded, Meter, Notice, PageHeader, Table, TableFoot, badge,
-    dated, fact, link, link_or, muted, name, number, sorted_page, span_ms, state_badge,
+    dated, fact, link, link_or, muted, name, number, sorted_page, state_badge,
 };
 
 pub fn drill_page(id: i64) -> impl IntoView {
@@ -126,7 +127,8 @@ fn facts(drill: &Drill) -> AnyView {
             {fact("Results stored", results(|it| it.stored))}
             {fact("Results lost", results(|it| it.lost))}
             {fact("Server", link(&drill.server))}
-            {fact("Out for", span_ms(drill.hold_ms))}
+            {fact("Out for", time(drill.out_ms()))}
+            {fact("Planned for", exact_span(drill.hold_ms))}
             {fact("Came back", format!("{} of {}", number(drill.returned), number(drill.agent_count)))}
             {fact("Begun by", name(&drill.by))}
             <div class="double">

@@ -64,6 +64,7 @@ fn facts(event: Event) -> impl IntoView {
     view! {
         <dl class="facts">
             {fact("Kind", events::kind(event.kind))} {fact("Who", name(event.actor))}
+            {event.origin.map(|origin| fact("From", name(origin)))}
             {fact("Agents with a new primary", number(event.moved))} <div class="double">
                 <dt>"When"</dt>
                 <dd>{dated(event.at)}</dd>

@@ -28,7 +28,7 @@ pub fn FailoversPage() -> impl IntoView {
             Column::new("What happened", what).sorted_by("server").prose(),
             Column::new("Kind", |it: Failover| failover_badges(&it)).sorted_by("cause"),
             Column::new("Master", succession),
-            Column::new("Agents", |it: Failover| number(it.evidence.agent_count)).numeric(),
+            Column::new("Agents", agents).numeric(),
             Column::new("Noticed or asked by", |it: Failover| name(it.actor)).sorted_by("actor"),
         ]
     };
@@ -65,6 +65,13 @@ fn what(failover: Failover) -> impl IntoView {
             {words}
         </a>
         {failover.reason.map(|reason| view! { <small>{reason}</small> })}
+    }
+}
+
+fn agents(failover: Failover) -> AnyView {
+    match failover.cause {
+        FailoverCause::Handover => muted("none moved"),
+        _ => number(failover.evidence.agent_count).into_any(),
     }
 }
 

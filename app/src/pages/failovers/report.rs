@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::{
-    Arrivals, Failover, FailoverReport, Move, Page, Ranked, Reading, Severity, Time,
+    Arrivals, Failover, FailoverCause, FailoverReport, Move, Page, Ranked, Reading, Severity, Time,
 };
 
 use super::succession;
@@ -10,9 +10,9 @@ use crate::api;
 use crate::tables::{Listing, moves, nothing};
 use crate::url::PageState;
 use crate::widgets::{
-    Card, Column, Loaded, Notice, PageHeader, Table, TableFoot, clock_offset, dated, fact,
-    failover_badges, latency, link, localized, moment, muted, name, number, sorted_page, span_ms,
-    time_of_day,
+    Card, Column, IncidentReportMenu, Loaded, Notice, PageHeader, Table, TableFoot, clock_offset,
+    dated, fact, failover_badges, latency, link, localized, moment, muted, name, number,
+    sorted_page, span_ms, time_of_day,
 };
 
 pub fn failover_page(id: i64) -> impl IntoView {
@@ -33,7 +33,9 @@ fn detail(report: Signal<FailoverReport>) -> impl IntoView {
         <PageHeader
             title=move || report.get().headline
             badges=move || failover_badges(&failover.read())
-        />
+        >
+            <IncidentReportMenu query=format!("?failover={id}") />
+        </PageHeader>
         {move || flapping(&failover.read())}
         <div class="columns">
             <Card title="What happened">
@@ -92,6 +94,12 @@ fn evidence(failover: Failover) -> impl IntoView {
         ("Noticed", "Noticed by")
     };
     let seen = &failover.evidence;
+    let agents = match (failover.cause, seen.agent_count) {
+        // Schema 7 did not count them.
+        (FailoverCause::Handover, 0) => None,
+        (FailoverCause::Handover, kept) => Some(fact("Agents it kept", number(kept))),
+        (_, had) => Some(fact("Agents it had", number(had))),
+    };
     let vacancy = failover.succession.as_ref().and_then(|it| it.vacant_ms);
     view! {
         <dl class="facts">
@@ -102,7 +110,7 @@ fn evidence(failover: Failover) -> impl IntoView {
             {fact(who, name(&failover.actor))}
             {fact("Server", link(&failover.server))}
             {fact("Host", name(&seen.host))}
-            {fact("Agents it had", number(seen.agent_count))}
+            {agents}
             <div class="double">
                 <dt>"Last heartbeat"</dt>
                 <dd>

@@ -157,9 +157,8 @@ async fn admit_agents(
     Body(admission): Body<AgentAdmission>,
 ) -> Answer<Outcome> {
     let refused = list_refused(&cloud.node).await?;
-    let answer = cloud
-        .journal()
-        .plan(&caller.name, |draft| agents::admit_agents(draft, &admission, &refused));
+    let answer =
+        cloud.journal().plan(&caller, |draft| agents::admit_agents(draft, &admission, &refused));
     Ok(Json(answer.await?))
 }
 

@@ -14,6 +14,7 @@ mod incidents;
 mod notifications;
 mod pacing;
 mod rehearsals;
+mod reports;
 mod saved;
 mod secrets;
 mod servers;
@@ -52,6 +53,7 @@ pub fn all() -> Routes {
         saved::routes,
         events::routes,
         availability::routes,
+        reports::routes,
         sites::routes,
         sign_in::routes,
         users::routes,

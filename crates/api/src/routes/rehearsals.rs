@@ -54,7 +54,7 @@ async fn what_if_regrouped(
 ) -> Answer<ScenarioForecast> {
     let regroup = |draft: &mut Draft| groups::regroup(draft, &assignments);
     let forecast = |commit: &Commit| rehearsal::what_if_after(commit, &failed);
-    Ok(Json(cloud.journal().rehearse(&caller.name, regroup, forecast).await??))
+    Ok(Json(cloud.journal().rehearse(&caller, regroup, forecast).await??))
 }
 
 /// List how each group's agents fare with each server

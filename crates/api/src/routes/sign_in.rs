@@ -8,7 +8,9 @@ use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::{Cookie, SameSite};
 use roost_cloud::access;
 use roost_model::action::{self, Action};
-use roost_model::{Caller, Invitation, PasswordChange, Problem, Secret, SignIn, TokenSignIn};
+use roost_model::{
+    Caller, EventKind, Invitation, PasswordChange, Problem, Secret, SignIn, TokenSignIn,
+};
 use roost_state::access::{SIGN_IN_LIFETIME, SignedIn};
 use roost_state::rows::SecretHash;
 use utoipa_axum::routes;
@@ -77,12 +79,13 @@ async fn change_password(
 )]
 async fn sign_in(
     cloud: Here,
-    from: Extension<ClientAddress>,
+    Extension(from): Extension<ClientAddress>,
     secure: Secure,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
     Ok(with_cookie(
-        access::sign_in(cloud.journal(), &cloud.sign_in_tries, from.network(), sign_in).await?,
+        access::sign_in(cloud.journal(), &cloud.sign_in_tries, from.network(), from.0, sign_in)
+            .await?,
         secure,
     ))
 }
@@ -98,12 +101,16 @@ async fn sign_in(
 )]
 async fn sign_in_with_token(
     cloud: Here,
+    Extension(ClientAddress(from)): Extension<ClientAddress>,
     secure: Secure,
     Body(TokenSignIn { token }): Body<TokenSignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
     let caller = access::authenticate(cloud.journal(), &token).await?;
     caller.token.ok_or_else(|| Problem::unauthenticated("That is not a token."))?;
     action::leave_unattended(caller.role)?;
+    let caller = Caller { origin: Some(from.to_string()), ..caller };
+    let summary = format!("A browser signed in with the token {}.", caller.name);
+    cloud.decide(&caller, |draft| Ok(draft.outcome(EventKind::SignedIn, summary))).await?;
     Ok((cookie(&token, LONGEST_COOKIE, secure), Json(caller)))
 }
 
@@ -142,11 +149,15 @@ async fn read_invitation(cloud: Here, Path(secret): Path<Secret>) -> Answer<Invi
 )]
 async fn accept_invitation(
     cloud: Here,
+    Extension(ClientAddress(from)): Extension<ClientAddress>,
     secure: Secure,
     Path(secret): Path<Secret>,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
-    Ok(with_cookie(access::accept_invitation(cloud.journal(), &secret, sign_in).await?, secure))
+    Ok(with_cookie(
+        access::accept_invitation(cloud.journal(), &secret, from, sign_in).await?,
+        secure,
+    ))
 }
 
 /// Revoke a one-time link

@@ -2,8 +2,10 @@
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod audit;
 mod configuration;
 mod link;
+mod reports;
 mod reversal;
 mod roles;
 mod saved;

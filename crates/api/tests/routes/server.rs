@@ -101,7 +101,13 @@ impl Drop for Server {
 }
 
 async fn token(cloud: &Cloud, role: Role) -> Secret {
-    let maker = Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None };
+    let maker = Caller {
+        name: "test".to_owned(),
+        role: Role::Admin,
+        user: None,
+        token: None,
+        origin: None,
+    };
     let new = NewToken::new(role.as_str().parse().unwrap(), role);
     issue_token(cloud.journal(), &maker, new).await.unwrap().token
 }

@@ -41,7 +41,7 @@ pub async fn manage<T>(
 ) -> Result<T, Problem> {
     assign_owners(journal).await?;
     journal
-        .decide(&caller.name, |draft| as_owner(draft.state(), caller).and_then(|_| use_case(draft)))
+        .decide(caller, |draft| as_owner(draft.state(), caller).and_then(|_| use_case(draft)))
         .await
 }
 

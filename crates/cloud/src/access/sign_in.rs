@@ -2,20 +2,22 @@
 
 use std::net::IpAddr;
 
-use roost_model::{Caller, Invitation, PasswordChange, Problem, Secret, SignIn};
-use roost_state::Draft;
+use roost_model::{Caller, Invitation, PasswordChange, Problem, Secret, SignIn, UserName};
 use roost_state::access::{SignedIn, change_own_password, invited_name, signing_in};
 use roost_state::rows::{SecretHash, UserFields};
+use roost_state::{Actor, Draft};
 use roost_store::Result;
 
 use super::credentials::look_up;
 use super::tries::{Account, Tries};
 use crate::journal::Journal;
 
+/// Tries are counted by the network that they come `from`, and the event names the `origin`.
 pub async fn sign_in(
     journal: &Journal,
     tries: &Tries,
     from: IpAddr,
+    origin: IpAddr,
     SignIn { name, password }: SignIn,
 ) -> Result<SignedIn, Problem> {
     journal.catch_up().await?;
@@ -33,7 +35,7 @@ pub async fn sign_in(
         }
         _ => Err(wrong()),
     };
-    journal.decide(name.as_str(), sign_in).await
+    journal.decide(visitor(&name, origin), sign_in).await
 }
 
 /// Gives the caller a new password, and ends all their sign-ins but the one whose secret is `own`.
@@ -55,7 +57,7 @@ pub async fn change_password(
     }
     let new_hash = super::password::hash(&new_password).await?;
     let change = |draft: &mut Draft| change_own_password(draft, id, SecretHash::of(own), new_hash);
-    journal.decide(&caller.name, change).await
+    journal.decide(caller, change).await
 }
 
 pub async fn read_invitation(journal: &Journal, secret: &Secret) -> Result<Invitation, Problem> {
@@ -66,11 +68,12 @@ pub async fn read_invitation(journal: &Journal, secret: &Secret) -> Result<Invit
 pub async fn accept_invitation(
     journal: &Journal,
     secret: &Secret,
+    origin: IpAddr,
     SignIn { name, password }: SignIn,
 ) -> Result<SignedIn, Problem> {
     let hash = look_up(journal, secret).await?;
     let name = invited_name(&journal.state(), hash, name, journal.now())?;
-    let (actor, password_hash) = (name.to_string(), super::password::hash(&password).await?);
+    let (actor, password_hash) = (visitor(&name, origin), super::password::hash(&password).await?);
     let accept = |draft: &mut Draft| {
         roost_state::access::accept_invitation(
             draft,
@@ -79,5 +82,10 @@ pub async fn accept_invitation(
             password_hash,
         )
     };
-    journal.decide(&actor, accept).await
+    journal.decide(actor, accept).await
+}
+
+/// A user who is only now signing in.
+fn visitor(name: &UserName, origin: IpAddr) -> Actor {
+    Actor { name: name.to_string(), origin: Some(origin.to_string()) }
 }

@@ -27,7 +27,7 @@ pub async fn save_destination(
     if spec.kind == DestinationKind::Email {
         check_mail(&spec)?;
     }
-    journal.decide(&caller.name, |draft| put_destination(draft, caller, name, spec, only_new)).await
+    journal.decide(caller, |draft| put_destination(draft, caller, name, spec, only_new)).await
 }
 
 /// Sends from this server, whether or not it is the master, and outside the outbox. A receiver that takes

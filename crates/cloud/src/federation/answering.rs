@@ -65,7 +65,7 @@ async fn admit(node: &Node, relayed: &Relayed) -> Result<(Caller, Ask), Problem>
         Some(user) => (format!("{} via {}", user.name, trusted.name), user.role.min(trusted.role)),
         None => (trusted.name.to_string(), trusted.role),
     };
-    Ok((Caller { name, role, user: None, token: None }, ask))
+    Ok((Caller { name, role, user: None, token: None, origin: Some("federation".to_owned()) }, ask))
 }
 
 async fn obey(
@@ -86,8 +86,7 @@ async fn obey(
     let pick = |state: &State, now| pick_targets(state, &command.instruction, &command.to, now);
     let mut locked = node.journal.lock().await?;
     let known = locked.transaction.nearest_batch(dispatch.id, batch).await?;
-    let sent =
-        locked.decide(&caller.name, |draft| send_batch(draft, dispatch, known, pick)).await?;
+    let sent = locked.decide(caller, |draft| send_batch(draft, dispatch, known, pick)).await?;
     Ok(follow_batches(node, sent.as_slice()))
 }
 

@@ -51,7 +51,7 @@ pub async fn call_networks(
     let (own, networks) = calling(node, caller, which)?;
     let id = command.id.unwrap_or_else(Uuid::new_v4);
     node.journal
-        .decide(&caller.name, |draft| {
+        .decide(caller, |draft| {
             let summary = format!("Called {} with {}.", words::list(networks), command.instruction);
             draft.event(EventKind::CommandSent, summary).reason = Some(format!("Its id is {id}."));
             Ok(())

@@ -24,6 +24,8 @@ pub struct HeartbeatLog {
 pub struct Observed {
     last: HeartbeatRow,
     seen_at: Instant,
+    /// It held its presence lock at the last look.
+    is_present: bool,
     recent: VecDeque<Pulse>,
 }
 
@@ -33,11 +35,16 @@ impl HeartbeatLog {
     }
 
     /// Takes in a server's heartbeat row. Only a counter that was seen to rise is a pulse.
-    pub fn observe(&self, server: &ServerName, row: HeartbeatRow) {
+    pub fn observe(&self, server: &ServerName, row: HeartbeatRow, is_present: bool) {
         let mut observed = self.observed.lock();
-        let first =
-            || Observed { last: row.clone(), seen_at: Instant::now(), recent: VecDeque::new() };
+        let first = || Observed {
+            last: row.clone(),
+            seen_at: Instant::now(),
+            is_present,
+            recent: VecDeque::new(),
+        };
         let known = observed.entry(server.clone()).or_insert_with(first);
+        known.is_present = is_present;
         let before = std::mem::replace(&mut known.last, row.clone());
         if before == row {
             return;
@@ -64,7 +71,8 @@ impl HeartbeatLog {
 
     pub fn snapshot(&self) -> Heartbeats {
         let observed = self.observed.lock();
-        let overdue = observed.values().filter(|it| it.seen_at.elapsed() >= OVERDUE);
+        let overdue =
+            observed.values().filter(|it| !it.is_present || it.seen_at.elapsed() >= OVERDUE);
         Heartbeats {
             own: Some(self.own),
             rows: observed.values().map(|it| (it.last.incarnation, it.last.clone())).collect(),

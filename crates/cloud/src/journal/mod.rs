@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use roost_model::{LostCommits, Problem, Time};
-use roost_state::{Commit, Context, Draft, Heartbeats, Plans, State, Undecided};
+use roost_state::{Actor, Commit, Context, Draft, Heartbeats, Plans, State, Undecided};
 use roost_store::{Result, Store, Transaction};
 use tokio::sync::watch;
 use uuid::Uuid;
@@ -157,7 +157,7 @@ impl Journal {
     /// Runs a use case under the lock, and commits what it changes. One that plans goes through [`Self::plan`].
     pub async fn decide<T>(
         &self,
-        actor: &str,
+        actor: impl Into<Actor>,
         use_case: impl FnOnce(&mut Draft) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         self.lock().await?.decide(actor, use_case).await
@@ -166,9 +166,10 @@ impl Journal {
     /// The same for a use case that mostly has nothing to do, and then takes no lock. It says what it did.
     pub(crate) async fn converge(
         &self,
-        actor: &str,
+        actor: impl Into<Actor>,
         use_case: impl Fn(&mut Draft) -> Result<(), Problem>,
     ) -> Result<Option<String>, Problem> {
+        let actor = &actor.into();
         let trial =
             roost_state::decide(self.state(), self.context(actor, Uuid::new_v4()), &use_case);
         if trial.is_ok_and(|((), commit)| commit.is_empty()) {
@@ -191,10 +192,12 @@ impl Journal {
         })
     }
 
-    fn context(&self, actor: &str, seed: Uuid) -> Context {
+    fn context(&self, actor: impl Into<Actor>, seed: Uuid) -> Context {
+        let Actor { name, origin } = actor.into();
         Context {
             now: self.now(),
-            actor: actor.to_owned(),
+            actor: name,
+            origin,
             heartbeats: self.heartbeats(),
             plans: self.plans.clone(),
             seed,
@@ -212,7 +215,7 @@ pub async fn next_revision(seen: Option<&mut watch::Receiver<Arc<State>>>, patie
 impl Locked<'_> {
     pub async fn decide<T>(
         self,
-        actor: &str,
+        actor: impl Into<Actor>,
         use_case: impl FnOnce(&mut Draft) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         let context = self.journal.context(actor, Uuid::new_v4());

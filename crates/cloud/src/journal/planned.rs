@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use roost_model::{ChangeOptions, Problem, Proposed};
 use roost_state::planning::{claim_planning, is_claimed_by_another, release_planning};
 use roost_state::rehearsal::{preview, with_options};
-use roost_state::{Commit, Draft, Undecided};
+use roost_state::{Actor, Commit, Draft, Undecided};
 use roost_store::Result;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
@@ -23,7 +23,7 @@ impl Journal {
     /// Makes a change that an operator has asked for, or only shows what it would do.
     pub async fn propose<T>(
         &self,
-        actor: &str,
+        actor: impl Into<Actor>,
         options: &ChangeOptions,
         use_case: impl Fn(&mut Draft) -> Result<T, Problem>,
     ) -> Result<Proposed<T>, Problem> {
@@ -37,7 +37,7 @@ impl Journal {
     /// Looks at what a use case would change, and commits nothing.
     pub async fn rehearse<T, U>(
         &self,
-        actor: &str,
+        actor: impl Into<Actor>,
         use_case: impl Fn(&mut Draft) -> Result<T, Problem>,
         look: impl FnOnce(&Commit) -> U,
     ) -> Result<U, Problem> {
@@ -58,9 +58,10 @@ impl Journal {
     /// claims the right to plan, so that it lands at the next try.
     pub async fn plan<T>(
         &self,
-        actor: &str,
+        actor: impl Into<Actor>,
         use_case: impl Fn(&mut Draft) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
+        let actor = &actor.into();
         let (own, seed) = (self.store.incarnation(), Uuid::new_v4());
         let needed = || match block_in_place(|| {
             roost_state::decide(self.state(), self.context(actor, seed), &use_case)
@@ -121,7 +122,7 @@ impl Journal {
     }
 
     /// Waits until no other process has claimed the right to plan, and claims it.
-    async fn claim(&self, actor: &str, length: Duration) -> Result<(), Problem> {
+    async fn claim(&self, actor: &Actor, length: Duration) -> Result<(), Problem> {
         let own = self.store.incarnation();
         while !self.decide(actor, |draft| Ok(claim_planning(draft, own, length))).await? {
             while is_claimed_by_another(&self.state(), own, self.now()) {

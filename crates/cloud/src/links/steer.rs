@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use roost_engine::steering::{Pacer, Suitability, destinations, order_retry};
-use roost_link::{AGENT_SILENCE, Arrival, SERVER_BEAT, SERVER_SILENCE, ServerFrame};
+use roost_link::{AGENT_BEAT, AGENT_SILENCE, Arrival, SERVER_BEAT, SERVER_SILENCE, ServerFrame};
 use roost_model::words::count;
 use roost_model::{MoveCause, Pace, ServerName, Time};
 use roost_state::State;
 use roost_state::links::End;
 use roost_state::progress::{rebalance_pace, unbalanced};
-use roost_state::rows::{AgentRow, Duty, Life, ServerRow};
+use roost_state::rows::{AgentRow, Duty, Life, ServerRow, Silence};
 
 use super::hub::{Attachment, Hold, Hub};
 use crate::node::{Node, Timing};
@@ -111,7 +111,7 @@ impl Steering {
         attachments.retain(|_, attachment| {
             let was_open = attachment.facts().end.is_none();
             let keep = refresh(attachment, &state, time);
-            keep_alive(attachment, healthy, now);
+            keep_alive(attachment, healthy, now, time);
             is_news |= was_open && attachment.facts().end.is_some();
             keep
         });
@@ -216,10 +216,13 @@ fn refresh(attachment: &mut Attachment, state: &State, now: Time) -> bool {
     true
 }
 
-fn keep_alive(attachment: &mut Attachment, healthy: bool, now: Instant) {
-    if now - attachment.heard_at > AGENT_SILENCE
-        || attachment.moved_at.is_some_and(|at| now - at > HANDOFF)
-    {
+/// `time` is `now` on the database's clock.
+fn keep_alive(attachment: &mut Attachment, healthy: bool, now: Instant, time: Time) {
+    let silent_for = now - attachment.heard_at;
+    if silent_for > AGENT_SILENCE {
+        let heard_at = time - silent_for;
+        attachment.close(End::Silent(Silence { heard_at, due_at: heard_at + AGENT_BEAT }));
+    } else if attachment.moved_at.is_some_and(|at| now - at > HANDOFF) {
         attachment.close(End::Lost);
     } else if now + SLOT / 2 > attachment.beat_due || attachment.told_healthy != healthy {
         (attachment.beat_due, attachment.told_healthy) = (now + SERVER_BEAT, healthy);

@@ -70,7 +70,11 @@ impl Heartbeat {
             let workers = supervisor
                 .trouble()
                 .filter(|_| self.node.is_healthy() && !own_heartbeats.is_recovering());
-            let beat = self.connection.lock().await.beat(results, storage, workers).await?;
+            let mut connection = self.connection.lock().await;
+            let beat = connection.beat(results, storage, workers).await?;
+            if let Some(blackout) = connection.take_blackout() {
+                own_heartbeats.note_blackout(blackout);
+            }
             if let Beat::WentBack(to) = beat {
                 journal.note_lost_commits(to);
             }

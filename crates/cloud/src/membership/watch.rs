@@ -85,10 +85,15 @@ impl Watch {
 
         let mut sightings = Vec::new();
         for (server, look) in live.into_iter().zip(looks) {
+            let is_own = server.incarnation == self.node.store().incarnation();
             if let Some(row) = look.heartbeat.clone() {
-                self.node.journal.heartbeats.observe(&server.name, row);
+                self.node.journal.heartbeats.observe(
+                    &server.name,
+                    row,
+                    is_own || look.lock == Lock::Held,
+                );
             }
-            if server.incarnation != self.node.store().incarnation() {
+            if !is_own {
                 sightings.push(Sighting {
                     subject: server.incarnation,
                     counter: look.heartbeat.map_or(NO_HEARTBEAT, |row| row.counter),

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use roost_engine::liveness::{Lease, Run};
-use roost_model::{ClockStep, millis};
+use roost_model::{Blackout, ClockStep, millis};
 use roost_state::rows::remember;
 use tokio::sync::Notify;
 
@@ -29,6 +29,8 @@ pub struct Beats {
     regained: Option<Instant>,
     /// Jumps of the wall clock that are yet to be recorded.
     clock_steps: Vec<ClockStep>,
+    /// The same for the blackouts that its heartbeats have ended.
+    blackouts: Vec<Blackout>,
 }
 
 impl OwnHeartbeats {
@@ -80,6 +82,14 @@ impl OwnHeartbeats {
 
     pub fn take_clock_steps(&self) -> Vec<ClockStep> {
         std::mem::take(&mut self.state.lock().clock_steps)
+    }
+
+    pub fn note_blackout(&self, blackout: Blackout) {
+        remember(&mut self.state.lock().blackouts, blackout);
+    }
+
+    pub fn take_blackouts(&self) -> Vec<Blackout> {
+        std::mem::take(&mut self.state.lock().blackouts)
     }
 
     pub(super) fn since(&self, moment: impl FnOnce(Run) -> Duration) -> Duration {

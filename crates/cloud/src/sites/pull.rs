@@ -129,7 +129,8 @@ impl PeerPuller {
         let more = page.more && page.cursor != peer.position;
         if is_news(&self.node.state(), peer, &page) {
             let actor = format!("peer:{}", peer.name);
-            let applied = self.node.journal.decide(&actor, |draft| apply_page(draft, peer, page));
+            let applied =
+                self.node.journal.decide(actor.as_str(), |draft| apply_page(draft, peer, page));
             applied
                 .await
                 .map_err(|problem| format!("this site cannot store its changes: {problem}"))?;

@@ -40,7 +40,13 @@ pub fn user_as_caller(state: &State, id: uuid::Uuid) -> Result<Caller, Problem> 
     if user.disabled {
         return Err(Problem::unauthenticated("This user is disabled; an admin can enable them."));
     }
-    Ok(Caller { name: user.name.to_string(), role: user.role, user: Some(id), token: None })
+    Ok(Caller {
+        name: user.name.to_string(),
+        role: user.role,
+        user: Some(id),
+        token: None,
+        origin: None,
+    })
 }
 
 pub fn draw_secret() -> Secret {
@@ -259,6 +265,7 @@ pub fn authenticate(state: &State, hash: SecretHash, now: Time) -> Result<Caller
             role: role_of(state, token)?,
             user: None,
             token: Some(token.id),
+            origin: None,
         }),
         Grant::SignIn { user } => user_as_caller(state, *user),
         Grant::Invitation(_) => {

@@ -77,12 +77,17 @@ pub fn change_own_password(
 
 pub fn sign_out(draft: &mut Draft, hash: SecretHash) -> Result<(), Problem> {
     revoke(draft, |row| row.secret_hash == hash && matches!(row.grants, Grant::SignIn { .. }));
+    draft.event(EventKind::SignedOut, format!("{} signed out.", draft.actor));
     Ok(())
 }
 
 pub fn sign_in(draft: &mut Draft, user: Uuid) -> Result<SignedIn, Problem> {
     let secret = issue(draft, Grant::SignIn { user }, Some(draft.now + SIGN_IN_LIFETIME));
-    Ok(SignedIn { caller: user_as_caller(draft.state(), user)?, secret })
+    let caller = user_as_caller(draft.state(), user)?;
+    // The name may have been typed in another letter case.
+    draft.actor.clone_from(&caller.name);
+    draft.event(EventKind::SignedIn, format!("{} signed in.", caller.name));
+    Ok(SignedIn { caller, secret })
 }
 
 pub fn delete_user(draft: &mut Draft, name: &UserName) -> Result<Dependents, Problem> {
@@ -129,24 +134,27 @@ pub fn update_user(
 ) -> Result<User, Problem> {
     let before = draft.state().object::<UserFields>(id);
     let before = before.ok_or_else(|| Problem::not_found("This user has been removed."))?;
-    let mut user = before.clone();
+    let (mut user, mut news) = (before.clone(), Vec::new());
     if let Some(role) = patch.role.filter(|role| *role != user.role) {
         user.role = role;
-        draft.event(EventKind::AccessChanged, format!("{} now has the {role} role.", user.name));
+        news.push(format!("{} now has the {role} role.", user.name));
     }
     if let Some(disabled) = patch.disabled.filter(|disabled| *disabled != user.disabled) {
         user.disabled = disabled;
         let deed = if disabled { "Disabled" } else { "Enabled" };
-        draft.event(EventKind::AccessChanged, format!("{deed} the user {}.", user.name));
+        news.push(format!("{deed} the user {}.", user.name));
     }
     if let Some(password_hash) = password_hash {
         user.password_hash = password_hash;
-        draft.event(EventKind::AccessChanged, format!("{} has a new password.", user.name));
+        news.push(format!("{} has a new password.", user.name));
     }
     if !is_admin(&user) {
         check_not_last_admin(draft.state(), &before)?;
     }
     draft.author(id, Some(&user))?;
+    for summary in news {
+        draft.event(EventKind::AccessChanged, summary);
+    }
     follow_user(draft, id, Some(before));
     Ok(describe(id, user))
 }

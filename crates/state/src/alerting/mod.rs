@@ -23,6 +23,7 @@ mod rules;
 mod shared;
 mod summary;
 mod triage;
+mod window_runs;
 mod windows;
 
 pub use self::audience::audience;
@@ -49,5 +50,7 @@ pub use self::rules::{
 pub(crate) use self::shared::told_by_sites;
 pub use self::shared::{is_firing, notify_for_sites, shared_monitors};
 pub use self::triage::{NextStep, cancelled, is_held_by_window, next_step, offered_again};
+pub(crate) use self::window_runs::PastWindows;
+pub use self::window_runs::window_runs;
 pub(crate) use self::windows::open_silence;
 pub use self::windows::{apply_windows, delete_window, list_windows, put_window, read_window};

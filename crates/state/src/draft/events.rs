@@ -20,6 +20,8 @@ pub enum Subject<'a> {
     Agent(&'a AgentName),
     Group(&'a GroupName),
     Check(&'a CheckName),
+    /// Anything else, by its noun and its name: "rule nights".
+    Other(&'a str),
     Cloud,
 }
 
@@ -32,7 +34,7 @@ impl Draft {
     }
 
     /// Notes what became of one field, for the next event.
-    pub(crate) fn note<T: Display>(
+    pub fn note<T: Display>(
         &mut self,
         subject: Subject,
         field: &str,
@@ -44,6 +46,7 @@ impl Draft {
             Subject::Agent(name) => (SubjectKind::Agent, name.as_str()),
             Subject::Group(name) => (SubjectKind::Group, name.as_str()),
             Subject::Check(name) => (SubjectKind::Check, name.as_str()),
+            Subject::Other(name) => (SubjectKind::Cloud, name),
             Subject::Cloud => (SubjectKind::Cloud, "cloud"),
         };
         let [before, after] = [before, after].map(|value| value.map(|value| value.to_string()));
@@ -71,6 +74,7 @@ impl Draft {
             moved: changes.iter().filter(is_move).count(),
             changes,
             failover: None,
+            changes_before: self.changes.len(),
         })
     }
 

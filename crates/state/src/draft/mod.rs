@@ -1,8 +1,10 @@
 //! A change in the making: the state as it will be, and the changes and events that get it there.
 
+mod actor;
 mod authoring;
 mod events;
 
+pub use self::actor::Actor;
 pub use self::events::{HELD_BY_PAUSE, Subject, checked_reason, unchanged};
 
 use std::sync::Arc;
@@ -26,6 +28,8 @@ use crate::state::State;
 pub struct Context {
     pub now: Time,
     pub actor: String,
+    /// Where the actor is, if that is a user or a token.
+    pub origin: Option<String>,
     pub heartbeats: Heartbeats,
     pub plans: Plans,
     /// New ids follow from this, so that a decision which is run again finds its plan.
@@ -37,6 +41,7 @@ pub struct Context {
 pub struct Draft {
     pub now: Time,
     pub actor: String,
+    pub(crate) origin: Option<String>,
     pub(crate) heartbeats: Heartbeats,
     pub(crate) history: History,
     base: Arc<State>,
@@ -56,6 +61,7 @@ pub struct Draft {
 pub struct Commit {
     pub at: Time,
     pub actor: String,
+    pub origin: Option<String>,
     pub before: Arc<State>,
     pub after: Arc<State>,
     pub changes: Vec<Change>,
@@ -77,7 +83,7 @@ impl Commit {
 impl Draft {
     pub(crate) fn new(
         base: Arc<State>,
-        Context { now, actor, heartbeats, plans, seed }: Context,
+        Context { now, actor, origin, heartbeats, plans, seed }: Context,
     ) -> Self {
         let mut state = State::clone(&base);
         state.cloud.revision += 1;
@@ -85,6 +91,7 @@ impl Draft {
         Self {
             now,
             actor,
+            origin,
             heartbeats,
             history,
             base,
@@ -100,10 +107,12 @@ impl Draft {
     }
 
     pub(crate) fn finish(self) -> Commit {
-        let Self { now, actor, base, state, changes, facts, history, is_planned, .. } = self;
+        let Self { now, actor, origin, base, state, changes, facts, history, is_planned, .. } =
+            self;
         Commit {
             at: now,
             actor,
+            origin,
             before: base,
             after: Arc::new(state),
             changes,
@@ -169,13 +178,17 @@ impl Draft {
 
     pub(crate) fn put_server_as_of(&mut self, mut row: ServerRow, at: Time) {
         row.rev = self.revision();
-        let before = self.state.servers.get(&row.name).map(ServerRow::mode);
-        if before != Some(row.mode()) {
+        let known = self.state.servers.get(&row.name);
+        let (before, was_planned) = known.map(|it| (it.mode(), it.is_out_by_plan())).unzip();
+        let (mode, planned) = (row.mode(), row.is_out_by_plan());
+        if before != Some(mode) {
             row.since = at;
-            self.note(Subject::Server(&row.name), "mode", before, Some(row.mode()));
-            let (server, rev, mode) = (row.name.clone(), row.rev, row.mode());
+            self.note(Subject::Server(&row.name), "mode", before, Some(mode));
+        }
+        if (before, was_planned) != (Some(mode), Some(planned)) {
+            let (server, rev) = (row.name.clone(), row.rev);
             self.history.mode_changes.retain(|change| change.server != server);
-            self.history.mode_changes.push(ModeChangeRow { server, rev, at, mode });
+            self.history.mode_changes.push(ModeChangeRow { server, rev, at, mode, planned });
         }
         self.apply(row);
     }

@@ -75,9 +75,7 @@ fn declare_down(
     draft.event(EventKind::ServerDown, format!("{} is down.", server.name)).reason = Some(why);
 
     if crashed || draft.state().master() == Some(&server.name) {
-        let evidence = &mut record_failover(draft, server, cause).evidence;
-        evidence.watched_ms = Some(millis(verdict.watched));
-        evidence.last_heartbeat = last.map(|pulse| pulse.at);
+        record_failover(draft, server, cause).evidence.watched_ms = Some(millis(verdict.watched));
     }
 }
 

@@ -7,7 +7,8 @@ use roost_model::{ClockStep, EventKind, FailoverCause, Problem, Time};
 
 use super::joining::revive;
 use crate::draft::{Draft, Subject};
-use crate::failover::{fled_from, record_failover};
+use crate::failover::{HEAD_START, fled_from, record_failover};
+use crate::lease::settle_lease;
 use crate::progress::{drain_of, links_to};
 use crate::rows::{Duty, Life, ServerRow, remember};
 use crate::state::{Selection, State};
@@ -38,6 +39,8 @@ pub fn update_own_record(draft: &mut Draft, facts: OwnFacts) -> Result<(), Probl
         finish_drain(draft, own);
     } else {
         record_agents_leaving(draft, own);
+        // The others give the lease only to a server that they see to be alive, and may have doubted this one.
+        settle_lease(draft);
     }
     Ok(())
 }
@@ -75,7 +78,7 @@ fn agents_that_left(state: &State, own: &ServerRow, now: Time) -> Option<usize> 
     {
         return None;
     }
-    let fled: Vec<_> = fled_from(state, own, settled - Duration::from_secs(5))
+    let fled: Vec<_> = fled_from(state, own, settled - HEAD_START)
         .filter(|link| link.server != own.name)
         .collect();
     let is_most =

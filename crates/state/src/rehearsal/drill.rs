@@ -57,7 +57,7 @@ pub fn begin_drill(
     };
     let agents: Vec<_> = own.map(predict).collect();
 
-    draft.note(Subject::Server(name), "drill", None, Some(span(hold)));
+    draft.note(Subject::Server(name), "planned length of the drill", None, Some(span(hold)));
     let id = draft.event(EventKind::DrillStarted, format!("A drill of {name} began.")).id;
     let patch = ServerPatch {
         mode: Some(Intent::Maintenance),
@@ -229,8 +229,12 @@ fn release(draft: &mut Draft, row: &DrillRow, interruption: Option<String>) -> R
     if is_held_by(draft.state(), &row) {
         return_to_normal(draft, &row.receipt.server)?;
     }
+    // An operator may have brought it back long before a master was there to notice.
+    let back =
+        draft.state().servers.get(&row.receipt.server).filter(|it| it.mode() == Mode::Normal);
     let receipt = &mut row.receipt;
-    (receipt.state, receipt.released_at) = (DrillState::Returning, Some(draft.now));
+    (receipt.state, receipt.released_at) =
+        (DrillState::Returning, Some(back.map_or(draft.now, |it| it.since)));
     receipt.summary = "The hold is over. Its agents are coming home.".to_owned();
     receipt.interruption = interruption;
     draft.apply(row);

@@ -1,11 +1,11 @@
 //! The lease, its terms, and the failovers between them.
 
-use roost_engine::explain::FLAPPING;
-use roost_model::{Failover, Master, Standby, Succession, Term, millis};
+use roost_engine::explain::{Aftermath, FLAPPING};
+use roost_model::{Failover, FailoverCause, Master, Standby, Succession, Term, millis};
 
 use crate::heartbeats::Heartbeats;
 use crate::lease::obstacle_to_lease;
-use crate::rows::{FailoverFacts, FailoverRow, ServerRow, TermRow};
+use crate::rows::{Duty, FailoverFacts, FailoverRow, Link, ServerRow, TermRow};
 use crate::state::State;
 
 pub fn read_master(state: &State, heartbeats: &Heartbeats) -> Master {
@@ -45,6 +45,26 @@ pub fn describe_term(
         began_at,
         ended_at: ending.map(|ending| ending.at),
         failover,
+    }
+}
+
+/// What of a failover still holds.
+pub fn aftermath_of(state: &State, failover: &FailoverRow) -> Aftermath {
+    let is_in_drill = state.drill.as_ref().is_some_and(|it| it.receipt.server == failover.server);
+    let is_still_out = |server: &ServerRow| match &server.duty {
+        Duty::Maintenance(it) if failover.cause == FailoverCause::Maintenance => {
+            it.since <= failover.at && !is_in_drill
+        }
+        _ => {
+            failover.cause == FailoverCause::Shutdown
+                && !server.is_alive()
+                && failover.generation.is_none_or(|it| it == server.generation)
+        }
+    };
+    let lost_it = |link: &&Link| link.server == failover.server && link.since <= failover.at;
+    Aftermath {
+        is_still_out: state.servers.get(&failover.server).is_some_and(is_still_out),
+        still_dark: state.unconnected().filter_map(|it| it.link.as_ref()).filter(lost_it).count(),
     }
 }
 

@@ -14,7 +14,7 @@ pub use self::agents::{
     agent_versions, all_agents, count_agents, count_conflicts, list_agents, list_labels,
     list_refused_agents, read_agent, search_agents,
 };
-pub use self::availability::{describe_failover, describe_term, read_master};
+pub use self::availability::{aftermath_of, describe_failover, describe_term, read_master};
 pub use self::checks::{
     Statuses, check_notes, check_states, describe_check, ledger_of, matches_check,
 };

@@ -148,6 +148,17 @@ pub struct LinkEnd {
     /// Its server's generation at the time.
     #[serde(rename = "stint")]
     pub generation: i64,
+    /// Set if the link was given up because the agent had long been silent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silence: Option<Silence>,
+}
+
+/// The bounds of the moment at which an agent fell silent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Silence {
+    pub heard_at: Time,
+    /// When its next beat should have come.
+    pub due_at: Time,
 }
 
 /// The last sign of a second process with this agent's identity.
@@ -189,6 +200,7 @@ pub struct MoveRow {
     pub to_server: ServerName,
     pub cause: MoveCause,
     pub gap_ms: u64,
+    pub unknown_ms: u64,
     pub choice: u32,
 }
 
@@ -216,9 +228,9 @@ impl RefusedAgentRow {
 }
 
 impl From<MoveRow> for Move {
-    fn from(
-        MoveRow { rev, agent, at, from_server, to_server, cause, gap_ms, choice, .. }: MoveRow,
-    ) -> Self {
-        Self { revision: rev, at, agent, from: from_server, to: to_server, cause, gap_ms, choice }
+    fn from(row: MoveRow) -> Self {
+        let MoveRow { rev, agent, at, cause, gap_ms, unknown_ms, choice, .. } = row;
+        let (from, to) = (row.from_server, row.to_server);
+        Self { revision: rev, at, agent, from, to, cause, gap_ms, unknown_ms, choice }
     }
 }

@@ -1,6 +1,6 @@
 //! What a commit adds to the cloud's history.
 
-use roost_model::{EventKind, FieldChange, Time};
+use roost_model::{EventKind, FieldChange, ServerName, Time};
 
 use super::agent::MoveRow;
 use super::alerts::{NotificationRow, ReceiverRow};
@@ -19,6 +19,19 @@ pub struct EventDraft {
     pub moved: usize,
     pub changes: Vec<FieldChange>,
     pub failover: Option<i64>,
+    /// How many of its commit's changes were made before it was recorded.
+    pub changes_before: usize,
+}
+
+/// A time in which a maintenance window ran, with what it covered then.
+#[derive(Debug, Clone, PartialEq)]
+pub struct WindowRunRow {
+    pub name: String,
+    pub began_at: Time,
+    /// While it runs, this is when it is meant to end.
+    pub ended_at: Time,
+    pub query: Option<String>,
+    pub server: Option<ServerName>,
 }
 
 /// Rows of history, which are written with a change and never followed.

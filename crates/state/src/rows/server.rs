@@ -101,6 +101,11 @@ impl ServerRow {
         self.mode() != Mode::Down
     }
 
+    /// Whether it is in maintenance, with its process running or not.
+    pub fn is_out_by_plan(&self) -> bool {
+        matches!(self.duty, Duty::Maintenance(_))
+    }
+
     pub fn accepts_agents(&self) -> bool {
         self.life == Life::Up && self.duty == Duty::Normal
     }
@@ -174,6 +179,8 @@ pub struct ModeChangeRow {
     pub rev: i64,
     pub at: Time,
     pub mode: Mode,
+    /// It is in maintenance, even if its mode is down.
+    pub planned: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -16,3 +16,4 @@ pub use self::feed::{Cursor, feed_page};
 pub use self::order::{forget_site, list_sites, order_sites};
 pub use self::peers::{delete_peer, find_peer, put_peer, resynchronize};
 pub use self::rename::rename;
+pub(crate) use self::wording::value_in_words;

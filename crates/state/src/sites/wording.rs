@@ -1,6 +1,7 @@
 //! Puts the two sides of a conflict into words: names in the place of ids, and hints in the place of secrets.
 
 use roost_model::replica::Version;
+use roost_model::secrets::HIDDEN;
 use roost_model::words::list;
 use roost_model::{Contender, labels};
 use serde::Deserialize;
@@ -29,12 +30,17 @@ pub fn contender(state: &State, kind: &Kind, field: Option<&str>, version: &Vers
                 || format!("the {} that was set at {site}", labels::label(field).to_lowercase());
             (None, Some(hint(state, field, value).unwrap_or_else(vague)))
         }
-        Some(field) => {
-            let words = reference(state, field, value);
-            (Some(words.unwrap_or_else(|| labels::value(field, value))), None)
-        }
+        Some(field) => (Some(value_in_words(state, kind, field, value)), None),
     };
     Contender { site, value, hint }
+}
+
+/// A field's value as anybody may read it.
+pub fn value_in_words(state: &State, kind: &Kind, field: &str, value: &Value) -> String {
+    match kind.secrets.contains(&field) {
+        true => hint(state, field, value).unwrap_or_else(|| HIDDEN.to_owned()),
+        false => reference(state, field, value).unwrap_or_else(|| labels::value(field, value)),
+    }
 }
 
 /// The value of a field that refers to something else, by the name that it has now.
@@ -82,7 +88,9 @@ fn hint(state: &State, field: &str, value: &Value) -> Option<String> {
 }
 
 fn named(state: &State, noun: &str, id: Uuid) -> String {
-    match state.authored.get(&id).and_then(|object| object.name()) {
+    let object = state.authored.get(&id);
+    match object.and_then(|object| object.name()) {
+        Some(_) if object.is_some_and(|object| object.is_private()) => format!("a private {noun}"),
         Some(name) => format!("the {noun} {name}"),
         None => format!("a {noun} that has been deleted"),
     }

@@ -1,9 +1,11 @@
 //! A cloud that exists only as a state.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Problem, Time};
+use roost_state::rows::Incarnation;
 use roost_state::{Commit, Context, Draft, Heartbeats, Plans, State, Undecided, decide};
 use uuid::Uuid;
 
@@ -14,6 +16,8 @@ pub struct Cloud {
     pub state: Arc<State>,
     pub now: Time,
     pub plans: Plans,
+    /// The servers that show no sign of life.
+    pub overdue: BTreeSet<Incarnation>,
 }
 
 impl Cloud {
@@ -33,7 +37,11 @@ impl Cloud {
 
     /// Decides once, with only the plans that have been made.
     pub fn try_once(&self, step: &Step) -> Result<Commit, Undecided> {
-        let heartbeats = Heartbeats { own: step.decider(&self.state), ..Heartbeats::default() };
+        let heartbeats = Heartbeats {
+            own: step.decider(&self.state),
+            overdue: self.overdue.clone(),
+            ..Heartbeats::default()
+        };
         let context = self.context(heartbeats);
         decide(Arc::clone(&self.state), context, |draft| step.run(draft)).map(|((), commit)| commit)
     }
@@ -41,7 +49,14 @@ impl Cloud {
     fn context(&self, heartbeats: Heartbeats) -> Context {
         let (plans, seed) =
             (self.plans.clone(), Uuid::from_u128(self.state.cloud.revision as u128));
-        Context { now: self.now, actor: "test".to_owned(), heartbeats, plans, seed }
+        Context {
+            now: self.now,
+            actor: "test".to_owned(),
+            origin: Some("192.0.2.3".to_owned()),
+            heartbeats,
+            plans,
+            seed,
+        }
     }
 
     /// What a use case that must succeed would answer and change.

@@ -33,6 +33,7 @@ fn logged_changes_take_a_follower_to_the_same_state_and_hold_no_secret() {
     after_each_commit(|_, commit, context| {
         seen.extend(kinds(commit));
         assert!(!serde_json::to_string(&commit.facts).unwrap().contains(SECRET), "{context}");
+        assert!(!format!("{:?}", commit.history.events).contains(SECRET), "{context}");
         let Ok(json) = serde_json::to_string(&commit.changes) else { return };
         assert!(!json.contains(SECRET), "{context}");
         let (cloud, changes) = (commit.after.cloud, serde_json::from_str(&json).unwrap());

@@ -29,7 +29,7 @@ struct Scene {
 }
 
 fn admin() -> Caller {
-    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None }
+    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None, origin: None }
 }
 
 impl Scene {

@@ -8,6 +8,7 @@ mod checks;
 mod departures;
 mod failover;
 mod group_rules;
+mod history;
 mod incidents;
 mod planning;
 mod previews;

@@ -249,7 +249,7 @@ fn patch_agent(draft: &mut Draft, agent: &str, patch: Value) -> Result<(), Probl
 }
 
 pub fn admin() -> Caller {
-    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None }
+    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None, origin: None }
 }
 
 pub fn joining(server: Name) -> Joining {

@@ -66,6 +66,7 @@ impl Database {
         let context = Context {
             now: Time::default() + now,
             actor: "simulator".to_owned(),
+            origin: None,
             heartbeats: Heartbeats { own: by, overdue: overdue.collect(), ..Heartbeats::default() },
             plans: self.plans.clone(),
             seed: Uuid::from_u128(self.state.cloud.revision as u128),

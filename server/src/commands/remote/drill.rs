@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use roost_model::words::span;
+use roost_model::words::{exact_span, measured};
 use roost_model::{Drill, DrillState, Landings, NewDrill, ServerName, millis};
 
 use super::Verdict;
@@ -52,11 +52,16 @@ fn receipt(drill: &Drill) -> Vec<String> {
         let row = |it: &Landings| {
             [or_dash(it.server.as_ref()), it.predicted.to_string(), it.actual.to_string()]
         };
-        let time = |ms: Option<u64>| or_dash(ms.map(|ms| span(Duration::from_millis(ms))));
+        let time = |ms: Option<u64>| or_dash(ms.map(measured));
         lines.extend([
             String::new(),
             table(["landed on", "predicted", "actual"], landings.iter().map(row)),
             String::new(),
+            format!(
+                "Out for       {}, of {} planned",
+                time(drill.out_ms()),
+                exact_span(drill.hold_ms)
+            ),
             format!(
                 "Time to move  median {}, worst {}",
                 time(drill.median_move_ms),

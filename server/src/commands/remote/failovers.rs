@@ -1,7 +1,7 @@
 //! `roost failovers`
 
 use anyhow::Result;
-use roost_model::{Failover, FailoverReport};
+use roost_model::{Failover, FailoverCause, FailoverReport};
 
 use super::lists::Listing;
 use super::output::or_dash;
@@ -30,7 +30,9 @@ fn row(failover: &Failover) -> [String; 7] {
         failover.server.to_string(),
         failover.cause.to_string(),
         failover.actor.clone(),
-        failover.evidence.agent_count.to_string(),
+        or_dash(
+            (failover.cause != FailoverCause::Handover).then_some(failover.evidence.agent_count),
+        ),
         or_dash(failover.succession.as_ref().and_then(|it| it.successor.as_ref())),
     ]
 }

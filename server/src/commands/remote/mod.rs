@@ -13,6 +13,7 @@ mod lists;
 mod output;
 mod pacing;
 mod refused;
+mod reports;
 mod settings;
 mod status;
 
@@ -68,6 +69,10 @@ pub enum Command {
     Failovers(failovers::Args),
     /// Print the latest partition events, or follow them
     Events(events::Args),
+    /// Report how available agents, groups, servers or checks were
+    Availability(reports::AvailabilityArgs),
+    /// Print the incident report on a failover or a range of time
+    IncidentReport(reports::IncidentReportArgs),
     /// List who can reach which server
     Reachability(Listing),
     /// Say why an agent is on the server that it is
@@ -142,6 +147,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Silence(args) => alerts::silence(args).await.map(good),
         Command::Failovers(args) => failovers::run(&args).await.map(good),
         Command::Events(args) => events::run(&args).await.map(good),
+        Command::Availability(args) => reports::availability(&args).await.map(good),
+        Command::IncidentReport(args) => reports::incident_report(&args).await.map(good),
         Command::Reachability(args) => lists::reachability(&args).await.map(good),
         Command::Why { agent, api } => status::why(&agent, &api).await.map(good),
         Command::WhatIf(args) => forecast::run(&args).await,

@@ -1,0 +1,94 @@
+//! Reports on a range of time: availability, and the incident report.
+
+use axum::Json;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use roost_cloud::{availability, incident_report};
+use roost_model::action::Action;
+use roost_model::{
+    AgentAvailability, AgentName, Availability, AvailabilityQuery, AvailabilityReport,
+    IncidentReportQuery, RangeQuery,
+};
+use utoipa_axum::routes;
+
+use crate::error::{Answer, ApiError};
+use crate::extract::{Here, Path, Query, Who};
+use crate::rights::Routes;
+use crate::sorting::Sorted;
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .allow(Action::Read, routes!(read_availability))
+        .allow(Action::Read, routes!(read_agent_availability))
+        .allow(Action::Read, routes!(incident_report_as_markdown))
+        .allow(Action::Read, routes!(incident_report_as_html))
+}
+
+/// Report availability by agent, group, server or check, the least available first
+#[utoipa::path(
+    get, path = "/availability", tag = "availability",
+    params(AvailabilityQuery, RangeQuery, Sorted<Availability>),
+    responses((status = 200, body = AvailabilityReport))
+)]
+async fn read_availability(
+    cloud: Here,
+    Query(query): Query<AvailabilityQuery>,
+    Query(range): Query<RangeQuery>,
+    sorted: Sorted<Availability>,
+) -> Answer<AvailabilityReport> {
+    let whole = availability::report(&cloud.node, &query, &range).await?;
+    Ok(Json(AvailabilityReport { items: sorted.cut(whole.items).items, ..whole }))
+}
+
+/// Read how long an agent was without a server, and when
+#[utoipa::path(
+    get, path = "/agents/{name}/availability", tag = "availability",
+    params(("name" = AgentName, Path), RangeQuery),
+    responses((status = 200, body = AgentAvailability))
+)]
+async fn read_agent_availability(
+    cloud: Here,
+    Path(name): Path<AgentName>,
+    Query(range): Query<RangeQuery>,
+) -> Answer<AgentAvailability> {
+    Ok(Json(availability::of_agent(&cloud.node, &name, &range).await?))
+}
+
+/// Export the incident report on a failover or a range of time, as Markdown
+#[utoipa::path(
+    get, path = "/incident-report.md", tag = "availability",
+    params(IncidentReportQuery, RangeQuery),
+    responses((status = 200, body = String, content_type = "text/markdown"))
+)]
+async fn incident_report_as_markdown(
+    cloud: Here,
+    Who(caller): Who,
+    Query(query): Query<IncidentReportQuery>,
+    Query(range): Query<RangeQuery>,
+) -> Result<Response, ApiError> {
+    let report = incident_report::make(&cloud.node, &caller, query, &range).await?;
+    Ok(file(query, "md", "text/markdown", report.to_markdown()))
+}
+
+/// Export the incident report on a failover or a range of time, as one HTML page
+#[utoipa::path(
+    get, path = "/incident-report.html", tag = "availability",
+    params(IncidentReportQuery, RangeQuery),
+    responses((status = 200, body = String, content_type = "text/html"))
+)]
+async fn incident_report_as_html(
+    cloud: Here,
+    Who(caller): Who,
+    Query(query): Query<IncidentReportQuery>,
+    Query(range): Query<RangeQuery>,
+) -> Result<Response, ApiError> {
+    let report = incident_report::make(&cloud.node, &caller, query, &range).await?;
+    Ok(file(query, "html", "text/html", report.to_html()))
+}
+
+fn file(query: IncidentReportQuery, ending: &str, kind: &str, text: String) -> Response {
+    let about = query.failover.map(|id| format!("-failover-{id}")).unwrap_or_default();
+    let disposition = format!("attachment; filename=\"roost-incident-report{about}.{ending}\"");
+    ([(CONTENT_TYPE, format!("{kind}; charset=utf-8")), (CONTENT_DISPOSITION, disposition)], text)
+        .into_response()
+}

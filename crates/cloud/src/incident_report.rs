@@ -1,0 +1,120 @@
+//! Gathers from the record all that an incident report is made from.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use roost_model::search::{EventField, On, Search, Term};
+use roost_model::words::span;
+use roost_model::{
+    Caller, EventKind, FailoverReport, IncidentReportQuery, Page, Paging, Problem, RangeQuery,
+    Setting, Time,
+};
+use roost_state::State;
+use roost_state::alerting::describe_notification;
+use roost_state::incident_report::{Delays, Document, Findings, LEAD_UP, write};
+use roost_state::reports::describe_term;
+use roost_state::rows::{Authored, DestinationFields};
+use roost_store::{availability, events, incident_report};
+use tokio::task::block_in_place;
+
+use crate::availability::{open_range, read_range};
+use crate::history::read_failover;
+use crate::node::Node;
+
+/// The report on a failover goes on for this long after its last agent has arrived, for backlogs and notifications.
+const AFTERWARDS: Duration = Duration::from_mins(1);
+/// It begins this long before the last heartbeat, since agents may have last heard from the server a little earlier.
+const BEFOREHAND: Duration = Duration::from_secs(2);
+
+pub async fn make(
+    node: &Node,
+    caller: &Caller,
+    IncidentReportQuery { failover }: IncidentReportQuery,
+    range: &RangeQuery,
+) -> Result<Document, Problem> {
+    let (headline, wanted) = match failover {
+        None => (None, read_range(node, range)?),
+        Some(id) if *range == RangeQuery::default() => {
+            let report = read_failover(node, id).await?;
+            (Some(report.headline.clone()), range_of(&report, node.now()))
+        }
+        Some(_) => {
+            return Err(Problem::invalid("Give either a failover or a range of time, not both."));
+        }
+    };
+    let (coverage, state) = open_range(node, wanted).await?;
+    let (store, range) = (node.store(), coverage.from..coverage.to);
+    let mut records = availability::records(store, &range, None).await?;
+    records.alerts = availability::alerts(store, &range).await?;
+    let notifications = incident_report::notifications(store, &range).await?.map(|row| {
+        let destination =
+            state.authored.get(&row.lane).filter(|it| it.row.kind == DestinationFields::KIND);
+        (
+            describe_notification(row, caller),
+            destination.and_then(|it| it.name()).map(str::to_owned),
+        )
+    });
+    let (all, lead_up) =
+        (Search { terms: Vec::new() }, (Some(range.start - LEAD_UP), Some(range.start)));
+    let findings = Findings {
+        failovers: failovers(node, &range).await?,
+        terms: incident_report::terms(store, &range)
+            .await?
+            .into_iter()
+            .map(describe_term)
+            .collect(),
+        delays: delays(node, &state, &range).await,
+        losses: incident_report::losses(store, &range).await?,
+        changes_before: events::list(store, &by_people(&state), lead_up, Paging::LONGEST).await?,
+        events: events::list(store, &all, (Some(range.start), Some(range.end)), Paging::LONGEST)
+            .await?,
+        coverage,
+        headline,
+        records,
+        notifications,
+    };
+    Ok(block_in_place(|| write(&state, &findings, node.now())))
+}
+
+/// From the first sign of a failover until it is over.
+fn range_of(FailoverReport { failover, arrivals, .. }: &FailoverReport, now: Time) -> Range<Time> {
+    let last_sign = failover.evidence.last_heartbeat.filter(|_| !failover.cause.is_planned());
+    let lost_at = arrivals.iter().map(|it| it.last_at - Duration::from_millis(it.longest_gap_ms));
+    let from = lost_at.chain(last_sign).fold(failover.at, Time::min) - BEFOREHAND;
+    let vacancy = failover.succession.as_ref().and_then(|it| it.vacant_ms).unwrap_or_default();
+    let succeeded = last_sign.unwrap_or(failover.at) + Duration::from_millis(vacancy);
+    let over = arrivals.iter().map(|it| it.last_at).fold(failover.at.max(succeeded), Time::max);
+    from..now.min(over + AFTERWARDS)
+}
+
+async fn failovers(node: &Node, range: &Range<Time>) -> Result<Page<FailoverReport>, Problem> {
+    let rows = incident_report::failovers(node.store(), range, Paging::default()).await?;
+    let mut items = Vec::new();
+    for row in rows.items {
+        items.push(read_failover(node, row.id).await?);
+    }
+    Ok(Page { items, total: rows.total })
+}
+
+/// The results of a long range can be too many to count in time, and the rest of the report is worth having then.
+async fn delays(node: &Node, state: &State, range: &Range<Time>) -> Result<Delays, String> {
+    let retention = state.setting(Setting::ResultRetention);
+    if range.start < node.now() - retention {
+        return Err(format!("results are kept for only {}", span(retention)));
+    }
+    let counted = incident_report::delays(node.store(), range).await;
+    counted.map_err(|error| format!("they could not be counted ({error}), so try a shorter range"))
+}
+
+/// Finds what users and tokens changed. It goes by the actor, since the events of schema 7 have no origin.
+fn by_people(state: &State) -> Search<EventField> {
+    let servers = state.servers.keys().chain(state.removed_servers.keys()).map(ToString::to_string);
+    let sessions = [EventKind::SignedIn, EventKind::SignedOut].map(|kind| kind.to_string());
+    let not = |field, values| Term { negated: true, on: On::Field(field), values };
+    Search {
+        terms: vec![
+            not(EventField::Actor, servers.collect()),
+            not(EventField::Kind, sessions.into()),
+        ],
+    }
+}

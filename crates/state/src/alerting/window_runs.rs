@@ -1,0 +1,54 @@
+//! What maintenance windows covered in the past, which outlasts their being edited or deleted.
+
+use roost_model::search::{AlertField, Search};
+use roost_model::{AlertSubject, CheckStatus, Spans, Time};
+use uuid::Uuid;
+
+use super::matching::alert_matches;
+use super::notices::new_alert;
+use super::windows::{running_windows, server_of};
+use crate::rows::{WindowFields, WindowRunRow};
+use crate::state::State;
+
+/// The windows that are running, each with the whole of its present occurrence.
+pub fn window_runs(state: &State, now: Time) -> Vec<WindowRunRow> {
+    let run = |(window, span): (WindowFields, std::ops::Range<Time>)| WindowRunRow {
+        name: window.name.to_string(),
+        began_at: span.start,
+        ended_at: span.end,
+        server: server_of(state, &window).cloned(),
+        // A silence answers an alert that has already opened, so it makes no downtime planned.
+        query: window.query.filter(|_| !window.is_silence),
+    };
+    running_windows(state, now).map(run).collect()
+}
+
+/// Runs of windows, with their queries parsed.
+pub struct PastWindows<'a>(Vec<(&'a WindowRunRow, Option<Search<AlertField>>)>);
+
+impl<'a> PastWindows<'a> {
+    pub fn of(runs: &'a [WindowRunRow]) -> Self {
+        Self(
+            runs.iter()
+                .map(|run| (run, run.query.as_ref().and_then(|it| it.parse().ok())))
+                .collect(),
+        )
+    }
+
+    /// The times in which a critical alert on `subject` would have been silenced.
+    pub fn covering(&self, state: &State, subject: AlertSubject) -> Spans {
+        // It opens after every enrolment, so it is about the agent that has the name now.
+        let alert = new_alert(
+            Uuid::nil(),
+            subject,
+            CheckStatus::Critical,
+            String::new(),
+            Time::from_millis(i64::MAX),
+        );
+        let covers = |(run, search): &&(&WindowRunRow, Option<Search<AlertField>>)| {
+            run.server.is_some() && run.server == alert.subject.server
+                || search.as_ref().is_some_and(|search| alert_matches(state, &alert, search, false))
+        };
+        self.0.iter().filter(covers).map(|(run, _)| run.began_at..run.ended_at).collect()
+    }
+}

@@ -1,0 +1,334 @@
+//! The incident report: what the record holds of a failover or of a range of time, as one document.
+
+mod document;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::time::Duration;
+
+use roost_model::words::{count, measured, number, span, tally};
+use roost_model::{
+    AgentName, Coverage, DeliveryState, Event, FailoverCause, FailoverReport, FieldChange,
+    Notification, Page, Spans, Term, Time, millis,
+};
+
+use self::document::Block;
+pub use self::document::Document;
+use crate::availability::{Records, Survey};
+use crate::state::State;
+
+/// How far back the report looks for what people changed.
+pub const LEAD_UP: Duration = Duration::from_hours(1);
+/// A result is delayed if it took this much longer to be stored than its agent's quickest.
+pub const DELAYED: Duration = Duration::from_secs(5);
+/// A table ends after this many rows, and says how many it left out.
+const MOST_ROWS: usize = 1_000;
+
+/// All that a report is made from.
+#[derive(Debug)]
+pub struct Findings {
+    pub coverage: Coverage,
+    /// The headline of the failover that it is about, if it is about one.
+    pub headline: Option<String>,
+    pub failovers: Page<FailoverReport>,
+    pub terms: Vec<Term>,
+    pub records: Records,
+    /// Or why they are not known.
+    pub delays: Result<Delays, String>,
+    /// How many results each agent is known to have lost.
+    pub losses: Vec<(AgentName, u64)>,
+    /// Each with the name of its destination, if it has one.
+    pub notifications: Page<(Notification, Option<String>)>,
+    /// What users and tokens did in the [`LEAD_UP`]. Both lists are newest first.
+    pub changes_before: Page<Event>,
+    pub events: Page<Event>,
+}
+
+/// The results that were [`DELAYED`].
+#[derive(Debug, Clone, Copy)]
+pub struct Delays {
+    pub results: u64,
+    pub agents: usize,
+    pub longest_ms: u64,
+}
+
+pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
+    let Coverage { from, to, note } = &findings.coverage;
+    let covers = format!(
+        "This report covers {} to {}, which is {}. It was made from the record of {} at {}.",
+        moment(*from),
+        moment(*to),
+        between(*from, *to),
+        state.site_name(state.cloud.id),
+        moment(now)
+    );
+    let sections = [
+        ("What failed", failures(findings)),
+        ("Who was master", masters(&findings.terms)),
+        ("Who was without a server", dark_agents(state, &findings.records, *from..*to)),
+        ("Results delayed and lost", results(findings)),
+        ("Alerts", alerts(&findings.records)),
+        ("Who was notified", notifications(&findings.notifications)),
+        (
+            "Changes in the hour before",
+            events(&findings.changes_before, "No user or token changed anything."),
+        ),
+        ("Events", events(&findings.events, "No event is on record.")),
+    ];
+    let mut blocks = Vec::from_iter([covers].into_iter().chain(note.clone()).map(Block::Paragraph));
+    for (title, section) in sections {
+        blocks.push(Block::Section(title));
+        blocks.extend(section);
+    }
+    let about = findings
+        .headline
+        .clone()
+        .unwrap_or_else(|| format!("{} to {}", moment(*from), moment(*to)));
+    Document { title: format!("Incident report: {}", about.trim_end_matches('.')), blocks }
+}
+
+/// "2026-03-01 14:03:07 UTC".
+fn moment(time: Time) -> String {
+    format!("{} {}", time.to_string().split('T').next().unwrap_or_default(), time.time_of_day())
+}
+
+fn between(from: Time, to: Time) -> String {
+    measured(millis(to.since(from)))
+}
+
+/// A table of the first of `total` rows, or the sentence for `none`.
+fn table<const N: usize>(
+    titles: [&'static str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    total: usize,
+    none: &str,
+) -> Vec<Block> {
+    let rows = Vec::from_iter(rows.into_iter().take(MOST_ROWS).map(Vec::from));
+    if rows.is_empty() {
+        return vec![Block::Paragraph(none.to_owned())];
+    }
+    let rest = left_out(total, rows.len());
+    [Block::Table(titles.into(), rows)].into_iter().chain(rest).collect()
+}
+
+fn left_out(total: usize, shown: usize) -> Option<Block> {
+    let words =
+        || format!("These are {} of {}. A shorter range shows more.", number(shown), number(total));
+    (total > shown).then(|| Block::Paragraph(words()))
+}
+
+fn failures(Findings { failovers, records, .. }: &Findings) -> Vec<Block> {
+    let mut blocks = Vec::from_iter(failovers.items.iter().flat_map(failover));
+    if blocks.is_empty() {
+        blocks.push(Block::Paragraph("No failover is on record.".to_owned()));
+    }
+    blocks.extend(left_out(failovers.total, failovers.items.len()));
+    if !records.blackouts.is_empty() {
+        blocks.push(Block::Subsection("What the record does not know".to_owned()));
+        blocks.push(Block::List(records.blackouts.iter().map(ToString::to_string).collect()));
+    }
+    blocks
+}
+
+fn failover(
+    FailoverReport { failover, headline, story, arrivals, .. }: &FailoverReport,
+) -> [Block; 3] {
+    let (evidence, mut times) = (&failover.evidence, Vec::new());
+    // A failure came some time after the last heartbeat, so what is counted from that is an upper bound.
+    let (began, bound) = match evidence.last_heartbeat.filter(|_| {
+        matches!(failover.cause, FailoverCause::ProcessGone | FailoverCause::LeaseExpired)
+    }) {
+        Some(last) => {
+            times.push([
+                "Last heartbeat".to_owned(),
+                format!("{}, on the host {}", moment(last), evidence.host),
+            ]);
+            times.push(["Detection".to_owned(), format!("at most {}", between(last, failover.at))]);
+            (last, "at most ")
+        }
+        None => (failover.at, ""),
+    };
+    if let Some(succession) = &failover.succession {
+        let vacancy = succession.vacant_ms.map(|ms| format!("{bound}{}", measured(ms)));
+        times.push([
+            "Without a master".to_owned(),
+            vacancy.unwrap_or_else(|| "ever since".to_owned()),
+        ]);
+    }
+    let arrived: usize = arrivals.iter().map(|it| it.agent_count).sum();
+    let longest_gap_ms = arrivals.iter().map(|it| it.longest_gap_ms).max().unwrap_or_default();
+    let recovery = match arrivals.iter().map(|it| it.last_at).max() {
+        _ if failover.cause == FailoverCause::Handover || evidence.agent_count == 0 => {
+            "no agent had to move".to_owned()
+        }
+        Some(last) if arrived == evidence.agent_count => {
+            let took = millis(last.since(began)).max(longest_gap_ms);
+            format!("{bound}{}, until the last agent had a server", measured(took))
+        }
+        _ => format!(
+            "not complete: {} did not arrive",
+            count(evidence.agent_count - arrived, "agent")
+        ),
+    };
+    times.push(["Recovery".to_owned(), recovery]);
+    [
+        Block::Subsection(format!("Failover {}, {}: {headline}", failover.id, moment(failover.at))),
+        Block::List(story.clone()),
+        Block::Table(vec!["Measure", "Value"], times.into_iter().map(Vec::from).collect()),
+    ]
+}
+
+fn masters(terms: &[Term]) -> Vec<Block> {
+    let row = |it: &Term| {
+        let end = it.ended_at.map_or("still running".to_owned(), moment);
+        [
+            it.epoch.to_string(),
+            it.name.to_string(),
+            moment(it.began_at),
+            end,
+            it.cause.as_str().replace('_', " "),
+        ]
+    };
+    table(
+        ["Epoch", "Master", "From", "To", "Why it began"],
+        terms.iter().map(row),
+        terms.len(),
+        "No term is on record.",
+    )
+}
+
+fn dark_agents(state: &State, records: &Records, range: Range<Time>) -> Vec<Block> {
+    let survey = Survey::new(state, records, range.clone());
+    let moved = records.moves.iter().map(|it| &it.agent);
+    let names = BTreeSet::from_iter(moved.chain(state.unconnected().map(|it| &it.name)));
+    let mut dark = Vec::from_iter(names.into_iter().filter_map(|name| {
+        let outages = survey.outages_of(name);
+        let spans = Spans::from_iter(
+            outages.iter().map(|it| it.began_at..it.ended_at.unwrap_or(range.end)),
+        );
+        let dark_ms = spans.within(&range.clone().into()).total_ms();
+        let (first, last) = (outages.first()?, outages.last()?);
+        let length = match outages.iter().map(|it| it.unknown_ms).sum() {
+            0 => measured(dark_ms),
+            unknown_ms => {
+                format!("{}, and perhaps {} more", measured(dark_ms), measured(unknown_ms))
+            }
+        };
+        let back = last.ended_at.map_or("not yet".to_owned(), moment);
+        let row = [
+            name.to_string(),
+            length,
+            number(outages.len()),
+            moment(first.began_at),
+            first.server.to_string(),
+            back,
+        ];
+        (dark_ms > 0).then_some((dark_ms, row))
+    }));
+    dark.sort_by_key(|(dark_ms, _)| Reverse(*dark_ms));
+
+    let total = dark.len();
+    let summary = dark.first().map(|(longest_ms, _)| {
+        format!(
+            "{} had no server, for up to {} of this range.",
+            count(total, "agent"),
+            measured(*longest_ms)
+        )
+    });
+    let titles = ["Agent", "Without a server", "Times", "First from", "Server lost", "Last back"];
+    let rows = table(
+        titles,
+        dark.into_iter().map(|(_, row)| row),
+        total,
+        "No agent was without a server.",
+    );
+    summary.map(Block::Paragraph).into_iter().chain(rows).collect()
+}
+
+fn results(Findings { delays, losses, .. }: &Findings) -> Vec<Block> {
+    let limit = span(DELAYED);
+    let delayed = match delays {
+        Ok(Delays { results: 0, .. }) => format!("No result was delayed by {limit} or more."),
+        Ok(Delays { results, agents, longest_ms }) => format!(
+            "Results that were delayed by {limit} or more: {}, from {}. The longest delay was {}.",
+            tally(*results),
+            count(*agents, "agent"),
+            measured(*longest_ms)
+        ),
+        Err(why) => format!("It is not known how many results were delayed: {why}."),
+    };
+    let rows = losses.iter().map(|(agent, lost)| [agent.to_string(), tally(*lost)]);
+    let mut blocks = vec![Block::Paragraph(delayed)];
+    blocks.extend(table(
+        ["Agent", "Results lost"],
+        rows,
+        losses.len(),
+        "No agent reported a lost result.",
+    ));
+    blocks.push(Block::Paragraph("Delays and losses are counted when the agent delivers, which may be after the end of the range.".to_owned()));
+    blocks
+}
+
+fn alerts(Records { alerts, .. }: &Records) -> Vec<Block> {
+    let rows = alerts.iter().map(|it| {
+        let resolved = it.resolved_at.map_or("still open".to_owned(), moment);
+        let by = it.acknowledged.as_ref().map(|it| it.by.clone()).unwrap_or_default();
+        [moment(it.opened_at), it.severity.to_string(), it.summary.clone(), resolved, by]
+    });
+    table(
+        ["Opened", "Severity", "Alert", "Resolved", "Acknowledged by"],
+        rows,
+        alerts.len(),
+        "No alert was open.",
+    )
+}
+
+fn notifications(Page { items, total }: &Page<(Notification, Option<String>)>) -> Vec<Block> {
+    let rows = items.iter().map(|(it, destination)| {
+        let destination = destination.as_deref().unwrap_or("the rule's own webhook");
+        let receiver = it
+            .recipient
+            .as_ref()
+            .map_or(destination.to_owned(), |to| format!("{to} ({destination})"));
+        let outcome = match (it.delivery, it.attempted_at) {
+            (DeliveryState::Delivered, Some(at)) => {
+                format!("delivered after {}", between(it.queued_at, at))
+            }
+            (delivery, _) => {
+                format!("{delivery}, after {}", count(it.attempts as usize, "attempt"))
+            }
+        };
+        [
+            moment(it.queued_at),
+            it.rule.to_string(),
+            receiver,
+            format!("{}: {}", it.notice.state, it.notice.summary),
+            outcome,
+        ]
+    });
+    table(["Queued", "Rule", "To", "Message", "Outcome"], rows, *total, "Nobody was notified.")
+}
+
+fn events(Page { items, total }: &Page<Event>, none: &str) -> Vec<Block> {
+    let change = |FieldChange { subject, field, before, after, .. }: &FieldChange| {
+        let [before, after] = [before, after].map(|it| it.as_deref().unwrap_or("none"));
+        format!("{subject}, {field}: {before} → {after}")
+    };
+    let rows = items.iter().rev().map(|it| {
+        let who = it
+            .origin
+            .as_ref()
+            .map_or(it.actor.clone(), |origin| format!("{} ({origin})", it.actor));
+        let what =
+            it.reason.as_ref().map_or(it.summary.clone(), |why| format!("{} {why}", it.summary));
+        let more = it.change_count.checked_sub(it.changes.len()).filter(|more| *more > 0);
+        let changes = it
+            .changes
+            .iter()
+            .map(change)
+            .chain(more.map(|more| format!("and {} more", number(more))));
+        [moment(it.at), who, what, Vec::from_iter(changes).join("; ")]
+    });
+    table(["When", "Who", "What and why", "Before and after"], rows, *total, none)
+}

@@ -1,0 +1,140 @@
+//! What is recorded is what happened: terms, times without a server, failovers and drills.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_engine::explain;
+use roost_model::{
+    Arrival, AvailabilityBy, Blackout, FailoverReport, MoveCause, NewDrill, Problem, Time,
+};
+use roost_state::availability::{Records, Survey};
+use roost_state::links::{Claim, End, LinkFacts, record_links};
+use roost_state::outages::record_outages;
+use roost_state::rehearsal::{begin_drill, stop_drill};
+use roost_state::reports::{aftermath_of, describe_failover};
+use roost_state::rows::{FailoverFacts, FailoverRow, MoveRow, Silence};
+use roost_state::{Commit, Context, Draft, Heartbeats, decide};
+use uuid::Uuid;
+
+use crate::builder::Cloud;
+use crate::steps::{Step, link_facts, name};
+
+fn wait(cloud: &mut Cloud, seconds: u64) {
+    cloud.now = cloud.now + Duration::from_secs(seconds);
+}
+
+/// Commits a use case that the server `a` decides.
+fn on_a(cloud: &mut Cloud, use_case: impl FnOnce(&mut Draft) -> Result<(), Problem>) -> Commit {
+    let own = Some(cloud.state.servers["a"].incarnation);
+    let heartbeats = Heartbeats { own, ..Heartbeats::default() };
+    let context = Context { now: cloud.now, heartbeats, ..Context::default() };
+    let ((), commit) = decide(Arc::clone(&cloud.state), context, use_case).unwrap();
+    cloud.state = Arc::clone(&commit.after);
+    commit
+}
+
+/// An agent arrives on `a`, and says that it has looked for a server for 938 ms.
+fn arrive(cloud: &mut Cloud, agent: &str, cause: MoveCause) -> MoveRow {
+    let same = link_facts(&cloud.state.agents[agent], 2, None);
+    let mut facts = LinkFacts { arrival: Arrival { cause, gap_ms: 938 }, ..same };
+    if cause == MoveCause::Started {
+        (facts.boot, facts.claim) = (Uuid::max(), Claim::Follows(Some((Uuid::nil(), 1))));
+    }
+    on_a(cloud, |draft| record_links(draft, vec![facts])).history.moves.remove(0)
+}
+
+fn explained(cloud: &Cloud, row: &FailoverRow) -> FailoverReport {
+    let facts = FailoverFacts { row: row.clone(), ended: None, followed: None, repeats: 0 };
+    explain::report(describe_failover(facts), Vec::new(), aftermath_of(&cloud.state, row))
+}
+
+#[test]
+fn servers_that_died_together_get_no_term() {
+    let mut cloud = Cloud::with(&["a", "b", "c"], 0);
+    cloud.overdue = cloud.state.servers.values().map(|it| it.incarnation).collect();
+    for server in ["a", "b", "c"] {
+        cloud.take(&Step::Die(server)).unwrap();
+        assert_eq!((cloud.state.master(), cloud.state.epoch()), (None, 1));
+    }
+    cloud.take(&Step::Start("b")).unwrap();
+    assert_eq!((cloud.state.master().unwrap().as_str(), cloud.state.epoch()), ("b", 2));
+}
+
+#[test]
+fn a_restarted_agent_was_dark_since_it_was_killed() {
+    let mut cloud = Cloud::with(&["a"], 2);
+    cloud.take(&Step::Disconnect("web-1".to_owned())).unwrap();
+    cloud.take(&Step::Disconnect("web-2".to_owned())).unwrap();
+    wait(&mut cloud, 106);
+    let arrivals = ["web-1", "web-2"].map(|it| arrive(&mut cloud, it, MoveCause::Started));
+    assert_eq!(arrivals.each_ref().map(|it| it.gap_ms), [107_000, 106_000]);
+
+    let ((), commit) = cloud.rehearse(|draft| {
+        record_outages(draft, &arrivals);
+        Ok(())
+    });
+    let [event] = &commit.history.events[..] else { panic!("{:?}", commit.history.events) };
+    assert!(
+        event.summary.starts_with("web-1 and web-2 had no server for up to 107 s"),
+        "{event:?}"
+    );
+    assert_eq!(event.changes[1].after.as_deref(), Some("106 s"));
+}
+
+#[test]
+fn a_silence_has_bounds_and_a_blackout_is_unknown() {
+    let mut cloud = Cloud::with(&["a"], 2);
+    let from = cloud.now;
+    let at = |seconds| from + Duration::from_secs(seconds);
+    wait(&mut cloud, 25);
+    let end = End::Silent(Silence { heard_at: at(10), due_at: at(15) });
+    let facts = link_facts(&cloud.state.agents["web-1"], 1, Some(end));
+    on_a(&mut cloud, |draft| record_links(draft, vec![facts]));
+    wait(&mut cloud, 20);
+    let moves = vec![arrive(&mut cloud, "web-1", MoveCause::Failover)];
+    let blackouts = vec![Blackout { began_at: at(40), ended_at: at(60) }];
+
+    let records = Records { moves, blackouts, ..Records::default() };
+    let agents = Vec::from_iter(cloud.state.agents.values().map(|it| &**it));
+    let seconds = |range: std::ops::Range<Time>, by| {
+        let rows = Survey::new(&cloud.state, &records, range).rows(by, &agents);
+        Vec::from_iter(
+            rows.iter().map(|it| [it.up_ms, it.down_ms, it.unknown_ms].map(|ms| ms / 1_000)),
+        )
+    };
+    assert_eq!(seconds(from..at(100), AvailabilityBy::Agent), [[50, 30, 20], [80, 0, 20]]);
+    assert_eq!(seconds(at(20)..at(30), AvailabilityBy::Group), [[10, 10, 0]]);
+}
+
+#[test]
+fn a_handover_says_how_many_agents_stayed() {
+    let mut cloud = Cloud::with(&["a", "b"], 10);
+    let failover = cloud.take(&Step::HandOver("b")).unwrap().history.failovers.remove(0);
+    let report = explained(&cloud, &failover);
+    assert_eq!(report.story.last().unwrap(), "It kept its 5 agents.");
+    assert_eq!(report.check_next, ["Nothing: this was planned."]);
+}
+
+#[test]
+fn advice_ends_when_it_has_been_followed() {
+    let mut cloud = Cloud::with(&["a", "b"], 2);
+    let failover = cloud.take(&Step::Maintain("a")).unwrap().history.failovers.remove(0);
+    assert_eq!(explained(&cloud, &failover).check_next.len(), 2);
+
+    cloud.take(&Step::Return("a")).unwrap();
+    for agent in ["web-1", "web-2"] {
+        cloud.take(&Step::Connect(agent.to_owned(), "b")).unwrap();
+    }
+    cloud.take(&Step::Maintain("a")).unwrap();
+    assert_eq!(explained(&cloud, &failover).check_next, [""; 0], "a later maintenance is another");
+}
+
+#[test]
+fn a_drill_that_is_cut_short_says_how_long_it_lasted() {
+    let mut cloud = Cloud::with(&["a", "b"], 2);
+    let request = NewDrill { server: name("b"), hold_ms: Some(900_000), force: true };
+    let drill = cloud.answer(|draft| begin_drill(draft, request.clone(), &[]));
+    wait(&mut cloud, 2);
+    cloud.answer(|draft| stop_drill(draft, drill.id));
+    assert_eq!(cloud.state.drill.as_ref().unwrap().receipt.out_ms(), Some(3_000));
+}

@@ -1,0 +1,41 @@
+-- Null for what servers do, and in what a server of schema 7 records.
+ALTER TABLE events ADD COLUMN origin TEXT;
+
+ALTER TABLE moves ADD COLUMN unknown_ms BIGINT NOT NULL DEFAULT 0;
+
+ALTER TABLE mode_changes ADD COLUMN planned BIGINT NOT NULL DEFAULT 0;
+UPDATE mode_changes SET planned = 1 WHERE mode = 'maintenance';
+
+-- Times in which no server wrote a heartbeat.
+CREATE TABLE blackouts (
+    began_at BIGINT PRIMARY KEY,
+    ended_at BIGINT NOT NULL
+);
+
+CREATE TABLE window_runs (
+    name     TEXT NOT NULL,
+    began_at BIGINT NOT NULL,
+    ended_at BIGINT NOT NULL,
+    query    TEXT,
+    server   TEXT,
+    PRIMARY KEY (name, began_at)
+);
+
+-- Results that an agent dropped. `total` is what its stream had dropped with these.
+CREATE TABLE result_losses (
+    agent  TEXT NOT NULL,
+    stream BIGINT NOT NULL,
+    total  BIGINT NOT NULL,
+    at     BIGINT NOT NULL,
+    lost   BIGINT NOT NULL,
+    PRIMARY KEY (agent, stream, total)
+);
+
+-- One row. The history may lack what lies before `complete_since`, and events have told of the long outages that
+-- ended up to the revision `outages_told`.
+CREATE TABLE history_marks (
+    complete_since BIGINT NOT NULL,
+    outages_told   BIGINT NOT NULL
+);
+INSERT INTO history_marks
+SELECT (SELECT COALESCE(MIN(at), 0) FROM events), (SELECT COALESCE(MAX(revision), 0) FROM cloud);

@@ -1,0 +1,113 @@
+//! The records that availability is worked out from: outages, blackouts and the runs of maintenance windows.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use roost_model::{AgentName, Blackout, Time, millis};
+use roost_state::availability::Records;
+
+use crate::sql::{Sql, insert, put, select, sql};
+use crate::{
+    AlertRow, Fenced, MonitorChangeRow, MoveRow, Result, Store, Transaction, WindowRunRow, moves,
+};
+
+/// Since when the history is complete: the cloud's creation, or the end of what has been purged.
+pub async fn complete_since(store: &Store) -> Result<Time> {
+    let both = sql(
+        "SELECT complete_since, (SELECT COALESCE(MIN(at), 0) FROM mode_changes) FROM history_marks",
+    );
+    let (purged, created): (Time, Time) = both.one(&mut store.connection().await?).await?;
+    Ok(purged.max(created))
+}
+
+/// What bears on servers and on the agents, or on one `agent`.
+pub async fn records(
+    store: &Store,
+    range: &Range<Time>,
+    agent: Option<&AgentName>,
+) -> Result<Records> {
+    let mode_changes = moves::mode_changes(store, range.start).await?;
+    let connection = &mut store.connection().await?;
+    let moves = select::<MoveRow>().push(" WHERE at > ").bind(&range.start);
+    let moves = agent.into_iter().fold(moves, |sql, agent| sql.push(" AND agent = ").bind(agent));
+    let moves =
+        moves.push(" AND (from_server IS NULL OR gap_ms > 0 AND at - gap_ms - unknown_ms < ");
+    let overlapping = |all: Sql| {
+        let ended_later = all.push(" WHERE ended_at > ").bind(&range.start);
+        ended_later.push(" AND began_at < ").bind(&range.end).push(" ORDER BY began_at")
+    };
+    Ok(Records {
+        moves: moves.bind(&range.end).push(") ORDER BY rev").all(connection).await?,
+        blackouts: overlapping(select::<Blackout>()).all(connection).await?,
+        window_runs: overlapping(select::<WindowRunRow>()).all(connection).await?,
+        mode_changes,
+        ..Records::default()
+    })
+}
+
+/// The alerts that were open at some time in a range, oldest first.
+pub async fn alerts(store: &Store, range: &Range<Time>) -> Result<Vec<AlertRow>> {
+    let open = select::<AlertRow>()
+        .push(" WHERE (resolved_at IS NULL OR resolved_at > ")
+        .bind(&range.start);
+    let open = open.push(") AND opened_at < ").bind(&range.end).push(" ORDER BY opened_at, id");
+    open.all(&mut store.connection().await?).await
+}
+
+/// Each monitor's changes in a range and the last one before it, oldest first.
+pub async fn monitor_changes(store: &Store, range: &Range<Time>) -> Result<Vec<MonitorChangeRow>> {
+    let changes = select::<MonitorChangeRow>()
+        .push(" WHERE at < ")
+        .bind(&range.end)
+        .push(" AND (at > ")
+        .bind(&range.start)
+        .push(" OR (check_id, rev) IN (SELECT check_id, MAX(rev) FROM monitor_changes WHERE at <= ")
+        .bind(&range.start)
+        .push(" GROUP BY check_id)) ORDER BY rev");
+    changes.all(&mut store.connection().await?).await
+}
+
+/// Appends the condition that a move ended an outage of at least this `length`, of which no event has told.
+fn untold(sql: Sql, length: Duration) -> Sql {
+    let long = sql.push(" WHERE from_server IS NOT NULL AND gap_ms >= ").bind(&millis(length));
+    long.push(" AND rev > (SELECT outages_told FROM history_marks)")
+}
+
+/// When the first and the last of the untold outages ended, if any has ended after a revision.
+pub async fn untold_outages(
+    store: &Store,
+    length: Duration,
+    after: i64,
+) -> Result<Option<(Time, Time)>> {
+    let ends = untold(
+        sql("SELECT COUNT(*), COALESCE(MIN(at), 0), COALESCE(MAX(at), 0) FROM moves"),
+        length,
+    );
+    let ends = ends.push(" AND rev > ").bind(&after);
+    let (count, first, last): (u64, Time, Time) = ends.one(&mut store.connection().await?).await?;
+    Ok((count > 0).then_some((first, last)))
+}
+
+impl Transaction {
+    /// The moves that ended the untold outages. They count as told once this commits.
+    pub async fn take_untold_outages(&mut self, length: Duration) -> Result<Vec<MoveRow>> {
+        let arrivals = untold(select::<MoveRow>(), length).all(&mut self.connection).await?;
+        let mark = sql("UPDATE history_marks SET outages_told = (SELECT revision FROM cloud)");
+        mark.run(&mut self.connection).await.map(|_| arrivals)
+    }
+
+    /// Says whether the blackout is news: several servers can notice the same.
+    pub async fn add_blackout(&mut self, blackout: Blackout) -> Result<bool> {
+        let add = insert::<Blackout>(&self.connection, &[blackout]).push("DO NOTHING");
+        Ok(add.run(&mut self.connection).await? > 0)
+    }
+}
+
+impl Fenced {
+    /// Ends the runs that are on record as lasting beyond `now`, and adds these.
+    pub async fn replace_window_runs(&mut self, runs: &[WindowRunRow], now: Time) -> Result<()> {
+        let end = sql("UPDATE window_runs SET ended_at = ").bind(&now).push(" WHERE ended_at > ");
+        end.bind(&now).run(&mut self.connection).await?;
+        put::<WindowRunRow>(&mut self.connection, runs).await
+    }
+}

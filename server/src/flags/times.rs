@@ -1,0 +1,37 @@
+//! Flags that take times as people type them.
+
+use anyhow::{Context, Result};
+use jiff::tz::TimeZone;
+use roost_client::Client;
+use roost_engine::typed_time::{TimeReader, read_zone};
+
+#[derive(Debug, clap::Args)]
+pub struct Zone {
+    /// The zone of the times that are typed and printed, such as UTC or Europe/Berlin [default: this machine's]
+    #[arg(long, value_name = "ZONE", value_parser = read_zone)]
+    zone: Option<TimeZone>,
+}
+
+impl Zone {
+    /// "2h ago" is counted on the database's clock, like every stored time.
+    pub async fn reader(&self, client: &Client) -> Result<TimeReader> {
+        let zone = match &self.zone {
+            Some(zone) => zone.clone(),
+            None => local_zone().context("cannot tell this machine's time zone; give --zone")?,
+        };
+        Ok(TimeReader { now: client.status().await?.now, zone })
+    }
+}
+
+/// As the C library finds it. jiff's own search is left out of the build, since with it servers would read a
+/// window's zone from their own files.
+fn local_zone() -> Option<TimeZone> {
+    let from_file = |path: &str| TimeZone::tzif("Local", &std::fs::read(path).ok()?).ok();
+    match std::env::var("TZ").as_deref().map(|name| name.trim_start_matches(':')) {
+        Err(_) => from_file("/etc/localtime").or(Some(TimeZone::UTC)),
+        Ok("") => Some(TimeZone::UTC),
+        Ok(name) => {
+            TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok().or_else(|| from_file(name))
+        }
+    }
+}

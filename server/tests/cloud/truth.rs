@@ -1,0 +1,127 @@
+//! The history agrees with what was really done, and availability and the incident report are made from it.
+
+use std::time::Duration;
+
+use roost_model::{AgentAvailability, AvailabilityReport, Event, Intent, Mode, TermCause};
+use roost_testkit::{Cloud, Deed, Server, Truth, eventually};
+use serde_json::json;
+use tokio::time::sleep;
+
+use crate::support::*;
+
+test_on! { [sqlite, postgres]:
+    a_total_outage_is_on_record_as_it_was,
+    planned_time_is_counted_apart,
+}
+
+/// How long a fault is kept in force: long enough for a blackout, and for an event about the agents.
+const FAULT: Duration = Duration::from_secs(6);
+
+async fn until_recorded(server: &Server, search: &str) -> Vec<Event> {
+    eventually(search, || server.api.events(search), |found| !found.is_empty()).await
+}
+
+async fn availability(server: &Server, agent: &str) -> AgentAvailability {
+    server.api.get(&format!("agents/{agent}/availability")).await.unwrap()
+}
+
+async fn a_total_outage_is_on_record_as_it_was(cloud: Cloud) {
+    let mut servers = cloud.servers(["a --lease 2s", "b --lease 2s", "c --lease 2s"]).await;
+    let _agents = cloud.swarm("web", 6, &servers[0]).await;
+    let mut lone = cloud.agent("lone", &servers[0]).await;
+    servers[0].sees_agents_home(7).await;
+    let check = json!({"kind": "host", "interval_ms": 500, "query": "web-0001"});
+    put(&servers[0], "checks/load", check).await;
+    let results = || servers[0].api.results("web-0001", "load");
+    eventually("the check runs", results, |all| !all.is_empty()).await;
+
+    let mut truth = Truth::default();
+    lone.kill();
+    let lone_killed = Truth::now();
+    let is_gone = |agent: &roost_model::Agent| agent.server.is_none();
+    eventually("lone is missed", || servers[2].api.agent("lone"), is_gone).await;
+    servers.iter_mut().for_each(|server| server.process.kill());
+    let all_killed = Truth::now();
+    sleep(FAULT).await;
+    let [.., c] = &mut servers;
+    truth.note(Deed::Killed("c".to_owned()), all_killed);
+    c.restart().await;
+    truth.note(Deed::AgentKilled("lone".to_owned()), lone_killed);
+    lone.restart();
+    c.sees_master("c").await;
+    c.sees_agents_on(7, "c").await;
+    for name in ["a", "b"] {
+        c.sees(name, Mode::Down).await;
+        truth.note(Deed::Killed(name.to_owned()), all_killed);
+    }
+
+    assert_eq!(until_recorded(c, "kind:blackout").await.len(), 1);
+    assert_eq!(truth.disagreements(&c.api).await, [""; 0]);
+    let terms = c.api.terms().await.unwrap();
+    assert_eq!((terms.len(), terms[1].cause), (2, TermCause::First), "{terms:?}");
+    let failover = c.api.failover(terms[0].failover.unwrap()).await.unwrap().failover;
+    assert!(failover.succession.unwrap().vacant_ms.unwrap() >= 6_000);
+
+    let dark = until_recorded(c, "kind:agents_dark agent:lone").await;
+    assert_eq!((dark.len(), dark[0].change_count), (1, 7), "{dark:?}");
+    let lone = availability(c, "lone").await;
+    let known = lone.availability.up_ms + lone.availability.down_ms + lone.availability.unknown_ms;
+    assert!(lone.availability.dark_ms.unwrap() >= 6_000 && lone.outages.len() == 1, "{lone:?}");
+    assert!(u128::from(known) <= lone.coverage.to.since(lone.coverage.from).as_millis());
+    let metrics =
+        request(&c.port, "GET /metrics").bearer_auth(cloud.token("viewer").await.expose());
+    assert_has(
+        &metrics.send().await.unwrap().text().await.unwrap(),
+        "roost_agent_up{agent=\"lone\"} 1",
+    );
+
+    let shell = cloud.terminal(c).await;
+    let line = format!("incident-report {}", failover.id);
+    let says_delay = |report: &String| report.contains("Results that were delayed by 5 s or more");
+    let report =
+        eventually("the backlog is in", async || Ok::<_, ()>(shell.says(&line).await), says_delay)
+            .await;
+    for part in [
+        "c became master",
+        "| Detection | at most",
+        "7 agents had no server",
+        "No server wrote",
+        "Created the check load",
+    ] {
+        assert_has(&report, part);
+    }
+    assert_has(&shell.says("incident-report --html --from -1h").await, "<td>lone</td>");
+    assert_has(&shell.says("availability --by check").await, "load");
+    assert_has(&shell.says("availability --by group --csv").await, "\"(no group)\"");
+    assert_has(&shell.exits(1, "availability --to 2001-01-01").await, "before the oldest record");
+}
+
+async fn planned_time_is_counted_apart(cloud: Cloud) {
+    let [a, _b] = cloud.servers(["a", "b"]).await;
+    let mut agent = cloud.agent("web --label env=prod", &a).await;
+    a.sees_agents_home(1).await;
+    let window = json!({"reason": "new disks", "query": "env=prod", "duration_ms": 3_600_000});
+    put(&a, "windows/disks", window).await;
+    let session =
+        async || cloud.database.session().await.count("SELECT COUNT(*) FROM window_runs").await;
+    eventually("the window is on record", session, |runs| *runs == 1).await;
+
+    agent.stop().await;
+    a.sees_agents(1, "without a server", |agent| agent.server.is_none()).await;
+    a.api.set_mode("b", Intent::Maintenance).await.unwrap();
+    agent.command.args(["--label", "rack=7"]);
+    agent.restart();
+    a.sees_agents_on(1, "a").await;
+    a.api.delete("windows/disks").await.unwrap();
+
+    let web = availability(&a, "web").await.availability;
+    assert!(web.planned_ms > 0 && web.dark_ms == Some(web.planned_ms), "{web:?}");
+    assert_eq!((web.down_ms, web.percent), (0, Some(100.0)));
+    let servers: AvailabilityReport = a.api.get("availability?by=server&sort=name").await.unwrap();
+    let planned = Vec::from_iter(servers.items.iter().map(|it| (it.planned_ms > 0, it.down_ms)));
+    assert_eq!(planned, [(false, 0), (true, 0)]);
+
+    let relabelled =
+        until_recorded(&a, "kind:labels_changed agent:web").await.remove(0).changes.remove(0);
+    assert_eq!((&*relabelled.field, relabelled.after.as_deref()), ("label rack", Some("7")));
+}
