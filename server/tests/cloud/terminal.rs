@@ -28,7 +28,10 @@ async fn lists_are_tables_or_json_and_the_exit_code_tells(cloud: Cloud) {
     let shell = cloud.terminal(&a).await;
 
     assert_has(&shell.says("status").await, "2 home, 0 away");
-    assert_eq!(lines(&shell.says("groups").await), ["NAME AGENTS SERVERS", "east 2 a", "west 0 b"]);
+    assert_eq!(
+        lines(&shell.says("groups").await),
+        ["NAME AGENTS SERVERS RULE", "east 2 a -", "west 0 b -"]
+    );
     assert_eq!(
         lines(&shell.says("agents group:east 0002").await)[1..],
         ["web-0002 home east a a b"]

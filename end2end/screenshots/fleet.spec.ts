@@ -1,0 +1,27 @@
+// Saves the pages and dialogs of rules, pins and labels, to look at.
+
+import { fill, member, open, press, region } from "../support/console.ts";
+import { expect, test } from "../support/fixtures.ts";
+import { save } from "../support/screenshots.ts";
+
+test.use({ bypassCSP: true });
+
+test("rules, pins and labels", async ({ page, demo }) => {
+  await page.request.post(`${demo}/api/v1/groups/east/members`, { data: { agents: ["web-02", "cache-03"] } });
+  await page.request.patch(`${demo}/api/v1/agents/web-02`, { data: { labels: { rack: "4" } } });
+  await open(page, `${demo}/groups`);
+  await member(page, "web-02").click();
+  await save(page, "groups-by-rule");
+  await press(page, "Actions for west", "Edit rule…");
+  await fill(page.getByRole("dialog"), { Agents: "role=db" });
+  await expect(region(page, "Preview")).toContainText("changed group");
+  await save(page, "group-rule");
+
+  await open(page, `${demo}/agents?q=name:web-02,web-30,cache-03`);
+  await page.getByRole("checkbox", { name: "Select web-02" }).check();
+  await save(page, "agents-pinned");
+  await open(page, `${demo}/agents/web-02`);
+  await save(page, "agent-pinned");
+  await open(page, `${demo}/tokens`);
+  await save(page, "tokens-for-agents");
+});
