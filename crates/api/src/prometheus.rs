@@ -20,6 +20,7 @@ const HELP: &[(&str, &str)] = &[
     ("roost_master_epoch", "The epoch of the latest term"),
     ("roost_agents", "Agents in each state"),
     ("roost_agent_up", "Whether an agent has a server"),
+    ("roost_agents_stopped_ephemeral", "Agents that are down, are ephemeral and stopped cleanly"),
     ("roost_server_mode", "1 for the mode that a server is in"),
     ("roost_server_agents", "Agents connected to a server"),
     ("roost_server_clock_offset_seconds", "How far a server's clock is ahead of the database's"),

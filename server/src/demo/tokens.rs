@@ -47,6 +47,7 @@ impl Tokens {
             ephemeral_ms: ephemeral.map(millis),
             ..NewToken::new(NAME.parse()?, Role::Agent)
         };
+        self.journal.catch_up().await?;
         if by_rule {
             new.labels = rule_of(group).parse()?;
         } else if self.journal.state().group(group).is_ok() {

@@ -90,6 +90,7 @@ async fn it_has_a_group_by_rule_and_hosts_that_come_and_go(cloud: Cloud) {
     assert!(
         west.total > 0 && west.items.iter().all(|it| it.group_source == Some(GroupSource::Rule))
     );
+    assert_eq!(read::<Page<Agent>>(&port, "agents?q=-group:*").await.unwrap().total, 0);
     let is_replaced =
         |page: &Page<Agent>| page.total == 3 && page.items.iter().any(|it| it.name == "db-201");
     eventually("one is replaced", || read(&port, "agents?q=is:ephemeral"), is_replaced).await;
