@@ -30,6 +30,8 @@ pub struct Incident {
     pub silenced_count: usize,
     /// A search for its agents, if it has any. Once it is over, this may find others like them too.
     pub agent_query: Option<String>,
+    /// A search by names or by what its agents share, which also works at a time before their alerts opened.
+    pub replay_query: Option<String>,
 }
 
 word_enum! {

@@ -39,7 +39,7 @@ impl DestinationKind {
 }
 
 /// Where notifications go. `url`, `secret` and the values of `headers` are never shown again; left out of an
-/// edit, they stay.
+/// edit, they stay. A URL with another host needs the routing key and the headers again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DestinationSpec {

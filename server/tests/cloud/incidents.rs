@@ -59,6 +59,7 @@ async fn a_storm_is_one_incident_through_a_change_of_master(cloud: Cloud) {
     let on_topology: Vec<Value> =
         a.api.all(&format!("agents?q=incident:{}", incident.id)).await.unwrap();
     assert_eq!(on_topology.len(), 8);
+    assert_has(incident.replay_query.as_ref().unwrap(), "name:");
 
     hand_over(&a, "b").await.unwrap();
     let is_renewed =
@@ -114,6 +115,8 @@ async fn pagerduty_gets_events_at_its_pace_and_each_end_under_the_key_of_its_tri
     let keyless = json!({"kind": "pagerduty", "url": pagerduty.destination()["url"]});
     assert_refused(call(&server.api, "PUT destinations/pager", keyless).await, 400, "routing key");
     send_to(&server, "pager", pagerduty.destination(), "kind:check").await;
+    let moved = json!({"kind": "pagerduty", "url": "http://127.0.0.1:1/"});
+    assert_refused(call(&server.api, "PUT destinations/pager", moved).await, 400, "given again");
     for name in ["one", "two"] {
         let target = format!("check_dummy 2 {}", "é".repeat(200));
         put(
@@ -155,6 +158,8 @@ async fn a_webhook_gets_headers_with_secrets_links_and_reminders(cloud: Cloud) {
     let viewer = server.api_for(&cloud.token("viewer").await);
     assert_refused(call(&viewer, "PUT destinations/mine", spec.clone()).await, 403, "operator");
     assert_eq!(put(&server, "destinations/d", spec).await["headers"], json!(["X-Key"]));
+    let moved = json!({"kind": "webhook", "url": "http://127.0.0.1:1/"});
+    assert_refused(call(&server.api, "PUT destinations/d", moved).await, 400, "given again");
     assert_refused(server.api.delete("secrets/key").await, 409, "the destination d");
     let runbook = "https://wiki.example.com/{check}";
     put(

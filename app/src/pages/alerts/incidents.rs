@@ -59,7 +59,8 @@ fn entry(incident: Signal<Incident>) -> impl IntoView {
     let is_acknowledged =
         Signal::derive(move || incident.with(|it| it.acknowledged_count == it.open_count));
     let topology = move |at: &str| {
-        let agents = incident.get().agent_query.unwrap_or_default();
+        let Incident { agent_query, replay_query, .. } = incident.get();
+        let agents = if at.is_empty() { agent_query } else { replay_query }.unwrap_or_default();
         url::with_query("/topology", [("at", at), ("q", &*agents)])
     };
     let headline = move || incident.with(|it| summary(it.kind, it.summary.clone(), it.opened_at));

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use roost_engine::alerting::{SendFailure, retry_after};
 use roost_model::words::span;
-use roost_model::{AlertState, DeliveryState, DestinationKind, Notice, Time};
+use roost_model::{DeliveryState, DestinationKind, Notice, Time};
 use roost_state::State;
 use roost_state::alerting::{
-    NextStep, RECEIVER_PATIENCE, Silences, cancelled, current_receivers, is_held_by_window,
-    next_step, notices_to_renew, offered_again, transport_of,
+    NextStep, RECEIVER_PATIENCE, Silences, cancelled, current_receivers, follows_a_firing,
+    is_held_by_window, next_step, notices_to_renew, offered_again, transport_of,
 };
 use roost_state::rows::{NotificationRow, ReceiverFailureRow, Transport};
 use roost_store::{Error, Outbox, Result, outbox};
@@ -146,8 +146,8 @@ impl Sender {
 
     /// Returns the rows if all are to be sent. Otherwise it has set some aside, and the outbox is read again.
     async fn triage(&self, rows: Vec<NotificationRow>) -> Result<Option<Vec<NotificationRow>>> {
-        let endings = rows.iter().filter(|row| row.notice.state == AlertState::Resolved);
-        let history = match &Vec::from_iter(endings.filter_map(|row| row.alert))[..] {
+        let followers = rows.iter().filter(|row| follows_a_firing(row));
+        let history = match &Vec::from_iter(followers.filter_map(|row| row.alert))[..] {
             [] => Vec::new(),
             alerts => outbox::notifications_of(self.node.store(), alerts).await?,
         };

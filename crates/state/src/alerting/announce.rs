@@ -44,6 +44,8 @@ struct Part<'a> {
     rules: BTreeMap<Uuid, Told>,
     /// Its alerts that are open and not silenced.
     audible: Vec<&'a AlertRow>,
+    /// Its alerts that are open and silenced, once for each rule.
+    silenced: Vec<&'a AlertRow>,
 }
 
 pub struct Announcer<'a> {
@@ -69,6 +71,7 @@ impl Announcer<'_> {
             let news = match (heard, &present) {
                 (Some(_), _) if part.rules.is_empty() => Some(News::Resolved),
                 (Some(heard), Some(present)) => self.news(&part, heard, present, now),
+                (Some(heard), None) => part.news_in_silence(heard),
                 (None, Some(_)) if !is_gathering => Some(News::Firing),
                 _ => None,
             };
@@ -103,8 +106,11 @@ impl Announcer<'_> {
                 let part = parts.entry(told.receiver).or_default();
                 part.rules.entry(told.rule).or_insert_with(|| told.clone());
                 let is_listed = part.audible.last().is_some_and(|last| last.id == alert.id);
-                if !is_listed && alert.resolved_at.is_none() && self.silences.of(alert).is_none() {
-                    part.audible.push(alert);
+                if !is_listed && alert.resolved_at.is_none() {
+                    match self.silences.of(alert) {
+                        Some(_) => part.silenced.push(alert),
+                        None => part.audible.push(alert),
+                    }
                 }
             }
         }
@@ -176,6 +182,18 @@ impl Part<'_> {
             alert_count: self.audible.len(),
             acknowledged: false,
         })
+    }
+
+    /// PagerDuty pages until it hears of an acknowledgement or of the end, so no silence keeps those from it.
+    fn news_in_silence(&self, heard: &IncidentTold) -> Option<News> {
+        if heard.to.kind != Some(DestinationKind::PagerDuty) {
+            None
+        } else if self.silenced.is_empty() {
+            Some(News::Resolved)
+        } else {
+            let is_taken = self.silenced.iter().all(|alert| alert.acknowledged.is_some());
+            (is_taken && !heard.acknowledged).then_some(News::Acknowledged)
+        }
     }
 }
 

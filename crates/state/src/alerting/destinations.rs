@@ -142,6 +142,11 @@ pub fn host_of(transport: &Transport) -> String {
         .unwrap_or_default()
 }
 
+fn is_another_origin(old: &Secret, new: &Secret) -> bool {
+    let origin = |url: &Secret| Url::parse(url.expose()).ok().map(|url| url.origin());
+    origin(old).zip(origin(new)).is_some_and(|(old, new)| old != new)
+}
+
 /// Checks a definition, with the secrets that it leaves out taken from `before`. Also returns the signing
 /// key if one had to be drawn. No message repeats a secret; `url_field` is what the caller calls the URL.
 pub fn checked_transport(
@@ -158,7 +163,18 @@ pub fn checked_transport(
         .or(before.map(|before| before.url.clone()))
         .or((kind == DestinationKind::PagerDuty).then(|| PAGERDUTY_URL.into()))
         .ok_or_else(|| Problem::of_field(url_field, "is required"))?;
-    let secret = given(secret).or(before.and_then(|before| before.secret.clone()));
+    let secret = given(secret);
+    // Otherwise whoever may edit a destination could read them, by pointing it at a host of their own.
+    if let Some(before) = before.filter(|before| is_another_origin(&before.url, &url)) {
+        let fault = "must be given again when the URL gets another host";
+        if kind == DestinationKind::PagerDuty && secret.is_none() {
+            return Err(Problem::of_field("secret", fault));
+        }
+        if before.headers.is_some() && headers.is_none() {
+            return Err(Problem::of_field("headers", fault));
+        }
+    }
+    let secret = secret.or(before.and_then(|before| before.secret.clone()));
     for (field, text) in [(url_field, Some(&url)), ("secret", secret.as_ref())] {
         if text.is_some_and(|text| text.expose().len() > LONGEST_SECRET) {
             return Err(Problem::of_field(

@@ -49,7 +49,9 @@ pub use self::rules::{
 };
 pub(crate) use self::shared::told_by_sites;
 pub use self::shared::{is_firing, notify_for_sites, shared_monitors};
-pub use self::triage::{NextStep, cancelled, is_held_by_window, next_step, offered_again};
+pub use self::triage::{
+    NextStep, cancelled, follows_a_firing, is_held_by_window, next_step, offered_again,
+};
 pub(crate) use self::window_runs::PastWindows;
 pub use self::window_runs::window_runs;
 pub(crate) use self::windows::open_silence;

@@ -1,9 +1,10 @@
 //! Decides, just before an attempt, which pending notifications are still to be sent.
 
-use roost_model::{AlertState, DeliveryState};
+use roost_model::{AlertState, DeliveryState, DestinationKind};
 
 use super::listing::Silences;
 use super::notices::alert_of;
+use super::receivers::transport_of;
 use crate::rows::{AlertRow, NotificationRow};
 use crate::state::State;
 
@@ -18,7 +19,13 @@ pub enum NextStep<'a> {
     After(&'a NotificationRow),
 }
 
-/// `history` has the notifications of the row's alert, oldest first.
+/// Whether it ends or acknowledges something, and so must not overtake the firing.
+pub fn follows_a_firing(row: &NotificationRow) -> bool {
+    row.notice.state == AlertState::Resolved
+        || row.notice.incident.as_ref().is_some_and(|incident| incident.acknowledged)
+}
+
+/// If the row [follows a firing](follows_a_firing), `history` has the notifications of its alert, oldest first.
 pub fn next_step<'a>(
     row: &NotificationRow,
     history: &'a [NotificationRow],
@@ -36,6 +43,9 @@ pub fn next_step<'a>(
             == (row.alert, row.receiver, AlertState::Firing)
     };
     let firings: Vec<_> = history.iter().filter(is_its_firing).collect();
+    if row.notice.incident.is_some() && follows_a_firing(row) && firings.iter().any(|it| it.held) {
+        return NextStep::Hold;
+    }
     let is_heard = |it: &&NotificationRow| it.delivery != DeliveryState::Failed && !it.held;
     match firings.last() {
         _ if row.notice.state == AlertState::Firing || firings.iter().any(is_heard) => {
@@ -62,6 +72,12 @@ pub fn offered_again(row: NotificationRow) -> NotificationRow {
 
 pub fn is_held_by_window(state: &State, silences: &Silences, row: &NotificationRow) -> bool {
     if row.notice.incident.is_some() {
+        // These stop PagerDuty's pages, which is what a window is for.
+        if follows_a_firing(row)
+            && transport_of(state, row.lane).is_some_and(|it| it.kind == DestinationKind::PagerDuty)
+        {
+            return false;
+        }
         let members = state.open_alerts().filter(|alert| alert.incident == row.notice.incident_id);
         let is_told =
             |alert: &&AlertRow| alert.told.iter().any(|it| Some(it.receiver) == row.receiver);

@@ -88,6 +88,7 @@ fn describe(row: IncidentRow, counts: &BTreeMap<Uuid, Counts>) -> Incident {
         open_count: open,
         acknowledged_count: acknowledged,
         silenced_count: silenced,
+        replay_query: row.agent_query.clone(),
         agent_query: row
             .agent_query
             .map(|past| if open > 0 { format!("incident:{id}") } else { past }),

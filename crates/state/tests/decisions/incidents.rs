@@ -7,8 +7,8 @@ use std::time::Duration;
 use roost_engine::alerting::ConditionTimer;
 use roost_model::{AlertSubject, AlertsHandled, Caller, CheckStatus, Notice, Role, Time};
 use roost_state::alerting::{
-    AlertRound, StoredTroubles, apply_windows, find_conditions, list_windows, put_destination,
-    put_rule, raise_alerts,
+    AlertRound, Silences, StoredTroubles, apply_windows, find_conditions, is_held_by_window,
+    list_windows, put_destination, put_rule, raise_alerts,
 };
 use roost_state::incidents::{describe_audience, handle_alerts, preview_handling};
 use roost_state::links::record_links;
@@ -313,7 +313,34 @@ fn a_silence_says_what_it_covers_and_is_gone_when_it_ends() {
     scene.run(20);
     scene.fail(2, CheckStatus::Critical);
     scene.run(5);
-    assert_eq!(scene.pages()[1..], ["all is critical on web-2: full"]);
+    assert_eq!(scene.said("pagerduty")[1], "resolved critical");
+    assert_eq!(scene.pages()[2..], ["all is critical on web-2: full"]);
+}
+
+#[test]
+fn a_silence_keeps_from_pagerduty_nothing_that_stops_its_pages() {
+    let mut scene = Scene::new(&["a"], 9);
+    scene.rule("slack", json!({}));
+    (1..=3).for_each(|agent| scene.fail(agent, CheckStatus::Critical));
+    scene.run(5);
+    scene.handle(json!({"action": "silence", "query": "dc=east"}));
+    scene.run(2);
+    assert_eq!(scene.said("pagerduty"), ["firing critical"]);
+    scene.handle(json!({"action": "acknowledge", "query": "dc=east"}));
+    scene.run(2);
+    scene.failing.clear();
+    scene.run(5);
+    assert_eq!(
+        scene.said("pagerduty"),
+        ["firing critical", "acknowledged critical", "resolved critical"]
+    );
+    assert_eq!(scene.said("slack"), ["firing critical"]);
+
+    let state = &scene.cloud.state;
+    let silences = Silences::at(state, scene.cloud.now);
+    let rows = scene.outbox.iter().filter(|row| row.rule == "pagerduty");
+    let held = Vec::from_iter(rows.map(|row| is_held_by_window(state, &silences, row)));
+    assert_eq!(held, [true, false, false]);
 }
 
 #[test]
