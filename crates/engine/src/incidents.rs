@@ -90,7 +90,9 @@ fn likeliest_cause<'a>(
         common.into_iter().filter(|(_, hit)| *hit >= least).filter_map(|(attribute, hit)| {
             let having = census.count(attribute);
             let (others_hit, others) = (set.len() - hit, census.size().saturating_sub(having));
-            let stands_out = hit * others >= LEAST_CONTRAST * others_hit * having;
+            // Among a few others, one stranger would otherwise be enough to spoil the contrast.
+            let is_wiped_out = 10 * hit >= 9 * having && 2 * others_hit < others;
+            let stands_out = is_wiped_out || hit * others >= LEAST_CONTRAST * others_hit * having;
             stands_out.then(|| (attribute, hit as f64 / (set.len() + having) as f64))
         });
     rated.min_by(|(_, a), (_, b)| b.total_cmp(a)).map(|(attribute, _)| attribute)
@@ -165,6 +167,28 @@ mod tests {
         assert_eq!(at_once((0..196).chain([300])), [196, 1]);
         assert_eq!(at_once((0..50).chain([300])), [50, 1]);
         assert_eq!(at_once((0..10).chain(300..310)), [10, 10]);
+    }
+
+    #[test]
+    fn a_stranger_stands_apart_when_the_storm_is_most_of_the_fleet() {
+        struct MostlyEast;
+        impl Census for MostlyEast {
+            fn size(&self) -> usize {
+                203
+            }
+
+            fn count(&self, attribute: Attribute) -> usize {
+                if attribute == Attribute::Label("dc", "east") { 200 } else { 3 }
+            }
+        }
+        let symptom = |dc| Symptom {
+            began: Time::default(),
+            attributes: vec![Attribute::Label("dc", dc)],
+            is_new: true,
+        };
+        let symptoms = Vec::from_iter(["east"; 200].into_iter().chain(["west"]).map(symptom));
+        let sets = group(&symptoms, Duration::ZERO, &MostlyEast);
+        assert_eq!(Vec::from_iter(sets.iter().map(Vec::len)), [200, 1]);
     }
 
     #[test]
