@@ -133,10 +133,16 @@ pub(super) fn rule_dialog(Group { name, query, priority, .. }: Group) -> AnyView
     .into_any()
 }
 
-pub(super) fn delete_dialog(Group { name, servers, agent_count, .. }: Group) -> impl IntoView {
+pub(super) fn delete_dialog(
+    Group { name, servers, agent_count, query, .. }: Group,
+) -> impl IntoView {
     let title = format!("Delete {name}?");
+    let returning = match query {
+        Some(_) => " An agent that its rule took from another group goes back there.",
+        None => "",
+    };
     let effect = format!(
-        "Its {} and {} stay in the cloud, in no group unless the rule of another matches them.",
+        "Its {} and {} stay in the cloud, in no group unless the rule of another matches them.{returning}",
         words::count(servers.len(), "server"),
         words::count(agent_count, "agent"),
     );

@@ -14,7 +14,7 @@ use crate::change::Change;
 use crate::draft::{Draft, Subject};
 use crate::rows::{AgentRow, Expiry, Link, RevokedAgentRow, SecretHash, ServerRow};
 use crate::settings::cutoff;
-use crate::state::{Selection, State, VANISHED_FOR};
+use crate::state::{Selection, State};
 
 /// An agent that lives has found a server again within this time of an outage's end.
 const RECONNECTING: Duration = Duration::from_secs(30);
@@ -132,8 +132,7 @@ pub fn count_stopped(state: &State) -> usize {
 /// If many ephemeral agents have gone at once without stopping, what to say and when. Those that have been
 /// removed for it count for a while longer, so that their removal does not hide it.
 pub(crate) fn mass_vanishing(state: &State, now: Time) -> Option<(String, Trigger)> {
-    let recent = state.vanished_agents.iter().filter(|((at, _), _)| now.since(*at) < VANISHED_FOR);
-    let removed = recent.map(|((_, name), since)| (*since, name));
+    let removed = state.vanished_agents.recent(now);
     let mut gone = Vec::from_iter(removed.filter(|(_, name)| !state.agents.contains_key(*name)));
     let fleet = state.agents.count(&Selection::Ephemeral) + gone.len();
     let many = FEWEST_VANISHED.max(fleet.div_ceil(ONE_IN));

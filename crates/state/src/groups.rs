@@ -40,7 +40,8 @@ pub fn rename_group(draft: &mut Draft, old: &GroupName, new: &GroupName) -> Resu
     describe_group(draft.state(), new)
 }
 
-/// Deletes a group, which leaves its members in none, unless the rule of another matches them.
+/// Deletes a group, which leaves its members in none, unless the rule of another matches them. An agent that
+/// its own rule had taken goes back to the group that it enrolled in.
 pub fn delete_group(draft: &mut Draft, name: &GroupName) -> Result<Outcome, Problem> {
     let (state, group) = (draft.state(), draft.state().group(name)?.clone());
     let Members { agents, servers } = members_of(state, group.id);
@@ -53,7 +54,13 @@ pub fn delete_group(draft: &mut Draft, name: &GroupName) -> Result<Outcome, Prob
     }
     for name in &agents {
         let agent = Arc::clone(draft.state().agent(name)?);
-        let place = draft.state().group_rules().place(&agent, None);
+        let remains = |id: &Uuid| {
+            *id != group.id
+                && !agent.membership.is_pinned()
+                && draft.state().groups.contains_key(id)
+        };
+        let enrolled_in = agent.enrolled_in().filter(remains);
+        let place = draft.state().group_rules().place(&agent, enrolled_in);
         put(draft, &agent, place);
     }
     draft.apply(GroupRow { deleted: true, ..group });

@@ -65,7 +65,7 @@ impl<'a> News<'a> {
             // Only one drill runs at a time, so no earlier one can matter to a state.
             self.changes_of::<DrillRow>(" ORDER BY rev DESC LIMIT 1").await?,
             // A removed agent's name may have gone to a new one.
-            self.changes_of::<RevokedAgentRow>("").await?,
+            self.changes_of::<RevokedAgentRow>(" ORDER BY rev").await?,
             self.changes_of::<AgentRow>("").await?,
             self.changes_of::<CredentialRow>("").await?,
             Vec::from_iter(

@@ -60,6 +60,7 @@ pub async fn start(
     let mut numbers: BTreeMap<&str, u32> = BTreeMap::new();
     let singles = args.agents.min(OWN_PROCESSES) as usize;
     let lasting = if singles < AUTOSCALED_FROM { singles } else { singles - AUTOSCALED };
+    let enrolled = tokens.journal.state().agents.clone();
     let places = ROLES.into_iter().cycle().zip(homes.iter().cycle()).take(singles);
     for (place, (role, (server, url, token))) in places.enumerate() {
         let number = numbers.entry(role).and_modify(|number| *number += 1).or_insert(1);
@@ -71,7 +72,9 @@ pub async fn start(
             token: Secret::clone(token),
             spawner: spawner.clone(),
         };
-        if place < lasting {
+        // An earlier run may have enrolled it for good, and the cloud would then miss it for ever.
+        let is_kept = enrolled.get(host.name.as_str()).is_some_and(|it| it.ephemeral_ms.is_none());
+        if place < lasting || is_kept {
             keep(&server.group, host.start()?);
         } else {
             host.token = tokens

@@ -7,9 +7,9 @@ use imbl::OrdMap;
 use roost_model::SiteName;
 use uuid::Uuid;
 
+use super::State;
 use super::checks::StoredCheck;
 use super::objects::{NAME, Object};
-use super::{State, VANISHED_FOR};
 use crate::change::{AgentChange, Change, Delta};
 use crate::rows::{
     AgentRow, Authored, AuthoredRow, CheckFields, GroupRow, Link, PeerRow, PlanningRow,
@@ -170,20 +170,10 @@ impl State {
         if self.enrolled(&row.name, row.secret_hash).is_some() {
             self.agents.remove(&row.name);
         }
-        let Some(expiry) = row.expiry else {
+        if row.expiry.is_none() {
             self.revoked_agents.insert(row.secret_hash, row.clone());
-            return;
-        };
-        let vanished = &mut self.vanished_agents;
-        if !expiry.stopped {
-            vanished.insert((row.removal.at, row.name.clone()), expiry.gone_since);
         }
-        let oldest_kept = row.removal.at - VANISHED_FOR;
-        while let Some((key, _)) =
-            vanished.get_min().filter(|((at, _), _)| *at < oldest_kept).cloned()
-        {
-            vanished.remove(&key);
-        }
+        self.vanished_agents.note(row);
     }
 
     fn put_authored(&mut self, rows: &[AuthoredRow]) {

@@ -7,6 +7,7 @@ mod group_rules;
 mod kinds;
 mod objects;
 mod shared;
+mod vanished;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
@@ -30,9 +31,7 @@ pub use self::fleet::{Cohort, CohortLink, Fleet, Selection};
 pub use self::group_rules::{Belonging, GroupRules};
 pub use self::kinds::Kind;
 pub use self::objects::{NAME, Object};
-
-/// How long a state remembers that an ephemeral agent vanished, after it has been removed.
-pub const VANISHED_FOR: Duration = Duration::from_mins(10);
+pub use self::vanished::Vanished;
 
 /// An immutable snapshot. A revision shares with the one before it all that it left alone.
 #[derive(Debug, Clone, Default)]
@@ -49,8 +48,7 @@ pub struct State {
     pub drill: Option<Arc<DrillRow>>,
     pub agents: Fleet,
     pub revoked_agents: OrdMap<SecretHash, RevokedAgentRow>,
-    /// Since when each of those agents was gone, by the time of its removal and its name.
-    pub vanished_agents: OrdMap<(Time, AgentName), Time>,
+    pub vanished_agents: Vanished,
     pub credentials: OrdMap<SecretHash, CredentialRow>,
     pub authored: OrdMap<Uuid, Arc<Object>>,
     /// Who this process is when it writes an object; new with each whole load.

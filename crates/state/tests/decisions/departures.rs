@@ -65,6 +65,20 @@ fn many_that_vanish_at_once_are_one_alert_that_outlasts_their_removal() {
 }
 
 #[test]
+fn agents_that_vanished_and_came_back_page_nobody_when_they_stop() {
+    let mut cloud = Cloud::with(&["a"], 0);
+    let agents = visit(&mut cloud, 0..3);
+    each(&mut cloud, &agents, Step::Disconnect);
+    cloud.take(&Step::Expire).unwrap();
+    assert_eq!(alerts(&cloud).len(), 1);
+
+    visit(&mut cloud, 0..3);
+    each(&mut cloud, &agents, Step::Stop);
+    cloud.take(&Step::Expire).unwrap();
+    assert_eq!(alerts(&cloud), []);
+}
+
+#[test]
 fn time_without_a_server_to_go_to_does_not_count() {
     let mut cloud = Cloud::with(&["a"], 0);
     let mut brief = applicant("spot", 0);
@@ -100,7 +114,9 @@ fn short_lived_agents_leave_nothing_in_the_state() {
         each(&mut cloud, &agents[20..], Step::Leave);
         cloud.take(&Step::Expire).unwrap();
         let state = &cloud.state;
-        assert_eq!((state.vanished_agents.len(), state.revoked_agents.len()), (10, 10));
+        // Seen from the beginning of time, all that it holds is recent.
+        let vanished = state.vanished_agents.recent(Time::default()).count();
+        assert_eq!((vanished, state.revoked_agents.len()), (10, 10));
         assert_eq!(state.agents, Default::default());
         cloud.now = cloud.now + state.setting(Setting::Retention);
         cloud.answer(forget_removals);

@@ -74,6 +74,8 @@ fn an_operator_s_label_covers_the_token_s_which_covers_the_host_s() {
     assert_eq!(place(&cloud, "db"), "east enrolment a");
     take(&mut cloud, [Step::Label("db".to_owned(), None)]);
     assert_eq!(place(&cloud, "db"), "west rule b");
+    take(&mut cloud, [Step::DeleteGroup("west")]);
+    assert_eq!(place(&cloud, "db"), "east enrolment a");
 }
 
 #[test]
