@@ -13,6 +13,8 @@ use crate::state::State;
 
 /// An ordinary failover takes less than this, and has a record of its own.
 pub const LONG_OUTAGE: Duration = Duration::from_secs(5);
+/// A running agent has given up a dead server, and its move is on record, within this long of the verdict.
+const TIME_TO_NOTICE: Duration = Duration::from_secs(2);
 
 /// The outage that began with the end of an agent's latest link, as the servers saw it. `None` if the link holds.
 pub(crate) fn outage_after(state: &State, link: &Link) -> Option<Outage> {
@@ -48,7 +50,11 @@ pub(crate) fn gap_before(
 ) -> (u64, u64) {
     let did_not_run = |link: &&Link| {
         let fell_silent = link.end.is_some_and(|end| end.silence.is_some());
-        link.boot != boot || fell_silent && arrival.cause == MoveCause::Failover
+        let noticed_at = now - Duration::from_millis(arrival.gap_ms);
+        let verdict = state.servers.get(&link.server).and_then(|it| it.crashes.last().copied());
+        let noticed_late =
+            verdict.is_some_and(|at| link.since < at && at + TIME_TO_NOTICE < noticed_at);
+        link.boot != boot || (fell_silent || noticed_late) && arrival.cause == MoveCause::Failover
     };
     let seen = before.filter(did_not_run).and_then(|link| outage_after(state, link));
     seen.map(|outage| (millis(now.since(outage.began_at)), outage.unknown_ms))

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use roost_engine::explain;
 use roost_model::{
-    Arrival, AvailabilityBy, Blackout, FailoverReport, MoveCause, NewDrill, Problem, Time,
+    Arrival, AvailabilityBy, Blackout, FailoverReport, Mode, MoveCause, NewDrill, Problem, Time,
 };
 use roost_state::availability::{Records, Survey};
 use roost_state::links::{Claim, End, LinkFacts, record_links};
 use roost_state::outages::record_outages;
 use roost_state::rehearsal::{begin_drill, stop_drill};
 use roost_state::reports::{aftermath_of, describe_failover};
-use roost_state::rows::{FailoverFacts, FailoverRow, MoveRow, Silence};
+use roost_state::rows::{FailoverFacts, FailoverRow, ModeChangeRow, MoveRow, Silence};
 use roost_state::{Commit, Context, Draft, Heartbeats, decide};
 use uuid::Uuid;
 
@@ -104,6 +104,29 @@ fn a_silence_has_bounds_and_a_blackout_is_unknown() {
     };
     assert_eq!(seconds(from..at(100), AvailabilityBy::Agent), [[50, 30, 20], [80, 0, 20]]);
     assert_eq!(seconds(at(20)..at(30), AvailabilityBy::Group), [[10, 10, 0]]);
+}
+
+#[test]
+fn an_agent_that_was_frozen_when_its_server_died_was_dark_since_then() {
+    let mut cloud = Cloud::with(&["a", "b"], 4);
+    let on_b = cloud.state.agents.values().filter(|it| it.failover_list[0].as_str() == "b");
+    let on_b = Vec::from_iter(on_b.map(|it| it.name.to_string()));
+    cloud.take(&Step::Die("b")).unwrap();
+    wait(&mut cloud, 1);
+    assert_eq!(arrive(&mut cloud, &on_b[0], MoveCause::Failover).gap_ms, 938);
+    wait(&mut cloud, 29);
+    assert_eq!(arrive(&mut cloud, &on_b[1], MoveCause::Failover).gap_ms, 30_000);
+}
+
+#[test]
+fn a_maintenance_that_a_released_server_recorded_is_planned() {
+    let cloud = Cloud::with(&["a"], 1);
+    let (at, mode) = (cloud.now, Mode::Maintenance);
+    let change = ModeChangeRow { server: name("a"), rev: 1, at, mode, planned: false };
+    let records = Records { mode_changes: vec![change], ..Records::default() };
+    let survey = Survey::new(&cloud.state, &records, at..at + Duration::from_secs(9));
+    let row = survey.rows(AvailabilityBy::Server, &[]).remove(0);
+    assert_eq!((row.planned_ms, row.down_ms), (9_000, 0));
 }
 
 #[test]
