@@ -10,7 +10,6 @@ use roost_model::{
 };
 use roost_state::State;
 use roost_state::availability::{Survey, sum};
-use roost_state::reports::search_agents;
 use roost_store::availability;
 use tokio::task::block_in_place;
 
@@ -69,21 +68,23 @@ pub async fn report(
     let (store, range) = (node.store(), coverage.from..coverage.to);
     let by = query.by.unwrap_or(AvailabilityBy::Agent);
     let mut records = availability::records(store, &range, None).await?;
+    records.former_agents = availability::former_agents(store, &range).await?;
     if by == AvailabilityBy::Check {
         records.alerts = availability::alerts(store, &range).await?;
+        records.severity_changes = availability::severity_changes(store, &range).await?;
         records.monitor_changes = availability::monitor_changes(store, &range).await?;
     }
     block_in_place(|| {
-        let found = search_agents(&state, query.q.as_deref().unwrap_or_default(), node.now())?;
-        let agents = Vec::from_iter(found.iter().map(|seen| seen.row));
-        let items = Survey::new(&state, &records, range).rows(by, &agents);
+        let survey = Survey::new(&state, &records, range);
+        let agents = survey.agents(query.q.as_deref().unwrap_or_default(), node.now())?;
+        let items = survey.rows(by, &agents);
         let overall = sum("all", items.iter().cloned());
         Ok(AvailabilityReport {
             coverage,
             total: items.len(),
             overall,
             items,
-            blackouts: records.blackouts,
+            blackouts: records.blackouts.clone(),
         })
     })
 }

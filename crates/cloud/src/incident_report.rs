@@ -6,8 +6,8 @@ use std::time::Duration;
 use roost_model::search::{EventField, On, Search, Term};
 use roost_model::words::span;
 use roost_model::{
-    Caller, EventKind, FailoverReport, IncidentReportQuery, Page, Paging, Problem, RangeQuery,
-    Setting, Time,
+    Caller, Event, EventKind, FailoverReport, IncidentReportQuery, Order, Page, Paging, Problem,
+    RangeQuery, Setting, Time,
 };
 use roost_state::State;
 use roost_state::alerting::describe_notification;
@@ -46,6 +46,7 @@ pub async fn make(
     let (store, range) = (node.store(), coverage.from..coverage.to);
     let mut records = availability::records(store, &range, None).await?;
     records.alerts = availability::alerts(store, &range).await?;
+    records.former_agents = availability::former_agents(store, &range).await?;
     let notifications = incident_report::notifications(store, &range).await?.map(|row| {
         let destination =
             state.authored.get(&row.lane).filter(|it| it.row.kind == DestinationFields::KIND);
@@ -56,6 +57,13 @@ pub async fn make(
     });
     let (all, lead_up) =
         (Search { terms: Vec::new() }, (Some(range.start - LEAD_UP), Some(range.start)));
+    // Where there are too many, those nearest to the incident's beginning are kept.
+    let mut changes_before =
+        events::list(store, &by_people(&state), lead_up, Paging::LONGEST).await?;
+    changes_before.items.reverse();
+    let earliest =
+        Paging { order: Some(Order { key: "at", descending: false }), ..Paging::LONGEST };
+    let during = events::list(store, &all, (Some(range.start), Some(range.end)), earliest).await?;
     let findings = Findings {
         failovers: failovers(node, &range).await?,
         terms: incident_report::terms(store, &range)
@@ -65,9 +73,9 @@ pub async fn make(
             .collect(),
         delays: delays(node, &state, &range).await,
         losses: incident_report::losses(store, &range).await?,
-        changes_before: events::list(store, &by_people(&state), lead_up, Paging::LONGEST).await?,
-        events: events::list(store, &all, (Some(range.start), Some(range.end)), Paging::LONGEST)
-            .await?,
+        changes_before: with_changes(node, changes_before).await?,
+        events: with_changes(node, during).await?,
+        events_since: events::complete_since(store).await?,
         coverage,
         headline,
         records,
@@ -94,6 +102,16 @@ async fn failovers(node: &Node, range: &Range<Time>) -> Result<Page<FailoverRepo
         items.push(read_failover(node, row.id).await?);
     }
     Ok(Page { items, total: rows.total })
+}
+
+/// An event is listed with only its first few changes. This gives each a whole page of them.
+async fn with_changes(node: &Node, mut page: Page<Event>) -> Result<Page<Event>, Problem> {
+    for event in &mut page.items {
+        if event.change_count > event.changes.len() {
+            event.changes = events::changes(node.store(), event.id, Paging::default()).await?.items;
+        }
+    }
+    Ok(page)
 }
 
 /// The results of a long range can be too many to count in time, and the rest of the report is worth having then.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roost_model::words::{few_or_count, measured};
-use roost_model::{Arrival, Blackout, EventKind, Mode, MoveCause, Outage, Time, millis};
+use roost_model::{AgentName, Arrival, Blackout, EventKind, Mode, MoveCause, Outage, Time, millis};
 use uuid::Uuid;
 
 use crate::draft::{Draft, Subject};
-use crate::rows::{Link, LinkEnd, MoveRow};
+use crate::rows::{AgentRow, FormerAgentRow, Link, LinkEnd, MoveRow};
 use crate::state::State;
 
 /// An ordinary failover takes less than this, and has a record of its own.
@@ -17,7 +17,7 @@ pub const LONG_OUTAGE: Duration = Duration::from_secs(5);
 const TIME_TO_NOTICE: Duration = Duration::from_secs(2);
 
 /// The outage that began with the end of an agent's latest link, as the servers saw it. `None` if the link holds.
-pub(crate) fn outage_after(state: &State, link: &Link) -> Option<Outage> {
+fn outage_after(state: &State, link: &Link) -> Option<Outage> {
     let (began_at, unknown) = match link.end {
         Some(LinkEnd { silence: Some(it), .. }) => (it.due_at, it.due_at.since(it.heard_at)),
         Some(end) => (end.at, Duration::ZERO),
@@ -28,6 +28,21 @@ pub(crate) fn outage_after(state: &State, link: &Link) -> Option<Outage> {
     };
     let (began_at, server) = (began_at.max(link.since), link.server.clone());
     Some(Outage { began_at, ended_at: None, unknown_ms: millis(unknown), server })
+}
+
+/// The outage that an agent is in now.
+pub(crate) fn lasting_outage(state: &State, agent: &AgentRow) -> Option<Outage> {
+    outage_after(state, agent.link.as_ref().filter(|_| !agent.is_finished())?)
+}
+
+/// What the history keeps of an agent that is removed now. One that never connected has no past.
+pub(crate) fn former_agent(state: &State, name: &AgentName, now: Time) -> Option<FormerAgentRow> {
+    let row = state.agents.get(name)?;
+    let outage = lasting_outage(state, row).map(|it| Outage { ended_at: Some(now), ..it });
+    let mut agent = AgentRow { facts: None, past_boots: Vec::new(), ..AgentRow::clone(row) };
+    let end = LinkEnd { at: now, stopped: false, generation: 0, silence: None };
+    agent.link.as_mut()?.end.get_or_insert(end);
+    Some(FormerAgentRow { name: name.clone(), removed_at: now, agent, outage })
 }
 
 /// The outage that a move ended, if there was one.

@@ -31,11 +31,33 @@ CREATE TABLE result_losses (
     PRIMARY KEY (agent, stream, total)
 );
 
--- One row. The history may lack what lies before `complete_since`, and events have told of the long outages that
--- ended up to the revision `outages_told`.
+-- An open alert had the severity `was` until `at`.
+CREATE TABLE severity_changes (
+    alert TEXT NOT NULL,
+    rev   BIGINT NOT NULL,
+    at    BIGINT NOT NULL,
+    was   TEXT NOT NULL,
+    PRIMARY KEY (alert, rev)
+);
+CREATE INDEX severity_changes_by_time ON severity_changes (at);
+
+-- Removed agents as they last were, each with the outage that its removal ended.
+CREATE TABLE former_agents (
+    removed_at BIGINT NOT NULL,
+    name       TEXT NOT NULL,
+    agent      TEXT NOT NULL,
+    outage     TEXT,
+    PRIMARY KEY (removed_at, name)
+);
+
+-- One row. The history may lack what lies before `complete_since`, and the events what lies before `events_since`.
+-- Events have told of the long outages that ended up to the revision `outages_told`.
 CREATE TABLE history_marks (
     complete_since BIGINT NOT NULL,
+    events_since   BIGINT NOT NULL,
     outages_told   BIGINT NOT NULL
 );
 INSERT INTO history_marks
-SELECT (SELECT COALESCE(MIN(at), 0) FROM events), (SELECT COALESCE(MAX(revision), 0) FROM cloud);
+SELECT (SELECT COALESCE(MIN(at), 0) FROM events),
+       (SELECT CASE WHEN MIN(id) > 1 THEN MIN(at) ELSE 0 END FROM events),
+       (SELECT COALESCE(MAX(revision), 0) FROM cloud);

@@ -8,7 +8,8 @@ use roost_state::availability::Records;
 
 use crate::sql::{Sql, insert, put, select, sql};
 use crate::{
-    AlertRow, Fenced, MonitorChangeRow, MoveRow, Result, Store, Transaction, WindowRunRow, moves,
+    AlertRow, Fenced, FormerAgentRow, MonitorChangeRow, MoveRow, Result, SeverityChangeRow, Store,
+    Transaction, WindowRunRow, moves,
 };
 
 /// Since when the history is complete: the cloud's creation, or the end of what has been purged.
@@ -52,6 +53,25 @@ pub async fn alerts(store: &Store, range: &Range<Time>) -> Result<Vec<AlertRow>>
         .bind(&range.start);
     let open = open.push(") AND opened_at < ").bind(&range.end).push(" ORDER BY opened_at, id");
     open.all(&mut store.connection().await?).await
+}
+
+/// The changes of severity after a range began, oldest first. Those after its end tell what held in it.
+pub async fn severity_changes(
+    store: &Store,
+    range: &Range<Time>,
+) -> Result<Vec<SeverityChangeRow>> {
+    let later = select::<SeverityChangeRow>().push(" WHERE at > ").bind(&range.start);
+    later.push(" ORDER BY rev").all(&mut store.connection().await?).await
+}
+
+/// The agents that were enrolled at some time in a range and have since been removed, in the order of removal.
+pub async fn former_agents(store: &Store, range: &Range<Time>) -> Result<Vec<FormerAgentRow>> {
+    let later = select::<FormerAgentRow>().push(" WHERE removed_at > ").bind(&range.start);
+    let mut rows: Vec<FormerAgentRow> =
+        later.push(" ORDER BY removed_at").all(&mut store.connection().await?).await?;
+    rows.retain(|row| row.agent.enrolled_at < range.end);
+    rows.iter_mut().for_each(|row| row.agent.merge_labels());
+    Ok(rows)
 }
 
 /// Each monitor's changes in a range and the last one before it, oldest first.

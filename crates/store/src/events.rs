@@ -142,7 +142,17 @@ pub(crate) async fn purge_batch(connection: &mut Connection, cutoff: Time) -> Re
                       WHERE NOT EXISTS (SELECT 1 FROM changes WHERE event = id) AND at < ");
     let events =
         events.bind(&cutoff).push(" LIMIT ").bind(&PURGE_BATCH).push(")").run(connection).await?;
-    Ok(Purged { events, rows: events + changes })
+    let rows = events + changes;
+    if rows > 0 {
+        let mark = sql("UPDATE history_marks SET events_since = ").bind(&cutoff);
+        mark.push(" WHERE events_since < ").bind(&cutoff).run(connection).await?;
+    }
+    Ok(Purged { events, rows })
+}
+
+/// Since when no event has been purged.
+pub async fn complete_since(store: &Store) -> Result<Time> {
+    sql("SELECT events_since FROM history_marks").value(&mut store.connection().await?).await
 }
 
 /// The events that match, newest first.

@@ -10,10 +10,10 @@ use crate::connection::Connection;
 use crate::incident_report::LossRow;
 use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
 use crate::{
-    AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, GroupRow, IncidentRow,
-    LatestRow, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow, PeerRow,
-    ReceiverFailureRow, ReceiverRow, ReplyRow, Result, ResultRow, RevokedAgentRow, SecretRow,
-    Store, StreamRow, TermRow, WindowRunRow, WriterRow, events,
+    AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, FormerAgentRow, GroupRow,
+    IncidentRow, LatestRow, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow,
+    PeerRow, ReceiverFailureRow, ReceiverRow, ReplyRow, Result, ResultRow, RevokedAgentRow,
+    SecretRow, SeverityChangeRow, Store, StreamRow, TermRow, WindowRunRow, WriterRow, events,
 };
 
 const DAY: Duration = Duration::from_hours(24);
@@ -43,6 +43,8 @@ impl Fenced {
         deleted += purge::<Blackout>(connection, older("ended_at")).await?;
         deleted += purge::<WindowRunRow>(connection, older("ended_at")).await?;
         deleted += purge::<LossRow>(connection, older("at")).await?;
+        deleted += purge::<FormerAgentRow>(connection, older("removed_at")).await?;
+        deleted += purge::<SeverityChangeRow>(connection, older("at")).await?;
         deleted += purge::<AlertRow>(connection, older("resolved_at")).await?;
         deleted += purge::<IncidentRow>(connection, older("resolved_at")).await?;
         deleted +=

@@ -181,6 +181,8 @@ impl Transaction {
         events::insert(connection, &history.events, commit.origin.as_deref()).await?;
         put::<MoveRow>(connection, &history.moves).await?;
         put::<ModeChangeRow>(connection, &history.mode_changes).await?;
+        put::<FormerAgentRow>(connection, &history.former_agents).await?;
+        put::<SeverityChangeRow>(connection, &history.severity_changes).await?;
         put::<FailoverRow>(connection, &history.failovers).await?;
         put::<NotificationRow>(connection, &history.notifications).await?;
         put::<ReceiverRow>(connection, &history.receivers).await?;

@@ -34,6 +34,8 @@ record!(DrillRow in "drills" by "id":
     id receipt agents maintenance baseline began_rev ended_at rev);
 record!(FailoverRow in "failovers" by "id":
     id at server generation = "stint" moves_since cause actor reason evidence epoch);
+record!(FormerAgentRow in "former_agents" by "removed_at, name":
+    removed_at name agent outage);
 record!(GroupRow in "affinity_groups" by "id":
     id name query priority deleted rev);
 record!(HeartbeatRow in "heartbeats" by "incarnation":
@@ -81,6 +83,8 @@ record!(ServerRow in "servers" by "name":
     settling lease_ms connection_cap version host crashes clock_steps removed window_began rev);
 record!(SettingRow in "settings" by "name":
     name value flag rev);
+record!(SeverityChangeRow in "severity_changes" by "alert, rev":
+    alert rev at was);
 record!(StreamRow in "streams" by "agent, id":
     agent id first_seq last_seq mark dropped dropped_at heard_at);
 record!(TermRow in "terms" by "epoch":
@@ -108,7 +112,7 @@ text_column!(write_with_kind, read_with_kind => AlertSubject, Notice);
 
 json_column!(Duty, Life, StorageTrouble, TermEnding);
 
-json_column!(Removal);
+json_column!(Removal, AgentRow, Outage);
 
 json_column!(Grant);
 

@@ -1,6 +1,6 @@
 //! The range of a report, and users' text in it.
 
-use roost_model::AvailabilityReport;
+use roost_model::{AvailabilityReport, Caller, EventKind, Role};
 use serde_json::{Value, json};
 
 use crate::server::{Server, assert_refused, call};
@@ -36,4 +36,42 @@ async fn a_reason_stays_text_in_an_incident_report() {
     assert!(html.contains("&lt;img src=x&gt;") && html.contains("admin (127.0.0.1)"), "{html}");
     let markdown = server.api.text("incident-report.md").await.unwrap();
     assert!(markdown.contains(r"\<img src=x\> \| \[a\](b)"), "{markdown}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn an_incident_report_says_that_events_were_purged() {
+    let server = Server::start().await;
+    let whole = server.api.text("incident-report.md").await.unwrap();
+    assert!(!whole.contains("incomplete"), "{whole}");
+
+    call(&server.api, "DELETE events", json!({})).await.unwrap();
+    let purged = server.api.text("incident-report.md").await.unwrap();
+    assert_eq!(purged.matches("The record is incomplete").count(), 2, "{purged}");
+    assert!(!purged.contains("No user or token changed anything"), "{purged}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_large_incident_keeps_its_beginning_with_every_field() {
+    let server = Server::start().await;
+    let window = json!({"reason": "disks", "query": "env=prod", "duration_ms": 3_600_000});
+    call(&server.api, "PUT windows/disks", window).await.unwrap();
+    let events: Value = server.api.get("events").await.unwrap();
+    let mut events = events["items"].as_array().unwrap().iter();
+    let event = events.find(|it| it["changes"][0]["subject"].to_string().contains("disks"));
+    let fields = event.unwrap()["change_count"].as_u64().unwrap();
+    assert!(fields > 5, "a list shows five of them");
+
+    let caller =
+        Caller { name: "ada".to_owned(), role: Role::Admin, user: None, token: None, origin: None };
+    let flood = server.cloud.journal().decide(&caller, |draft| {
+        for step in 0..1_000 {
+            draft.outcome(EventKind::Edited, format!("Step {step}."));
+        }
+        Ok(())
+    });
+    flood.await.unwrap();
+
+    let report = server.api.text("incident-report.md").await.unwrap();
+    assert!(report.contains("Step 0.") && !report.contains("Step 999."), "{report}");
+    assert_eq!(report.matches("disks, ").count() as u64, fields, "{report}");
 }

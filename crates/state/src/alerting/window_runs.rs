@@ -1,5 +1,7 @@
 //! What maintenance windows covered in the past, which outlasts their being edited or deleted.
 
+use std::sync::Arc;
+
 use roost_model::search::{AlertField, Search};
 use roost_model::{AlertSubject, CheckStatus, Spans, Time};
 use uuid::Uuid;
@@ -7,7 +9,7 @@ use uuid::Uuid;
 use super::matching::alert_matches;
 use super::notices::new_alert;
 use super::windows::{running_windows, server_of};
-use crate::rows::{WindowFields, WindowRunRow};
+use crate::rows::{AgentRow, AgentThen, WindowFields, WindowRunRow};
 use crate::state::State;
 
 /// The windows that are running, each with the whole of its present occurrence.
@@ -35,16 +37,23 @@ impl<'a> PastWindows<'a> {
         )
     }
 
-    /// The times in which a critical alert on `subject` would have been silenced.
-    pub fn covering(&self, state: &State, subject: AlertSubject) -> Spans {
-        // It opens after every enrolment, so it is about the agent that has the name now.
-        let alert = new_alert(
+    /// The times in which a critical alert on `subject`, which may be about an `agent`, would have been silenced.
+    pub fn covering(
+        &self,
+        state: &State,
+        subject: AlertSubject,
+        agent: Option<&AgentRow>,
+    ) -> Spans {
+        // It opens before every enrolment, so it is about this agent, whichever has the name now.
+        let mut alert = new_alert(
             Uuid::nil(),
             subject,
             CheckStatus::Critical,
             String::new(),
-            Time::from_millis(i64::MAX),
+            Time::from_millis(i64::MIN),
         );
+        alert.agent_then =
+            agent.map(|it| AgentThen { labels: Arc::clone(&it.labels), group_id: it.group_id });
         let covers = |(run, search): &&(&WindowRunRow, Option<Search<AlertField>>)| {
             run.server.is_some() && run.server == alert.subject.server
                 || search.as_ref().is_some_and(|search| alert_matches(state, &alert, search, false))

@@ -8,14 +8,19 @@ use std::time::Duration;
 
 use roost_model::{
     AgentName, AlertKind, AlertSubject, Availability, AvailabilityBy, Blackout, CheckName,
-    CheckStatus, Mode, Outage, ServerName, Spans, Time,
+    CheckStatus, Mode, Outage, Problem, ServerName, Spans, Time,
 };
+use uuid::Uuid;
 
 pub use self::tally::sum;
 use self::tally::{Past, periods};
 use crate::alerting::PastWindows;
-use crate::outages::{outage_after, outage_before};
-use crate::rows::{AgentRow, AlertRow, ModeChangeRow, MonitorChangeRow, MoveRow, WindowRunRow};
+use crate::outages::{lasting_outage, outage_before};
+use crate::reports::{Seen, all_agents, search_among};
+use crate::rows::{
+    AgentRow, AlertRow, FormerAgentRow, ModeChangeRow, MonitorChangeRow, MoveRow,
+    SeverityChangeRow, WindowRunRow,
+};
 use crate::state::{State, StoredCheck};
 
 /// The row of the agents that are in no group. No group can have this name.
@@ -32,6 +37,9 @@ pub struct Records {
     pub blackouts: Vec<Blackout>,
     pub window_runs: Vec<WindowRunRow>,
     pub alerts: Vec<AlertRow>,
+    /// These two hold all that came after the range's start, even after its end.
+    pub severity_changes: Vec<SeverityChangeRow>,
+    pub former_agents: Vec<FormerAgentRow>,
 }
 
 /// The records of a range, sorted by what they are about.
@@ -41,6 +49,8 @@ pub struct Survey<'a> {
     records: &'a Records,
     moves: HashMap<&'a AgentName, Vec<&'a MoveRow>>,
     alerts: HashMap<(&'a AgentName, &'a CheckName), Vec<&'a AlertRow>>,
+    severity_changes: HashMap<Uuid, Vec<&'a SeverityChangeRow>>,
+    former_agents: HashMap<&'a AgentName, Vec<&'a FormerAgentRow>>,
     maintenances: HashMap<&'a ServerName, Spans>,
     blackouts: Spans,
     windows: PastWindows<'a>,
@@ -54,6 +64,8 @@ impl<'a> Survey<'a> {
             records,
             moves: HashMap::new(),
             alerts: HashMap::new(),
+            severity_changes: HashMap::new(),
+            former_agents: HashMap::new(),
             maintenances: HashMap::new(),
             blackouts: records.blackouts.iter().map(|it| it.began_at..it.ended_at).collect(),
             windows: PastWindows::of(&records.window_runs),
@@ -66,6 +78,16 @@ impl<'a> Survey<'a> {
                 survey.alerts.entry(key).or_default().push(alert);
             }
         }
+        for change in &records.severity_changes {
+            survey.severity_changes.entry(change.alert).or_default().push(change);
+        }
+        for former in &records.former_agents {
+            // One that was removed after the state was taken is in both.
+            let present = state.agents.get(&former.name);
+            if present.is_none_or(|it| it.enrolled_at != former.agent.enrolled_at) {
+                survey.former_agents.entry(&former.name).or_default().push(former);
+            }
+        }
         for server in state.servers.keys().chain(state.removed_servers.keys()) {
             let planned = survey.modes_of(server).into_iter().filter(|(it, _)| is_planned(it));
             survey.maintenances.insert(server, planned.map(|(_, span)| span).collect());
@@ -73,11 +95,21 @@ impl<'a> Survey<'a> {
         survey
     }
 
+    /// The agents that a search finds, also among those that have been removed.
+    pub fn agents(&self, query: &str, now: Time) -> Result<Vec<&'a AgentRow>, Problem> {
+        let state = self.state;
+        let former = self.former_agents.values().flatten().copied();
+        let all = all_agents(state, now).chain(former.map(|it| Seen::of(state, &it.agent, now)));
+        Ok(search_among(state, all, query)?.into_iter().map(|seen| seen.row).collect())
+    }
+
     /// The rows of a report, with the least available first. Of the agents, only these are counted.
     pub fn rows(&self, by: AvailabilityBy, agents: &[&AgentRow]) -> Vec<Availability> {
         let mut rows: Vec<_> = match by {
-            AvailabilityBy::Agent => agents.iter().map(|agent| self.of_agent(agent)).collect(),
-            AvailabilityBy::Group => self.of_groups(agents),
+            AvailabilityBy::Agent => self.sums(agents, |agent| agent.name.to_string()),
+            AvailabilityBy::Group => self.sums(agents, |agent| {
+                self.state.group_name(agent.group_id).map_or(UNGROUPED, |it| it.as_str()).to_owned()
+            }),
             AvailabilityBy::Server => {
                 self.state.servers.keys().map(|it| self.of_server(it)).collect()
             }
@@ -96,24 +128,37 @@ impl<'a> Survey<'a> {
     /// The times without a server that reach into the range, of whichever agent had this name.
     pub fn outages_of(&self, name: &AgentName) -> Vec<Outage> {
         let over = self.moves.get(name).into_iter().flatten().filter_map(|it| outage_before(it));
-        let link = self.state.agents.get(name).and_then(|agent| agent.link.as_ref());
-        let lasting = link.and_then(|link| outage_after(self.state, link));
-        over.chain(lasting.filter(|it| earliest(it) < self.range.end)).collect()
+        let former = self.former_agents.get(name).into_iter().flatten();
+        let lasting = self.state.agents.get(name).and_then(|it| lasting_outage(self.state, it));
+        let last = former.filter_map(|it| it.outage.clone()).chain(lasting);
+        let mut all = Vec::from_iter(over.chain(last.filter(|it| earliest(it) < self.range.end)));
+        all.sort_by_key(|it| it.began_at);
+        all
     }
 
-    /// The part of the range since an agent first connected. An ephemeral agent that has stopped is gone for good.
+    /// Whether an outage ended with its agent's removal, and not with its return.
+    pub fn ended_in_removal(&self, name: &AgentName, outage: &Outage) -> bool {
+        let mut former = self.former_agents.get(name).into_iter().flatten();
+        former.any(|it| it.outage.as_ref() == Some(outage))
+    }
+
+    /// The part of the range from an agent's first connection until it finished or was removed.
     fn life_of(&self, agent: &AgentRow) -> Range<Time> {
+        let mut former = self.former_agents.get(&agent.name).into_iter().flatten();
+        let removed_at =
+            former.find(|it| it.agent.enrolled_at == agent.enrolled_at).map(|it| it.removed_at);
         let moves = self.moves.get(&agent.name).into_iter().flatten();
-        let first = moves.filter(|it| it.from_server.is_none()).map(|it| it.at).max();
+        let own = moves.filter(|it| removed_at.is_none_or(|end| it.at < end));
+        let first = own.filter(|it| it.from_server.is_none()).map(|it| it.at).max();
         let start = match agent.link {
             Some(_) => first.unwrap_or_default().max(agent.enrolled_at),
             None => self.range.end,
         };
-        let end = match agent.ephemeral_ms.is_some() && agent.has_stopped() {
-            true => self.state.connection_changed_at(agent).min(self.range.end),
-            false => self.range.end,
+        let end = match agent.is_finished() {
+            true => self.state.connection_changed_at(agent),
+            false => removed_at.unwrap_or(self.range.end),
         };
-        start.max(self.range.start)..end
+        start.max(self.range.start)..end.min(self.range.end)
     }
 
     fn past_of(&self, agent: &AgentRow) -> Past {
@@ -130,9 +175,7 @@ impl<'a> Survey<'a> {
                 self.maintenances.get(&it.server)?.around(it.began_at.max(self.range.start))?;
             Some(it.began_at..maintenance.end.min(span(it).end))
         };
-        let agent = Some(agent.name.clone());
-        let silenced =
-            self.silenced(AlertSubject { agent, ..AlertSubject::of(AlertKind::AgentDown) });
+        let silenced = self.silenced_for(agent, AlertSubject::of(AlertKind::AgentDown));
         Past {
             down: outages.iter().map(span).collect(),
             excused: outages.iter().filter_map(in_maintenance).chain(silenced.iter()).collect(),
@@ -140,13 +183,17 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn of_groups(&self, agents: &[&AgentRow]) -> Vec<Availability> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
+    /// Adds up the agents that belong in the same row.
+    fn sums(
+        &self,
+        agents: &[&AgentRow],
+        row_of: impl Fn(&AgentRow) -> String,
+    ) -> Vec<Availability> {
+        let mut rows = BTreeMap::<_, Vec<_>>::new();
         for agent in agents {
-            let group = self.state.group_name(agent.group_id).map_or(UNGROUPED, |it| it.as_str());
-            groups.entry(group).or_default().push(self.of_agent(agent));
+            rows.entry(row_of(agent)).or_default().push(self.of_agent(agent));
         }
-        groups.into_iter().map(|(group, members)| sum(group, members)).collect()
+        rows.into_iter().map(|(name, members)| sum(name, members)).collect()
     }
 
     fn modes_of(&self, server: &ServerName) -> Vec<(&'a ModeChangeRow, Range<Time>)> {
@@ -198,19 +245,28 @@ impl<'a> Survey<'a> {
             return Past { unknown: unheard.clone(), ..Past::default() };
         };
         let spans = |severity| {
-            let open = alerts.iter().filter(|it| it.severity == severity);
-            Spans::from_iter(open.map(|it| it.opened_at..it.resolved_at.unwrap_or(self.range.end)))
+            let all = alerts.iter().flat_map(|it| self.severities_of(it));
+            Spans::from_iter(all.filter(|(it, _)| *it == severity).map(|(_, span)| span))
         };
-        let (agent, check) = (Some(agent.name.clone()), Some(check.clone()));
+        let check = Some(check.clone());
         Past {
             down: spans(CheckStatus::Critical).without(unheard),
-            excused: self.silenced(AlertSubject {
-                agent,
-                check,
-                ..AlertSubject::of(AlertKind::Check)
-            }),
+            excused: self
+                .silenced_for(agent, AlertSubject { check, ..AlertSubject::of(AlertKind::Check) }),
             unknown: spans(CheckStatus::Unknown).and(unheard),
         }
+    }
+
+    /// Each severity that an alert has had, and when.
+    fn severities_of(&self, alert: &AlertRow) -> Vec<(CheckStatus, Range<Time>)> {
+        let changes = self.severity_changes.get(&alert.id).into_iter().flatten();
+        let last = (alert.severity, alert.resolved_at.unwrap_or(self.range.end));
+        let (mut severities, mut since) = (Vec::new(), alert.opened_at);
+        for (severity, until) in changes.map(|it| (it.was, it.at)).chain([last]) {
+            severities.push((severity, since..until));
+            since = until;
+        }
+        severities
     }
 
     fn of_monitor(&self, monitor: &StoredCheck) -> Availability {
@@ -231,7 +287,12 @@ impl<'a> Survey<'a> {
     }
 
     fn silenced(&self, subject: AlertSubject) -> Spans {
-        self.windows.covering(self.state, subject)
+        self.windows.covering(self.state, subject, None)
+    }
+
+    fn silenced_for(&self, agent: &AgentRow, subject: AlertSubject) -> Spans {
+        let subject = AlertSubject { agent: Some(agent.name.clone()), ..subject };
+        self.windows.covering(self.state, subject, Some(agent))
     }
 
     /// The part of the range since a thing's `first` record.

@@ -16,10 +16,11 @@ use uuid::Uuid;
 use crate::change::{AgentChange, Change};
 use crate::facts::facts_of;
 use crate::heartbeats::Heartbeats;
+use crate::outages::former_agent;
 use crate::plans::{Plan, PlanRequest, PlanScope, Plans};
 use crate::rows::{
     AgentRow, History, ModeChangeRow, MonitorChangeRow, MonitorRow, Removal, RevokedAgentRow,
-    ServerRow,
+    ServerRow, SeverityChangeRow,
 };
 use crate::state::State;
 
@@ -153,8 +154,26 @@ impl Draft {
         let mut change = change.into();
         change.stamp(self.revision());
         self.facts.extend(facts_of(&self.state, &change));
+        self.keep_what_is_replaced(&change);
         self.state.apply(&change);
         self.changes.push(change);
+    }
+
+    /// Adds to the history what a change takes from the state, and availability still needs.
+    fn keep_what_is_replaced(&mut self, change: &Change) {
+        match change {
+            Change::AgentRemoved(row) => {
+                self.history.former_agents.extend(former_agent(&self.state, &row.name, self.now));
+            }
+            Change::Alert(row) => {
+                let before = self.state.alerts.get(&row.id).map(|it| it.severity);
+                if let Some(was) = before.filter(|was| *was != row.severity) {
+                    let (alert, rev, at) = (row.id, self.revision(), self.now);
+                    self.history.severity_changes.push(SeverityChangeRow { alert, rev, at, was });
+                }
+            }
+            _ => {}
+        }
     }
 
     pub(crate) fn change_agent(&mut self, name: &AgentName, change: AgentChange) {

@@ -40,9 +40,11 @@ pub struct Findings {
     pub losses: Vec<(AgentName, u64)>,
     /// Each with the name of its destination, if it has one.
     pub notifications: Page<(Notification, Option<String>)>,
-    /// What users and tokens did in the [`LEAD_UP`]. Both lists are newest first.
+    /// What users and tokens did in the [`LEAD_UP`]. Both lists are oldest first.
     pub changes_before: Page<Event>,
     pub events: Page<Event>,
+    /// Events from before this have been deleted.
+    pub events_since: Time,
 }
 
 /// The results that were [`DELAYED`].
@@ -63,6 +65,18 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
         state.site_name(state.cloud.id),
         moment(now)
     );
+    let events_from = |start: Time, page: &Page<Event>, none: &str| {
+        if start >= findings.events_since {
+            return events(page, none);
+        }
+        let gap = format!(
+            "The record is incomplete: events from before {} have been purged.",
+            moment(findings.events_since)
+        );
+        let mut blocks = vec![Block::Paragraph(gap)];
+        blocks.extend(events(page, "What is left of it has nothing to show here."));
+        blocks
+    };
     let sections = [
         ("What failed", failures(findings)),
         ("Who was master", masters(&findings.terms)),
@@ -72,9 +86,13 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
         ("Who was notified", notifications(&findings.notifications)),
         (
             "Changes in the hour before",
-            events(&findings.changes_before, "No user or token changed anything."),
+            events_from(
+                *from - LEAD_UP,
+                &findings.changes_before,
+                "No user or token changed anything.",
+            ),
         ),
-        ("Events", events(&findings.events, "No event is on record.")),
+        ("Events", events_from(*from, &findings.events, "No event is on record.")),
     ];
     let mut blocks = Vec::from_iter([covers].into_iter().chain(note.clone()).map(Block::Paragraph));
     for (title, section) in sections {
@@ -201,7 +219,9 @@ fn masters(terms: &[Term]) -> Vec<Block> {
 fn dark_agents(state: &State, records: &Records, range: Range<Time>) -> Vec<Block> {
     let survey = Survey::new(state, records, range.clone());
     let moved = records.moves.iter().map(|it| &it.agent);
-    let names = BTreeSet::from_iter(moved.chain(state.unconnected().map(|it| &it.name)));
+    let removed = records.former_agents.iter().map(|it| &it.name);
+    let names =
+        BTreeSet::from_iter(moved.chain(removed).chain(state.unconnected().map(|it| &it.name)));
     let mut dark = Vec::from_iter(names.into_iter().filter_map(|name| {
         let outages = survey.outages_of(name);
         let spans = Spans::from_iter(
@@ -215,7 +235,13 @@ fn dark_agents(state: &State, records: &Records, range: Range<Time>) -> Vec<Bloc
                 format!("{}, and perhaps {} more", measured(dark_ms), measured(unknown_ms))
             }
         };
-        let back = last.ended_at.map_or("not yet".to_owned(), moment);
+        let back = match last.ended_at {
+            None => "not yet".to_owned(),
+            Some(at) if survey.ended_in_removal(name, last) => {
+                format!("never: removed at {}", moment(at))
+            }
+            Some(at) => moment(at),
+        };
         let row = [
             name.to_string(),
             length,
@@ -315,7 +341,7 @@ fn events(Page { items, total }: &Page<Event>, none: &str) -> Vec<Block> {
         let [before, after] = [before, after].map(|it| it.as_deref().unwrap_or("none"));
         format!("{subject}, {field}: {before} → {after}")
     };
-    let rows = items.iter().rev().map(|it| {
+    let rows = items.iter().map(|it| {
         let who = it
             .origin
             .as_ref()

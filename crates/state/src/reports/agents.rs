@@ -170,14 +170,20 @@ pub fn search_agents<'a>(
     query: &str,
     now: Time,
 ) -> Result<Vec<Seen<'a>>, Problem> {
+    search_among(state, all_agents(state, now), query)
+}
+
+pub(crate) fn search_among<'a>(
+    state: &State,
+    agents: impl Iterator<Item = Seen<'a>>,
+    query: &str,
+) -> Result<Vec<Seen<'a>>, Problem> {
     let search = Search::<AgentField>::checked(query)?;
     let incidents = match search.terms.iter().any(|it| it.on == On::Field(AgentField::Incident)) {
         true => incidents_of_agents(state),
         false => IncidentsOfAgents::new(),
     };
-    Ok(all_agents(state, now)
-        .filter(|seen| search.terms.iter().all(|it| seen.matches(it, &incidents)))
-        .collect())
+    Ok(agents.filter(|seen| search.terms.iter().all(|it| seen.matches(it, &incidents))).collect())
 }
 
 /// The ids of the incidents in which each agent has an open alert.

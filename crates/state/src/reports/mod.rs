@@ -9,7 +9,7 @@ mod servers;
 mod sets;
 mod updates;
 
-pub(crate) use self::agents::Seen;
+pub(crate) use self::agents::{Seen, search_among};
 pub use self::agents::{
     agent_versions, all_agents, count_agents, count_conflicts, list_agents, list_labels,
     list_refused_agents, read_agent, search_agents,

@@ -94,6 +94,11 @@ impl AgentRow {
         self.link.as_ref().and_then(|link| link.end).is_some_and(|end| end.stopped)
     }
 
+    /// An ephemeral agent that has stopped is not expected back.
+    pub fn is_finished(&self) -> bool {
+        self.ephemeral_ms.is_some() && self.has_stopped()
+    }
+
     /// The clash, unless the clone has been silent for a minute; one that still runs dials every few seconds.
     pub fn clash_at(&self, now: Time) -> Option<&Clash> {
         self.clash.as_ref().filter(|clash| now.since(clash.heard_at) < Duration::from_mins(1))

@@ -1,8 +1,9 @@
 //! What a commit adds to the cloud's history.
 
-use roost_model::{EventKind, FieldChange, ServerName, Time};
+use roost_model::{AgentName, CheckStatus, EventKind, FieldChange, Outage, ServerName, Time};
+use uuid::Uuid;
 
-use super::agent::MoveRow;
+use super::agent::{AgentRow, MoveRow};
 use super::alerts::{NotificationRow, ReceiverRow};
 use super::server::{FailoverRow, ModeChangeRow};
 use super::work::MonitorChangeRow;
@@ -34,11 +35,33 @@ pub struct WindowRunRow {
     pub server: Option<ServerName>,
 }
 
+/// An open alert's severity changed. It had the severity `was` until then.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SeverityChangeRow {
+    pub alert: Uuid,
+    pub rev: i64,
+    pub at: Time,
+    pub was: CheckStatus,
+}
+
+/// An agent that has been removed, and still counts in reports on the time before.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FormerAgentRow {
+    pub name: AgentName,
+    pub removed_at: Time,
+    /// As it last was, for searches and the queries of checks and windows.
+    pub agent: AgentRow,
+    /// The outage that its removal ended.
+    pub outage: Option<Outage>,
+}
+
 /// Rows of history, which are written with a change and never followed.
 #[derive(Debug, Default)]
 pub struct History {
     pub events: Vec<EventDraft>,
     pub moves: Vec<MoveRow>,
+    pub former_agents: Vec<FormerAgentRow>,
+    pub severity_changes: Vec<SeverityChangeRow>,
     pub mode_changes: Vec<ModeChangeRow>,
     pub failovers: Vec<FailoverRow>,
     pub monitor_changes: Vec<MonitorChangeRow>,

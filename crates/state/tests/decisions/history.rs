@@ -161,3 +161,42 @@ fn a_drill_that_is_cut_short_says_how_long_it_lasted() {
     cloud.answer(|draft| stop_drill(draft, drill.id));
     assert_eq!(cloud.state.drill.as_ref().unwrap().receipt.out_ms(), Some(3_000));
 }
+
+#[test]
+fn a_removed_agent_counts_until_its_removal() {
+    let mut cloud = Cloud::with(&["a"], 2);
+    let from = cloud.now;
+    cloud.take(&Step::Disconnect("web-1".to_owned())).unwrap();
+    wait(&mut cloud, 59);
+    let removal = cloud.take(&Step::RemoveAgent("web-1".to_owned())).unwrap();
+    wait(&mut cloud, 39);
+
+    let records = Records { former_agents: removal.history.former_agents, ..Records::default() };
+    let survey = Survey::new(&cloud.state, &records, from..cloud.now);
+    let figures = |query, by| {
+        let rows = survey.rows(by, &survey.agents(query, cloud.now).unwrap());
+        Vec::from_iter(rows.iter().map(|it| [it.up_ms, it.down_ms]))
+    };
+    assert_eq!(figures("", AvailabilityBy::Agent), [[1_000, 60_000], [100_000, 0]]);
+    assert_eq!(figures("", AvailabilityBy::Group), [[101_000, 60_000]]);
+    assert_eq!(figures("name:web-2", AvailabilityBy::Group), [[100_000, 0]]);
+    let outage = survey.outages_of(&name("web-1")).remove(0);
+    assert!(survey.ended_in_removal(&name("web-1"), &outage));
+}
+
+#[test]
+fn an_ephemeral_agent_that_stopped_was_never_down() {
+    let (mut cloud, job) = (Cloud::with(&["a"], 1), || "job".to_owned());
+    let from = cloud.now;
+    cloud.take(&Step::Visit(job())).unwrap();
+    cloud.take(&Step::Connect(job(), "a")).unwrap();
+    cloud.take(&Step::Stop(job())).unwrap();
+    wait(&mut cloud, 600);
+    let former_agents = cloud.take(&Step::Expire).unwrap().history.former_agents;
+
+    let records = Records { former_agents, ..Records::default() };
+    let survey = Survey::new(&cloud.state, &records, from..cloud.now);
+    let row = survey.of_agent(&records.former_agents[0].agent);
+    assert!(row.up_ms > 0 && row.down_ms == 0, "{row:?}");
+    assert!(survey.outages_of(&name("job")).is_empty());
+}

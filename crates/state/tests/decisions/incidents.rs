@@ -5,14 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_engine::alerting::ConditionTimer;
-use roost_model::{AlertSubject, AlertsHandled, Caller, CheckStatus, Notice, Role, Time};
+use roost_model::{
+    AlertSubject, AlertsHandled, AvailabilityBy, Caller, CheckStatus, Notice, Role, Time,
+};
 use roost_state::alerting::{
     AlertRound, Silences, StoredTroubles, apply_windows, find_conditions, is_held_by_window,
     list_windows, put_destination, put_rule, raise_alerts,
 };
+use roost_state::availability::{Records, Survey};
 use roost_state::incidents::{describe_audience, handle_alerts, preview_handling};
 use roost_state::links::record_links;
-use roost_state::rows::{AlertRow, LatestRow, NotificationRow, ResultRow};
+use roost_state::rows::{AlertRow, LatestRow, NotificationRow, ResultRow, SeverityChangeRow};
 use roost_state::{Change, Context, Delta, Heartbeats, decide};
 use serde_json::{Value, from_value, json};
 
@@ -26,6 +29,7 @@ struct Scene {
     /// The agents whose check `all` is failing, with its status and since when.
     failing: Vec<(usize, CheckStatus, Time)>,
     outbox: Vec<NotificationRow>,
+    severity_changes: Vec<SeverityChangeRow>,
 }
 
 fn admin() -> Caller {
@@ -40,6 +44,7 @@ impl Scene {
             timer: ConditionTimer::default(),
             failing: Vec::new(),
             outbox: Vec::new(),
+            severity_changes: Vec::new(),
         };
         scene.report(1..=agents / 3, "east", None);
         scene.report(agents / 3 + 1..=agents, "west", None);
@@ -152,6 +157,7 @@ impl Scene {
             if !commit.is_empty() {
                 self.cloud.state = commit.after;
                 self.outbox.extend(commit.history.notifications);
+                self.severity_changes.extend(commit.history.severity_changes);
             }
         }
     }
@@ -374,4 +380,20 @@ fn an_alert_of_an_earlier_release_gets_an_incident_and_is_not_told_twice() {
     scene.failing.clear();
     scene.run(2);
     assert_eq!(scene.said("slack"), ["firing critical", "resolved critical"]);
+}
+
+#[test]
+fn a_check_is_down_only_while_its_alert_is_critical() {
+    let mut scene = Scene::new(&["a"], 3);
+    let from = scene.cloud.now;
+    for status in [CheckStatus::Warning, CheckStatus::Critical, CheckStatus::Warning] {
+        scene.fail(1, status);
+        scene.run(30);
+    }
+    let Scene { cloud, severity_changes, .. } = scene;
+    let alerts = Vec::from_iter(cloud.state.open_alerts().cloned());
+    let records = Records { alerts, severity_changes, ..Records::default() };
+    let survey = Survey::new(&cloud.state, &records, from..cloud.now);
+    let rows = survey.rows(AvailabilityBy::Check, &survey.agents("", cloud.now).unwrap());
+    assert_eq!(rows.iter().find(|it| it.name == "all").unwrap().down_ms, 30_000);
 }
