@@ -4,7 +4,7 @@ TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export ROOST_BIN := $(TARGET_DIR)/debug/roost
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo test build lint test-rust test-browser snapshots bench chaos simulate check-upgrade package check-packages tools-to-build tools-to-test tools-to-bench
+.PHONY: demo test build lint test-rust test-browser snapshots bench chaos simulate check-upgrade package package-agent check-packages tools-to-build tools-to-test tools-to-bench
 .NOTPARALLEL:
 
 ## Run three servers and 60 agents behind one URL. Flags go in ARGS: make demo ARGS="--port 8000"
@@ -38,6 +38,7 @@ snapshots: tools-to-build
 
 ## The figures of docs/performance.md, from a release build.
 bench: tools-to-bench
+	cargo build --workspace --release --locked
 	cargo bench --workspace --locked --bench '*'
 	cargo build --workspace --release --locked --example crowd
 	cd end2end && ROOST_BIN="$(TARGET_DIR)/release/roost" npm run --silent bench
@@ -57,13 +58,21 @@ check-upgrade: tools-to-test
 	ROOST_RELEASED="$$(scripts/build-release "$(TARGET_DIR)")" && export ROOST_RELEASED && \
 	cargo test --workspace --locked --test cloud -- --ignored --nocapture upgrades::rolling::
 
-## A Debian package and a tarball, in target/packages.
+## A Debian package and a tarball of each program, in target/packages.
 package: tools-to-build
 	cargo build --workspace --release --locked
 	rm -rf "$(TARGET_DIR)/packages"
 	@scripts/package "$(TARGET_DIR)/release/roost" "$(TARGET_DIR)/packages"
+	@scripts/package "$(TARGET_DIR)/release/roost-agent" "$(TARGET_DIR)/packages"
 
-## Runs the demo from both of those, and from cargo install.
+## The same for roost-agent alone, as the smallest build: static, with musl. It needs no wasm toolchain.
+package-agent: MUSL := $(shell uname -m)-unknown-linux-musl
+package-agent:
+	@scripts/install-tools agent
+	cargo build --package roost-agent --profile agent --target $(MUSL) --locked
+	@scripts/package "$(TARGET_DIR)/$(MUSL)/agent/roost-agent" "$(TARGET_DIR)/packages"
+
+## Runs the demo from the package and the tarball, and from cargo install.
 check-packages: package
 	scripts/check-packages "$(TARGET_DIR)/packages"
 

@@ -30,13 +30,9 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, log, log_format, exit_with_parent }: Cli) -> Result<ExitCode> {
+fn run(Cli { command, process }: Cli) -> Result<ExitCode> {
     let is_service = matches!(command, Command::Server(_) | Command::Agent(_) | Command::Broker(_));
-    process::start_logging(log, log_format, is_service);
-    process::raise_open_file_limit();
-    if let Some(parent) = exit_with_parent {
-        process::exit_with(parent)?;
-    }
+    process.apply(is_service, &[roost_store::PROGRESS])?;
 
     let mut runtime = match command {
         Command::Server(_) | Command::Swarm(_) => Builder::new_multi_thread(),
@@ -53,10 +49,9 @@ fn run(Cli { command, log, log_format, exit_with_parent }: Cli) -> Result<ExitCo
             Command::Demo(args) => demo::run(args).await,
             Command::DemoNats(args) => demo::become_nats(&args),
             Command::Server(args) => commands::server::run(*args).await,
-            Command::Agent(args) => commands::agent::run(args).await,
-            Command::Swarm(args) => commands::agent::swarm(args).await,
-            Command::Failover(args) => commands::failover::run(args).await,
-            Command::Leave(args) => commands::leave::run(args).await,
+            Command::Agent(args) => args.run().await,
+            Command::Swarm(args) => commands::swarm::run(args).await,
+            Command::Local(command) => command.run().await,
             Command::Plan(args) => commands::plan::run(&args),
             Command::Token(command) => commands::access::token(command).await,
             Command::User(command) => commands::access::user(command).await,

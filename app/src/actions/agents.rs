@@ -7,7 +7,7 @@ use leptos::task::spawn_local;
 use roost_model::action::Action;
 use roost_model::{
     AgentName, AgentRemoval, Group, IssuedToken, NewToken, Outcome, Page, Problem, Role, Server,
-    Severity, words,
+    Severity, enrolment_command, words,
 };
 
 use super::enrolment::{enrolment_fields, with_enrolment};
@@ -48,14 +48,10 @@ pub fn NoAgents() -> impl IntoView {
             <p>
                 "An agent runs on each host that you watch. It dials out, and enrols with a token."
             </p>
-            <Command text=command("URL", "TOKEN") />
+            <Command text=r#"roost agent --name "$(hostname)" --server URL --token TOKEN"# />
             <AddAgentButton />
         </Empty>
     }
-}
-
-fn command(root: &str, token: &str) -> String {
-    format!(r#"roost agent --name "$(hostname)" --server {root} --token {token}"#)
 }
 
 pub(super) fn add_dialog((): ()) -> impl IntoView {
@@ -63,15 +59,18 @@ pub(super) fn add_dialog((): ()) -> impl IntoView {
     let issued = RwSignal::new(None::<(IssuedToken, String)>);
     let on_submit = async move |fields: Fields| {
         let servers: Page<Server> = api::get("servers?limit=1000").await?;
-        let server =
-            servers.items.iter().find(|server| server.accepts_agents()).ok_or_else(|| {
-                Problem::conflict(
-                    "No server accepts agents now. Set one to normal, then try again.",
-                )
-            })?;
+        let no_server = || {
+            Problem::conflict("No server accepts agents now. Set one to normal, then try again.")
+        };
+        if !servers.items.iter().any(Server::accepts_agents) {
+            return Err(no_server());
+        }
         let name = TOKEN_NAME.parse().map_err(Problem::invalid)?;
         let request = with_enrolment(&fields, NewToken::new(name, Role::Agent))?;
-        issued.try_set(Some((api::post("tokens", &request).await?, server.endpoint.url())));
+        let token: IssuedToken = api::post("tokens", &request).await?;
+        let command =
+            enrolment_command(&servers.items, token.token.expose()).ok_or_else(no_server)?;
+        issued.try_set(Some((token, command)));
         Ok(())
     };
     let ask = move |groups: Signal<Page<Group>>| {
@@ -94,19 +93,19 @@ pub(super) fn add_dialog((): ()) -> impl IntoView {
     view! {
         <Dialog title="Add an agent">
             {move || match issued.get() {
-                Some((token, root)) => ready_command(&token, &root),
+                Some((token, command)) => ready_command(&token, command),
                 None => view! { <Loaded query=groups children=ask /> }.into_any(),
             }}
         </Dialog>
     }
 }
 
-fn ready_command(issued: &IssuedToken, root: &str) -> AnyView {
+fn ready_command(issued: &IssuedToken, command: String) -> AnyView {
     let until = issued.details.expires_at.map_or("it is revoked".into(), moment);
     view! {
         <div class="form">
             <p>"Run this on the host. The agent appears here as soon as it has enrolled."</p>
-            <Command text=command(root, issued.token.expose()) />
+            <Command text=command />
             <p>
                 {format!(
                     "The token is shown this once, and enrols any number of agents until {until}.",

@@ -20,6 +20,7 @@ pub mod offers;
 mod original;
 pub mod pacing;
 pub mod rename;
+pub mod rollouts;
 mod row_menu;
 pub mod secrets;
 pub mod servers;

@@ -10,7 +10,7 @@ use wasm_split_helpers::wasm_split;
 
 use super::{
     access, agents, checks, commands, drills, events, federation, groups, import, lease,
-    maintenance, notifications, pacing, secrets, servers, sites, windows,
+    maintenance, notifications, pacing, rollouts, secrets, servers, sites, windows,
 };
 use crate::api;
 use crate::console::Console;
@@ -52,6 +52,7 @@ const GENERAL: &[General] = &[
         it.dialogs.open(import::import_dialog, ())
     }),
     ("Rebalance…", Action::Rebalance, |it| it.dialogs.open(pacing::rebalance_dialog, ())),
+    ("Rolling restart…", Action::Rollout, |it| it.dialogs.open(rollouts::rollout_dialog, ())),
     ("Send a command…", Action::SendCommands, |it| it.dialogs.open(commands::send_dialog, ())),
     ("New check…", Action::ChangeChecks, |it| it.dialogs.open(checks::check_dialog, None)),
     ("New secret…", Action::ChangeSecrets, |it| it.dialogs.open(secrets::secret_dialog, None)),

@@ -89,7 +89,7 @@ pub async fn leave(data_dir: &Path) -> Result<AgentName, Error> {
         Err(_) => {
             let config = Config {
                 name: name.clone(),
-                registration: None,
+                registration: Arc::default(),
                 token: None,
                 labels: Default::default(),
                 data_dir: data_dir.to_owned(),

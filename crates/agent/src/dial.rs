@@ -11,7 +11,7 @@ use roost_link::{
     Refused, Report, SERVER_SILENCE, ServerFrame, Welcome,
 };
 use roost_model::words::span;
-use roost_model::{AgentName, Endpoint, Problem, Secret, ServerName, VERSION};
+use roost_model::{AgentName, Endpoint, Problem, Secret, VERSION};
 use roost_tls::Trust;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -23,8 +23,11 @@ use tokio_util::either::Either;
 use uuid::Uuid;
 
 use crate::disk::DataDir;
-
+use crate::race::Race;
 use crate::{Config, Listed};
+
+/// How long a server's first endpoint gets to take a connection before its second is dialled too.
+const HEAD_START: Duration = Duration::from_millis(250);
 
 /// Why a dial gave no link.
 #[derive(Debug, thiserror::Error)]
@@ -79,6 +82,7 @@ pub struct Socket(Box<WebSocketStream<Either<TcpStream, Box<TlsStream<TcpStream>
 #[derive(Debug)]
 pub struct Link {
     pub socket: Socket,
+    /// The server's first endpoint, whichever was dialled.
     pub endpoint: Endpoint,
     pub welcome: Welcome,
 }
@@ -113,12 +117,11 @@ impl Dialler {
         Self { config, dir, enrolled, is_clone, is_ephemeral, place, boot: Uuid::new_v4(), dials }
     }
 
-    /// Dials an endpoint. Given a `server`, no other will do.
+    /// Dials a server. If that has a name, no other will do.
     pub async fn dial(
         &self,
-        endpoint: &Endpoint,
-        server: Option<&ServerName>,
-        purpose: impl FnOnce() -> Purpose,
+        server: &Listed,
+        purpose: impl Fn() -> Purpose,
         report: Report,
         deadline: Duration,
     ) -> Result<Link, Failure> {
@@ -128,7 +131,7 @@ impl Dialler {
             agent: name.clone(),
             secret: secret.clone(),
             cloud: *cloud,
-            server: server.cloned(),
+            server: server.name.clone(),
             boot: self.boot,
             number: self.dials.fetch_add(1, Ordering::Relaxed) + 1,
             version: VERSION.to_owned(),
@@ -138,10 +141,10 @@ impl Dialler {
             place: self.place.clone(),
             is_clone: self.is_clone.load(Ordering::Relaxed),
             takes_parts: true,
-            report,
+            report: report.clone(),
         };
         let mut link =
-            open(endpoint, trust, || AgentFrame::Hello(Box::new(hello())), deadline).await?;
+            open(server, trust, || AgentFrame::Hello(Box::new(hello())), deadline).await?;
         self.is_ephemeral.store(link.welcome.ephemeral, Ordering::Relaxed);
         // A server counts the link only from this answer to its welcome.
         let _a_closed_link_shows_when_read = link.socket.send(&AgentFrame::Beat).await;
@@ -149,58 +152,82 @@ impl Dialler {
     }
 
     pub async fn test(&self, server: &Listed) -> Result<(), Failure> {
-        self.dial(
-            &server.endpoint,
-            server.name.as_ref(),
-            || Purpose::Test,
-            Report::default(),
-            DIAL_DEADLINE,
-        )
-        .await
-        .map(drop)
+        self.dial(server, || Purpose::Test, Report::default(), DIAL_DEADLINE).await.map(drop)
     }
 }
 
-/// The first frame is made only once the socket is open, so the times in it include the dial.
+/// Opens a link at whichever of a server's endpoints leads to it. The first frame is made only once the
+/// socket is open, so the times in it include the dial.
 pub async fn open(
-    endpoint: &Endpoint,
+    server: &Listed,
     trust: &Trust,
-    first: impl FnOnce() -> AgentFrame,
+    first: impl Fn() -> AgentFrame,
     deadline: Duration,
 ) -> Result<Link, Failure> {
-    let exchange = async {
-        let stream = TcpStream::connect(endpoint.dialled()).await.map_err(Failure::no_answer)?;
-        stream.set_nodelay(true).map_err(Failure::no_answer)?;
-        let stream = if endpoint.is_secure() {
-            let secured = trust.connect(endpoint.address.as_str(), stream).await;
-            Either::Right(Box::new(secured.map_err(Failure::of_handshake)?))
-        } else {
-            Either::Left(stream)
-        };
-        let limits = WebSocketConfig::default()
-            .read_buffer_size(BUFFER)
-            .write_buffer_size(0)
-            .max_message_size(Some(LARGEST_FRAME))
-            .max_frame_size(Some(LARGEST_FRAME));
-        let url = format!("ws://{}{PATH}", endpoint.dialled());
-        let upgraded = tokio_tungstenite::client_async_with_config(url, stream, Some(limits)).await;
-        let (stream, _) = upgraded.map_err(Failure::of_upgrade)?;
-
-        let mut socket = Socket(Box::new(stream));
-        socket.send(&first()).await?;
-        let failure = match socket.receive().await {
-            Ok(ServerFrame::Welcome(welcome)) => {
-                return Ok(Link { socket, endpoint: endpoint.clone(), welcome });
-            }
-            Ok(ServerFrame::Refused(refused)) => Failure::Refused(refused),
-            Ok(_) => Fault::NoAnswer.into(),
-            Err(failure) => failure,
-        };
-        socket.close_for(&failure).await;
-        Err(failure)
+    let connect = |endpoint: Endpoint| async move {
+        let stream = roost_probe::proxy::connect(&endpoint).await;
+        (endpoint, stream)
     };
-    let late = |_| Err(Failure::no_answer(format!("no answer in {}", span(deadline))));
-    timeout(deadline, Box::pin(exchange)).await.unwrap_or_else(late)
+    let mut connecting = Race::new(server.endpoints().cloned().map(connect), HEAD_START);
+    let mut failures = Vec::new();
+    let exchange = async {
+        while let Some((endpoint, stream)) = connecting.next().await {
+            let greeted = match stream {
+                Ok(stream) => greet(stream, &endpoint, trust, &first).await,
+                Err(cause) => Err(Failure::no_answer(cause)),
+            };
+            match greeted {
+                Err(failure) if server.second_endpoint.is_some() && failure.is_unreachable() => {
+                    failures.push(format!("{failure} (at {})", endpoint.dialled()));
+                }
+                outcome => return Some(outcome),
+            }
+        }
+        None
+    };
+    match timeout(deadline, Box::pin(exchange)).await {
+        Ok(Some(outcome)) => {
+            let (socket, welcome) = outcome?;
+            return Ok(Link { socket, endpoint: server.endpoint.clone(), welcome });
+        }
+        Ok(None) => {}
+        Err(_) => failures.push(format!("no answer in {}", span(deadline))),
+    }
+    Err(Failure::NoAnswer(failures.join(", and ")))
+}
+
+async fn greet(
+    stream: TcpStream,
+    endpoint: &Endpoint,
+    trust: &Trust,
+    first: &impl Fn() -> AgentFrame,
+) -> Result<(Socket, Welcome), Failure> {
+    stream.set_nodelay(true).map_err(Failure::no_answer)?;
+    let stream = if endpoint.is_secure() {
+        let secured = trust.connect(endpoint.address.as_str(), stream).await;
+        Either::Right(Box::new(secured.map_err(Failure::of_handshake)?))
+    } else {
+        Either::Left(stream)
+    };
+    let limits = WebSocketConfig::default()
+        .read_buffer_size(BUFFER)
+        .write_buffer_size(0)
+        .max_message_size(Some(LARGEST_FRAME))
+        .max_frame_size(Some(LARGEST_FRAME));
+    let url = format!("ws://{}{PATH}", endpoint.dialled());
+    let upgraded = tokio_tungstenite::client_async_with_config(url, stream, Some(limits)).await;
+    let (stream, _) = upgraded.map_err(Failure::of_upgrade)?;
+
+    let mut socket = Socket(Box::new(stream));
+    socket.send(&first()).await?;
+    let failure = match socket.receive().await {
+        Ok(ServerFrame::Welcome(welcome)) => return Ok((socket, welcome)),
+        Ok(ServerFrame::Refused(refused)) => Failure::Refused(refused),
+        Ok(_) => Fault::NoAnswer.into(),
+        Err(failure) => failure,
+    };
+    socket.close_for(&failure).await;
+    Err(failure)
 }
 
 impl Socket {

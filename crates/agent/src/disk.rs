@@ -16,7 +16,7 @@ use crate::{Error, Listed, ServerList};
 pub const LOCK: &str = "agent.lock";
 /// The endpoints, which is all that an agent needs to find its cloud. Operators may edit it.
 const LIST: &str = "failover-list.dat";
-/// The names that go with those endpoints, the last server and the pin.
+/// The names and second endpoints that go with those, the last server and the pin.
 const STANDING: &str = "standing.json";
 /// Its checks, so that it keeps checking after a restart with no server.
 const CHECKS: &str = "checks.json";
@@ -109,17 +109,14 @@ impl DataDir {
 
     pub fn server_list(&self) -> ServerList {
         let saved: ServerList = self.cached(STANDING);
-        let with_name = |endpoint: Endpoint| {
-            let known = saved.list.iter().find(|listed| listed.endpoint == endpoint);
-            Listed { name: known.and_then(|listed| listed.name.clone()), endpoint }
-        };
+
         let text = self.list_text();
         // A list that was cut short can still read well, with a wrong port and fewer servers.
         if lines_of(&saved.list).starts_with(&text) {
             return saved;
         }
         let (endpoints, is_whole) = self.endpoints(&text);
-        let mut list: Vec<_> = endpoints.into_iter().map(with_name).collect();
+        let mut list: Vec<_> = endpoints.into_iter().map(|it| saved.at(it)).collect();
         if list.is_empty() || !is_whole {
             let missing: Vec<_> =
                 saved.list.iter().filter(|it| !list.contains(it)).cloned().collect();
@@ -153,8 +150,27 @@ impl DataDir {
         self.0.join(LIST)
     }
 
-    pub async fn save_list(&self, list: &[Listed]) -> Result<(), Error> {
+    async fn save_list(&self, list: &[Listed]) -> Result<(), Error> {
         self.replace(LIST, Ok(lines_of(list)), Durability::Synced).await
+    }
+
+    /// Saves the list that an enrolment gave.
+    pub async fn save_first_list(&self, list: Vec<Listed>) -> Result<(), Error> {
+        self.save_list(&list).await?;
+        match has_second_endpoints(&list) {
+            true => self.save_standing(&ServerList { list, ..ServerList::default() }).await,
+            false => Ok(()),
+        }
+    }
+
+    /// A second endpoint may be an agent's only way to its cloud, and no other file has it.
+    async fn save_standing(&self, standing: &ServerList) -> Result<(), Error> {
+        let durability = if has_second_endpoints(&standing.list) {
+            Durability::Synced
+        } else {
+            Durability::Cached
+        };
+        self.replace(STANDING, serde_json::to_string_pretty(standing), durability).await
     }
 
     /// Saves each new standing off the agent's own path, so that a slow disk never delays a failover.
@@ -182,7 +198,7 @@ impl DataDir {
                     self.save_list(&now.list).await?;
                     on_disk = lines_of(&now.list);
                 }
-                self.replace(STANDING, serde_json::to_string_pretty(&now), Durability::Cached).await
+                self.save_standing(now).await
             };
             if let Err(error) = saved.await {
                 tracing::warn!("the failover list is not saved: {error}");
@@ -212,6 +228,10 @@ impl DataDir {
     }
 }
 
+fn has_second_endpoints(list: &[Listed]) -> bool {
+    list.iter().any(|listed| listed.second_endpoint.is_some())
+}
+
 fn lines_of(list: &[Listed]) -> String {
     list.iter().map(|listed| format!("{}\n", listed.endpoint)).collect()
 }
@@ -234,7 +254,7 @@ mod tests {
     #[test]
     fn a_list_that_is_cut_short_or_garbled_loses_no_server() {
         let folder = tempfile::tempdir().unwrap();
-        let listed = |line: &str| Listed { name: None, endpoint: line.parse().unwrap() };
+        let listed = |line: &str| Listed::from(line.parse::<Endpoint>().unwrap());
         let list = vec![listed("east-1:7080/0"), listed("east-2:7080/0")];
         let saved = ServerList { list, ..ServerList::default() };
         fs::write(folder.path().join(STANDING), serde_json::to_vec(&saved).unwrap()).unwrap();

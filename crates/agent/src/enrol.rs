@@ -11,10 +11,13 @@ use tokio::time::sleep;
 use crate::dial::{Dialler, Enrolled, Failure, open};
 use crate::disk::DataDir;
 use crate::identity::{Identity, draw_secret};
+use crate::race::Race;
 use crate::{Config, Error, Listed};
 
 /// An enrolment waits for a commit, in a queue with all the others.
 const ENROL_DEADLINE: Duration = Duration::from_secs(20);
+/// How long one server gets to answer before the next is asked too. Enrolling twice is harmless.
+const HEAD_START: Duration = Duration::from_secs(1);
 
 impl Enrolled {
     /// The agent that an identity stands for, if it has enrolled.
@@ -41,10 +44,10 @@ impl Enrolled {
     }
 }
 
-/// Tries until a server answers.
+/// Tries until one of the servers that it was given answers.
 async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Result<Enrolled, Error> {
     let was_lost = dir.has_lost_identity();
-    let Some((endpoint, token)) = config.registration.as_ref().zip(config.token.as_ref()) else {
+    let Some(token) = config.token.as_ref().filter(|_| !config.registration.is_empty()) else {
         return Err(if was_lost {
             Error::IdentityLost(dir.identity_path())
         } else {
@@ -56,30 +59,39 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
     let trust = Trust(Fingerprint::in_token(token));
     dir.save_identity(&identity).await?;
 
+    let attempt = |endpoint: Endpoint| async {
+        let server = Listed::from(endpoint);
+        let outcome = apply(&server, &trust, config, &identity.name, &identity.secret).await;
+        (server, outcome)
+    };
     let mut rounds = 0_u32;
-    let Welcome { cloud, server, list, .. } = loop {
-        match apply(endpoint, &trust, config, &identity.name, &identity.secret).await {
-            Ok(welcome) => break welcome,
-            // One whose identity was lost finds its name taken by itself, and waits to be admitted.
-            Err(Failure::Refused(Refused { refusal: Refusal::Denied, message, .. }))
-                if !was_lost =>
-            {
-                return Err(Error::Denied(message));
+    let Welcome { cloud, server, list, .. } = 'enrolled: loop {
+        let mut attempts = Race::new(config.registration.iter().cloned().map(attempt), HEAD_START);
+        while let Some((server, outcome)) = attempts.next().await {
+            match outcome {
+                Ok(welcome) => break 'enrolled welcome,
+                // One whose identity was lost finds its name taken by itself, and waits to be admitted.
+                Err(Failure::Refused(Refused { refusal: Refusal::Denied, message, .. }))
+                    if !was_lost =>
+                {
+                    return Err(Error::Denied(message));
+                }
+                Err(Failure::Refused(Refused { refusal: Refusal::Revoked, message, .. })) => {
+                    return Err(Error::Revoked { message, identity: dir.identity_path() });
+                }
+                Err(failure) if rounds.is_multiple_of(12) => {
+                    let why = if was_lost { "its identity.json was damaged, and it " } else { "" };
+                    tracing::warn!(
+                        "{why}cannot enrol at {server}, and will keep trying: {failure}"
+                    );
+                }
+                Err(_) => {}
             }
-            Err(Failure::Refused(Refused { refusal: Refusal::Revoked, message, .. })) => {
-                return Err(Error::Revoked { message, identity: dir.identity_path() });
-            }
-            Err(failure) if rounds.is_multiple_of(12) => {
-                let why = if was_lost { "its identity.json was damaged, and it " } else { "" };
-                let at = endpoint.dialled();
-                tracing::warn!("{why}cannot enrol at {at}, and will keep trying: {failure}");
-            }
-            Err(_) => {}
         }
         sleep(back_off(rounds, rand::random())).await;
         rounds += 1;
     };
-    dir.save_list(&list.into_iter().map(Listed::from).collect::<Vec<_>>()).await?;
+    dir.save_first_list(list.into_iter().map(Listed::from).collect()).await?;
     let identity = Identity { cloud: Some(cloud), authority: trust.0.clone(), ..identity };
     dir.save_identity(&identity).await?;
     tracing::info!("enrolled through {server}");
@@ -88,15 +100,15 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
 
 impl Dialler {
     /// Enrols once more in a cloud that has forgotten this agent, as one restored from a backup may have.
-    pub async fn enrol_again(&self, endpoint: &Endpoint) -> Result<(), Failure> {
+    pub async fn enrol_again(&self, server: &Listed) -> Result<(), Failure> {
         let Enrolled { name, secret, trust, .. } = &self.enrolled;
-        apply(endpoint, trust, &self.config, name, secret).await.map(drop)
+        apply(server, trust, &self.config, name, secret).await.map(drop)
     }
 
     /// Enrols a clone under the name that it was started with, and saves that as its identity.
     pub async fn enrol_apart(
         &self,
-        endpoint: &Endpoint,
+        server: &Listed,
     ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         let mut identity = self.dir.identity().await?.ok_or(Error::NotEnrolled)?;
         let secret = match identity.next_secret.clone() {
@@ -108,7 +120,7 @@ impl Dialler {
             }
         };
         let name = self.config.name.clone();
-        apply(endpoint, &self.enrolled.trust, &self.config, &name, &secret).await?;
+        apply(server, &self.enrolled.trust, &self.config, &name, &secret).await?;
         Ok(self
             .dir
             .save_identity(&Identity { name, secret, next_secret: None, ..identity })
@@ -118,7 +130,7 @@ impl Dialler {
 
 /// Without a token it is refused, which lists it for an admin to admit.
 async fn apply(
-    endpoint: &Endpoint,
+    server: &Listed,
     trust: &Trust,
     config: &Config,
     name: &AgentName,
@@ -132,5 +144,5 @@ async fn apply(
         version: VERSION.to_owned(),
         labels: config.labels.clone(),
     }));
-    Ok(open(endpoint, trust, || request, ENROL_DEADLINE).await?.welcome)
+    Ok(open(server, trust, || request.clone(), ENROL_DEADLINE).await?.welcome)
 }

@@ -20,13 +20,7 @@ impl Dialler {
         let mut why = "it knows of no server".to_owned();
         for server in servers {
             for _ in 0..TRIES {
-                let dial = self.dial(
-                    &server.endpoint,
-                    None,
-                    || Purpose::Leave,
-                    Report::default(),
-                    DEADLINE,
-                );
+                let dial = self.dial(server, || Purpose::Leave, Report::default(), DEADLINE);
                 let Err(failure) = dial.await else { return Ok(()) };
                 why = format!("{server}: {failure}");
                 match failure.refusal() {

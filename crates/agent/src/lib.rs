@@ -3,6 +3,7 @@
 //! It only ever dials out. [`run`] is the whole agent, and [`control`] speaks to one that is running.
 
 mod attached;
+pub mod cli;
 pub mod control;
 mod dial;
 mod disk;
@@ -10,6 +11,7 @@ mod enrol;
 mod error;
 mod identity;
 mod leave;
+mod race;
 mod search;
 mod server_list;
 mod spool;
@@ -48,8 +50,8 @@ const EPHEMERAL_FAREWELL: Duration = Duration::from_secs(25);
 pub struct Config {
     /// The name to enrol under. Once it has enrolled, it keeps that name unless it proves to be a clone.
     pub name: AgentName,
-    /// Where it enrols, and its last resort when no server of its list answers.
-    pub registration: Option<Endpoint>,
+    /// The servers that it enrols through, and its last resort when no server of its list answers.
+    pub registration: Arc<[Endpoint]>,
     /// Needed only until it has enrolled.
     pub token: Option<Secret>,
     pub labels: Labels,

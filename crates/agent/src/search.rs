@@ -40,9 +40,11 @@ impl Agent {
                 let arrival =
                     || Arrival { cause: loss.cause, gap_ms: millis(loss.since.elapsed()) };
                 let deadline = if endpoint.is_secure() { RUSH_DEADLINE } else { DIAL_DEADLINE };
+                // Without a link, any server of the cloud that answers there will do.
+                let server = Listed { name: None, ..self.server_list.borrow().at(endpoint) };
                 match self
                     .dialler
-                    .dial(&endpoint, None, || Purpose::Attach(arrival()), report, deadline)
+                    .dial(&server, || Purpose::Attach(arrival()), report, deadline)
                     .await
                 {
                     Ok(link) => {
@@ -52,8 +54,8 @@ impl Agent {
                     }
                     Err(failure) => {
                         let is_contested = failure.refusal() == Some(Refusal::Contested);
-                        let why = self.handle_refusal(&endpoint, failure).await?;
-                        failures.push(format!("{}: {why}", endpoint.dialled()));
+                        let why = self.handle_refusal(&server, failure).await?;
+                        failures.push(format!("{server}: {why}"));
                         // Every server would say the same, and the answer is only seconds away.
                         if is_contested {
                             rounds = rounds.min(2);
@@ -92,15 +94,11 @@ impl Agent {
             .as_ref()
             .and_then(|name| server_list.named(name))
             .map(|listed| &listed.endpoint);
-        (walk(&list, pinned, self.dialler.config.registration.as_ref(), lost), pinned.cloned())
+        (walk(&list, pinned, &self.dialler.config.registration, lost), pinned.cloned())
     }
 
     /// Does what a refusal calls for, and returns what to log of it.
-    async fn handle_refusal(
-        &mut self,
-        endpoint: &Endpoint,
-        failure: Failure,
-    ) -> Result<String, Error> {
+    async fn handle_refusal(&mut self, server: &Listed, failure: Failure) -> Result<String, Error> {
         let Failure::Refused(Refused { refusal, message, list }) = failure else {
             return Ok(failure.to_string());
         };
@@ -108,35 +106,35 @@ impl Agent {
             Refusal::Revoked => {
                 return Err(Error::Revoked { message, identity: self.dialler.dir.identity_path() });
             }
-            Refusal::UnknownAgent => return Ok(self.enrol_again(endpoint, &message).await),
-            Refusal::Clone => return Ok(self.enrol_as_clone(endpoint, message).await),
+            Refusal::UnknownAgent => return Ok(self.enrol_again(server, &message).await),
+            Refusal::Clone => return Ok(self.enrol_as_clone(server, message).await),
             Refusal::Closed if !list.is_empty() => self.adopt(list),
             _ => {}
         }
         Ok(message)
     }
 
-    async fn enrol_again(&self, endpoint: &Endpoint, message: &str) -> String {
+    async fn enrol_again(&self, server: &Listed, message: &str) -> String {
         const WAYS_IN: &str =
             "an admin can admit it (`roost refused`), or start it with a new --token";
         if self.dialler.config.token.is_none() {
             return format!("{message}; {WAYS_IN}");
         }
-        match self.dialler.enrol_again(endpoint).await {
+        match self.dialler.enrol_again(server).await {
             Ok(()) => format!("{message}, so it has enrolled again"),
             Err(failure) => format!("{message}, and it cannot enrol again ({failure}); {WAYS_IN}"),
         }
     }
 
     /// A clone keeps its results. If it was started under another name, it enrols under that one.
-    async fn enrol_as_clone(&self, endpoint: &Endpoint, message: String) -> String {
+    async fn enrol_as_clone(&self, server: &Listed, message: String) -> String {
         self.dialler.is_clone.store(true, Ordering::Relaxed);
         self.spool.note_refusal();
         let (shared, own) = (&self.dialler.enrolled.name, &self.dialler.config.name);
         if own.is_like(shared) {
             return message;
         }
-        if let Err(why) = self.dialler.enrol_apart(endpoint).await {
+        if let Err(why) = self.dialler.enrol_apart(server).await {
             return format!("{message}; it cannot enrol as {own}: {why}");
         }
         tracing::warn!("another process is running as {shared}, so this one has enrolled as {own}");

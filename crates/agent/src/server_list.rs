@@ -19,11 +19,26 @@ pub struct ServerList {
 pub struct Listed {
     pub name: Option<ServerName>,
     pub endpoint: Endpoint,
+    /// Another way to the same server, which only the cloud can tell of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_endpoint: Option<Endpoint>,
 }
 
 impl From<ListEntry> for Listed {
-    fn from(ListEntry { name, endpoint }: ListEntry) -> Self {
-        Self { name: Some(name), endpoint }
+    fn from(ListEntry { name, endpoint, second_endpoint }: ListEntry) -> Self {
+        Self { name: Some(name), endpoint, second_endpoint }
+    }
+}
+
+impl From<Endpoint> for Listed {
+    fn from(endpoint: Endpoint) -> Self {
+        Self { name: None, endpoint, second_endpoint: None }
+    }
+}
+
+impl Listed {
+    pub(crate) fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        std::iter::once(&self.endpoint).chain(&self.second_endpoint)
     }
 }
 
@@ -32,14 +47,20 @@ impl ServerList {
         self.list.iter().find(|listed| listed.name.as_ref() == Some(name))
     }
 
+    /// All that is known of the server at an endpoint.
+    pub(crate) fn at(&self, endpoint: Endpoint) -> Listed {
+        let known = self.list.iter().find(|listed| listed.endpoint == endpoint);
+        known.cloned().unwrap_or_else(|| endpoint.into())
+    }
+
     /// The server that an operator means by a name, an `address:port` or a line of the list.
     pub(crate) fn meant_by(&self, given: &str) -> Result<Listed, String> {
         let endpoint = given.parse::<Endpoint>().ok();
         let is_meant = |listed: &&Listed| {
             listed.name.as_ref().is_some_and(|name| *name == given)
-                || endpoint
-                    .as_ref()
-                    .is_some_and(|endpoint| endpoint.dialled() == listed.endpoint.dialled())
+                || endpoint.as_ref().is_some_and(|given| {
+                    listed.endpoints().any(|it| it.dialled() == given.dialled())
+                })
         };
         self.list.iter().find(is_meant).cloned().ok_or_else(|| {
             let known: Vec<_> = self.list.iter().map(Listed::to_string).collect();

@@ -23,6 +23,7 @@ use crate::membership::{
 use crate::monitors::{MonitorRunner, Observations};
 use crate::node::{Node, Settings};
 use crate::recorders::{BlackoutRecorder, OutageRecorder, WindowRecorder};
+use crate::rollouts::RolloutRunner;
 use crate::sites::{Contacts, PeerPuller};
 use crate::storage::StorageHealth;
 use crate::workers::WorkerReporter;
@@ -106,6 +107,7 @@ impl Cloud {
         workers.spawn(DrillRunner::new(node));
         workers.spawn(OutageRecorder::new(node));
         workers.spawn(WindowRecorder::new(node));
+        workers.spawn(RolloutRunner::new(node));
         workers.spawn(Alerter::new(node, storage, contacts, unstored_alert));
         workers.spawn(Dispatcher::new(node));
         workers.spawn(EmergencyNotifier::new(node, storage, unstored_alert));

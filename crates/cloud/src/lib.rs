@@ -25,6 +25,7 @@ pub mod monitors;
 mod node;
 pub mod overview;
 mod recorders;
+pub mod rollouts;
 pub mod sites;
 mod storage;
 mod supervisor;

@@ -10,11 +10,11 @@ pub const RUSH_DEADLINE: Duration = Duration::from_secs(4);
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The order in which an agent without a link dials: the server it is pinned to, its list from the top,
-/// and then its registration server. The one that it has just `lost` comes last, as the least likely.
+/// and then its registration servers. The one that it has just `lost` comes last, as the least likely.
 pub fn walk<T: PartialEq + Clone>(
     list: &[T],
     pinned: Option<&T>,
-    registration: Option<&T>,
+    registration: &[T],
     lost: Option<&T>,
 ) -> Vec<T> {
     let mut order: Vec<T> = Vec::new();
@@ -39,13 +39,13 @@ mod tests {
 
     #[test]
     fn the_lost_server_is_dialled_last() {
-        assert_eq!(walk(&['a', 'b', 'c'], None, Some(&'r'), Some(&'a')), ['b', 'c', 'r', 'a']);
-        assert_eq!(walk(&['a', 'b', 'c'], None, Some(&'c'), Some(&'b')), ['a', 'c', 'b']);
+        assert_eq!(walk(&['a', 'b', 'c'], None, &['r'], Some(&'a')), ['b', 'c', 'r', 'a']);
+        assert_eq!(walk(&['a', 'b', 'c'], None, &['c'], Some(&'b')), ['a', 'c', 'b']);
     }
 
     #[test]
     fn a_pin_comes_first() {
-        assert_eq!(walk(&['a', 'b', 'c'], Some(&'c'), None, None), ['c', 'a', 'b']);
+        assert_eq!(walk(&['a', 'b', 'c'], Some(&'c'), &[], None), ['c', 'a', 'b']);
     }
 
     #[test]

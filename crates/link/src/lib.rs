@@ -26,6 +26,8 @@ pub const PROTOCOL: u32 = 1;
 pub const PATH: &str = "/link";
 /// The largest frame that either side accepts, in bytes.
 pub const LARGEST_FRAME: usize = 256 * 1024;
+/// Only this many servers of a list come with their second endpoints, so that the longest list fits a frame.
+pub const MOST_SECOND_ENDPOINTS: usize = 100;
 /// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
 pub const BUFFER: usize = 1024;
 
@@ -179,6 +181,9 @@ pub struct Welcome {
 pub struct ListEntry {
     pub name: ServerName,
     pub endpoint: Endpoint,
+    /// Another way to the same server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_endpoint: Option<Endpoint>,
 }
 
 /// A server's no.
@@ -280,8 +285,13 @@ mod tests {
         let address = vec!["a".repeat(62); 4].join(".");
         let endpoint: Endpoint = format!("{address}:65535/65534").parse().unwrap();
 
-        let entry = ListEntry { name: server.clone(), endpoint: endpoint.clone() };
-        let refused = Refused { list: vec![entry; LONGEST_LIST], ..Refusal::Closed.because(&wide) };
+        let entry = |place| ListEntry {
+            name: server.clone(),
+            endpoint: endpoint.clone(),
+            second_endpoint: (place < MOST_SECOND_ENDPOINTS).then(|| endpoint.clone()),
+        };
+        let list = (0..LONGEST_LIST).map(entry).collect();
+        let refused = Refused { list, ..Refusal::Closed.because(&wide) };
         ServerFrame::Refused(refused).to_wire().unwrap();
 
         let failure = Unreachable { server: server.clone(), endpoint, error: wide.clone() };

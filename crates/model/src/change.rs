@@ -6,7 +6,8 @@ use uuid::Uuid;
 
 use crate::{
     AgentName, AlertSubject, CheckName, CheckStatus, DrillState, Endpoint, GroupName, Labels,
-    Limit, Mode, PeerName, Role, SecretName, ServerName, TermCause, Time, TokenName, Weight,
+    Limit, Mode, PeerName, Role, RolloutState, SecretName, ServerName, TermCause, Time, TokenName,
+    Weight,
 };
 
 #[derive(Debug, Clone, Deserialize, IntoParams)]
@@ -157,6 +158,11 @@ pub enum Fact {
         drill: i64,
         server: ServerName,
         state: DrillState,
+    },
+    RolloutChanged {
+        rollout: i64,
+        state: RolloutState,
+        waiting_for: Option<ServerName>,
     },
     CommandSent {
         command: Uuid,

@@ -158,6 +158,18 @@ impl Endpoint {
         }
     }
 
+    /// The same server at `HOST` or `HOST:PORT`, where the port stands for the one that is dialled.
+    pub fn reached_at(&self, given: &str) -> Result<Self, BadEndpoint> {
+        let (address, port) = match (given.parse::<Address>(), given.rsplit_once(':')) {
+            (Err(_), Some((address, port))) if !given.contains('/') => {
+                (address, port.parse::<Port>()?)
+            }
+            (address, _) => return Ok(Self { address: address?, ..self.clone() }),
+        };
+        let secure_port = if self.is_secure() { port.get() } else { 0 };
+        Ok(Self { address: address.parse()?, port, secure_port })
+    }
+
     /// Whether the two would answer on one socket.
     pub fn collides_with(&self, other: &Self) -> bool {
         let theirs = [other.port.get(), other.secure_port];
@@ -221,6 +233,18 @@ mod tests {
         for port in [0, -1, 65_536] {
             assert!(Port::try_from(port).unwrap_err().to_string().contains("1 to 65535"));
         }
+    }
+
+    #[test]
+    fn a_second_address_keeps_the_scheme_and_may_have_its_own_port() {
+        let url = |first: &str, second| {
+            Ok::<_, BadEndpoint>(first.parse::<Endpoint>()?.reached_at(second)?.url())
+        };
+        assert_eq!(url("a:1/2", "b").unwrap(), "https://b:2");
+        assert_eq!(url("a:1/2", "b:3").unwrap(), "https://b:3");
+        assert_eq!(url("a:1/0", "[2001:db8::1]:3").unwrap(), "http://[2001:db8::1]:3");
+        assert_eq!(url("a:1/0", "2001:db8::1").unwrap(), "http://[2001:db8::1]:1");
+        assert!(["https://b:3", "b:0", "b:", ""].iter().all(|bad| url("a:1/2", bad).is_err()));
     }
 
     #[test]

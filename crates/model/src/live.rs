@@ -23,7 +23,7 @@ word_enum! {
     Topic {
         /// Anything about an agent, such as its link.
         Agents = "agents",
-        /// The servers, the lease or a drill.
+        /// The servers, the lease, a drill or a rollout.
         Servers = "servers",
         /// The groups, their members or the failover lists.
         Groups = "groups",

@@ -87,6 +87,8 @@ pub struct Server {
     pub name: ServerName,
     #[serde(flatten)]
     pub endpoint: Endpoint,
+    /// Another way to it, for agents that cannot reach the first.
+    pub second_endpoint: Option<Endpoint>,
     pub mode: Mode,
     /// When it entered that mode.
     pub since: Time,
@@ -127,6 +129,15 @@ impl Server {
     pub fn accepts_agents(&self) -> bool {
         self.mode == Mode::Normal && self.drain.is_none()
     }
+}
+
+/// The command that enrols a host through any of the first few `servers` that accept agents, if one does.
+pub fn enrolment_command(servers: &[Server], token: &str) -> Option<String> {
+    let open = servers.iter().filter(|server| server.accepts_agents()).take(3);
+    let endpoints = open.flat_map(|it| std::iter::once(&it.endpoint).chain(&it.second_endpoint));
+    let flags: String = endpoints.map(|endpoint| format!(" --server {}", endpoint.url())).collect();
+    (!flags.is_empty())
+        .then(|| format!(r#"roost agent --name "$(hostname)"{flags} --token {token}"#))
 }
 
 /// Who asked for a maintenance, why, and for how long.

@@ -3,7 +3,7 @@
 use crate::{
     Alert, Availability, Check, CheckState, CommandSummary, Conflict, Drill, DrillAgent, Event,
     Failover, FieldChange, Incident, MaintenanceWindow, MonitorChange, Move, Notification, Rank,
-    Ranked, RefusedAgent, Token, User,
+    Ranked, RefusedAgent, Rollout, Token, User,
 };
 
 /// An order that a list was asked for, in place of its usual one.
@@ -106,6 +106,11 @@ in_memory! {
         "alert_count" => it.alert_count,
         "opened_at" => it.opened_at,
         "resolved_at" => it.resolved_at,
+    }
+    Rollout: |it| {
+        "began_at" => it.began_at,
+        "state" => it.state.as_str(),
+        "by" => it.by,
     }
     MaintenanceWindow: |it| {
         "name" => it.name,

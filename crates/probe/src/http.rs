@@ -84,6 +84,7 @@ fn request(spec: &CheckSpec) -> Result<Request<'_>, String> {
         credentials: user.or(password).map(|_| (user.unwrap_or(""), password.unwrap_or(""))),
         body: spec.body.clone().map(String::into_bytes),
         trusted: spec.ca_certificate.as_deref().map_or(Ok(Trusted::system()), Trusted::from_pem)?,
+        proxy: None,
     })
 }
 

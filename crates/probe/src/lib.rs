@@ -7,6 +7,7 @@ mod host;
 mod http;
 mod nagios;
 mod plugin;
+pub mod proxy;
 mod resolve;
 mod tcp;
 mod tls;

@@ -1,4 +1,4 @@
-//! One HTTP request on a connection of its own, with no retry, redirect or proxy. Its errors name only
+//! One HTTP request on a connection of its own, with no retry or redirect. Its errors name only
 //! the host and port, since the rest of a URL can be a secret.
 
 mod fault;
@@ -15,6 +15,7 @@ use tokio::time::timeout;
 use url::Url;
 
 pub use self::reply::{BodyFault, Reply};
+use crate::proxy::Proxy;
 use crate::resolve;
 use crate::tls::{Trusted, Verifier};
 
@@ -34,7 +35,7 @@ pub struct Answer {
     pub retry_after: Option<Duration>,
 }
 
-/// A GET, or with a `body` a POST. The caller sets the deadline.
+/// A GET, or with a `body` a POST, through this process's proxy if it has one. The caller sets the deadline.
 pub async fn fetch(
     url: &Url,
     headers: &[(&str, String)],
@@ -49,9 +50,15 @@ pub async fn fetch(
         credentials: None,
         body,
         trusted: Trusted::system(),
+        proxy: Proxy::to(&url.origin().ascii_serialization()),
     };
-    let addresses = resolve::addresses(&request.authority()).await?;
+    let proxy = request.proxy.as_ref().map(Proxy::authority);
+    let addresses =
+        resolve::addresses(&proxy.clone().unwrap_or_else(|| request.authority())).await?;
     let mut reply = request.send(&addresses, CONNECT_PATIENCE).await?;
+    if let (Some(proxy), StatusCode::PROXY_AUTHENTICATION_REQUIRED) = (proxy, reply.status()) {
+        return Err(format!("the proxy {proxy} demands a valid user and password"));
+    }
     let _it_may_break_off_or_never_end = timeout(EXCERPT_PATIENCE, reply.read(EXCERPT)).await;
     let retry_after = reply.header(RETRY_AFTER).and_then(|it| wait_for(&it, SystemTime::now()));
     Ok(Answer { status: reply.status(), retry_after, body: reply.body().to_vec() })
@@ -75,6 +82,8 @@ pub struct Request<'a> {
     pub credentials: Option<(&'a str, &'a str)>,
     pub body: Option<Vec<u8>>,
     pub trusted: Trusted,
+    /// With one, the addresses to send to are the proxy's.
+    pub proxy: Option<Proxy>,
 }
 
 impl Request<'_> {
@@ -86,11 +95,17 @@ impl Request<'_> {
     /// Returns when the status and the headers have come. The `addresses` share the `patience` for
     /// connecting, so a silent one leaves time for the next.
     pub async fn send(self, addresses: &[SocketAddr], patience: Duration) -> Result<Reply, String> {
-        let authority = self.authority();
+        let (first_host, authority) = match &self.proxy {
+            Some(proxy) => (
+                proxy.host(),
+                format!("{} through the proxy {}", self.authority(), proxy.authority()),
+            ),
+            None => (self.host(), self.authority()),
+        };
         let verifier = Arc::new(Verifier::new(self.trusted.clone()));
         let client = Client::builder()
             .tls_backend_preconfigured(verifier.config().map_err(|error| error.to_string())?)
-            .resolve_to_addrs(self.host(), addresses)
+            .resolve_to_addrs(first_host, addresses)
             .connect_timeout(patience)
             .no_proxy()
             .redirect(redirect::Policy::none())
@@ -107,7 +122,13 @@ impl Request<'_> {
             .http1_max_headers(MOST_HEADERS);
         let client =
             if self.capitalizes_headers { client.http1_title_case_headers() } else { client };
-        let sending = async { self.on(&client.build()?).send().await };
+        let sending = async {
+            let client = match &self.proxy {
+                Some(proxy) => client.proxy(proxy.for_client()?),
+                None => client,
+            };
+            self.on(&client.build()?).send().await
+        };
         let response = sending.await.map_err(|error| fault::explain(error, &authority))?;
         Ok(Reply::new(response, verifier.expiry()))
     }

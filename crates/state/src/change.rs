@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::rows::{
     AgentRow, AlertRow, AuthoredRow, Clash, CloudRow, CommandRow, CredentialRow, DrillRow,
     GroupRow, IncidentRow, Link, Membership, MonitorRow, PeerRow, PlanningRow, RebalanceRow,
-    RevokedAgentRow, SecretRow, ServerRow, SettingRow, TermRow, WriterRow, remember,
+    RevokedAgentRow, RolloutRow, SecretRow, ServerRow, SettingRow, TermRow, WriterRow, remember,
 };
 
 /// The only way in which a state changes.
@@ -32,6 +32,7 @@ pub enum Change {
     Alert(Box<AlertRow>),
     Incident(Box<IncidentRow>),
     Planning(Box<PlanningRow>),
+    Rollout(Box<RolloutRow>),
     #[serde(skip)]
     Rebalance(Arc<RebalanceRow>),
     #[serde(skip)]
@@ -96,6 +97,7 @@ changes_of_one_row! {
     Rebalance(RebalanceRow), Drill(DrillRow), Command(CommandRow), Credential(CredentialRow),
     Writer(WriterRow), Peer(PeerRow), Setting(SettingRow), Secret(SecretRow),
     Incident(IncidentRow),
+    Rollout(RolloutRow),
 }
 
 impl Change {
@@ -111,6 +113,7 @@ impl Change {
             Self::Alert(row) => &mut row.rev,
             Self::Incident(row) => &mut row.rev,
             Self::Planning(row) => &mut row.rev,
+            Self::Rollout(row) => &mut row.rev,
             Self::Rebalance(row) => &mut Arc::make_mut(row).rev,
             Self::Drill(row) => &mut Arc::make_mut(row).rev,
             Self::Command(row) => &mut Arc::make_mut(row).rev,

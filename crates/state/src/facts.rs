@@ -61,6 +61,11 @@ pub fn facts_of(before: &State, change: &Change) -> Vec<Fact> {
             server: row.receipt.server.clone(),
             state: row.receipt.state,
         }),
+        Change::Rollout(row) => Some(Fact::RolloutChanged {
+            rollout: row.id,
+            state: row.rollout.state,
+            waiting_for: row.rollout.waiting_for.clone(),
+        }),
         Change::Command(row) => row.is_first.then(|| Fact::CommandSent { command: row.command }),
         Change::Credential(row) => match &row.grants {
             Grant::Token(token) if is_only_used(before, row, token) => None,

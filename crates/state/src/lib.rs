@@ -37,6 +37,7 @@ mod queries;
 pub mod rehearsal;
 pub mod reports;
 pub mod reversal;
+pub mod rollouts;
 pub mod rows;
 pub mod saved;
 pub mod secrets;

@@ -35,6 +35,7 @@ pub mod refused;
 pub mod results;
 mod revision;
 
+pub mod rollouts;
 pub mod size;
 mod sql;
 mod tables;

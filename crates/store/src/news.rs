@@ -8,13 +8,14 @@ use crate::connection::Connection;
 use crate::sql::{Record, select, sql};
 
 /// The tables that states follow.
-const FOLLOWED: [&str; 18] = [
+const FOLLOWED: [&str; 19] = [
     PlanningRow::TABLE,
     GroupRow::TABLE,
     ServerRow::TABLE,
     TermRow::TABLE,
     RebalanceRow::TABLE,
     DrillRow::TABLE,
+    RolloutRow::TABLE,
     AgentRow::TABLE,
     RevokedAgentRow::TABLE,
     CredentialRow::TABLE,
@@ -62,8 +63,9 @@ impl<'a> News<'a> {
             self.changes_of::<ServerRow>("").await?,
             self.changes_of::<TermRow>(" ORDER BY epoch DESC LIMIT 1").await?,
             self.changes_of::<RebalanceRow>("").await?,
-            // Only one drill runs at a time, so no earlier one can matter to a state.
+            // Only one drill or rollout runs at a time, so no earlier one can matter to a state.
             self.changes_of::<DrillRow>(" ORDER BY rev DESC LIMIT 1").await?,
+            self.changes_of::<RolloutRow>(" ORDER BY rev DESC LIMIT 1").await?,
             // A removed agent's name may have gone to a new one.
             self.changes_of::<RevokedAgentRow>(" ORDER BY rev").await?,
             self.changes_of::<AgentRow>("").await?,

@@ -13,7 +13,8 @@ use crate::{
     AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, FormerAgentRow, GroupRow,
     IncidentRow, LatestRow, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow,
     PeerRow, ReceiverFailureRow, ReceiverRow, ReplyRow, Result, ResultRow, RevokedAgentRow,
-    SecretRow, SeverityChangeRow, Store, StreamRow, TermRow, WindowRunRow, WriterRow, events,
+    RolloutRow, SecretRow, SeverityChangeRow, Store, StreamRow, TermRow, WindowRunRow, WriterRow,
+    events,
 };
 
 const DAY: Duration = Duration::from_hours(24);
@@ -34,6 +35,7 @@ impl Fenced {
         deleted += purge::<CommitRow>(connection, older("at")).await?;
         deleted += purge::<FailoverRow>(connection, older("at")).await?;
         deleted += purge::<DrillRow>(connection, older("ended_at")).await?;
+        deleted += purge::<RolloutRow>(connection, older("ended_at")).await?;
         // A monitor's last status still holds, unless nobody probes it any more.
         let outdated = older("at").push(
             " AND (owner IS NULL OR EXISTS (SELECT 1 FROM monitor_changes WHERE check_id = old.check_id \

@@ -134,7 +134,7 @@ impl Transaction {
             AgentRemoved(RevokedAgentRow by secret_hash), Credential(CredentialRow by secret_hash),
             Writer(WriterRow by id), Peer(PeerRow by name), Monitor(MonitorRow by check_id),
             Command(CommandRow by id), Alert(AlertRow by id), Setting(SettingRow by name),
-            Secret(SecretRow by name), Incident(IncidentRow by id),
+            Secret(SecretRow by name), Incident(IncidentRow by id), Rollout(RolloutRow by id),
         }
         let (mut removed, mut agents, mut objects) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
@@ -152,6 +152,7 @@ impl Transaction {
                 | Change::Planning(_)
                 | Change::Rebalance(_)
                 | Change::Drill(_)
+                | Change::Rollout(_)
                 | Change::Credential(_)
                 | Change::Writer(_)
                 | Change::Peer(_)

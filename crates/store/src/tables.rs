@@ -76,11 +76,14 @@ record!(ResultRow in "results" by "agent, check_name, stream, seq":
     agent check_name stream seq at status output metrics stored_at);
 record!(RevokedAgentRow in "revoked_agents" by "secret_hash":
     secret_hash name removal expiry rev);
+record!(RolloutRow in "rollouts" by "id":
+    id rollout memory ended_at rev);
 record!(SecretRow in "secrets" by "name":
     name value previous changed_by changed_at rev);
 record!(ServerRow in "servers" by "name":
     name endpoint started_endpoint group_id weight capacity duty life since incarnation generation = "stint"
-    settling lease_ms connection_cap version host crashes clock_steps removed window_began rev);
+    settling lease_ms connection_cap version host crashes clock_steps removed window_began
+    second_endpoint rev);
 record!(SettingRow in "settings" by "name":
     name value flag rev);
 record!(SeverityChangeRow in "severity_changes" by "alert, rev":
@@ -101,6 +104,8 @@ json_column!(PeerWay, Vec<Endpoint>, Vec<SetAside>);
 json_column!(Targets, Instruction, Vec<Metric>);
 
 json_column!(Pace, BTreeSet<AgentName>, Drill, Vec<DrillAgent>, Maintenance, DeliveryLedger);
+
+json_column!(Rollout, RolloutMemory);
 
 json_column!(Link, Clash, Membership, Expiry);
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use roost_model::{DatabaseKind, Mode, Secret};
 use tokio::sync::OnceCell;
 
-use crate::{Database, Port, Process, Sandbox, Server, Wanted};
+use crate::{Database, Host, Port, Process, Sandbox, Server, Wanted};
 
 /// Shortens the waits that only make a move gentle. As variables, they yield to a test's own flags.
 const BRISK: &[(&str, &str)] = &[("ROOST_STEADY", "1s"), ("ROOST_MOVE_WAVE", "200ms")];
@@ -61,8 +61,24 @@ impl Cloud {
     }
 
     pub async fn server_with(&self, line: &str, adjust: impl FnOnce(&mut Command)) -> Server {
-        let token = self.admin_token.get_or_init(|| self.token("admin")).await;
+        self.start_server(line, Port::reserve(), adjust).await
+    }
+
+    /// Starts a server on a host of a [`crate::Network`], with TLS on port 7443 of that host's address.
+    pub async fn server_on(&self, host: &Host, line: &str) -> Server {
         let port = Port::reserve();
+        host.publish(&port).await;
+        let line = format!("{line} --bind {} --secure-port 7443", host.address);
+        self.start_server(&line, port, |command| host.admit(command)).await
+    }
+
+    async fn start_server(
+        &self,
+        line: &str,
+        port: Port,
+        adjust: impl FnOnce(&mut Command),
+    ) -> Server {
+        let token = self.admin_token.get_or_init(|| self.token("admin")).await;
         let mut command = self.command(&format!("server --port {port} --name {line}"));
         adjust(&mut command);
         Server::start(first_word(line), port, token, command).await

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::Process;
+use crate::process::{Process, run_within};
 
 #[derive(Debug)]
 pub struct SmallDisk {
@@ -38,11 +38,7 @@ impl SmallDisk {
 
     /// Changes a command so that it sees the disk.
     pub fn admit(&self, command: &mut Command) {
-        let mut inside = Command::new("nsenter");
-        inside.args(["--user", "--mount", "--preserve-credentials", "--target", &self.id]);
-        inside.arg(command.get_program()).args(command.get_args()).env_clear();
-        inside.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        *command = inside;
+        run_within(&self.id, "--mount", command);
     }
 
     /// Takes every byte that is free, as another program's log might.

@@ -54,6 +54,13 @@ impl Process {
         Usage::of(self.child.id())
     }
 
+    /// The sum over it and the processes that it has started, and their proportional share of memory in KiB,
+    /// which counts a shared page only in part.
+    pub fn family_usage(&self) -> (Usage, f64) {
+        let family = || self.children().into_iter().chain([self.child.id()]);
+        (family().map(Usage::of).sum(), family().map(Usage::proportional_kib).sum())
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
@@ -136,6 +143,26 @@ impl Drop for Process {
             log.lines().skip(earlier).for_each(|line| eprintln!("{line}"));
         }
     }
+}
+
+/// A system program, which Debian may keep off a user's path.
+pub(crate) fn as_tool(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap()));
+    command
+}
+
+/// Changes a command so that it runs in the user namespace of the process `id`, and in one more of its
+/// namespaces, such as `--net`. It keeps only the variables that were set for it.
+pub(crate) fn run_within(id: &str, namespace: &str, command: &mut Command) {
+    let mut inside = Command::new("nsenter");
+    inside.args(["--user", namespace, "--preserve-credentials", "--target", id]);
+    inside.arg(command.get_program()).args(command.get_args()).env_clear();
+    inside.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    if let Some(folder) = command.get_current_dir() {
+        inside.current_dir(folder);
+    }
+    *command = inside;
 }
 
 /// Whether a process exists, other than as an exit status that nobody has collected.

@@ -1,7 +1,7 @@
 //! A throwaway folder in which the `roost` binary runs, untouched by the developer's own settings.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -21,7 +21,12 @@ impl Sandbox {
 
     /// `roost` with the words of `line` as its arguments. Paths in it are relative to the sandbox.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(&self.binary);
+        self.command_of(&self.binary, line)
+    }
+
+    /// The same for another of Roost's programs.
+    pub fn command_of(&self, program: &Path, line: &str) -> Command {
+        let mut command = Command::new(program);
         command.current_dir(&self.folder).env_clear().args(line.split_whitespace());
         command.args(["--exit-with-parent", &std::process::id().to_string()]);
         command

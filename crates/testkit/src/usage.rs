@@ -20,18 +20,24 @@ impl Usage {
     pub(crate) fn of(process: u32) -> Self {
         let read = |file| fs::read_to_string(format!("/proc/{process}/{file}")).unwrap();
         let (status, stat) = (read("status"), read("stat"));
-        let kib = |name| {
-            status.split_once(name).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
-        };
+        let kib = |name| figure(&status, name);
         let times = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
         let cpu = TICK * times.map(|ticks| ticks.parse::<u32>().unwrap()).sum();
         Self { resident_kib: kib("VmRSS:"), anonymous_kib: kib("RssAnon:"), cpu }
+    }
+
+    pub(crate) fn proportional_kib(process: u32) -> f64 {
+        figure(&fs::read_to_string(format!("/proc/{process}/smaps_rollup")).unwrap(), "Pss:")
     }
 
     /// The percentage of one core that was used in the `span` since `before`.
     pub fn cpu_since(self, before: Self, span: Duration) -> f64 {
         100.0 * (self.cpu - before.cpu).div_duration_f64(span)
     }
+}
+
+fn figure(table: &str, name: &str) -> f64 {
+    table.split_once(name).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
 }
 
 impl Sum for Usage {

@@ -40,6 +40,9 @@ struct Options {
     /// Another build to measure
     #[arg(long, default_value = env!("CARGO_BIN_EXE_roost"))]
     binary: PathBuf,
+    /// Another build of roost-agent to measure [default: the one beside the binary]
+    #[arg(long)]
+    agent_binary: Option<PathBuf>,
     #[arg(long, hide = true)]
     bench: bool,
 }
@@ -52,7 +55,7 @@ enum Scenario {
     Tls,
     /// Draining backlogs, beside bare inserts
     Backlog,
-    /// One real agent with a host check
+    /// One roost-agent with a host check, beside Zabbix's agent
     Agent,
     /// A new master after kill -9, beside an etcd lock
     Takeover,

@@ -1,16 +1,14 @@
-//! The command line. A setting comes from its flag, else its `ROOST_*` variable, else `--config`.
+//! The commands of `roost`.
 
 pub mod completions;
-mod config;
 #[cfg(test)]
 mod reference;
 
 use anyhow::Result;
-use clap::builder::BoolishValueParser;
-use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
-use tracing::level_filters::LevelFilter;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use roost_process::ProcessFlags;
 
-use crate::commands::{access, agent, broker, call, failover, key, leave, plan, remote, server};
+use crate::commands::{access, broker, call, key, plan, remote, server, swarm};
 use crate::demo;
 use crate::flags::values;
 
@@ -20,16 +18,8 @@ use crate::flags::values;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// How much to log: error, warn, info or debug
-    #[arg(long, global = true, value_name = "LEVEL", display_order = 100)]
-    pub log: Option<LevelFilter>,
-    /// How to write the log; json is one object a line
-    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", display_order = 101)]
-    #[arg(ignore_case = true)]
-    pub log_format: crate::process::LogFormat,
-    /// Die when this process, the parent, ends. The demo starts its children so.
-    #[arg(long, global = true, hide = true, value_name = "PID")]
-    pub exit_with_parent: Option<i32>,
+    #[command(flatten)]
+    pub process: ProcessFlags,
 }
 
 #[derive(Debug, Subcommand)]
@@ -41,13 +31,11 @@ pub enum Command {
     /// Run a server, which joins the cloud in its database or creates one
     Server(Box<server::Args>),
     /// Run an agent, which enrols on its first start
-    Agent(agent::Args),
+    Agent(roost_agent::cli::Args),
     /// Run many agents in one process, for rehearsals and benchmarks
-    Swarm(agent::SwarmArgs),
-    /// Show or steer the agent that runs in a data directory
-    Failover(failover::Args),
-    /// Take the agent of a data directory out of its cloud for good, whether or not it is running
-    Leave(leave::Args),
+    Swarm(swarm::Args),
+    #[command(flatten)]
+    Local(roost_agent::cli::LocalCommand),
     /// See which agents answer, in one cloud or in many networks
     Ping(Box<call::Sending>),
     /// Have agents do something, in one cloud or in many networks
@@ -79,18 +67,5 @@ pub enum Command {
 }
 
 pub fn parse() -> Result<Cli> {
-    let command = config::apply(with_variables(Cli::command()))?;
-    Ok(Cli::from_arg_matches(&command.get_matches())?)
-}
-
-/// Gives every `--some-flag` the variable `ROOST_SOME_FLAG`.
-fn with_variables(command: clap::Command) -> clap::Command {
-    command.mut_subcommands(with_variables).mut_args(|arg| {
-        let Some(flag) = arg.get_long() else { return arg };
-        let variable = format!("ROOST_{}", flag.to_uppercase().replace('-', "_"));
-        let is_switch = matches!(arg.get_action(), ArgAction::SetTrue);
-        // Values from the environment or a file may be secrets, so the help shows neither.
-        let arg = arg.env(variable).hide_env_values(true);
-        if is_switch { arg.value_parser(BoolishValueParser::new()) } else { arg }
-    })
+    Ok(Cli::from_arg_matches(&roost_process::parse(Cli::command())?)?)
 }

@@ -9,7 +9,7 @@ use roost_cloud::access::assign_owners;
 use roost_cloud::{Cloud, Joined, Settings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::words::count;
-use roost_model::{GroupName, NetworkName, ServerName, Weight};
+use roost_model::{GroupName, NetworkName, Secret, ServerName, Weight};
 use roost_state::access::{ROOST, invite_first_admin};
 use roost_state::membership::Joining;
 use roost_store::{FEWEST_CONNECTIONS, Store};
@@ -19,7 +19,7 @@ use tracing::{info, warn};
 
 use crate::flags::federation::{Calling, HEADING};
 use crate::flags::settings::CloudFlags;
-use crate::flags::values::{Database, duration};
+use crate::flags::values::{Database, duration, secret};
 use crate::{console, listening, process};
 
 /// How long requests in flight, and then the database's connections, get to finish at the end.
@@ -37,6 +37,9 @@ pub struct Args {
     /// A TOML file whose keys are these flags
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// An HTTP proxy to send notifications through: http://USER:PASSWORD@HOST:PORT; empty text is none [default: from HTTPS_PROXY, HTTP_PROXY or ALL_PROXY]
+    #[arg(long, value_name = "URL", value_parser = secret)]
+    proxy: Option<Secret>,
 
     /// Its affinity group when it first joins; the group is made if need be
     #[arg(long)]
@@ -99,6 +102,7 @@ impl Args {
             server: Joining {
                 name: self.name,
                 endpoint: self.listening.endpoint()?,
+                second_endpoint: self.listening.second_endpoint()?,
                 host: process::host_name(),
                 group: self.group,
                 weight: self.weight,
@@ -124,6 +128,7 @@ impl Args {
 pub async fn run(args: Args) -> Result<()> {
     let stop = process::stop_signal()?;
     let location = args.database.location()?;
+    roost_probe::proxy::configure(args.proxy.as_ref()).context("--proxy")?;
     // The ports come first: a server that cannot listen must leave no trace in the cloud.
     let ports = args.listening.open()?;
     let settings = args.settings().await?;

@@ -100,6 +100,7 @@ impl Spawner {
             .args(["--exit-with-parent", &std::process::id().to_string()])
             .env_clear()
             .envs(inherited)
+            .env("no_proxy", "127.0.0.1,localhost")
             .envs(secret.map(|(key, secret)| (key, secret.expose())))
             .stdin(Stdio::null())
             .stdout(Stdio::null())

@@ -39,6 +39,9 @@ pub struct Args {
     /// What agents are told to dial [default: the bound address, or this host's name if that is any]
     #[arg(long, value_name = "HOST")]
     address: Option<Address>,
+    /// Another way to it, such as a public address in front of NAT; each agent uses the one that it can reach
+    #[arg(long, value_name = "HOST[:PORT]")]
+    second_address: Option<String>,
     /// Serve plain HTTP on a --bind that is not loopback; otherwise that port stays on loopback
     #[arg(long)]
     allow_plain_http: bool,
@@ -83,6 +86,11 @@ impl Args {
             port: self.port,
             secure_port: self.secure_port.map_or(0, Port::get),
         })
+    }
+
+    pub fn second_endpoint(&self) -> Result<Option<Endpoint>> {
+        let Some(given) = &self.second_address else { return Ok(None) };
+        Ok(Some(self.endpoint()?.reached_at(given).context("--second-address")?))
     }
 
     pub fn open(&self) -> Result<Ports> {

@@ -1,4 +1,4 @@
-//! The Debian package, under the real dpkg. All of it happens in a scratch root, and as a pretended root.
+//! The Debian packages, under the real dpkg. All of it happens in a scratch root, and as a pretended root.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,8 +10,7 @@ use crate::support::*;
 
 const PACKAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/package");
 /// The packing script asks a binary only for its version and its completions.
-const STAND_IN: &str =
-    "#include <stdio.h>\nint main(void) { return puts(\"roost \" VERSION) < 0; }\n";
+const STAND_IN: &str = "#include <stdio.h>\nint main(void) { return puts(VERSION) < 0; }\n";
 
 struct System(Sandbox);
 
@@ -41,6 +40,7 @@ impl System {
         said
     }
 
+    /// `version` is what the program says to `--version`.
     fn build(&self, version: &str) -> String {
         self.run(&["cc", &format!("-DVERSION=\"{version}\""), "stand-in.c", "-o", "stand-in"]);
         let built = self.run(&[PACKAGE, "stand-in", "packages"]);
@@ -70,7 +70,7 @@ impl System {
 #[test]
 fn it_installs_upgrades_removes_and_purges() {
     let system = System::new();
-    let (old, new) = (system.build("1.0"), system.build("2.0"));
+    let (old, new) = (system.build("roost 1.0"), system.build("roost 2.0"));
 
     system.dpkg("--install", &old);
     assert_has(&system.0.read("root/etc/passwd"), "/var/lib/roost-agent:/usr/sbin/nologin");
@@ -102,4 +102,34 @@ fn it_installs_upgrades_removes_and_purges() {
 
     system.dpkg("--install", &new);
     assert_eq!(system.access("server.toml"), "640 roost");
+}
+
+#[test]
+fn the_agent_s_package_takes_a_host_over_with_its_settings_and_identity() {
+    let system = System::new();
+    let (whole, agent) = (system.build("roost 1.0"), system.build("roost-agent 1.0"));
+    let unit = || system.0.read("root/lib/systemd/system/roost-agent.service");
+    system.dpkg("--install", &whole);
+    assert_has(&unit(), "ExecStart=/usr/bin/roost agent --name");
+    let kept = [
+        "etc/roost/agent.toml",
+        "etc/systemd/system/multi-user.target.wants/roost-agent.service",
+        "var/lib/roost-agent/identity.json",
+    ];
+    kept.iter().for_each(|name| system.0.write(&format!("root/{name}"), "kept"));
+
+    for (action, subject) in [("--install", &*agent), ("--install", &whole), ("--purge", "roost")] {
+        system.dpkg(action, subject);
+        assert_has(&unit(), "ExecStart=/usr/bin/roost-agent --name");
+        assert_eq!(
+            kept.map(|name| system.0.read(&format!("root/{name}"))),
+            ["kept"; 3],
+            "{action}"
+        );
+    }
+
+    system.dpkg("--purge", "roost-agent");
+    assert_eq!(kept.map(|name| system.path(name).exists()), [false; 3]);
+    system.dpkg("--install", &agent);
+    assert_eq!(system.access("agent.toml"), "640 roost-agent");
 }

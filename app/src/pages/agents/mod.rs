@@ -22,6 +22,7 @@ use crate::api::{self, Query};
 use crate::console::Console;
 use crate::regroup::{Member, Selection, SelectionBar, agent_checkbox};
 use crate::saved::{SavedSearches, TableViews};
+use crate::tables::versions::Versions;
 use crate::tables::{Listing, agents};
 use crate::url::PageState;
 use crate::widgets::{
@@ -92,6 +93,7 @@ pub fn AgentsPage() -> impl IntoView {
                 arranged=true
             />
         </div>
+        <Versions />
         <SelectionBar>
             <Button
                 needs=Action::EditAgents

@@ -50,6 +50,7 @@ fn facts(server: Server) -> impl IntoView {
     view! {
         <dl class="facts">
             {fact("Endpoint", name(server.endpoint.authority()))} {fact("Secure port", secure_port)}
+            {server.second_endpoint.as_ref().map(|it| fact("Second address", name(it.dialled())))}
             {fact("Host", name(&server.host))}
             {fact("Group", link_or(server.group.as_ref(), "none"))}
             {fact("Weight", server.weight.get())}

@@ -14,10 +14,12 @@ pub use detail::server_page;
 use self::absence::Absence;
 use self::settings::Settings;
 use crate::actions::pacing::{RebalanceButton, RunningRebalance};
+use crate::actions::rollouts::{RolloutBanner, RolloutButton};
 use crate::actions::servers::{ServerActions, add_dialog};
 use crate::api;
 use crate::console::Console;
 use crate::pages::heartbeats::StateOverTime;
+use crate::tables::versions::Versions;
 use crate::tables::{items, servers as cells};
 use crate::widgets::{
     Button, Column, Icon, Keyed, Loaded, PageHeader, Table, TableFoot, link_or, name, server_badges,
@@ -34,6 +36,7 @@ pub fn ServersPage() -> impl IntoView {
             about="Maintenance is also the failover test: the server drops its links, and its \
             agents walk their own lists."
         >
+            <RolloutButton />
             <RebalanceButton />
             <Button icon=Icon::Plus on_press=add>
                 "Add server"
@@ -73,10 +76,12 @@ fn list(servers: Signal<Vec<Server>>) -> impl IntoView {
             <Table label="Servers" rows=servers key columns />
             <TableFoot of="servers".to_owned() />
         </div>
+        <Versions />
         // Below the table, so that no row moves from under the pointer when one appears.
         <Keyed items=servers key let:server>
             <Absence server />
         </Keyed>
+        <RolloutBanner />
         <RunningRebalance />
     }
 }

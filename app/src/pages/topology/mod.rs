@@ -32,6 +32,7 @@ use self::table::MarkTable;
 use self::what_if::{WhatIf, WhatIfPanel, WhatIfSwitch};
 use crate::actions::agents::NoAgents;
 use crate::actions::pacing::RunningRebalance;
+use crate::actions::rollouts::RolloutBanner;
 use crate::api;
 use crate::pages::agents::Why;
 use crate::regroup::{DragArea, Member, Selection, SelectionBar};
@@ -96,6 +97,7 @@ pub fn TopologyPage() -> impl IntoView {
         </div>
         <div class="topology" data-with-table=has_table>
             <div>
+                <RolloutBanner />
                 {move || has_no_agents.get().then(NoAgents)}
                 <DragArea grab=Callback::new(move |event| pointer.press(&event))>
                     <div

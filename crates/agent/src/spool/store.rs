@@ -17,7 +17,7 @@ use super::tally::{self, Tally};
 use super::writer::{Job, Shared, Write, Writer, Written};
 use crate::Error;
 
-const LEAST_CACHE: usize = 512 * 1024;
+const LEAST_CACHE: usize = 256 * 1024;
 const CACHE_FOR_EACH: usize = 16 * 1024;
 /// A lone agent's tally is saved with every commit. A swarm's is large, and is saved this often.
 const SWARM_TALLY: Duration = Duration::from_secs(1);

@@ -15,6 +15,7 @@ mod notifications;
 mod pacing;
 mod rehearsals;
 mod reports;
+mod rollouts;
 mod saved;
 mod secrets;
 mod servers;
@@ -42,6 +43,7 @@ pub fn all() -> Routes {
         groups::routes,
         pacing::routes,
         rehearsals::routes,
+        rollouts::routes,
         configuration::routes,
         checks::routes,
         secrets::routes,

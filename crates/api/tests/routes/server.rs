@@ -36,6 +36,7 @@ impl Server {
         let server = Joining {
             name: "a".parse().unwrap(),
             endpoint: address.to_string().parse().unwrap(),
+            second_endpoint: None,
             host: "test".to_owned(),
             group: "east".parse().ok(),
             weight: Default::default(),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use roost_link::{Assigned, LONGEST_LIST, ListEntry, ServerFrame};
+use roost_link::{Assigned, LONGEST_LIST, ListEntry, MOST_SECOND_ENDPOINTS, ServerFrame};
 use roost_model::{CheckSpec, Labels, ServerName, Time, millis};
 use roost_state::links::LinkFacts;
 use roost_state::rows::{AgentRow, Membership, ServerRow, Targets};
@@ -86,8 +86,12 @@ impl Updates {
 /// As much of an agent's failover list as a frame holds.
 pub fn list_for(state: &State, agent: &AgentRow) -> Vec<ListEntry> {
     let servers = agent.failover_list.iter().filter_map(|name| state.servers.get(name));
-    let entry = |it: &ServerRow| ListEntry { name: it.name.clone(), endpoint: it.endpoint.clone() };
-    servers.take(LONGEST_LIST).map(entry).collect()
+    let entry = |(place, server): (usize, &ServerRow)| ListEntry {
+        name: server.name.clone(),
+        endpoint: server.endpoint.clone(),
+        second_endpoint: server.second_endpoint.clone().filter(|_| place < MOST_SECOND_ENDPOINTS),
+    };
+    servers.take(LONGEST_LIST).enumerate().map(entry).collect()
 }
 
 fn primary_of(list: &[ListEntry]) -> Option<ServerName> {

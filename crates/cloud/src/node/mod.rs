@@ -144,6 +144,7 @@ impl Node {
             .console_hosts
             .iter()
             .chain([&self.settings.server.endpoint.address])
+            .chain(self.settings.server.second_endpoint.iter().map(|it| &it.address))
             .cloned();
         let names = given.chain(edited).chain(self.settings.server.host.parse::<Address>());
         let mut names: Vec<_> = names

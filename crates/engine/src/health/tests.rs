@@ -12,6 +12,7 @@ fn server(name: &str, host: &str) -> Server {
     Server {
         name: name.parse().unwrap(),
         endpoint: format!("{name}:7080/0").parse().unwrap(),
+        second_endpoint: None,
         mode: Mode::Normal,
         since: NOW - Duration::from_mins(4),
         maintenance: None,

@@ -52,6 +52,7 @@ impl<'a> Key<'a> {
             | Change::Incident(_)
             | Change::Monitor(_)
             | Change::Planning(_)
+            | Change::Rollout(_)
             | Change::RemovalsForgotten(_)
             | Change::Writer(_) => return Vec::new(),
             // Their use cases note these in an operator's words, since servers make the same changes.

@@ -20,6 +20,7 @@ use crate::state::State;
 pub struct Joining {
     pub name: ServerName,
     pub endpoint: Endpoint,
+    pub second_endpoint: Option<Endpoint>,
     /// The name of the machine.
     pub host: String,
     /// Its group and weight when it first joins; from then on they are the operators' to change.
@@ -102,6 +103,7 @@ fn claim_name(
         name: name.clone(),
         endpoint: endpoint_at_start(draft.state(), settings),
         started_endpoint: settings.endpoint.clone(),
+        second_endpoint: settings.second_endpoint.clone(),
         group_id: None,
         weight: *weight,
         capacity: settings.capacity.or(known.as_ref().and_then(|known| known.capacity)),
@@ -133,6 +135,11 @@ fn claim_name(
                 Some(&known.endpoint),
                 Some(&row.endpoint),
             );
+        }
+        if known.second_endpoint != row.second_endpoint {
+            let [before, after] =
+                [&known, &row].map(|it| it.second_endpoint.as_ref().map(Endpoint::dialled));
+            draft.note(Subject::Server(name), "second address", before, after);
         }
         let ServerRow {
             group_id, weight, duty, generation, settling, crashes, clock_steps, ..

@@ -42,6 +42,9 @@ pub fn begin_drill(
         let other = &running.receipt.server;
         return Err(Problem::conflict(format!("A drill of {other} is running. Wait for it.")));
     }
+    if draft.state().rollout.is_some() {
+        return Err(Problem::conflict("A rollout is under way. Wait for it, or end it."));
+    }
     permitted(draft, name, action::drill)?;
     let situation = situation_of(draft.state());
     let forecast = forecast::compare(&situation, &situation.without(|server| server == name));

@@ -8,6 +8,7 @@ mod reachability;
 mod servers;
 mod sets;
 mod updates;
+mod versions;
 
 pub(crate) use self::agents::{Seen, search_among};
 pub use self::agents::{
@@ -25,3 +26,4 @@ pub use self::servers::{
 };
 pub use self::sets::{Division, agent_sets};
 pub use self::updates::{TopologyTracker, changed_topics};
+pub use self::versions::list_versions;

@@ -84,6 +84,7 @@ pub fn describe_servers(state: &State, now: Time, heartbeats: &Heartbeats) -> Ve
         Server {
             name: row.name.clone(),
             endpoint: row.endpoint.clone(),
+            second_endpoint: row.second_endpoint.clone(),
             mode: row.mode(),
             since: row.since,
             maintenance: match &row.duty {

@@ -13,6 +13,7 @@ use roost_model::{
 
 use super::agents::{Seen, all_agents};
 use super::servers::{describe_groups, describe_servers};
+use super::versions::agents_by_version;
 use crate::heartbeats::Heartbeats;
 use crate::state::{Selection, State};
 
@@ -23,7 +24,12 @@ pub fn changed_topics(before: &State, after: &State) -> Vec<Topic> {
     let last_command = |state: &State| state.commands.last().map(|command| command.rev);
     let has_changed = |topic: &Topic| match topic {
         Topic::Agents => agents,
-        Topic::Servers => servers || before.term != after.term || before.drill != after.drill,
+        Topic::Servers => {
+            servers
+                || before.term != after.term
+                || before.drill != after.drill
+                || before.rollout != after.rollout
+        }
         Topic::Groups => {
             servers
                 || before.groups != after.groups
@@ -32,7 +38,7 @@ pub fn changed_topics(before: &State, after: &State) -> Vec<Topic> {
         Topic::Labels => {
             agents
                 && (before.agents.label_digest() != after.agents.label_digest()
-                    || versions(before) != versions(after))
+                    || agents_by_version(before) != agents_by_version(after))
         }
         Topic::Rebalance => match (&before.rebalance, &after.rebalance) {
             (Some(before), Some(after)) => agents || servers || before.rev != after.rev,
@@ -52,14 +58,6 @@ pub fn changed_topics(before: &State, after: &State) -> Vec<Topic> {
         }
     };
     Topic::ALL.iter().copied().filter(has_changed).collect()
-}
-
-fn versions(state: &State) -> BTreeMap<&str, usize> {
-    let mut versions = BTreeMap::new();
-    for (cohort, agents) in state.agents.cohorts() {
-        *versions.entry(cohort.version.as_str()).or_default() += agents;
-    }
-    versions
 }
 
 /// The topology as its followers were last told it.

@@ -36,6 +36,7 @@ pub struct ServerRow {
     pub endpoint: Endpoint,
     /// What its flags said at its last start. An edited endpoint holds until they change.
     pub started_endpoint: Endpoint,
+    pub second_endpoint: Option<Endpoint>,
     pub group_id: Option<Uuid>,
     pub weight: Weight,
     pub capacity: Option<u32>,

@@ -85,6 +85,9 @@ impl State {
                 self.rebalance = (!row.agents.is_empty()).then(|| Arc::clone(row))
             }
             Change::Drill(row) => self.drill = row.ended_at.is_none().then(|| Arc::clone(row)),
+            Change::Rollout(row) => {
+                self.rollout = row.ended_at.is_none().then(|| row.clone().into())
+            }
             Change::Command(row) => {
                 self.commands.retain(|command| command.expires_at > row.at);
                 self.commands.push(Arc::clone(row));

@@ -22,8 +22,8 @@ use uuid::Uuid;
 
 use crate::rows::{
     AgentRow, AlertRow, CloudRow, CommandRow, CredentialRow, DrillRow, GroupRow, Incarnation,
-    IncidentRow, Link, MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow, SecretHash,
-    SecretRow, ServerRow, SettingRow, TermRow,
+    IncidentRow, Link, MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow, RolloutRow,
+    SecretHash, SecretRow, ServerRow, SettingRow, TermRow,
 };
 
 pub use self::checks::{StoredCheck, is_beyond_agents};
@@ -43,9 +43,10 @@ pub struct State {
     /// The latest term, which may have ended.
     pub term: Option<TermRow>,
     pub planning: PlanningRow,
-    /// The rebalance and the drill that are under way.
+    /// The rebalance, the drill and the rollout that are under way.
     pub rebalance: Option<Arc<RebalanceRow>>,
     pub drill: Option<Arc<DrillRow>>,
+    pub rollout: Option<Arc<RolloutRow>>,
     pub agents: Fleet,
     pub revoked_agents: OrdMap<SecretHash, RevokedAgentRow>,
     pub vanished_agents: Vanished,

@@ -13,5 +13,6 @@ mod incidents;
 mod planning;
 mod previews;
 mod reversal;
+mod rollouts;
 mod steps;
 mod updates;

@@ -16,7 +16,8 @@ use roost_state::links::{Claim, End, LinkFacts, flag_clash, record_links};
 use roost_state::membership::{Joining, NO_HEARTBEAT, join, record_verdict};
 use roost_state::rows::{AgentRow, Incarnation, SecretHash, TokenGrant};
 use roost_state::{
-    Draft, State, agent_edits, checks, departures, group_rules, groups, lease, secrets, servers,
+    Draft, State, agent_edits, checks, departures, group_rules, groups, lease, rollouts, secrets,
+    servers,
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -67,6 +68,8 @@ pub enum Step {
     Check(Name),
     DeleteCheck(Name),
     Secret(Name),
+    /// Begins a rollout of every server, or carries on the one that is under way.
+    Roll,
 }
 
 pub fn name<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
@@ -80,7 +83,7 @@ impl Step {
         let query = pick(&["dc=east", "dc=west", "dc=*", "name:web-1,web-2", ""]);
         let agent =
             format!("{}-{}", pick(&["web", "web", "Web"]), pick(&["1", "2", "3", "4", "5"]));
-        match rng.random_range(0..41) {
+        match rng.random_range(0..43) {
             0..3 => Self::Start(server),
             3 => Self::Die(server),
             4 => Self::Maintain(server),
@@ -113,6 +116,7 @@ impl Step {
             37 | 38 => Self::Rule(word, query, i32::from(server == "c")),
             39 => Self::Pin(agent, server == "c"),
             40 => Self::CreateGroup(word),
+            41 | 42 => Self::Roll,
             other => unreachable!("the range is wider than the arms, and gave {other}"),
         }
     }
@@ -236,6 +240,8 @@ impl Step {
                 checks::put_check(draft, &name(group), serde_json::from_value(spec).unwrap(), false)
             }
             Self::DeleteCheck(check) => checks::delete_check(draft, &name(check)).map(drop),
+            Self::Roll if draft.state().rollout.is_some() => rollouts::advance_rollout(draft),
+            Self::Roll => rollouts::begin_rollout(draft, &Default::default()).map(drop),
             Self::Secret(secret) => {
                 let value = format!("{SECRET}{revision}").into();
                 secrets::put_secret(draft, &name(secret), SecretValue { value }, false).map(drop)
@@ -256,6 +262,7 @@ pub fn joining(server: Name) -> Joining {
     Joining {
         name: name(server),
         endpoint: name(&format!("{server}.example:7080/0")),
+        second_endpoint: None,
         host: server.to_owned(),
         group: None,
         weight: Default::default(),
@@ -326,8 +333,15 @@ pub fn link_facts(row: &AgentRow, number: u64, end: Option<End>) -> LinkFacts {
 pub fn assert_same(one: &State, other: &State, context: &str) {
     let rest = |it: &State| {
         let authored = Vec::from_iter(it.authored.values().map(|object| &object.row));
-        let topology =
-            (it.cloud, &it.groups, &it.servers, &it.removed_servers, &it.term, &it.rebalance);
+        let topology = (
+            it.cloud,
+            &it.groups,
+            &it.servers,
+            &it.removed_servers,
+            &it.term,
+            &it.rebalance,
+            &it.rollout,
+        );
         format!(
             "{topology:#?} {:#?}",
             (

@@ -87,7 +87,7 @@ impl Agent {
 
     fn dial(&mut self, shared: &mut Shared) {
         if self.link.is_none() && self.to_dial.is_empty() && shared.now >= self.walk_at {
-            self.to_dial = walk(&self.list, None, None, self.lost.take().as_ref()).into();
+            self.to_dial = walk(&self.list, None, &[], self.lost.take().as_ref()).into();
             self.walk_at = shared.now + back_off(self.rounds, shared.chance.fraction());
             self.rounds += 1;
         }

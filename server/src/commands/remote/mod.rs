@@ -14,6 +14,7 @@ mod output;
 mod pacing;
 mod refused;
 mod reports;
+mod rollout;
 mod settings;
 mod status;
 
@@ -93,6 +94,12 @@ pub enum Command {
     Drill(drill::Args),
     /// List the drills
     Drills(Listing),
+    /// Restart the servers one at a time, or steer the rollout that is under way; exits with 3 unless it gets done
+    Rollout(rollout::Args),
+    /// List the rollouts
+    Rollouts(Listing),
+    /// List the versions that servers and agents run
+    Versions(Listing),
     /// Show the master, or hand the lease over
     #[command(subcommand)]
     Master(status::MasterCommand),
@@ -157,6 +164,9 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Rebalance(args) => pacing::rebalance(&args).await,
         Command::Drill(args) => drill::run(args).await,
         Command::Drills(args) => lists::drills(&args).await.map(good),
+        Command::Rollout(args) => rollout::run(&args).await,
+        Command::Rollouts(args) => rollout::list(&args).await.map(good),
+        Command::Versions(args) => rollout::versions(&args).await.map(good),
         Command::Master(command) => status::master(command).await.map(good),
         Command::Settings(args) => settings::settings(args).await.map(good),
         Command::Secret(command) => settings::secrets(command).await.map(good),

@@ -1,13 +1,13 @@
-//! `roost failover`
+//! `roost failover` and `roost-agent failover`
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use roost_agent::Listed;
-use roost_agent::control::{self, Checked, Order};
 use roost_model::words::{count, span};
+use roost_process::print;
 
-use crate::process::print;
+use crate::Listed;
+use crate::control::{self, Checked, Order};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -10,18 +10,24 @@ pub fn apply(command: Command) -> Result<Command> {
     let Ok(matches) = command.clone().ignore_errors(true).try_get_matches() else {
         return Ok(command);
     };
-    let Some((name, arguments)) = matches.subcommand() else { return Ok(command) };
-    let (Ok(Some(path)), Some(subcommand)) =
-        (arguments.try_get_one::<PathBuf>("config"), command.find_subcommand(name))
-    else {
+    let (name, arguments) = matches.subcommand().unzip();
+    let Ok(Some(path)) = arguments.unwrap_or(&matches).try_get_one::<PathBuf>("config") else {
         return Ok(command);
     };
-    let configured =
-        configure(subcommand.clone(), path).with_context(|| format!("in {}", path.display()))?;
-    Ok(command.mut_subcommand(name, |_| configured))
+    let configured = |command: Command, title: &str| {
+        configure(command, title, path).with_context(|| format!("in {}", path.display()))
+    };
+    let program = command.get_name().to_owned();
+    let Some((name, subcommand)) = name.and_then(|it| Some((it, command.find_subcommand(it)?)))
+    else {
+        return configured(command, &program);
+    };
+    let subcommand = configured(subcommand.clone(), &format!("{program} {name}"))?;
+    Ok(command.mut_subcommand(name, |_| subcommand))
 }
 
-fn configure(mut command: Command, path: &Path) -> Result<Command> {
+/// `title` is the command as it is typed.
+fn configure(mut command: Command, title: &str, path: &Path) -> Result<Command> {
     let text = std::fs::read_to_string(path)?;
     // toml's own report quotes the line, which may hold a secret.
     let settings: Table = text.parse().map_err(|error: toml::de::Error| {
@@ -36,10 +42,7 @@ fn configure(mut command: Command, path: &Path) -> Result<Command> {
         let Some(id) =
             command.get_arguments().filter(|arg| arg.get_id() != "config").find(is_named)
         else {
-            bail!(
-                "{key} is not a setting of `roost {0}`; `roost {0} --help` lists them",
-                command.get_name()
-            );
+            bail!("{key} is not a setting of `{title}`; `{title} --help` lists them");
         };
         let id = id.get_id().clone();
         command = command.mut_arg(&id, |arg| {

@@ -1,0 +1,95 @@
+//! The agent's command line, which `roost` and `roost-agent` share.
+
+mod failover;
+mod leave;
+mod values;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use roost_model::{AgentName, Endpoint, LabelKey, Secret};
+use roost_process::{secret, stop_signal};
+
+use self::values::{folder, server_url, size};
+pub use self::values::{label, labels};
+use crate::Config;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The unique name to enrol under; once enrolled, it keeps that name
+    #[arg(long)]
+    name: AgentName,
+    #[command(flatten)]
+    flags: AgentFlags,
+}
+
+// What an agent and a swarm are both given.
+#[derive(Debug, clap::Args)]
+pub struct AgentFlags {
+    /// A server to enrol through, such as http://east-1:7080; repeat the flag for more. After that, the failover list decides
+    #[arg(long = "server", value_name = "URL", value_delimiter = ',', value_parser = server_url)]
+    servers: Vec<Endpoint>,
+    /// An HTTP proxy to reach servers through: http://USER:PASSWORD@HOST:PORT; empty text is none [default: from HTTPS_PROXY, HTTP_PROXY or ALL_PROXY]
+    #[arg(long, value_name = "URL", value_parser = secret)]
+    proxy: Option<Secret>,
+    /// An agent token; needed only to enrol
+    #[arg(long, value_parser = secret)]
+    token: Option<Secret>,
+    /// Where identity and failover list are kept
+    #[arg(long, value_name = "DIR", default_value = "data")]
+    data_dir: PathBuf,
+    /// A label; repeat the flag for more
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
+    labels: Vec<(LabelKey, String)>,
+    /// A folder whose plugins it may run; repeat the flag for more [default: none]
+    #[arg(long = "plugin-dir", value_name = "DIR", value_parser = folder)]
+    plugin_dirs: Vec<PathBuf>,
+    /// The most that its spool of results may take; past it the oldest go
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
+    spool_size: u64,
+    /// A TOML file whose keys are these flags
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+// The commands that act on the agent in a data directory of this host.
+#[derive(Debug, clap::Subcommand)]
+pub enum LocalCommand {
+    /// Show or steer the agent that runs in a data directory
+    Failover(failover::Args),
+    /// Take the agent of a data directory out of its cloud for good, whether or not it is running
+    Leave(leave::Args),
+}
+
+impl Args {
+    /// Runs the agent until the process is told to stop.
+    pub async fn run(self) -> Result<()> {
+        Ok(crate::run(self.flags.into_config(self.name)?, stop_signal()?).await?)
+    }
+}
+
+impl AgentFlags {
+    /// This also sets the proxy, which is one for the whole process.
+    pub fn into_config(self, name: AgentName) -> Result<Config> {
+        roost_probe::proxy::configure(self.proxy.as_ref()).context("--proxy")?;
+        Ok(Config {
+            name,
+            registration: self.servers.into(),
+            token: self.token,
+            labels: labels(self.labels)?,
+            data_dir: self.data_dir,
+            plugin_dirs: self.plugin_dirs.into(),
+            spool_cap: self.spool_size,
+            swarm: None,
+        })
+    }
+}
+
+impl LocalCommand {
+    pub async fn run(self) -> Result<()> {
+        match self {
+            Self::Failover(args) => failover::run(args).await,
+            Self::Leave(args) => leave::run(args).await,
+        }
+    }
+}

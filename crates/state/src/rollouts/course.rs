@@ -1,0 +1,149 @@
+//! A rollout as a whole: it goes from turn to turn, halts for trouble, and comes to its end.
+
+use roost_model::words::{count, list};
+use roost_model::{
+    EventKind, PacePatch, Problem, Rollout, RolloutServer, RolloutState, RolloutStep,
+};
+
+use super::checks::{absent_servers, new_troubles};
+use super::turn::{begin_turn, follow_turn, put_master_last};
+use crate::draft::{Draft, Subject};
+use crate::pacing::pace_drain;
+use crate::rows::{Duty, RolloutRow};
+
+/// Takes the next step of the rollout that is under way, if one is due.
+pub fn advance_rollout(draft: &mut Draft) -> Result<(), Problem> {
+    let Some(row) = draft.state().rollout.as_deref().cloned() else { return Ok(()) };
+    draft.actor.clone_from(&row.rollout.by);
+    carry_on(draft, row).map(drop)
+}
+
+/// Takes whatever step is due, and stores the row if it differs from the state's.
+pub fn carry_on(draft: &mut Draft, mut row: RolloutRow) -> Result<Rollout, Problem> {
+    let absent = absent_servers(draft.state(), &row);
+    row.memory.accepted_servers.retain(|server| absent.contains(server));
+    follow_turn(draft, &mut row)?;
+    put_master_last(draft.state(), &mut row.rollout.servers);
+
+    let has_had_turn =
+        |it: &RolloutServer| matches!(it.step, RolloutStep::Done | RolloutStep::Skipped);
+    if row.rollout.servers.iter().all(has_had_turn) {
+        return Ok(conclude(draft, row, RolloutState::Done, None));
+    }
+    row.rollout.troubles = match row.rollout.state {
+        RolloutState::Paused => Vec::new(),
+        _ => go_on_or_halt(draft, &mut row),
+    };
+    match_drain_to_state(draft, &row.rollout)?;
+
+    let rollout = &mut row.rollout;
+    let drained = rollout.current().filter(|it| it.step == RolloutStep::Drained);
+    rollout.waiting_for =
+        drained.filter(|_| rollout.state == RolloutState::Running).map(|it| it.server.clone());
+    rollout.summary = summary(rollout);
+    let rollout = rollout.clone();
+    if draft.state().rollout.as_deref() != Some(&row) {
+        draft.apply(row);
+    }
+    Ok(rollout)
+}
+
+/// Returns the troubles for which it halts.
+fn go_on_or_halt(draft: &mut Draft, row: &mut RolloutRow) -> Vec<String> {
+    let mut troubles = new_troubles(draft, row);
+    if troubles.is_empty() && row.rollout.current().is_none() {
+        troubles.extend(begin_turn(draft, row, false).err().map(|refusal| refusal.detail));
+    }
+    let (state, news) = match troubles.is_empty() {
+        true => (RolloutState::Running, "The rollout goes on, as its troubles are over."),
+        false => (RolloutState::Halted, "The rollout has halted."),
+    };
+    if state != row.rollout.state {
+        let reason = Some(troubles.join(" ")).filter(|it| !it.is_empty());
+        change_state(draft, &mut row.rollout, state, news.to_owned(), reason);
+    }
+    troubles
+}
+
+/// Puts a rollout into another state, and records that as an event.
+pub fn change_state(
+    draft: &mut Draft,
+    rollout: &mut Rollout,
+    state: RolloutState,
+    summary: String,
+    reason: Option<String>,
+) {
+    let before = std::mem::replace(&mut rollout.state, state);
+    draft.note(Subject::Cloud, "rollout", Some(before), Some(state));
+    let kind = if state.is_over() { EventKind::RolloutEnded } else { EventKind::RolloutChanged };
+    draft.event(kind, summary).reason = reason;
+}
+
+/// A drain stops and goes on with its rollout. In between, its pace is the operator's to set.
+fn match_drain_to_state(draft: &mut Draft, rollout: &Rollout) -> Result<(), Problem> {
+    let is_still = |it: &Rollout| it.state != RolloutState::Running;
+    let was_still = draft.state().rollout.as_ref().is_some_and(|row| is_still(&row.rollout));
+    let Some(turn) = rollout.current().filter(|it| it.step == RolloutStep::Draining) else {
+        return Ok(());
+    };
+    match draft.state().server(&turn.server)?.duty {
+        Duty::Draining { .. } if was_still != is_still(rollout) => pace_drain(
+            draft,
+            &turn.server,
+            PacePatch { paused: Some(!was_still), per_minute: None },
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// Ends a rollout in `state`. The `remark` is added to its summary.
+pub fn conclude(
+    draft: &mut Draft,
+    mut row: RolloutRow,
+    state: RolloutState,
+    remark: Option<String>,
+) -> Rollout {
+    let rollout = &mut row.rollout;
+    let restarted = rollout.servers.iter().filter(|it| it.restarted_at.is_some()).count();
+    let mut sentences =
+        vec![format!("It restarted {restarted} of {}.", count(rollout.servers.len(), "server"))];
+    let skipped = list(
+        rollout.servers.iter().filter(|it| it.step == RolloutStep::Skipped).map(|it| &it.server),
+    );
+    sentences.extend((!skipped.is_empty()).then(|| format!("It skipped {skipped}.")));
+    sentences.extend(remark);
+
+    rollout.summary = sentences.join(" ");
+    (rollout.waiting_for, rollout.troubles) = (None, Vec::new());
+    (rollout.ended_at, row.ended_at) = (Some(draft.now), Some(draft.now));
+    let news = if state == RolloutState::Done {
+        "The rollout is done."
+    } else {
+        "The rollout was ended early."
+    };
+    let reason = Some(rollout.summary.clone());
+    change_state(draft, rollout, state, news.to_owned(), reason);
+    let rollout = rollout.clone();
+    draft.apply(row);
+    rollout
+}
+
+fn summary(rollout: &Rollout) -> String {
+    let Some(RolloutServer { server, step, .. }) = rollout.current() else {
+        return match rollout.state {
+            RolloutState::Running => "The next server's turn comes when all are steady.",
+            _ => "No server is out of service for it.",
+        }
+        .to_owned();
+    };
+    match (step, rollout.state == RolloutState::Running) {
+        (RolloutStep::Draining, true) => format!("{server} is draining."),
+        (RolloutStep::Draining, false) => format!("{server}'s drain is paused."),
+        (RolloutStep::Drained, true) => format!("{server} is drained. Restart it now."),
+        (RolloutStep::Drained, false) => format!("{server} is drained. Do not restart it yet."),
+        (RolloutStep::Verifying, _) => {
+            format!("{server} has restarted, and gets its agents back once it has proved healthy.")
+        }
+        _ => format!("{server} is back, and its agents are coming home."),
+    }
+}
