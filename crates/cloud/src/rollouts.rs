@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use roost_model::{Page, Paging, Problem, Rollout};
 use roost_state::State;
-use roost_state::rollouts::advance_rollout;
+use roost_state::rollouts::{advance_rollout, current_rollout};
 use roost_store::rollouts;
 
 use crate::node::Node;
@@ -43,5 +43,5 @@ pub async fn read_rollout(node: &Node, id: i64) -> Result<Rollout, Problem> {
 
 /// As the state has it, so that it agrees with what this server says of the servers.
 fn under_way(state: &State, id: i64) -> Option<Rollout> {
-    state.rollout.as_ref().filter(|row| row.id == id).map(|row| row.rollout.clone())
+    current_rollout(state).filter(|rollout| rollout.id == id)
 }

@@ -2,7 +2,7 @@
 
 use roost_model::words::{count, list};
 use roost_model::{
-    EventKind, PacePatch, Problem, Rollout, RolloutServer, RolloutState, RolloutStep,
+    EventKind, PacePatch, Problem, Rollout, RolloutServer, RolloutState, RolloutStep, ServerName,
 };
 
 use super::checks::{absent_servers, new_troubles};
@@ -10,6 +10,19 @@ use super::turn::{begin_turn, follow_turn, put_master_last};
 use crate::draft::{Draft, Subject};
 use crate::pacing::pace_drain;
 use crate::rows::{Duty, RolloutRow};
+use crate::state::State;
+
+/// The rollout that is under way. It stops asking for a restart as soon as the new process has joined, even
+/// before the master has taken the next step, so that a script does not restart that server twice.
+pub fn current_rollout(state: &State) -> Option<Rollout> {
+    let row = state.rollout.as_deref()?;
+    let is_due = |name: &ServerName| {
+        state.servers.get(name).is_some_and(|it| row.memory.incarnation == Some(it.incarnation))
+    };
+    let mut rollout = row.rollout.clone();
+    rollout.waiting_for = rollout.waiting_for.filter(is_due);
+    Some(rollout)
+}
 
 /// Takes the next step of the rollout that is under way, if one is due.
 pub fn advance_rollout(draft: &mut Draft) -> Result<(), Problem> {

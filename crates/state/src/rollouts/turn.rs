@@ -66,6 +66,9 @@ fn next_step(
     let name = &server.name;
     let is_needed =
         server.life == Life::Up && !draft.state().servers.values().any(ServerRow::accepts_agents);
+    // An operator's word covers only the process that was running when it was given.
+    let is_trusted =
+        is_excused(row, turn) && server.life == Life::Up && server.since <= row.memory.accepted_at;
     Ok(match turn.step {
         Drained if row.memory.incarnation != Some(server.incarnation) => {
             (turn.restarted_at, turn.version_after) =
@@ -89,7 +92,7 @@ fn next_step(
             Drained
         }
         Verifying if !is_held(row, server) => Returning,
-        Verifying if is_needed || ailment(draft, server).is_none() => {
+        Verifying if is_needed || is_trusted || ailment(draft, server).is_none() => {
             return_to_normal(draft, name)?;
             turn.version_after = Some(server.version.clone());
             Returning

@@ -9,7 +9,7 @@ use roost_model::{
 };
 use roost_state::Delta;
 use roost_state::alerting::new_alert;
-use roost_state::rollouts::{begin_rollout, end_rollout, patch_rollout};
+use roost_state::rollouts::{begin_rollout, current_rollout, end_rollout, patch_rollout};
 use roost_state::rows::Duty;
 use roost_state::servers::patch_server;
 
@@ -156,6 +156,34 @@ fn a_crash_after_a_restart_halts_it_even_once_the_server_is_back() {
     restart(&mut cloud, "b");
     take(&mut cloud, &[Step::Die("b"), Step::Start("b")]);
     assert_eq!(roll(&mut cloud).troubles, ["b has crashed since its restart."]);
+}
+
+#[test]
+fn it_asks_for_a_restart_only_until_the_new_process_has_joined() {
+    let mut cloud = waiting_for_b();
+    take(&mut cloud, &[Step::Die("b")]);
+    assert_eq!(current_rollout(&cloud.state).unwrap().waiting_for, Some(name("b")));
+    take(&mut cloud, &[Step::Start("b")]);
+    assert_eq!(current_rollout(&cloud.state).unwrap().waiting_for, None);
+}
+
+#[test]
+fn an_operator_can_have_it_go_on_with_an_unhealthy_server_only_if_that_is_running() {
+    let mut cloud = waiting_for_b();
+    take(&mut cloud, &[Step::Die("b"), Step::Start("b"), Step::Roll, Step::Die("b")]);
+    cloud.now = cloud.now + Duration::from_mins(1);
+    assert_eq!(
+        roll(&mut cloud).troubles,
+        ["b is not healthy since its restart: it is not running."]
+    );
+    assert_eq!(set_paused(&mut cloud, false).state, RolloutState::Halted);
+
+    take(&mut cloud, &[Step::Start("b")]);
+    assert_eq!(outline(&roll(&mut cloud)), "halted: b verifying, c pending, a pending");
+    assert_eq!(
+        outline(&set_paused(&mut cloud, false)),
+        "running: b returning, c pending, a pending"
+    );
 }
 
 #[test]
