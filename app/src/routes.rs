@@ -12,8 +12,8 @@ use crate::frame::{Frame, Spot, places};
 use crate::pages::not_found::NotFound;
 use crate::pages::{
     access, agents, alerts, availability, checks, commands, drills, events, failovers, federation,
-    groups, heartbeats, maintenance, master, notifications, overview, reachability, servers,
-    sign_in, sites, topology, wall,
+    group, groups, heartbeats, maintenance, master, notifications, overview, reachability, servers,
+    sign_in, sites, timeline, topology, wall,
 };
 use crate::parts::{Code, Fetched, Part};
 use crate::{url, widgets};
@@ -26,6 +26,8 @@ fn topology_pages() -> Fetched<Pages> {
     Ok(|tab, key| {
         Some(match (tab, key) {
             ("/groups", None) => groups::GroupsPage().into_any(),
+            ("/groups", Some(key)) => group::group_page(key.parse().ok()?).into_any(),
+            ("/timeline", None) => timeline::TimelinePage().into_any(),
             ("/topology", None) => topology::TopologyPage().into_any(),
             (url::WALL, None) => wall::WallPage().into_any(),
             _ => return None,

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
+use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos_router::hooks::{use_location, use_url};
 use leptos_router::location::Url;
-use roost_model::{AgentName, AlertId, CheckName, GroupName, PeerName, ServerName};
+use roost_model::{AgentName, AlertId, CheckName, GroupName, PeerName, ServerName, Time};
 
 /// The root of the public API.
 pub const API: &str = "/api/v1";
@@ -68,6 +69,25 @@ pub fn what_if(failed: impl Display) -> String {
     with_query("/topology", [("what-if", "on"), ("failed", &*failed.to_string())])
 }
 
+/// The topology as it was, with a slider that is fine enough to follow a failover.
+pub fn replay(at: Time) -> String {
+    with_query("/topology", [("at", &*at.to_string()), ("span", "10")])
+}
+
+/// The timeline of the minutes before and after a moment.
+pub fn timeline_around(at: Time) -> String {
+    let margin = Duration::from_mins(5);
+    with_query(
+        "/timeline",
+        [("from", &*(at - margin).to_string()), ("to", &(at + margin).to_string())],
+    )
+}
+
+/// A time as the API writes one, and so as it stands in an address.
+pub fn exact_time(text: &str) -> Option<Time> {
+    serde_json::from_value(text.into()).ok()
+}
+
 pub fn drill(id: i64) -> String {
     format!("/drills/{id}")
 }
@@ -108,7 +128,7 @@ impl Linked for PeerName {
 
 impl Linked for GroupName {
     fn href(&self) -> String {
-        agents(format_args!("group:{self}"))
+        format!("/groups/{self}")
     }
 }
 

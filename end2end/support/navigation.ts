@@ -9,6 +9,7 @@ const PLACE_OF: Record<string, string> = {
   Drills: "Servers",
   Reachability: "Agents",
   Commands: "Agents",
+  Timeline: "Topology",
   Users: "Access",
   Tokens: "Access",
   Notifications: "Alerts",

@@ -10,7 +10,7 @@ import { listedPaths } from "../support/navigation.ts";
 // axe adds style sheets of its own.
 test.use({ bypassCSP: true });
 
-const DETAILS = ["/servers/east-1", "/agents/web-01", "/events/1", "/checks/backend", "/checks/host", "/wall"];
+const DETAILS = ["/servers/east-1", "/agents/web-01", "/events/1", "/checks/backend", "/checks/host", "/groups/west", "/topology?at=now", "/wall"];
 
 async function expectNoSeriousFault(page: Page, where: string): Promise<void> {
   for (const colorScheme of ["light", "dark"] as const) {

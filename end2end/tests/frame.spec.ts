@@ -19,7 +19,7 @@ test("Ctrl+K finds things, pages and actions", async ({ page, demo }) => {
   for (const [text, kind, path] of [
     ["web-07", "Agent", "/agents/web-07"],
     ["east-2", "Server", "/servers/east-2"],
-    ["west", "Group", "/agents?q=group%3Awest"],
+    ["west", "Group", "/groups/west"],
     ["backend", "Check", "/checks/backend"],
     ["Drills", "Page", "/drills"],
   ] as const) {

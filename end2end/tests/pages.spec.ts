@@ -13,6 +13,8 @@ const PAGES = {
   "/agents/web-01": "2nd choice",
   "/groups": "web-01",
   "/topology": "20 connected",
+  "/groups/west": "west-1",
+  "/timeline": "created the cloud",
   "/events": "Group created",
   "/events/1": "Agents with a new primary",
   "/checks": "backend-http",

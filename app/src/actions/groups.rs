@@ -8,6 +8,7 @@ use super::fields::as_typed;
 use crate::api::{self, Proposal};
 use crate::console::Console;
 use crate::preview::{Previewed, RateField, Room, rate_in};
+use crate::url::Linked;
 use crate::widgets::{Button, Field, Fields, FormDialog, Icon, Look, Menu};
 
 #[component]
@@ -34,6 +35,7 @@ pub fn GroupActions(group: Signal<Group>) -> impl IntoView {
             look=Look::Quiet
             label=format!("Actions for {}", group.read_untracked().name)
         >
+            <a href=move || group.read().name.href()>"Members and history"</a>
             <Button
                 needs=Action::ChangeGroups
                 on_press=move || dialogs.open(naming_dialog, Some(group.get().name))

@@ -13,7 +13,7 @@ pub const fn meaning(setting: Setting) -> &'static str {
     match setting {
         Setting::ResultRetention => "How long results and commands are kept.",
         Setting::Retention => {
-            "How long events, moves, failovers, resolved alerts and the delivery log are kept."
+            "How long history is kept: replay, events, moves, failovers, resolved alerts and the delivery log."
         }
         Setting::AgentGrace => {
             "How long an agent may be without a server before it is called down."

@@ -86,7 +86,11 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
         "availability" | "master" | "heartbeats" | "rollouts" => (&[Servers], true),
         "commands" => (&[Commands], true),
         "checks" => (&[Definitions, Monitors, Groups, Labels], true),
-        "events" => (&[Servers, Groups, Rebalance, Monitors, Alerts, Commands, Definitions], true),
+        "replay" => (&[], false),
+        "topology" if path.contains("?at=") => (&[], false),
+        "events" | "timeline" => {
+            (&[Servers, Groups, Rebalance, Monitors, Alerts, Commands, Definitions], true)
+        }
         "agents" | "servers" | "reachability" | "what-if" | "failovers" | "drills" => {
             (&[Agents, Servers, Groups, Definitions], true)
         }

@@ -23,6 +23,8 @@ pub struct Console {
     pub toasts: Toasts,
     pub dialogs: Dialogs,
     pub undo: UndoStack,
+    /// The moment that the page shows, if that is in the past. Ages count up to it, and nothing can be changed.
+    pub as_of: Signal<Option<Time>>,
 }
 
 impl Console {
@@ -40,6 +42,7 @@ impl Console {
             toasts: Toasts::default(),
             dialogs: Dialogs::default(),
             undo: UndoStack::default(),
+            as_of: Signal::stored(None),
         };
         provide_context(console);
         console
@@ -50,6 +53,11 @@ impl Console {
     }
 
     pub fn allow(self, action: Action) -> Result<(), Problem> {
+        if action != Action::Read && self.as_of.try_get().flatten().is_some() {
+            return Err(Problem::conflict(
+                "This is the past. Go back to live to change something.",
+            ));
+        }
         action.allow(self.caller.read().role)
     }
 

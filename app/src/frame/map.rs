@@ -62,7 +62,10 @@ pub const SECTIONS: &[Section] = &[
             Place {
                 name: "Topology",
                 part: Part::Topology,
-                tabs: &[tab("Topology", "/topology", Icon::Tree)],
+                tabs: &[
+                    tab("Topology", "/topology", Icon::Tree),
+                    tab("Timeline", "/timeline", Icon::Clock),
+                ],
             },
             Place {
                 name: "Access",

@@ -171,7 +171,7 @@ fn chart(terms: &[Term], now: Time) -> Option<AnyView> {
     let mut lanes = BTreeMap::<&ServerName, Lane>::new();
     for term in terms.iter().rev() {
         let lane = lanes.entry(&term.name).or_insert_with(|| Lane {
-            server: term.name.clone(),
+            label: link(&term.name),
             stretches: Vec::new(),
             pins: Vec::new(),
         });

@@ -1,7 +1,7 @@
 //! Partition events in a list, and as the history of one thing.
 
 use leptos::prelude::*;
-use roost_model::{Event, EventKind, FieldChange, Page, Ranked, Severity, words};
+use roost_model::{Event, EventKind, FieldChange, Page, Ranked, words};
 
 use super::{Listing, nothing};
 use crate::widgets::{
@@ -59,16 +59,7 @@ pub fn History(
 }
 
 pub fn kind(kind: EventKind) -> AnyView {
-    let tone = match kind {
-        EventKind::ServerDown | EventKind::DatabaseWentBack | EventKind::AgentConflict => {
-            Severity::Critical
-        }
-        EventKind::MaintenanceStarted | EventKind::DrainStarted | EventKind::ClockStepped => {
-            Severity::Warning
-        }
-        _ => Severity::Note,
-    };
-    badge(tone, sentence_case(kind.as_str()))
+    badge(kind.severity(), sentence_case(kind.as_str()))
 }
 
 fn story(event: Event) -> impl IntoView {
@@ -111,6 +102,5 @@ fn changes(event: Event) -> impl IntoView {
 pub fn value(value: Option<String>) -> AnyView {
     let Some(value) = value else { return muted("none") };
     // The record keeps a time as the API writes one.
-    serde_json::from_value(value.as_str().into())
-        .map_or_else(|_| name(value), |at| name(moment(at)))
+    name(url::exact_time(&value).map_or(value, moment))
 }

@@ -8,6 +8,7 @@ pub mod deliveries;
 pub mod events;
 pub mod moves;
 pub mod servers;
+pub mod timeline;
 pub mod versions;
 
 use leptos::prelude::*;

@@ -5,8 +5,9 @@ use std::time::Duration;
 use leptos::prelude::*;
 use roost_model::{Time, words};
 
-use super::{is_local_time, moment};
+use super::{Icon, is_local_time, moment};
 use crate::console::Console;
+use crate::url;
 
 /// A length of time that the API states in milliseconds.
 pub fn span_ms(ms: u64) -> String {
@@ -42,9 +43,19 @@ pub fn dated(time: Time) -> AnyView {
     .into_any()
 }
 
+/// The ways from something that happened to the topology and the timeline of that moment.
+pub fn moment_links(at: Time) -> AnyView {
+    view! {
+        <a class="button" href=url::replay(at)>{Icon::Play.view()} "Replay"</a>
+        <a class="button" href=url::timeline_around(at)>{Icon::Clock.view()} "Timeline"</a>
+    }
+    .into_any()
+}
+
 fn ticking(time: Time, say: impl Fn(Time) -> String + Send + Sync + 'static) -> AnyView {
-    let now = Console::current().feed.now;
-    let text = Memo::new(move |_| say(now.get()));
+    let Console { feed, as_of, .. } = Console::current();
+    let now = feed.now;
+    let text = Memo::new(move |_| say(as_of.get().unwrap_or_else(|| now.get())));
     // The switch of zones is read by way of the clock, which forgets readers that are gone.
     let is_local = Memo::new(move |_| now.with(|_| untrack(is_local_time)));
     view! {

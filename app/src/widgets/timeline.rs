@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use roost_model::{ServerName, Time, words};
+use roost_model::{Period, Time, words};
 
-use super::{Local, link, moment, percent};
+use super::{BadgeState, Local, moment, percent};
 
 const DIVISIONS: u32 = 4;
 
-/// One server's band.
+/// One band, such as a server's.
 pub struct Lane {
-    pub server: ServerName,
+    pub label: AnyView,
     pub stretches: Vec<Stretch>,
     pub pins: Vec<Pin>,
 }
@@ -23,6 +23,12 @@ pub struct Stretch {
     /// Its `data-tone`.
     pub tone: &'static str,
     pub words: String,
+}
+
+impl From<Period> for Stretch {
+    fn from(Period { mode, from, to }: Period) -> Self {
+        Self { from, to, tone: mode.tone().as_str(), words: mode.word().into() }
+    }
 }
 
 /// A moment on a band, which leads to its story.
@@ -69,7 +75,7 @@ pub fn timeline(from: Time, to: Time, lanes: impl IntoIterator<Item = Lane>) -> 
     let lane = move |it: Lane| {
         view! {
             <li>
-                {link(&it.server)}
+                {it.label}
                 <div class="band">
                     {it.stretches.into_iter().map(stretch).collect_view()}
                     {it.pins.into_iter().map(pin).collect_view()}
@@ -77,8 +83,7 @@ pub fn timeline(from: Time, to: Time, lanes: impl IntoIterator<Item = Lane>) -> 
             </li>
         }
     };
-    let tick =
-        move |division| view! { <span>{label(from + whole * division / DIVISIONS, whole)}</span> };
+    let tick = move |division| view! { <span>{tick_label(from + whole * division / DIVISIONS, whole)}</span> };
 
     view! {
         <div class="timeline">
@@ -93,7 +98,7 @@ pub fn timeline(from: Time, to: Time, lanes: impl IntoIterator<Item = Lane>) -> 
 }
 
 /// As much of a time as tells the ticks of an axis that long apart.
-fn label(time: Time, whole: Duration) -> String {
+pub fn tick_label(time: Time, whole: Duration) -> String {
     let Local { date, clock, .. } = Local::of(time);
     match whole.as_secs() {
         ..1_200 => clock,

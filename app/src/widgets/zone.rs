@@ -128,10 +128,19 @@ pub fn ZoneSwitch() -> impl IntoView {
     }
 }
 
+/// The zone in which a time that the reader types is meant, as the API takes it.
+pub fn chosen_zone() -> String {
+    is_local_time().then(browser_zone).flatten().unwrap_or_else(|| "UTC".to_owned())
+}
+
+fn browser_zone() -> Option<String> {
+    let options = Intl::DateTimeFormat::default().resolved_options();
+    Reflect::get(&options, &"timeZone".into()).ok()?.as_string()
+}
+
 /// "New York", if the browser's zone is `America/New_York`.
 fn place_of_zone() -> Option<String> {
-    let options = Intl::DateTimeFormat::default().resolved_options();
-    let zone = Reflect::get(&options, &"timeZone".into()).ok()?.as_string()?;
+    let zone = browser_zone()?;
     let (area, place) = zone.rsplit_once('/')?;
     // `Etc/GMT-9` is no place, and is nine hours ahead.
     (area != "Etc").then(|| place.replace('_', " "))

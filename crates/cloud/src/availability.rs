@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use roost_engine::typed_time::{TimeReader, read_zone};
 use roost_model::{
     AgentAvailability, AgentName, AvailabilityBy, AvailabilityQuery, AvailabilityReport, Coverage,
     Problem, RangeQuery, RecordedRange, Time, Window,
@@ -14,14 +13,14 @@ use roost_store::availability;
 use tokio::task::block_in_place;
 
 use crate::node::Node;
+use crate::replay::time_reader;
 
 /// The times that a request means.
 pub(crate) fn read_range(
     node: &Node,
     RangeQuery { from, to, zone, window }: &RangeQuery,
 ) -> Result<Range<Time>, Problem> {
-    let reader =
-        TimeReader { now: node.now(), zone: read_zone(zone.as_deref().unwrap_or_default())? };
+    let reader = time_reader(node, zone.as_deref())?;
     let (from, to) = reader.read_range(from.as_deref(), to.as_deref())?;
     let to = to.unwrap_or(reader.now);
     Ok(from.unwrap_or(to - window.unwrap_or(Window::Day).length())..to)

@@ -9,6 +9,7 @@ use roost_store::{Result, Store};
 
 use crate::access::{TokenUseRecorder, TokenUses, Tries};
 use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
+use crate::archive::Archiver;
 use crate::drills::DrillRunner;
 use crate::fleet::{EphemeralRemover, RuleFollower};
 use crate::housekeeping::{Purger, RebalanceCloser};
@@ -98,6 +99,7 @@ impl Cloud {
         workers.spawn(PeerPuller::new(node, contacts));
         workers.spawn(WorkerReporter::new(node));
         workers.spawn(TokenUseRecorder::new(node, &self.token_uses));
+        workers.spawn(Archiver::new(node));
 
         // These have nothing to do unless this server is the master, or was the last.
         workers.spawn(Purger::new(node, storage));

@@ -9,9 +9,10 @@ use roost_model::words::count;
 use roost_model::{
     Band, Bands, Caller, ChangePage, ChangeQuery, DatabaseSize, Event, EventKind, EventQuery,
     Failover, FailoverReport, FieldChange, Marker, Move, MoveQuery, Outcome, Page, Paging, Period,
-    Problem, Purge, Role, ServerName, Window,
+    Problem, Purge, Role, ServerName, Time, Window,
 };
 use roost_state::reports::{aftermath_of, describe_failover, describe_term};
+use roost_state::rows::ModeChangeRow;
 use roost_store::{Result, change_log, events, failovers, moves, size};
 
 use crate::node::Node;
@@ -90,23 +91,33 @@ pub async fn bands(node: &Node, window: Window) -> Result<Bands, Problem> {
     let events = events::list(store, &marked, (Some(from), None), Paging::LONGEST).await?.items;
 
     let band = |server: &ServerName| {
-        let own: Vec<_> = changes.iter().filter(|change| change.server == *server).collect();
-        let ends = own.iter().skip(1).map(|next| next.at).chain([to]);
-        let periods = own.iter().zip(ends).map(|(change, to)| Period {
-            mode: change.mode,
-            from: change.at.max(from),
-            to,
-        });
         let about = |event: &&Event| {
             event.changes.first().is_some_and(|change| change.subject == server.as_str())
         };
         Band {
             server: server.clone(),
-            periods: periods.filter(|period| period.from <= period.to).collect(),
+            periods: periods(&changes, server, from, to),
             markers: events.iter().rev().filter(about).map(marker).collect(),
         }
     };
     Ok(Bands { from, to, servers: node.state().servers.keys().map(band).collect() })
+}
+
+/// A server's modes within a range, from its changes of mode, oldest first.
+pub(crate) fn periods(
+    changes: &[ModeChangeRow],
+    server: &ServerName,
+    from: Time,
+    to: Time,
+) -> Vec<Period> {
+    let own: Vec<_> = changes.iter().filter(|change| change.server == *server).collect();
+    let ends = own.iter().skip(1).map(|next| next.at.min(to)).chain([to]);
+    let periods = own.iter().zip(ends).map(|(change, to)| Period {
+        mode: change.mode,
+        from: change.at.max(from),
+        to,
+    });
+    periods.filter(|period| period.from <= period.to).collect()
 }
 
 fn marker(event: &Event) -> Marker {

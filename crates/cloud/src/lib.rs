@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod alerting;
+mod archive;
 pub mod availability;
 pub mod checks;
 mod cloud;
@@ -25,10 +26,12 @@ pub mod monitors;
 mod node;
 pub mod overview;
 mod recorders;
+pub mod replay;
 pub mod rollouts;
 pub mod sites;
 mod storage;
 mod supervisor;
+pub mod timeline;
 pub mod workers;
 
 pub use roost_federation::Relayed;

@@ -78,7 +78,7 @@ impl Agent {
 }
 
 /// A server that an agent tried and could not reach.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Unreachable {
     pub server: ServerName,
     pub endpoint: Endpoint,

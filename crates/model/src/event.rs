@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::Time;
 use crate::word::word_enum;
+use crate::{Severity, Time};
 
 word_enum! {
     /// What a partition event records.
@@ -64,6 +64,23 @@ word_enum! {
         Edited = "edited",
         /// Recorded by a server of a later release.
         Other = "other",
+    }
+}
+
+impl EventKind {
+    /// How much such an event matters to whoever reads a list of them.
+    pub const fn severity(self) -> Severity {
+        match self {
+            Self::ServerDown | Self::DatabaseWentBack | Self::AgentConflict | Self::Blackout => {
+                Severity::Critical
+            }
+            Self::MaintenanceStarted
+            | Self::DrainStarted
+            | Self::ClockStepped
+            | Self::ServerUnreachable
+            | Self::AgentsDark => Severity::Warning,
+            _ => Severity::Note,
+        }
     }
 }
 

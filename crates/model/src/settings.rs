@@ -93,7 +93,7 @@ macro_rules! durations {
 durations! {
     /// How long results and commands are kept.
     ResultRetention, result_retention_ms, 24 * HOUR;
-    /// How long events, moves, terms, failovers, resolved alerts and the delivery log are kept.
+    /// How long history is kept: replay, events, moves, terms, failovers, resolved alerts and the delivery log.
     Retention, retention_ms, 90 * 24 * HOUR;
     /// How long an agent may be without a server before it is called down.
     AgentGrace, agent_grace_ms, 60 * SECOND;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{AgentName, AgentState, Group, GroupName, Server, ServerName};
+use crate::{AgentName, AgentState, Group, GroupName, Server, ServerName, Uncertainty};
 
 /// Every group, server and agent, each in order of name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -11,6 +11,9 @@ pub struct Topology {
     pub groups: Vec<Group>,
     pub servers: Vec<Server>,
     pub agents: Vec<Placement>,
+    /// For a moment of the past: what is not known of it, if anything.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncertainty: Vec<Uncertainty>,
 }
 
 /// Where one agent is, and where it belongs.

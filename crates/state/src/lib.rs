@@ -35,6 +35,7 @@ mod plans;
 pub mod progress;
 mod queries;
 pub mod rehearsal;
+pub mod replay;
 pub mod reports;
 pub mod reversal;
 pub mod rollouts;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_model::{AgentName, Blackout, Time, millis};
 use roost_state::availability::Records;
 
-use crate::sql::{Sql, insert, put, select, sql};
+use crate::sql::{Record, Sql, insert, put, select, sql};
 use crate::{
     AlertRow, Fenced, FormerAgentRow, MonitorChangeRow, MoveRow, Result, SeverityChangeRow, Store,
     Transaction, WindowRunRow, moves,
@@ -21,6 +21,12 @@ pub async fn complete_since(store: &Store) -> Result<Time> {
     Ok(purged.max(created))
 }
 
+/// The rows with a `began_at` and an `ended_at` that overlap a range, oldest first.
+pub(crate) fn overlapping<R: Record>(from: Time, to: Time) -> Sql {
+    let ended_later = select::<R>().push(" WHERE ended_at > ").bind(&from);
+    ended_later.push(" AND began_at < ").bind(&to).push(" ORDER BY began_at")
+}
+
 /// What bears on servers and on the agents, or on one `agent`.
 pub async fn records(
     store: &Store,
@@ -33,14 +39,10 @@ pub async fn records(
     let moves = agent.into_iter().fold(moves, |sql, agent| sql.push(" AND agent = ").bind(agent));
     let moves =
         moves.push(" AND (from_server IS NULL OR gap_ms > 0 AND at - gap_ms - unknown_ms < ");
-    let overlapping = |all: Sql| {
-        let ended_later = all.push(" WHERE ended_at > ").bind(&range.start);
-        ended_later.push(" AND began_at < ").bind(&range.end).push(" ORDER BY began_at")
-    };
     Ok(Records {
         moves: moves.bind(&range.end).push(") ORDER BY rev").all(connection).await?,
-        blackouts: overlapping(select::<Blackout>()).all(connection).await?,
-        window_runs: overlapping(select::<WindowRunRow>()).all(connection).await?,
+        blackouts: overlapping::<Blackout>(range.start, range.end).all(connection).await?,
+        window_runs: overlapping::<WindowRunRow>(range.start, range.end).all(connection).await?,
         mode_changes,
         ..Records::default()
     })

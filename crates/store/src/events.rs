@@ -204,12 +204,10 @@ pub async fn purge(store: &Store, cutoff: Time) -> Result<u64> {
 }
 
 /// Appends `AND` and one term of a search.
-fn condition(sql: Sql, term: &Term<EventField>) -> Sql {
+pub(crate) fn condition(sql: Sql, term: &Term<EventField>) -> Sql {
     let sql = sql.push(if term.negated { " AND NOT (" } else { " AND (" });
     let matches = |sql: Sql, value: &String| {
-        let escaped =
-            value.to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-        let escaped = escaped.replace('*', "%");
+        let escaped = pattern(value);
         let exact = escaped.replace('?', "_");
         match &term.on {
             On::Text | On::Label(_) => {
@@ -233,7 +231,13 @@ fn condition(sql: Sql, term: &Term<EventField>) -> Sql {
     sql.separated(&term.values, " OR ", matches).push(")")
 }
 
-fn like(sql: Sql, column: &'static str, pattern: &String) -> Sql {
+/// A value of a search as a pattern for [`like`], in which `*` stands for anything.
+pub(crate) fn pattern(value: &str) -> String {
+    let escaped = value.to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+    escaped.replace('*', "%")
+}
+
+pub(crate) fn like(sql: Sql, column: &'static str, pattern: &String) -> Sql {
     sql.push(column).push(" LIKE ").bind(pattern).push(r" ESCAPE '\'")
 }
 

@@ -18,6 +18,7 @@ pub mod drills;
 mod error;
 pub mod events;
 pub mod failovers;
+pub mod frames;
 pub mod frozen;
 pub mod incident_report;
 pub mod incidents;
@@ -32,6 +33,7 @@ pub mod outbox;
 mod progress;
 pub mod purge;
 pub mod refused;
+pub mod replay;
 pub mod results;
 mod revision;
 
@@ -39,6 +41,7 @@ pub mod rollouts;
 pub mod size;
 mod sql;
 mod tables;
+pub mod timeline;
 pub mod workers;
 
 use std::sync::Arc;
@@ -82,6 +85,7 @@ pub struct Store {
     pool: AnyPool,
     reserve: AnyPool,
     clock: Arc<Clock>,
+    sightings: Arc<frames::Sightings>,
     incarnation: Incarnation,
     /// A statement has found the disk full since space was last reclaimed.
     met_full_disk: Arc<AtomicBool>,
@@ -107,6 +111,7 @@ impl Store {
                 pool: backend.pool(shared, connection::DEADLINE, incarnation)?,
                 reserve: backend.pool(RESERVED, liveness::DEADLINE, incarnation)?,
                 clock: Arc::default(),
+                sightings: Arc::default(),
                 met_full_disk: Arc::default(),
                 backend,
                 incarnation,

@@ -7,6 +7,7 @@ use roost_model::{Blackout, Time};
 
 use crate::change_log::{CommitRow, forget_changes};
 use crate::connection::Connection;
+use crate::frames::{FrameRow, SnapshotRow};
 use crate::incident_report::LossRow;
 use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
 use crate::{
@@ -33,6 +34,7 @@ impl Fenced {
         let mut deleted = events::purge_batch(connection, cutoff).await?.rows;
         deleted += purge::<MoveRow>(connection, older("at")).await?;
         deleted += purge::<CommitRow>(connection, older("at")).await?;
+        deleted += purge_replay(connection, cutoff).await?;
         deleted += purge::<FailoverRow>(connection, older("at")).await?;
         deleted += purge::<DrillRow>(connection, older("ended_at")).await?;
         deleted += purge::<RolloutRow>(connection, older("ended_at")).await?;
@@ -160,6 +162,18 @@ impl Fenced {
         };
         let deleted = purge::<ReceiverRow>(&mut self.connection, unused("id")).await?;
         Ok(deleted + purge::<ReceiverFailureRow>(&mut self.connection, unused("receiver")).await?)
+    }
+}
+
+/// The moments from `cutoff` on are rebuilt from the last snapshot before it, so that one stays.
+async fn purge_replay(connection: &mut Connection, cutoff: Time) -> Result<u64> {
+    let kept = sql("SELECT COALESCE(MAX(revision), 0) FROM snapshots WHERE at <= ").bind(&cutoff);
+    let kept: i64 = kept.value(connection).await?;
+    let earlier = || sql("revision < ").bind(&kept);
+    // Snapshots go first, so that none is left without its frames.
+    match purge::<SnapshotRow>(connection, earlier()).await? {
+        0 => purge::<FrameRow>(connection, earlier()).await,
+        deleted => Ok(deleted),
     }
 }
 

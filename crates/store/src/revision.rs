@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use roost_state::rows::*;
-use roost_state::{Change, Commit, Delta};
+use roost_state::{Change, Commit, Delta, State};
 use tokio::time::timeout;
 
 use crate::connection::Connection;
 use crate::news::News;
 use crate::sql::{BATCH, Record, put, select, sql};
-use crate::{Result, Store, change_log, events};
+use crate::{Result, Store, change_log, events, frames};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
@@ -30,15 +30,20 @@ impl Store {
     }
 
     async fn read_changes(&self, known: Option<CloudRow>) -> Result<Option<Delta>> {
+        let asked = self.now();
         let read_counter = async || {
             let mut connection = self.connection().await?;
-            select::<CloudRow>().one(&mut connection).await.map(|cloud| (connection, cloud))
+            select::<CloudRow>()
+                .one(&mut connection)
+                .await
+                .map(|cloud: CloudRow| (connection, cloud))
         };
         let (mut connection, cloud) = match timeout(PROMPT, read_counter()).await {
             Ok(answer) => answer?,
             Err(_) => read_counter().await?,
         };
         let connection = &mut connection;
+        self.sightings.note(cloud.revision, asked);
         if Some(cloud) == known {
             return Ok(None);
         }
@@ -61,7 +66,7 @@ impl Store {
             Some(delta) => delta,
             None => from_tables(&mut connection, cloud, known).await?,
         };
-        Ok((Transaction { connection }, delta))
+        Ok((Transaction { connection, store: self.clone() }, delta))
     }
 }
 
@@ -99,6 +104,7 @@ async fn from_tables(
 #[derive(Debug)]
 pub struct Transaction {
     pub(crate) connection: Connection,
+    store: Store,
 }
 
 impl Transaction {
@@ -179,6 +185,7 @@ impl Transaction {
         put::<AuthoredRow>(connection, &last_of_each(objects)).await?;
 
         change_log::log(connection, commit).await?;
+        frames::log(connection, &self.store.sightings, commit).await?;
         events::insert(connection, &history.events, commit.origin.as_deref()).await?;
         put::<MoveRow>(connection, &history.moves).await?;
         put::<ModeChangeRow>(connection, &history.mode_changes).await?;
@@ -189,6 +196,12 @@ impl Transaction {
         put::<ReceiverRow>(connection, &history.receivers).await?;
         put::<MonitorChangeRow>(connection, &history.monitor_changes).await?;
         connection.commit().await
+    }
+
+    /// Changes nothing, and gives replay a frame for the commits up to `state` that left none.
+    pub async fn log_untimed(mut self, state: &State) -> Result<()> {
+        frames::log_untimed(&mut self.connection, &self.store, state).await?;
+        self.connection.commit().await
     }
 
     /// Rolls back, and keeps the connection for the pool.

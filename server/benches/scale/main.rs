@@ -8,8 +8,11 @@ mod agent;
 mod backlog;
 mod chaos;
 mod churn;
+#[path = "../../examples/crowd/agents.rs"]
+mod crowd;
 mod fleet;
 mod load;
+mod replay;
 mod sink;
 mod storm;
 mod table;
@@ -63,6 +66,8 @@ enum Scenario {
     Storm,
     /// Webhook calls in a second, with 80 ms to the database
     Webhooks,
+    /// Seeks in a history of a million changes
+    Replay,
     /// Faults at random, and then the ledger
     Chaos,
     /// Short-lived agents in waves, and what they leave in memory and in the tables
@@ -86,6 +91,7 @@ async fn main() {
                 Scenario::Fleet => load::measure(&options, agents, false).await,
                 Scenario::Tls => load::measure(&options, agents, true).await,
                 Scenario::Backlog => backlog::measure(&options, agents).await,
+                Scenario::Replay => replay::measure(&options, agents).await,
                 Scenario::Chaos => chaos::run(&options, agents).await,
                 Scenario::Churn => churn::measure(&options, agents).await,
                 Scenario::Storm => storm::measure(&options, agents).await,

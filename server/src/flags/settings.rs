@@ -13,7 +13,7 @@ pub struct CloudFlags {
     /// How long results and commands are kept [at first: 24h]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
     result_retention: Option<Duration>,
-    /// How long events, moves, terms and failovers are kept [at first: 90d]
+    /// How long history is kept: replay, events, moves, terms and failovers [at first: 90d]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
     retention: Option<Duration>,
     /// How long an agent may be without a server before it is called down [at first: 60s]

@@ -6,13 +6,19 @@ use roost_client::Client;
 use roost_engine::typed_time::{TimeReader, read_zone};
 
 #[derive(Debug, clap::Args)]
-pub struct Zone {
+pub struct Range {
+    /// Where to begin, such as 03:12, "2h ago" or "2027-01-05 03:12 UTC" [default: a day before the end]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    from: Option<String>,
+    /// Where to end [default: now]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    to: Option<String>,
     /// The zone of the times that are typed and printed, such as UTC or Europe/Berlin [default: this machine's]
     #[arg(long, value_name = "ZONE", value_parser = read_zone)]
     zone: Option<TimeZone>,
 }
 
-impl Zone {
+impl Range {
     /// "2h ago" is counted on the database's clock, like every stored time.
     pub async fn reader(&self, client: &Client) -> Result<TimeReader> {
         let zone = match &self.zone {
@@ -20,6 +26,12 @@ impl Zone {
             None => local_zone().context("cannot tell this machine's time zone; give --zone")?,
         };
         Ok(TimeReader { now: client.status().await?.now, zone })
+    }
+
+    /// Both ends, as the API takes them. The end is fixed here, so that every page of a list has the same.
+    pub fn read(&self, reader: &TimeReader) -> Result<[Option<String>; 2]> {
+        let (from, to) = reader.read_range(self.from.as_deref(), self.to.as_deref())?;
+        Ok([from, to.or(Some(reader.now))].map(|time| time.map(|time| time.to_string())))
     }
 }
 

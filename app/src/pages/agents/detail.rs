@@ -16,7 +16,7 @@ use crate::actions::labels::labels_dialog;
 use crate::api;
 use crate::console::Console;
 use crate::regroup::{MoveMenu, pin_dialog};
-use crate::tables::events::History;
+use crate::tables::timeline::Slice;
 use crate::tables::{Listing, agents, moves, nothing};
 use crate::url::PageState;
 use crate::widgets::{
@@ -85,7 +85,7 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
                 empty=nothing("No move is on record.")
             />
         </Card>
-        <History title="History" search=format!("agent:{}", name()) />
+        <Slice search=format!("agent:{}", name()) since=agent.read_untracked().enrolled_at />
     }
 }
 

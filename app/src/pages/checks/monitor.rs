@@ -10,8 +10,8 @@ use crate::console::Console;
 use crate::tables::{Listing, checks, nothing};
 use crate::url::{Linked, PageState};
 use crate::widgets::{
-    BadgeState, Card, Column, Lane, Pin, Stretch, fact, from_to, link_or, relative, sorted_page,
-    state_badge, timeline,
+    BadgeState, Card, Column, Lane, Pin, Stretch, fact, from_to, link, link_or, relative,
+    sorted_page, state_badge, timeline,
 };
 
 /// How many changes the bands reach back over.
@@ -86,7 +86,7 @@ fn bands(newest_first: &[MonitorChange], now: Time) -> Option<AnyView> {
     let mut lanes = BTreeMap::<&ServerName, Lane>::new();
     for (change, to) in newest_first.iter().zip(ends) {
         let MonitorChange { at, owner: Some(owner), status, .. } = change else { continue };
-        let empty = || Lane { server: owner.clone(), stretches: Vec::new(), pins: Vec::new() };
+        let empty = || Lane { label: link(owner), stretches: Vec::new(), pins: Vec::new() };
         let Lane { stretches, pins, .. } = lanes.entry(owner).or_insert_with(empty);
         let (tone, words) = (status.tone().as_str(), status.word().into());
         stretches.push(Stretch { from: *at, to, tone, words });

@@ -14,7 +14,7 @@ use crate::tables::{Listing, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     BadgeState, Button, Card, Column, Loaded, Meter, Notice, PageHeader, Table, TableFoot, badge,
-    dated, fact, link, link_or, muted, name, number, sorted_page, state_badge,
+    dated, fact, link, link_or, moment_links, muted, name, number, sorted_page, state_badge,
 };
 
 pub fn drill_page(id: i64) -> impl IntoView {
@@ -74,6 +74,7 @@ fn detail(drill: Signal<Drill>) -> impl IntoView {
                     "Bring it back now"
                 </Button>
             </Show>
+            {moment_links(began_at)}
         </PageHeader>
         {outcome}
         <div class="columns">

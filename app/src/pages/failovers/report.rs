@@ -11,8 +11,8 @@ use crate::tables::{Listing, moves, nothing};
 use crate::url::PageState;
 use crate::widgets::{
     Card, Column, IncidentReportMenu, Loaded, Notice, PageHeader, Table, TableFoot, clock_offset,
-    dated, fact, failover_badges, latency, link, localized, moment, muted, name, number,
-    sorted_page, span_ms, time_of_day,
+    dated, fact, failover_badges, latency, link, localized, moment, moment_links, muted, name,
+    number, sorted_page, span_ms, time_of_day,
 };
 
 pub fn failover_page(id: i64) -> impl IntoView {
@@ -34,6 +34,7 @@ fn detail(report: Signal<FailoverReport>) -> impl IntoView {
             title=move || report.get().headline
             badges=move || failover_badges(&failover.read())
         >
+            {moment_links(at)}
             <IncidentReportMenu query=format!("?failover={id}") />
         </PageHeader>
         {move || flapping(&failover.read())}

@@ -1,11 +1,11 @@
 //! Each server's modes over the last hour, day or week, with what operators did to it.
 
 use leptos::prelude::*;
-use roost_model::{Band, Bands, Marker, Period, Window};
+use roost_model::{Band, Bands, Marker, Window};
 
 use crate::api;
 use crate::url::{self, PageState};
-use crate::widgets::{BadgeState, Card, Lane, Loaded, Pin, Stretch, WindowSwitch, timeline};
+use crate::widgets::{Card, Lane, Loaded, Pin, Stretch, WindowSwitch, link, timeline};
 
 #[component]
 pub fn StateOverTime() -> impl IntoView {
@@ -29,20 +29,14 @@ fn chart(Bands { from, to, servers }: Bands) -> AnyView {
 }
 
 fn lane(Band { server, periods, markers }: Band) -> Lane {
-    let stretch = |Period { mode, from, to }| Stretch {
-        from,
-        to,
-        tone: mode.tone().as_str(),
-        words: mode.word().into(),
-    };
     let pin = |it: Marker| Pin {
         at: it.at,
         words: format!("{} ({})", it.summary, it.actor),
         href: url::event(it.event),
     };
     Lane {
-        server,
-        stretches: periods.into_iter().map(stretch).collect(),
+        label: link(&server),
+        stretches: periods.into_iter().map(Stretch::from).collect(),
         pins: markers.into_iter().map(pin).collect(),
     }
 }

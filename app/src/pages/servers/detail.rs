@@ -7,7 +7,7 @@ use super::absence::Absence;
 use super::work::Work;
 use super::workers::Workers;
 use crate::actions::servers::ServerActions;
-use crate::tables::events::History;
+use crate::tables::timeline::Slice;
 use crate::tables::{Listing, agents, nothing, servers as cells};
 use crate::url::PageState;
 use crate::widgets::{
@@ -36,7 +36,7 @@ fn detail(server: Signal<Server>) -> impl IntoView {
         <div class="card">{move || facts(server.get())}</div>
         <Work server />
         <Connected search=search.clone() />
-        <History title="History" search />
+        <Slice search with_bands=true />
         <Workers server=name />
     }
 }

@@ -152,7 +152,7 @@ fn ServerCard(server: Signal<Server>, canvas: Canvas, what_if: Option<WhatIf>) -
     };
     let control = move || {
         let name = server.get_untracked().name;
-        what_if.map(|what_if| match what_if.is_on.get() {
+        what_if.filter(|_| !canvas.source.is_past.get()).map(|what_if| match what_if.is_on.get() {
             true => what_if.tick(format!("{name} fails"), "Fails", Signal::stored(vec![name])),
             false => view! { <ModeButton server /> }.into_any(),
         })

@@ -48,13 +48,17 @@ impl Colours {
         Effect::new(move || {
             colours.show(&AgentSets::default());
             colours.problem.set(None);
-            let path = url::with_query("topology/sets", [("by", &*by.get())]);
+            let word = by.get();
+            let path = move || {
+                url::with_query("topology/sets", [("at", &*source.moment()), ("by", &word)])
+            };
             if !by.read().is_empty() {
-                let sets = untrack(|| api::query::<AgentSets>(move || path.clone()));
+                let sets = untrack(|| api::query::<AgentSets>(path));
                 Effect::new(move || {
                     source.grown.track();
                     colours.problem.set(sets.problem());
-                    sets.with(|sets| colours.show(sets));
+                    sets.with(|sets| colours.show(sets))
+                        .unwrap_or_else(|| colours.show(&AgentSets::default()));
                 });
             }
         });

@@ -1,6 +1,7 @@
 //! The topology: the cloud as a picture, in which every real move of an agent is seen.
 //!
 //! `source` follows the cloud, `cards` lays out its groups and servers, and `canvas` draws the agents over them.
+//! `playhead` has `source` show the past instead.
 
 mod canvas;
 mod cards;
@@ -8,15 +9,18 @@ mod colours;
 mod lines;
 mod marks;
 mod panel;
+mod past;
+mod playhead;
 mod pointer;
 mod search;
+mod slider;
 mod source;
 mod stage;
 mod table;
 mod what_if;
 
 use leptos::prelude::*;
-use roost_model::Agent;
+use roost_model::{Agent, Replay};
 
 use self::canvas::{Canvas, style_of};
 use self::cards::group_slots;
@@ -24,8 +28,11 @@ use self::colours::ColourMenu;
 use self::lines::Lines;
 use self::marks::Hint;
 use self::panel::{AgentPanel, MoveFeed, ServerPanel};
+use self::past::{LeadUp, Uncertainties};
+use self::playhead::Playhead;
 use self::pointer::Pointer;
 use self::search::Search;
+use self::slider::TimeSlider;
 use self::source::Source;
 use self::stage::{DropTargets, Viewport, ZoomControls};
 use self::table::MarkTable;
@@ -34,15 +41,26 @@ use crate::actions::agents::NoAgents;
 use crate::actions::pacing::RunningRebalance;
 use crate::actions::rollouts::RolloutBanner;
 use crate::api;
+use crate::console::Console;
 use crate::pages::agents::Why;
 use crate::regroup::{DragArea, Member, Selection, SelectionBar};
 use crate::saved::Layouts;
 use crate::url::PageState;
-use crate::widgets::PageHeader;
+use crate::widgets::{Icon, PageHeader, failure, moment};
 
 #[component]
 pub fn TopologyPage() -> impl IntoView {
-    let (state, selection, source) = (PageState::current(), Selection::provide(), Source::start());
+    let (state, selection, playhead) =
+        (PageState::current(), Selection::provide(), Playhead::start());
+    let (is_past, source) = (playhead.is_past, Source::start(playhead.is_past.into()));
+    let as_of =
+        Signal::derive(move || is_past.get().then(|| source.shown_at.get().unwrap_or_default()));
+    provide_context(Console { as_of, ..Console::current() });
+    let selected_agent = move || match selection.only() {
+        Some(Member::Agent(name)) => Some(name),
+        _ => None,
+    };
+    playhead.drive(source, Signal::derive(selected_agent));
     let (canvas, what_if) = (Canvas::start(source), WhatIf::start(source));
     let pointer = Pointer::start(canvas);
     Effect::new(move || {
@@ -52,15 +70,22 @@ pub fn TopologyPage() -> impl IntoView {
     Effect::new(move || {
         // Whatever the URL changes may shift the cards.
         _ = state.href_with(&[]);
+        is_past.track();
         canvas.redraw();
     });
 
     let has_table = Memo::new(move |_| !state.text(table::PARAMETER).is_empty());
-    let has_no_agents =
-        Memo::new(move |_| source.is_loaded() && source.picture.read().total() == 0);
+    let has_no_agents = Memo::new(move |_| {
+        !is_past.get() && source.is_loaded() && source.picture.read().total() == 0
+    });
     let only = Memo::new(move |_| selection.only().filter(|_| !what_if.is_on.get()));
     let (servers, agent) = (source.servers.into(), RwSignal::new(None::<Agent>));
     let detail = move || match only.get() {
+        Some(Member::Agent(_)) if is_past.get() => {
+            Effect::new(move || agent.set(playhead.shown.get().and_then(|shown| shown.agent)));
+            on_cleanup(move || _ = agent.try_set(None));
+            view! { <AgentPanel agent=agent.into() servers /> }.into_any()
+        }
         Some(Member::Agent(name)) => {
             let path = format!("agents/{name}");
             let query = api::query::<Agent>(move || path.clone());
@@ -76,10 +101,30 @@ pub fn TopologyPage() -> impl IntoView {
         None => ().into_any(),
     };
 
+    // The picture is of another time than the one that is wanted, or the record of that time is not certain.
+    let is_unknown = Memo::new(move |_| {
+        let is_doubtful = |it: &Replay| it.uncertainty.iter().any(|it| it.server.is_none());
+        is_past.get() != source.shown_at.read().is_some()
+            || playhead.shown.read().as_ref().is_some_and(is_doubtful)
+    });
+    let has_moment = Memo::new(move |_| playhead.shown.read().is_some());
+    let past_tag = move || {
+        let words = move || {
+            source.shown_at.get().filter(|_| has_moment.get()).map(|at| format!(": {}", moment(at)))
+        };
+        is_past.get().then(|| view! { <span class="past-tag">{Icon::Clock.view()} <span>"The past" {words}</span></span> })
+    };
+    let beside = move || match is_past.get() {
+        true => view! { <Show when=move || has_moment.get()><LeadUp playhead /></Show> }.into_any(),
+        false => view! { <RunningRebalance /> <MoveFeed /> }.into_any(),
+    };
+
     view! {
-        <PageHeader title="Topology" about="Each agent is a mark on its present server. Drag to regroup.">
-            <WhatIfSwitch />
-            <Layouts groups=Signal::derive(move || group_slots(&source.groups.read())) />
+        <PageHeader title="Topology" about="Each agent is a mark on its server. Drag to regroup, or slide back in time." badges=past_tag>
+            <Show when=move || !is_past.get()>
+                <WhatIfSwitch />
+                <Layouts groups=Signal::derive(move || group_slots(&source.groups.read())) />
+            </Show>
         </PageHeader>
         <div class="toolbar">
             <Search canvas />
@@ -95,9 +140,11 @@ pub fn TopologyPage() -> impl IntoView {
                 </a>
             </span>
         </div>
-        <div class="topology" data-with-table=has_table>
-            <div>
-                <RolloutBanner />
+        <TimeSlider playhead />
+        {move || playhead.problem.get().map(failure)}
+        <div class="topology" data-with-table=has_table data-past=is_past hidden=move || playhead.problem.read().is_some()>
+            <div data-unknown=is_unknown>
+                {move || (!is_past.get()).then(RolloutBanner)}
                 {move || has_no_agents.get().then(NoAgents)}
                 <DragArea grab=Callback::new(move |event| pointer.press(&event))>
                     <div
@@ -125,12 +172,14 @@ pub fn TopologyPage() -> impl IntoView {
             </div>
             <aside aria-label="Detail and moves">
                 {move || what_if.is_on.get().then(|| view! { <WhatIfPanel what_if /> })}
+                <Uncertainties playhead />
                 {detail}
-                <RunningRebalance />
-                <MoveFeed />
+                {beside}
             </aside>
         </div>
-        <SelectionBar />
+        <Show when=move || !is_past.get()>
+            <SelectionBar />
+        </Show>
     }
 }
 
@@ -138,7 +187,7 @@ pub fn TopologyPage() -> impl IntoView {
 #[component]
 pub fn WallTopology() -> impl IntoView {
     Selection::provide();
-    let canvas = Canvas::start(Source::start());
+    let canvas = Canvas::start(Source::start(Signal::stored(false)));
     view! {
         <div class="wall-topology">
             <div class="picture">

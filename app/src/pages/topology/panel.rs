@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use roost_model::{Agent, Move, Page, Server, ServerName};
 
 use crate::api;
+use crate::console::Console;
 use crate::pages::agents::failover_list;
 use crate::tables::{agents, items, moves, servers as cells};
 use crate::url::Linked;
@@ -29,15 +30,18 @@ pub fn AgentPanel(agent: Signal<Option<Agent>>, servers: Signal<Vec<Server>>) ->
 
 #[component]
 pub fn ServerPanel(selected: ServerName, servers: Signal<Vec<Server>>) -> impl IntoView {
-    let panel = |server: Server| {
+    let as_of = Console::current().as_of;
+    let panel = move |server: Server| {
         let href = server.name.href();
+        let heartbeat =
+            as_of.get().is_none().then(|| fact("Heartbeat", cells::last_heartbeat(server.clone())));
         view! {
             <Card title=server.name.to_string() aside=move || more("Open", &href)>
                 <dl class="facts">
                     {fact("Endpoint", name(server.endpoint.dialled()))}
                     {fact("Weight", server.weight.get())}
                     {fact("Connected", cells::connected(server.clone()))}
-                    {fact("Heartbeat", cells::last_heartbeat(server.clone()))}
+                    {heartbeat}
                 </dl>
             </Card>
         }

@@ -29,8 +29,10 @@ pub fn Search(canvas: Canvas) -> impl IntoView {
         }
         // The last search's matches stay lit until the answer comes, but nothing acts on them.
         is_answered.set(false);
-        let path = url::with_query("topology/sets", [("q", &*search.get())]);
-        let found = untrack(|| api::query::<AgentSets>(move || path.clone()));
+        let text = search.get();
+        let path =
+            move || url::with_query("topology/sets", [("at", &*source.moment()), ("q", &text)]);
+        let found = untrack(|| api::query::<AgentSets>(path));
         Effect::new(move |is_revealed: Option<bool>| {
             problem.set(found.problem());
             let names = found

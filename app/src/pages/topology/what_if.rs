@@ -34,7 +34,7 @@ pub struct WhatIf {
 impl WhatIf {
     pub fn start(source: Source) -> Self {
         let (state, navigate) = (PageState::current(), use_navigate());
-        let is_on = Memo::new(move |_| is_on(state));
+        let is_on = Memo::new(move |_| is_on(state) && !source.is_past.get());
         let failed = Memo::new(move |_| {
             let ticked = state.text(FAILED);
             let is_ticked = |name: &ServerName| ticked.split(',').any(|it| *name == it);

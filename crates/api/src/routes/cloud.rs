@@ -1,11 +1,11 @@
 //! The cloud as a whole.
 
 use axum::Json;
-use roost_cloud::{checks, history, workers};
+use roost_cloud::{checks, history, replay, workers};
 use roost_model::action::Action;
 use roost_model::{
-    AgentSetQuery, AgentSets, ChangePage, ChangeQuery, CloudSettings, DatabaseSize, Overview, Page,
-    Paging, SettingsPatch, Status, Topology, Worker, WorkerQuery,
+    AgentSetQuery, AgentSets, ChangePage, ChangeQuery, CloudSettings, DatabaseSize, MomentQuery,
+    Overview, Page, Paging, SettingsPatch, Status, Topology, Worker, WorkerQuery,
 };
 use roost_state::{reports, settings};
 use utoipa_axum::routes;
@@ -41,20 +41,34 @@ async fn overview(cloud: Here) -> Answer<Overview> {
     Ok(Json(roost_cloud::overview::overview(&cloud.node, &cloud.storage, &cloud.contacts).await))
 }
 
-/// Read every group, server and agent at once
-#[utoipa::path(get, path = "/topology", tag = "cloud", responses((status = 200, body = Topology)))]
-async fn topology(cloud: Here) -> Answer<Topology> {
-    Ok(Json(reports::topology(&cloud.state(), cloud.now(), &cloud.journal().heartbeats())))
+/// Read every group, server and agent at once, as they are or as they were
+#[utoipa::path(
+    get, path = "/topology", tag = "cloud",
+    params(MomentQuery),
+    responses((status = 200, body = Topology))
+)]
+async fn topology(cloud: Here, Query(moment): Query<MomentQuery>) -> Answer<Topology> {
+    Ok(Json(match moment.at {
+        Some(_) => replay::topology(&cloud.node, &moment).await?,
+        None => reports::topology(&cloud.state(), cloud.now(), &cloud.journal().heartbeats()),
+    }))
 }
 
 /// Name every agent that a search finds, in sets that share a value
 #[utoipa::path(
     get, path = "/topology/sets", tag = "cloud",
-    params(AgentSetQuery),
+    params(AgentSetQuery, MomentQuery),
     responses((status = 200, body = AgentSets))
 )]
-async fn agent_sets(cloud: Here, Query(query): Query<AgentSetQuery>) -> Answer<AgentSets> {
-    Ok(Json(checks::list_agent_sets(&cloud.node, &query).await?))
+async fn agent_sets(
+    cloud: Here,
+    Query(query): Query<AgentSetQuery>,
+    Query(moment): Query<MomentQuery>,
+) -> Answer<AgentSets> {
+    Ok(Json(match moment.at {
+        Some(_) => replay::list_agent_sets(&cloud.node, &moment, query).await?,
+        None => checks::list_agent_sets(&cloud.node, &query).await?,
+    }))
 }
 
 /// Read how large the database is, and how fast it grows

@@ -21,6 +21,7 @@ mod secrets;
 mod servers;
 mod sign_in;
 mod sites;
+mod timeline;
 mod users;
 
 use crate::rights::Routes;
@@ -54,6 +55,7 @@ pub fn all() -> Routes {
         notifications::routes,
         saved::routes,
         events::routes,
+        timeline::routes,
         availability::routes,
         reports::routes,
         sites::routes,

@@ -228,6 +228,11 @@ impl Locked<'_> {
         }
     }
 
+    /// See [`Transaction::log_untimed`].
+    pub async fn log_untimed(self) -> roost_store::Result<()> {
+        self.transaction.log_untimed(&self.state).await
+    }
+
     /// Stores a commit, or with none rolls back.
     async fn finish(self, commit: Option<Commit>) -> Result<(), Problem> {
         let Some(commit) = commit.filter(|commit| !commit.is_empty()) else {

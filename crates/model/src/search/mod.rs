@@ -9,6 +9,7 @@ mod address;
 mod alerts;
 mod checking;
 mod filters;
+mod timeline;
 
 use std::fmt;
 use std::str::FromStr;
@@ -18,6 +19,7 @@ use wildmatch::WildMatch;
 
 pub use self::alerts::uncovered_alerts;
 pub use self::filters::*;
+pub use self::timeline::TimelineField;
 use crate::words::{excerpt, suggestion};
 use crate::{AgentName, GroupName, Labels, Problem, UnknownWord};
 

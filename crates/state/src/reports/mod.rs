@@ -25,5 +25,5 @@ pub use self::servers::{
     topology,
 };
 pub use self::sets::{Division, agent_sets};
-pub use self::updates::{TopologyTracker, changed_topics};
+pub use self::updates::{TopologyTracker, changed_topics, whole_topology};
 pub use self::versions::list_versions;

@@ -32,6 +32,7 @@ pub fn topology(state: &State, now: Time, heartbeats: &Heartbeats) -> Topology {
         groups: describe_groups(state),
         servers: describe_servers(state, now, heartbeats),
         agents: all_agents(state, now).map(Seen::placement).collect(),
+        uncertainty: Vec::new(),
     }
 }
 

@@ -60,6 +60,22 @@ pub fn changed_topics(before: &State, after: &State) -> Vec<Topic> {
     Topic::ALL.iter().copied().filter(has_changed).collect()
 }
 
+/// The snapshot of one exact moment.
+pub fn whole_topology(state: &State, at: Time, heartbeats: &Heartbeats) -> TopologyUpdate {
+    snapshot(state, at, describe_groups(state), describe_servers(state, at, heartbeats))
+}
+
+fn snapshot(state: &State, at: Time, groups: Vec<Group>, servers: Vec<Server>) -> TopologyUpdate {
+    TopologyUpdate {
+        revision: state.cloud.revision,
+        whole: true,
+        groups: Some(groups),
+        servers: Some(servers),
+        placed: by_place(all_agents(state, at)),
+        removed: Vec::new(),
+    }
+}
+
 /// The topology as its followers were last told it.
 #[derive(Debug)]
 pub struct TopologyTracker {
@@ -81,14 +97,7 @@ impl TopologyTracker {
     }
 
     pub fn snapshot(&self) -> TopologyUpdate {
-        TopologyUpdate {
-            revision: self.state.cloud.revision,
-            whole: true,
-            groups: Some(self.groups.clone()),
-            servers: Some(self.servers.clone()),
-            placed: by_place(all_agents(&self.state, self.at)),
-            removed: Vec::new(),
-        }
+        snapshot(&self.state, self.at, self.groups.clone(), self.servers.clone())
     }
 
     /// Moves on to another state, and says what differs.

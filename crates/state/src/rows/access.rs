@@ -10,7 +10,9 @@ use uuid::Uuid;
 use super::authored::Authored;
 
 /// The SHA-256 of a random secret, which is all that is stored of it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(into = "String", try_from = "String")]
 pub struct SecretHash([u8; 32]);
 

@@ -146,7 +146,7 @@ impl State {
 
     /// What a row has in common with others is kept once, so that a pass over the fleet finds it in the
     /// processor's cache: the names of servers, and labels, which tend to be those of the agent before.
-    fn put_agent(&mut self, mut row: AgentRow) {
+    pub(crate) fn put_agent(&mut self, mut row: AgentRow) {
         let linked =
             row.link.iter_mut().flat_map(|link| link.reached.iter_mut().chain([&mut link.server]));
         for name in row.failover_list.iter_mut().chain(linked) {

@@ -12,6 +12,7 @@ mod history;
 mod incidents;
 mod planning;
 mod previews;
+mod replay;
 mod reversal;
 mod rollouts;
 mod steps;

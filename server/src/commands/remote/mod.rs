@@ -9,6 +9,7 @@ mod files;
 mod fleet;
 mod follow;
 mod forecast;
+mod history;
 mod lists;
 mod output;
 mod pacing;
@@ -74,6 +75,8 @@ pub enum Command {
     Availability(reports::AvailabilityArgs),
     /// Print the incident report on a failover or a range of time
     IncidentReport(reports::IncidentReportArgs),
+    /// Print all that happened in a range of time: events, moves, alerts, notifications and windows
+    History(history::Args),
     /// List who can reach which server
     Reachability(Listing),
     /// Say why an agent is on the server that it is
@@ -156,6 +159,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Events(args) => events::run(&args).await.map(good),
         Command::Availability(args) => reports::availability(&args).await.map(good),
         Command::IncidentReport(args) => reports::incident_report(&args).await.map(good),
+        Command::History(args) => history::run(&args).await.map(good),
         Command::Reachability(args) => lists::reachability(&args).await.map(good),
         Command::Why { agent, api } => status::why(&agent, &api).await.map(good),
         Command::WhatIf(args) => forecast::run(&args).await,

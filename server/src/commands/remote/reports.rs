@@ -1,36 +1,14 @@
 //! `roost availability` and `roost incident-report`
 
 use anyhow::Result;
-use roost_client::Client;
 use roost_model::words::measured;
-use roost_model::{Availability, AvailabilityBy, AvailabilityReport, Time};
+use roost_model::{Availability, AvailabilityBy, AvailabilityReport};
 
 use super::lists::Listing;
 use super::output::{or_dash, with_query};
-use crate::flags::times::Zone;
+use crate::flags::times::Range;
 use crate::flags::values::Remote;
 use crate::process::print;
-
-#[derive(Debug, clap::Args)]
-pub struct Range {
-    /// Where to begin, such as 03:12, "2h ago" or "2027-01-05 03:12 UTC" [default: a day before the end]
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    from: Option<String>,
-    /// Where to end [default: now]
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    to: Option<String>,
-    #[command(flatten)]
-    zone: Zone,
-}
-
-impl Range {
-    /// Both ends, as the API takes them. The end is fixed here, so that every page of a list has the same.
-    async fn read(&self, client: &Client) -> Result<[Option<String>; 2]> {
-        let reader = self.zone.reader(client).await?;
-        let (from, to) = reader.read_range(self.from.as_deref(), self.to.as_deref())?;
-        Ok([from, to.or(Some(reader.now))].map(|time| time.as_ref().map(Time::to_string)))
-    }
-}
 
 #[derive(Debug, clap::Args)]
 pub struct AvailabilityArgs {
@@ -49,7 +27,7 @@ pub async fn availability(
     AvailabilityArgs { search, by, range, listing }: &AvailabilityArgs,
 ) -> Result<()> {
     let client = listing.api.client()?;
-    let [from, to] = range.read(&client).await?;
+    let [from, to] = range.read(&range.reader(&client).await?)?;
     let parameters =
         [("by", Some(by.to_string())), ("q", Some(search.join(" "))), ("from", from), ("to", to)];
     let path = with_query("availability", parameters);
@@ -93,7 +71,11 @@ pub async fn incident_report(
     IncidentReportArgs { failover, html, range, remote }: &IncidentReportArgs,
 ) -> Result<()> {
     let client = remote.client()?;
-    let [from, to] = if failover.is_some() { [None, None] } else { range.read(&client).await? };
+    let [from, to] = if failover.is_some() {
+        [None, None]
+    } else {
+        range.read(&range.reader(&client).await?)?
+    };
     let route = if *html { "incident-report.html" } else { "incident-report.md" };
     let path = with_query(
         route,

@@ -49,6 +49,13 @@ async fn assert_opens_whole(cloud: &Cloud) {
         let now: Value = api.get(path).await.unwrap();
         assert!(holds(&now, then), "{path} was {then}, and is {now}");
     }
+    // The fixture grows old, and its events must not fall out of the retention.
+    call(&server.api, "PATCH settings", json!({"retention_ms": 30_000_000_000_000_u64}))
+        .await
+        .unwrap();
+    let timeline: Vec<Value> = api.all("timeline?from=2020-01-01&q=type:event").await.unwrap();
+    let events: Vec<Value> = api.all("events").await.unwrap();
+    assert_eq!(timeline.last().unwrap()["summary"], events.last().unwrap()["summary"]);
     let sign_in = request(&server.port, "POST /api/v1/sign-in")
         .json(&json!({"name": "ops", "password": "correct horse"}));
     assert_eq!(status_of(sign_in).await, 200);

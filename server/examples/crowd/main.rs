@@ -3,21 +3,22 @@
 //! `crowd DATA_DIR COUNT` enrols that many agents in the SQLite database of a running cloud. From then on it
 //! commits each one's link to the first normal server of its list, as that server would.
 
+mod agents;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use roost_cloud::Journal;
-use roost_model::{Arrival, Mode, MoveCause, Role, ServerName, VERSION};
-use roost_state::agents::{Applicant, enrol};
-use roost_state::links::{Claim, LinkFacts, record_links};
-use roost_state::rows::{AgentRow, Incarnation, SecretHash, TokenGrant};
+use roost_model::{Mode, ServerName};
+use roost_state::agents::enrol;
+use roost_state::links::{LinkFacts, record_links};
+use roost_state::rows::{AgentRow, Incarnation};
 use roost_state::{Heartbeats, State};
 use roost_store::{FEWEST_CONNECTIONS, Location, Store};
 use tokio::time::sleep;
 
-/// As many links as a server records in one commit.
-const BATCH: usize = 500;
+use self::agents::{BATCH, applicant, next_link};
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -74,53 +75,4 @@ fn destination<'a>(state: &State, agent: &'a AgentRow) -> Option<&'a ServerName>
         .failover_list
         .iter()
         .find(|name| state.server(name).is_ok_and(|it| it.mode() == Mode::Normal))
-}
-
-fn applicant(number: usize) -> Result<Applicant> {
-    let name = format!("node-{number:06}");
-    let token = TokenGrant {
-        id: Default::default(),
-        name: "crowd".parse()?,
-        role: Role::Agent,
-        group_id: None,
-        created_at: Default::default(),
-        created_by: String::new(),
-        owner: None,
-        enrolment: Default::default(),
-        last_used_at: None,
-    };
-    let secret_hash = SecretHash::of(&name.as_str().into());
-    Ok(Applicant {
-        name: name.parse()?,
-        secret_hash,
-        labels: Arc::default(),
-        version: VERSION.into(),
-        token,
-        predecessor: None,
-    })
-}
-
-fn next_link(state: &State, agent: &AgentRow) -> LinkFacts {
-    let cause = match (&agent.link, state.connection(agent)) {
-        (None, _) => MoveCause::Started,
-        (_, None) => MoveCause::Failover,
-        _ => MoveCause::Home,
-    };
-    LinkFacts {
-        agent: agent.name.clone(),
-        secret_hash: agent.secret_hash,
-        boot: Default::default(),
-        number: agent.link.as_ref().map_or(1, |link| link.number + 1),
-        place: None,
-        claim: Claim::Held,
-        answered: None,
-        address: "192.0.2.1".into(),
-        arrival: Arrival { cause, gap_ms: 0 },
-        version: VERSION.into(),
-        labels: Default::default(),
-        host: None,
-        report: Default::default(),
-        ordered_at: None,
-        end: None,
-    }
 }

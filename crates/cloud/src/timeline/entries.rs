@@ -1,0 +1,148 @@
+//! Puts the timeline's records into words.
+
+use std::time::Duration;
+
+use roost_model::words::{count, span};
+use roost_model::{
+    DeliveryState, EntryKind, EntryType, Event, MoveCause, Severity, Time, TimelineEntry,
+};
+use roost_store::timeline::Tally;
+
+pub fn of_event(
+    Event { id, at, kind, actor, summary, reason, failover, .. }: Event,
+) -> TimelineEntry {
+    TimelineEntry {
+        severity: kind.severity(),
+        detail: reason,
+        actor: Some(actor),
+        event: Some(id),
+        failover,
+        ..plain(EntryType::Event, kind.as_str(), &id.to_string(), at, summary)
+    }
+}
+
+pub fn overflow(at: Time) -> TimelineEntry {
+    let summary = format!(
+        "This range holds too much, so what came before {at} is left out. Choose a shorter range, or search."
+    );
+    let entry = plain(EntryType::Overflow, EntryType::Overflow.as_str(), "", at, summary);
+    TimelineEntry { severity: Severity::Warning, count: 0, ..entry }
+}
+
+pub fn of_tally(kind: EntryKind, tally: Tally) -> TimelineEntry {
+    let subject = tally.subject.as_deref().unwrap_or_default();
+    let (severity, summary, detail) = match kind {
+        EntryKind::Moved => of_moves(&tally),
+        EntryKind::AlertOpened | EntryKind::AlertResolved => of_alerts(kind, &tally),
+        EntryKind::Notified => of_notifications(&tally),
+        EntryKind::WindowBegan => (
+            Severity::Note,
+            format!("The maintenance window {subject} began."),
+            tally.detail.as_ref().map(|query| format!("It silences {query}.")),
+        ),
+        EntryKind::WindowEnded => {
+            (Severity::Note, format!("The maintenance window {subject} ended."), None)
+        }
+    };
+    let Tally { id, cause, scope, at, until, count, actor, .. } = tally;
+    TimelineEntry {
+        until,
+        severity,
+        detail,
+        actor: actor.filter(|_| count == 1),
+        count,
+        parts: (count > 1)
+            .then(|| format!("kind:{kind} cause:{cause} {scope}").trim_end().to_owned()),
+        ..plain(kind.entry_type(), kind.as_str(), &id, at, summary)
+    }
+}
+
+fn plain(entry_type: EntryType, kind: &str, id: &str, at: Time, summary: String) -> TimelineEntry {
+    TimelineEntry {
+        at,
+        until: at,
+        entry_type,
+        kind: kind.to_owned(),
+        severity: Severity::Note,
+        summary,
+        detail: None,
+        actor: None,
+        count: 1,
+        parts: None,
+        event: None,
+        failover: None,
+        key: format!("{kind} {id}"),
+    }
+}
+
+/// An entry's severity, summary and detail.
+type Words = (Severity, String, Option<String>);
+
+fn of_moves(tally: &Tally) -> Words {
+    let is_one = tally.count == 1;
+    let who =
+        tally.subject.clone().filter(|_| is_one).unwrap_or_else(|| count(tally.count, "agent"));
+    let origin = tally.origin.as_ref().filter(|_| is_one || tally.scope.starts_with("from:"));
+    let from = origin.map(|origin| format!(" from {origin}")).unwrap_or_default();
+    let to = match &tally.targets {
+        [Some(least), Some(greatest)] if least == greatest => format!(" to {least}"),
+        _ => " to several servers".to_owned(),
+    };
+    let (severity, summary) = match tally.cause.parse().ok() {
+        Some(MoveCause::Started) => (Severity::Note, format!("{who} started, and connected{to}.")),
+        Some(MoveCause::Home) => (Severity::Note, format!("{who} went home{from}{to}.")),
+        Some(MoveCause::Failover) => (Severity::Warning, format!("{who} failed over{from}{to}.")),
+        Some(MoveCause::Unhealthy) => (
+            Severity::Warning,
+            format!("{who} moved{from}{to}, away from a server with no database."),
+        ),
+        cause => {
+            let why = match cause {
+                Some(MoveCause::Maintenance) => " for a maintenance",
+                Some(MoveCause::Drain) => " in a drain",
+                Some(MoveCause::Shutdown) => " for a clean stop",
+                Some(MoveCause::Reassigned) => " in a rebalance",
+                Some(MoveCause::Switch) => ", switched by hand",
+                _ => "",
+            };
+            (Severity::Note, format!("{who} moved{from}{to}{why}."))
+        }
+    };
+    let gap = span(Duration::from_millis(tally.worst));
+    let detail = match is_one {
+        true => format!("It had no server for {gap}."),
+        false => format!("The longest time without a server was {gap}."),
+    };
+    (severity, summary, (tally.worst > 0).then_some(detail))
+}
+
+fn of_alerts(kind: EntryKind, tally: &Tally) -> Words {
+    let (severity, deed) = match (kind, tally.worst) {
+        (EntryKind::AlertResolved, _) => (Severity::Note, "resolved"),
+        (_, 0) => (Severity::Warning, "opened"),
+        _ => (Severity::Critical, "opened"),
+    };
+    let example = tally.summary.clone().unwrap_or_default();
+    if tally.count == 1 {
+        return (severity, format!("An alert {deed}: {example}"), None);
+    }
+    let about = match tally.scope.split_once(':') {
+        Some((what, name)) => format!("about the {what} {name}"),
+        None => format!("of the kind {}", tally.cause),
+    };
+    let summary = format!("{} {about} {deed}.", count(tally.count, "alert"));
+    (severity, summary, Some(format!("One of them: {example}")))
+}
+
+fn of_notifications(tally: &Tally) -> Words {
+    let (severity, deed) = match tally.cause.parse().ok() {
+        Some(DeliveryState::Delivered) => (Severity::Note, "delivered"),
+        Some(DeliveryState::Failed) => (Severity::Critical, "could not deliver"),
+        Some(DeliveryState::Cancelled) => (Severity::Note, "cancelled"),
+        _ => (Severity::Warning, "has yet to deliver"),
+    };
+    let [rule, state, text] =
+        [&tally.subject, &tally.detail, &tally.summary].map(|it| it.as_deref().unwrap_or_default());
+    let summary = format!("The rule {rule} {deed} {}.", count(tally.count, "notification"));
+    (severity, summary, (tally.count == 1).then(|| format!("It says {state}: {text}")))
+}

@@ -1,0 +1,192 @@
+//! Writes what replay is made from: a frame for each revision, and now and then a snapshot.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use roost_model::Time;
+use roost_state::replay::Frame;
+use roost_state::{Commit, State};
+
+use crate::connection::Connection;
+use crate::sql::{put, record, sql};
+use crate::{Result, Store};
+
+/// A snapshot is due once the frames since the last are as large as the fleet, and at least this. So a seek
+/// replays little, and snapshots take about as much room as frames.
+const LEAST_BETWEEN_SNAPSHOTS: usize = 4_000;
+/// What it costs to read a frame at all, in the unit of [`Frame::size`].
+const COST_OF_A_ROW: usize = 3;
+const SIGHTINGS_KEPT: usize = 256;
+
+record! {
+    pub struct FrameRow in "frames" by "revision" {
+        pub revision: i64,
+        pub at: Time,
+        pub total_size: usize,
+        pub untimed_from: Option<Time>,
+        pub down_since: Option<Time>,
+        pub frame: Option<String>,
+    }
+}
+
+record! {
+    pub struct SnapshotRow in "snapshots" by "revision" {
+        pub revision: i64,
+        pub at: Time,
+        pub total_size: usize,
+        pub frame: String,
+    }
+}
+
+/// A frame's or a snapshot's place in the history.
+#[derive(Debug, Clone, Copy)]
+struct Position {
+    revision: i64,
+    at: Time,
+    total_size: usize,
+}
+
+/// The latest revisions that this process has seen the database at, each with the last time that it did. They
+/// narrow down when a commit was made that left no frame.
+#[derive(Debug, Default)]
+pub struct Sightings(Mutex<VecDeque<(i64, Time)>>);
+
+impl Sightings {
+    pub fn note(&self, revision: i64, at: Time) {
+        let mut seen = self.0.lock();
+        seen.retain(|(earlier, _)| *earlier < revision);
+        if seen.len() == SIGHTINGS_KEPT {
+            seen.pop_front();
+        }
+        seen.push_back((revision, at));
+    }
+
+    /// The last time at which nothing after `revision` had been committed.
+    fn last_at(&self, revision: i64) -> Option<Time> {
+        self.0.lock().iter().rev().find(|(seen, _)| *seen <= revision).map(|(_, at)| *at)
+    }
+}
+
+/// The last row of `frames` or of `snapshots`, up to a revision.
+async fn last_of(
+    connection: &mut Connection,
+    table: &'static str,
+    revision: i64,
+) -> Result<Option<Position>> {
+    let last = sql("SELECT revision, at, total_size FROM ").push(table).push(" WHERE revision <= ");
+    let last =
+        last.bind(&revision).push(" ORDER BY revision DESC LIMIT 1").first(connection).await?;
+    Ok(last.map(|(revision, at, total_size)| Position { revision, at, total_size }))
+}
+
+/// Writes the frame of a commit, in that commit's transaction.
+pub(crate) async fn log(
+    connection: &mut Connection,
+    sightings: &Sightings,
+    Commit { at, before, after, .. }: &Commit,
+) -> Result<()> {
+    let last = catch_up(connection, sightings, before, *at).await?;
+    append(connection, last, after, *at, &Frame::between(before, after), None).await.map(drop)
+}
+
+/// Brings the frames up to a state, under the revision lock. They lag only after a commit by a server of an
+/// earlier release, or if there are none yet.
+async fn catch_up(
+    connection: &mut Connection,
+    sightings: &Sightings,
+    state: &State,
+    now: Time,
+) -> Result<Position> {
+    match last_of(connection, "frames", state.cloud.revision).await? {
+        Some(last) if last.revision == state.cloud.revision => Ok(last),
+        Some(last) => {
+            let from = sightings.last_at(last.revision).map_or(last.at, |seen| seen.max(last.at));
+            let frame = Frame::since(last.revision, state);
+            append(connection, last, state, now, &frame, Some(from)).await
+        }
+        None => {
+            let start = Position { revision: state.cloud.revision, at: now, total_size: 0 };
+            let first = append(connection, start, state, now, &Frame::default(), None).await?;
+            let snapshot = serde_json::to_string(&Frame::snapshot(state))?;
+            put_snapshot(connection, first, snapshot).await.map(|()| first)
+        }
+    }
+}
+
+async fn append(
+    connection: &mut Connection,
+    last: Position,
+    state: &State,
+    at: Time,
+    frame: &Frame,
+    untimed_from: Option<Time>,
+) -> Result<Position> {
+    let (revision, at, size) = (state.cloud.revision, at.max(last.at), frame.size());
+    let total_size = last.total_size + size + if size == 0 { 1 } else { COST_OF_A_ROW };
+    let row = FrameRow {
+        revision,
+        at,
+        total_size,
+        untimed_from,
+        down_since: frame.down_since(),
+        frame: (size > 0).then(|| serde_json::to_string(frame)).transpose()?,
+    };
+    put::<FrameRow>(connection, &[row]).await.map(|()| Position { revision, at, total_size })
+}
+
+async fn put_snapshot(connection: &mut Connection, of: Position, frame: String) -> Result<()> {
+    let Position { revision, at, total_size } = of;
+    put::<SnapshotRow>(connection, &[SnapshotRow { revision, at, total_size, frame }]).await
+}
+
+/// Writes the frame of the commits up to `state` that left none. The caller holds the revision lock.
+pub(crate) async fn log_untimed(
+    connection: &mut Connection,
+    store: &Store,
+    state: &State,
+) -> Result<()> {
+    catch_up(connection, &store.sightings, state, store.now()).await.map(drop)
+}
+
+/// What the history lacks of a state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Due {
+    Nothing,
+    /// See [`crate::Transaction::log_untimed`].
+    Frame,
+    Snapshot,
+}
+
+/// A snapshot is also due if the last is older than `longest` and the topology has changed since, because only
+/// what comes before a snapshot can be purged.
+pub async fn due(store: &Store, state: &State, longest: Duration) -> Result<Due> {
+    let (connection, revision) = (&mut store.connection().await?, state.cloud.revision);
+    if last_of(connection, "frames", i64::MAX).await?.is_none_or(|it| it.revision < revision) {
+        return Ok(Due::Frame);
+    }
+    let frame = last_of(connection, "frames", revision).await?.filter(|it| it.revision == revision);
+    let (Some(frame), Some(snapshot)) = (frame, last_of(connection, "snapshots", i64::MAX).await?)
+    else {
+        return Ok(Due::Nothing);
+    };
+    let size = frame.total_size.saturating_sub(snapshot.total_size);
+    let mut is_due = size >= state.agents.len().max(LEAST_BETWEEN_SNAPSHOTS);
+    if !is_due && size > 0 && store.now().since(snapshot.at) > longest {
+        let changes = sql("SELECT COUNT(*) FROM frames WHERE frame IS NOT NULL AND revision > ");
+        is_due = changes.bind(&snapshot.revision).value(connection).await?;
+    }
+    Ok(if is_due { Due::Snapshot } else { Due::Nothing })
+}
+
+/// Stores the snapshot of a revision that has a frame of its own. It takes no revision lock.
+pub async fn store_snapshot(store: &Store, revision: i64, snapshot: &Frame) -> Result<()> {
+    let (json, connection) = (serde_json::to_string(snapshot)?, &mut store.connection().await?);
+    store.backend.begin_write(connection).await?;
+    if let Some(frame) =
+        last_of(connection, "frames", revision).await?.filter(|it| it.revision == revision)
+    {
+        put_snapshot(connection, frame, json).await?;
+    }
+    connection.commit().await
+}

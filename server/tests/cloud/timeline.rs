@@ -1,0 +1,111 @@
+//! The timeline tells what happened in one list, through the API and through `roost history`.
+
+use roost_model::{Mode, TimelineBands, TimelineEntry};
+use roost_testkit::{Cloud, Receiver, Server, eventually};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+test_on! { [sqlite, postgres]: a_failover_is_told_with_its_moves_alerts_and_notifications }
+test_on! { [sqlite]: history_takes_times_as_people_type_them }
+
+async fn entries(server: &Server, query: &str) -> Result<Vec<TimelineEntry>, roost_client::Error> {
+    server.api.all(&format!("timeline?{}", query.replace(' ', "+"))).await
+}
+
+async fn a_failover_is_told_with_its_moves_alerts_and_notifications(cloud: Cloud) {
+    let [a, mut b] = cloud.servers(["a", "b --group west"]).await;
+    let (_agents, receiver) =
+        (cloud.swarm("web --label app.tier=Front", 6, &a).await, Receiver::start().await);
+    a.sees_agents_home(6).await;
+    put(&a, "rules/hook", json!({"webhook": receiver.port.url(), "query": "kind:server_down"}))
+        .await;
+    put(
+        &a,
+        "windows/quiet",
+        json!({"reason": "new disks", "query": "check:disk", "duration_ms": 600_000}),
+    )
+    .await;
+    b.process.kill();
+    a.sees_agents_on(6, "a").await;
+    until_delivered(&a, 1).await;
+    eventually("the window begins", || entries(&a, "q=type:window"), |it| it.len() == 1).await;
+    a.api.delete("windows/quiet").await.unwrap();
+    eventually("the window ends", || entries(&a, "q=type:window"), |it| it.len() == 2).await;
+
+    let all = entries(&a, "").await.unwrap();
+    assert!(all.is_sorted_by(|later, earlier| later.at >= earlier.at));
+    let story = Vec::from_iter(all.iter().map(|it| &*it.summary)).join("\n");
+    for sentence in [
+        "b is down.",
+        "3 agents failed over from b to a.",
+        "An alert opened: b ",
+        "The rule hook delivered 1 notification.",
+        "The maintenance window quiet ended.",
+    ] {
+        assert_has(&story, sentence);
+    }
+    let burst = all.iter().find(|it| it.summary.contains("failed over")).unwrap();
+    let (from, to, parts) = (burst.at, burst.until, burst.parts.as_ref().unwrap());
+    let moves = entries(&a, &format!("each=true&from={from}&to={to}&q={parts}")).await.unwrap();
+    assert_eq!((burst.count, moves.len()), (3, 3));
+
+    let agent = moves[0].summary.split(' ').next().unwrap();
+    for (search, found) in [
+        (&*format!("agent:{agent} cause:failover"), &[("moved", 1)][..]),
+        ("cause:failover app.tier%3Dfr*", &[("moved", 3)]),
+        ("cause:failover -app.tier%3Dfront", &[]),
+        ("cause:server_down group:west -rule:hook", &[("alert_opened", 1)]),
+        ("kind:server_down group:west", &[("server_down", 1)]),
+        ("type:notification server:b cause:delivered", &[("notified", 1)]),
+        ("quiet -type:event", &[("window_ended", 1), ("window_began", 1)]),
+        ("type:move from:nobody", &[]),
+    ] {
+        let entries = entries(&a, &format!("q={search}")).await.unwrap();
+        assert_eq!(
+            Vec::from_iter(entries.iter().map(|it| (&*it.kind, it.count))),
+            found,
+            "{search}"
+        );
+    }
+
+    let bands: TimelineBands = a.api.get("timeline/bands").await.unwrap();
+    let modes = Vec::from_iter(bands.servers[1].periods.iter().map(|it| it.mode));
+    assert_eq!(
+        (modes, bands.terms.len(), bands.windows.len()),
+        (vec![Mode::Normal, Mode::Down], 1, 1)
+    );
+    let failover = bands.markers.iter().find(|it| it.failover.is_some()).unwrap();
+    assert_eq!(failover.server.as_ref().unwrap().as_str(), "b");
+    assert!(bands.markers.iter().any(|it| it.actor == "admin" && it.summary.contains("quiet")));
+    let of_group: TimelineBands = a.api.get("timeline/bands?q=group:west").await.unwrap();
+    assert_eq!(of_group.servers.len(), 1);
+
+    for (query, cause) in [
+        ("to=2d+ago", "The record reaches from"),
+        ("from=in+2h", "in the future"),
+        ("from=1m+ago&to=2m+ago", "before it begins"),
+        ("from=3", "ambiguous"),
+        ("q=type:mvoe", "Did you mean move?"),
+    ] {
+        assert_refused(a.api.get::<Value>(&format!("timeline?{query}")).await, 400, cause);
+    }
+}
+
+async fn history_takes_times_as_people_type_them(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let token = cloud.token("viewer").await;
+    let history = |flags: &str| {
+        cloud.sandbox.run(&format!(
+            "history --server {} --token {} {flags}",
+            a.port.url(),
+            token.expose()
+        ))
+    };
+    let printed = history("--from 2h --zone Asia/Tokyo server:a").succeeds().await;
+    assert_has(printed.lines().next().unwrap(), "+09:00  server_joined ");
+
+    let clock = &a.api.status().await.unwrap().now.time_of_day()[.."03:12".len()];
+    assert_has(&history(&format!("--at {clock}Z --csv")).succeeds().await, "a created the cloud.");
+    history("--from 03/04/2027").fails_with("is ambiguous").await;
+}
