@@ -63,18 +63,16 @@ impl TimeReader {
         self.read_by(text, self.now)
     }
 
-    /// Both ends of a range. A time of day at its end is never put before its start.
+    /// Both ends of a range. A time of day at its end is the first time that the clocks showed it from its start on.
     pub fn read_range(
         &self,
         from: Option<&str>,
         to: Option<&str>,
     ) -> Result<(Option<Time>, Option<Time>), BadTime> {
         let from = from.map(|text| self.read(text)).transpose()?;
-        let read_end = |text| match (from, self.read(text)?) {
-            (Some(from), to) if to < from => self.read_by(text, from + Duration::from_hours(24)),
-            (_, to) => Ok(to),
-        };
-        Ok((from, to.map(read_end).transpose()?))
+        let within_a_day = |from: Time| from + Duration::from_hours(24) - Duration::from_millis(1);
+        let latest = from.map_or(self.now, within_a_day);
+        Ok((from, to.map(|text| self.read_by(text, latest)).transpose()?))
     }
 
     /// A time of day with no date is put no later than `latest`.
@@ -286,9 +284,11 @@ mod tests {
     }
 
     #[test]
-    fn a_range_that_is_still_running_ends_today() {
+    fn a_time_of_day_ends_a_range_within_a_day_of_its_start() {
         let reader = in_berlin("2027-01-05T02:30:00Z");
-        let (from, to) = reader.read_range(Some("03:00"), Some("04:00")).unwrap();
-        assert_eq!(to.unwrap().since(from.unwrap()), Duration::from_hours(1));
+        for (from, hours) in [("03:00", 1), ("2027-01-02 03:00", 1), ("23:00", 5), ("04:00", 0)] {
+            let (from, to) = reader.read_range(Some(from), Some("04:00")).unwrap();
+            assert_eq!(to.unwrap().since(from.unwrap()), Duration::from_hours(hours));
+        }
     }
 }

@@ -19,3 +19,6 @@ CREATE TABLE snapshots (
     frame      TEXT NOT NULL
 );
 CREATE INDEX snapshots_by_time ON snapshots (at, revision);
+
+-- The timeline has a notification at its last attempt.
+CREATE INDEX notifications_by_attempt ON notifications ((COALESCE(attempted_at, queued_at)));

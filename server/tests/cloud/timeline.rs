@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_failover_is_told_with_its_moves_alerts_and_notifications }
+test_on! { [sqlite, postgres]: entries_have_their_true_cause_time_and_group }
 test_on! { [sqlite]: history_takes_times_as_people_type_them }
 
 async fn entries(server: &Server, query: &str) -> Result<Vec<TimelineEntry>, roost_client::Error> {
@@ -89,6 +90,33 @@ async fn a_failover_is_told_with_its_moves_alerts_and_notifications(cloud: Cloud
         ("q=type:mvoe", "Did you mean move?"),
     ] {
         assert_refused(a.api.get::<Value>(&format!("timeline?{query}")).await, 400, cause);
+    }
+}
+
+async fn entries_have_their_true_cause_time_and_group(cloud: Cloud) {
+    let a = cloud.server("a --group east").await;
+    let _agents = cloud.swarm("web", 1, &a).await;
+    let agent = a.sees_agents_home(1).await.remove(0).name;
+    call(&a.api, "POST groups/east/members", json!({"agents": [&agent]})).await.unwrap();
+    let labels = json!({"labels": {"rack": "4"}});
+    call(&a.api, &format!("PATCH agents/{agent}"), labels).await.unwrap();
+    let records = "INSERT INTO moves (rev, agent, at, from_server, from_stint, to_server, cause, gap_ms, choice) \
+        VALUES (1, 'old-1', (SELECT MAX(at) FROM events), 'b', 1, 'a', 'started', 0, 1), \
+        (1, 'old-2', (SELECT MAX(at) FROM events), 'c', 2, 'a', 'started', 0, 1), \
+        (1, 'old-3', (SELECT MAX(at) FROM events), 'a', 1, 'a', 'failover', 0, 1); \
+        INSERT INTO notifications (rev, place, lane, rule, notice, delivery, queued_at, attempts, attempted_at) \
+        SELECT 1, 0, '', 'late', '{}', 'delivered', MAX(at) - 3600000, 9, MAX(at) FROM events";
+    cloud.database.session().await.run(records).await;
+
+    for (search, summary) in [
+        ("agent:old-* cause:started", "2 agents started, and connected to a."),
+        ("agent:old-3", "old-3 reconnected to a."),
+        ("rule:late", "The rule late delivered 1 notification."),
+        ("kind:agents_edited group:east", agent.as_str()),
+    ] {
+        let found = entries(&a, &format!("from=10m&q={search}")).await.unwrap();
+        assert_eq!(found.len(), 1, "{search}: {found:?}");
+        assert_has(&found[0].summary, summary);
     }
 }
 

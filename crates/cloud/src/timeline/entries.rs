@@ -88,8 +88,13 @@ fn of_moves(tally: &Tally) -> Words {
         [Some(least), Some(greatest)] if least == greatest => format!(" to {least}"),
         _ => " to several servers".to_owned(),
     };
+    let is_back = origin.is_some() && tally.targets.iter().all(|it| it.as_ref() == origin);
     let (severity, summary) = match tally.cause.parse().ok() {
         Some(MoveCause::Started) => (Severity::Note, format!("{who} started, and connected{to}.")),
+        Some(MoveCause::Failover | MoveCause::Unhealthy) if is_back => {
+            (Severity::Warning, format!("{who} reconnected{to}."))
+        }
+        _ if is_back => (Severity::Note, format!("{who} reconnected{to}.")),
         Some(MoveCause::Home) => (Severity::Note, format!("{who} went home{from}{to}.")),
         Some(MoveCause::Failover) => (Severity::Warning, format!("{who} failed over{from}{to}.")),
         Some(MoveCause::Unhealthy) => (

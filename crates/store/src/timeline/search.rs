@@ -61,7 +61,8 @@ fn of_event(sql: Sql, on: &On<TimelineField>, value: &str, database: DatabaseKin
         On::Label(key) => return labelled(about(sql, "'agent'"), key, value, database).push("))"),
         On::Field(TimelineField::Group) => {
             let named = as_in_events(sql, On::Field(EventField::Group)).push(" OR ");
-            return members(about(named, "'server'"), "servers", value).push("))");
+            let servers = members(about(named, "'server'"), "servers", value).push(")) OR ");
+            return members(about(servers, "'agent'"), "agents", value).push("))");
         }
         On::Field(TimelineField::Kind) => EventField::Kind,
         On::Field(TimelineField::Actor) => EventField::Actor,

@@ -30,6 +30,9 @@ const ZERO: &str = "CAST(0 AS BIGINT)";
 const MOVE_SCOPE: &str = "CASE WHEN cause = 'home' THEN 'to:' || to_server \
     WHEN cause IN ('started', 'reassigned', 'switch') THEN '' \
     ELSE COALESCE('from:' || from_server, '') END";
+/// Only where the origin names the burst does its generation divide it, since generations differ among servers.
+const MOVE_GENERATION: &str = "CASE WHEN cause IN ('home', 'started', 'reassigned', 'switch') THEN -1 \
+    ELSE COALESCE(from_stint, -1) END";
 
 /// One occurrence of a window may be on record as several runs, each of which begins before the last has ended.
 const FIRST_RUNS: &str = "window_runs run WHERE NOT EXISTS (SELECT 1 FROM window_runs \
@@ -56,7 +59,7 @@ pub fn source(sql: Sql, kind: EntryKind, database: DatabaseKind) -> Sql {
                 ("at", "at"),
                 ("cause", "cause"),
                 ("scope", MOVE_SCOPE),
-                ("generation", "COALESCE(from_stint, -1)"),
+                ("generation", MOVE_GENERATION),
                 ("subject", "agent"),
                 ("origin", "from_server"),
                 ("target", "to_server"),
@@ -82,7 +85,7 @@ pub fn source(sql: Sql, kind: EntryKind, database: DatabaseKind) -> Sql {
         EntryKind::Notified => (
             &[
                 ("id", "CAST(rev AS TEXT) || ' ' || CAST(place AS TEXT)"),
-                ("at", "queued_at"),
+                ("at", "COALESCE(attempted_at, queued_at)"),
                 ("cause", "CASE WHEN cancelled = 1 THEN 'cancelled' ELSE delivery END"),
                 ("scope", "'rule:' || rule"),
                 ("subject", "rule"),
