@@ -62,10 +62,10 @@ async fn any_server_gives_each_moment_after_renames_removals_and_restarts(cloud:
     a.sees_agents_home(3).await;
     moments.push(moment(&a).await);
 
+    let all_down = a.api.status().await.unwrap().now + Duration::from_secs(2);
     b.process.kill();
     a.process.kill();
-    let (all_down, killed) = (moments[2].0 + Duration::from_secs(2), std::time::Instant::now());
-    tokio::time::sleep_until((killed + Duration::from_secs(2)).into()).await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
     b.restart().await;
     b.sees("a", Mode::Down).await;
     b.api.delete("servers/a").await.unwrap();

@@ -43,6 +43,8 @@ impl PastGroup {
 pub struct PastServer {
     pub name: ServerName,
     pub endpoint: Endpoint,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_endpoint: Option<Endpoint>,
     pub group_id: Option<Uuid>,
     pub weight: Weight,
     pub capacity: Option<u32>,
@@ -61,6 +63,7 @@ impl PastServer {
         Self {
             name: row.name.clone(),
             endpoint: row.endpoint.clone(),
+            second_endpoint: row.second_endpoint.clone(),
             group_id: row.group_id,
             weight: row.weight,
             capacity: row.capacity,
@@ -84,6 +87,7 @@ impl PastServer {
             name: self.name,
             started_endpoint: self.endpoint.clone(),
             endpoint: self.endpoint,
+            second_endpoint: self.second_endpoint,
             group_id: self.group_id,
             weight: self.weight,
             capacity: self.capacity,

@@ -1,5 +1,8 @@
 //! The cloud at one moment of the past, corrected by what became known later.
 
+use std::time::Duration;
+
+use roost_engine::liveness::Lease;
 use roost_model::words::span;
 use roost_model::{
     Agent, AgentName, Blackout, Mode, Server, Time, Topology, TopologyUpdate, Uncertainty,
@@ -39,7 +42,7 @@ impl Past {
         let mut uncertainty = Vec::new();
         for (judged_at, frame) in sequel.verdicts {
             for dead in frame.servers.iter().filter(|it| it.is_down() && it.since <= at) {
-                uncertainty.extend(mark_down(&mut scene, dead, judged_at));
+                uncertainty.extend(mark_down(&mut scene, dead, at, judged_at));
             }
         }
         let servers = || scene.servers.values();
@@ -95,22 +98,35 @@ impl Past {
     }
 }
 
-/// Nobody knew it yet, but the server had given its last sign of life.
-fn mark_down(scene: &mut Scene, dead: &PastServer, judged_at: Time) -> Option<Uncertainty> {
+/// Nobody knew it yet, but the server had given its last sign of life. Until its next heartbeat was due, it
+/// may well have been running.
+fn mark_down(
+    scene: &mut Scene,
+    dead: &PastServer,
+    at: Time,
+    judged_at: Time,
+) -> Option<Uncertainty> {
     let server = scene.servers.get_mut(&dead.name).filter(|it| !it.is_down())?;
-    (server.life, server.since, server.settling) = (dead.life, dead.since, false);
-    scene.outline.master.take_if(|master| *master == dead.name);
+    let lease = Lease::new(Duration::from_millis(dead.lease_ms));
+    let is_overdue = at.since(dead.since) >= lease.map_or(Duration::ZERO, Lease::heartbeat);
+    if is_overdue {
+        (server.life, server.since, server.settling) = (dead.life, dead.since, false);
+        scene.outline.master.take_if(|master| *master == dead.name);
+    }
     Some(Uncertainty {
         kind: UncertaintyKind::ServerSilent,
         server: Some(dead.name.clone()),
         from: dead.since,
         to: judged_at,
         summary: format!(
-            "{} gave its last sign of life at {}, and was judged dead at {}. It is shown as down from \
-             the first of these.",
+            "{} gave its last sign of life at {}, and was judged dead at {}. {}",
             dead.name,
             dead.since.time_of_day(),
-            judged_at.time_of_day()
+            judged_at.time_of_day(),
+            match is_overdue {
+                true => "It is shown as down, since it had missed a heartbeat by now.",
+                false => "It may or may not have been running now.",
+            }
         ),
     })
 }

@@ -75,7 +75,7 @@ fn a_frame_is_as_large_as_its_change() {
 }
 
 #[test]
-fn a_server_is_down_from_its_last_sign_of_life_and_with_none_left_nothing_is_green() {
+fn a_server_is_down_once_it_misses_a_heartbeat_and_with_none_left_nothing_is_green() {
     let mut cloud = Cloud::with(&["a", "b"], 4);
     let frames = [stored(&Frame::snapshot(&cloud.state))];
     let mut verdict = |server| {
@@ -84,12 +84,17 @@ fn a_server_is_down_from_its_last_sign_of_life_and_with_none_left_nothing_is_gre
     };
     let deaths = [verdict("a"), verdict("b")];
     let (at, judged_at) = (cloud.now, cloud.now + Duration::from_secs(30));
-    let after = |count: usize| {
+    let after = |count: usize, seconds| {
+        let at = at + Duration::from_secs(seconds);
         let verdicts = deaths[..count].iter().map(|it| (judged_at, it.clone())).collect();
         rebuild(&frames, at, Sequel { verdicts, resumed_at: judged_at, ..Sequel::default() })
     };
 
-    let one = after(1);
+    let doubtful = after(1, 0);
+    assert_eq!(doubtful.servers[0].mode, Mode::Normal);
+    assert_eq!(doubtful.uncertainty[0].kind, UncertaintyKind::ServerSilent);
+
+    let one = after(1, 1);
     let servers = Vec::from_iter(one.servers.iter().map(|it| (it.mode, it.master, it.agent_count)));
     assert_eq!(servers, [(Mode::Down, false, 0), (Mode::Normal, false, 2)]);
     assert_eq!(
@@ -97,7 +102,7 @@ fn a_server_is_down_from_its_last_sign_of_life_and_with_none_left_nothing_is_gre
         (UncertaintyKind::ServerSilent, judged_at)
     );
 
-    let all = after(2);
+    let all = after(2, 1);
     assert!(all.agents.iter().all(|agent| agent.state == AgentState::Searching));
     let [gap] = &all.uncertainty[..] else { panic!("{:?}", all.uncertainty) };
     assert_eq!((gap.kind, gap.from, gap.to), (UncertaintyKind::NoServer, at, judged_at));
