@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use roost_model::AlertSubject;
+use roost_model::{AlertKind, AlertSubject};
 use uuid::Uuid;
 
 use super::announce::Announcer;
@@ -21,7 +21,7 @@ pub type Expected<'a> = BTreeMap<Uuid, Vec<&'a AlertSubject>>;
 struct Developments {
     joined: usize,
     left: usize,
-    /// An open alert is new, or has another summary.
+    /// An open alert is new or has another summary, or the cause of the others is over.
     is_reworded: bool,
     /// Something that is no state has happened again.
     is_repeated: bool,
@@ -42,7 +42,10 @@ pub fn settle_incidents(
             incidents.entry(id).or_default().push(alert);
         }
     }
-    for (id, alerts) in incidents {
+    for (id, mut alerts) in incidents {
+        if alerts.iter().all(|it| it.resolved_at.is_some() || it.is_aftermath()) {
+            alerts.retain(|it| !it.is_aftermath());
+        }
         let open = Vec::from_iter(alerts.iter().copied().filter(|it| it.resolved_at.is_none()));
         let before = state.incidents.get(&id);
         let Some(mut incident) = before.cloned().or_else(|| Some(begun_by(id, open.first()?)))
@@ -64,7 +67,7 @@ pub fn settle_incidents(
             reword(
                 state,
                 &mut incident,
-                &Vec::from_iter(subjects.filter_map(|it| conditions.get_key_value(it))),
+                Vec::from_iter(subjects.filter_map(|it| conditions.get_key_value(it))),
             );
         }
         announcer.announce(draft, &mut incident, &alerts);
@@ -83,7 +86,11 @@ fn developments(draft: &Draft) -> BTreeMap<Uuid, Developments> {
         if let Some(left) = was_in.filter(|_| was_in != alert.incident) {
             all.entry(left).or_default().left += 1;
         }
-        let Some(id) = alert.incident.filter(|_| alert.resolved_at.is_none()) else { continue };
+        let Some(id) = alert.incident else { continue };
+        if alert.resolved_at.is_some() {
+            all.entry(id).or_default().is_reworded |= end_of_cause(&alert.subject).is_some();
+            continue;
+        }
         let (own, has_joined) = (all.entry(id).or_default(), was_in != alert.incident);
         let has_other_words = before.is_some_and(|before| before.summary != alert.summary);
         own.joined += usize::from(has_joined);
@@ -110,9 +117,28 @@ fn begun_by(id: Uuid, first: &AlertRow) -> IncidentRow {
     }
 }
 
-fn reword(state: &State, incident: &mut IncidentRow, members: &[Member]) {
-    if let Some(summary) = summarize(state, members) {
-        (incident.subject, incident.summary) = (summary.subject, summary.text);
+/// How a summary begins once this cause is over, while alerts that followed from it are still open.
+fn end_of_cause(cause: &AlertSubject) -> Option<String> {
+    match (cause.kind, &cause.server) {
+        (AlertKind::ServerDown, Some(server)) => {
+            Some(format!("The alert that the server {server} was down has resolved."))
+        }
+        (AlertKind::StorageFailing, _) => Some("Storage works again.".to_owned()),
+        _ => None,
+    }
+}
+
+fn reword(state: &State, incident: &mut IncidentRow, mut members: Vec<Member>) {
+    let has_cause = members.iter().any(|(subject, _)| **subject == incident.subject);
+    let ended = end_of_cause(&incident.subject).filter(|_| !has_cause);
+    if ended.is_some() {
+        members.retain(|(subject, _)| !subject.kind.is_occurrence());
+    }
+    if let Some(summary) = summarize(state, &members) {
+        match ended {
+            Some(ended) => incident.summary = format!("{ended} {}", summary.text),
+            None => (incident.subject, incident.summary) = (summary.subject, summary.text),
+        }
         incident.agent_query = summary.agent_query;
         incident.began_at = incident.began_at.min(summary.began_at);
         incident.size = incident.size.max(members.len());

@@ -73,6 +73,8 @@ impl<'a> AlertRound<'a> {
                     None => alert.resolved_at = Some(draft.now),
                     // An earlier release raised it, and it first gets an incident.
                     Some(_) if alert.incident.is_none() => continue,
+                    // It has a new cause, and first goes to the incident of that.
+                    Some(condition) if is_repeated(&alert, condition) => continue,
                     Some(condition)
                         if self.timer.has_lasted_enough(&alert.subject, self.uptime) =>
                     {
@@ -108,15 +110,21 @@ impl<'a> AlertRound<'a> {
             !postponed.contains(subject)
                 && open.get(subject).map_or_else(
                     || self.timer.has_lasted(subject, self.uptime),
-                    |it| it.incident.is_none(),
+                    |it| {
+                        it.incident.is_none()
+                            || self.conditions.get(subject).is_some_and(|now| is_repeated(it, now))
+                    },
                 )
         };
         let mut expected = Expected::new();
         if !self.conditions.keys().any(is_new) {
             return expected;
         }
-        let mut incidents: BTreeMap<&AlertSubject, Uuid> =
-            open.iter().filter_map(|(subject, alert)| Some((*subject, alert.incident?))).collect();
+        let mut incidents: BTreeMap<&AlertSubject, Uuid> = open
+            .iter()
+            .filter(|(_, alert)| !alert.is_aftermath())
+            .filter_map(|(subject, alert)| Some((*subject, alert.incident?)))
+            .collect();
         let is_alert = |subject: &AlertSubject| open.contains_key(subject) || is_new(subject);
         let mut room = BATCH;
         for Cluster { cause, members } in find_clusters(&state, self.conditions, is_new, is_alert) {
@@ -136,6 +144,9 @@ impl<'a> AlertRound<'a> {
                     Some(known) => AlertRow::clone(known),
                     None => self.open(draft, subject, condition),
                 };
+                if is_repeated(&alert, condition) {
+                    update(&mut alert, condition);
+                }
                 let id = *incident.get_or_insert(alert.id);
                 alert.incident = Some(id);
                 incidents.insert(subject, id);
@@ -166,9 +177,14 @@ fn commonest(ids: impl Iterator<Item = Uuid>) -> Option<Uuid> {
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(id, _)| id)
 }
 
+/// Whether something that is no state has happened again.
+fn is_repeated(alert: &AlertRow, condition: &Condition) -> bool {
+    alert.subject.kind.is_occurrence() && condition.summary != alert.summary
+}
+
 /// Whatever gets worse is told again, and is no longer what somebody acknowledged.
 fn update(alert: &mut AlertRow, condition: &Condition) {
-    let is_repeated = alert.subject.kind.is_occurrence() && condition.summary != alert.summary;
+    let is_repeated = is_repeated(alert, condition);
     if is_repeated || condition.severity > alert.severity {
         alert.acknowledged = None;
         alert.told.iter_mut().for_each(|told| told.outdated = true);

@@ -75,7 +75,8 @@ fn describe(row: IncidentRow, counts: &BTreeMap<Uuid, Counts>) -> Incident {
     let IncidentRow {
         id, severity, summary, began_at, opened_at, resolved_at, alert_count, ..
     } = row;
-    let Counts { open, acknowledged, silenced } = counts.get(&id).copied().unwrap_or_default();
+    let Counts { open, acknowledged, silenced } =
+        counts.get(&id).filter(|_| resolved_at.is_none()).copied().unwrap_or_default();
     Incident {
         id,
         kind: row.subject.kind,

@@ -41,6 +41,13 @@ pub struct AlertRow {
     pub rev: i64,
 }
 
+impl AlertRow {
+    /// Whether it only notes something that its incident's cause led to, and so keeps no incident open.
+    pub fn is_aftermath(&self) -> bool {
+        self.subject.kind.is_occurrence() && self.incident.is_some_and(|id| id != self.id)
+    }
+}
+
 /// What is kept of how an alert was routed, to say later who was told.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

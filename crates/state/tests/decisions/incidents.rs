@@ -249,6 +249,38 @@ fn what_follows_from_a_dead_server_goes_under_it() {
 }
 
 #[test]
+fn the_incident_of_a_dead_master_ends_when_it_is_back_and_the_next_has_its_own() {
+    let mut scene = Scene::new(&["a", "b"], 0);
+    scene.cloud.take(&Step::Die("a")).unwrap();
+    scene.run(5);
+    scene.cloud.take(&Step::Start("a")).unwrap();
+    scene.run(5);
+    assert_eq!(scene.said("pagerduty"), ["firing critical", "resolved critical"]);
+    assert_eq!(scene.cloud.state.incidents.len(), 0);
+    assert_eq!(scene.cloud.state.open_alerts().count(), 1);
+
+    scene.cloud.take(&Step::Die("b")).unwrap();
+    scene.run(5);
+    let [first, _, next] = scene.sent("pagerduty")[..] else { panic!("{:?}", scene.pages()) };
+    assert_ne!(first.incident_id, next.incident_id);
+    assert!(scene.cloud.state.open_alerts().all(|alert| alert.incident == next.incident_id));
+}
+
+#[test]
+fn a_summary_does_not_call_a_server_down_that_is_back() {
+    let mut scene = Scene::new(&["a", "b"], 12);
+    scene.cloud.take(&Step::Die("a")).unwrap();
+    scene.run(70);
+    scene.cloud.take(&Step::Start("a")).unwrap();
+    scene.run(2);
+    let summary = &scene.cloud.state.incidents.values().next().unwrap().summary;
+    assert!(
+        summary.starts_with("The alert that the server a was down has resolved. 6 of"),
+        "{summary}"
+    );
+}
+
+#[test]
 fn it_is_told_again_when_it_is_worse_or_much_larger() {
     let mut scene = Scene::new(&["a"], 30);
     scene.rule("alertmanager", json!({"query": "agent:web-1"}));
