@@ -13,6 +13,8 @@ use roost_model::Time;
 const LEAST_SHARE: usize = 4;
 /// How many times as often its agents are hit as the others.
 const LEAST_CONTRAST: usize = 4;
+/// This many at once are no coincidence, even if nothing says what they share.
+const STORM: usize = 10;
 
 /// Something that agents can have in common.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,13 +69,12 @@ fn divide(symptoms: &[Symptom], wave: &[usize], census: &impl Census) -> Vec<Vec
         sets.push(hit);
         rest = others;
     }
-    match rest[..] {
-        [] => {}
-        // Two can be a coincidence. More are one incident, whose cause no label names.
-        [a, b] if symptoms[a].attributes != symptoms[b].attributes => {
-            sets.extend([vec![a], vec![b]])
-        }
-        _ => sets.push(rest),
+    let are_alike =
+        rest.windows(2).all(|pair| symptoms[pair[0]].attributes == symptoms[pair[1]].attributes);
+    if rest.len() >= STORM || rest.len() > 1 && are_alike && 2 * rest.len() >= census.size() {
+        sets.push(rest);
+    } else {
+        sets.extend(rest.into_iter().map(|place| vec![place]));
     }
     sets
 }
@@ -93,7 +94,10 @@ fn likeliest_cause<'a>(
             // Among a few others, one stranger would otherwise be enough to spoil the contrast.
             let is_wiped_out = 10 * hit >= 9 * having && 2 * others_hit < others;
             let stands_out = is_wiped_out || hit * others >= LEAST_CONTRAST * others_hit * having;
-            stands_out.then(|| (attribute, hit as f64 / (set.len() + having) as f64))
+            // A few agents have by chance what most of the fleet has.
+            let is_chance = 2 * having >= census.size() && hit < STORM && 2 * hit < having;
+            (stands_out && !is_chance)
+                .then(|| (attribute, hit as f64 / (set.len() + having) as f64))
         });
     rated.min_by(|(_, a), (_, b)| b.total_cmp(a)).map(|(attribute, _)| attribute)
 }
@@ -197,6 +201,13 @@ mod tests {
         assert_eq!(at_once(0..400), [400]);
         assert_eq!(at_once((0..600).step_by(7)), [86]);
         assert_eq!(at_once((0..600).filter(|agent| agent / 10 % 4 == 0)), [150]);
+    }
+
+    #[test]
+    fn a_few_that_share_only_what_most_have_stay_apart() {
+        assert_eq!(at_once([0, 201]), [1, 1]);
+        assert_eq!(at_once([0, 201, 402]), [1, 1, 1]);
+        assert_eq!(at_once([0, 200, 400]), [1, 1, 1]);
     }
 
     #[test]

@@ -24,6 +24,8 @@ const GATHER: Duration = Duration::from_millis(1_500);
 /// An incident is told again when it is this many times as large, but not within the pause.
 const MUCH_LARGER: usize = 2;
 const GROWTH_PAUSE: Duration = Duration::from_secs(10);
+/// Any other alert that joins is told this long after the last message, with all that have joined by then.
+const JOINER_PAUSE: Duration = Duration::from_secs(30);
 /// How many alerts a message lists.
 const LISTED: usize = 20;
 
@@ -127,9 +129,15 @@ impl Announcer<'_> {
         let is_much_larger = present.size >= MUCH_LARGER * heard.size
             && present.alert_count > heard.alert_count
             && now.since(heard.to.at) >= GROWTH_PAUSE;
+        let has_joiner = present.size > heard.size
+            && now.since(heard.to.at) >= JOINER_PAUSE
+            && part
+                .audible
+                .iter()
+                .any(|it| it.opened_at > heard.to.at && it.acknowledged.is_none());
         let waiting = part.audible.iter().filter(|alert| alert.acknowledged.is_none()).count();
         let wants_reminder = |rule| is_reminder_due(self.routes, rule, heard.to.at, now);
-        if heard.to.outdated || present.severity > heard.severity || is_much_larger {
+        if heard.to.outdated || present.severity > heard.severity || is_much_larger || has_joiner {
             Some(News::Firing)
         } else if waiting == 0 {
             (!heard.acknowledged).then_some(News::Acknowledged)
@@ -178,7 +186,7 @@ impl Part<'_> {
         Some(IncidentTold {
             to: Told { at: now, outdated: false, ..self.rules.values().next()?.clone() },
             severity: self.audible.iter().map(|alert| alert.severity).max()?,
-            size: incident.size,
+            size: incident.size.max(incident.alert_count),
             alert_count: self.audible.len(),
             acknowledged: false,
         })

@@ -33,6 +33,7 @@ pub struct IncidentRow {
 pub struct IncidentTold {
     pub to: Told,
     pub severity: CheckStatus,
+    /// The incident's size, or how many alerts it had had if that was more.
     pub size: usize,
     /// The open alerts that the receiver's rules matched.
     pub alert_count: usize,

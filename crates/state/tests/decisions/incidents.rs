@@ -303,6 +303,19 @@ fn it_is_told_again_when_it_is_worse_or_much_larger() {
 }
 
 #[test]
+fn a_late_joiner_is_told_once_though_the_incident_has_not_doubled() {
+    let mut scene = Scene::new(&["a"], 30);
+    (1..=3).for_each(|agent| scene.fail(agent, CheckStatus::Warning));
+    scene.run(4);
+    scene.fail(4, CheckStatus::Warning);
+    scene.run(33);
+    assert_eq!(scene.pages().len(), 2);
+    assert!(scene.pages()[1].contains("web-4"), "{:?}", scene.pages());
+    scene.run(60);
+    assert_eq!(scene.pages().len(), 2);
+}
+
+#[test]
 fn reminders_come_until_all_is_acknowledged_and_again_when_that_is_taken_back() {
     let mut scene = Scene::new(&["a"], 9);
     scene.rule("slack", json!({"remind_ms": 20_000}));
