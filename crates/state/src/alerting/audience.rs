@@ -1,6 +1,7 @@
 //! Who has yet to be told of an alert. Whoever heard it fire hears it get worse, and hears it end.
 
 use roost_model::{AlertKind, AlertSubject, CheckStatus, Time};
+use uuid::Uuid;
 
 use super::matching::alert_matches;
 use super::receivers::{Route, is_reminder_due};
@@ -60,6 +61,19 @@ pub fn tell(state: &State, alert: &mut AlertRow, routes: &[Route], now: Time) ->
         }
     }
     due
+}
+
+/// The same for a silenced alert. Alertmanager goes on paging until it hears of the end, so it hears at once.
+pub fn tell_in_silence(alert: &mut AlertRow) -> Vec<Due> {
+    if alert.resolved_at.is_none() {
+        return Vec::new();
+    }
+    let (ended, waiting): (Vec<Told>, Vec<Told>) =
+        std::mem::take(&mut alert.told).into_iter().partition(Told::is_alertmanager);
+    let has = |all: &[Told], rule: Uuid| all.iter().any(|told| told.rule == rule);
+    alert.notified.retain(|rule| !has(&ended, *rule) || has(&waiting, *rule));
+    alert.told = waiting;
+    ended.into_iter().map(Due::news).collect()
 }
 
 /// The receivers of the rules that match an alert. If Roost itself cannot store or notify and no rule asks

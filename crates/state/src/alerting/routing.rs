@@ -6,7 +6,7 @@ use std::sync::Arc;
 use roost_model::{Notice, Time};
 use uuid::Uuid;
 
-use super::audience::{Due, tell};
+use super::audience::{Due, tell, tell_in_silence};
 use super::listing::Silences;
 use super::matching::{agent_of, labels_of};
 use super::notices::{ending_of, notice_for};
@@ -57,7 +57,8 @@ impl<'a> Router<'a> {
             alert.routing.is_shared = false;
         }
         if window.is_some() {
-            return Step { alert, due: Vec::new(), withdrawn: Vec::new() };
+            let due = tell_in_silence(&mut alert);
+            return Step { alert, due, withdrawn: Vec::new() };
         }
         let mut due = tell(self.state, &mut alert, self.routes, self.now);
         due.retain(|it| !it.to.takes_incidents());

@@ -14,6 +14,7 @@ use super::matching::alert_matches;
 use super::notices::{alert_of, ending_of, notice_of};
 use super::outbox::queue_notice;
 use super::receivers::{Route, is_reminder_due, rule_routes};
+use super::triage::pages_until_told;
 use crate::draft::Draft;
 use crate::rows::{AlertRow, MonitorRow, Queued, Telling, Told, ToldFields};
 use crate::site_contact::SiteContact;
@@ -26,6 +27,14 @@ struct SiteNotice {
     to: Vec<Told>,
     /// What it replaces, if that had another severity. To Alertmanager that is another alert, and must end.
     replaced: Option<Notice>,
+}
+
+impl SiteNotice {
+    fn stops_pages(&self) -> bool {
+        self.record.last.notice.state == AlertState::Resolved
+            && !self.to.is_empty()
+            && self.to.iter().all(|told| told.kind.is_some_and(pages_until_told))
+    }
 }
 
 /// One monitor's incidents, as one rule has been told of them.
@@ -211,8 +220,9 @@ fn site_notices(
             };
             let duties = notifying::duties(sight, &Vec::from_iter(incidents.iter().map(told)));
             let due = duties.into_iter().filter_map(|duty| case.site_notice(duty, here, new_id()));
-            site_notices
-                .extend(due.filter(|it| silences.of(&alert_of(&it.record.last.notice)).is_none()));
+            site_notices.extend(due.filter(|it| {
+                it.stops_pages() || silences.of(&alert_of(&it.record.last.notice)).is_none()
+            }));
         }
     }
     site_notices

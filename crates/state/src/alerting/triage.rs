@@ -70,14 +70,18 @@ pub fn offered_again(row: NotificationRow) -> NotificationRow {
     NotificationRow { delivery: DeliveryState::Pending, ..row }
 }
 
+/// Whether it goes on paging until it hears of an end or an acknowledgement, so that no window keeps those from it.
+pub fn pages_until_told(kind: DestinationKind) -> bool {
+    matches!(kind, DestinationKind::PagerDuty | DestinationKind::Alertmanager)
+}
+
 pub fn is_held_by_window(state: &State, silences: &Silences, row: &NotificationRow) -> bool {
+    if follows_a_firing(row)
+        && transport_of(state, row.lane).is_some_and(|it| pages_until_told(it.kind))
+    {
+        return false;
+    }
     if row.notice.incident.is_some() {
-        // These stop PagerDuty's pages, which is what a window is for.
-        if follows_a_firing(row)
-            && transport_of(state, row.lane).is_some_and(|it| it.kind == DestinationKind::PagerDuty)
-        {
-            return false;
-        }
         let members = state.open_alerts().filter(|alert| alert.incident == row.notice.incident_id);
         let is_told =
             |alert: &&AlertRow| alert.told.iter().any(|it| Some(it.receiver) == row.receiver);

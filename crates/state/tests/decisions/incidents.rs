@@ -395,6 +395,28 @@ fn a_silence_keeps_from_pagerduty_nothing_that_stops_its_pages() {
 }
 
 #[test]
+fn alertmanager_hears_of_an_end_during_a_silence_and_only_once() {
+    let mut scene = Scene::new(&["a"], 9);
+    scene.rule("alertmanager", json!({}));
+    scene.rule("webhook", json!({}));
+    scene.fail(1, CheckStatus::Critical);
+    scene.run(5);
+    scene.handle(json!({"action": "silence", "query": "dc=east", "duration_ms": 30_000}));
+    scene.failing.clear();
+    scene.run(2);
+    let both = ["firing critical", "resolved critical"];
+    assert_eq!(scene.said("alertmanager"), both);
+    assert_eq!(scene.said("webhook"), ["firing critical"]);
+    let (state, now) = (&scene.cloud.state, scene.cloud.now);
+    let end = scene.outbox.iter().rfind(|row| row.rule == "alertmanager").unwrap();
+    assert!(!is_held_by_window(state, &Silences::at(state, now), end));
+
+    scene.run(30);
+    assert_eq!(scene.said("alertmanager"), both);
+    assert_eq!(scene.said("webhook"), both);
+}
+
+#[test]
 fn an_alert_that_no_rule_matches_says_so() {
     let mut scene = Scene::new(&["a"], 3);
     scene.rule("pagerduty", json!({"query": "dc=west"}));
