@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use roost_model::action::Action;
+use roost_model::search::Search;
 use roost_model::{AlertAction, AlertHandling, AlertId, AlertsHandled, Problem};
 
 use super::fields::options;
@@ -90,14 +91,12 @@ fn handling_dialog((action, scope): (AlertAction, Scope)) -> impl IntoView {
         AlertAction::Comment => ("Add a comment", "Comment"),
         AlertAction::Silence => ("Silence these alerts?", "Silence"),
     };
-    let effect = match scope {
+    let effect = match &scope {
         _ if !is_silence => "",
-        Scope::These(_) => {
-            "Nothing is sent of them until the silence ends, even if they resolve and open again."
-        }
-        Scope::Matching(_) => {
+        Scope::Matching(query) if Search::of_open_alerts(query).is_ok() => {
             "Nothing is sent of them until the silence ends, nor of later alerts that match."
         }
+        _ => "Nothing is sent of them until the silence ends, even if they resolve and open again.",
     };
     let request = StoredValue::new(scope.request(action));
     let covered =

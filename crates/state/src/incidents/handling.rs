@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use roost_model::search::{AlertField, On, Search, Term};
 use roost_model::words::{count, exact_span, one_line};
 use roost_model::{
-    Acknowledgement, Alert, AlertAction, AlertHandling, AlertKind, AlertsHandled, Comment,
-    EventKind, Problem, Time, WindowSpec,
+    Acknowledgement, Alert, AlertAction, AlertHandling, AlertKind, AlertSubject, AlertsHandled,
+    Comment, EventKind, Problem, Time, WindowSpec,
 };
 use uuid::Uuid;
 
+use super::listing::named_incident;
 use crate::alerting::{Silences, open_silence};
 use crate::draft::{Draft, checked_reason};
 use crate::rows::{AgentRow, AlertRow};
@@ -51,8 +52,7 @@ pub fn handle_alerts(draft: &mut Draft, request: &AlertHandling) -> Result<Alert
             let duration_ms = request.duration_ms.unwrap_or(USUAL_SILENCE_MS);
             let reason = comment.clone().unwrap_or_else(|| format!("Silenced {which}."));
             let query = silencing_query(request);
-            let subjects =
-                alerts.iter().filter(|_| query.is_none()).map(|it| it.subject.clone()).collect();
+            let subjects = silenced_subjects(query.as_deref(), &alerts)?;
             let spec = WindowSpec { reason, query, duration_ms, ..WindowSpec::default() };
             let window = handled.window.insert(open_silence(draft, spec, subjects)?);
             format!("Silenced {which} for {}, as the window {window}.", exact_span(duration_ms))
@@ -156,9 +156,33 @@ fn mark(
 }
 
 /// The query of the window, if a request silences all matches. It also covers alerts that open later.
+/// A search such as `is:acknowledged` finds no alert as it opens, and so gives none.
 fn silencing_query(request: &AlertHandling) -> Option<String> {
     let query = request.query.as_deref().filter(|_| request.action == AlertAction::Silence)?;
-    Some(if query.trim().is_empty() { "kind:*" } else { query }.to_owned())
+    let query = if query.trim().is_empty() { "kind:*" } else { query };
+    Search::of_open_alerts(query).is_ok().then(|| query.to_owned())
+}
+
+/// What a silence lists beside its query. An alert that opens again is in another incident, so the query of
+/// an incident would miss it.
+fn silenced_subjects(
+    query: Option<&str>,
+    alerts: &[&AlertRow],
+) -> Result<BTreeSet<AlertSubject>, Problem> {
+    let are_listed = match query {
+        Some(query) => {
+            alerts.len() <= MOST_IDS && named_incident(&Search::of_open_alerts(query)?).is_some()
+        }
+        None if (1..=MOST_IDS).contains(&alerts.len()) => true,
+        None => {
+            return Err(Problem::invalid(format!(
+                "A search by is:acknowledged or is:silenced can silence 1 to 1,000 alerts, and this one finds {}. \
+                 Search by labels or by incident instead.",
+                count(alerts.len(), "open alert")
+            )));
+        }
+    };
+    Ok(alerts.iter().filter(|_| are_listed).map(|it| it.subject.clone()).collect())
 }
 
 /// How many alerts and how many agents a request covers.

@@ -369,6 +369,27 @@ fn a_silence_says_what_it_covers_and_is_gone_when_it_ends() {
 }
 
 #[test]
+fn a_silence_of_an_incident_or_of_what_is_acknowledged_covers_a_recurrence() {
+    for is_of_incident in [true, false] {
+        let mut scene = Scene::new(&["a"], 9);
+        (1..=2).for_each(|agent| scene.fail(agent, CheckStatus::Critical));
+        scene.run(5);
+        scene.handle(json!({"action": "acknowledge", "query": ""}));
+        let incident = format!("incident:{}", scene.sent("pagerduty")[0].alert_id);
+        let query = if is_of_incident { incident.as_str() } else { "is:acknowledged" };
+        assert_eq!(scene.handle(json!({"action": "silence", "query": query})).alert_count, 2);
+        scene.failing.clear();
+        scene.run(5);
+        let before = scene.pages().len();
+        scene.fail(1, CheckStatus::Critical);
+        scene.run(20);
+        scene.fail(9, CheckStatus::Critical);
+        scene.run(5);
+        assert_eq!(scene.pages()[before..], ["all is critical on web-9: full"], "{query}");
+    }
+}
+
+#[test]
 fn a_silence_keeps_from_pagerduty_nothing_that_stops_its_pages() {
     let mut scene = Scene::new(&["a"], 9);
     scene.rule("slack", json!({}));
