@@ -52,11 +52,39 @@ pub struct Symptom<'a> {
 /// The sets of symptoms that have one cause and a new member, as places in `symptoms`. A pause longer than
 /// `gap` ends a wave.
 pub fn group(symptoms: &[Symptom], gap: Duration, census: &impl Census) -> Vec<Vec<usize>> {
+    divide_waves(symptoms, gap, |wave| divide(symptoms, wave, census))
+}
+
+/// The same where an attribute is what is probed, so that short of a storm it is reason enough to share it.
+pub fn group_by_target(
+    symptoms: &[Symptom],
+    gap: Duration,
+    census: &impl Census,
+) -> Vec<Vec<usize>> {
+    divide_waves(symptoms, gap, |wave| {
+        if wave.len() >= STORM {
+            return divide(symptoms, wave, census);
+        }
+        let mut places = wave.to_vec();
+        places.sort_by_key(|place| &symptoms[*place].attributes);
+        let share = |a: &usize, b: &usize| {
+            !symptoms[*a].attributes.is_empty()
+                && symptoms[*a].attributes == symptoms[*b].attributes
+        };
+        places.chunk_by(share).map(<[usize]>::to_vec).collect()
+    })
+}
+
+fn divide_waves(
+    symptoms: &[Symptom],
+    gap: Duration,
+    into_sets: impl Fn(&[usize]) -> Vec<Vec<usize>>,
+) -> Vec<Vec<usize>> {
     let mut places = Vec::from_iter(0..symptoms.len());
     places.sort_by_key(|place| symptoms[*place].began);
     let has_news = |set: &[usize]| set.iter().any(|place| symptoms[*place].is_new);
     let waves = places.chunk_by(|a, b| symptoms[*b].began.since(symptoms[*a].began) <= gap);
-    let sets = waves.filter(|wave| has_news(wave)).flat_map(|wave| divide(symptoms, wave, census));
+    let sets = waves.filter(|wave| has_news(wave)).flat_map(into_sets);
     sets.filter(|set| has_news(set)).collect()
 }
 

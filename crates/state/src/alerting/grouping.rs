@@ -6,10 +6,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_engine::incidents::{Attribute, Census, Symptom, group};
-use roost_model::{AlertKind, AlertSubject, CheckName, CheckStatus, ServerName, Time};
+use roost_engine::incidents::{Attribute, Census, Symptom, group, group_by_target};
+use roost_model::{
+    AlertKind, AlertSubject, CheckKind, CheckName, CheckSpec, CheckStatus, ServerName, Time,
+};
+use url::Url;
 
 use super::conditions::{Condition, Conditions, is_failed};
+use super::shared::shared_monitors;
 use crate::rows::{AgentRow, ServerRow};
 use crate::state::State;
 
@@ -41,6 +45,7 @@ pub fn find_clusters<'a>(
     let mut followers = BTreeMap::<(AlertSubject, AlertKind), Vec<_>>::new();
     let mut alike = BTreeMap::<(AlertKind, Option<&CheckName>), (Vec<_>, Vec<_>)>::new();
     let mut clusters = Vec::new();
+    let (monitors, mut of_monitors) = (Monitors::of(state), Vec::new());
     for (subject, condition) in conditions {
         let agent = subject.agent.as_ref().and_then(|name| state.agents.get(name));
         match (cause_of(state, conditions, subject, condition).filter(&is_alert), agent) {
@@ -52,8 +57,21 @@ pub fn find_clusters<'a>(
                 subjects.push(subject);
                 symptoms.push(Symptom { began, attributes, is_new: is_new(subject) });
             }
-            (None, None) => clusters.push(Cluster { cause: None, members: vec![subject] }),
+            (None, None) => match subject.check.as_ref().and_then(|name| monitors.0.get(name)) {
+                Some(monitor) if subject.agent.is_none() => {
+                    let (began, attributes) = (condition.began, monitor.attributes());
+                    let symptom = Symptom { began, attributes, is_new: is_new(subject) };
+                    of_monitors.push((subject, monitor.interval, symptom));
+                }
+                _ => clusters.push(Cluster { cause: None, members: vec![subject] }),
+            },
         }
+    }
+    let slowest = of_monitors.iter().map(|(_, interval, _)| *interval).max().unwrap_or_default();
+    let symptoms = Vec::from_iter(of_monitors.iter().map(|(_, _, symptom)| symptom.clone()));
+    for set in group_by_target(&symptoms, TOGETHER + slowest.min(LONGEST_INTERVAL), &monitors) {
+        let members = set.into_iter().map(|place| of_monitors[place].0).collect();
+        clusters.push(Cluster { cause: None, members });
     }
     for ((_, check), (subjects, symptoms)) in alike {
         let interval =
@@ -144,5 +162,53 @@ impl Census for State {
                 group.map_or(0, |group| self.agents.count_in_group(group.id))
             }
         }
+    }
+}
+
+/// The host that a check probes, if its kind has one.
+pub fn probed_host(spec: &CheckSpec) -> Option<String> {
+    match spec.kind {
+        CheckKind::Http => Url::parse(&spec.target).ok()?.host_str().map(str::to_owned),
+        CheckKind::Tcp => spec.target.rsplit_once(':').map(|(host, _)| host.to_lowercase()),
+        CheckKind::Plugin | CheckKind::Host => None,
+    }
+}
+
+struct Monitor {
+    host: Option<String>,
+    interval: Duration,
+}
+
+impl Monitor {
+    fn attributes(&self) -> Vec<Attribute<'_>> {
+        self.host.iter().map(|host| Attribute::Label("host", host)).collect()
+    }
+}
+
+/// The monitors that only this site probes. Sites agree on an incident for each of the others.
+struct Monitors<'a>(BTreeMap<&'a CheckName, Monitor>);
+
+impl<'a> Monitors<'a> {
+    fn of(state: &'a State) -> Self {
+        let (shared, mut own) = (shared_monitors(state), BTreeMap::new());
+        for check in state.checks.values().filter(|it| state.probes(it) && !shared.contains(&it.id))
+        {
+            let spec = &check.fields.spec;
+            own.insert(
+                &check.fields.name,
+                Monitor { host: probed_host(spec), interval: spec.interval() },
+            );
+        }
+        Self(own)
+    }
+}
+
+impl Census for Monitors<'_> {
+    fn size(&self) -> usize {
+        self.0.len()
+    }
+
+    fn count(&self, attribute: Attribute) -> usize {
+        self.0.values().filter(|monitor| monitor.attributes().contains(&attribute)).count()
     }
 }

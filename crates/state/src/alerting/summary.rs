@@ -9,7 +9,7 @@ use roost_model::words::{count, count_is, list, number, span};
 use roost_model::{AlertKind, AlertSubject, Mode, Time};
 
 use super::conditions::Condition;
-use super::grouping::attributes_of;
+use super::grouping::{attributes_of, probed_host};
 use crate::rows::AgentRow;
 use crate::state::State;
 
@@ -35,14 +35,18 @@ pub struct Summary {
 pub fn summarize(state: &State, members: &[Member]) -> Option<Summary> {
     let depth = |kind| CAUSES.iter().position(|it| *it == kind).unwrap_or(CAUSES.len());
     let (lead, condition) = members.iter().min_by_key(|(subject, _)| depth(subject.kind))?;
-    let (alike, effects): (Vec<Member>, Vec<Member>) =
-        members.iter().partition(|(it, _)| (it.kind, &it.check) == (lead.kind, &lead.check));
+    let (alike, effects): (Vec<Member>, Vec<Member>) = members.iter().partition(|(it, _)| {
+        (it.kind, &it.check) == (lead.kind, &lead.check) || is_monitor(it) && is_monitor(lead)
+    });
     let agents = agents_of(state, members);
     let attributes = Vec::from_iter(agents.iter().map(|agent| attributes_of(state, agent)));
     let shared = (agents.len() > 1).then(|| rarest_shared(&attributes, state)).flatten();
 
     let (subject, mut text) = match alike.len() {
         1 => (AlertSubject::clone(lead), condition.summary.clone()),
+        _ if is_monitor(lead) => {
+            (AlertSubject::of(AlertKind::Check), failing_monitors(state, &alike))
+        }
         _ => (
             AlertSubject { agent: None, ..AlertSubject::clone(lead) },
             storm(state, lead, &alike, shared),
@@ -53,6 +57,22 @@ pub fn summarize(state: &State, members: &[Member]) -> Option<Summary> {
     }
     let began_at = alike.iter().map(|(_, it)| it.began).min()?;
     Some(Summary { subject, text, began_at, agent_query: agent_query(&agents, shared) })
+}
+
+fn is_monitor(subject: &AlertSubject) -> bool {
+    subject.kind == AlertKind::Check && subject.agent.is_none()
+}
+
+fn failing_monitors(state: &State, alike: &[Member]) -> String {
+    let names = BTreeSet::from_iter(alike.iter().filter_map(|(it, _)| it.check.as_ref()));
+    let hosts = BTreeSet::from_iter(
+        names.iter().map(|name| state.check(name).ok().and_then(|it| probed_host(&it.fields.spec))),
+    );
+    let of_host = match hosts.first() {
+        Some(Some(host)) if hosts.len() == 1 => format!(" of {host}"),
+        _ => String::new(),
+    };
+    format!("{}{of_host} are failing: {}.", count(names.len(), "monitor"), list(names))
 }
 
 fn agents_of<'a>(state: &'a State, members: &[Member]) -> Vec<&'a AgentRow> {

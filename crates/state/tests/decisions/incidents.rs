@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_engine::alerting::ConditionTimer;
+use roost_engine::trend::Trend;
 use roost_model::{
-    AlertSubject, AlertsHandled, AvailabilityBy, Caller, CheckStatus, Notice, Role, Time,
+    AlertSubject, AlertsHandled, AvailabilityBy, Caller, CheckStatus, Notice, Observation, Role,
+    Time,
 };
 use roost_state::alerting::{
     AlertRound, Silences, StoredTroubles, apply_windows, find_conditions, is_held_by_window,
@@ -250,7 +252,7 @@ fn what_follows_from_a_dead_server_goes_under_it() {
 
 #[test]
 fn the_incident_of_a_dead_master_ends_when_it_is_back_and_the_next_has_its_own() {
-    let mut scene = Scene::new(&["a", "b"], 0);
+    let mut scene = Scene::new(&["a", "b"], 3);
     scene.cloud.take(&Step::Die("a")).unwrap();
     scene.run(5);
     scene.cloud.take(&Step::Start("a")).unwrap();
@@ -484,4 +486,47 @@ fn a_check_is_down_only_while_its_alert_is_critical() {
     let survey = Survey::new(&cloud.state, &records, from..cloud.now);
     let rows = survey.rows(AvailabilityBy::Check, &survey.agents("", cloud.now).unwrap());
     assert_eq!(rows.iter().find(|it| it.name == "all").unwrap().down_ms, 30_000);
+}
+
+#[test]
+fn monitors_of_one_host_that_fail_together_are_one_incident() {
+    let mut scene = Scene::new(&["a"], 3);
+    let monitors = [
+        ("shop", "http", "https://shop.example/"),
+        ("cart", "http", "https://shop.example/cart"),
+        ("ssh", "tcp", "shop.example:22"),
+        ("wiki", "http", "https://wiki.example/"),
+    ];
+    for (monitor, kind, target) in monitors {
+        let spec =
+            json!({"kind": kind, "target": target, "interval_ms": 1_000, "runs_on": "cloud"});
+        scene.cloud.answer(|draft| {
+            roost_state::checks::put_check(
+                draft,
+                &name(monitor),
+                from_value(spec.clone()).unwrap(),
+                false,
+            )
+        });
+    }
+    let epochs =
+        Vec::from_iter(scene.cloud.state.monitors.values().map(|it| (it.check_id, it.epoch)));
+    let status = CheckStatus::Critical;
+    let seen = Observation { status, output: "refused".to_owned(), metrics: Vec::new() };
+    for epoch in epochs {
+        scene.cloud.answer(|draft| {
+            let trend = Trend { failures: 3, worst: status, flapping: false };
+            roost_state::monitors::announce(draft, epoch, &seen, trend)
+        });
+    }
+    scene.run(5);
+    let mut pages = scene.pages();
+    pages.sort();
+    assert_eq!(
+        pages,
+        [
+            "3 monitors of shop.example are failing: cart, shop and ssh.",
+            "wiki is critical: refused"
+        ]
+    );
 }
