@@ -1,10 +1,10 @@
 //! Carries the rollout on while this server is master, and reads the record of rollouts.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use roost_model::{Page, Paging, Problem, Rollout};
 use roost_state::State;
-use roost_state::rollouts::{advance_rollout, current_rollout};
+use roost_state::rollouts::{advance_rollout, current_rollout, rollout_rest};
 use roost_store::rollouts;
 
 use crate::node::Node;
@@ -16,9 +16,13 @@ worker! {
 
 impl Work for RolloutRunner {
     const JOB: Job = Job::new("rollout", "carry a rollout on", Duration::from_millis(250));
-    type Memory = ();
+    type Memory = Option<Instant>;
 
-    async fn round(&self, (): &mut ()) -> Round {
+    async fn round(&self, looked_at: &mut Self::Memory) -> Round {
+        if looked_at.is_some_and(|at| at.elapsed() < rollout_rest(&self.node.state())) {
+            return Ok(None);
+        }
+        *looked_at = Some(Instant::now());
         match self.node.acting_epoch().filter(|_| self.node.state().rollout.is_some()) {
             Some(epoch) => Ok(self.node.converge_as_master(epoch, advance_rollout).await?),
             None => Ok(None),

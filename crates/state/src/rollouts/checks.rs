@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use roost_engine::forecast;
-use roost_model::words::{count, span};
+use roost_model::words::{count, few_or_count, span};
 use roost_model::{AlertKind, Problem, RolloutServer, RolloutStep, ServerName, action};
 
 use crate::alerting::Silences;
 use crate::draft::Draft;
+use crate::progress::links_to;
 use crate::rehearsal::situation_of;
 use crate::rows::{AgentRow, AlertRow, Duty, Life, RolloutRow, ServerRow};
 use crate::servers::permitted;
@@ -16,7 +17,7 @@ use crate::state::State;
 
 /// How long a restarted server must have been up before it gets its agents back.
 pub const PROVING: Duration = Duration::from_secs(3);
-/// How long a server may take to become healthy, and its agents to come home, before that is trouble.
+/// How long an agent may take to move, and a server to come back or become healthy, before that is trouble.
 const PATIENCE: Duration = Duration::from_mins(1);
 const MOST_ALERTS_NAMED: usize = 3;
 
@@ -123,7 +124,13 @@ fn trouble_of_turn(draft: &Draft, row: &RolloutRow, turn: &RolloutServer) -> Opt
         return Some(format!("{name} has crashed since its restart."));
     }
     let is_late = draft.now >= turn.since + PATIENCE;
+    // A halted rollout asks for no restart, so one that is resumed gets its time again.
+    let awaited_since = server.since.max(turn.since).max(row.memory.resumed_at);
     match turn.step {
+        RolloutStep::Draining => stuck_drain(draft, row),
+        RolloutStep::Drained if !server.is_alive() && draft.now >= awaited_since + PATIENCE => {
+            Some(format!("{name} has stopped, and has not come back."))
+        }
         RolloutStep::Verifying if is_late => ailment(draft, server).map(|why| {
             format!("{name} is not healthy since its restart: {}.", why.trim_end_matches('.'))
         }),
@@ -133,6 +140,19 @@ fn trouble_of_turn(draft: &Draft, row: &RolloutRow, turn: &RolloutServer) -> Opt
         }
         _ => None,
     }
+}
+
+/// What to say of the agents that were told to leave the draining server long ago, and are still on it.
+pub fn stuck_drain(draft: &Draft, row: &RolloutRow) -> Option<String> {
+    let turn = row.rollout.current().filter(|it| it.step == RolloutStep::Draining)?;
+    let stuck = links_to(draft.state(), &turn.server).filter(|(_, link)| {
+        link.end.is_none()
+            && link.ordered_at.is_some_and(|at| draft.now >= at.max(turn.since) + PATIENCE)
+    });
+    let names = Vec::from_iter(stuck.map(|(agent, _)| &agent.name));
+    (!names.is_empty()).then(|| {
+        format!("{} is still waiting for {} to leave.", turn.server, few_or_count(&names, "agent"))
+    })
 }
 
 /// An alert that is acknowledged or silenced is in somebody's hands.

@@ -108,6 +108,9 @@ pub fn patch_rollout(draft: &mut Draft, id: i64, patch: RolloutPatch) -> Result<
         }
         _ => return carry_on(draft, row),
     };
+    if state == Running {
+        row.memory.resumed_at = draft.now;
+    }
     let reason = Some(row.rollout.troubles.join(" ")).filter(|it| !it.is_empty());
     change_state(draft, &mut row.rollout, state, news.to_owned(), reason);
     carry_on(draft, row)

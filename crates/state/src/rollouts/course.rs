@@ -1,16 +1,20 @@
 //! A rollout as a whole: it goes from turn to turn, halts for trouble, and comes to its end.
 
+use std::time::Duration;
+
 use roost_model::words::{count, list};
 use roost_model::{
     EventKind, PacePatch, Problem, Rollout, RolloutServer, RolloutState, RolloutStep, ServerName,
 };
 
-use super::checks::{absent_servers, new_troubles};
+use super::checks::{absent_servers, new_troubles, stuck_drain};
 use super::turn::{begin_turn, follow_turn, put_master_last};
 use crate::draft::{Draft, Subject};
 use crate::pacing::pace_drain;
 use crate::rows::{Duty, RolloutRow};
 use crate::state::State;
+
+const HALTED_REST: Duration = Duration::from_secs(5);
 
 /// The rollout that is under way. It stops asking for a restart as soon as the new process has joined, even
 /// before the master has taken the next step, so that a script does not restart that server twice.
@@ -22,6 +26,15 @@ pub fn current_rollout(state: &State) -> Option<Rollout> {
     let mut rollout = row.rollout.clone();
     rollout.waiting_for = rollout.waiting_for.filter(is_due);
     Some(rollout)
+}
+
+/// The least time between two looks at the rollout. While it is halted between turns, each look may take a
+/// forecast of the whole fleet, and no server waits for it.
+pub fn rollout_rest(state: &State) -> Duration {
+    let is_idle = state.rollout.as_deref().is_some_and(|row| {
+        row.rollout.state == RolloutState::Halted && row.rollout.current().is_none()
+    });
+    if is_idle { HALTED_REST } else { Duration::ZERO }
 }
 
 /// Takes the next step of the rollout that is under way, if one is due.
@@ -47,13 +60,15 @@ pub fn carry_on(draft: &mut Draft, mut row: RolloutRow) -> Result<Rollout, Probl
         RolloutState::Paused => Vec::new(),
         _ => go_on_or_halt(draft, &mut row),
     };
-    match_drain_to_state(draft, &row.rollout)?;
+    row.memory.is_halted_by_drain =
+        row.rollout.troubles.len() == 1 && stuck_drain(draft, &row).is_some();
+    match_drain_to_state(draft, &row)?;
 
     let rollout = &mut row.rollout;
     let drained = rollout.current().filter(|it| it.step == RolloutStep::Drained);
     rollout.waiting_for =
         drained.filter(|_| rollout.state == RolloutState::Running).map(|it| it.server.clone());
-    rollout.summary = summary(rollout);
+    rollout.summary = summary(rollout, row.memory.is_halted_by_drain);
     let rollout = rollout.clone();
     if draft.state().rollout.as_deref() != Some(&row) {
         draft.apply(row);
@@ -93,14 +108,16 @@ pub fn change_state(
 }
 
 /// A drain stops and goes on with its rollout. In between, its pace is the operator's to set.
-fn match_drain_to_state(draft: &mut Draft, rollout: &Rollout) -> Result<(), Problem> {
-    let is_still = |it: &Rollout| it.state != RolloutState::Running;
-    let was_still = draft.state().rollout.as_ref().is_some_and(|row| is_still(&row.rollout));
-    let Some(turn) = rollout.current().filter(|it| it.step == RolloutStep::Draining) else {
+fn match_drain_to_state(draft: &mut Draft, row: &RolloutRow) -> Result<(), Problem> {
+    let is_still = |it: &RolloutRow| {
+        it.rollout.state != RolloutState::Running && !it.memory.is_halted_by_drain
+    };
+    let was_still = draft.state().rollout.as_deref().is_some_and(is_still);
+    let Some(turn) = row.rollout.current().filter(|it| it.step == RolloutStep::Draining) else {
         return Ok(());
     };
     match draft.state().server(&turn.server)?.duty {
-        Duty::Draining { .. } if was_still != is_still(rollout) => pace_drain(
+        Duty::Draining { .. } if was_still != is_still(row) => pace_drain(
             draft,
             &turn.server,
             PacePatch { paused: Some(!was_still), per_minute: None },
@@ -141,7 +158,7 @@ pub fn conclude(
     rollout
 }
 
-fn summary(rollout: &Rollout) -> String {
+fn summary(rollout: &Rollout, is_halted_by_drain: bool) -> String {
     let Some(RolloutServer { server, step, .. }) = rollout.current() else {
         return match rollout.state {
             RolloutState::Running => "The next server's turn comes when all are steady.",
@@ -149,11 +166,13 @@ fn summary(rollout: &Rollout) -> String {
         }
         .to_owned();
     };
-    match (step, rollout.state == RolloutState::Running) {
+    match (step, rollout.state == RolloutState::Running || is_halted_by_drain) {
         (RolloutStep::Draining, true) => format!("{server} is draining."),
         (RolloutStep::Draining, false) => format!("{server}'s drain is paused."),
         (RolloutStep::Drained, true) => format!("{server} is drained. Restart it now."),
-        (RolloutStep::Drained, false) => format!("{server} is drained. Do not restart it yet."),
+        (RolloutStep::Drained, false) => {
+            format!("{server} is drained. If it is running, do not restart it yet.")
+        }
         (RolloutStep::Verifying, _) => {
             format!("{server} has restarted, and gets its agents back once it has proved healthy.")
         }

@@ -32,4 +32,8 @@ pub struct RolloutMemory {
     pub incarnation: Option<Incarnation>,
     /// How many of the current server's agents were elsewhere even before its drain.
     pub away_before: usize,
+    /// When an operator last resumed it, from a pause or a halt.
+    pub resumed_at: Time,
+    /// Its only trouble is agents that do not leave. The drain then goes on, or they would not be told again.
+    pub is_halted_by_drain: bool,
 }

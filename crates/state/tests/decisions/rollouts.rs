@@ -7,11 +7,13 @@ use roost_model::{
     AlertKind, AlertSubject, CheckStatus, Mode, NewRollout, Rollout, RolloutPatch, RolloutState,
     ServerPatch,
 };
-use roost_state::Delta;
 use roost_state::alerting::new_alert;
-use roost_state::rollouts::{begin_rollout, current_rollout, end_rollout, patch_rollout};
-use roost_state::rows::Duty;
+use roost_state::rollouts::{
+    begin_rollout, current_rollout, end_rollout, patch_rollout, rollout_rest,
+};
+use roost_state::rows::{AgentRow, Duty, Link};
 use roost_state::servers::patch_server;
+use roost_state::{AgentChange, Delta};
 
 use crate::builder::Cloud;
 use crate::steps::{Step, name};
@@ -209,7 +211,9 @@ fn it_halts_before_a_server_that_the_rest_cannot_replace() {
         halted.troubles,
         ["The cloud cannot spare a. Capacity would be exceeded on b by 1."]
     );
+    assert_eq!(rollout_rest(&cloud.state), Duration::from_secs(5));
     assert_eq!(outline(&set_paused(&mut cloud, false)), "running: b done, a draining");
+    assert_eq!(rollout_rest(&cloud.state), Duration::ZERO);
 }
 
 #[test]
@@ -248,4 +252,40 @@ fn ending_it_returns_the_server_only_if_that_is_running() {
         assert_eq!(cloud.state.servers["b"].duty == Duty::Normal, is_normal);
         assert_eq!(ended.summary.contains("b is not running"), !is_normal);
     }
+}
+
+#[test]
+fn an_agent_that_does_not_leave_halts_it_but_not_its_drain() {
+    let mut cloud = Cloud::with(&["a", "b"], 2);
+    roll(&mut cloud);
+    let is_on_b = |agent: &&Arc<AgentRow>| agent.link.as_ref().unwrap().server == "b";
+    let agent = Arc::clone(cloud.state.agents.values().find(is_on_b).unwrap());
+    let link = Link { ordered_at: Some(cloud.now), ..agent.link.clone().unwrap() };
+    cloud.answer(|draft| {
+        draft.change_agent(&agent.name, AgentChange::Link(link.clone()));
+        Ok(())
+    });
+    assert_eq!(roll(&mut cloud).state, RolloutState::Running);
+
+    cloud.now = cloud.now + Duration::from_mins(1);
+    let trouble = format!("b is still waiting for {} to leave.", agent.name);
+    assert_eq!(roll(&mut cloud).troubles, [trouble]);
+    assert!(matches!(cloud.state.servers["b"].duty, Duty::Draining { pace, .. } if !pace.paused));
+    assert_eq!(finish_drain(&mut cloud, "b").waiting_for, Some(name("b")));
+}
+
+#[test]
+fn a_server_that_does_not_come_back_halts_it() {
+    let mut cloud = waiting_for_b();
+    cloud.now = cloud.now + Duration::from_mins(10);
+    take(&mut cloud, &[Step::Die("b")]);
+    assert_eq!(roll(&mut cloud).state, RolloutState::Running);
+    cloud.now = cloud.now + Duration::from_mins(1);
+    assert_eq!(roll(&mut cloud).troubles, ["b has stopped, and has not come back."]);
+    assert_eq!(set_paused(&mut cloud, false).waiting_for, Some(name("b")));
+
+    cloud.now = cloud.now + Duration::from_mins(1);
+    assert_eq!(roll(&mut cloud).state, RolloutState::Halted);
+    take(&mut cloud, &[Step::Start("b")]);
+    assert_eq!(outline(&roll(&mut cloud)), "running: b verifying, c pending, a pending");
 }
