@@ -71,6 +71,10 @@ async fn the_command_restarts_each_server_once_and_pauses_if_that_fails(cloud: C
     rollout("", "exit 7").fails_with("the command that restarts b failed").await;
     assert_has(&cloud.sandbox.run(&format!("rollouts {flags}")).succeeds().await, "paused");
 
+    let mut hung = rollout("--resume --timeout 2s", "exec sleep 600");
+    assert_eq!(hung.ends().await.code(), Some(3));
+    assert_has(&hung.log(), "Restarting b.");
+
     let mut resumed = rollout("--resume --json", "echo noise; echo {server} {address} >>asked");
     for server in [&mut b, &mut a] {
         let line = format!("{} 127.0.0.1\n", server.name);

@@ -1,9 +1,9 @@
 //! `roost rollout`, `rollouts` and `versions`
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use roost_client::{Client, Method};
 use roost_model::words::one_line;
 use roost_model::{
@@ -53,14 +53,45 @@ pub struct Args {
     api: Api,
 }
 
+impl Args {
+    fn is_steered(&self) -> bool {
+        self.pause || self.resume || self.end
+    }
+
+    fn is_followed(&self) -> bool {
+        self.restart.is_some() || !(self.is_steered() || self.detach)
+    }
+
+    /// Refuses a flag that would have no effect, given the id of the rollout that is under way.
+    fn check(&self, under_way: Option<i64>) -> Result<()> {
+        ensure!(
+            self.timeout.is_none() || self.is_followed(),
+            "--timeout limits how long a rollout is followed, and this command does not follow it; leave it out"
+        );
+        let beginning = [
+            ("--reason", self.reason.is_some()),
+            ("--rate", self.rate.is_some()),
+            ("--force", self.force),
+            ("--detach", self.detach),
+        ];
+        let given = beginning.into_iter().find(|(_, is_given)| *is_given);
+        if let Some((id, (flag, _))) = under_way.zip(given) {
+            bail!(
+                "rollout {id} is under way, and {flag} is only for beginning one; leave it out, or --end that rollout first"
+            );
+        }
+        Ok(())
+    }
+}
+
 pub async fn run(args: &Args) -> Result<Verdict> {
     let client = args.api.client()?;
     let mut follower = Follower::new(&client).await?;
     let latest: Page<Rollout> = client.get("rollouts?limit=1").await?;
     let under_way = latest.items.into_iter().find(|it| !it.state.is_over());
-    let is_steered = args.pause || args.resume || args.end;
+    args.check(under_way.as_ref().map(|it| it.id))?;
     let mut rollout = match under_way {
-        _ if is_steered => {
+        _ if args.is_steered() => {
             steer(&client, under_way.context("no rollout is under way")?.id, args).await?
         }
         Some(rollout) if args.names.is_empty() => {
@@ -78,9 +109,13 @@ pub async fn run(args: &Args) -> Result<Verdict> {
             client.post("rollouts", &new).await?
         }
     };
-    let is_followed = args.restart.is_some() || !(is_steered || args.detach);
+    let is_followed = args.is_followed();
     if is_followed {
-        rollout = follow(&mut follower, rollout, args).await?;
+        let limit = args.timeout.unwrap_or(Duration::MAX);
+        match tokio::time::timeout(limit, follow(&mut follower, &mut rollout, args)).await {
+            Ok(followed) => followed?,
+            Err(_) => eprintln!("Time is up. The rollout stays as it is."),
+        }
     }
     args.api.show(&rollout, report)?;
     Ok(Verdict::good_if(!is_followed || rollout.state == RolloutState::Done))
@@ -99,16 +134,17 @@ async fn set_paused(client: &Client, id: i64, paused: bool) -> roost_client::Res
         .await
 }
 
-/// Tells of each step, and restarts each server that the rollout waits for, until it is over or time is up.
-async fn follow(follower: &mut Follower, mut rollout: Rollout, args: &Args) -> Result<Rollout> {
-    let (id, began) = (rollout.id, Instant::now());
+/// Tells of each step, and restarts each server that the rollout waits for, until it is over. Cancelling this
+/// kills the shell of a restart that is under way.
+async fn follow(follower: &mut Follower, rollout: &mut Rollout, args: &Args) -> Result<()> {
+    let id = rollout.id;
     let path = format!("rollouts/{id}");
     // An answer can come from a server that is a moment behind, and must not cause a second restart.
     let mut restarted = BTreeSet::new();
     let mut said = String::new();
-    while !rollout.state.is_over() && args.timeout.is_none_or(|limit| began.elapsed() < limit) {
-        if said != progress(&rollout) {
-            said = progress(&rollout);
+    while !rollout.state.is_over() {
+        if said != progress(rollout) {
+            said = progress(rollout);
             eprintln!("{said}");
         }
         let due = rollout.current().filter(|_| rollout.waiting_for.is_some());
@@ -128,9 +164,9 @@ async fn follow(follower: &mut Follower, mut rollout: Rollout, args: &Args) -> R
             }
         }
         tokio::time::sleep(LOOK_INTERVAL).await;
-        rollout = follower.ask(async |client| client.get(&path).await).await?;
+        *rollout = follower.ask(async |client| client.get(&path).await).await?;
     }
-    Ok(rollout)
+    Ok(())
 }
 
 /// Neither a server's name nor its address can hold a character that a shell would act on.
@@ -139,6 +175,7 @@ async fn restart(command: &str, Server { name, endpoint, .. }: &Server) -> Resul
         command.replace("{server}", name.as_str()).replace("{address}", endpoint.address.as_str());
     eprintln!("Restarting {name}.");
     let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.kill_on_drop(true);
     // Standard output is kept for the report, which a script may be reading.
     let status = shell.arg("-c").arg(command).stdout(std::io::stderr()).status().await;
     let status = status.context("cannot run /bin/sh")?;
@@ -183,4 +220,26 @@ pub async fn versions(args: &Listing) -> Result<()> {
         [it.version.clone(), it.server_count.to_string(), it.agent_count.to_string()]
     })
     .await
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args as _, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    fn a_flag_that_would_have_no_effect_is_refused() {
+        let is_taken = |flags: &str, under_way| {
+            let line = format!("rollout --server http://127.0.0.1:1 --token t {flags}");
+            let command = Args::augment_args(clap::Command::new("rollout"));
+            let matches = command.try_get_matches_from(line.split(' ')).unwrap();
+            Args::from_arg_matches(&matches).unwrap().check(under_way).is_ok()
+        };
+        for flags in ["--reason why", "--rate 5", "--force", "--detach"] {
+            assert!(is_taken(flags, None) && !is_taken(flags, Some(1)), "{flags}");
+        }
+        assert!(is_taken("--restart true --timeout 1s", Some(1)));
+        assert!(!is_taken("--pause --timeout 1s", Some(1)));
+    }
 }
