@@ -26,7 +26,7 @@ use crate::disk::DataDir;
 use crate::race::Race;
 use crate::{Config, Listed};
 
-/// How long a server's first endpoint gets to take a connection before its second is dialled too.
+/// How long a server's first endpoint gets to open a socket before its second is dialled too.
 const HEAD_START: Duration = Duration::from_millis(250);
 
 /// Why a dial gave no link.
@@ -164,17 +164,18 @@ pub async fn open(
     first: impl Fn() -> AgentFrame,
     deadline: Duration,
 ) -> Result<Link, Failure> {
-    let connect = |endpoint: Endpoint| async move {
-        let stream = roost_probe::proxy::connect(&endpoint).await;
-        (endpoint, stream)
+    let attempt = |endpoint: Endpoint| async move {
+        let socket = connect(&endpoint, trust).await;
+        (endpoint, socket)
     };
-    let mut connecting = Race::new(server.endpoints().cloned().map(connect), HEAD_START);
+    // Only one socket at a time gets a first frame, since a later hello would displace the link of an earlier one.
+    let mut connecting = Race::new(server.endpoints().cloned().map(attempt), HEAD_START);
     let mut failures = Vec::new();
     let exchange = async {
-        while let Some((endpoint, stream)) = connecting.next().await {
-            let greeted = match stream {
-                Ok(stream) => greet(stream, &endpoint, trust, &first).await,
-                Err(cause) => Err(Failure::no_answer(cause)),
+        while let Some((endpoint, socket)) = connecting.next().await {
+            let greeted = match socket {
+                Ok(socket) => greet(socket, &first).await,
+                Err(failure) => Err(failure),
             };
             match greeted {
                 Err(failure) if server.second_endpoint.is_some() && failure.is_unreachable() => {
@@ -196,12 +197,9 @@ pub async fn open(
     Err(Failure::NoAnswer(failures.join(", and ")))
 }
 
-async fn greet(
-    stream: TcpStream,
-    endpoint: &Endpoint,
-    trust: &Trust,
-    first: &impl Fn() -> AgentFrame,
-) -> Result<(Socket, Welcome), Failure> {
+/// Goes as far as the WebSocket's upgrade, since a router can take a connection that leads nowhere.
+async fn connect(endpoint: &Endpoint, trust: &Trust) -> Result<Socket, Failure> {
+    let stream = roost_probe::proxy::connect(endpoint).await.map_err(Failure::no_answer)?;
     stream.set_nodelay(true).map_err(Failure::no_answer)?;
     let stream = if endpoint.is_secure() {
         let secured = trust.connect(endpoint.address.as_str(), stream).await;
@@ -217,8 +215,13 @@ async fn greet(
     let url = format!("ws://{}{PATH}", endpoint.dialled());
     let upgraded = tokio_tungstenite::client_async_with_config(url, stream, Some(limits)).await;
     let (stream, _) = upgraded.map_err(Failure::of_upgrade)?;
+    Ok(Socket(Box::new(stream)))
+}
 
-    let mut socket = Socket(Box::new(stream));
+async fn greet(
+    mut socket: Socket,
+    first: &impl Fn() -> AgentFrame,
+) -> Result<(Socket, Welcome), Failure> {
     socket.send(&first()).await?;
     let failure = match socket.receive().await {
         Ok(ServerFrame::Welcome(welcome)) => return Ok((socket, welcome)),
@@ -264,5 +267,27 @@ impl Socket {
             .await
             .map_err(Failure::no_answer)?
             .map_err(Failure::no_answer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_second_endpoint_is_dialled_if_the_first_takes_the_connection_and_is_silent() {
+        let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let second = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let at =
+            |it: &TcpListener| it.local_addr().unwrap().to_string().parse::<Endpoint>().unwrap();
+        let server =
+            Listed { name: None, endpoint: at(&silent), second_endpoint: Some(at(&second)) };
+        let trust = Trust(None);
+        tokio::select! {
+            outcome = open(&server, &trust, || AgentFrame::Beat, DIAL_DEADLINE) => panic!("{outcome:?}"),
+            accepted = second.accept() => assert!(accepted.is_ok()),
+        }
     }
 }

@@ -231,15 +231,36 @@ pub(crate) fn check_endpoint(
     name: &ServerName,
     endpoint: &Endpoint,
 ) -> Result<(), Problem> {
-    match state
-        .servers
-        .values()
-        .find(|other| other.name != *name && other.endpoint.collides_with(endpoint))
-    {
+    check_untaken(state, name, &endpoint.authority(), |other| {
+        other.endpoint.collides_with(endpoint) || has_second(other, endpoint)
+    })
+}
+
+/// The same for a second endpoint, of which only the port that is dialled counts.
+pub(crate) fn check_second_endpoint(
+    state: &State,
+    name: &ServerName,
+    second: &Endpoint,
+) -> Result<(), Problem> {
+    check_untaken(state, name, &second.dialled(), |other| {
+        other.endpoint.dialled() == second.dialled() || has_second(other, second)
+    })
+}
+
+fn has_second(server: &ServerRow, endpoint: &Endpoint) -> bool {
+    server.second_endpoint.as_ref().is_some_and(|it| it.dialled() == endpoint.dialled())
+}
+
+fn check_untaken(
+    state: &State,
+    name: &ServerName,
+    shown: &str,
+    has_it: impl Fn(&ServerRow) -> bool,
+) -> Result<(), Problem> {
+    match state.servers.values().find(|other| other.name != *name && has_it(other)) {
         None => Ok(()),
         Some(other) => Err(Problem::conflict(format!(
-            "The endpoint {} is taken by {}, which is {}. Use another address or port, or remove that server.",
-            endpoint.authority(),
+            "The endpoint {shown} is taken by {}, which is {}. Use another address or port, or remove that server.",
             other.name,
             if other.is_alive() { "running" } else { "down" },
         ))),

@@ -11,7 +11,7 @@ use crate::failover::next_generation;
 use crate::groups::group_or_new;
 use crate::planning::replan;
 use crate::rows::{Duty, Incarnation, Life, Removal, ServerRow};
-use crate::servers::check_endpoint;
+use crate::servers::{check_endpoint, check_second_endpoint};
 use crate::settings::{check_settings, take_flags};
 use crate::state::State;
 
@@ -72,6 +72,15 @@ pub fn check_admissible(state: &State, server: &Joining) -> Result<(), Problem> 
         )));
     }
     check_endpoint(state, &server.name, &endpoint_at_start(state, server))?;
+    if let Some(second) = &server.second_endpoint {
+        if second.dialled() == server.endpoint.dialled() {
+            return Err(Problem::conflict(format!(
+                "--second-address {} is this server's first address; give another, or leave it out",
+                second.dialled()
+            )));
+        }
+        check_second_endpoint(state, &server.name, second)?;
+    }
     check_settings(&server.flags)
 }
 

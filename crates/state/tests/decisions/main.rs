@@ -15,5 +15,6 @@ mod previews;
 mod replay;
 mod reversal;
 mod rollouts;
+mod second_addresses;
 mod steps;
 mod updates;
