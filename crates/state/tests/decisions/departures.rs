@@ -184,3 +184,23 @@ fn only_a_token_that_is_in_use_warns_of_its_expiry() {
     assert_eq!(use_after(0), (false, "used".to_owned()));
     assert_eq!(alerts(&cloud), [(AlertKind::TokenExpiring, Trigger::After(Duration::ZERO))]);
 }
+
+#[test]
+fn a_token_for_a_day_warns_only_if_it_is_used_late_in_its_life() {
+    let mut cloud = Cloud::with(&["a"], 0);
+    let expires_at = Some(cloud.now + DAY);
+    let [early, late] = ["early", "late"].map(|it| {
+        let new = || NewToken { expires_at, ..NewToken::new(name(it), Role::Operator) };
+        cloud.answer(|draft| create_token(draft, &admin(), new(), "ca")).details.id
+    });
+    let mut use_after = |hours, token| {
+        cloud.now = cloud.now + Duration::from_hours(hours);
+        cloud.answer(|draft| record_token_uses(draft, &BTreeSet::from([token])));
+        let warned = expiring_tokens(&cloud.state, cloud.now);
+        Vec::from_iter(warned.iter().map(|(it, _)| it.to_string())).join(" ")
+    };
+    assert_eq!(use_after(1, early), "");
+    assert_eq!(use_after(16, late), "");
+    assert_eq!(use_after(2, late), "late");
+    assert_eq!(use_after(6, late), "");
+}
