@@ -68,7 +68,7 @@ pub fn carry_on(draft: &mut Draft, mut row: RolloutRow) -> Result<Rollout, Probl
     let drained = rollout.current().filter(|it| it.step == RolloutStep::Drained);
     rollout.waiting_for =
         drained.filter(|_| rollout.state == RolloutState::Running).map(|it| it.server.clone());
-    rollout.summary = summary(rollout, row.memory.is_halted_by_drain);
+    rollout.summary = summary(draft.state(), rollout, row.memory.is_halted_by_drain);
     let rollout = rollout.clone();
     if draft.state().rollout.as_deref() != Some(&row) {
         draft.apply(row);
@@ -158,7 +158,7 @@ pub fn conclude(
     rollout
 }
 
-fn summary(rollout: &Rollout, is_halted_by_drain: bool) -> String {
+fn summary(state: &State, rollout: &Rollout, is_halted_by_drain: bool) -> String {
     let Some(RolloutServer { server, step, .. }) = rollout.current() else {
         return match rollout.state {
             RolloutState::Running => "The next server's turn comes when all are steady.",
@@ -170,9 +170,12 @@ fn summary(rollout: &Rollout, is_halted_by_drain: bool) -> String {
         (RolloutStep::Draining, true) => format!("{server} is draining."),
         (RolloutStep::Draining, false) => format!("{server}'s drain is paused."),
         (RolloutStep::Drained, true) => format!("{server} is drained. Restart it now."),
-        (RolloutStep::Drained, false) => {
-            format!("{server} is drained. If it is running, do not restart it yet.")
+        (RolloutStep::Drained, false)
+            if state.servers.get(server).is_some_and(|it| !it.is_alive()) =>
+        {
+            format!("{server} is drained, and is not running.")
         }
+        (RolloutStep::Drained, false) => format!("{server} is drained. Do not restart it yet."),
         (RolloutStep::Verifying, _) => {
             format!("{server} has restarted, and gets its agents back once it has proved healthy.")
         }

@@ -13,7 +13,7 @@ use roost_state::rollouts::{
 };
 use roost_state::rows::{AgentRow, Duty, Link};
 use roost_state::servers::patch_server;
-use roost_state::{AgentChange, Delta};
+use roost_state::{AgentChange, Change, Delta};
 
 use crate::builder::Cloud;
 use crate::steps::{Step, name};
@@ -26,7 +26,7 @@ fn take(cloud: &mut Cloud, steps: &[Step]) {
 fn roll(cloud: &mut Cloud) -> Rollout {
     let commit = cloud.take(&Step::Roll).unwrap();
     let written = commit.changes.iter().find_map(|change| match change {
-        roost_state::Change::Rollout(row) => Some(row.rollout.clone()),
+        Change::Rollout(row) => Some(row.rollout.clone()),
         _ => None,
     });
     written.unwrap_or_else(|| cloud.state.rollout.as_ref().unwrap().rollout.clone())
@@ -261,10 +261,11 @@ fn an_agent_that_does_not_leave_halts_it_but_not_its_drain() {
     let is_on_b = |agent: &&Arc<AgentRow>| agent.link.as_ref().unwrap().server == "b";
     let agent = Arc::clone(cloud.state.agents.values().find(is_on_b).unwrap());
     let link = Link { ordered_at: Some(cloud.now), ..agent.link.clone().unwrap() };
-    cloud.answer(|draft| {
-        draft.change_agent(&agent.name, AgentChange::Link(link.clone()));
-        Ok(())
-    });
+    let told = Change::Agent(agent.name.clone(), AgentChange::Link(Box::new(link)));
+    let mut row = cloud.state.cloud;
+    row.revision += 1;
+    let commits = vec![(row.revision, vec![told])];
+    cloud.state = cloud.state.after(Delta { cloud: row, whole: false, commits });
     assert_eq!(roll(&mut cloud).state, RolloutState::Running);
 
     cloud.now = cloud.now + Duration::from_mins(1);
