@@ -25,7 +25,7 @@ fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) => {
             eprintln!("roost: {error:#}");
-            ExitCode::FAILURE
+            roost_agent::cli::exit_code(&error)
         }
     }
 }

@@ -19,7 +19,9 @@ use tokio::time::timeout;
 
 use crate::dial::{Dialler, Enrolled};
 use crate::disk::DataDir;
-use crate::{Config, Error, Listed, ServerList};
+use crate::leave::await_delivery;
+use crate::spool::{self, Spool};
+use crate::{Config, Error, Listed, ServerList, SpoolStore, identity};
 
 const SOCKET: &str = "agent.sock";
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -77,7 +79,8 @@ pub async fn order(data_dir: &Path, order: Order) -> Result<Result<String, Strin
     ask(data_dir, &Request::Order(order)).await
 }
 
-/// Removes the agent of a data directory from its cloud for good, and returns its name. If it is running, it ends.
+/// Delivers the spool of a data directory, removes its agent from the cloud for good, and returns its name. If it
+/// is running, it ends.
 pub async fn leave(data_dir: &Path) -> Result<AgentName, Error> {
     let dir = DataDir(data_dir.to_owned());
     let identity = dir.identity().await?.and_then(Enrolled::of);
@@ -98,7 +101,18 @@ pub async fn leave(data_dir: &Path) -> Result<AgentName, Error> {
                 swarm: None,
             };
             let servers = dir.server_list().list;
-            Dialler::new(config, dir, enrolled, None).leave(&servers).await
+            // An agent that still holds the lock is about to end, and its spool is not ours to open.
+            let lock = match data_dir.join(spool::FILE).exists().then(|| dir.lock()) {
+                None | Some(Err(Error::Locked(_))) => None,
+                Some(lock) => Some(lock?),
+            };
+            let place = lock.as_ref().and_then(|_| identity::place(data_dir));
+            let dialler = Dialler::new(config, dir, enrolled, place);
+            if lock.is_some() {
+                let spool = Spool::open(SpoolStore::open(data_dir, 1)?, name.clone(), u64::MAX);
+                dialler.deliver(&servers, &Arc::new(spool)).await.map_err(Error::NotLeft)?;
+            }
+            dialler.leave(&servers).await
         }
     };
     outcome.map(|()| name).map_err(Error::NotLeft)
@@ -146,6 +160,7 @@ impl Socket {
 pub(crate) async fn serve(
     socket: Option<Socket>,
     dialler: Arc<Dialler>,
+    spool: Arc<Spool>,
     server_list: watch::Receiver<ServerList>,
     commands: mpsc::Sender<Command>,
 ) {
@@ -162,7 +177,10 @@ pub(crate) async fn serve(
                     write_line(&mut stream, &try_all(&dialler, server_list.list).await).await
                 }
                 Request::Leave => {
-                    let outcome = dialler.leave(&server_list.list).await;
+                    let outcome = match await_delivery(&spool).await {
+                        Ok(()) => dialler.leave(&server_list.list).await,
+                        undelivered => undelivered,
+                    };
                     has_left = outcome.is_ok();
                     write_line(&mut stream, &outcome).await
                 }

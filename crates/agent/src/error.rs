@@ -20,9 +20,7 @@ pub enum Error {
     IdentityLost(PathBuf),
     #[error("this agent has left its cloud for good")]
     Left,
-    #[error(
-        "this agent is still in its cloud, as no server removed it ({0}); try again, or have an admin remove it"
-    )]
+    #[error("this agent is still in its cloud ({0}); try again, or have an admin remove it")]
     NotLeft(String),
     #[error("another agent is running in {}; give each a --data-dir of its own", .0.display())]
     Locked(PathBuf),

@@ -81,7 +81,7 @@ struct Agent {
     end_of_identity: CancellationToken,
 }
 
-/// Runs an agent until `stop` is cancelled, or until the cloud refuses it for good.
+/// Runs an agent until `stop` is cancelled, or until it leaves or the cloud refuses it for good.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     let dir = DataDir::create(&config.data_dir)?;
     let _lock = config.swarm.is_none().then(|| dir.lock()).transpose()?;
@@ -90,13 +90,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<(), Error> {
     while let Some(enrolled) = stop.run_until_cancelled(Enrolled::obtain(&dir, &config)).await {
         let place = identity::place(store.directory());
         let dialler = Dialler::new(config.clone(), dir.clone(), enrolled?, place);
-        match run_as(Arc::new(dialler), &store, stop.child_token()).await {
-            Err(left @ Error::Left) => {
-                tracing::info!("{left}");
-                break;
-            }
-            ended => ended?,
-        }
+        run_as(Arc::new(dialler), &store, stop.child_token()).await?;
     }
     Ok(())
 }
@@ -119,7 +113,13 @@ async fn run_as(
     let socket = is_alone.then(|| control::Socket::bind(dir)).and_then(|bound| {
         bound.inspect_err(|error| tracing::warn!("`roost failover` will not work: {error}")).ok()
     });
-    let controlled = control::serve(socket, Arc::clone(&dialler), saved.clone(), sender.clone());
+    let controlled = control::serve(
+        socket,
+        Arc::clone(&dialler),
+        Arc::clone(&spool),
+        saved.clone(),
+        sender.clone(),
+    );
 
     let (checks, requests) = mpsc::unbounded_channel();
     let (runs, unspooled) = mpsc::channel(256);

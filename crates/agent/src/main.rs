@@ -12,7 +12,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("roost-agent: {error:#}");
-            ExitCode::FAILURE
+            roost_agent::cli::exit_code(&error)
         }
     }
 }

@@ -75,7 +75,7 @@ impl Process {
     /// Waits for it to refuse, as opposed to crash, with a message that has `cause` in it.
     pub async fn fails_with(&mut self, cause: &str) {
         let status = self.ends().await;
-        assert!(matches!(status.code(), Some(1 | 2)), "{} ended with {status}", self.label);
+        assert!(matches!(status.code(), Some(1 | 2 | 78)), "{} ended with {status}", self.label);
         assert!(self.log().contains(cause), "{} did not say {cause:?}", self.label);
     }
 

@@ -198,7 +198,7 @@ async fn an_agent_leaves_whether_or_not_it_runs(cloud: Cloud) {
             "has left",
         );
     }
-    running.succeeds().await;
+    assert_eq!(running.ends().await.code(), Some(78));
     assert_eq!(a.api.agents().await.unwrap(), []);
     let events: Vec<Event> = a.api.events("kind:agents_removed").await.unwrap();
     assert_eq!((events.len(), events[0].actor.as_str()), (2, "running"));

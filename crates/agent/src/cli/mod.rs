@@ -5,6 +5,7 @@ mod leave;
 mod values;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use roost_model::{AgentName, Endpoint, LabelKey, Secret};
@@ -12,7 +13,18 @@ use roost_process::{secret, stop_signal};
 
 use self::values::{folder, server_url, size};
 pub use self::values::{label, labels};
-use crate::Config;
+use crate::{Config, Error};
+
+/// The exit code of an agent that is out of its cloud for good, after which its unit does not restart it.
+const GONE_FOR_GOOD: u8 = 78;
+
+/// What a program exits with after this error.
+pub fn exit_code(error: &anyhow::Error) -> ExitCode {
+    match error.downcast_ref::<Error>() {
+        Some(Error::Left | Error::Revoked { .. }) => ExitCode::from(GONE_FOR_GOOD),
+        _ => ExitCode::FAILURE,
+    }
+}
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -91,5 +103,18 @@ impl LocalCommand {
             Self::Failover(args) => failover::run(args).await,
             Self::Leave(args) => leave::run(args).await,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_unit_restarts_an_agent_unless_it_is_gone_for_good() {
+        let unit = include_str!("../../../../deploy/roost-agent.service");
+        assert!(unit.contains(&format!("\nRestartPreventExitStatus={GONE_FOR_GOOD}\n")));
+        assert_eq!(exit_code(&Error::Left.into()), ExitCode::from(GONE_FOR_GOOD));
+        assert_eq!(exit_code(&Error::NotEnrolled.into()), ExitCode::FAILURE);
     }
 }

@@ -22,6 +22,7 @@ use tokio::sync::{Notify, mpsc, watch};
 use uuid::Uuid;
 
 use self::contents::Contents;
+pub(crate) use self::file::FILE;
 pub use self::store::SpoolStore;
 pub(crate) use self::uploader::Uploader;
 use self::writer::{Write, Written};
@@ -77,6 +78,19 @@ impl Spool {
         let progress = Mutex::new(Progress { own_from, ..Progress::default() });
         let state = watch::Sender::new(State { contents, ..State::default() });
         Self { store, agent, cap, state, progress, ownership: Notify::new() }
+    }
+
+    /// Waits until a server has stored every result that is in the spool now.
+    pub async fn until_stored(&self) {
+        let last = self.state.borrow().contents.last();
+        while !self.is_stored(last) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    fn is_stored(&self, up_to: u64) -> bool {
+        let progress = self.progress.lock();
+        progress.receipts.back().map_or(progress.settled, |(_, seq)| *seq) >= up_to
     }
 
     /// Numbers and writes each run, until there are no more. A disk that fails costs results, which are

@@ -296,3 +296,16 @@ fn results_that_cannot_be_written_are_a_loss_that_spares_those_that_were() {
         contents.streams.iter().map(|stream| (stream.first, stream.oldest, stream.last)).collect();
     assert_eq!(held, [(1, 1, 5), (6, 9, 12)]);
 }
+
+#[tokio::test]
+async fn the_wait_for_delivery_ends_only_once_a_server_has_stored_everything() {
+    use futures::FutureExt;
+
+    let dir = tempfile::tempdir().unwrap();
+    let spool = spool(&SpoolStore::open(dir.path(), 1).unwrap(), u64::MAX);
+    assert!(spool.until_stored().now_or_never().is_some());
+    fill(&spool, 100).await;
+    assert!(spool.until_stored().now_or_never().is_none());
+    Sink::default().drain(&spool);
+    assert!(spool.until_stored().now_or_never().is_some());
+}
