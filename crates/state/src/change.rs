@@ -8,8 +8,9 @@ use uuid::Uuid;
 
 use crate::rows::{
     AgentRow, AlertRow, AuthoredRow, Clash, CloudRow, CommandRow, CredentialRow, DrillRow,
-    GroupRow, IncidentRow, Link, Membership, MonitorRow, PeerRow, PlanningRow, RebalanceRow,
-    RevokedAgentRow, RolloutRow, SecretRow, ServerRow, SettingRow, TermRow, WriterRow, remember,
+    GroupRow, IncidentRow, LabelSearchesRow, Link, Membership, MonitorRow, PeerRow, PlanningRow,
+    RebalanceRow, RevokedAgentRow, RolloutRow, SecretRow, ServerRow, SettingRow, TermRow,
+    WriterRow, remember,
 };
 
 /// The only way in which a state changes.
@@ -37,6 +38,8 @@ pub enum Change {
     Rebalance(Arc<RebalanceRow>),
     #[serde(skip)]
     Drill(Arc<DrillRow>),
+    #[serde(skip)]
+    LabelSearches(Arc<LabelSearchesRow>),
     #[serde(skip)]
     Command(Arc<CommandRow>),
     #[serde(skip)]
@@ -97,7 +100,7 @@ changes_of_one_row! {
     Rebalance(RebalanceRow), Drill(DrillRow), Command(CommandRow), Credential(CredentialRow),
     Writer(WriterRow), Peer(PeerRow), Setting(SettingRow), Secret(SecretRow),
     Incident(IncidentRow),
-    Rollout(RolloutRow),
+    Rollout(RolloutRow), LabelSearches(LabelSearchesRow),
 }
 
 impl Change {
@@ -116,6 +119,7 @@ impl Change {
             Self::Rollout(row) => &mut row.rev,
             Self::Rebalance(row) => &mut Arc::make_mut(row).rev,
             Self::Drill(row) => &mut Arc::make_mut(row).rev,
+            Self::LabelSearches(row) => &mut Arc::make_mut(row).rev,
             Self::Command(row) => &mut Arc::make_mut(row).rev,
             Self::Credential(row) => &mut row.rev,
             Self::Writer(row) => &mut row.rev,

@@ -93,6 +93,7 @@ pub fn facts_of(before: &State, change: &Change) -> Vec<Fact> {
             Some(Fact::SecretChanged { secret: row.name.clone(), deleted: row.value.is_none() })
         }
         Change::Incident(_)
+        | Change::LabelSearches(_)
         | Change::Planning(_)
         | Change::Writer(_)
         | Change::RemovalsForgotten(_) => None,

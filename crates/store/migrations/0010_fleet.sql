@@ -8,3 +8,9 @@ ALTER TABLE affinity_groups ADD COLUMN query TEXT;
 ALTER TABLE affinity_groups ADD COLUMN priority BIGINT NOT NULL DEFAULT 0;
 
 ALTER TABLE revoked_agents ADD COLUMN expiry TEXT;
+
+CREATE TABLE label_searches (
+    id      BIGINT PRIMARY KEY,
+    entries TEXT NOT NULL,
+    rev     BIGINT NOT NULL
+);

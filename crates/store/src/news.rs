@@ -8,7 +8,7 @@ use crate::connection::Connection;
 use crate::sql::{Record, select, sql};
 
 /// The tables that states follow.
-const FOLLOWED: [&str; 19] = [
+const FOLLOWED: [&str; 20] = [
     PlanningRow::TABLE,
     GroupRow::TABLE,
     ServerRow::TABLE,
@@ -28,6 +28,7 @@ const FOLLOWED: [&str; 19] = [
     IncidentRow::TABLE,
     SettingRow::TABLE,
     SecretRow::TABLE,
+    LabelSearchesRow::TABLE,
 ];
 
 /// Most revisions touch one table, so one question spares the others a round trip each.
@@ -81,6 +82,7 @@ impl<'a> News<'a> {
             self.changes_of::<IncidentRow>(untold).await?,
             self.changes_of::<SettingRow>("").await?,
             self.changes_of::<SecretRow>("").await?,
+            self.changes_of::<LabelSearchesRow>("").await?,
         ];
         Ok(tables.into_iter().flatten().collect())
     }

@@ -141,6 +141,7 @@ impl Transaction {
             Writer(WriterRow by id), Peer(PeerRow by name), Monitor(MonitorRow by check_id),
             Command(CommandRow by id), Alert(AlertRow by id), Setting(SettingRow by name),
             Secret(SecretRow by name), Incident(IncidentRow by id), Rollout(RolloutRow by id),
+            LabelSearches(LabelSearchesRow by id),
         }
         let (mut removed, mut agents, mut objects) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
@@ -159,6 +160,7 @@ impl Transaction {
                 | Change::Rebalance(_)
                 | Change::Drill(_)
                 | Change::Rollout(_)
+                | Change::LabelSearches(_)
                 | Change::Credential(_)
                 | Change::Writer(_)
                 | Change::Peer(_)

@@ -44,6 +44,8 @@ record!(HeartbeatRow in "heartbeats" by "incarnation":
 record!(IncidentRow in "incidents" by "id":
     id subject severity summary began_at opened_at resolved_at alert_count size agent_query told
     rev);
+record!(LabelSearchesRow in "label_searches" by "id":
+    id entries rev);
 record!(LatestRow in "latest_results" by "agent, check_name":
     agent check_name stream seq at status output metrics stored_at failures worst flapping
     since);
@@ -107,7 +109,7 @@ json_column!(Pace, BTreeSet<AgentName>, Drill, Vec<DrillAgent>, Maintenance, Del
 
 json_column!(Rollout, RolloutMemory);
 
-json_column!(Link, Clash, Membership, Expiry);
+json_column!(Link, Clash, Membership, Expiry, Vec<LabelsBySearch>);
 
 json_column!(Acknowledgement, AgentThen, Transport, Vec<Told>);
 

@@ -62,6 +62,7 @@ impl<'a> Key<'a> {
             | Change::AgentRemoved(_)
             | Change::Rebalance(_)
             | Change::Drill(_)
+            | Change::LabelSearches(_)
             | Change::Command(_)
             | Change::Setting(_) => return Vec::new(),
             Change::Agent(name, _) => Self::Agent(name),

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 
 use roost_model::search::Search;
-use roost_model::words::few_or_count;
+use roost_model::words::{few_or_count, list};
 use roost_model::{
-    AgentConfiguration, AgentName, Configuration, EventKind, GroupConfiguration, Labels, Problem,
+    AgentConfiguration, AgentName, Configuration, EventKind, GroupConfiguration, Labels,
+    LabelsBySearch, Problem,
 };
 use uuid::Uuid;
 
 use crate::agent_edits::{patched, set_labels};
-use crate::draft::Draft;
+use crate::draft::{Draft, Subject};
 use crate::grouping::{pinned_to, put};
-use crate::rows::{AgentRow, GroupRow, Membership};
+use crate::rows::{AgentRow, GroupRow, LabelSearchesRow, Membership};
 use crate::state::{Belonging, State};
 
 /// A file that named an ephemeral agent would soon be refused, so an export has none.
@@ -20,13 +21,25 @@ fn lasting(state: &State) -> impl Iterator<Item = &AgentRow> {
     state.agents.values().map(|agent| &**agent).filter(|agent| agent.ephemeral_ms.is_none())
 }
 
+/// An agent's entry has only the labels that the exported searches do not give it.
 pub fn export_agents(state: &State) -> BTreeMap<AgentName, AgentConfiguration> {
+    let searches = Vec::from_iter(state.label_searches.entries.iter().filter_map(|entry| {
+        Some((Search::of_names_and_labels(&entry.query).ok()?, entry.set.as_patch()))
+    }));
+    let own_labels = |agent: &AgentRow| {
+        let seen = agent.token_labels.over(&agent.host_labels);
+        let mut found =
+            searches.iter().filter(|(search, _)| search.finds(&agent.name, &seen, None));
+        let given =
+            found.try_fold(Labels::default(), |labels, (_, patch)| patched(&labels, patch)).ok()?;
+        let mut own = BTreeMap::clone(&agent.operator_labels);
+        own.retain(|key, value| given.get(key) != Some(&*value));
+        Labels::try_from(own).ok()
+    };
     let entries = lasting(state).map(|agent| {
         let ungrouped = agent.membership.is_pinned() && agent.group_id.is_none();
-        (
-            agent.name.clone(),
-            AgentConfiguration { ungrouped, labels: Labels::clone(&agent.operator_labels) },
-        )
+        let labels = own_labels(agent).unwrap_or_else(|| Labels::clone(&agent.operator_labels));
+        (agent.name.clone(), AgentConfiguration { ungrouped, labels })
     });
     entries.filter(|(_, entry)| *entry != AgentConfiguration::default()).collect()
 }
@@ -47,6 +60,7 @@ pub fn apply_labels(draft: &mut Draft, wanted: &Configuration) -> Result<(), Pro
             .map_err(|it| it.in_field(&format!("The query of the labels' entry {number}")))?;
         searches.push((search, entry.set.as_patch()));
     }
+    keep_searches(draft, wanted);
     let (fleet, mut labelled) = (draft.state().agents.clone(), Vec::new());
     for agent in fleet.values() {
         let named = wanted.agents.get(&agent.name);
@@ -70,6 +84,28 @@ pub fn apply_labels(draft: &mut Draft, wanted: &Configuration) -> Result<(), Pro
         draft.event(EventKind::AgentsEdited, summary);
     }
     Ok(())
+}
+
+/// Keeps the file's searches for the next export, after the earlier ones that it neither repeats nor prunes.
+fn keep_searches(draft: &mut Draft, wanted: &Configuration) {
+    let before = draft.state().label_searches.entries.clone();
+    let stays = |old: &&LabelsBySearch| {
+        !wanted.prune && wanted.labels.iter().all(|new| new.query != old.query)
+    };
+    let entries = Vec::from_iter(before.iter().filter(stays).chain(&wanted.labels).cloned());
+    if entries != before {
+        draft.note(Subject::Cloud, "label searches", describe(&before), describe(&entries));
+        draft.apply(LabelSearchesRow { entries, ..LabelSearchesRow::default() });
+        draft.event(EventKind::AgentsEdited, "Changed the searches that label agents.".to_owned());
+    }
+}
+
+/// "name:db-* (role=db)".
+fn describe(entries: &[LabelsBySearch]) -> Option<String> {
+    let words = entries.iter().map(|LabelsBySearch { query, set }| {
+        format!("{query} ({})", list(set.iter().map(|(key, value)| format!("{key}={value}"))))
+    });
+    (!entries.is_empty()).then(|| list(words))
 }
 
 /// Puts each agent where the file and the rules have it, but for those that the file lists in another group than

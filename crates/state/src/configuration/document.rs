@@ -48,7 +48,7 @@ pub fn export_configuration(state: &State, caller: &Caller) -> Configuration {
         servers: servers.collect(),
         groups: groups.collect(),
         agents: export_agents(state),
-        labels: Vec::new(),
+        labels: state.label_searches.entries.clone(),
         checks: checks.collect(),
         rules: rule_specs(state),
         settings: settings_to_export(state),

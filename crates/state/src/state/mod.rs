@@ -22,8 +22,8 @@ use uuid::Uuid;
 
 use crate::rows::{
     AgentRow, AlertRow, CloudRow, CommandRow, CredentialRow, DrillRow, GroupRow, Incarnation,
-    IncidentRow, Link, MonitorRow, PeerRow, PlanningRow, RebalanceRow, RevokedAgentRow, RolloutRow,
-    SecretHash, SecretRow, ServerRow, SettingRow, TermRow,
+    IncidentRow, LabelSearchesRow, Link, MonitorRow, PeerRow, PlanningRow, RebalanceRow,
+    RevokedAgentRow, RolloutRow, SecretHash, SecretRow, ServerRow, SettingRow, TermRow,
 };
 
 pub use self::checks::{StoredCheck, is_beyond_agents};
@@ -48,6 +48,7 @@ pub struct State {
     pub drill: Option<Arc<DrillRow>>,
     pub rollout: Option<Arc<RolloutRow>>,
     pub agents: Fleet,
+    pub label_searches: Arc<LabelSearchesRow>,
     pub revoked_agents: OrdMap<SecretHash, RevokedAgentRow>,
     pub vanished_agents: Vanished,
     pub credentials: OrdMap<SecretHash, CredentialRow>,

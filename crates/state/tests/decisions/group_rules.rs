@@ -213,7 +213,13 @@ fn a_file_holds_rules_and_labels_without_naming_a_host() {
         exported["groups"]["east"],
         json!({"query": "tier=front", "priority": 2, "servers": ["a"], "agents": ["web-3"]})
     );
-    assert_eq!(exported["agents"]["web-1"], json!({"labels": {"dc": "west", "tier": "front"}}));
+    assert_eq!((&exported["labels"], &exported["agents"]), (&file["labels"], &Value::Null));
+    assert_eq!(apply(&mut cloud, &exported), [""; 0]);
+
+    apply(&mut cloud, &json!({"agents": {"web-1": {"labels": {"dc": "west", "tier": "back"}}}}));
+    let exported = json!(export_configuration(&cloud.state, &admin()));
+    assert_eq!(exported["labels"], file["labels"]);
+    assert_eq!(exported["agents"], json!({"web-1": {"labels": {"tier": "back"}}}));
 
     apply(&mut cloud, &json!({"prune": true, "groups": {"west": {}}}));
     assert!(cloud.state.agents.values().all(|it| it.labels.is_empty() && it.group_id.is_none()));
