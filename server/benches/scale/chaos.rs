@@ -1,4 +1,4 @@
-//! Strikes real processes at random for a set time, heals all, and ends with the ledger and the history.
+//! Strikes real processes at random for a set time, heals all, and ends with the ledger and the timeline.
 
 use std::time::{Duration, Instant};
 
@@ -102,7 +102,9 @@ pub async fn run(options: &Options, agents: usize) {
     fleet.settle_ledger().await;
 
     let disagreements = truth.disagreements(&fleet.servers[0].api).await;
-    table.row("where the history differs from what was done", "nowhere", disagreements.len());
+    table.row("where the timeline differs from what was done", "nowhere", disagreements.len());
+    // Standard output holds only the one table of all scenarios.
+    eprintln!("\n{}\n", truth.beside_timeline(&fleet.servers[0].api).await);
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }
 
@@ -169,7 +171,7 @@ impl Stage {
             Fault::Freeze | Fault::FrozenAgents => {
                 let (victim, deed) = match fault {
                     Fault::Freeze => (&mut servers[place].process, Deed::Silenced(name)),
-                    _ => (&mut swarms[0], Deed::Other),
+                    _ => (&mut swarms[0], Deed::Other("a swarm is frozen".to_owned())),
                 };
                 victim.freeze().await;
                 endure(deed).await;
@@ -191,7 +193,10 @@ impl Stage {
             Fault::CutOffFromDatabase | Fault::CutOffFromAgents => {
                 let (proxy, deed) = match fault {
                     Fault::CutOffFromDatabase => (&self.to_database, Deed::Silenced(name)),
-                    _ => (&self.from_agents, Deed::Other),
+                    _ => (
+                        &self.from_agents,
+                        Deed::Other(format!("{name} is cut off from its agents")),
+                    ),
                 };
                 proxy.black_hole();
                 endure(deed).await;
@@ -206,7 +211,11 @@ impl Stage {
                 let _stall = cloud.database.stall_writes().await;
                 endure(Deed::DatabaseOut).await;
             }
-            Fault::ClockJump => self.clock.step_to(chance.random_range(-35..=35)),
+            Fault::ClockJump => {
+                let offset = chance.random_range(-35..=35);
+                self.clock.step_to(offset);
+                truth.note_harmless(format!("b's clock is set to be off by {offset}"));
+            }
         }
     }
 }

@@ -57,6 +57,14 @@ async fn a_total_outage_is_on_record_as_it_was(cloud: Cloud) {
 
     assert_eq!(until_recorded(c, "kind:blackout").await.len(), 1);
     assert_eq!(truth.disagreements(&c.api).await, [""; 0]);
+    let both = truth.beside_timeline(&c.api).await;
+    assert_has(&both, "| c is killed | |");
+    assert_has(&both, "| | c started. |");
+    let mut false_log = Truth::default();
+    false_log.note(Deed::Maintenance("c".to_owned()), all_killed);
+    let found = false_log.disagreements(&c.api).await.join("\n");
+    assert_has(&found, "the timeline has no maintenance_started for Maintenance(\"c\")");
+    assert_has(&found, "the timeline wrongly says at");
     let terms = c.api.terms().await.unwrap();
     assert_eq!((terms.len(), terms[1].cause), (2, TermCause::First), "{terms:?}");
     let failover = c.api.failover(terms[0].failover.unwrap()).await.unwrap().failover;

@@ -1,10 +1,12 @@
 //! What a test has done to a cloud and when, to hold the cloud's own history against.
 
+mod timeline;
+
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
 use roost_client::Client;
-use roost_model::{AgentName, AvailabilityReport, Bands, Mode, Move, Spans, Term, Time, millis};
+use roost_model::{AgentName, Mode, Move, Spans, Term, Time, TimelineBands, TimelineEntry, millis};
 
 /// A failure is dated by the last sign of life before it, which is up to a heartbeat and a little older.
 const SLACK: Duration = Duration::from_millis(2_500);
@@ -27,18 +29,18 @@ pub enum Deed {
     /// For at least this long from its start, these agents heard from no server.
     AgentsCutOff(Vec<AgentName>, Duration),
     AgentKilled(String),
-    /// It may cost agents their server, and need not.
-    Other,
+    /// It may cost agents their server, and need not. It holds the words for what was done.
+    Other(String),
 }
 
 /// The deeds of one run. The database is on this machine, so its clock is the one that dates them.
 #[derive(Debug, Default)]
 pub struct Truth(Vec<(Deed, Range<Time>)>);
 
-/// What the cloud says of the same time.
+/// What the cloud says of the same time, through the routes that the console's timeline reads.
 struct History {
-    bands: Bands,
-    terms: Vec<Term>,
+    bands: TimelineBands,
+    entries: Vec<TimelineEntry>,
     blackouts: Spans,
     moves: Vec<Move>,
     agents: Vec<AgentName>,
@@ -54,17 +56,23 @@ impl Truth {
         self.0.push((deed, since..Self::now()));
     }
 
+    /// Notes something that must have no effect, and so excuses nothing.
+    pub fn note_harmless(&mut self, what: String) {
+        let now = Self::now();
+        self.0.push((Deed::Other(what), now..now));
+    }
+
     /// Each way in which the history of a cloud that has recovered differs from the deeds.
     pub async fn disagreements(&self, api: &Client) -> Vec<String> {
-        let report: AvailabilityReport = api.get("availability?by=server").await.unwrap();
+        let bands: TimelineBands = api.get("timeline/bands").await.unwrap();
         let history = History {
-            bands: api.get("bands?window=day").await.unwrap(),
-            terms: api.terms().await.unwrap(),
-            blackouts: report.blackouts.iter().map(|it| it.began_at..it.ended_at).collect(),
+            blackouts: bands.blackouts.iter().map(|it| it.began_at..it.ended_at).collect(),
+            bands,
+            entries: timeline::entries(api).await,
             moves: api.all("moves").await.unwrap(),
             agents: api.agents().await.unwrap().into_iter().map(|it| it.name).collect(),
         };
-        [Self::of_servers, Self::of_terms, Self::of_blackouts, Self::of_agents]
+        [Self::of_servers, Self::of_terms, Self::of_blackouts, Self::of_agents, Self::of_entries]
             .into_iter()
             .flat_map(|judge| judge(self, &history))
             .collect()
@@ -113,7 +121,7 @@ impl Truth {
         let mut found = Vec::new();
         let held = |term: &Term| term.began_at..term.ended_at.unwrap_or(Self::now());
         let faults = widened(&self.when(Duration::ZERO, |_| true));
-        for term @ Term { name, epoch, began_at, .. } in &history.terms {
+        for term @ Term { name, epoch, began_at, .. } in &history.bands.terms {
             let killed = self.killed(name.as_str());
             if killed.around(*began_at).is_some()
                 || !narrowed(&killed).within(&held(term).into()).is_empty()
@@ -127,9 +135,9 @@ impl Truth {
                 found.push(format!("nothing was done when epoch {epoch} began, at {began_at}"));
             }
         }
-        let first = history.terms.iter().map(|it| it.began_at).min().unwrap();
-        let vacant =
-            Spans::from(first..history.bands.to).without(&history.terms.iter().map(held).collect());
+        let first = history.bands.terms.iter().map(|it| it.began_at).min().unwrap();
+        let vacant = Spans::from(first..history.bands.to)
+            .without(&history.bands.terms.iter().map(held).collect());
         let of_servers = self.when(Duration::ZERO, |it| {
             matches!(it, Deed::Killed(_) | Deed::Silenced(_) | Deed::DatabaseOut)
         });
