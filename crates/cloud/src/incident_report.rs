@@ -46,6 +46,7 @@ pub async fn make(
     let (store, range) = (node.store(), coverage.from..coverage.to);
     let mut records = availability::records(store, &range, None).await?;
     records.alerts = availability::alerts(store, &range).await?;
+    records.severity_changes = availability::severity_changes(store, &range).await?;
     records.former_agents = availability::former_agents(store, &range).await?;
     let notifications = incident_report::notifications(store, &range).await?.map(|row| {
         let destination =

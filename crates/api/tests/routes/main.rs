@@ -4,6 +4,7 @@
 
 mod audit;
 mod configuration;
+mod history;
 mod link;
 mod reports;
 mod reversal;

@@ -257,6 +257,14 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// The worst severity that an alert had within the range.
+    pub fn worst_severity(&self, alert: &AlertRow) -> CheckStatus {
+        let within =
+            |span: &Range<Time>| span.start < self.range.end && span.end > self.range.start;
+        let had = self.severities_of(alert).into_iter().filter(|(_, span)| within(span));
+        had.map(|(severity, _)| severity).max().unwrap_or(alert.severity)
+    }
+
     /// Each severity that an alert has had, and when.
     fn severities_of(&self, alert: &AlertRow) -> Vec<(CheckStatus, Range<Time>)> {
         let changes = self.severity_changes.get(&alert.id).into_iter().flatten();

@@ -77,12 +77,13 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
         blocks.extend(events(page, "What is left of it has nothing to show here."));
         blocks
     };
+    let survey = Survey::new(state, &findings.records, *from..*to);
     let sections = [
         ("What failed", failures(findings)),
         ("Who was master", masters(&findings.terms)),
-        ("Who was without a server", dark_agents(state, &findings.records, *from..*to)),
+        ("Who was without a server", dark_agents(state, &survey, &findings.records, *from..*to)),
         ("Results delayed and lost", results(findings)),
-        ("Alerts", alerts(&findings.records)),
+        ("Alerts", alerts(&survey, &findings.records)),
         ("Who was notified", notifications(&findings.notifications)),
         (
             "Changes in the hour before",
@@ -216,8 +217,12 @@ fn masters(terms: &[Term]) -> Vec<Block> {
     )
 }
 
-fn dark_agents(state: &State, records: &Records, range: Range<Time>) -> Vec<Block> {
-    let survey = Survey::new(state, records, range.clone());
+fn dark_agents(
+    state: &State,
+    survey: &Survey,
+    records: &Records,
+    range: Range<Time>,
+) -> Vec<Block> {
     let moved = records.moves.iter().map(|it| &it.agent);
     let removed = records.former_agents.iter().map(|it| &it.name);
     let names =
@@ -296,14 +301,20 @@ fn results(Findings { delays, losses, .. }: &Findings) -> Vec<Block> {
     blocks
 }
 
-fn alerts(Records { alerts, .. }: &Records) -> Vec<Block> {
+fn alerts(survey: &Survey, Records { alerts, .. }: &Records) -> Vec<Block> {
     let rows = alerts.iter().map(|it| {
         let resolved = it.resolved_at.map_or("still open".to_owned(), moment);
         let by = it.acknowledged.as_ref().map(|it| it.by.clone()).unwrap_or_default();
-        [moment(it.opened_at), it.severity.to_string(), it.summary.clone(), resolved, by]
+        [
+            moment(it.opened_at),
+            survey.worst_severity(it).to_string(),
+            it.summary.clone(),
+            resolved,
+            by,
+        ]
     });
     table(
-        ["Opened", "Severity", "Alert", "Resolved", "Acknowledged by"],
+        ["Opened", "Worst severity", "Alert", "Resolved", "Acknowledged by"],
         rows,
         alerts.len(),
         "No alert was open.",
