@@ -105,13 +105,17 @@ async fn entries_have_their_true_cause_time_and_group(cloud: Cloud) {
         (1, 'old-2', (SELECT MAX(at) FROM events), 'c', 2, 'a', 'started', 0, 1), \
         (1, 'old-3', (SELECT MAX(at) FROM events), 'a', 1, 'a', 'failover', 0, 1); \
         INSERT INTO notifications (rev, place, lane, rule, notice, delivery, queued_at, attempts, attempted_at) \
-        SELECT 1, 0, '', 'late', '{}', 'delivered', MAX(at) - 3600000, 9, MAX(at) FROM events";
+        SELECT 1, 0, '', 'late', '{}', 'delivered', MAX(at) - 3600000, 9, MAX(at) FROM events \
+        UNION ALL SELECT 1, 1, '', 'again', '{\"reminder\": true}', 'delivered', MAX(at), 1, MAX(at) FROM events \
+        UNION ALL SELECT 1, 2, '', 'taken', '{\"incident\": {\"acknowledged\": true}}', 'delivered', MAX(at), 1, MAX(at) FROM events";
     cloud.database.session().await.run(records).await;
 
     for (search, summary) in [
         ("agent:old-* cause:started", "2 agents started, and connected to a."),
         ("agent:old-3", "old-3 reconnected to a."),
         ("rule:late", "The rule late delivered 1 notification."),
+        ("rule:again", "The rule again delivered a reminder."),
+        ("rule:taken", "The rule taken delivered an acknowledgement."),
         ("kind:agents_edited group:east", agent.as_str()),
     ] {
         let found = entries(&a, &format!("from=10m&q={search}")).await.unwrap();

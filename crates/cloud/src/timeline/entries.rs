@@ -146,8 +146,53 @@ fn of_notifications(tally: &Tally) -> Words {
         Some(DeliveryState::Cancelled) => (Severity::Note, "cancelled"),
         _ => (Severity::Warning, "has yet to deliver"),
     };
-    let [rule, state, text] =
+    let [rule, verb, text] =
         [&tally.subject, &tally.detail, &tally.summary].map(|it| it.as_deref().unwrap_or_default());
-    let summary = format!("The rule {rule} {deed} {}.", count(tally.count, "notification"));
-    (severity, summary, (tally.count == 1).then(|| format!("It says {state}: {text}")))
+    // A burst can mix them, and has the verb of only one.
+    if tally.count > 1 {
+        let summary = format!("The rule {rule} {deed} {}.", count(tally.count, "notification"));
+        return (severity, summary, None);
+    }
+    let (what, news) = match verb {
+        "reminder" => ("a reminder", "Still firing"),
+        "acknowledged" => ("an acknowledgement", "Acknowledged"),
+        "resolved" => ("1 notification", "Resolved"),
+        _ => ("1 notification", "Firing"),
+    };
+    (severity, format!("The rule {rule} {deed} {what}."), Some(format!("{news}: {text}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reminder_or_an_acknowledgement_is_not_told_as_a_firing() {
+        for (verb, count, what, detail) in [
+            ("firing", 1, "1 notification", Some("Firing: b is down.")),
+            ("reminder", 1, "a reminder", Some("Still firing: b is down.")),
+            ("acknowledged", 1, "an acknowledgement", Some("Acknowledged: b is down.")),
+            ("acknowledged", 2, "2 notifications", None),
+        ] {
+            let tally = Tally {
+                id: String::new(),
+                cause: "delivered".to_owned(),
+                scope: String::new(),
+                generation: 0,
+                at: Time::default(),
+                until: Time::default(),
+                count,
+                subject: Some("hook".to_owned()),
+                origin: None,
+                targets: [None, None],
+                summary: Some("b is down.".to_owned()),
+                detail: Some(verb.to_owned()),
+                actor: None,
+                worst: 0,
+            };
+            let entry = of_tally(EntryKind::Notified, tally);
+            assert_eq!(entry.summary, format!("The rule hook delivered {what}."));
+            assert_eq!(entry.detail.as_deref(), detail);
+        }
+    }
 }

@@ -340,7 +340,7 @@ fn notifications(Page { items, total }: &Page<(Notification, Option<String>)>) -
             moment(it.queued_at),
             it.rule.to_string(),
             receiver,
-            format!("{}: {}", it.notice.state, it.notice.summary),
+            format!("{}: {}", it.notice.verb(), it.notice.summary),
             outcome,
         ]
     });

@@ -34,6 +34,12 @@ const MOVE_SCOPE: &str = "CASE WHEN cause = 'home' THEN 'to:' || to_server \
 const MOVE_GENERATION: &str = "CASE WHEN cause IN ('home', 'started', 'reassigned', 'switch') THEN -1 \
     ELSE COALESCE(from_stint, -1) END";
 
+/// As `Notice::verb`. SQLite reads JSON's `true` as 1.
+const NOTICE_VERB: &str = "CASE \
+    WHEN CAST(about -> 'incident' ->> 'acknowledged' AS TEXT) IN ('true', '1') THEN 'acknowledged' \
+    WHEN CAST(about ->> 'reminder' AS TEXT) IN ('true', '1') THEN 'reminder' \
+    ELSE about ->> 'state' END";
+
 /// One occurrence of a window may be on record as several runs, each of which begins before the last has ended.
 const FIRST_RUNS: &str = "window_runs run WHERE NOT EXISTS (SELECT 1 FROM window_runs \
     WHERE name = run.name AND began_at < run.began_at AND ended_at >= run.began_at)";
@@ -90,7 +96,7 @@ pub fn source(sql: Sql, kind: EntryKind, database: DatabaseKind) -> Sql {
                 ("scope", "'rule:' || rule"),
                 ("subject", "rule"),
                 ("summary", "about ->> 'summary'"),
-                ("detail", "about ->> 'state'"),
+                ("detail", NOTICE_VERB),
                 ("actor", "attempted_by"),
                 ("rule", "rule"),
             ],
