@@ -8,7 +8,10 @@ use crate::widgets::{Column, fact, link, muted, name, tally};
 
 pub fn columns(by: AvailabilityBy) -> Vec<Column<Availability>> {
     let subject = move |it: Signal<Availability>| {
-        let text = it.get_untracked().name;
+        let Availability { name: text, removed, .. } = it.get_untracked();
+        if removed {
+            return view! { <span>{name(text)} " " {muted("removed")}</span> }.into_any();
+        }
         let linked = match by {
             AvailabilityBy::Agent => text.parse::<AgentName>().ok().map(|it| link(&it)),
             AvailabilityBy::Group => text.parse::<GroupName>().ok().map(|it| link(&it)),

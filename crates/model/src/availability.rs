@@ -116,6 +116,9 @@ pub struct Availability {
     /// How many stretches `down_ms` has, and the longest of them.
     pub outage_count: u64,
     pub longest_outage_ms: u64,
+    /// It is an agent that has been removed, and no other has its name now.
+    #[serde(default)]
+    pub removed: bool,
 }
 
 impl Availability {

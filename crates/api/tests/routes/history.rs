@@ -3,11 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_model::{AlertKind, AlertSubject, CheckStatus, EventKind};
+use roost_model::{
+    AgentName, AlertKind, AlertSubject, Arrival, AvailabilityReport, Caller, CheckStatus,
+    EventKind, Labels, MoveCause, Report, Role, Time,
+};
+use roost_state::agents::{Applicant, enrol, remove_agents};
 use roost_state::alerting::new_alert;
-use roost_state::rows::{AlertRow, SeverityChangeRow};
+use roost_state::links::{Claim, End, LinkFacts, record_links};
+use roost_state::rows::{AlertRow, SecretHash, SeverityChangeRow, TokenGrant};
 use roost_state::{Context, State, decide};
 use roost_store::availability;
+use serde_json::json;
 use tokio::time::sleep;
 use uuid::Uuid;
 
@@ -46,4 +52,70 @@ async fn an_incident_report_has_the_worst_severity_within_its_range() {
         let report = server.api.text(&path).await.unwrap();
         assert!(report.contains(&format!("| {worst} | Overload |")), "{report}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_removed_agent_is_kept_with_its_labels_and_its_last_outage() {
+    let server = Server::start().await;
+    let journal = server.cloud.journal();
+    let caller =
+        Caller { name: "ada".to_owned(), role: Role::Admin, user: None, token: None, origin: None };
+    let labels: Labels = serde_json::from_value(json!({"env": "prod"})).unwrap();
+    let [gone, kept] = ["gone", "kept"].map(|name| name.parse::<AgentName>().unwrap());
+    let hash = |name: &AgentName| SecretHash::of(&name.to_string().into());
+    let applicants = [&gone, &kept].map(|name| Applicant {
+        name: name.clone(),
+        secret_hash: hash(name),
+        labels: Arc::new(labels.clone()),
+        version: "1".to_owned(),
+        token: TokenGrant {
+            id: Uuid::nil(),
+            name: "fleet".parse().unwrap(),
+            role: Role::Agent,
+            group_id: None,
+            created_at: Time::default(),
+            created_by: String::new(),
+            owner: None,
+            enrolment: Default::default(),
+            last_used_at: None,
+        },
+        predecessor: None,
+    });
+    journal.plan(&caller, |draft| enrol(draft, &applicants).map(drop)).await.unwrap();
+    for end in [None, Some(End::Lost)] {
+        let link = LinkFacts {
+            agent: gone.clone(),
+            secret_hash: hash(&gone),
+            boot: Uuid::nil(),
+            number: 1,
+            place: None,
+            claim: Claim::Held,
+            answered: None,
+            address: "192.0.2.7".to_owned(),
+            arrival: Arrival { cause: MoveCause::Home, gap_ms: 0 },
+            version: "1".to_owned(),
+            labels: labels.clone(),
+            host: None,
+            report: Report::default(),
+            ordered_at: None,
+            end,
+        };
+        journal.decide(&caller, |draft| record_links(draft, vec![link])).await.unwrap();
+    }
+    let names = [gone.clone()];
+    journal.plan(&caller, |draft| remove_agents(draft, &names).map(drop)).await.unwrap();
+
+    let ever = Time::default()..server.cloud.now() + Duration::from_secs(1);
+    let former = availability::former_agents(journal.store(), &ever).await.unwrap();
+    let [row] = &former[..] else { panic!("{former:?}") };
+    assert_eq!((&row.name, &*row.agent.labels), (&gone, &labels));
+    assert_eq!(row.outage.as_ref().unwrap().ended_at, Some(row.removed_at));
+    for outside in [ever.start..row.agent.enrolled_at, row.removed_at..ever.end] {
+        assert!(availability::former_agents(journal.store(), &outside).await.unwrap().is_empty());
+    }
+
+    let report: AvailabilityReport =
+        server.api.get("availability?q=env%3Dprod&sort=name").await.unwrap();
+    let rows = Vec::from_iter(report.items.iter().map(|it| (&*it.name, it.removed)));
+    assert_eq!(rows, [("gone", true), ("kept", false)]);
 }

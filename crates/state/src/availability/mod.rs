@@ -106,7 +106,13 @@ impl<'a> Survey<'a> {
     /// The rows of a report, with the least available first. Of the agents, only these are counted.
     pub fn rows(&self, by: AvailabilityBy, agents: &[&AgentRow]) -> Vec<Availability> {
         let mut rows: Vec<_> = match by {
-            AvailabilityBy::Agent => self.sums(agents, |agent| agent.name.to_string()),
+            AvailabilityBy::Agent => {
+                let mut rows = self.sums(agents, |agent| agent.name.to_string());
+                for row in &mut rows {
+                    row.removed = self.state.agents.get(row.name.as_str()).is_none();
+                }
+                rows
+            }
             AvailabilityBy::Group => self.sums(agents, |agent| {
                 self.state.group_name(agent.group_id).map_or(UNGROUPED, |it| it.as_str()).to_owned()
             }),
