@@ -7,7 +7,7 @@ use roost_model::{Blackout, Time};
 use roost_state::alerting::window_runs;
 use roost_state::outages::{LONG_OUTAGE, record_blackout, record_outages};
 use roost_state::rows::WindowRunRow;
-use roost_store::availability::untold_outages;
+use roost_store::availability::{committed_by, untold_outages, windows_recorded_until};
 
 use crate::node::Node;
 use crate::supervisor::{Job, Round, Work, worker};
@@ -103,22 +103,36 @@ impl Work for WindowRecorder {
     async fn round(&self, last: &mut Option<LastLook>) -> Round {
         let (node, now) = (&self.node, self.node.now());
         let Some(epoch) = node.acting_epoch() else { return Ok(None) };
-        let runs = window_runs(&node.state(), now);
         let known = last.as_ref().filter(|last| last.epoch == epoch);
-        let mut summary = None;
-        if known.is_none_or(|known| known.runs != runs) {
-            // A window whose start lies further back than the last look was made afterwards, and excuses nothing before.
-            let since = known.map_or(now, |known| known.at);
-            let rest = |run: &WindowRunRow| WindowRunRow {
-                began_at: run.began_at.max(since),
-                ..run.clone()
-            };
-            let mut fenced = node.store().as_master(epoch).await?;
-            fenced.replace_window_runs(&Vec::from_iter(runs.iter().map(rest)), now).await?;
-            fenced.commit().await?;
-            summary = Some(format!("It recorded {}.", count(runs.len(), "running window")));
+        // Windows also run while there is no master, so a new one goes on where the record ends.
+        let since = match known {
+            Some(known) => known.at,
+            None => windows_recorded_until(node.store()).await?,
         }
-        *last = Some(LastLook { epoch, at: now, runs });
+        .min(now);
+        let mut found = window_runs(&node.state(), since, now);
+        found
+            .retain(|(run, _)| run.ended_at > now || known.is_none_or(|it| !it.runs.contains(run)));
+        let running = Vec::from_iter(
+            found.iter().map(|(run, _)| run.clone()).filter(|run| run.ended_at > now),
+        );
+        let mut summary = None;
+        if known.is_none_or(|known| known.runs != running) || found.len() > running.len() {
+            let mut runs = Vec::new();
+            for (run, saved_in) in found {
+                // A window may be given a start in the past, and excuses nothing from before it was saved.
+                let saved_at = committed_by(node.store(), saved_in).await?.unwrap_or(since);
+                let began_at = run.began_at.max(saved_at.clamp(since, now));
+                if began_at < run.ended_at {
+                    runs.push(WindowRunRow { began_at, ..run });
+                }
+            }
+            let mut fenced = node.store().as_master(epoch).await?;
+            fenced.replace_window_runs(&runs, now).await?;
+            fenced.commit().await?;
+            summary = Some(format!("It recorded {}.", count(runs.len(), "window run")));
+        }
+        *last = Some(LastLook { epoch, at: now, runs: running });
         Ok(summary)
     }
 }

@@ -89,6 +89,20 @@ pub async fn monitor_changes(store: &Store, range: &Range<Time>) -> Result<Vec<M
     changes.all(&mut store.connection().await?).await
 }
 
+/// The runs of windows that began before this are on record, or past the retention.
+pub async fn windows_recorded_until(store: &Store) -> Result<Time> {
+    let latest = sql("SELECT COALESCE(MAX(began_at), 0) FROM window_runs");
+    let latest: Time = latest.value(&mut store.connection().await?).await?;
+    Ok(latest.max(complete_since(store).await?))
+}
+
+/// When a revision was committed or, if the change log lacks it, the first that it has after it.
+pub async fn committed_by(store: &Store, revision: i64) -> Result<Option<Time>> {
+    let first = sql("SELECT at FROM commits WHERE revision >= ").bind(&revision);
+    let first = first.push(" ORDER BY revision LIMIT 1");
+    Ok(first.first(&mut store.connection().await?).await?.map(|(at,)| at))
+}
+
 /// Appends the condition that a move ended an outage of at least this `length`, of which no event has told.
 fn untold(sql: Sql, length: Duration) -> Sql {
     let long = sql.push(" WHERE from_server IS NOT NULL AND gap_ms >= ").bind(&millis(length));

@@ -1,13 +1,16 @@
 //! The timeline tells what happened in one list, through the API and through `roost history`.
 
+use std::time::Duration;
+
 use roost_model::{Mode, TimelineBands, TimelineEntry};
-use roost_testkit::{Cloud, Receiver, Server, eventually};
+use roost_testkit::{Cloud, Receiver, Server, Truth, eventually};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_failover_is_told_with_its_moves_alerts_and_notifications }
 test_on! { [sqlite, postgres]: entries_have_their_true_cause_time_and_group }
+test_on! { [sqlite, postgres]: a_window_that_ran_without_a_master_is_told }
 test_on! { [sqlite]: history_takes_times_as_people_type_them }
 
 async fn entries(server: &Server, query: &str) -> Result<Vec<TimelineEntry>, roost_client::Error> {
@@ -122,6 +125,22 @@ async fn entries_have_their_true_cause_time_and_group(cloud: Cloud) {
         assert_eq!(found.len(), 1, "{search}: {found:?}");
         assert_has(&found[0].summary, summary);
     }
+}
+
+async fn a_window_that_ran_without_a_master_is_told(cloud: Cloud) {
+    let mut a = cloud.server("a").await;
+    let from = Truth::now() + Duration::from_secs(3);
+    let to = from + Duration::from_secs(1);
+    let window =
+        json!({"reason": "disks", "query": "env=prod", "start": from, "duration_ms": 1_000});
+    put(&a, "windows/disks", window).await;
+    a.process.kill();
+    tokio::time::sleep(to.since(Truth::now())).await;
+    a.restart().await;
+
+    let told = eventually("it is told", || entries(&a, "q=type:window"), |it| it.len() == 2).await;
+    let told = Vec::from_iter(told.iter().map(|it| (&*it.kind, it.at)));
+    assert_eq!(told, [("window_ended", to), ("window_began", from)]);
 }
 
 async fn history_takes_times_as_people_type_them(cloud: Cloud) {

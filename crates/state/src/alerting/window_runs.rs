@@ -1,5 +1,6 @@
 //! What maintenance windows covered in the past, which outlasts their being edited or deleted.
 
+use std::iter::successors;
 use std::sync::Arc;
 
 use roost_model::search::{AlertField, Search};
@@ -8,21 +9,30 @@ use uuid::Uuid;
 
 use super::matching::alert_matches;
 use super::notices::new_alert;
-use super::windows::{running_windows, server_of};
+use super::windows::{occurrence, server_of};
 use crate::rows::{AgentRow, AgentThen, WindowFields, WindowRunRow};
 use crate::state::State;
 
-/// The windows that are running, each with the whole of its present occurrence.
-pub fn window_runs(state: &State, now: Time) -> Vec<WindowRunRow> {
-    let run = |(window, span): (WindowFields, std::ops::Range<Time>)| WindowRunRow {
-        name: window.name.to_string(),
-        began_at: span.start,
-        ended_at: span.end,
-        server: server_of(state, &window).cloned(),
-        // A silence answers an alert that has already opened, so it makes no downtime planned.
-        query: window.query.filter(|_| !window.is_silence),
-    };
-    running_windows(state, now).map(run).collect()
+/// Each whole occurrence that has begun by `now` and had not ended at `since`, with the revision in which its window was
+/// last saved.
+pub fn window_runs(state: &State, since: Time, now: Time) -> Vec<(WindowRunRow, i64)> {
+    let mut runs = Vec::new();
+    for (id, window) in state.objects::<WindowFields>() {
+        let saved_in = state.authored.get(&id).map_or(0, |it| it.row.rev);
+        let spans = successors(occurrence(&window, since), |last| occurrence(&window, last.end));
+        for span in spans.take_while(|span| span.start <= now) {
+            let run = WindowRunRow {
+                name: window.name.to_string(),
+                began_at: span.start,
+                ended_at: span.end,
+                server: server_of(state, &window).cloned(),
+                // A silence answers an alert that has already opened, so it makes no downtime planned.
+                query: window.query.clone().filter(|_| !window.is_silence),
+            };
+            runs.push((run, saved_in));
+        }
+    }
+    runs
 }
 
 /// Runs of windows, with their queries parsed.

@@ -28,7 +28,7 @@ enum Turn {
     Leave(String),
 }
 
-fn occurrence(window: &WindowFields, now: Time) -> Option<Range<Time>> {
+pub(super) fn occurrence(window: &WindowFields, now: Time) -> Option<Range<Time>> {
     let zone = calendar::zone(&window.time_zone)?;
     let (start, length) =
         (Start::read(&window.start, &zone)?, Duration::from_millis(window.duration_ms));

@@ -6,7 +6,9 @@ use std::time::Duration;
 use roost_engine::explain;
 use roost_model::{
     Arrival, AvailabilityBy, Blackout, FailoverReport, Mode, MoveCause, NewDrill, Problem, Time,
+    WindowSpec,
 };
+use roost_state::alerting::{put_window, window_runs};
 use roost_state::availability::{Records, Survey};
 use roost_state::links::{Claim, End, LinkFacts, record_links};
 use roost_state::outages::record_outages;
@@ -199,4 +201,26 @@ fn an_ephemeral_agent_that_stopped_was_never_down() {
     let row = survey.of_agent(&records.former_agents[0].agent);
     assert!(row.up_ms > 0 && row.down_ms == 0, "{row:?}");
     assert!(survey.outages_of(&name("job")).is_empty());
+}
+
+#[test]
+fn a_window_that_nobody_saw_running_is_found_afterwards() {
+    let mut cloud = Cloud::with(&["a"], 1);
+    let (since, hour) = (cloud.now, Duration::from_hours(1));
+    let spec = || WindowSpec {
+        reason: "new disks".to_owned(),
+        query: Some("env=prod".to_owned()),
+        start: Some((since + hour).to_string()),
+        duration_ms: 3_600_000,
+        weekly: true,
+        ..WindowSpec::default()
+    };
+    cloud.answer(|draft| put_window(draft, &name("disks"), spec(), false));
+    let beginnings = |from, to| {
+        let runs = window_runs(&cloud.state, since + hour * from, since + hour * to);
+        Vec::from_iter(runs.iter().map(|(run, _)| run.began_at))
+    };
+    assert_eq!(beginnings(0, 3), [since + hour]);
+    assert_eq!(beginnings(0, 200), [since + hour, since + hour * 169]);
+    assert!(beginnings(2, 3).is_empty());
 }
