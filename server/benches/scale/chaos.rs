@@ -214,7 +214,7 @@ impl Stage {
             Fault::ClockJump => {
                 let offset = chance.random_range(-35..=35);
                 self.clock.step_to(offset);
-                truth.note_harmless(format!("b's clock is set to be off by {offset}"));
+                truth.note_harmless(format!("b's clock is set to be off by {offset} min"));
             }
         }
     }
