@@ -216,7 +216,7 @@ fn a_window_that_nobody_saw_running_is_found_afterwards() {
         ..WindowSpec::default()
     };
     cloud.answer(|draft| put_window(draft, &name("disks"), spec(), false));
-    let beginnings = |from, to| {
+    let beginnings = |from: u32, to: u32| {
         let runs = window_runs(&cloud.state, since + hour * from, since + hour * to);
         Vec::from_iter(runs.iter().map(|(run, _)| run.began_at))
     };
