@@ -5,7 +5,7 @@ use std::time::Duration;
 use roost_model::words::count;
 use roost_model::{Blackout, Time};
 use roost_state::alerting::window_runs;
-use roost_state::outages::{LONG_OUTAGE, record_blackout, record_outages};
+use roost_state::outage_events::{LONG_OUTAGE, record_blackout, record_outages};
 use roost_state::rows::WindowRunRow;
 use roost_store::availability::{committed_by, untold_outages, windows_recorded_until};
 

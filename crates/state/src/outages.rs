@@ -1,18 +1,13 @@
-//! How long agents were without a server, and the events that tell of long outages and of blackouts.
+//! How long agents were without a server.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::words::{few_or_count, measured};
-use roost_model::{AgentName, Arrival, Blackout, EventKind, Mode, MoveCause, Outage, Time, millis};
+use roost_model::{AgentName, Arrival, Mode, MoveCause, Outage, Time, millis};
 use uuid::Uuid;
 
-use crate::draft::{Draft, Subject};
 use crate::rows::{AgentRow, FormerAgentRow, Link, LinkEnd, MoveRow};
 use crate::state::State;
 
-/// An ordinary failover takes less than this, and has a record of its own.
-pub const LONG_OUTAGE: Duration = Duration::from_secs(5);
 /// A running agent has given up a dead server, and its move is on record, within this long of the verdict.
 const TIME_TO_NOTICE: Duration = Duration::from_secs(2);
 
@@ -75,37 +70,4 @@ pub(crate) fn gap_before(
     seen.map(|outage| (millis(now.since(outage.began_at)), outage.unknown_ms))
         .filter(|(gap_ms, _)| *gap_ms > arrival.gap_ms)
         .unwrap_or((arrival.gap_ms, 0))
-}
-
-/// Records one event for the long outages that these moves ended.
-pub fn record_outages(draft: &mut Draft, arrivals: &[MoveRow]) {
-    let mut by_agent = BTreeMap::<_, (u64, u64)>::new();
-    for MoveRow { agent, gap_ms, unknown_ms, .. } in arrivals {
-        let sums = by_agent.entry(agent).or_default();
-        *sums = (sums.0 + gap_ms, sums.1 + unknown_ms);
-    }
-    let from = arrivals.iter().filter_map(outage_before).map(|it| it.began_at).min();
-    let to = arrivals.iter().map(|it| it.at).max();
-    let longest = by_agent.values().map(|(dark_ms, _)| *dark_ms).max();
-    let (Some(from), Some(to), Some(longest)) = (from, to, longest) else { return };
-
-    for (agent, (dark_ms, unknown_ms)) in &by_agent {
-        let length = match unknown_ms {
-            0 => measured(*dark_ms),
-            _ => format!("{} to {}", measured(*dark_ms), measured(dark_ms + unknown_ms)),
-        };
-        draft.note(Subject::Agent(agent), "time without a server", None, Some(length));
-    }
-    let agents = Vec::from_iter(by_agent.keys());
-    let (who, up_to) =
-        (few_or_count(&agents, "agent"), if agents.len() > 1 { "up to " } else { "" });
-    let ([from, to], longest) = ([from, to].map(Time::time_of_day), measured(longest));
-    let summary = format!("{who} had no server for {up_to}{longest}, between {from} and {to}.");
-    draft.event(EventKind::AgentsDark, summary);
-}
-
-pub fn record_blackout(draft: &mut Draft, blackout: Blackout) {
-    let why = "Every server was down or cut off, or the database was. None acted as master, and the record \
-               of that time holds only what agents told afterwards.";
-    draft.event(EventKind::Blackout, blackout.to_string()).reason = Some(why.to_owned());
 }

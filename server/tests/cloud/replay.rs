@@ -62,6 +62,11 @@ async fn any_server_gives_each_moment_after_renames_removals_and_restarts(cloud:
     a.sees_agents_home(3).await;
     moments.push(moment(&a).await);
 
+    // The time after a dead server's last heartbeat is in doubt, so one must follow the last moment.
+    let has_beaten = |topology: &Topology| {
+        topology.servers.iter().all(|it| it.last_heartbeat.is_some_and(|at| at > moments[2].0))
+    };
+    eventually("both servers beat again", || a.api.topology(), has_beaten).await;
     let all_down = a.api.status().await.unwrap().now + Duration::from_secs(2);
     b.process.kill();
     a.process.kill();
@@ -70,12 +75,9 @@ async fn any_server_gives_each_moment_after_renames_removals_and_restarts(cloud:
     b.sees("a", Mode::Down).await;
     b.api.delete("servers/a").await.unwrap();
 
-    // A dead server counts as down from its last heartbeat, which may be a second before its end.
-    for (at, then) in &moments[..2] {
+    for (at, then) in &moments {
         assert_eq!(topology_at(&b, *at).await, *then);
     }
-    let renamed = topology_at(&b, moments[2].0).await;
-    assert_eq!((&renamed.groups, renamed.agents.len()), (&moments[2].1.groups, 3));
     let dark = topology_at(&b, all_down).await;
     assert!(dark.servers.iter().all(|it| it.mode == Mode::Down && !it.master), "{dark:?}");
     assert!(dark.agents.iter().all(|it| it.state == AgentState::Down), "{dark:?}");

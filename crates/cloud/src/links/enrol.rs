@@ -43,7 +43,7 @@ impl Enrolments {
             return Ok(());
         }
         let token = agent_token(node, &request).await?;
-        let predecessor = find_predecessor(node, &request.agent, &token).await?;
+        let predecessor = Box::pin(find_predecessor(node, &request.agent, &token)).await?;
         let Enrol { agent: name, labels, version, .. } = request;
         let applicant =
             Applicant { name, secret_hash, labels: labels.into(), version, token, predecessor };

@@ -151,7 +151,7 @@ impl Links {
         }
         let mut agent = self.recognize(&hello, secret_hash).await?;
         if hello.purpose == Purpose::Leave {
-            return self.leave(&agent, &hello).await.map(|welcome| (welcome, None));
+            return Box::pin(self.leave(&agent, &hello)).await.map(|welcome| (welcome, None));
         }
         let is_holder = agent.link.as_ref().is_none_or(|link| link.boot == hello.boot);
         if (self.admission().is_err() || !is_holder) && self.node.is_healthy() {

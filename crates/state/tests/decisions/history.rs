@@ -11,7 +11,7 @@ use roost_model::{
 use roost_state::alerting::{put_window, window_runs};
 use roost_state::availability::{Records, Survey};
 use roost_state::links::{Claim, End, LinkFacts, record_links};
-use roost_state::outages::record_outages;
+use roost_state::outage_events::record_outages;
 use roost_state::rehearsal::{begin_drill, stop_drill};
 use roost_state::reports::{aftermath_of, describe_failover};
 use roost_state::rows::{FailoverFacts, FailoverRow, ModeChangeRow, MoveRow, Silence};

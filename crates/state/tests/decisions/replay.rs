@@ -39,7 +39,11 @@ fn frames_rebuild_every_moment_also_across_commits_that_left_none() {
         for round in 0..60 {
             let (before, is_untimed) = (Arc::clone(&cloud.state), rng.random_bool(0.2));
             for _ in 0..if is_untimed { 5 } else { 1 } {
-                _ = cloud.take(&Step::draw(&mut rng));
+                // Only a released server leaves no frame, and it knows no ephemeral agents.
+                let step = Step::draw(&mut rng);
+                if !(is_untimed && matches!(step, Step::Expire)) {
+                    _ = cloud.take(&step);
+                }
             }
             frames.push(stored(&match is_untimed {
                 true => Frame::since(before.cloud.revision, &cloud.state),
@@ -83,9 +87,10 @@ fn a_server_is_down_once_it_misses_a_heartbeat_and_with_none_left_nothing_is_gre
         Frame::between(&commit.before, &commit.after)
     };
     let deaths = [verdict("a"), verdict("b")];
-    let (at, judged_at) = (cloud.now, cloud.now + Duration::from_secs(30));
+    let judged_at = cloud.now + Duration::from_secs(30);
+    let last_sign = |count: usize| deaths[count - 1].down_since().unwrap();
     let after = |count: usize, seconds| {
-        let at = at + Duration::from_secs(seconds);
+        let at = last_sign(count) + Duration::from_secs(seconds);
         let verdicts = deaths[..count].iter().map(|it| (judged_at, it.clone())).collect();
         rebuild(&frames, at, Sequel { verdicts, resumed_at: judged_at, ..Sequel::default() })
     };
@@ -105,7 +110,7 @@ fn a_server_is_down_once_it_misses_a_heartbeat_and_with_none_left_nothing_is_gre
     let all = after(2, 1);
     assert!(all.agents.iter().all(|agent| agent.state == AgentState::Searching));
     let [gap] = &all.uncertainty[..] else { panic!("{:?}", all.uncertainty) };
-    assert_eq!((gap.kind, gap.from, gap.to), (UncertaintyKind::NoServer, at, judged_at));
+    assert_eq!((gap.kind, gap.from, gap.to), (UncertaintyKind::NoServer, last_sign(2), judged_at));
 }
 
 /// This text must never be edited: databases hold its like. Its last field stands for one of a later release.

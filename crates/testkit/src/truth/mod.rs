@@ -10,6 +10,8 @@ use roost_model::{AgentName, Mode, Move, Spans, Term, Time, TimelineBands, Timel
 
 /// A failure is dated by the last sign of life before it, which is up to a heartbeat and a little older.
 const SLACK: Duration = Duration::from_millis(2_500);
+/// A server estimates the database's clock, so its present can be this far behind that of the deeds.
+const CLOCK_ERROR: Duration = Duration::from_millis(50);
 /// After a fault has ended, a server may wait out a lease, and then an agent its longest backoff.
 const RECOVERY: Duration = Duration::from_secs(15);
 /// A silent server is certain to be judged dead within this long, at the default lease.
@@ -206,7 +208,7 @@ fn widened(spans: &Spans) -> Spans {
 }
 
 fn narrowed(spans: &Spans) -> Spans {
-    spans.iter().map(|it| it.start + SLACK..it.end).collect()
+    spans.iter().map(|it| it.start + SLACK..it.end - CLOCK_ERROR).collect()
 }
 
 fn words(span: &Range<Time>) -> String {
