@@ -83,8 +83,11 @@ fn link_to_send(IssuedInvitation { path, .. }: IssuedInvitation) -> (String, &'s
 
 pub(super) fn invite_dialog((): ()) -> AnyView {
     let issue = async |fields: Fields| {
-        let request =
-            NewInvitation { name: Some(name_in(&fields)?), role: fields.required("role")? };
+        let request = NewInvitation {
+            name: Some(name_in(&fields)?),
+            role: fields.required("role")?,
+            groups: None,
+        };
         api::post("invitations", &request).await.map(link_to_send)
     };
     let fields = || {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Not;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -74,6 +74,9 @@ pub struct Caller {
     /// The name of the user or the token.
     pub name: String,
     pub role: Role,
+    /// For an operator: the only affinity groups in which the caller may change anything. Null is the whole cloud.
+    #[serde(default)]
+    pub groups: Option<Vec<GroupName>>,
     /// Null for a token.
     pub user: Option<Uuid>,
     /// Null for a user.
@@ -115,6 +118,9 @@ pub struct Invitation {
     /// Null if the holder chooses the name.
     pub name: Option<UserName>,
     pub role: Role,
+    /// For an operator: the only affinity groups in which the user may change anything. Null is the whole cloud.
+    #[serde(default)]
+    pub groups: Option<Vec<GroupName>>,
     pub expires_at: Time,
     /// It gives an existing user a new password, and so gives its holder that account.
     #[serde(default)]
@@ -148,6 +154,9 @@ pub struct NewInvitation {
     /// No user may have it yet, in any letter case. Left out, the link's holder chooses it.
     pub name: Option<UserName>,
     pub role: Role,
+    /// For an operator: the only affinity groups in which the user may change anything. Null is the whole cloud.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<GroupName>>,
 }
 
 /// A one-time link, shown this once.
@@ -166,6 +175,9 @@ pub struct User {
     pub id: Uuid,
     pub name: UserName,
     pub role: Role,
+    /// For an operator: the only affinity groups in which they may change anything. Null is the whole cloud.
+    #[serde(default)]
+    pub groups: Option<Vec<GroupName>>,
     /// They cannot sign in.
     pub disabled: bool,
 }
@@ -176,6 +188,9 @@ pub struct User {
 pub struct NewUser {
     pub name: UserName,
     pub role: Role,
+    /// For an operator: the only affinity groups in which they may change anything. Null is the whole cloud.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<GroupName>>,
     pub password: Secret,
 }
 
@@ -184,10 +199,20 @@ pub struct NewUser {
 #[serde(default, deny_unknown_fields)]
 pub struct UserPatch {
     pub role: Option<Role>,
+    /// For an operator: the only affinity groups in which they may change anything. Null lifts the limit, and
+    /// so does any other role.
+    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<GroupName>>)]
+    pub groups: Option<Option<Vec<GroupName>>>,
     /// A new password signs the user out everywhere.
     pub password: Option<Secret>,
     /// Disabling signs the user out at every site, and outweighs an enabling that did not know of it.
     pub disabled: Option<bool>,
+}
+
+/// Tells a null from a field that is left out.
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
 }
 
 /// An API or agent token, without its secret.
@@ -196,6 +221,10 @@ pub struct Token {
     pub id: Uuid,
     pub name: TokenName,
     pub role: Role,
+    /// The only affinity groups in which it may now change anything: its own, less any that its owner lacks.
+    /// Null is the whole cloud.
+    #[serde(default)]
+    pub groups: Option<Vec<GroupName>>,
     /// The group that agents join when they enrol with it.
     pub group: Option<GroupName>,
     pub created_at: Time,
@@ -242,6 +271,9 @@ impl Dependents {
 pub struct NewToken {
     pub name: TokenName,
     pub role: Role,
+    /// For an operator's token: the only affinity groups in which it may change anything. Null is the whole cloud.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<GroupName>>,
     /// For an agent token: the group that its agents join.
     pub group: Option<GroupName>,
     /// For an agent token: labels for its agents, which cover their own of the same keys.
@@ -269,6 +301,7 @@ impl NewToken {
         Self {
             name,
             role,
+            groups: None,
             group: None,
             labels: Labels::default(),
             ephemeral_ms: None,

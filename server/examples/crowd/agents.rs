@@ -18,6 +18,7 @@ pub fn applicant(number: usize) -> Result<Applicant> {
         id: Default::default(),
         name: "crowd".parse()?,
         role: Role::Agent,
+        groups: None,
         group_id: None,
         created_at: Default::default(),
         created_by: String::new(),

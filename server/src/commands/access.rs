@@ -92,6 +92,7 @@ pub fn administrator(name: &str) -> Caller {
     Caller {
         name: name.to_owned(),
         role: Role::Admin,
+        groups: None,
         user: None,
         token: None,
         origin: Some("command line".to_owned()),
@@ -162,7 +163,7 @@ async fn link(
 ) -> Result<IssuedInvitation> {
     let Some(user) = name.as_ref().and_then(|name| access::read_user(&journal.state(), name).ok())
     else {
-        let invitation = NewInvitation { name, role: role.unwrap_or(Role::Admin) };
+        let invitation = NewInvitation { name, role: role.unwrap_or(Role::Admin), groups: None };
         return Ok(
             manage(journal, caller, |draft| access::invite(draft, caller, invitation)).await?
         );

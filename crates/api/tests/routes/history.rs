@@ -58,8 +58,14 @@ async fn an_incident_report_has_the_worst_severity_within_its_range() {
 async fn a_removed_agent_is_kept_with_its_labels_and_its_last_outage() {
     let server = Server::start().await;
     let journal = server.cloud.journal();
-    let caller =
-        Caller { name: "ada".to_owned(), role: Role::Admin, user: None, token: None, origin: None };
+    let caller = Caller {
+        name: "ada".to_owned(),
+        role: Role::Admin,
+        groups: None,
+        user: None,
+        token: None,
+        origin: None,
+    };
     let labels: Labels = serde_json::from_value(json!({"env": "prod"})).unwrap();
     let [gone, kept] = ["gone", "kept"].map(|name| name.parse::<AgentName>().unwrap());
     let hash = |name: &AgentName| SecretHash::of(&name.to_string().into());
@@ -72,6 +78,7 @@ async fn a_removed_agent_is_kept_with_its_labels_and_its_last_outage() {
             id: Uuid::nil(),
             name: "fleet".parse().unwrap(),
             role: Role::Agent,
+            groups: None,
             group_id: None,
             created_at: Time::default(),
             created_by: String::new(),

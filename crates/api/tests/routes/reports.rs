@@ -61,8 +61,14 @@ async fn a_large_incident_keeps_its_beginning_with_every_field() {
     let fields = event.unwrap()["change_count"].as_u64().unwrap();
     assert!(fields > 5, "a list shows five of them");
 
-    let caller =
-        Caller { name: "ada".to_owned(), role: Role::Admin, user: None, token: None, origin: None };
+    let caller = Caller {
+        name: "ada".to_owned(),
+        role: Role::Admin,
+        groups: None,
+        user: None,
+        token: None,
+        origin: None,
+    };
     let flood = server.cloud.journal().decide(&caller, |draft| {
         for step in 0..1_000 {
             draft.outcome(EventKind::Edited, format!("Step {step}."));

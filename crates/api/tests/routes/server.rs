@@ -105,6 +105,7 @@ async fn token(cloud: &Cloud, role: Role) -> Secret {
     let maker = Caller {
         name: "test".to_owned(),
         role: Role::Admin,
+        groups: None,
         user: None,
         token: None,
         origin: None,

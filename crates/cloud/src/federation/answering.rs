@@ -65,7 +65,17 @@ async fn admit(node: &Node, relayed: &Relayed) -> Result<(Caller, Ask), Problem>
         Some(user) => (format!("{} via {}", user.name, trusted.name), user.role.min(trusted.role)),
         None => (trusted.name.to_string(), trusted.role),
     };
-    Ok((Caller { name, role, user: None, token: None, origin: Some("federation".to_owned()) }, ask))
+    Ok((
+        Caller {
+            name,
+            role,
+            groups: None,
+            user: None,
+            token: None,
+            origin: Some("federation".to_owned()),
+        },
+        ask,
+    ))
 }
 
 async fn obey(

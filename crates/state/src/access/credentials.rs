@@ -8,6 +8,7 @@ use roost_model::{
 };
 use uuid::Uuid;
 
+use super::group_limits::{group_names, groups_of_token};
 use crate::draft::Draft;
 use crate::rows::{CredentialRow, Grant, LinkGrant, Owner, SecretHash, TokenGrant, UserFields};
 use crate::state::State;
@@ -43,6 +44,7 @@ pub fn user_as_caller(state: &State, id: uuid::Uuid) -> Result<Caller, Problem> 
     Ok(Caller {
         name: user.name.to_string(),
         role: user.role,
+        groups: group_names(state, user.groups.as_ref()),
         user: Some(id),
         token: None,
         origin: None,
@@ -155,7 +157,10 @@ pub fn upholds(state: &State, link: &LinkGrant) -> bool {
     let maker = link.owner.as_ref().and_then(|owner| owner.user);
     maker.is_none_or(|id| has_role(id, Role::Admin))
         && match (link.user, &link.name) {
-            (Some(id), _) => has_role(id, link.role),
+            (Some(id), _) => {
+                has_role(id, link.role)
+                    && state.object::<UserFields>(id).is_some_and(|user| user.groups == link.groups)
+            }
             (None, Some(name)) => check_name_is_free(state, name).is_ok(),
             (None, None) => true,
         }
@@ -204,7 +209,8 @@ pub fn pending_links(
 pub fn describe_link(state: &State, link: &LinkGrant, expires_at: Time) -> Invitation {
     let present = link.user.and_then(|id| state.object::<UserFields>(id));
     let name = present.map(|user| user.name).or_else(|| link.name.clone());
-    Invitation { name, role: link.role, expires_at, resets_password: link.user.is_some() }
+    let groups = group_names(state, link.groups.as_ref());
+    Invitation { name, role: link.role, groups, expires_at, resets_password: link.user.is_some() }
 }
 
 /// Whether a link would make a new user of this name.
@@ -243,6 +249,7 @@ pub fn describe_token(state: &State, grant: &TokenGrant, expires_at: Option<Time
         id,
         name,
         role,
+        groups: group_names(state, groups_of_token(state, grant).as_ref()),
         group: state.group_name(group_id).cloned(),
         labels: Labels::clone(&enrolment.labels),
         ephemeral_ms: enrolment.ephemeral_ms,
@@ -263,6 +270,7 @@ pub fn authenticate(state: &State, hash: SecretHash, now: Time) -> Result<Caller
         Grant::Token(token) => Ok(Caller {
             name: token.name.to_string(),
             role: role_of(state, token)?,
+            groups: group_names(state, groups_of_token(state, token).as_ref()),
             user: None,
             token: Some(token.id),
             origin: None,

@@ -9,6 +9,7 @@ use super::credentials::{
     LINK_LIFETIME, as_link, as_owner, check_name_is_free, check_role, describe_link,
     find_credential, find_user, invites, is_same, issue, pending_links, revoke, upholds,
 };
+use super::group_limits::group_ids;
 use super::owners::end_grants;
 use super::users::{SignedIn, add_user, sign_in, update_user};
 use crate::draft::Draft;
@@ -21,7 +22,7 @@ const LINK: &str = "one-time link";
 pub fn invite(
     draft: &mut Draft,
     caller: &Caller,
-    NewInvitation { name, role }: NewInvitation,
+    NewInvitation { name, role, groups }: NewInvitation,
 ) -> Result<IssuedInvitation, Problem> {
     check_role(role)?;
     let owner = as_owner(draft.state(), caller)?;
@@ -35,7 +36,8 @@ pub fn invite(
             return Err(Problem::of_field("name", "may not hold an @"));
         }
     }
-    Ok(offer(draft, LinkGrant { name, ..new_link(draft, role, owner) }))
+    let groups = group_ids(draft.state(), role, groups.as_deref())?;
+    Ok(offer(draft, LinkGrant { name, groups, ..new_link(draft, role, owner) }))
 }
 
 /// A link whose holder chooses a new password for an existing user.
@@ -45,14 +47,17 @@ pub fn reset_password(
     name: &UserName,
 ) -> Result<IssuedInvitation, Problem> {
     let owner = as_owner(draft.state(), caller)?;
-    let (id, UserFields { name, role, disabled, .. }) = find_user(draft.state(), name)?;
+    let (id, UserFields { name, role, groups, disabled, .. }) = find_user(draft.state(), name)?;
     if disabled {
         return Err(Problem::conflict(format!(
             "{name} is disabled. Enable them first; if no admin can sign in to do that, \
                  `roost user link` makes a new admin."
         )));
     }
-    Ok(offer(draft, LinkGrant { name: Some(name), user: Some(id), ..new_link(draft, role, owner) }))
+    Ok(offer(
+        draft,
+        LinkGrant { name: Some(name), user: Some(id), groups, ..new_link(draft, role, owner) },
+    ))
 }
 
 /// Revokes the link that has `key` as its id or as its secret.
@@ -84,7 +89,7 @@ fn usable<'a>(
 /// A link for a new user who chooses their own name.
 fn new_link(draft: &Draft, role: Role, owner: Owner) -> LinkGrant {
     let (created_by, owner) = (draft.actor.clone(), Some(owner));
-    LinkGrant { name: None, role, user: None, first: false, created_by, owner }
+    LinkGrant { name: None, role, groups: None, user: None, first: false, created_by, owner }
 }
 
 /// Issues a link in the place of any earlier one for the same person, and records that.
@@ -158,11 +163,13 @@ pub fn accept_invitation(
     password_hash: Secret,
 ) -> Result<SignedIn, Problem> {
     let row = find_credential(draft.state(), hash, draft.now, LINK).map_err(lapsed)?;
-    let (_, &LinkGrant { role, user, .. }) = usable(draft.state(), row)?;
+    let LinkGrant { role, groups, user, .. } = usable(draft.state(), row)?.1.clone();
     revoke(draft, |row| row.secret_hash == hash);
     let user = match user {
         Some(id) => update_user(draft, id, &UserPatch::default(), Some(password_hash))?,
-        None => add_user(draft, &NewUser { name, role, password }, password_hash)?,
+        None => {
+            add_user(draft, &NewUser { name, role, groups: None, password }, groups, password_hash)?
+        }
     };
     sign_in(draft, user.id)
 }

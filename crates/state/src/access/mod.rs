@@ -2,6 +2,7 @@
 
 mod credentials;
 mod expiry;
+mod group_limits;
 mod invitations;
 mod ownerless;
 mod owners;

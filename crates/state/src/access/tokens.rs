@@ -8,6 +8,7 @@ use roost_model::{Caller, Dependents, EventKind, IssuedToken, NewToken, Problem,
 use uuid::Uuid;
 
 use super::credentials::{as_owner, describe_token, draw_secret, find_token, revoke, store_grant};
+use super::group_limits::{group_ids, limit_in_words};
 use super::owners::{dependents_of, end_grants, is_made_with};
 use crate::draft::Draft;
 use crate::rows::{EnrolmentTerms, Grant, Owner, TokenGrant};
@@ -26,6 +27,7 @@ pub fn create_token(
     let NewToken {
         name,
         role,
+        groups,
         group,
         labels,
         ephemeral_ms,
@@ -58,11 +60,14 @@ pub fn create_token(
     let expires_at = expires_at.or((!never_expires).then(|| draft.now + lifetime));
     let group_id =
         group.as_ref().map(|name| draft.state().group(name)).transpose()?.map(|group| group.id);
-    draft.event(EventKind::AccessChanged, format!("Made the {role} token {name}."));
+    let groups = group_ids(draft.state(), role, groups.as_deref())?;
+    let limit = limit_in_words(draft.state(), groups.as_ref());
+    draft.event(EventKind::AccessChanged, format!("Made the {role} token {name}{limit}."));
     let grant = TokenGrant {
         id: draft.new_id(),
         name,
         role,
+        groups,
         group_id,
         created_at: draft.now,
         created_by: caller.name.clone(),

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use roost_model::{
-    Caller, Dependents, EventKind, NewUser, Page, Paging, Problem, Secret, Time, User, UserName,
-    UserPatch,
+    Caller, Dependents, EventKind, NewUser, Page, Paging, Problem, Role, Secret, Time, User,
+    UserName, UserPatch,
 };
 use uuid::Uuid;
 
@@ -12,9 +12,10 @@ use super::credentials::{
     check_name_is_free, check_role, find_credential, find_user, is_admin, issue, revoke,
     user_as_caller,
 };
+use super::group_limits::{group_ids, group_names, limit_in_words};
 use super::owners::{dependents_of, depends_on_user, follow_user};
 use crate::draft::Draft;
-use crate::rows::{Grant, SecretHash, UserFields};
+use crate::rows::{Grant, GroupIds, SecretHash, UserFields};
 use crate::state::State;
 
 pub const SIGN_IN_LIFETIME: Duration = Duration::from_hours(7 * 24);
@@ -27,7 +28,7 @@ pub struct SignedIn {
 }
 
 pub fn list_users(state: &State, paging: Paging) -> Page<User> {
-    let mut users: Vec<_> = state.objects().map(|(id, user)| describe(id, user)).collect();
+    let mut users: Vec<_> = state.objects().map(|(id, user)| describe(state, id, user)).collect();
     users.sort_by(|a, b| a.name.cmp(&b.name));
     paging.cut(users)
 }
@@ -39,7 +40,7 @@ pub fn user_dependents(state: &State, name: &UserName, now: Time) -> Result<Depe
 }
 
 pub fn read_user(state: &State, name: &UserName) -> Result<User, Problem> {
-    find_user(state, name).map(|(id, user)| describe(id, user))
+    find_user(state, name).map(|(id, user)| describe(state, id, user))
 }
 
 pub fn create_user(
@@ -48,7 +49,8 @@ pub fn create_user(
     password_hash: Secret,
 ) -> Result<User, Problem> {
     check_role(new.role)?;
-    add_user(draft, new, password_hash)
+    let groups = group_ids(draft.state(), new.role, new.groups.as_deref())?;
+    add_user(draft, new, groups, password_hash)
 }
 
 pub fn patch_user(
@@ -113,17 +115,19 @@ fn check_not_last_admin(state: &State, user: &UserFields) -> Result<(), Problem>
 pub fn add_user(
     draft: &mut Draft,
     NewUser { name, role, .. }: &NewUser,
+    groups: Option<GroupIds>,
     password_hash: Secret,
 ) -> Result<User, Problem> {
     check_name_is_free(draft.state(), name)?;
     let (id, user) = (
         draft.new_id(),
-        UserFields { name: name.clone(), role: *role, password_hash, disabled: false },
+        UserFields { name: name.clone(), role: *role, groups, password_hash, disabled: false },
     );
     draft.author(id, Some(&user))?;
-    draft.event(EventKind::AccessChanged, format!("Added the user {name}, as {role}."));
+    let limit = limit_in_words(draft.state(), user.groups.as_ref());
+    draft.event(EventKind::AccessChanged, format!("Added the user {name}, as {role}{limit}."));
     follow_user(draft, id, None);
-    Ok(describe(id, user))
+    Ok(describe(draft.state(), id, user))
 }
 
 pub fn update_user(
@@ -135,9 +139,11 @@ pub fn update_user(
     let before = draft.state().object::<UserFields>(id);
     let before = before.ok_or_else(|| Problem::not_found("This user has been removed."))?;
     let (mut user, mut news) = (before.clone(), Vec::new());
-    if let Some(role) = patch.role.filter(|role| *role != user.role) {
-        user.role = role;
-        news.push(format!("{} now has the {role} role.", user.name));
+    user.role = patch.role.unwrap_or(user.role);
+    user.groups = patched_groups(draft.state(), &user, patch)?;
+    if (user.role, &user.groups) != (before.role, &before.groups) {
+        let limit = limit_in_words(draft.state(), user.groups.as_ref());
+        news.push(format!("{} now has the {} role{limit}.", user.name, user.role));
     }
     if let Some(disabled) = patch.disabled.filter(|disabled| *disabled != user.disabled) {
         user.disabled = disabled;
@@ -156,9 +162,26 @@ pub fn update_user(
         draft.event(EventKind::AccessChanged, summary);
     }
     follow_user(draft, id, Some(before));
-    Ok(describe(id, user))
+    Ok(describe(draft.state(), id, user))
 }
 
-fn describe(id: Uuid, UserFields { name, role, disabled, .. }: UserFields) -> User {
-    User { id, name, role, disabled }
+/// The groups that a patch leaves to a user who has its role already.
+fn patched_groups(
+    state: &State,
+    user: &UserFields,
+    patch: &UserPatch,
+) -> Result<Option<GroupIds>, Problem> {
+    let Some(names) = &patch.groups else {
+        return Ok(user.groups.clone().filter(|_| user.role == Role::Operator));
+    };
+    // Users are shared between sites and groups are not, so a list that is given here leaves the others' alone.
+    let elsewhere =
+        user.groups.iter().flatten().filter(|id| state.group_name(Some(**id)).is_none());
+    let here = group_ids(state, user.role, names.as_deref())?;
+    Ok(here.map(|here| here.into_iter().chain(elsewhere.copied()).collect()))
+}
+
+fn describe(state: &State, id: Uuid, user: UserFields) -> User {
+    let UserFields { name, role, groups, disabled, .. } = user;
+    User { id, name, role, groups: group_names(state, groups.as_ref()), disabled }
 }

@@ -1,9 +1,10 @@
 //! Users, and the secrets that let someone in.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use roost_model::{Labels, Role, Secret, Time, TokenName, UserName};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
@@ -70,9 +71,13 @@ pub struct Owner {
 
 /// A one-time link.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct LinkGrant {
     pub name: Option<UserName>,
     pub role: Role,
+    /// The only groups of an operator. `None` is the whole cloud.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<GroupIds>,
     /// The user whose password it resets.
     pub user: Option<Uuid>,
     /// It was printed at a start, and lapses once there is an administrator.
@@ -84,10 +89,14 @@ pub struct LinkGrant {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct TokenGrant {
     pub id: Uuid,
     pub name: TokenName,
     pub role: Role,
+    /// The only groups of an operator. `None` is the whole cloud.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<GroupIds>,
     pub group_id: Option<Uuid>,
     pub created_at: Time,
     pub created_by: String,
@@ -111,9 +120,13 @@ pub struct EnrolmentTerms {
 
 /// A person who can sign in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct UserFields {
     pub name: UserName,
     pub role: Role,
+    /// The only groups of an operator. `None` is the whole cloud.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<GroupIds>,
     /// An argon2 hash in PHC form.
     pub password_hash: Secret,
     pub disabled: bool,
@@ -121,4 +134,39 @@ pub struct UserFields {
 
 impl Authored for UserFields {
     const KIND: &str = "user";
+    const BOUND: &[&[&str]] = &[&["role", "groups"]];
 }
+
+/// Affinity groups by id, so that a right follows a rename, and a new group of an old name inherits nothing.
+pub type GroupIds = BTreeSet<Uuid>;
+
+/// Stores a limited operator as a viewer with groups. A server or a site of a release that knows no groups then
+/// grants less than was meant, and never more.
+macro_rules! store_limited_operator_as_viewer {
+    ($($row:ident),*) => {$(
+        impl Serialize for $row {
+            fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                let mut stored = self.clone();
+                match (self.role, &self.groups) {
+                    (Role::Operator, Some(_)) => stored.role = Role::Viewer,
+                    _ => stored.groups = None,
+                }
+                // This is the derived function, which `remote = "Self"` makes an inherent one.
+                $row::serialize(&stored, to)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $row {
+            fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                let mut row = $row::deserialize(from)?;
+                match (row.role, &row.groups) {
+                    (Role::Viewer, Some(_)) => row.role = Role::Operator,
+                    _ => row.groups = None,
+                }
+                Ok(row)
+            }
+        }
+    )*};
+}
+
+store_limited_operator_as_viewer!(LinkGrant, TokenGrant, UserFields);

@@ -35,7 +35,14 @@ struct Scene {
 }
 
 fn admin() -> Caller {
-    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None, origin: None }
+    Caller {
+        name: "test".to_owned(),
+        role: Role::Admin,
+        groups: None,
+        user: None,
+        token: None,
+        origin: None,
+    }
 }
 
 impl Scene {

@@ -255,7 +255,14 @@ fn patch_agent(draft: &mut Draft, agent: &str, patch: Value) -> Result<(), Probl
 }
 
 pub fn admin() -> Caller {
-    Caller { name: "test".to_owned(), role: Role::Admin, user: None, token: None, origin: None }
+    Caller {
+        name: "test".to_owned(),
+        role: Role::Admin,
+        groups: None,
+        user: None,
+        token: None,
+        origin: None,
+    }
 }
 
 pub fn joining(server: Name) -> Joining {
@@ -281,6 +288,7 @@ pub fn applicant(agent: &str, number: usize) -> Applicant {
         id: Uuid::nil(),
         name: name("fleet"),
         role: Role::Agent,
+        groups: None,
         group_id: None,
         created_at: Time::default(),
         created_by: String::new(),
