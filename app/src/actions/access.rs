@@ -3,13 +3,14 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
-    Dependents, Group, IssuedInvitation, IssuedToken, NewInvitation, NewToken, Page,
+    Dependents, Group, GroupName, IssuedInvitation, IssuedToken, NewInvitation, NewToken, Page,
     PasswordChange, PendingInvitation, Problem, Role, SHORTEST_PASSWORD, Severity, Token, User,
     UserPatch,
 };
 
 use super::enrolment::{enrolment_fields, with_enrolment};
 use super::fields::{follow, name_in, names, options};
+use super::group_limit::{limit_fields, limit_in};
 use super::rename::rename_dialog;
 use crate::api;
 use crate::console::Console;
@@ -36,6 +37,13 @@ fn roles(all: &[Role]) -> Vec<(String, String)> {
 
 fn user_roles() -> Vec<(String, String)> {
     roles(&[Role::Viewer, Role::Operator, Role::Admin])
+}
+
+/// The fields that limit an operator, while that is the role that is chosen.
+fn limit_of(role: RwSignal<Role>, present: Option<Vec<GroupName>>) -> AnyView {
+    let fields =
+        move || (role.get() == Role::Operator).then(|| untrack(|| limit_fields(present.clone())));
+    fields.into_any()
 }
 
 /// A dialog whose form gives way to a secret, which is shown this once.
@@ -86,14 +94,18 @@ pub(super) fn invite_dialog((): ()) -> AnyView {
         let request = NewInvitation {
             name: Some(name_in(&fields)?),
             role: fields.required("role")?,
-            groups: None,
+            groups: limit_in(&fields)?,
         };
         api::post("invitations", &request).await.map(link_to_send)
     };
-    let fields = || {
+    let role = RwSignal::new(Role::Viewer);
+    let fields = move || {
         view! {
             <Field label="Name" name="name" required=true />
-            <Choice label="Role" name="role" options=user_roles() />
+            <div class="field" on:change=follow(role)>
+                <Choice label="Role" name="role" options=user_roles() />
+            </div>
+            {limit_of(role, None)}
         }
         .into_any()
     };
@@ -229,7 +241,8 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
 
 fn role_dialog(user: User) -> AnyView {
     let is_own = is_own(Console::current(), &user);
-    let User { name, role, .. } = user;
+    let User { name, role, groups, .. } = user;
+    let chosen = RwSignal::new(role);
     let (title, submit, look) = match is_own {
         true => ("Change your own role?".to_owned(), "Change my role", Look::Danger),
         false => (format!("Change the role of {name}"), "Save", Look::Primary),
@@ -242,20 +255,30 @@ fn role_dialog(user: User) -> AnyView {
         })
     };
     let on_submit = async move |fields: Fields| {
-        let patch = UserPatch { role: Some(fields.required("role")?), ..UserPatch::default() };
-        let User { role, .. } = api::patch(&format!("users/{name}"), &patch).await?;
-        Ok(format!("{name} has the {role} role."))
+        let patch = UserPatch {
+            role: Some(fields.required("role")?),
+            groups: Some(limit_in(&fields)?),
+            ..UserPatch::default()
+        };
+        let User { role, groups, .. } = api::patch(&format!("users/{name}"), &patch).await?;
+        Ok(match groups {
+            None => format!("{name} has the {role} role."),
+            groups => format!("{name} is an {}.", role.within(groups.as_deref())),
+        })
     };
     view! {
         <FormDialog title submit look on_submit>
             {warning()}
-            <Choice
-                label="Role"
-                name="role"
-                options=user_roles()
-                value=role.as_str()
-                hint="A user's tokens never grant more than the user's role does."
-            />
+            <div class="field" on:change=follow(chosen)>
+                <Choice
+                    label="Role"
+                    name="role"
+                    options=user_roles()
+                    value=role.as_str()
+                    hint="A user's tokens never grant more than the user's role does."
+                />
+            </div>
+            {limit_of(chosen, groups)}
         </FormDialog>
     }
     .into_any()
@@ -338,6 +361,7 @@ pub(super) fn token_dialog((): ()) -> AnyView {
             expires_at: days
                 .map(|days| console.now() + std::time::Duration::from_hours(24 * u64::from(days))),
             never_expires,
+            groups: limit_in(&fields)?,
             cloud_owned: fields.required("cloud_owned")?,
             ..NewToken::new(name_in(&fields)?, fields.required("role")?)
         };
@@ -358,6 +382,7 @@ pub(super) fn token_dialog((): ()) -> AnyView {
             <div class="field" on:change=follow(role)>
                 <Choice label="Role" name="role" options=all />
             </div>
+            {limit_of(role, None)}
             {group}
             {move || (role.get() == Role::Agent).then(enrolment_fields)}
             <Field

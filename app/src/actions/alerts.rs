@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::search::Search;
-use roost_model::{AlertAction, AlertHandling, AlertId, AlertsHandled, Problem};
+use roost_model::{AlertAction, AlertHandling, AlertId, AlertsHandled, Caller, Problem};
 
 use super::fields::options;
 use crate::api;
@@ -27,6 +27,14 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// For a limited operator, a search finds only the alerts of their groups.
+    fn within(self, caller: &Caller) -> Self {
+        match (self, caller.group_term()) {
+            (Self::Matching(query), Some(term)) => Self::Matching(format!("{term} {query}")),
+            (scope, _) => scope,
+        }
+    }
+
     fn request(self, action: AlertAction) -> AlertHandling {
         let (ids, query) = match self {
             Self::These(ids) => (ids, None),
@@ -41,13 +49,19 @@ async fn handle(request: AlertHandling) -> Result<String, Problem> {
 }
 
 /// A button for one action. It acknowledges, or takes that back, at once unless it `asks` first.
-pub fn alert_button(action: Signal<AlertAction>, scope: Signal<Scope>, asks: bool) -> AnyView {
+fn alert_button(
+    action: Signal<AlertAction>,
+    scope: Signal<Scope>,
+    asks: bool,
+    possible: Signal<Result<(), Problem>>,
+) -> AnyView {
     let console = Console::current();
+    let scope = move || scope.get().within(&console.caller.read());
     let press = move || match action.get() {
         action @ (AlertAction::Acknowledge | AlertAction::Unacknowledge) if !asks => {
-            console.perform(handle(scope.get().request(action)));
+            console.perform(handle(scope().request(action)));
         }
-        action => console.dialogs.open(handling_dialog, (action, scope.get())),
+        action => console.dialogs.open(handling_dialog, (action, scope())),
     };
     let words = move || match action.get() {
         AlertAction::Acknowledge => "Acknowledge",
@@ -55,12 +69,14 @@ pub fn alert_button(action: Signal<AlertAction>, scope: Signal<Scope>, asks: boo
         AlertAction::Comment => "Comment…",
         AlertAction::Silence => "Silence for 1 h",
     };
-    view! { <Button needs=Action::Acknowledge on_press=press>{words}</Button> }.into_any()
+    view! { <Button needs=Action::Acknowledge possible on_press=press>{words}</Button> }.into_any()
 }
 
 /// A button for each action.
 pub fn every_alert_button(scope: Signal<Scope>, asks: bool) -> AnyView {
-    let button = |action: &AlertAction| alert_button(Signal::stored(*action), scope, asks);
+    let possible = Signal::stored(Ok(()));
+    let button =
+        |action: &AlertAction| alert_button(Signal::stored(*action), scope, asks, possible);
     AlertAction::ALL.iter().map(button).collect_view().into_any()
 }
 
@@ -69,14 +85,15 @@ pub fn own_alert_buttons(
     scope: Scope,
     is_acknowledged: Signal<bool>,
     with_comment: bool,
+    possible: Signal<Result<(), Problem>>,
 ) -> AnyView {
     let scope = Signal::stored(scope);
     let toggle = Signal::derive(move || {
         if is_acknowledged.get() { AlertAction::Unacknowledge } else { AlertAction::Acknowledge }
     });
-    let fixed = |action| alert_button(Signal::stored(action), scope, false);
+    let fixed = |action| alert_button(Signal::stored(action), scope, false, possible);
     (
-        alert_button(toggle, scope, false),
+        alert_button(toggle, scope, false, possible),
         fixed(AlertAction::Silence),
         with_comment.then(|| fixed(AlertAction::Comment)),
     )

@@ -34,7 +34,7 @@ pub fn DrillButton(server: Signal<Server>, servers: Signal<Vec<Server>>) -> impl
     view! {
         <Button
             needs=Action::Drill
-            possible=move || action::drill(&server.read(), &servers.read())
+            possible=move || console.own_server(&server.read()).and_then(|()| action::drill(&server.read(), &servers.read()))
             on_press=press
         >
             "Run a drill"

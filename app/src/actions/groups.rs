@@ -18,7 +18,7 @@ pub fn NewGroupButton() -> impl IntoView {
         <Button
             look=Look::Primary
             icon=Icon::Plus
-            needs=Action::ChangeGroups
+            needs=Action::NameGroups
             on_press=move || dialogs.open(naming_dialog, None)
         >
             "New group"
@@ -28,7 +28,9 @@ pub fn NewGroupButton() -> impl IntoView {
 
 #[component]
 pub fn GroupActions(group: Signal<Group>) -> impl IntoView {
-    let dialogs = Console::current().dialogs;
+    let console = Console::current();
+    let dialogs = console.dialogs;
+    let own = move || console.own_group("Changing its rule", Some(&group.read().name));
     view! {
         <Menu
             compact=true
@@ -37,17 +39,17 @@ pub fn GroupActions(group: Signal<Group>) -> impl IntoView {
         >
             <a href=move || group.read().name.href()>"Members and history"</a>
             <Button
-                needs=Action::ChangeGroups
+                needs=Action::NameGroups
                 on_press=move || dialogs.open(naming_dialog, Some(group.get().name))
             >
                 "Rename…"
             </Button>
-            <Button needs=Action::ChangeGroups on_press=move || dialogs.open(rule_dialog, group.get())>
+            <Button needs=Action::ChangeGroups possible=own on_press=move || dialogs.open(rule_dialog, group.get())>
                 "Edit rule…"
             </Button>
             <Button
                 look=Look::Danger
-                needs=Action::ChangeGroups
+                needs=Action::NameGroups
                 on_press=move || dialogs.open(delete_dialog, group.get())
             >
                 "Delete…"

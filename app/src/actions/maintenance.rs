@@ -27,8 +27,10 @@ pub fn ModeButton(server: Signal<Server>) -> impl IntoView {
     };
     let proposal = move || change(&server.read().name, next().0, ServerPatch::default());
     let (hover_preview, is_eyed) = (HoverPreview::current(), RwSignal::new(false));
+    let own = move || console.own_server(&server.read());
     hover_preview.follow(move || {
-        (is_eyed.get() && console.allow(Action::ChangeMode).is_ok()).then(proposal)
+        (is_eyed.get() && console.allow(Action::ChangeMode).and_then(|()| own()).is_ok())
+            .then(proposal)
     });
     let eye = move |button: Element| {
         let frame = button.get_bounding_client_rect();
@@ -64,6 +66,7 @@ pub fn ModeButton(server: Signal<Server>) -> impl IntoView {
     view! {
         <Button
             needs=Action::ChangeMode
+            possible=own
             on_press=press
             on:pointerenter=move |event| eye(event_target(&event))
             on:pointerleave=move |_| _ = is_eyed.try_set(false)

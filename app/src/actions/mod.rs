@@ -10,6 +10,7 @@ mod enrolment;
 pub mod events;
 pub mod federation;
 mod fields;
+mod group_limit;
 pub mod groups;
 pub mod import;
 pub mod labels;

@@ -47,7 +47,7 @@ const GENERAL: &[General] = &[
         it.dialogs.open(servers::add_dialog, it.feed.status.get_untracked().database);
     }),
     ("Add an agent…", Action::ManageAccess, |it| it.dialogs.open(agents::add_dialog, ())),
-    ("New group…", Action::ChangeGroups, |it| it.dialogs.open(groups::naming_dialog, None)),
+    ("New group…", Action::NameGroups, |it| it.dialogs.open(groups::naming_dialog, None)),
     ("Import group membership…", Action::ChangeGroups, |it| {
         it.dialogs.open(import::import_dialog, ())
     }),
@@ -95,15 +95,16 @@ fn general(console: Console) -> Vec<Offer> {
 /// What can be done to `server`. `all` is the whole cloud.
 fn of_server(console: Console, server: &Server, all: &[Server]) -> Vec<Offer> {
     let name = &server.name;
+    let allow = |needs| console.allow(needs).and_then(|()| console.own_server(server));
     let offer = |title, needs, possible: Result<(), Problem>, run| {
-        about(server, title, console.allow(needs).and(possible), run)
+        about(server, title, allow(needs).and(possible), run)
     };
     let mode = if server.maintenance.is_some() || server.drain.is_some() {
         offer(format!("Return {name} to normal"), Action::ChangeMode, Ok(()), return_to_normal)
     } else {
         let subject = (server.clone(), action::enter_maintenance(server, all).err());
         let title = format!("Start maintenance of {name}…");
-        about(&subject, title, console.allow(Action::ChangeMode), |it, subject| {
+        about(&subject, title, allow(Action::ChangeMode), |it, subject| {
             it.dialogs.open(maintenance::maintenance_dialog, subject)
         })
     };
@@ -162,14 +163,21 @@ fn return_to_normal(console: Console, server: Server) {
 
 /// What can be done to `group`.
 fn of_group(console: Console, group: &Group) -> Vec<Offer> {
-    let offer = |verb: &str, run| {
+    let offer = |verb: &str, needs, run| {
         let title = format!("{verb} group {}…", group.name);
-        about(group, title, console.allow(Action::ChangeGroups), run)
+        let own = console.own_group("Changing its rule", Some(&group.name));
+        about(group, title, console.allow(needs).and(own), run)
     };
     vec![
-        offer("Rename", |it, group| it.dialogs.open(groups::naming_dialog, Some(group.name))),
-        offer("Edit the rule of", |it, group| it.dialogs.open(groups::rule_dialog, group)),
-        offer("Delete", |it, group| it.dialogs.open(groups::delete_dialog, group)),
+        offer("Rename", Action::NameGroups, |it, group| {
+            it.dialogs.open(groups::naming_dialog, Some(group.name))
+        }),
+        offer("Edit the rule of", Action::ChangeGroups, |it, group| {
+            it.dialogs.open(groups::rule_dialog, group)
+        }),
+        offer("Delete", Action::NameGroups, |it, group| {
+            it.dialogs.open(groups::delete_dialog, group)
+        }),
     ]
 }
 
@@ -185,7 +193,7 @@ fn of_agent(console: Console, Agent { name, .. }: &Agent) -> Vec<Offer> {
 fn of_check(console: Console, check: &Check) -> Vec<Offer> {
     let offer = |verb: &str, run| {
         let title = format!("{verb} check {}…", check.name);
-        about(check, title, console.allow(Action::ChangeChecks), run)
+        about(check, title, console.allow(Action::ChangeChecks).and(console.own_check(check)), run)
     };
     vec![
         offer("Edit", |it, check| it.dialogs.open(checks::check_dialog, Some(check))),

@@ -71,6 +71,7 @@ pub fn RunningRebalance() -> impl IntoView {
 pub fn MoveProgress(
     #[prop(into)] path: String,
     needs: Action,
+    #[prop(into, default = Signal::stored(Ok(())))] possible: Signal<Result<(), Problem>>,
     state: Signal<(Pace, Progress)>,
 ) -> impl IntoView {
     let console = Console::current();
@@ -84,10 +85,10 @@ pub fn MoveProgress(
     };
     view! {
         <div class="move-progress">{move || progress(state.get().1)}</div>
-        <Button needs on_press=toggle>
+        <Button needs possible on_press=toggle>
             {move || if pace.get().paused { "Resume" } else { "Pause" }}
         </Button>
-        <Button needs on_press=move || console.dialogs.open(rate_dialog, (path.get_value(), pace.get()))>
+        <Button needs possible on_press=move || console.dialogs.open(rate_dialog, (path.get_value(), pace.get()))>
             "Set rate…"
         </Button>
         <span class="pace">{move || format!("It is {}.", pace.get())}</span>

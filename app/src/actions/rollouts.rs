@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
     NewRollout, Page, Problem, Rollout, RolloutPatch, RolloutServer, RolloutState, RolloutStep,
-    Severity,
+    Server, ServerName, Severity, words,
 };
 
 use crate::api;
@@ -30,8 +30,25 @@ pub fn RolloutButton() -> impl IntoView {
 }
 
 pub(super) fn rollout_dialog((): ()) -> impl IntoView {
+    let caller = Console::current().caller.get_untracked();
+    let is_limited = caller.groups.is_some();
+    let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
+    let own = Memo::new(move |_| {
+        let all = servers.with(|page| page.items.clone()).unwrap_or_default();
+        Vec::from_iter(
+            all.into_iter().filter(|it| caller.operates(it.group.as_ref())).map(|it| it.name),
+        )
+    });
+    let limit = move || {
+        let words = match words::list(own.get()) {
+            none if none.is_empty() => "Your groups have no server to restart.".to_owned(),
+            names => format!("It takes only the servers of your groups: {names}."),
+        };
+        is_limited.then(|| view! { <p>{words}</p> })
+    };
     let on_submit = async move |fields: Fields| {
         let new = NewRollout {
+            servers: is_limited.then(|| own.get_untracked()),
             reason: fields.optional("reason")?,
             per_minute: rate_in(&fields)?,
             ..NewRollout::default()
@@ -45,6 +62,7 @@ pub(super) fn rollout_dialog((): ()) -> impl IntoView {
                 "Roost drains the servers one at a time, the master last, and tells you when to restart each. \
                  It brings a server's agents home before it goes on, and halts on any new trouble."
             </p>
+            {limit}
             <Field label="Reason" name="reason" hint="Optional, such as the version that you install." />
             <RateField />
             <p>"To have the restarts done for you too, run this in a terminal, before or after you begin:"</p>
@@ -66,11 +84,13 @@ pub fn RolloutBanner() -> impl IntoView {
     let state = Memo::new(move |_| shown.read().as_ref().map_or(RolloutState::Done, |it| it.state));
     move || {
         let id = id.get()?;
+        let turns = shown.get_untracked().map(|it| it.servers).unwrap_or_default();
+        let servers = Vec::from_iter(turns.into_iter().map(|it| it.server));
         Some(view! {
             <section class="rollout" aria-label="Rollout" data-tone=move || tone_of(state.get()).as_str()>
                 <div role="status">{move || shown.get().map(account)}</div>
                 <div class="cluster" hidden=move || state.get().is_over()>
-                    {controls(id, state)}
+                    {controls(id, state, servers)}
                 </div>
                 <ol aria-label="Turns">
                     {move || shown.get().map(|it| it.servers.into_iter().map(turn).collect_view())}
@@ -124,8 +144,9 @@ fn turn(
     .into_any()
 }
 
-fn controls(id: i64, state: Memo<RolloutState>) -> AnyView {
+fn controls(id: i64, state: Memo<RolloutState>, servers: Vec<ServerName>) -> AnyView {
     let console = Console::current();
+    let possible = untrack(|| console.own_servers(servers));
     let toggle = move || console.perform(set_paused(id, state.get() == RolloutState::Running));
     let words = move || match state.get() {
         RolloutState::Running => "Pause rollout",
@@ -133,10 +154,10 @@ fn controls(id: i64, state: Memo<RolloutState>) -> AnyView {
         _ => "Resume rollout",
     };
     view! {
-        <Button needs=Action::Rollout on_press=toggle>
+        <Button needs=Action::Rollout possible on_press=toggle>
             {words}
         </Button>
-        <Button needs=Action::Rollout on_press=move || console.dialogs.open(end_dialog, id)>
+        <Button needs=Action::Rollout possible on_press=move || console.dialogs.open(end_dialog, id)>
             "End rollout…"
         </Button>
     }

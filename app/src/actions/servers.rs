@@ -16,7 +16,9 @@ use crate::widgets::{Button, Command, Dialog, Field, Fields, FormDialog, Look, M
 /// The mode at one click, and the rest in a menu. `servers` is the whole cloud.
 #[component]
 pub fn ServerActions(server: Signal<Server>, servers: Signal<Vec<Server>>) -> impl IntoView {
-    let dialogs = Console::current().dialogs;
+    let console = Console::current();
+    let dialogs = console.dialogs;
+    let own = move || console.own_server(&server.read());
     let plan = move || {
         let objection = action::enter_maintenance(&server.read(), &servers.read()).err();
         dialogs.open(maintenance_dialog, (server.get(), objection));
@@ -30,12 +32,12 @@ pub fn ServerActions(server: Signal<Server>, servers: Signal<Vec<Server>>) -> im
         <span class="server-actions">
             <ModeButton server />
             <Menu compact=true label=format!("More actions for {}", server.read_untracked().name)>
-                <Button needs=Action::ChangeMode on_press=plan>
+                <Button needs=Action::ChangeMode possible=own on_press=plan>
                     {plan_words}
                 </Button>
                 <Button
                     needs=Action::ChangeMode
-                    possible=move || action::drain(&server.read(), &servers.read())
+                    possible=move || own().and_then(|()| action::drain(&server.read(), &servers.read()))
                     on_press=move || dialogs.open(drain_dialog, server.get())
                 >
                     "Drain…"
@@ -43,6 +45,7 @@ pub fn ServerActions(server: Signal<Server>, servers: Signal<Vec<Server>>) -> im
                 <DrillButton server servers />
                 <Button
                     needs=Action::EditServer
+                    possible=own
                     on_press=move || dialogs.open(edit_dialog, server.get())
                 >
                     "Edit endpoint and weight…"

@@ -1,6 +1,7 @@
 //! What every signed-in page shares: who is asking, the live feed, and the ways to answer them.
 
 mod dialogs;
+mod limits;
 mod toasts;
 mod undo;
 
@@ -58,7 +59,7 @@ impl Console {
                 "This is the past. Go back to live to change something.",
             ));
         }
-        action.allow(self.caller.read().role)
+        self.caller.read().permit(action)
     }
 
     /// The database's time, without following it.

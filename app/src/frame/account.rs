@@ -50,7 +50,7 @@ pub fn Account() -> impl IntoView {
         <div class="account">
             <p>
                 <strong>{move || caller.get().name}</strong>
-                <span>{move || caller.read().role.as_str()}</span>
+                <span>{move || caller.with(|it| it.role.within(it.groups.as_deref()))}</span>
             </p>
             <a
                 class="button"

@@ -25,7 +25,7 @@ pub fn UsersPage() -> impl IntoView {
                 let is_own = Console::current().caller.read().user == Some(it.id);
                 view! { <span class="cluster">{name(it.name)} {is_own.then(|| tag("you"))}</span> }
             }).sorted_by("name").usually_ascending(),
-            Column::new("Role", |it: User| it.role.as_str()).sorted_by("role"),
+            Column::new("Role", |it: User| it.role.within(it.groups.as_deref())).sorted_by("role"),
             Column::new("State", |it: User| match it.disabled {
                 true => badge(Severity::Warning, "disabled"),
                 false => badge(Severity::Ok, "enabled"),
@@ -63,7 +63,10 @@ fn PendingLinks() -> impl IntoView {
             .ranked(|it| it.invitation.name.rank()),
             Column::new("Purpose", |it: PendingInvitation| match it.invitation.resets_password {
                 true => badge(Severity::Warning, "password reset"),
-                false => format!("new {}", it.invitation.role).into_any(),
+                false => {
+                    format!("new {}", it.invitation.role.within(it.invitation.groups.as_deref()))
+                        .into_any()
+                }
             })
             .ranked(|it| (!it.invitation.resets_password).then_some(it.invitation.role).rank())
             .prose(),
@@ -108,9 +111,16 @@ pub fn TokensPage() -> impl IntoView {
             Column::new("Role", |it: Token| {
                 let limit = match it.limited_to {
                     _ if it.suspended => Some(badge(Severity::Warning, "suspended")),
-                    role => role.map(|role| badge(Severity::Warning, format!("limited to {role}"))),
+                    role => role.map(|role| {
+                        badge(
+                            Severity::Warning,
+                            format!("limited to {}", role.within(it.groups.as_deref())),
+                        )
+                    }),
                 };
-                view! { <span class="cluster">{it.role.as_str()} {limit}</span> }
+                let groups = it.groups.as_deref().filter(|_| it.limited_to.is_none());
+                let role = it.role.within(groups);
+                view! { <span class="cluster">{role} {limit}</span> }
             })
             .sorted_by("role"),
             Column::new("Owner", |it: Token| {

@@ -78,19 +78,25 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
 
 /// Offers every group to `members`. Once they have moved, the page's selection is cleared.
 #[component]
-pub fn MoveMenu(#[prop(into)] members: Signal<Members>) -> impl IntoView {
+pub fn MoveMenu(
+    #[prop(into)] members: Signal<Members>,
+    #[prop(into, default = Signal::stored(Ok(())))] possible: Signal<Result<(), Problem>>,
+) -> impl IntoView {
     let console = Console::current();
     let (selection, supposed) = (use_context::<Selection>(), use_context::<SupposedMoves>());
     let groups = api::query::<Page<Group>>(|| "groups?limit=1000".into());
     let groups = Signal::derive(move || groups.with(|page| page.items.clone()).unwrap_or_default());
     let item = move |group: Option<GroupName>| {
         let words = title(group.as_ref());
+        let target = group.clone();
+        let can_move =
+            move || possible.get().and_then(|()| console.own_group("This move", target.as_ref()));
         let press = move || {
             Transfer { group: group.clone(), members: members.get(), selection }
                 .make(console, supposed, None)
         };
         view! {
-            <Button needs=Action::ChangeGroups on_press=press>
+            <Button needs=Action::ChangeGroups possible=can_move on_press=press>
                 {words}
             </Button>
         }

@@ -24,6 +24,7 @@ pub struct Routes(OpenApiRouter<Arc<Cloud>>);
 
 impl Routes {
     /// A route for the roles that may do `action`. A use case may ask for more, as for another user's object.
+    /// What a limited operator changes is checked again, against their groups, in `roost_state::decide`.
     pub fn allow(
         self,
         action: Action,
@@ -70,7 +71,7 @@ async fn authorize(
     caller.origin = request.extensions().get::<ClientAddress>().map(|from| from.0.to_string());
     // A page's first paint asks within the process, and so has no connection.
     request.extensions().get::<Arc<ConnectionPermit>>().map(|permit| permit.admit()).transpose()?;
-    action.allow(caller.role)?;
+    caller.permit(action)?;
     cloud.token_uses.note(caller.token);
     request.extensions_mut().insert(BodyLimit::SIGNED_IN);
     request.extensions_mut().insert(Who(caller));

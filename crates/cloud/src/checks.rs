@@ -2,9 +2,10 @@
 
 use roost_model::search::{CheckField, Search};
 use roost_model::{
-    AgentName, AgentSetQuery, AgentSets, Check, CheckName, CheckResult, CheckState, DeliveryLedger,
-    MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName,
+    AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckResult, CheckState,
+    DeliveryLedger, MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName,
 };
+use roost_state::StoredCheck;
 use roost_state::reports::{
     Division, Statuses, agent_sets, check_states, describe_check, ledger_of, matches_check,
 };
@@ -14,16 +15,17 @@ use roost_store::{Result, results};
 use crate::node::Node;
 use crate::storage::StorageHealth;
 
-/// The checks that a search finds, as a role is shown them, in order of name.
+/// The checks that a search finds, as the caller is shown them, in order of name.
 pub async fn search_checks(
     node: &Node,
     storage: &StorageHealth,
     query: &str,
-    role: Role,
+    caller: &Caller,
 ) -> Result<Vec<Check>, Problem> {
     let search = Search::<CheckField>::checked(query)?;
     let (statuses, state) = (statuses(node, None).await, node.state());
-    let describe = |check| {
+    let describe = |check: &StoredCheck| {
+        let role = caller.role_for_check(&check.fields.spec);
         describe_check(&state, check, &statuses, role, can_write(node, storage), node.now())
     };
     let mut checks = Vec::from_iter(state.checks.values().map(describe));
@@ -44,12 +46,13 @@ pub async fn read_check(
     node: &Node,
     storage: &StorageHealth,
     name: &CheckName,
-    role: Role,
+    caller: &Caller,
 ) -> Result<Check, Problem> {
     let state = node.state();
     let check = state.check(name)?;
     let statuses =
         if check.is_monitor() { Statuses::new() } else { statuses(node, Some(name)).await };
+    let role = caller.role_for_check(&check.fields.spec);
     Ok(describe_check(&state, check, &statuses, role, can_write(node, storage), node.now()))
 }
 

@@ -10,9 +10,11 @@ pub enum Action {
     ChangeMode,
     EditServer,
     ChangeGroups,
+    NameGroups,
     EditAgents,
     ChangeChecks,
     SendCommands,
+    CallNetworks,
     ManageCallers,
     Acknowledge,
     ChangeRules,
@@ -42,9 +44,11 @@ impl Action {
             Self::ChangeMode => (Role::Operator, "Changing a server's mode"),
             Self::EditServer => (Role::Operator, "Changing a server"),
             Self::ChangeGroups => (Role::Operator, "Changing groups"),
+            Self::NameGroups => (Role::Operator, "Creating, renaming or deleting a group"),
             Self::EditAgents => (Role::Operator, "Changing agents"),
             Self::ChangeChecks => (Role::Operator, "Changing checks"),
             Self::SendCommands => (Role::Operator, "Sending a command"),
+            Self::CallNetworks => (Role::Operator, "Sending a command to other sites"),
             Self::ManageCallers => (Role::Admin, "Managing trusted callers"),
             Self::Acknowledge => (Role::Operator, "Acknowledging an alert"),
             Self::ChangeRules => (Role::Operator, "Changing notification rules"),
@@ -73,7 +77,31 @@ impl Action {
         self.rule().0
     }
 
-    /// Refuses a role that is too low.
+    pub(crate) const fn doing(self) -> &'static str {
+        self.rule().1
+    }
+
+    /// Whether an operator who is limited to some groups may ask for it. Such an action must work only through
+    /// changes of the state, since those are what is then checked against the groups.
+    pub(crate) const fn fits_in_a_group(self) -> bool {
+        matches!(
+            self,
+            Self::ChangeMode
+                | Self::EditServer
+                | Self::ChangeGroups
+                | Self::EditAgents
+                | Self::ChangeChecks
+                | Self::SendCommands
+                | Self::Acknowledge
+                | Self::ChangeWindows
+                | Self::Rebalance
+                | Self::Drill
+                | Self::Rollout
+                | Self::ApplyConfiguration
+        )
+    }
+
+    /// Refuses a role that is too low. [`crate::Caller::permit`] also looks at a caller's groups.
     pub fn allow(self, role: Role) -> Result<(), Problem> {
         match self.rule() {
             _ if self == Self::ReadFeed && !matches!(role, Role::Peer | Role::Admin) => {

@@ -105,6 +105,10 @@ pub struct Alert {
     /// Oldest first.
     #[serde(default)]
     pub comments: Vec<Comment>,
+    /// The affinity group that it is about, or that its agent or server is in now. That group's operators may
+    /// handle it.
+    #[serde(default)]
+    pub belongs_to: Option<GroupName>,
 }
 
 /// What somebody has noted on an alert.

@@ -39,6 +39,7 @@ mod reachability;
 mod replay;
 pub mod replica;
 mod result;
+mod rights;
 mod rollout;
 mod saved;
 pub mod search;

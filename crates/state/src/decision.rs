@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use roost_model::Problem;
 
+use crate::access::limited_caller;
 use crate::alerting::carry_alerts_over;
 use crate::audit::audit;
 use crate::change::Change;
@@ -11,6 +12,7 @@ use crate::draft::{Commit, Context, Draft};
 use crate::lease::settle_lease;
 use crate::monitors::settle_monitors;
 use crate::plans::PlanRequest;
+use crate::rights::check_rights;
 use crate::state::State;
 
 /// Why a use case yielded no commit.
@@ -27,12 +29,15 @@ pub fn decide<T>(
     context: Context,
     use_case: impl FnOnce(&mut Draft) -> Result<T, Problem>,
 ) -> Result<(T, Commit), Undecided> {
-    let mut draft = Draft::new(state, context);
+    let limited = context.caller.as_ref().and_then(|caller| limited_caller(&state, caller));
+    let mut draft = Draft::new(state, context, limited);
     let answer = use_case(&mut draft);
     if let Some(request) = draft.missing_plan.take() {
         return Err(Undecided::NeedsPlan(request));
     }
     let answer = answer.map_err(Undecided::Refused)?;
+    // The consequences are Roost's own, and would follow just as well if the same server had crashed.
+    check_rights(&draft).map_err(Undecided::Refused)?;
     audit(&mut draft);
     add_consequences(&mut draft);
     Ok((answer, draft.finish()))

@@ -38,6 +38,7 @@ pub mod rehearsal;
 pub mod replay;
 pub mod reports;
 pub mod reversal;
+mod rights;
 pub mod rollouts;
 pub mod rows;
 pub mod saved;

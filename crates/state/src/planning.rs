@@ -1,5 +1,6 @@
 //! Gives agents the lists of a plan, and keeps a slow plan from being overtaken for ever.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{AgentName, Problem, Time};
@@ -12,8 +13,15 @@ use crate::rows::{Incarnation, PlanningRow, RebalanceRow};
 use crate::state::State;
 
 /// Plans every list again, and says how many changed. Those who must move join the rebalance.
+/// For a limited operator only their own agents get new lists, and the rest wait for the next plan.
 pub(crate) fn replan(draft: &mut Draft) -> Result<usize, Problem> {
-    let plan = draft.plan(PlanScope::Fleet)?;
+    let mut plan = draft.plan(PlanScope::Fleet)?;
+    if let Some(caller) = &draft.limited {
+        let state = draft.state();
+        let group_of = |name: &AgentName| state.group_name(state.agents.get(name)?.group_id);
+        let own = plan.iter().filter(|(name, _)| caller.operates(group_of(name)));
+        plan = Arc::new(own.cloned().collect());
+    }
     let mut movers = adopt(draft, &plan);
     let state = draft.state();
     movers.retain(|name| {

@@ -40,7 +40,8 @@ pub(crate) fn find_saved(
 }
 
 pub(crate) fn may_edit_saved(state: &State, saved: &SavedFields, caller: &Caller) -> bool {
-    saved.maker.is(caller, state.cloud.id) || saved.spec.shared && caller.role >= Role::Operator
+    saved.maker.is(caller, state.cloud.id)
+        || saved.spec.shared && caller.cloud_role() >= Role::Operator
 }
 
 fn describe_saved(state: &State, saved: SavedFields, caller: &Caller) -> Saved {
@@ -102,7 +103,7 @@ pub fn save(
         )));
     }
     // Through a search that a rule uses, a viewer could otherwise decide who is paged.
-    if caller.role < Role::Operator || spec.page != SavedPage::Alerts {
+    if caller.cloud_role() < Role::Operator || spec.page != SavedPage::Alerts {
         check_no_rule_uses(draft.state(), id, name)?;
     }
     if check_no_rule_uses(draft.state(), id, name).is_err() {

@@ -28,6 +28,9 @@ pub enum TokenCommand {
         /// What to call it in lists and events
         #[arg(long)]
         name: TokenName,
+        /// For an operator token: the only affinity groups in which it may change anything [default: the whole cloud]
+        #[arg(long, value_name = "GROUP,...", value_delimiter = ',')]
+        groups: Option<Vec<GroupName>>,
         /// For an agent token: the affinity group that its agents join
         #[arg(long)]
         group: Option<GroupName>,
@@ -58,6 +61,9 @@ pub enum UserCommand {
         /// The role of a new user [default: admin]
         #[arg(long, ignore_case = true, value_parser = role(&["admin", "operator", "viewer"]))]
         role: Option<Role>,
+        /// For a new operator: the only affinity groups in which they may change anything [default: the whole cloud]
+        #[arg(long, value_name = "GROUP,...", value_delimiter = ',', requires = "role")]
+        groups: Option<Vec<GroupName>>,
         #[command(flatten)]
         database: Database,
     },
@@ -103,6 +109,7 @@ pub async fn token(
     TokenCommand::Create {
         role,
         name,
+        groups,
         group,
         stamped,
         ephemeral,
@@ -113,6 +120,7 @@ pub async fn token(
 ) -> Result<()> {
     with_journal(&database, async |journal, caller| {
         let mut new = NewToken {
+            groups,
             group,
             labels: labels(stamped)?,
             ephemeral_ms: ephemeral.map(millis),
@@ -137,7 +145,7 @@ pub async fn user(command: UserCommand) -> Result<()> {
     let (UserCommand::Link { database, .. } | UserCommand::Reset { database, .. }) = &command;
     with_journal(database, async |journal, caller| {
         let IssuedInvitation { invitation, path, .. } = match &command {
-            UserCommand::Link { name, role, .. } => link(journal, caller, name.clone(), *role).await?,
+            UserCommand::Link { name, role, groups, .. } => link(journal, caller, name.clone(), *role, groups.clone()).await?,
             UserCommand::Reset { name, .. } => manage(journal, caller, |draft| access::reset_password(draft, caller, name)).await?,
         };
         if let Some(name) = invitation.name.filter(|_| invitation.resets_password) {
@@ -160,17 +168,18 @@ async fn link(
     caller: &Caller,
     name: Option<UserName>,
     role: Option<Role>,
+    groups: Option<Vec<GroupName>>,
 ) -> Result<IssuedInvitation> {
     let Some(user) = name.as_ref().and_then(|name| access::read_user(&journal.state(), name).ok())
     else {
-        let invitation = NewInvitation { name, role: role.unwrap_or(Role::Admin), groups: None };
+        let invitation = NewInvitation { name, role: role.unwrap_or(Role::Admin), groups };
         return Ok(
             manage(journal, caller, |draft| access::invite(draft, caller, invitation)).await?
         );
     };
-    // Another role shows that a new user was meant.
+    // Another role, or any groups, show that a new user was meant.
     ensure!(
-        role.is_none_or(|role| role == user.role),
+        groups.is_none() && role.is_none_or(|role| role == user.role),
         "there is already a user {0}, with the {1} role; choose another --name, or reset their \
          password with `roost user reset --name {0}`",
         user.name,

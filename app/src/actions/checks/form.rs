@@ -18,6 +18,7 @@ use crate::actions::fields::{follow, name_in, options, text};
 use crate::actions::original::Original;
 use crate::actions::sites::{SITES_SHOWN, sites_field};
 use crate::api::{self, State};
+use crate::console::Console;
 use crate::url::{self, Linked};
 use crate::widgets::{Choice, Field, Fields, FormDialog, Loaded, check_search};
 
@@ -156,8 +157,10 @@ fn Place(kind: RwSignal<CheckKind>, spec: StoredValue<CheckSpec>) -> impl IntoVi
             </div>
         }
     };
+    let caller = Console::current().caller;
     let detail = move || {
         let CheckSpec { group, query, .. } = spec.get_value();
+        let query = query.or_else(|| caller.read_untracked().group_term());
         let is_monitor = is_monitor.get();
         untrack(|| if is_monitor { group_field(group) } else { query_field(text(query)) })
     };

@@ -42,7 +42,9 @@ pub fn CheckActions(
     #[prop(optional)]
     compact: bool,
 ) -> impl IntoView {
-    let dialogs = Console::current().dialogs;
+    let console = Console::current();
+    let dialogs = console.dialogs;
+    let possible = Signal::derive(move || console.own_check(&check.read()));
     let name = check.read_untracked().name.clone();
     let label = format!("Actions for {name}");
     let changes = move || {
@@ -50,7 +52,7 @@ pub fn CheckActions(
             move || dialogs.open(rename_dialog, ("monitor", check.read().name.to_string()));
         let rename = is_monitor(&check.read_untracked()).then(|| {
             view! {
-                <Button needs=Action::ChangeChecks on_press=rename>
+                <Button needs=Action::ChangeChecks possible on_press=rename>
                     "Rename…"
                 </Button>
             }
@@ -58,6 +60,7 @@ pub fn CheckActions(
         view! {
             <Button
                 needs=Action::ChangeChecks
+                possible
                 on_press=move || dialogs.open(check_dialog, Some(check.get()))
             >
                 "Edit…"
@@ -66,6 +69,7 @@ pub fn CheckActions(
             <Button
                 look=Look::Danger
                 needs=Action::ChangeChecks
+                possible
                 on_press=move || dialogs.open(delete_dialog, check.get())
             >
                 "Delete…"
@@ -85,7 +89,7 @@ pub fn CheckActions(
     };
     view! {
         <span class="cluster">
-            <RunButton check=name possible=Signal::derive(move || can_run(&check.read())) />
+            <RunButton check=name possible=Signal::derive(move || possible.get().and_then(|()| can_run(&check.read()))) />
             {changes}
         </span>
     }

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use roost_model::{AgentName, Audience, NewCommand, Problem, Verb};
 
 use crate::actions::fields::{as_typed, follow, options};
+use crate::console::Console;
 use crate::widgets::{Choice, Field, Fields};
 
 const UNCHOSEN: &str = "";
@@ -16,13 +17,17 @@ const NAMES: &str = "names";
 pub fn CommandFields(typed: RwSignal<Option<NewCommand>>) -> impl IntoView {
     let verb = RwSignal::new(Verb::Ping);
     let moves_agents = Memo::new(move |_| verb.get().moves_agents());
-    let whom = RwSignal::new(ALL.to_owned());
+    // A limited operator cannot reach all agents, so they begin with a search for their own.
+    let own = StoredValue::new(Console::current().caller.read_untracked().group_term());
+    let usual = if own.get_value().is_some() { QUERY } else { ALL };
+    let whom = RwSignal::new(usual.to_owned());
     let verbs = options(Verb::ALL.iter().map(|verb| (verb, words(*verb))));
     // A command that moves agents has a choice of its own, which never begins at all of them.
     let choice = move |moves: bool| {
         let draw = move || {
-            if [ALL, UNCHOSEN].contains(&whom.get().as_str()) {
-                whom.set(if moves { UNCHOSEN } else { ALL }.to_owned());
+            let is_as_it_began = usual == QUERY && whom.get() == QUERY;
+            if is_as_it_began || [ALL, UNCHOSEN].contains(&whom.get().as_str()) {
+                whom.set(if moves { UNCHOSEN } else { usual }.to_owned());
             }
             let audiences = [
                 (UNCHOSEN, "Choose the agents…"),
@@ -30,7 +35,8 @@ pub fn CommandFields(typed: RwSignal<Option<NewCommand>>) -> impl IntoView {
                 (QUERY, "The agents that a search finds"),
                 (NAMES, "Agents by name"),
             ];
-            let options = options(audiences.into_iter().skip(usize::from(!moves)));
+            let offered = audiences.into_iter().skip(usize::from(!moves));
+            let options = options(offered.filter(|(it, _)| *it != ALL || usual == ALL));
             view! { <Choice label="To" name="to" options value=whom.get() /> }.into_any()
         };
         move || (moves_agents.get() == moves).then(|| untrack(draw))
@@ -51,7 +57,8 @@ pub fn CommandFields(typed: RwSignal<Option<NewCommand>>) -> impl IntoView {
             NAMES => ("Names", NAMES, "With spaces or commas between them."),
             _ => return None,
         };
-        Some(view! { <Field label name hint required=true /> })
+        let value = own.get_value().filter(|_| name == QUERY).unwrap_or_default();
+        Some(view! { <Field label name hint value required=true /> })
     };
     let on_input = as_typed(move |fields| _ = typed.try_set(command_in(fields).ok()));
     view! {

@@ -31,7 +31,7 @@ pub fn CallButton(networks: Vec<NetworkName>) -> impl IntoView {
         <Button
             look=Look::Primary
             icon=Icon::Send
-            needs=Action::SendCommands
+            needs=Action::CallNetworks
             on_press=move || dialogs.open(call_dialog, networks.clone())
         >
             "Call the networks"

@@ -7,6 +7,7 @@ use super::schedule::{UNITS, duration_ms, in_units, to_the_minute};
 use crate::actions::fields::{follow, headings, name_in, names, options, path_of, saved, text};
 use crate::actions::original::Original;
 use crate::api;
+use crate::console::Console;
 use crate::widgets::{Choice, Field, Fields, FormDialog, Loaded};
 
 const FIRST_DURATION_MS: u64 = 3_600_000;
@@ -23,6 +24,10 @@ pub fn window_dialog(present: Option<MaintenanceWindow>) -> impl IntoView {
     );
     let (reason, query) = (spec.reason.clone(), text(spec.query.as_ref()));
     let spec = StoredValue::new(spec);
+    let hint = match Console::current().caller.read_untracked().group_term() {
+        Some(term) => format!("Silences the alerts that match. It must have {term}."),
+        None => "Silences the alerts that match, as in role=db or check:shop.".to_owned(),
+    };
 
     let on_submit = async move |fields: Fields| {
         let name: WindowName = name_in(&fields)?;
@@ -44,7 +49,7 @@ pub fn window_dialog(present: Option<MaintenanceWindow>) -> impl IntoView {
                     name="query"
                     value=query
                     placeholder="none"
-                    hint="Silences the alerts that match, as in role=db or check:shop."
+                    hint
                 />
                 {server_field(text(spec.get_value().server))}
             </div>
@@ -77,8 +82,10 @@ fn typed(fields: &Fields, before: WindowSpec) -> Result<WindowSpec, Problem> {
 
 fn server_field(present: String) -> AnyView {
     let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
+    let console = Console::current();
     let choice = move |servers: Signal<Page<Server>>| {
-        let listed = servers.get().items.into_iter().map(|it| it.name.to_string());
+        let own = servers.get().items.into_iter().filter(|it| console.own_server(it).is_ok());
+        let listed = own.map(|it| it.name.to_string());
         let mut options = names(listed, &present);
         options.insert(0, (String::new(), "None".into()));
         view! {

@@ -29,12 +29,22 @@ pub fn NewWindowButton() -> impl IntoView {
 
 #[component]
 pub fn WindowActions(window: Signal<MaintenanceWindow>) -> impl IntoView {
-    let dialogs = Console::current().dialogs;
+    let console = Console::current();
+    let dialogs = console.dialogs;
+    let own_server = console.own_servers(Vec::from_iter(window.read_untracked().server.clone()));
+    let possible = move || {
+        let MaintenanceWindow { name, query, .. } = window.get();
+        let own = |query: String| {
+            console.caller.read().permit_silence(format!("The window {name}"), &query)
+        };
+        own_server.get().and_then(|()| query.map_or(Ok(()), own))
+    };
     view! {
         <RowMenu
             kind="window"
             name=window.read_untracked().name.to_string()
             needs=Action::ChangeWindows
+            possible
             on_edit=move || dialogs.open(window_dialog, Some(window.get()))
             on_delete=move || dialogs.open(delete_dialog, window.get())
         />

@@ -5,6 +5,7 @@ use roost_model::{Agent, CheckResult, CheckState, CheckStatus, Page, Problem, wo
 
 use crate::actions::checks::RunButton;
 use crate::api;
+use crate::console::Console;
 use crate::tables::{checks, nothing};
 use crate::widgets::{
     BadgeState, Card, Keyed, Loaded, Series, link, moment, more, muted, plot, relative, state_badge,
@@ -16,8 +17,9 @@ const RUNS_PLOTTED: usize = 60;
 pub fn Checks(agent: Signal<Agent>) -> impl IntoView {
     let path = format!("agents/{}/checks?limit=1000", agent.read_untracked().name);
     let states = api::polled::<Page<CheckState>>(move || path.clone());
+    let console = Console::current();
     let reachable = Signal::derive(move || match &*agent.read() {
-        Agent { server: Some(_), .. } => Ok(()),
+        connected @ Agent { server: Some(_), .. } => console.own_agent(connected),
         Agent { name, .. } => {
             Err(Problem::conflict(format!("{name} has no server now, so no command can reach it.")))
         }

@@ -30,7 +30,9 @@ pub fn agent_page(name: AgentName) -> impl IntoView {
 }
 
 fn detail(agent: Signal<Agent>) -> impl IntoView {
-    let dialogs = Console::current().dialogs;
+    let console = Console::current();
+    let dialogs = console.dialogs;
+    let possible = Signal::derive(move || console.own_agent(&agent.read()));
     let state = PageState::current();
     let name = move || agent.read_untracked().name.clone();
     let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
@@ -46,11 +48,11 @@ fn detail(agent: Signal<Agent>) -> impl IntoView {
             named=true
             badges=move || agents::badges(&agent.read())
         >
-            <Button needs=Action::EditAgents on_press=move || dialogs.open(labels_dialog, vec![name()])>
+            <Button needs=Action::EditAgents possible on_press=move || dialogs.open(labels_dialog, vec![name()])>
                 "Labels…"
             </Button>
-            <MoveMenu members />
-            <Button needs=Action::EditAgents on_press=move || dialogs.open(pin_dialog, (vec![name()], !is_pinned(), None))>
+            <MoveMenu members possible />
+            <Button needs=Action::EditAgents possible on_press=move || dialogs.open(pin_dialog, (vec![name()], !is_pinned(), None))>
                 {move || if is_pinned() { "Unpin…" } else { "Pin…" }}
             </Button>
             <Button

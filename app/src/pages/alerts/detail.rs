@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use roost_model::{Alert, AlertAudience, AlertId, Comment, MatchedRule, Severity};
 
 use crate::actions::alerts::{Scope, own_alert_buttons};
+use crate::console::Console;
 use crate::tables::alerts::{about, severity, state, summary};
 use crate::tables::deliveries;
 use crate::widgets::{
@@ -20,10 +21,12 @@ fn detail(alert: Signal<Alert>) -> impl IntoView {
     let id = alert.read_untracked().id;
     let audience = api::polled::<AlertAudience>(move || format!("alerts/{id}/audience"));
     let is_acknowledged = Signal::derive(move || alert.read().acknowledged.is_some());
+    let console = Console::current();
+    let possible = Signal::derive(move || console.own_alert(&alert.read()));
     view! {
         <PageHeader title=move || alert.with(|it| summary(it.subject.kind, it.summary.clone(), it.opened_at))>
             <span class="cluster" hidden=move || alert.read().resolved_at.is_some()>
-                {own_alert_buttons(Scope::These(vec![id]), is_acknowledged, true)}
+                {own_alert_buttons(Scope::These(vec![id]), is_acknowledged, true, possible)}
             </span>
         </PageHeader>
         <div class="card alerting">{move || facts(alert.get())}</div>

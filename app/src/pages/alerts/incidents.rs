@@ -73,7 +73,7 @@ fn entry(incident: Signal<Incident>) -> impl IntoView {
             </div>
             <div class="cluster">
                 <span class="cluster" hidden=move || incident.read().resolved_at.is_some()>
-                    {own_alert_buttons(Scope::Matching(format!("incident:{id}")), is_acknowledged, true)}
+                    {own_alert_buttons(Scope::Matching(format!("incident:{id}")), is_acknowledged, true, Signal::stored(Ok(())))}
                 </span>
                 <a class="button" href=move || topology("")>"Show on the topology"</a>
                 <a class="button" href=move || topology(&incident.get().began_at.to_string())>"Replay its start"</a>

@@ -13,6 +13,7 @@ use self::incidents::Incidents;
 use self::selection::Selection;
 use crate::actions::alerts::{Scope, every_alert_button, own_alert_buttons};
 use crate::api;
+use crate::console::Console;
 use crate::saved::{SavedSearches, TableViews};
 use crate::tables::Listing;
 use crate::tables::alerts::{about, severity, state, summary};
@@ -104,9 +105,11 @@ fn summary_and_link(alert: Alert) -> impl IntoView {
 fn actions(alert: Signal<Alert>) -> impl IntoView {
     let scope = Scope::These(vec![alert.read_untracked().id]);
     let is_acknowledged = Signal::derive(move || alert.read().acknowledged.is_some());
+    let console = Console::current();
+    let possible = Signal::derive(move || console.own_alert(&alert.read()));
     view! {
         <span class="cluster" hidden=move || alert.read().resolved_at.is_some()>
-            {own_alert_buttons(scope, is_acknowledged, false)}
+            {own_alert_buttons(scope, is_acknowledged, false, possible)}
         </span>
     }
 }

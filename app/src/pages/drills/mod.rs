@@ -36,17 +36,22 @@ impl BadgeState for DrillState {
 
 #[component]
 pub fn DrillsPage() -> impl IntoView {
-    let dialogs = Console::current().dialogs;
+    let console = Console::current();
+    let dialogs = console.dialogs;
     let state = PageState::current();
     let drills = api::query::<Page<Drill>>(move || sorted_page::<Drill>("drills", state));
     let servers = api::query::<Page<Server>>(|| "servers?limit=1000".into());
     let candidates = move || {
         let all = servers.with(|page| page.items.clone()).unwrap_or_default();
         let fit = all.iter().filter(|server| action::drill(server, &all).is_ok());
-        let names: Vec<_> = fit.map(|server| server.name.clone()).collect();
+        let (own, others): (Vec<_>, Vec<_>) = fit.partition(|it| console.own_server(it).is_ok());
+        if own.is_empty() {
+            others.into_iter().try_for_each(|server| console.own_server(server))?;
+        }
+        let names: Vec<_> = own.into_iter().map(|server| server.name.clone()).collect();
         let too_few =
             || Problem::conflict("A drill takes two normal servers: one to go, and one to stay.");
-        Ok((names.first().ok_or_else(too_few)?.clone(), names))
+        Ok::<_, Problem>((names.first().ok_or_else(too_few)?.clone(), names))
     };
     let columns = || {
         vec![

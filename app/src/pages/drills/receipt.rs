@@ -26,6 +26,7 @@ fn detail(drill: Signal<Drill>) -> impl IntoView {
     let (console, page) = (Console::current(), PageState::current());
     let Drill { id, server, began_at, hold_ms, .. } = drill.get_untracked();
     let state = Memo::new(move |_| drill.read().state);
+    let possible = console.own_servers(vec![server.clone()]);
     let agents = api::query::<Page<DrillAgent>>(move || {
         sorted_page::<DrillAgent>(&format!("drills/{id}/agents"), page)
     });
@@ -70,7 +71,7 @@ fn detail(drill: Signal<Drill>) -> impl IntoView {
     view! {
         <PageHeader title=format!("Drill of {server}") badges=move || state_badge(state.get(), None)>
             <Show when=move || state.get() == DrillState::Holding>
-                <Button needs=Action::Drill on_press=stop>
+                <Button needs=Action::Drill possible on_press=stop>
                     "Bring it back now"
                 </Button>
             </Show>

@@ -11,6 +11,8 @@ use crate::widgets::{Notice, badge, relative};
 #[component]
 pub fn Absence(server: Signal<Server>) -> impl IntoView {
     let name = server.read_untracked().name.clone();
+    let console = Console::current();
+    let possible = Signal::derive(move || console.own_server(&server.read()));
     let drain = Memo::new(move |_| server.read().drain.clone());
     let pace =
         Signal::derive(move || drain.get().map(|it| (it.pace, it.progress)).unwrap_or_default());
@@ -31,7 +33,7 @@ pub fn Absence(server: Signal<Server>) -> impl IntoView {
                         " "
                         {account(plan)}
                     </p>
-                    {path.map(|path| view! { <MoveProgress path needs=Action::ChangeMode state=pace /> })}
+                    {path.map(|path| view! { <MoveProgress path needs=Action::ChangeMode possible state=pace /> })}
                 </Notice>
             </section>
         })

@@ -46,9 +46,7 @@ async fn list_checks(
     sorted: Sorted<Check>,
 ) -> Answer<Page<Check>> {
     let query = query.q.unwrap_or_default();
-    Ok(Json(
-        sorted.cut(checks::search_checks(&cloud.node, &cloud.storage, &query, caller.role).await?),
-    ))
+    Ok(Json(sorted.cut(checks::search_checks(&cloud.node, &cloud.storage, &query, &caller).await?)))
 }
 
 /// Read a check
@@ -58,7 +56,7 @@ async fn list_checks(
     responses((status = 200, body = Check))
 )]
 async fn read_check(cloud: Here, Who(caller): Who, Path(name): Path<CheckName>) -> Answer<Check> {
-    Ok(Json(checks::read_check(&cloud.node, &cloud.storage, &name, caller.role).await?))
+    Ok(Json(checks::read_check(&cloud.node, &cloud.storage, &name, &caller).await?))
 }
 
 /// Create a check, or replace its definition

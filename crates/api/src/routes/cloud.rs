@@ -126,5 +126,5 @@ async fn follow_changes(
     Who(caller): Who,
     Query(query): Query<ChangeQuery>,
 ) -> Answer<ChangePage> {
-    Ok(Json(history::changes_after(&cloud.node, &query, caller.role).await?))
+    Ok(Json(history::changes_after(&cloud.node, &query, caller.cloud_role()).await?))
 }

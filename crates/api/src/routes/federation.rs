@@ -25,7 +25,7 @@ pub fn routes() -> Routes {
         .allow(Action::Read, routes!(read_federation))
         .allow(Action::Read, routes!(list_networks))
         .allow(Action::Read, routes!(search_networks))
-        .allow(Action::SendCommands, routes!(call_networks))
+        .allow(Action::CallNetworks, routes!(call_networks))
 }
 
 /// List the callers that this site trusts

@@ -17,10 +17,10 @@ use crate::rights::Routes;
 pub fn routes() -> Routes {
     Routes::default()
         .allow(Action::Read, routes!(list_groups))
-        .allow(Action::ChangeGroups, routes!(create_group))
+        .allow(Action::NameGroups, routes!(create_group))
         .allow(Action::Read, routes!(read_group))
         .allow(Action::ChangeGroups, routes!(patch_group))
-        .allow(Action::ChangeGroups, routes!(delete_group))
+        .allow(Action::NameGroups, routes!(delete_group))
         .allow(Action::ChangeGroups, routes!(add_members))
         .allow(Action::ChangeGroups, routes!(regroup))
         .allow(Action::ChangeGroups, routes!(reverse))

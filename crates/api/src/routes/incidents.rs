@@ -7,7 +7,7 @@ use roost_model::{
     Alert, AlertAction, AlertAudience, AlertHandling, AlertsHandled, HandlingOptions, Incident,
     Page, RulePreview, SearchQuery,
 };
-use roost_state::incidents;
+use roost_state::{Draft, incidents};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
@@ -110,7 +110,13 @@ async fn handle_alerts(
     Body(request): Body<AlertHandling>,
 ) -> Answer<AlertsHandled> {
     if request.action == AlertAction::Silence {
-        Action::ChangeWindows.allow(caller.role)?;
+        caller.permit(Action::ChangeWindows)?;
+    }
+    if options.dry_run && caller.groups.is_some() {
+        // This preview only counts, so the change is rehearsed for its refusal. Its comment is typed later.
+        let trial = AlertHandling { comment: Some("A preview.".to_owned()), ..request.clone() };
+        let handle = |draft: &mut Draft| incidents::handle_alerts(draft, &trial);
+        cloud.journal().rehearse(&caller, handle, |_| ()).await?;
     }
     Ok(Json(match options.dry_run {
         true => incidents::preview_handling(&cloud.state(), &request, cloud.now())?,

@@ -42,7 +42,7 @@ async fn list_rules(
     Who(caller): Who,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Rule>> {
-    Ok(Json(paging.cut(alerting::describe_rules(&cloud.state(), caller.role))))
+    Ok(Json(paging.cut(alerting::describe_rules(&cloud.state(), caller.cloud_role()))))
 }
 
 /// Read a rule
@@ -52,7 +52,7 @@ async fn list_rules(
     responses((status = 200, body = Rule))
 )]
 async fn read_rule(cloud: Here, Who(caller): Who, Path(name): Path<RuleName>) -> Answer<Rule> {
-    Ok(Json(alerting::read_rule(&cloud.state(), &name, caller.role)?))
+    Ok(Json(alerting::read_rule(&cloud.state(), &name, caller.cloud_role())?))
 }
 
 /// Create or replace a rule

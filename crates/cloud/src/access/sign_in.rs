@@ -87,5 +87,5 @@ pub async fn accept_invitation(
 
 /// A user who is only now signing in.
 fn visitor(name: &UserName, origin: IpAddr) -> Actor {
-    Actor { name: name.to_string(), origin: Some(origin.to_string()) }
+    Actor { name: name.to_string(), origin: Some(origin.to_string()), caller: None }
 }

@@ -77,6 +77,7 @@ pub fn calling<'a>(
         Some(one) => return Err(Problem::no_such("network", one)),
         None => own.networks(),
     };
-    let user = User { name: caller.name.parse().map_err(Problem::invalid)?, role: caller.role };
+    let user =
+        User { name: caller.name.parse().map_err(Problem::invalid)?, role: caller.cloud_role() };
     Ok((own.acting_for(user), networks))
 }

@@ -193,11 +193,12 @@ impl Journal {
     }
 
     fn context(&self, actor: impl Into<Actor>, seed: Uuid) -> Context {
-        let Actor { name, origin } = actor.into();
+        let Actor { name, origin, caller } = actor.into();
         Context {
             now: self.now(),
             actor: name,
             origin,
+            caller,
             heartbeats: self.heartbeats(),
             plans: self.plans.clone(),
             seed,

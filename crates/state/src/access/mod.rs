@@ -4,6 +4,7 @@ mod credentials;
 mod expiry;
 mod group_limits;
 mod invitations;
+mod limited;
 mod ownerless;
 mod owners;
 mod tokens;
@@ -17,6 +18,7 @@ pub use self::invitations::{
     accept_invitation, invite, invite_first_admin, invited_name, list_invitations, read_invitation,
     reset_password, revoke_invitation,
 };
+pub(crate) use self::limited::{is_own_credential, limited_caller};
 pub use self::ownerless::{AccessEvents, assign_owners, is_ownerless};
 pub(crate) use self::owners::follow_user;
 pub use self::tokens::{create_token, revoke_token, token_dependents};

@@ -45,7 +45,7 @@ pub fn put_destination(
         checked_transport(spec, before.as_ref().map(|(_, known)| &known.transport), "url")?;
     // Whoever can have a secret sent to a URL of their choice can read it.
     if !secrets_in_headers(&transport).is_empty()
-        && Action::ChangeSecrets.allow(caller.role).is_err()
+        && Action::ChangeSecrets.allow(caller.cloud_role()).is_err()
     {
         return Err(Problem::forbidden(
             "A destination whose headers use a named secret takes the operator role.",
@@ -88,7 +88,7 @@ pub fn may_edit_destination(
     caller: &Caller,
 ) -> bool {
     if state.objects::<RuleFields>().any(|(_, rule)| rule.sink == Sink::Destination(id)) {
-        return Action::ChangeRules.allow(caller.role).is_ok();
+        return Action::ChangeRules.allow(caller.cloud_role()).is_ok();
     }
     caller.role == Role::Admin || destination.maker.is(caller, state.cloud.id)
 }
@@ -107,7 +107,7 @@ pub fn find_destination(
 pub fn answer_for(caller: &Caller, answer: String) -> String {
     match answer.split_once(": ") {
         Some((status, _))
-            if caller.role < Role::Operator
+            if caller.cloud_role() < Role::Operator
                 && (status.starts_with("HTTP") || status.starts_with("SMTP")) =>
         {
             status.to_owned()
@@ -227,9 +227,9 @@ pub fn checked_transport(
 
 /// An operator sees all, in order to join them to rules; a viewer their own.
 pub fn list_destinations(state: &State, caller: &Caller) -> Vec<Destination> {
-    let visible = state
-        .objects::<DestinationFields>()
-        .filter(|(_, d)| caller.role >= Role::Operator || d.maker.is(caller, state.cloud.id));
+    let visible = state.objects::<DestinationFields>().filter(|(_, d)| {
+        caller.cloud_role() >= Role::Operator || d.maker.is(caller, state.cloud.id)
+    });
     let mut destinations: Vec<_> =
         visible.map(|(id, fields)| describe(state, id, fields, caller)).collect();
     destinations.sort_by(|a, b| a.name.cmp(&b.name));

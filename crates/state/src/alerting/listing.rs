@@ -54,6 +54,12 @@ impl<'a> Silences<'a> {
 
     pub fn describe(&self, row: AlertRow) -> Alert {
         let silenced_by = self.of(&row).filter(|_| row.resolved_at.is_none()).cloned();
+        let of_member = || match (&row.subject.agent, &row.subject.server) {
+            (Some(agent), _) => self.state.agents.get(agent)?.group_id,
+            (None, server) => self.state.servers.get(server.as_ref()?)?.group_id,
+        };
+        let belongs_to =
+            row.subject.group.clone().or_else(|| self.state.group_name(of_member()).cloned());
         let AlertRow {
             id,
             subject,
@@ -79,6 +85,7 @@ impl<'a> Silences<'a> {
             silenced_by,
             incident_id: incident,
             comments,
+            belongs_to,
         }
     }
 }

@@ -54,5 +54,5 @@ pub use self::triage::{
 };
 pub(crate) use self::window_runs::PastWindows;
 pub use self::window_runs::window_runs;
-pub(crate) use self::windows::open_silence;
 pub use self::windows::{apply_windows, delete_window, list_windows, put_window, read_window};
+pub(crate) use self::windows::{open_silence, server_of};

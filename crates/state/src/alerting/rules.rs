@@ -159,7 +159,7 @@ pub fn define_rule(
         draft.author(id, Some(&rule))?;
         draft.event(EventKind::NotificationsChanged, format!("Saved the rule {name}."));
     }
-    Ok(Rule { secret: drawn, ..describe_rule(draft.state(), id, rule, caller.role) })
+    Ok(Rule { secret: drawn, ..describe_rule(draft.state(), id, rule, caller.cloud_role()) })
 }
 
 pub fn delete_rule(draft: &mut Draft, name: &RuleName) -> Result<Outcome, Problem> {
@@ -198,7 +198,7 @@ pub fn describe_notification(row: NotificationRow, caller: &Caller) -> Notificat
     Notification {
         notice,
         rule,
-        recipient: row.recipient.filter(|_| caller.role >= Role::Operator),
+        recipient: row.recipient.filter(|_| caller.cloud_role() >= Role::Operator),
         delivery: if row.cancelled { DeliveryState::Cancelled } else { row.delivery },
         queued_at,
         attempts,

@@ -233,6 +233,7 @@ fn checked(
         ));
     }
     let before = find_window(draft.state(), name).ok().map(|(_, window)| window);
+    let is_local = before.as_ref().map_or(draft.limited.is_some(), |it| it.is_local);
     let server = match (server, before.clone().and_then(|window| window.server)) {
         (None, _) => None,
         (Some(name), Some(before)) if before.name == name => Some(before),
@@ -285,6 +286,7 @@ fn checked(
         by: draft.actor.clone(),
         subjects,
         is_silence: false,
+        is_local,
     };
     occurrence(&window, draft.now)
         .map(|_| window)

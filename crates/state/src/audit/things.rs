@@ -11,7 +11,7 @@ use url::Url;
 use uuid::Uuid;
 
 use crate::change::{AgentChange, Change};
-use crate::rows::{CredentialRow, Grant, PeerWay, SecretHash};
+use crate::rows::{CredentialRow, Grant, GroupIds, PeerWay, SecretHash, UserFields};
 use crate::sites::value_in_words;
 use crate::state::{Kind, NAME, Object, State, StoredCheck};
 
@@ -186,7 +186,10 @@ fn of_object(state: &State, object: &Object) -> Option<Thing> {
     let traits = object.traits.as_ref().filter(|traits| !traits.is_private)?;
     let kind = Kind::named(&object.row.kind)?;
     let mut thing = Thing::other(traits.noun, object.name().unwrap_or_default());
-    for (field, value) in object.values().as_object()? {
+    let mut values = object.values().as_object()?.clone();
+    // A limited operator is stored as a viewer.
+    values.extend(object.read::<UserFields>().map(|user| ("role".to_owned(), json!(user.role))));
+    for (field, value) in &values {
         let shown = match (field.as_str(), value) {
             // The name, the noun and the actor stand in the event already.
             (NAME | "shelf" | "by", _) | (_, Value::Null) => None,
@@ -206,16 +209,22 @@ fn recipients(addresses: &[Value]) -> String {
 }
 
 fn of_credential(state: &State, row: &CredentialRow) -> Option<Thing> {
+    let names = |ids: Option<&GroupIds>| {
+        ids.map(|ids| list(ids.iter().filter_map(|id| state.group_name(Some(*id)))))
+    };
     let thing = match &row.grants {
         Grant::Token(token) => Thing::other("token", &token.name)
             .with("role", token.role)
+            .with("groups", names(token.groups.as_ref()))
             .with("group", state.group_name(token.group_id))
             .with("labels", Some(&token.enrolment.labels).filter(|labels| !labels.is_empty()))
             .with("ephemeral_ms", token.enrolment.ephemeral_ms)
             .with("reclaims names", token.enrolment.reclaims_names.then_some(true)),
         Grant::Invitation(link) => {
             let name = link.name.as_ref().map_or("anybody", |name| name.as_str());
-            Thing::other("one-time link", format!("for {name}")).with("role", link.role)
+            Thing::other("one-time link", format!("for {name}"))
+                .with("role", link.role)
+                .with("groups", names(link.groups.as_ref()))
         }
         Grant::SignIn { .. } => return None,
     };

@@ -38,7 +38,7 @@ pub fn export_configuration(state: &State, caller: &Caller) -> Configuration {
         (group.name.clone(), entry)
     });
     let checks = state.checks.values().map(|check| {
-        let mut spec = state.spec_of(check).shown_to(caller.role);
+        let mut spec = state.spec_of(check).shown_to(caller.role_for_check(&check.fields.spec));
         // Without its own site's name, the document also fits another cloud.
         spec.sites.take_if(|_| check.fields.site_ids == [state.cloud.id]);
         (check.fields.name.clone(), fields_of(&spec))

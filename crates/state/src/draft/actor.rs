@@ -8,18 +8,20 @@ pub struct Actor {
     pub name: String,
     /// Only a user or a token has one. All that such an actor changes is audited.
     pub origin: Option<String>,
+    /// The user or the token, whose groups limit what may be changed.
+    pub caller: Option<Caller>,
 }
 
 impl From<&str> for Actor {
     fn from(name: &str) -> Self {
-        Self { name: name.to_owned(), origin: None }
+        Self { name: name.to_owned(), origin: None, caller: None }
     }
 }
 
 impl From<&Caller> for Actor {
-    fn from(Caller { name, origin, .. }: &Caller) -> Self {
-        let origin = origin.as_deref().unwrap_or("unknown");
-        Self { name: name.clone(), origin: Some(origin.to_owned()) }
+    fn from(caller: &Caller) -> Self {
+        let origin = caller.origin.as_deref().unwrap_or("unknown").to_owned();
+        Self { name: caller.name.clone(), origin: Some(origin), caller: Some(caller.clone()) }
     }
 }
 

@@ -9,7 +9,7 @@ pub use self::events::{HELD_BY_PAUSE, Subject, checked_reason, unchanged};
 
 use std::sync::Arc;
 
-use roost_model::{AgentName, Fact, FieldChange, Problem, Time};
+use roost_model::{AgentName, Caller, Fact, FieldChange, Problem, Time};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
@@ -31,6 +31,8 @@ pub struct Context {
     pub actor: String,
     /// Where the actor is, if that is a user or a token.
     pub origin: Option<String>,
+    /// That user or token, whose groups limit what may be changed.
+    pub caller: Option<Caller>,
     pub heartbeats: Heartbeats,
     pub plans: Plans,
     /// New ids follow from this, so that a decision which is run again finds its plan.
@@ -43,6 +45,8 @@ pub struct Draft {
     pub now: Time,
     pub actor: String,
     pub(crate) origin: Option<String>,
+    /// The caller, if that is an operator of only some groups.
+    pub(crate) limited: Option<Caller>,
     pub(crate) heartbeats: Heartbeats,
     pub(crate) history: History,
     base: Arc<State>,
@@ -84,7 +88,8 @@ impl Commit {
 impl Draft {
     pub(crate) fn new(
         base: Arc<State>,
-        Context { now, actor, origin, heartbeats, plans, seed }: Context,
+        Context { now, actor, origin, heartbeats, plans, seed, .. }: Context,
+        limited: Option<Caller>,
     ) -> Self {
         let mut state = State::clone(&base);
         state.cloud.revision += 1;
@@ -93,6 +98,7 @@ impl Draft {
             now,
             actor,
             origin,
+            limited,
             heartbeats,
             history,
             base,

@@ -21,7 +21,7 @@ pub fn describe_audience(
 ) -> AlertAudience {
     let mut rules = alert.routing.rules.clone();
     rules.extend(told_by_sites(state, alert).into_iter().map(|told| told.rule_name));
-    let known = describe_rules(state, caller.role);
+    let known = describe_rules(state, caller.cloud_role());
     let destination_of =
         |name: &RuleName| known.iter().find(|it| it.name == *name)?.destination.clone();
 

@@ -175,7 +175,7 @@ impl Maker {
         // A token that replaces another under its name takes over only what an operator may see anyway.
         let is_namesake = self.token.is_some_and(|token| Some(token) != caller.token);
         self.user == caller.user
-            && (!is_namesake || caller.role >= roost_model::Role::Operator)
+            && (!is_namesake || caller.cloud_role() >= roost_model::Role::Operator)
             && (self.user.is_some() || (&self.name, self.site) == (&caller.name, site))
     }
 }
@@ -250,6 +250,9 @@ pub struct WindowFields {
     /// It was opened from an alert, and is deleted when it is over.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_silence: bool,
+    /// A limited operator made it, so it goes to no other site: their groups are this site's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_local: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use serde_json::Map;
 use super::rights::may_edit;
 use crate::draft::Draft;
 use crate::queries::rename_in_alert_queries;
-use crate::rows::{Authored, CheckFields, SiteFields};
+use crate::rows::{Authored, CheckFields, SiteFields, WindowFields};
 use crate::state::{Kind, NAME, Object};
 
 pub fn rename(
@@ -28,7 +28,9 @@ pub fn rename(
 
     let state = draft.state().clone();
     let is_meant = |object: &&Object| {
-        object.traits.as_ref().is_some_and(|traits| traits.travels && traits.noun == noun)
+        let can_be_renamed = object.travels() || object.row.kind == WindowFields::KIND;
+        can_be_renamed
+            && object.traits.as_ref().is_some_and(|traits| traits.noun == noun)
             && object.name() == Some(name)
     };
     let editable =

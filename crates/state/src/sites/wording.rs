@@ -55,6 +55,15 @@ fn reference(state: &State, field: &str, value: &Value) -> Option<String> {
             let group = state.group_name(Uuid::deserialize(value).ok().map(Some)?);
             group.map_or("a group that this site does not have".to_owned(), ToString::to_string)
         }
+        "groups" => {
+            let ids = Vec::<Uuid>::deserialize(value).ok()?;
+            let name = |id| {
+                state
+                    .group_name(Some(id))
+                    .map_or("a group that this site does not have".to_owned(), ToString::to_string)
+            };
+            format!("operator of {}", list(ids.into_iter().map(name)))
+        }
         "server" => {
             let ServerAt { site, name } = ServerAt::deserialize(value).ok()?;
             format!("{name} at {}", state.site_name(site))

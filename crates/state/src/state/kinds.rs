@@ -90,6 +90,10 @@ impl Replicated for WindowFields {
     fn claim(&self) -> Option<String> {
         Some(self.name.to_string())
     }
+
+    fn travels(&self) -> bool {
+        !self.is_local
+    }
 }
 
 impl Replicated for SavedFields {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::kinds::{Kind, ObjectTraits};
-use crate::rows::{Authored, AuthoredRow};
+use crate::rows::{Authored, AuthoredRow, UserFields};
 
 pub const NAME: &str = "name";
 
@@ -23,7 +23,11 @@ pub struct Object {
 impl Object {
     pub(crate) fn new(row: AuthoredRow) -> Self {
         let reading = merge::read(&row.replica);
-        let values = Value::Object(reading.values());
+        let mut values = reading.values();
+        if row.kind == UserFields::KIND && has_outdated_groups(&reading) {
+            values.remove("groups");
+        }
+        let values = Value::Object(values);
         let kind = Kind::named(&row.kind).filter(|_| !reading.deleted);
         Self { traits: kind.and_then(|kind| kind.traits(&values)), row, reading, values }
     }
@@ -59,4 +63,11 @@ impl Object {
     pub fn travels(&self) -> bool {
         self.traits.as_ref().is_none_or(|traits| traits.travels)
     }
+}
+
+/// A release that knows no groups changes a user's role and leaves them behind. Read with its `viewer`, they would
+/// make an operator again.
+fn has_outdated_groups(user: &Reading) -> bool {
+    let role = user.fields.get("role").and_then(|versions| versions.first());
+    role.is_some_and(|role| user.written_with(role, &["groups"]).is_empty())
 }

@@ -53,6 +53,7 @@ impl Cloud {
             now: self.now,
             actor: "test".to_owned(),
             origin: Some("192.0.2.3".to_owned()),
+            caller: None,
             heartbeats,
             plans,
             seed,

@@ -67,6 +67,7 @@ impl Database {
             now: Time::default() + now,
             actor: "simulator".to_owned(),
             origin: None,
+            caller: None,
             heartbeats: Heartbeats { own: by, overdue: overdue.collect(), ..Heartbeats::default() },
             plans: self.plans.clone(),
             seed: Uuid::from_u128(self.state.cloud.revision as u128),
