@@ -157,6 +157,10 @@ pub fn update_user(
     if !is_admin(&user) {
         check_not_last_admin(draft.state(), &before)?;
     }
+    if before.groups.is_none() && user.groups.is_some() {
+        // Groups that an earlier release has outdated are still stored, and the same again would be no write.
+        draft.author(id, Some(&before))?;
+    }
     draft.author(id, Some(&user))?;
     for summary in news {
         draft.event(EventKind::AccessChanged, summary);
