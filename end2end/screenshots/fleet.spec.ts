@@ -24,4 +24,9 @@ test("rules, pins and labels", async ({ page, demo }) => {
   await save(page, "agent-pinned");
   await open(page, `${demo}/tokens`);
   await save(page, "tokens-for-agents");
+  await press(page, "New token");
+  await page.getByRole("dialog").getByLabel("Role", { exact: true }).selectOption("operator");
+  await page.getByRole("dialog").getByLabel("May change").selectOption("true");
+  await page.getByRole("checkbox", { name: "east" }).check();
+  await save(page, "token-for-one-group");
 });

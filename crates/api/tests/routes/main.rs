@@ -5,6 +5,7 @@
 mod audit;
 mod configuration;
 mod history;
+mod limits;
 mod link;
 mod reports;
 mod reversal;

@@ -1,4 +1,4 @@
-//! Every route of the OpenAPI document, tried anonymously and in each role.
+//! Every route of the OpenAPI document, tried anonymously, in each role, and by an operator of one group.
 
 use roost_model::Role;
 
@@ -40,13 +40,26 @@ const OWN: &[&str] = &[
     "POST /federation/relay",
 ];
 
+/// What takes an operator and belongs to no group, so that a limited operator is refused whatever they send.
+const CLOUD_WIDE: &[&str] = &[
+    "POST /groups$",
+    "DELETE /groups",
+    "POST /master/handover",
+    "* /rules",
+    "POST /destinations",
+    "* /secrets",
+    "PUT /site-order",
+    "POST /federation/commands",
+];
+
+fn is_listed(list: &[&str], method: &str, path: &str) -> bool {
+    let is_it = |verb: &&str| list.iter().any(|start| format!("{verb} {path}$").starts_with(start));
+    [method, "*"].iter().any(is_it)
+}
+
 /// Unless it is listed above, a viewer may read a route, and it takes an operator to write.
 fn least_role(method: &str, path: &str) -> Option<Role> {
-    let is_in = |list: &[&str]| {
-        [method, "*"]
-            .iter()
-            .any(|verb| list.iter().any(|start| format!("{verb} {path}$").starts_with(start)))
-    };
+    let is_in = |list: &[&str]| is_listed(list, method, path);
     match method {
         _ if is_in(OPEN) => None,
         _ if is_in(ADMIN) => Some(Role::Admin),
@@ -113,10 +126,12 @@ fn url(path: &str, operation: &Value, document: &Value) -> String {
 async fn every_route_takes_exactly_its_role() {
     let server = Server::start().await;
     let document: Value = server.api.get("openapi.json").await.unwrap();
-    let mut callers = vec![(None, None)];
+    let mut callers = vec![(None, false, None)];
     for role in Role::ALL {
-        callers.push((Some(*role), Some(server.token(*role).await)));
+        callers.push((Some(*role), false, Some(server.token(*role).await)));
     }
+    // All that this cloud has is in that group. The module `limits` tries what is outside it.
+    callers.push((Some(Role::Operator), true, Some(server.limited_token(&["east"]).await)));
 
     let (mut tried, mut wrong) = (0, Vec::new());
     for (path, operations) in document["paths"].as_object().unwrap() {
@@ -127,7 +142,7 @@ async fn every_route_takes_exactly_its_role() {
                 &operation["requestBody"]["content"]["application/json"]["schema"],
                 &document,
             );
-            for (role, token) in &callers {
+            for (role, is_limited, token) in &callers {
                 let mut request = server.anonymous(&method, &url).json(&body);
                 if let Some(token) = token {
                     request = request.bearer_auth(token.expose());
@@ -136,14 +151,19 @@ async fn every_route_takes_exactly_its_role() {
                 let is_right = match (role, needed) {
                     (_, None) => status != 403 && status < 500,
                     (None, _) => status == 401,
+                    (_, Some(Role::Operator))
+                        if *is_limited && is_listed(CLOUD_WIDE, &method, path) =>
+                    {
+                        status == 403
+                    }
                     _ if *role >= needed || (*role, path) == (Some(Role::Peer), "/feed") => {
                         ![401, 403].contains(&status) && status < 500
                     }
                     _ => status == 403,
                 };
-                wrong.extend(
-                    (!is_right).then(|| format!("{method} {path} as {role:?} gave {status}")),
-                );
+                wrong.extend((!is_right).then(|| {
+                    format!("{method} {path} as {role:?} (limited: {is_limited}) gave {status}")
+                }));
             }
             tried += 1;
         }

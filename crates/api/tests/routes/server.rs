@@ -23,22 +23,30 @@ pub struct Server {
     /// An admin's client.
     pub api: Client,
     pub cloud: Arc<Cloud>,
-    url: String,
+    pub url: String,
     http: reqwest::Client,
-    _folder: TempDir,
+    folder: Arc<TempDir>,
 }
 
 impl Server {
     pub async fn start() -> Self {
-        let (folder, listener) =
-            (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        Self::start_in(Arc::new(TempDir::new().unwrap()), "a", "east").await
+    }
+
+    /// Another server of the same cloud.
+    pub async fn beside(&self, name: &str, group: &str) -> Self {
+        Self::start_in(Arc::clone(&self.folder), name, group).await
+    }
+
+    async fn start_in(folder: Arc<TempDir>, name: &str, group: &str) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let server = Joining {
-            name: "a".parse().unwrap(),
+            name: name.parse().unwrap(),
             endpoint: address.to_string().parse().unwrap(),
             second_endpoint: None,
             host: "test".to_owned(),
-            group: "east".parse().ok(),
+            group: group.parse().ok(),
             weight: Default::default(),
             capacity: None,
             site: None,
@@ -63,11 +71,17 @@ impl Server {
         let (url, http) =
             (format!("http://{address}"), reqwest::Client::builder().no_proxy().build().unwrap());
         let api = Client::new(&url, token(&cloud, Role::Admin).await).unwrap();
-        Self { api, cloud, url, http, _folder: folder }
+        Self { api, cloud, url, http, folder }
     }
 
     pub async fn token(&self, role: Role) -> Secret {
         token(&self.cloud, role).await
+    }
+
+    /// A token of an operator who is limited to these groups.
+    pub async fn limited_token(&self, groups: &[&str]) -> Secret {
+        let new = json!({"name": "limited", "role": "operator", "groups": groups});
+        call(&self.api, "POST tokens", new).await.unwrap()["token"].as_str().unwrap().into()
     }
 
     /// A client with a new token.

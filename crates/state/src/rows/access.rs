@@ -170,3 +170,29 @@ macro_rules! store_limited_operator_as_viewer {
 }
 
 store_limited_operator_as_viewer!(LinkGrant, TokenGrant, UserFields);
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_release_that_knows_no_groups_reads_a_limited_operator_as_a_viewer() {
+        let link = LinkGrant {
+            name: None,
+            role: Role::Operator,
+            groups: Some([Uuid::from_u128(7)].into()),
+            user: None,
+            first: false,
+            created_by: String::new(),
+            owner: None,
+        };
+        let mut stored = serde_json::to_value(&link).unwrap();
+        assert_eq!(stored["role"], "viewer");
+        assert_eq!(serde_json::from_value::<LinkGrant>(stored.clone()).unwrap(), link);
+
+        stored["role"] = json!("admin");
+        assert_eq!(serde_json::from_value::<LinkGrant>(stored).unwrap().groups, None);
+    }
+}

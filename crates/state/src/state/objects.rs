@@ -71,3 +71,31 @@ fn has_outdated_groups(user: &Reading) -> bool {
     let role = user.fields.get("role").and_then(|versions| versions.first());
     role.is_some_and(|role| user.written_with(role, &["groups"]).is_empty())
 }
+
+#[cfg(test)]
+mod tests {
+    use roost_model::Role;
+    use roost_model::replica::{Author, Replica};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_viewer_that_an_earlier_release_made_is_no_operator_again() {
+        let (id, by) = (Uuid::nil(), Author { writer: Uuid::nil(), site: Uuid::nil() });
+        let values = |json: Value| serde_json::from_value(json).unwrap();
+        let role_of = |replica: &Replica| {
+            let (kind, replica) = (UserFields::KIND.to_owned(), replica.clone());
+            let user = Object::new(AuthoredRow { id, kind, replica, writer: id, rev: 0 });
+            user.read::<UserFields>().unwrap().role
+        };
+        let limited = json!({"name": "ada", "role": "viewer", "groups": [id], "password_hash": "x", "disabled": false});
+        let mut replica =
+            merge::write_bound(&Replica::default(), values(limited), UserFields::BOUND, by);
+        assert_eq!(role_of(&replica), Role::Operator);
+        for role in [Role::Admin, Role::Viewer] {
+            replica = merge::write(&replica, values(json!({"role": role})), by);
+            assert_eq!(role_of(&replica), role);
+        }
+    }
+}
