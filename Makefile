@@ -2,9 +2,9 @@
 
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export ROOST_BIN := $(TARGET_DIR)/debug/roost
-export PATH := $(PATH):$(HOME)/.cargo/bin
+export PATH := $(PATH):$(HOME)/.cargo/bin:$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/roost/cargo-deny/bin
 
-.PHONY: demo test build lint test-rust test-browser snapshots bench chaos simulate check-upgrade package package-agent check-packages tools-to-build tools-to-test tools-to-bench
+.PHONY: demo test build lint check-dependencies test-rust test-browser snapshots bench chaos simulate check-upgrade package package-agent check-packages tools-to-build tools-to-test tools-to-bench
 .NOTPARALLEL:
 
 ## Run three servers and 60 agents behind one URL. Flags go in ARGS: make demo ARGS="--port 8000"
@@ -17,11 +17,16 @@ test: lint test-rust test-browser
 build: tools-to-build
 	cargo build --workspace --locked
 
-lint: tools-to-test
+lint: tools-to-test check-dependencies
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --package roost-app --features browser --target wasm32-unknown-unknown --locked -- -D warnings
 	cd end2end && npm run --silent check
+
+## The licences and sources of all crates, against deny.toml. Advisories need the internet: cargo deny check advisories
+check-dependencies:
+	@scripts/install-tools deny
+	cargo deny --locked check licenses sources
 
 # Most tests wait for real processes, so more of them run at once than a small machine has cores.
 test-rust: tools-to-test
