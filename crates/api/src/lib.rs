@@ -17,6 +17,7 @@ mod prometheus;
 mod rights;
 mod routes;
 mod sorting;
+mod visits;
 
 use roost_model::action::Action;
 
@@ -64,6 +65,7 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
         .route("/livez", get(probes::livez))
         .route("/readyz", get(probes::readyz))
         .route("/master", get(probes::master))
+        .layer(middleware::from_fn_with_state(Arc::clone(&cloud), visits::note_sign_ins))
         .layer(axum::Extension(live::topology::TopologyFeed::default()))
         .layer(axum::Extension(Arc::clone(&cloud)))
         .with_state(cloud)

@@ -85,8 +85,9 @@ async fn greet(
     }
     // An enrolment waits for a commit, which in a rush takes longer than an anonymous client may stay.
     if let AgentFrame::Enrol(enrol) = &first
-        && roost_cloud::access::authenticate(cloud.journal(), &enrol.token).await.is_ok()
+        && let Ok(caller) = roost_cloud::access::authenticate(cloud.journal(), &enrol.token).await
     {
+        cloud.last_uses.note(&caller, &enrol.token, from, None, cloud.now());
         permit.admit().ok()?;
     }
     let greeting = cloud.links.greet(first, from).await;

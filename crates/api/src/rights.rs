@@ -17,6 +17,7 @@ use crate::address::ClientAddress;
 use crate::connections::ConnectionPermit;
 use crate::error::ApiError;
 use crate::extract::{BodyLimit, Credential, Who};
+use crate::visits::Visit;
 
 /// A router to which no route can be added without saying who may call it.
 #[derive(Default)]
@@ -68,6 +69,7 @@ async fn authorize(
 ) -> Result<Response, ApiError> {
     let mut caller = authenticate(cloud.journal(), &secret).await?;
     caller.origin = request.extensions().get::<ClientAddress>().map(|from| from.0.to_string());
+    Visit::of(&request).note(&cloud, &caller, &secret);
     // A page's first paint asks within the process, and so has no connection.
     request.extensions().get::<Arc<ConnectionPermit>>().map(|permit| permit.admit()).transpose()?;
     action.allow(caller.role)?;

@@ -62,6 +62,7 @@ impl Client {
         let tls = Trust(Fingerprint::in_token(&token)).config()?;
         let http = reqwest::Client::builder()
             .tls_backend_preconfigured(tls)
+            .user_agent(concat!("roost/", env!("CARGO_PKG_VERSION")))
             .no_proxy()
             .timeout(DEADLINE)
             .build()?;

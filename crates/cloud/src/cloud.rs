@@ -7,7 +7,7 @@ use roost_state::membership::check_admissible;
 use roost_state::{Draft, State};
 use roost_store::{Result, Store};
 
-use crate::access::{TokenUseRecorder, TokenUses, Tries};
+use crate::access::{LastUseRecorder, LastUses, TokenUseRecorder, TokenUses, Tries};
 use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
 use crate::archive::Archiver;
 use crate::drills::DrillRunner;
@@ -40,6 +40,7 @@ pub struct Cloud {
     pub unstored_alert: Arc<UnstoredAlert>,
     pub sign_in_tries: Tries,
     pub token_uses: Arc<TokenUses>,
+    pub last_uses: Arc<LastUses>,
 }
 
 /// A server that has joined, and what it found.
@@ -66,6 +67,7 @@ impl Cloud {
             unstored_alert: Arc::default(),
             sign_in_tries: Tries::default(),
             token_uses: Arc::default(),
+            last_uses: Arc::default(),
             node,
         });
         let created = cloud.start(&inbox).await.inspect_err(|_| cloud.halt())?;
@@ -99,6 +101,7 @@ impl Cloud {
         workers.spawn(PeerPuller::new(node, contacts));
         workers.spawn(WorkerReporter::new(node));
         workers.spawn(TokenUseRecorder::new(node, &self.token_uses));
+        workers.spawn(LastUseRecorder::new(node, &self.last_uses));
         workers.spawn(Archiver::new(node));
 
         // These have nothing to do unless this server is the master, or was the last.

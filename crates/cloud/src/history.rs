@@ -5,17 +5,20 @@ use std::time::Duration;
 use roost_engine::explain;
 use roost_engine::steering::FLAP_WINDOW;
 use roost_model::search::{EventField, On, Search, Term};
-use roost_model::words::count;
+use roost_model::words::{count, exact_span};
 use roost_model::{
-    Band, Bands, Caller, ChangePage, ChangeQuery, DatabaseSize, Event, EventKind, EventQuery,
-    Failover, FailoverReport, FieldChange, Marker, Move, MoveQuery, Outcome, Page, Paging, Period,
-    Problem, Purge, Role, ServerName, Time, Window,
+    AuditQuery, Band, Bands, Caller, ChangePage, ChangeQuery, DatabaseSize, Event, EventKind,
+    EventQuery, Failover, FailoverReport, FieldChange, Marker, Move, MoveQuery, Outcome, Page,
+    Paging, Period, Problem, Purge, Role, ServerName, Setting, Time, Window, millis,
 };
 use roost_state::reports::{aftermath_of, describe_failover, describe_term};
 use roost_state::rows::ModeChangeRow;
-use roost_store::{Result, change_log, events, failovers, moves, size};
+use roost_state::settings::audit_cutoff;
+use roost_store::{Result, audit_trail, change_log, events, failovers, moves, size};
 
 use crate::node::Node;
+
+const AUDIT_BATCH: u32 = 200;
 
 /// The events that stand on a band as operators' actions.
 const MARKED: [EventKind; 7] = [
@@ -130,28 +133,47 @@ fn marker(event: &Event) -> Marker {
     }
 }
 
-/// Deletes events, which no list depends on, and leaves one that says who did.
+/// Deletes events, which no list depends on, and leaves one that says who did. The audit trail stays for its
+/// retention.
 pub async fn purge_events(
     node: &Node,
     caller: &Caller,
     Purge { before }: Purge,
 ) -> Result<Outcome, Problem> {
+    // Another server may have lengthened the audit retention a moment ago.
+    node.journal.catch_up().await?;
+    let (store, state, now) = (node.store(), node.state(), node.now());
     // Each server's reading of the database's clock is off by a few milliseconds.
-    let everything = node.now() + Duration::from_millis(100);
-    let purged =
-        events::purge(node.store(), before.map_or(everything, |before| before.min(everything)))
-            .await?;
+    let everything = now + Duration::from_millis(100);
+    let cutoff = before.map_or(everything, |before| before.min(everything));
+    let purged = events::purge(store, cutoff, audit_cutoff(&state, now)).await?;
+    let kept = match audit_trail::count_before(store, cutoff).await? {
+        0 => String::new(),
+        kept => format!(
+            " The audit trail keeps {} for its retention of {}.",
+            count(kept, "event"),
+            exact_span(millis(state.setting(Setting::AuditRetention)))
+        ),
+    };
     if purged == 0 {
         return Ok(Outcome {
-            summary: "There were no such events to purge.".to_owned(),
+            summary: format!("There were no such events to purge.{kept}"),
             event: None,
             moved: 0,
             undo: None,
             reversal: None,
         });
     }
-    let summary = format!("Purged {}.", count(purged as usize, "event"));
+    let summary = format!("Purged {}.{kept}", count(purged as usize, "event"));
     node.journal.decide(caller, |draft| Ok(draft.outcome(EventKind::EventsPurged, summary))).await
+}
+
+/// The next few events of the audit trail that `query` asks for, oldest first. None means that there are no more.
+pub async fn read_audit_trail(node: &Node, query: &AuditQuery) -> Result<Vec<Event>, Problem> {
+    let search = Search::checked(query.q.as_deref().unwrap_or_default())?;
+    let after = i64::try_from(query.after.unwrap_or(0)).unwrap_or(i64::MAX);
+    let most = query.limit.map_or(AUDIT_BATCH, |limit| limit.min(AUDIT_BATCH));
+    Ok(audit_trail::read(node.store(), &search, (query.since, query.until), after, most).await?)
 }
 
 pub async fn list_terms(node: &Node, paging: Paging) -> Result<Page<roost_model::Term>, Problem> {

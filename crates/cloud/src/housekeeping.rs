@@ -8,7 +8,8 @@ use roost_model::{Setting, Time};
 use roost_state::alerting::receivers_in_use;
 use roost_state::departures::forget_removals;
 use roost_state::pacing::close_rebalance;
-use roost_state::settings::cutoff;
+use roost_state::sessions::ids_with_uses;
+use roost_state::settings::{audit_cutoff, cutoff};
 use roost_store::{liveness, purge, size};
 use tokio::time::sleep;
 
@@ -108,11 +109,12 @@ impl Purger {
             purged += fenced.purge_results(cutoff).await?;
         }
         if let Some(cutoff) = cutoff(&state, Setting::Retention, now) {
-            purged += fenced.purge_history(cutoff).await?;
+            purged += fenced.purge_history(cutoff, audit_cutoff(&state, now)).await?;
         }
         // The rest is small, and can wait for the last batch.
         if purged == 0 {
             purged += fenced.purge_removals(now).await?;
+            purged += fenced.purge_uses(&ids_with_uses(&state, now), now).await?;
             purged += fenced.purge_receivers(&receivers_in_use(&state)).await?;
             if let Some(cutoff) = cutoff(&state, Setting::Retention, now) {
                 purged += fenced.purge_revoked_agents(cutoff).await?;

@@ -168,6 +168,10 @@ pub struct User {
     pub role: Role,
     /// They cannot sign in.
     pub disabled: bool,
+    /// When they last signed in or used a session at this site. Only the list of users has it.
+    pub last_used_at: Option<Time>,
+    /// The client's address at that time.
+    pub last_used_from: Option<String>,
 }
 
 /// A user to make.
@@ -201,6 +205,10 @@ pub struct Token {
     pub created_at: Time,
     pub created_by: String,
     pub expires_at: Option<Time>,
+    /// When a request or an enrolment last came with it. Only the list of tokens has it.
+    pub last_used_at: Option<Time>,
+    /// The client's address at that time.
+    pub last_used_from: Option<String>,
     /// The user with whom it ends. Null if it belongs to the cloud.
     pub owner: Option<UserName>,
     /// The token that made it. Revoking that one revokes this one too.

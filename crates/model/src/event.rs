@@ -68,6 +68,21 @@ word_enum! {
 }
 
 impl EventKind {
+    /// Whether it belongs in the audit trail even if no user or token of this site caused it.
+    pub const fn is_always_audited(self) -> bool {
+        matches!(
+            self,
+            Self::AccessChanged
+                | Self::SignedIn
+                | Self::SignedOut
+                | Self::SettingsChanged
+                | Self::SecretChanged
+                | Self::SitesChanged
+                | Self::Replicated
+                | Self::Renamed
+        )
+    }
+
     /// How much such an event matters to whoever reads a list of them.
     pub const fn severity(self) -> Severity {
         match self {
@@ -111,7 +126,7 @@ pub struct Event {
     pub reason: Option<String>,
     /// How many agents got another primary.
     pub moved: usize,
-    /// The first five changes; `events/{id}/changes` has them all.
+    /// The first five changes; `events/{id}/changes` and `audit.jsonl` have them all.
     pub changes: Vec<FieldChange>,
     pub change_count: usize,
     /// The failover that this event began or belongs to.
@@ -142,11 +157,27 @@ pub struct EventQuery {
     pub until: Option<Time>,
 }
 
+/// Which part of the audit trail is wanted.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct AuditQuery {
+    /// A search, such as `actor:ada kind:signed_in`.
+    pub q: Option<String>,
+    /// Only events at or after this time.
+    pub since: Option<Time>,
+    /// Only events before this time.
+    pub until: Option<Time>,
+    /// Only events with a greater id. A collector gives the last id that it has.
+    pub after: Option<u64>,
+    /// At most this many events; all of them by default.
+    pub limit: Option<u32>,
+}
+
 /// Which events to purge.
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct Purge {
-    /// Purge the events before this time; all of them by default.
+    /// Purge the events before this time; all of them by default. The audit trail stays for its retention.
     pub before: Option<Time>,
 }

@@ -95,6 +95,8 @@ durations! {
     ResultRetention, result_retention_ms, 24 * HOUR;
     /// How long history is kept: replay, events, moves, terms, failovers, resolved alerts and the delivery log.
     Retention, retention_ms, 90 * 24 * HOUR;
+    /// How long the audit trail is kept at least. Only a server's flag can shorten it.
+    AuditRetention, audit_retention_ms, 90 * 24 * HOUR;
     /// How long an agent may be without a server before it is called down.
     AgentGrace, agent_grace_ms, 60 * SECOND;
     /// How long a check may be unknown before that is an alert.

@@ -131,11 +131,13 @@ in_memory! {
         "group" => it.group,
         "created_at" => it.created_at,
         "expires_at" => it.expires_at,
+        "last_used_at" => it.last_used_at,
     }
     User: |it| {
         "name" => it.name,
         "role" => it.role,
         "disabled" => it.disabled,
+        "last_used_at" => it.last_used_at,
     }
 }
 

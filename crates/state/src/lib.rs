@@ -43,6 +43,7 @@ pub mod rows;
 pub mod saved;
 pub mod secrets;
 pub mod servers;
+pub mod sessions;
 pub mod settings;
 mod site_contact;
 pub mod sites;

@@ -67,7 +67,22 @@ pub(crate) fn check_url(field: &str, url: Option<&str>) -> Result<(), Problem> {
     }
 }
 
+/// Makes a change that came through the API. An admin who could shorten the audit retention could purge the
+/// audit trail that way.
 pub(crate) fn change_settings(draft: &mut Draft, patch: &SettingsPatch) -> Result<(), Problem> {
+    check_settings(patch)?;
+    let kept = millis(draft.state().setting(Setting::AuditRetention));
+    if patch.audit_retention_ms.is_some_and(|ms| ms < kept) {
+        return Err(Problem::conflict(format!(
+            "The audit retention is {}, and here it can only be made longer. To shorten it, start a \
+             server with --audit-retention.",
+            exact_span(kept)
+        )));
+    }
+    store_settings(draft, patch)
+}
+
+fn store_settings(draft: &mut Draft, patch: &SettingsPatch) -> Result<(), Problem> {
     check_settings(patch)?;
     let mut news = Vec::new();
     for (setting, ms) in patch.durations() {
@@ -123,7 +138,7 @@ pub(crate) fn take_flags(
     let mut patch = SettingsPatch::new(given, url);
     patch.console_url =
         flags.console_url.clone().filter(|url| is_new_flag(draft, CONSOLE_URL, url.into()));
-    change_settings(draft, &patch)
+    store_settings(draft, &patch)
 }
 
 /// Remembers a flag, and says whether it differs from the last.
@@ -160,4 +175,9 @@ pub fn cutoff(state: &State, retention: Setting, now: Time) -> Option<Time> {
     let is_agreed =
         state.is_set(retention) || state.servers.values().all(|it| it.version == VERSION);
     is_agreed.then(|| now - state.setting(retention))
+}
+
+/// The time before which the audit trail may be purged. No earlier release has a flag for it.
+pub fn audit_cutoff(state: &State, now: Time) -> Time {
+    now - state.setting(Setting::AuditRetention)
 }

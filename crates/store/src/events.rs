@@ -8,6 +8,11 @@ use crate::connection::Connection;
 use crate::sql::{PURGE_BATCH, Sql, put, record, select, sorted_page, sql};
 use crate::{EventDraft, Result, Store};
 
+/// Whether an event is part of the audit trail. A server of schema 7 does not say, so of its events all count
+/// but those that a server caused.
+pub(crate) const IS_AUDITED: &str =
+    "(COALESCE(audited, CASE WHEN actor IN (SELECT name FROM servers) THEN 0 ELSE 1 END) = 1)";
+
 record! {
     pub struct EventRow in "events" by "id" {
         pub id: i64,
@@ -23,6 +28,7 @@ record! {
         pub failover: Option<i64>,
         /// Its words in lower case, folded here because SQLite folds only ASCII.
         pub search_text: String,
+        pub audited: Option<bool>,
     }
 }
 
@@ -114,6 +120,7 @@ pub(crate) async fn insert(
             change_count,
             failover,
             search_text,
+            audited: Some(origin.is_some() || kind.is_always_audited()),
         };
         put::<EventRow>(connection, &[row]).await?;
 
@@ -131,17 +138,24 @@ pub(crate) struct Purged {
     pub rows: u64,
 }
 
-/// Deletes a batch of the events from before `cutoff`, with their changes.
-pub(crate) async fn purge_batch(connection: &mut Connection, cutoff: Time) -> Result<Purged> {
+/// Deletes a batch of the events from before `cutoff`, with their changes. Those of the audit trail must also
+/// be from before `audit_cutoff`.
+pub(crate) async fn purge_batch(
+    connection: &mut Connection,
+    cutoff: Time,
+    audit_cutoff: Time,
+) -> Result<Purged> {
+    let due = |sql: Sql| {
+        let old = sql.push("at < ").bind(&cutoff).push(" AND (at < ").bind(&audit_cutoff);
+        old.push(" OR NOT ").push(IS_AUDITED).push(")")
+    };
     let changes =
-        sql("DELETE FROM changes WHERE (event, place) IN (SELECT event, place FROM changes \
-                       WHERE event IN (SELECT id FROM events WHERE at < ");
-    let changes =
-        changes.bind(&cutoff).push(") LIMIT ").bind(&PURGE_BATCH).push(")").run(connection).await?;
-    let events = sql("DELETE FROM events WHERE id IN (SELECT id FROM events \
-                      WHERE NOT EXISTS (SELECT 1 FROM changes WHERE event = id) AND at < ");
-    let events =
-        events.bind(&cutoff).push(" LIMIT ").bind(&PURGE_BATCH).push(")").run(connection).await?;
+        due(sql("DELETE FROM changes WHERE (event, place) IN (SELECT event, place FROM changes \
+                       WHERE event IN (SELECT id FROM events WHERE "));
+    let changes = changes.push(") LIMIT ").bind(&PURGE_BATCH).push(")").run(connection).await?;
+    let events = due(sql("DELETE FROM events WHERE id IN (SELECT id FROM events \
+                      WHERE NOT EXISTS (SELECT 1 FROM changes WHERE event = id) AND "));
+    let events = events.push(" LIMIT ").bind(&PURGE_BATCH).push(")").run(connection).await?;
     let rows = events + changes;
     if rows > 0 {
         let mark = sql("UPDATE history_marks SET events_since = ").bind(&cutoff);
@@ -188,13 +202,14 @@ pub async fn changes(store: &Store, event: i64, paging: Paging) -> Result<Page<F
         .map(FieldChange::from))
 }
 
-/// Deletes the events from before `cutoff` in short transactions, and says how many there were.
-pub async fn purge(store: &Store, cutoff: Time) -> Result<u64> {
+/// Deletes the events from before `cutoff` in short transactions, and says how many there were. Those of the
+/// audit trail must also be from before `audit_cutoff`.
+pub async fn purge(store: &Store, cutoff: Time, audit_cutoff: Time) -> Result<u64> {
     let connection = &mut store.connection().await?;
     let mut total = 0;
     loop {
         store.backend.begin_write(connection).await?;
-        let purged = purge_batch(connection, cutoff).await?;
+        let purged = purge_batch(connection, cutoff, audit_cutoff).await?;
         connection.commit().await?;
         total += purged.events;
         if purged.rows == 0 {

@@ -4,6 +4,7 @@
 
 pub mod access_events;
 
+pub mod audit_trail;
 pub mod authority;
 pub mod availability;
 mod backend;
@@ -22,6 +23,7 @@ pub mod frames;
 pub mod frozen;
 pub mod incident_report;
 pub mod incidents;
+pub mod last_uses;
 mod libpq;
 pub mod liveness;
 mod location;
@@ -30,6 +32,7 @@ mod migrate;
 pub mod moves;
 mod news;
 pub mod outbox;
+pub mod password_tries;
 mod progress;
 pub mod purge;
 pub mod refused;

@@ -1,6 +1,6 @@
 //! What the master deletes, a batch at a time, so that no table grows for ever.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use roost_model::{Blackout, Time};
@@ -9,6 +9,8 @@ use crate::change_log::{CommitRow, forget_changes};
 use crate::connection::Connection;
 use crate::frames::{FrameRow, SnapshotRow};
 use crate::incident_report::LossRow;
+use crate::last_uses::LastUseRow;
+use crate::password_tries::{TriesRow, WINDOW};
 use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
 use crate::{
     AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, FormerAgentRow, GroupRow,
@@ -27,11 +29,12 @@ pub async fn oldest_result(store: &Store) -> Result<Option<Time>> {
 }
 
 impl Fenced {
-    /// Deletes a batch of the history from before `cutoff`, and says how many rows that was.
-    pub async fn purge_history(&mut self, cutoff: Time) -> Result<u64> {
+    /// Deletes a batch of the history from before `cutoff`, and says how many rows that was. Of the audit
+    /// trail, only what is also from before `audit_cutoff` goes.
+    pub async fn purge_history(&mut self, cutoff: Time, audit_cutoff: Time) -> Result<u64> {
         let connection = &mut self.connection;
         let older = |column| sql(column).push(" < ").bind(&cutoff);
-        let mut deleted = events::purge_batch(connection, cutoff).await?.rows;
+        let mut deleted = events::purge_batch(connection, cutoff, audit_cutoff).await?.rows;
         deleted += purge::<MoveRow>(connection, older("at")).await?;
         deleted += purge::<CommitRow>(connection, older("at")).await?;
         deleted += purge_replay(connection, cutoff).await?;
@@ -102,6 +105,23 @@ impl Fenced {
         deleted += purge::<MonitorRow>(connection, unless_new(unprobed)).await?;
         let idle = unless_new("id NOT IN (SELECT writer FROM authored)");
         Ok(deleted + purge::<WriterRow>(connection, idle).await?)
+    }
+
+    /// Deletes a batch of the lapsed counts of passwords, and of the last uses of what is not among the `known`.
+    pub async fn purge_uses(&mut self, known: &BTreeSet<uuid::Uuid>, now: Time) -> Result<u64> {
+        let connection = &mut self.connection;
+        let lapsed = sql("began_at < ").bind(&(now - 2 * WINDOW));
+        let deleted = purge::<TriesRow>(connection, lapsed).await?;
+        // A recent use may be of something that is newer than the state which `known` comes from.
+        let settled = sql("SELECT id FROM last_uses WHERE at < ").bind(&(now - DAY));
+        let mut gone = settled.all::<(uuid::Uuid,)>(connection).await?;
+        gone.retain(|(id,)| !known.contains(id));
+        if gone.is_empty() {
+            return Ok(deleted);
+        }
+        let batch = gone.into_iter().take(PURGE_BATCH as usize);
+        let listed = sql("id IN (").separated(batch, ", ", |sql, (id,)| sql.bind(&id)).push(")");
+        Ok(deleted + purge::<LastUseRow>(connection, listed).await?)
     }
 
     /// Notes the revision that the cloud has reached, for [`Self::purge_removals`].

@@ -16,8 +16,8 @@ const WAVES: usize = 20;
 /// After these, the allocator has seen as many agents at once as it ever will.
 const WARM_UP: usize = 5;
 const PACE: Duration = Duration::from_millis(100);
-/// These get a row with each purge, whatever the fleet does.
-const BY_TIME: [&str; 2] = ["database_sizes", "revision_times"];
+/// These get a row with each purge, or for each token, whatever the fleet does.
+const BY_TIME: [&str; 3] = ["database_sizes", "revision_times", "last_uses"];
 
 pub async fn measure(options: &Options, agents: usize) {
     let (table, size) = (Table { scenario: "churn", agents }, agents.div_ceil(WAVES));

@@ -4,13 +4,14 @@
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_SECURITY_POLICY, COOKIE};
+use axum::http::header::{AUTHORIZATION, CONTENT_SECURITY_POLICY, COOKIE, USER_AGENT};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use futures::FutureExt;
 use leptos::nonce::use_nonce;
 use leptos::prelude::{provide_context, use_context};
 use leptos_axum::ResponseOptions;
+use roost_api::ClientAddress;
 use roost_app::{Backend, Build, SetStatus};
 use tower::ServiceExt;
 use url::form_urlencoded::byte_serialize;
@@ -20,6 +21,7 @@ use url::form_urlencoded::byte_serialize;
 struct Visitor {
     api: Router,
     credentials: HeaderMap,
+    from: Option<ClientAddress>,
 }
 
 impl Visitor {
@@ -28,6 +30,9 @@ impl Visitor {
             return (StatusCode::BAD_REQUEST.as_u16(), Vec::new());
         };
         *request.headers_mut() = self.credentials;
+        if let Some(from) = self.from {
+            request.extensions_mut().insert(from);
+        }
         let Ok(response) = self.api.oneshot(request).await;
         let status = response.status().as_u16();
         (status, to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default().into())
@@ -35,10 +40,13 @@ impl Visitor {
 }
 
 pub async fn render(State(api): State<Router>, request: Request) -> Response {
-    let credentials =
-        request.headers().iter().filter(|(name, _)| [COOKIE, AUTHORIZATION].contains(name));
+    let credentials = request
+        .headers()
+        .iter()
+        .filter(|(name, _)| [COOKIE, AUTHORIZATION, USER_AGENT].contains(name));
     let credentials = credentials.map(|(name, value)| (name.clone(), value.clone())).collect();
-    let visitor = Visitor { api, credentials };
+    let from = request.extensions().get::<ClientAddress>().copied();
+    let visitor = Visitor { api, credentials, from };
 
     let path = request.uri().path();
     let is_open = path == "/sign-in" || path.starts_with("/welcome/");

@@ -16,6 +16,9 @@ pub struct CloudFlags {
     /// How long history is kept: replay, events, moves, terms and failovers [at first: 90d]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
     retention: Option<Duration>,
+    /// How long the audit trail is kept at least; only a server's flag can shorten it [at first: 90d]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
+    audit_retention: Option<Duration>,
     /// How long an agent may be without a server before it is called down [at first: 60s]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
     agent_grace: Option<Duration>,
@@ -44,6 +47,7 @@ impl From<CloudFlags> for SettingsPatch {
         Self {
             result_retention_ms: flags.result_retention.map(millis),
             retention_ms: flags.retention.map(millis),
+            audit_retention_ms: flags.audit_retention.map(millis),
             agent_grace_ms: flags.agent_grace.map(millis),
             unknown_grace_ms: flags.unknown_grace.map(millis),
             maintenance_length_ms: flags.maintenance_length.map(millis),

@@ -1,6 +1,7 @@
 //! Signing in, tokens and roles.
 
 mod owners;
+mod sessions;
 mod strangers;
 
 use reqwest::header::{COOKIE, ORIGIN, SET_COOKIE};

@@ -16,7 +16,7 @@ test_on! { [own_postgres]:
 /// Deletes all history, as the master of `epoch`.
 async fn purge_as(store: &Store, epoch: i64) -> Result<(), Error> {
     let mut fenced = store.as_master(epoch).await?;
-    fenced.purge_history(store.now()).await?;
+    fenced.purge_history(store.now(), store.now()).await?;
     fenced.commit().await
 }
 

@@ -91,7 +91,8 @@ async fn labels_and_rules_move_agents_and_their_checks(cloud: Cloud) {
 }
 
 async fn short_lived_agents_leave_no_row_past_the_retention(cloud: Cloud) {
-    let (a, target) = (cloud.server("a --agent-grace 200ms").await, Target::start().await);
+    let (a, target) =
+        (cloud.server("a --agent-grace 200ms --audit-retention 1ms").await, Target::start().await);
     let check = CheckSpec { interval_ms: 500, ..http_check(&target) };
     a.api.put_check("web", &check).await.unwrap();
     let token = cloud.token("agent --ephemeral 1s").await;

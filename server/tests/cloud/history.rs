@@ -103,7 +103,7 @@ async fn a_band_shows_each_mode_and_who_caused_it(cloud: Cloud) {
 }
 
 async fn a_new_master_purges_what_is_past_the_retention(cloud: Cloud) {
-    let [a, b] = cloud.servers(["a", "b --retention 1ms"]).await;
+    let [a, b] = cloud.servers(["a", "b --retention 1ms --audit-retention 1ms"]).await;
     let _agents = cloud.swarm("web", 4, &a).await;
     let before = b.sees_agents_home(4).await;
     assert_eq!(a.api.events("kind:server_joined").await.unwrap().len(), 2);

@@ -95,7 +95,7 @@ async fn two_operators_moving_one_agent_leave_one_group_and_one_list(cloud: Clou
 }
 
 async fn purging_events_changes_no_list(cloud: Cloud) {
-    let [a, mut b] = cloud.servers(["a", "b"]).await;
+    let [a, mut b] = cloud.servers(["a --audit-retention 1ms", "b"]).await;
     let _agents = cloud.swarm("web", 6, &a).await;
     let before = lists(&a.sees_agents_home(6).await);
 

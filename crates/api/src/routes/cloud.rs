@@ -85,7 +85,7 @@ async fn read_settings(cloud: Here) -> Answer<CloudSettings> {
 
 /// Change some of the cloud's settings
 ///
-/// A shorter retention deletes what is older within a minute.
+/// A shorter retention deletes what is older within a minute. The audit retention can only be made longer.
 #[utoipa::path(
     patch, path = "/settings", tag = "cloud",
     request_body = SettingsPatch,

@@ -35,7 +35,7 @@ async fn list_events(
 
 /// Purge partition events
 ///
-/// No failover list changes.
+/// No failover list changes, and the audit trail stays for its retention.
 #[utoipa::path(
     delete, path = "/events", tag = "events",
     params(Purge),

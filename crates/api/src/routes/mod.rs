@@ -2,6 +2,7 @@
 
 mod agents;
 mod alerts;
+mod audit_trail;
 mod availability;
 mod checks;
 mod cloud;
@@ -19,6 +20,7 @@ mod rollouts;
 mod saved;
 mod secrets;
 mod servers;
+mod sessions;
 mod sign_in;
 mod sites;
 mod timeline;
@@ -55,12 +57,14 @@ pub fn all() -> Routes {
         notifications::routes,
         saved::routes,
         events::routes,
+        audit_trail::routes,
         timeline::routes,
         availability::routes,
         reports::routes,
         sites::routes,
         sign_in::routes,
         users::routes,
+        sessions::routes,
     ]
     .into_iter()
     .fold(Routes::default(), |all, routes| all.merge(routes()))

@@ -42,7 +42,8 @@ pub fn routes() -> Routes {
     responses((status = 200, body = Page<User>))
 )]
 async fn list_users(cloud: Here, sorted: Sorted<User>) -> Answer<Page<User>> {
-    Ok(Json(sorted.finish(access::list_users(&cloud.state(), sorted.to_read()))))
+    let users = roost_cloud::access::list_users(cloud.journal(), &cloud.last_uses).await?;
+    Ok(Json(sorted.cut(users)))
 }
 
 /// Add a user
@@ -158,7 +159,8 @@ async fn invite(
     responses((status = 200, body = Page<Token>))
 )]
 async fn list_tokens(cloud: Here, sorted: Sorted<Token>) -> Answer<Page<Token>> {
-    Ok(Json(sorted.cut(access::describe_tokens(&cloud.state(), |_| true))))
+    let tokens = roost_cloud::access::list_tokens(cloud.journal(), &cloud.last_uses).await?;
+    Ok(Json(sorted.cut(tokens)))
 }
 
 /// Make a token

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod audit;
+mod audit_trail;
 mod configuration;
 mod history;
 mod link;
@@ -12,5 +13,6 @@ mod roles;
 mod saved;
 mod screens;
 mod server;
+mod sessions;
 mod sorting;
 mod topology;

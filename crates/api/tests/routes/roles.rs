@@ -36,6 +36,7 @@ const OWN: &[&str] = &[
     "POST /renames",
     "POST /sign-out",
     "POST /me/password",
+    "DELETE /me/sessions",
     // The signature of the request that is relayed decides, and not the broker's token.
     "POST /federation/relay",
 ];

@@ -25,7 +25,7 @@ pub async fn sign_in(
     let account = id.map_or_else(|| Account::unknown(&name), Account::User);
     let hash = user.map(|user| user.password_hash);
     let wrong = || Problem::unauthenticated("The name or the password is wrong.");
-    if !tries.verify(from, account, &password, hash.as_ref()).await? {
+    if !tries.verify(journal.store(), from, account, &password, hash.as_ref()).await? {
         return Err(wrong());
     }
     let sign_in = |draft: &mut Draft| match signing_in(draft.state(), &name) {
@@ -52,7 +52,8 @@ pub async fn change_password(
     })?;
     let hash = journal.state().object::<UserFields>(id).map(|user| user.password_hash);
 
-    if !tries.verify(from, Account::User(id), &current_password, hash.as_ref()).await? {
+    let account = Account::User(id);
+    if !tries.verify(journal.store(), from, account, &current_password, hash.as_ref()).await? {
         return Err(Problem::of_field("current_password", "is wrong"));
     }
     let new_hash = super::password::hash(&new_password).await?;

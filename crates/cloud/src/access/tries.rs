@@ -1,4 +1,7 @@
 //! Slows the guessing of a password, in ways that keep nobody else from signing in.
+//!
+//! The count in the database holds for the whole cloud. Each server also counts for itself, which turns a flood
+//! away before it reaches the database.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -10,12 +13,16 @@ use parking_lot::Mutex;
 use roost_engine::throttle::Throttle;
 use roost_model::words::span;
 use roost_model::{Problem, Secret, UserName};
-use roost_store::Result;
+use roost_state::rows::SecretHash;
+use roost_store::{Result, Store, password_tries};
 use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
 
 /// How many wrong passwords in a minute one address may try for one account.
 const MOST_WRONG: u32 = 10;
+/// Anyone can make names up, so a server stores only this many tries of them in a minute. It counts the rest
+/// only for itself.
+const MOST_UNKNOWN_STORED: u32 = 120;
 /// No refusal comes sooner, which hides how long the check took.
 const SHORTEST_REFUSAL: Duration = Duration::from_millis(200);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -31,6 +38,16 @@ impl Account {
     pub(super) fn unknown(name: &UserName) -> Self {
         Self::Unknown(name.as_str().to_ascii_lowercase())
     }
+
+    /// What the database counts its tries from one address under. It is a digest, since what people type as a
+    /// name is sometimes their password.
+    fn key(&self, from: IpAddr) -> Uuid {
+        let key = match self {
+            Self::User(id) => format!("{from} user {id}"),
+            Self::Unknown(name) => format!("{from} name {name}"),
+        };
+        SecretHash::of(&key.into()).id()
+    }
 }
 
 pub type Queue = tokio::sync::Mutex<()>;
@@ -41,6 +58,8 @@ pub struct Tries {
     of_users: Mutex<Throttle<(IpAddr, Account)>>,
     /// Counted apart, or a flood of made-up names would push the users' counts out.
     of_unknown: Mutex<Throttle<(IpAddr, Account)>>,
+    /// Held while a try of a made-up name is stored, so that all of them take one connection.
+    unknown_stored: tokio::sync::Mutex<Throttle<()>>,
     /// The tries of one account wait for each other, so it has only one place in the queue for hashing.
     queues: Mutex<HashMap<Account, Weak<Queue>>>,
 }
@@ -49,7 +68,14 @@ impl Default for Tries {
     fn default() -> Self {
         let throttle = || Mutex::new(Throttle::new(MOST_WRONG));
         let (of_users, of_unknown) = (throttle(), throttle());
-        Self { began: Instant::now(), of_users, of_unknown, queues: Mutex::default() }
+        let unknown_stored = tokio::sync::Mutex::new(Throttle::new(MOST_UNKNOWN_STORED));
+        Self {
+            began: Instant::now(),
+            of_users,
+            of_unknown,
+            unknown_stored,
+            queues: Mutex::default(),
+        }
     }
 }
 
@@ -58,6 +84,7 @@ impl Tries {
     /// many in a row.
     pub(super) async fn verify(
         &self,
+        store: &Store,
         from: IpAddr,
         account: Account,
         password: &Secret,
@@ -69,9 +96,9 @@ impl Tries {
         };
         let (key, asked) = ((from, account.clone()), Instant::now());
         throttle.lock().admit(&key, self.began.elapsed()).map_err(too_many)?;
-        let queue = self.queue(account);
+        let queue = self.queue(account.clone());
         let outcome = match timeout(LONGEST_WAIT, queue.lock()).await {
-            Ok(_turn) => super::password::verify(password, hash).await,
+            Ok(_turn) => self.count_and_verify(store, from, &account, password, hash).await,
             Err(_) => Err(too_many(LONGEST_WAIT)),
         };
         match outcome {
@@ -79,6 +106,37 @@ impl Tries {
             Ok(true) | Err(_) => throttle.lock().refund(&key),
         }
         outcome
+    }
+
+    async fn count_and_verify(
+        &self,
+        store: &Store,
+        from: IpAddr,
+        account: &Account,
+        password: &Secret,
+        hash: Option<&Secret>,
+    ) -> Result<bool, Problem> {
+        let key = account.key(from);
+        let wait = match account {
+            Account::User(_) => password_tries::admit(store, key, MOST_WRONG).await?,
+            Account::Unknown(_) => self.count_unknown(store, key).await?,
+        };
+        if let Some(wait) = wait {
+            return Err(too_many(wait));
+        }
+        let is_right = super::password::verify(password, hash).await?;
+        if is_right {
+            password_tries::refund(store, key).await?;
+        }
+        Ok(is_right)
+    }
+
+    async fn count_unknown(&self, store: &Store, key: Uuid) -> Result<Option<Duration>> {
+        let mut stored = self.unknown_stored.lock().await;
+        if stored.admit(&(), self.began.elapsed()).is_err() {
+            return Ok(None);
+        }
+        password_tries::admit(store, key, MOST_WRONG).await
     }
 
     fn queue(&self, account: Account) -> Arc<Queue> {

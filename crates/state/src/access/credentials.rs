@@ -250,6 +250,8 @@ pub fn describe_token(state: &State, grant: &TokenGrant, expires_at: Option<Time
         created_at,
         created_by,
         expires_at,
+        last_used_at: None,
+        last_used_from: None,
         owner: user.and_then(|id| state.object::<UserFields>(id)).map(|user| user.name),
         parent: tokens.last().and_then(|id| Some(find_token(state, *id).ok()?.name.clone())),
         suspended: role_now.is_err(),

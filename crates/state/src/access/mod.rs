@@ -11,6 +11,7 @@ mod users;
 pub use self::credentials::{
     COMMAND_LINE, ROOST, as_owner, authenticate, authenticate_token, describe_tokens, signing_in,
 };
+pub(crate) use self::credentials::{find_user, revoke};
 pub use self::expiry::{expiring_tokens, record_token_uses};
 pub use self::invitations::{
     accept_invitation, invite, invite_first_admin, invited_name, list_invitations, read_invitation,

@@ -160,5 +160,5 @@ pub fn update_user(
 }
 
 fn describe(id: Uuid, UserFields { name, role, disabled, .. }: UserFields) -> User {
-    User { id, name, role, disabled }
+    User { id, name, role, disabled, last_used_at: None, last_used_from: None }
 }

@@ -1,6 +1,7 @@
 //! The commands that do what the console does, through the same API.
 
 mod alerts;
+mod audit;
 mod change;
 mod drill;
 mod events;
@@ -16,6 +17,7 @@ mod pacing;
 mod refused;
 mod reports;
 mod rollout;
+mod sessions;
 mod settings;
 mod status;
 
@@ -71,6 +73,8 @@ pub enum Command {
     Failovers(failovers::Args),
     /// Print the latest partition events, or follow them
     Events(events::Args),
+    /// Print the audit trail as JSON lines, oldest first
+    Audit(audit::Args),
     /// Report how available agents, groups, servers or checks were
     Availability(reports::AvailabilityArgs),
     /// Print the incident report on a failover or a range of time
@@ -108,6 +112,13 @@ pub enum Command {
     Master(status::MasterCommand),
     /// Show the cloud's settings, or change those that are given
     Settings(settings::Args),
+    /// List the users, and when each was last here
+    Users(Listing),
+    /// List the tokens, and when each was last used
+    Tokens(Listing),
+    /// See where you or another user are signed in, and end those sessions
+    #[command(subcommand)]
+    Session(sessions::SessionCommand),
     /// Keep the passwords and keys that checks use
     #[command(subcommand)]
     Secret(settings::SecretCommand),
@@ -157,6 +168,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Silence(args) => alerts::silence(args).await.map(good),
         Command::Failovers(args) => failovers::run(&args).await.map(good),
         Command::Events(args) => events::run(&args).await.map(good),
+        Command::Audit(args) => audit::run(&args).await.map(good),
         Command::Availability(args) => reports::availability(&args).await.map(good),
         Command::IncidentReport(args) => reports::incident_report(&args).await.map(good),
         Command::History(args) => history::run(&args).await.map(good),
@@ -173,6 +185,9 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Versions(args) => rollout::versions(&args).await.map(good),
         Command::Master(command) => status::master(command).await.map(good),
         Command::Settings(args) => settings::settings(args).await.map(good),
+        Command::Users(args) => sessions::users(&args).await.map(good),
+        Command::Tokens(args) => sessions::tokens(&args).await.map(good),
+        Command::Session(command) => sessions::run(command).await.map(good),
         Command::Secret(command) => settings::secrets(command).await.map(good),
         Command::Export(api) => files::export(&api).await.map(good),
         Command::Apply(args) => files::apply(&args).await.map(good),

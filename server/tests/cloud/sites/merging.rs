@@ -30,7 +30,9 @@ async fn authored(site: &Site) -> Result<Vec<Value>, Error> {
     ] {
         for mut item in site.list(path).await? {
             let local = ["editable", "owner", "status", "epoch", "since", "output", "elsewhere"];
-            item.as_object_mut().unwrap().retain(|field, _| !local.contains(&field.as_str()));
+            item.as_object_mut().unwrap().retain(|field, _| {
+                !local.contains(&field.as_str()) && !field.starts_with("last_used_")
+            });
             all.push(item);
         }
     }
