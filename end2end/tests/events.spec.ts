@@ -27,19 +27,27 @@ test("events say who did what and why, and can be purged", async ({ page, demo }
   await press(page, "Purge…");
   await page.getByLabel("Which events").selectOption("All events");
   await submit(page, "Purge");
-  await expect(listed).toHaveText([/Events purged/]);
+  await expect(listed.filter({ hasText: "Events purged" })).toContainText("The audit trail keeps");
+  await expect(listed.filter({ hasText: "Server joined" })).toHaveCount(0);
+  await expect(listed.filter({ hasText: "Maintenance started" })).toContainText("kernel upgrade");
+
+  const download = page.waitForEvent("download");
+  await link(page, "Export audit trail").click();
+  expect((await download).suggestedFilename()).toBe("roost-audit.jsonl");
 });
 
-test("a purge from the second page leads to the first", async ({ page, demo }) => {
+test("a purge from the second page leads to the first", async ({ page, cloud }) => {
+  const server = await cloud.server("one", "--audit-retention", "1ms");
+  await cloud.signIn(page, server, "admin", "/events");
   for (let number = 0; number <= 100; number++) {
-    await expect(await page.request.post(`${demo}/api/v1/groups`, { data: { name: `g${number}` } })).toBeOK();
+    await expect(await page.request.post(`${server.url}/api/v1/groups`, { data: { name: `g${number}` } })).toBeOK();
   }
-  await open(page, `${demo}/events?offset=100`);
+  await open(page, `${server.url}/events?offset=100`);
   await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("101–");
 
   await press(page, "Purge…");
   await page.getByLabel("Which events").selectOption("All events");
   await submit(page, "Purge");
-  await expect(page).toHaveURL(`${demo}/events`);
+  await expect(page).toHaveURL(`${server.url}/events`);
   await expect(rows(page, "Partition events").filter({ hasText: "Events purged" })).toBeVisible();
 });

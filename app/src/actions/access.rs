@@ -11,6 +11,7 @@ use roost_model::{
 use super::enrolment::{enrolment_fields, with_enrolment};
 use super::fields::{follow, name_in, names, options};
 use super::rename::rename_dialog;
+use super::sessions::sessions_dialog;
 use crate::api;
 use crate::console::Console;
 use crate::widgets::{
@@ -212,6 +213,9 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
                 </Button>
                 <Button needs=NEEDS on_press=move || dialogs.open(reset_dialog, user.get())>
                     "Reset password…"
+                </Button>
+                <Button needs=NEEDS on_press=move || dialogs.open(sessions_dialog, Some(user.get().name))>
+                    "Sessions…"
                 </Button>
                 <Button needs=NEEDS on_press=move || dialogs.open(rename_dialog, ("user", user.read().name.to_string()))>
                     "Rename…"

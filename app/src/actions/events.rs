@@ -40,6 +40,7 @@ pub(super) fn purge_dialog((): ()) -> impl IntoView {
                 "This goes by age alone, and takes events that the search does not show as well. \
                  They are gone for good. No failover list changes, and the purge itself is recorded."
             </p>
+            <p>"What users and tokens did is the audit trail, which stays for the audit retention."</p>
             <Choice
                 label="Which events"
                 name="days"

@@ -24,6 +24,7 @@ pub mod rollouts;
 mod row_menu;
 pub mod secrets;
 pub mod servers;
+pub mod sessions;
 pub mod settings;
 pub mod sites;
 pub mod windows;

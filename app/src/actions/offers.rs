@@ -78,6 +78,10 @@ const GENERAL: &[General] = &[
 const PASSWORD: General =
     ("Change password…", Action::Read, |it| it.dialogs.open(access::password_dialog, ()));
 
+const SESSIONS: General = ("Your sessions…", Action::Read, |it| {
+    it.dialogs.open(super::sessions::sessions_dialog, None)
+});
+
 /// The actions that are about no one thing.
 fn general(console: Console) -> Vec<Offer> {
     let offer = |&(title, needs, run): &General| Offer {
@@ -88,6 +92,7 @@ fn general(console: Console) -> Vec<Offer> {
     let mut all: Vec<_> = GENERAL.iter().map(offer).collect();
     if console.caller.read().user.is_some() {
         all.push(offer(&PASSWORD));
+        all.push(offer(&SESSIONS));
     }
     all
 }

@@ -15,6 +15,9 @@ pub const fn meaning(setting: Setting) -> &'static str {
         Setting::Retention => {
             "How long history is kept: replay, events, moves, failovers, resolved alerts and the delivery log."
         }
+        Setting::AuditRetention => {
+            "How long the audit trail is kept at least. Here it can only be made longer; a server's flag can shorten it."
+        }
         Setting::AgentGrace => {
             "How long an agent may be without a server before it is called down."
         }

@@ -70,6 +70,7 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
     };
 
     match path.split(['/', '?']).next().unwrap_or_default() {
+        "me" if path.starts_with("me/sessions") => (&[Definitions], true),
         "me" | "searches" | "views" | "layouts" | "secrets" | "settings" => (&[Definitions], false),
         "users" | "tokens" | "invitations" | "callers" | "conflicts" | "sites" | "peers" => {
             (&[Definitions], true)

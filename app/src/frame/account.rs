@@ -1,8 +1,9 @@
-//! The foot of the sidebar: who is signed in, their password, and the time zone and theme that they prefer.
+//! The foot of the sidebar: who is signed in, their sessions and password, and the time zone and theme that they prefer.
 
 use leptos::prelude::*;
 
 use crate::actions::access::password_dialog;
+use crate::actions::sessions::sessions_dialog;
 use crate::console::{Console, Toast};
 use crate::widgets::{Icon, ZoneSwitch};
 use crate::{api, browser, url};
@@ -25,6 +26,15 @@ pub fn Account() -> impl IntoView {
     // A token has no password, and no sign-in to end.
     let own_actions = caller.read_untracked().user.map(|_| {
         view! {
+            <button
+                class="button"
+                data-look="quiet"
+                aria-label="Your sessions"
+                title="Your sessions"
+                on:click=move |_| console.dialogs.open(sessions_dialog, None)
+            >
+                {Icon::Person.view()}
+            </button>
             <button
                 class="button"
                 data-look="quiet"

@@ -1,7 +1,7 @@
 //! Who may come in: users, one-time links and tokens.
 
 use leptos::prelude::*;
-use roost_model::{Page, PendingInvitation, Ranked, Severity, Token, User, words};
+use roost_model::{Page, PendingInvitation, Ranked, Severity, Time, Token, User, words};
 
 use crate::actions::access::{
     InviteButton, NewTokenButton, RevokeButton, RevokeLinkButton, UserActions,
@@ -13,6 +13,13 @@ use crate::url::PageState;
 use crate::widgets::{
     Card, Column, PageHeader, badge, link_or, muted, name, relative, sorted_page, tag,
 };
+
+fn last_use(at: Option<Time>, from: Option<String>) -> AnyView {
+    match at.zip(from) {
+        Some((at, from)) => (relative(at), view! { <small>"from " {from}</small> }).into_any(),
+        None => muted("not yet"),
+    }
+}
 
 #[component]
 pub fn UsersPage() -> impl IntoView {
@@ -31,6 +38,8 @@ pub fn UsersPage() -> impl IntoView {
                 false => badge(Severity::Ok, "enabled"),
             }).sorted_by("disabled")
             .prose(),
+            Column::new("Last used", |it: User| last_use(it.last_used_at, it.last_used_from))
+                .sorted_by("last_used_at"),
             Column::stable("Actions", |user| view! { <UserActions user /> }).actions(),
         ]
         };
@@ -126,6 +135,8 @@ pub fn TokensPage() -> impl IntoView {
                 (relative(it.created_at), view! { <small>"by " {it.created_by}</small> })
             })
             .sorted_by("created_at"),
+            Column::new("Last used", |it: Token| last_use(it.last_used_at, it.last_used_from))
+                .sorted_by("last_used_at"),
             Column::new("Expires", |it: Token| match it.expires_at {
                 Some(end) if end <= Console::current().now() => badge(Severity::Warning, "expired"),
                 Some(end) => relative(end),

@@ -39,6 +39,10 @@ pub fn EventsPage() -> impl IntoView {
             title="Partition Events"
             about="Every change to servers, groups and failover lists."
         >
+            <a class="button" href=format!("{}/audit.jsonl", url::API) download>
+                {Icon::Download.view()}
+                "Export audit trail"
+            </a>
             <PurgeButton />
             <RebalanceButton />
         </PageHeader>
