@@ -187,5 +187,6 @@ fn patched_groups(
 
 fn describe(state: &State, id: Uuid, user: UserFields) -> User {
     let UserFields { name, role, groups, disabled, .. } = user;
-    User { id, name, role, groups: group_names(state, groups.as_ref()), disabled }
+    let groups = group_names(state, groups.as_ref());
+    User { id, name, role, groups, disabled, last_used_at: None, last_used_from: None }
 }
