@@ -13,7 +13,7 @@ use crate::pages::not_found::NotFound;
 use crate::pages::{
     access, agents, alerts, availability, checks, commands, drills, events, failovers, federation,
     group, groups, heartbeats, maintenance, master, notifications, overview, reachability, servers,
-    sign_in, sites, timeline, topology, wall,
+    sign_in, sign_in_steps, sites, timeline, topology, wall,
 };
 use crate::parts::{Code, Fetched, Part};
 use crate::{url, widgets};
@@ -117,6 +117,10 @@ fn Entrance() -> impl IntoView {
     let path = use_location().pathname.get_untracked();
     if path == url::SIGN_IN {
         sign_in::SignInPage().into_any()
+    } else if path == roost_model::CALLBACK_PAGE {
+        sign_in_steps::CallbackPage().into_any()
+    } else if path == roost_model::LOGIN_PAGE {
+        sign_in_steps::LoginPage().into_any()
     } else if let Some(secret) = path.strip_prefix(url::WELCOME) {
         view! { <sign_in::WelcomePage secret=secret.to_owned() /> }.into_any()
     } else if path == url::WALL {

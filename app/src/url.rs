@@ -20,7 +20,7 @@ pub const WELCOME: &str = "/welcome/";
 
 /// Whether anyone may see the page at `path`, without signing in.
 pub fn is_open(path: &str) -> bool {
-    path == SIGN_IN || path.starts_with(WELCOME)
+    path == SIGN_IN || path == roost_model::CALLBACK_PAGE || path.starts_with(WELCOME)
 }
 
 /// `path` with those of `params` that are not empty, after any that it has.

@@ -29,8 +29,9 @@ export class Process {
   constructor(
     readonly args: string[],
     program = BINARY,
+    { variables = env, hasInput = false } = {},
   ) {
-    this.#child = spawn(program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+    this.#child = spawn(program, args, { env: variables, stdio: [hasInput ? "pipe" : "ignore", "pipe", "pipe"] });
     for (const stream of ["stdout", "stderr"] as const) {
       this.#child[stream]?.on("data", (chunk: Buffer) => (this.output[stream] += chunk.toString()));
     }
@@ -40,6 +41,10 @@ export class Process {
   async says(stream: "stdout" | "stderr", pattern: RegExp): Promise<string> {
     await expect.poll(() => this.output[stream], { timeout: 90_000, intervals: [50] }).toMatch(pattern);
     return pattern.exec(this.output[stream])?.[0] ?? "";
+  }
+
+  type(line: string): void {
+    this.#child.stdin?.write(`${line}\n`);
   }
 
   get pid(): number | undefined {
@@ -59,9 +64,18 @@ export class Sandbox {
   readonly folder = mkdtempSync(join(tmpdir(), "roost-end2end-"));
   readonly #processes: Process[] = [];
   readonly #others: Process[] = [];
+  /** The developer's own `roost login` is neither used nor replaced. */
+  readonly #variables = { ...env, XDG_CONFIG_HOME: join(this.folder, "config") };
 
   start(...args: string[]): Process {
-    const started = new Process(args);
+    const started = new Process(args, BINARY, { variables: this.#variables });
+    this.#processes.push(started);
+    return started;
+  }
+
+  /** Starts a command that reads what the test types. */
+  converse(...args: string[]): Process {
+    const started = new Process(args, BINARY, { variables: this.#variables, hasInput: true });
     this.#processes.push(started);
     return started;
   }
@@ -84,7 +98,7 @@ export class Sandbox {
 
   /** Runs a command to its end, and gives what it printed. */
   async run(...args: string[]): Promise<string> {
-    return (await promisify(execFile)(BINARY, args, { env })).stdout.trim();
+    return (await promisify(execFile)(BINARY, args, { env: this.#variables })).stdout.trim();
   }
 
   logs(): string {

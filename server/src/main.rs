@@ -9,6 +9,7 @@ mod console;
 mod demo;
 mod flags;
 mod listening;
+mod logins;
 mod process;
 
 use std::process::ExitCode;
@@ -56,6 +57,8 @@ fn run(Cli { command, process }: Cli) -> Result<ExitCode> {
             Command::Token(command) => commands::access::token(command).await,
             Command::User(command) => commands::access::user(command).await,
             Command::Authority(database) => commands::access::authority(&database).await,
+            Command::Login(args) => commands::login::login(args).await,
+            Command::Logout(args) => commands::login::logout(args).await,
             Command::Db(command) => commands::database::run(command).await,
             Command::Doctor(args) => commands::doctor::run(args).await,
             Command::Broker(args) => commands::broker::run(*args).await,

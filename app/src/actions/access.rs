@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
-    Dependents, Group, IssuedInvitation, IssuedToken, NewInvitation, NewToken, Page,
+    Dependents, Group, IssuedInvitation, IssuedToken, NewInvitation, NewToken, OwnAccount, Page,
     PasswordChange, PendingInvitation, Problem, Role, SHORTEST_PASSWORD, Severity, Token, User,
     UserPatch,
 };
@@ -351,6 +351,19 @@ pub(super) fn token_dialog((): ()) -> AnyView {
         let options = [(String::new(), "No group".to_owned())].into_iter().chain(listed).collect();
         (role.get() == Role::Agent).then(|| view! { <Choice label="Affinity group" name="group" options hint="Agents that enrol with it join this." /> })
     };
+    let account = api::query::<OwnAccount>(|| "me/account".into());
+    let is_of_provider = Memo::new(move |_| account.with(|it| it.issuer.is_some()) == Some(true));
+    let owner = move || match is_of_provider.get() {
+        true => {
+            let hint =
+                "With single sign-on you cannot own a token. For your own work, run roost login.";
+            view! { <Choice label="Owner" name="cloud_owned" options=options([OWNERS[1]]) hint /> }
+                .into_any()
+        }
+        false => {
+            view! { <Choice label="Owner" name="cloud_owned" options=options(OWNERS) /> }.into_any()
+        }
+    };
     let fields = move || {
         let all = roles(&[Role::Viewer, Role::Operator, Role::Admin, Role::Agent, Role::Peer]);
         view! {
@@ -365,7 +378,7 @@ pub(super) fn token_dialog((): ()) -> AnyView {
                 name="expires_at"
                 hint="Left empty, an agent token lasts 30 days, and any other 90. Type “never” for no expiry."
             />
-            <Choice label="Owner" name="cloud_owned" options=options(OWNERS) />
+            {owner}
         }
         .into_any()
     };

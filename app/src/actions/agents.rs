@@ -66,7 +66,10 @@ pub(super) fn add_dialog((): ()) -> impl IntoView {
             return Err(no_server());
         }
         let name = TOKEN_NAME.parse().map_err(Problem::invalid)?;
-        let request = with_enrolment(&fields, NewToken::new(name, Role::Agent))?;
+        // Someone who comes in by single sign-on cannot own a token.
+        let cloud_owned = api::get::<roost_model::OwnAccount>("me/account").await?.issuer.is_some();
+        let request =
+            with_enrolment(&fields, NewToken { cloud_owned, ..NewToken::new(name, Role::Agent) })?;
         let token: IssuedToken = api::post("tokens", &request).await?;
         let command =
             enrolment_command(&servers.items, token.token.expose()).ok_or_else(no_server)?;

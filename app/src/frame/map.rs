@@ -164,7 +164,7 @@ pub fn title_of(path: &str) -> String {
         }
         Some(Spot { tab, .. }) => format!("{} · Roost", tab.name),
         None if path == url::WALL => "Wall · Roost".into(),
-        None if url::is_open(path) => "Sign in · Roost".into(),
+        None if url::is_open(path) || path == roost_model::LOGIN_PAGE => "Sign in · Roost".into(),
         None => "Not found · Roost".into(),
     }
 }

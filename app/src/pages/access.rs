@@ -26,6 +26,11 @@ pub fn UsersPage() -> impl IntoView {
                 view! { <span class="cluster">{name(it.name)} {is_own.then(|| tag("you"))}</span> }
             }).sorted_by("name").usually_ascending(),
             Column::new("Role", |it: User| it.role.as_str()).sorted_by("role"),
+            Column::new("Signs in with", |it: User| match it.issuer {
+                Some(issuer) => view! { <span title=issuer>"single sign-on"</span> }.into_any(),
+                None => "a password".into_any(),
+            })
+            .prose(),
             Column::new("State", |it: User| match it.disabled {
                 true => badge(Severity::Warning, "disabled"),
                 false => badge(Severity::Ok, "enabled"),
@@ -35,7 +40,7 @@ pub fn UsersPage() -> impl IntoView {
         ]
         };
     view! {
-        <PageHeader title="Users" about="People who sign in with a password. A one-time link lets a new one in.">
+        <PageHeader title="Users" about="People who can sign in. A one-time link or single sign-on lets a new one in.">
             <InviteButton />
         </PageHeader>
         <div class="card">

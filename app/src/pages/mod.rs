@@ -21,6 +21,7 @@ pub mod overview;
 pub mod reachability;
 pub mod servers;
 pub mod sign_in;
+pub mod sign_in_steps;
 pub mod sites;
 pub mod timeline;
 pub mod topology;

@@ -1,25 +1,21 @@
 //! The two pages that are open to anyone: signing in, and the one-time link that sets a password.
 
 use leptos::prelude::*;
-use roost_model::{Caller, Invitation, Problem, SHORTEST_PASSWORD, Severity, SignIn, TokenSignIn};
+use roost_model::{
+    Caller, Invitation, NextStep, Problem, ProviderSignIn, SHORTEST_PASSWORD, Severity, SignIn,
+    SignInMethods, TokenSignIn, local_path,
+};
 
 use crate::api::{self, State};
 use crate::browser;
 use crate::url::{self, PageState};
-use crate::widgets::{Brand, Command, Field, Fields, Form, Loaded, Notice};
-
-/// `next` if it is a path on this host. Browsers read `//host` and `/\host` as another, and drop
-/// tabs and line breaks before they look.
-fn local(next: &str) -> &str {
-    let is_trick = next.starts_with("//") || next.contains(|c: char| c == '\\' || c.is_control());
-    if next.starts_with('/') && !is_trick { next } else { "/" }
-}
+use crate::widgets::{Brand, Command, Field, Fields, Form, Loaded, Look, Notice};
 
 async fn enter(path: &str, fields: &Fields, next: &str) -> Result<(), Problem> {
     let sign_in =
         SignIn { name: fields.required("name")?, password: fields.verbatim("password").into() };
     api::post::<Caller>(path, &sign_in).await?;
-    browser::load(local(next));
+    browser::load(local_path(next));
     Ok(())
 }
 
@@ -28,29 +24,60 @@ pub fn SignInPage() -> impl IntoView {
     let next = untrack(|| PageState::current().text("next"));
     let for_a_screen =
         (next.split('?').next() == Some(url::WALL)).then(|| token_form(next.clone()));
-    let on_submit = async move |fields: Fields| enter("sign-in", &fields, &next).await;
+    let methods = api::first::<SignInMethods>("sign-in/methods");
+    let SignInMethods { password, provider } =
+        methods.unwrap_or(SignInMethods { password: true, provider: None });
+    let look = if provider.is_some() { Look::Plain } else { Look::Primary };
+    let by_provider = provider.map(|provider| provider_form(provider, next.clone()));
+    let by_password = password.then(|| password_form(next, look));
+    let lead = match password {
+        true => "First time here, or lost your password?",
+        false => "Is single sign-on not working?",
+    };
+    let advice = match password {
+        true => "An admin can invite you, or reset your password. There is no default password.",
+        false => "Password sign-in is turned off.",
+    };
     view! {
         <SignInCard title="Sign in">
-            <Form submit="Sign in" on_submit>
-                <Field
-                    label="Name"
-                    name="name"
-                    autocomplete="username"
-                    autofocus=true
-                    required=true
-                />
-                <Field
-                    label="Password"
-                    name="password"
-                    kind="password"
-                    autocomplete="current-password"
-                    required=true
-                />
-            </Form>
-            <NewLink lead="First time here, or lost your password?" />
+            {by_provider}
+            {by_password}
+            <NewLink lead advice />
             {for_a_screen}
         </SignInCard>
     }
+}
+
+fn provider_form(provider: String, next: String) -> AnyView {
+    let on_submit = async move |_: Fields| -> Result<(), Problem> {
+        let request = ProviderSignIn { next: next.clone() };
+        browser::load(&api::post::<NextStep>("sign-in/provider", &request).await?.url);
+        Ok(())
+    };
+    let lead = format!("Use your account at {provider}.");
+    view! {
+        <Form submit="Use single sign-on" on_submit>
+            <p>{lead}</p>
+        </Form>
+    }
+    .into_any()
+}
+
+fn password_form(next: String, look: Look) -> AnyView {
+    let on_submit = async move |fields: Fields| enter("sign-in", &fields, &next).await;
+    view! {
+        <Form submit="Sign in" look on_submit>
+            <Field label="Name" name="name" autocomplete="username" autofocus=true required=true />
+            <Field
+                label="Password"
+                name="password"
+                kind="password"
+                autocomplete="current-password"
+                required=true
+            />
+        </Form>
+    }
+    .into_any()
 }
 
 /// A sign-in ends after a week, so a screen that nobody attends takes a token.
@@ -142,20 +169,20 @@ fn spent(problem: Problem) -> AnyView {
 }
 
 #[component]
-fn NewLink(lead: &'static str) -> impl IntoView {
+fn NewLink(lead: &'static str, advice: &'static str) -> impl IntoView {
+    let advice =
+        format!("{advice} On a server's host, this prints a one-time link for a new admin:");
     view! {
         <details>
             <summary>{lead}</summary>
-            <p>
-                "An admin can invite you, or reset your password. There is no default password. On a server's host, this prints a one-time link for a new admin:"
-            </p>
+            <p>{advice}</p>
             <Command text="roost user link --data-dir DIR" />
         </details>
     }
 }
 
 #[component]
-fn SignInCard(title: &'static str, children: Children) -> impl IntoView {
+pub fn SignInCard(title: &'static str, children: Children) -> impl IntoView {
     view! {
         <main class="sign-in">
             <Brand />
@@ -164,20 +191,5 @@ fn SignInCard(title: &'static str, children: Children) -> impl IntoView {
                 {children()}
             </div>
         </main>
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn signing_in_never_leads_to_another_host() {
-        assert_eq!(local("/agents?q=web"), "/agents?q=web");
-        for next in
-            ["", "agents", "//x.invalid", "/\\x.invalid", "/\t/x.invalid", "https://x.invalid"]
-        {
-            assert_eq!(local(next), "/");
-        }
     }
 }

@@ -8,7 +8,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::MethodRouter;
 use roost_cloud::Cloud;
-use roost_cloud::access::authenticate;
+use roost_cloud::access::{authenticate, keep_confirmed};
 use roost_model::action::Action;
 use utoipa::openapi::extensions::Extensions;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
@@ -66,6 +66,7 @@ async fn authorize(
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
+    keep_confirmed(&cloud.node, &secret).await;
     let mut caller = authenticate(cloud.journal(), &secret).await?;
     caller.origin = request.extensions().get::<ClientAddress>().map(|from| from.0.to_string());
     // A page's first paint asks within the process, and so has no connection.

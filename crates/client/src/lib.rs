@@ -163,6 +163,11 @@ impl Client {
         self.post("tokens", token).await
     }
 
+    /// Ends the sign-in whose secret this client has.
+    pub async fn sign_out(&self) -> Result<()> {
+        self.answer(self.http.post(self.base.join("sign-out")?)).await.map(drop)
+    }
+
     /// Reads any route; `path` is what follows `/api/v1/`.
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         Ok(self.answer(self.http.get(self.base.join(path)?)).await?.json().await?)

@@ -24,6 +24,7 @@ pub mod links;
 mod membership;
 pub mod monitors;
 mod node;
+pub mod oidc;
 pub mod overview;
 mod recorders;
 pub mod replay;
@@ -38,4 +39,4 @@ pub use roost_federation::Relayed;
 
 pub use self::cloud::{Cloud, Joined};
 pub use self::journal::Journal;
-pub use self::node::{Node, Settings, Timing};
+pub use self::node::{Node, Settings, SignInSettings, Timing};

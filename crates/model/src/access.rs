@@ -180,6 +180,10 @@ pub struct User {
     pub groups: Option<Vec<GroupName>>,
     /// They cannot sign in.
     pub disabled: bool,
+    /// The identity provider that signs them in and decides their rights. Null for a user with a password.
+    pub issuer: Option<String>,
+    /// What that provider knows them by.
+    pub subject: Option<String>,
 }
 
 /// A user to make.

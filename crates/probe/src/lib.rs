@@ -20,7 +20,7 @@ use roost_model::{CheckKind, CheckSpec, CheckStatus, Observation};
 
 use self::deadline::Deadline;
 pub use self::host::facts;
-pub use self::web::{Answer, fetch};
+pub use self::web::{Answer, Document, fetch, fetch_document};
 
 /// One check, ready to be run again and again.
 #[derive(Debug)]

@@ -8,7 +8,9 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{CONNECTION, CONTENT_LENGTH, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::header::{
+    CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER,
+};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, redirect, retry};
 use roost_model::VERSION;
 use tokio::time::timeout;
@@ -22,6 +24,7 @@ use crate::tls::{Trusted, Verifier};
 /// For [`fetch`] the status is the answer, and the start of the body only helps to explain it.
 const EXCERPT: usize = 4 * 1024;
 const EXCERPT_PATIENCE: Duration = Duration::from_secs(1);
+const LONGEST_DOCUMENT: usize = 1024 * 1024;
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// curl reads any number, and a page that sets many cookies has more than hyper's 100.
 const MOST_HEADERS: usize = 2_000;
@@ -41,6 +44,40 @@ pub async fn fetch(
     headers: &[(&str, String)],
     body: Option<Vec<u8>>,
 ) -> Result<Answer, String> {
+    let mut reply = ask(url, headers, body).await?;
+    let _it_may_break_off_or_never_end = timeout(EXCERPT_PATIENCE, reply.read(EXCERPT)).await;
+    let retry_after = reply.header(RETRY_AFTER).and_then(|it| wait_for(&it, SystemTime::now()));
+    Ok(Answer { status: reply.status(), retry_after, body: reply.body().to_vec() })
+}
+
+/// An answer whose whole body counts.
+#[derive(Debug)]
+pub struct Document {
+    pub status: StatusCode,
+    pub content_type: Option<String>,
+    pub body: Vec<u8>,
+}
+
+/// As [`fetch`], with a body of up to 1 MiB.
+pub async fn fetch_document(
+    url: &Url,
+    headers: &[(&str, String)],
+    body: Option<Vec<u8>>,
+) -> Result<Document, String> {
+    let mut reply = ask(url, headers, body).await?;
+    reply.read(LONGEST_DOCUMENT + 1).await.map_err(|fault| fault.to_string())?;
+    if reply.body().len() > LONGEST_DOCUMENT {
+        return Err("the answer is longer than 1 MiB".to_owned());
+    }
+    let content_type = reply.header(CONTENT_TYPE).map(String::from);
+    Ok(Document { status: reply.status(), content_type, body: reply.body().to_vec() })
+}
+
+async fn ask(
+    url: &Url,
+    headers: &[(&str, String)],
+    body: Option<Vec<u8>>,
+) -> Result<Reply, String> {
     let request = Request {
         method: if body.is_some() { Method::POST } else { Method::GET },
         url: url.clone(),
@@ -55,13 +92,11 @@ pub async fn fetch(
     let proxy = request.proxy.as_ref().map(Proxy::authority);
     let addresses =
         resolve::addresses(&proxy.clone().unwrap_or_else(|| request.authority())).await?;
-    let mut reply = request.send(&addresses, CONNECT_PATIENCE).await?;
+    let reply = request.send(&addresses, CONNECT_PATIENCE).await?;
     if let (Some(proxy), StatusCode::PROXY_AUTHENTICATION_REQUIRED) = (proxy, reply.status()) {
         return Err(format!("the proxy {proxy} demands a valid user and password"));
     }
-    let _it_may_break_off_or_never_end = timeout(EXCERPT_PATIENCE, reply.read(EXCERPT)).await;
-    let retry_after = reply.header(RETRY_AFTER).and_then(|it| wait_for(&it, SystemTime::now()));
-    Ok(Answer { status: reply.status(), retry_after, body: reply.body().to_vec() })
+    Ok(reply)
 }
 
 /// Reads `Retry-After`, which is a number of seconds or a date.

@@ -44,6 +44,7 @@ pub mod saved;
 pub mod secrets;
 pub mod servers;
 pub mod settings;
+pub mod single_sign_on;
 mod site_contact;
 pub mod sites;
 mod state;

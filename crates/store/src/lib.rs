@@ -38,6 +38,7 @@ pub mod results;
 mod revision;
 
 pub mod rollouts;
+pub mod sign_in_codes;
 pub mod size;
 mod sql;
 mod tables;

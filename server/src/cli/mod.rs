@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use roost_process::ProcessFlags;
 
-use crate::commands::{access, broker, call, key, plan, remote, server, swarm};
+use crate::commands::{access, broker, call, key, login, plan, remote, server, swarm};
 use crate::demo;
 use crate::flags::values;
 
@@ -60,6 +60,10 @@ pub enum Command {
     Db(crate::commands::database::Command),
     /// Look for faults in a cloud's set-up, and say what to do about each
     Doctor(crate::commands::doctor::Args),
+    /// Sign the command line in, through the browser
+    Login(login::LoginArgs),
+    /// End the sign-in that `roost login` made
+    Logout(login::LogoutArgs),
     #[command(flatten)]
     Remote(Box<remote::Command>),
     /// Print a script that completes these commands in a shell

@@ -6,6 +6,7 @@ pub mod call;
 pub mod database;
 pub mod doctor;
 pub mod key;
+pub mod login;
 pub mod plan;
 pub mod remote;
 pub mod server;

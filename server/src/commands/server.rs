@@ -12,6 +12,7 @@ use roost_model::words::count;
 use roost_model::{GroupName, NetworkName, Secret, ServerName, Weight};
 use roost_state::access::{ROOST, invite_first_admin};
 use roost_state::membership::Joining;
+use roost_state::single_sign_on::end_password_sign_ins;
 use roost_store::{FEWEST_CONNECTIONS, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -19,6 +20,7 @@ use tracing::{info, warn};
 
 use crate::flags::federation::{Calling, HEADING};
 use crate::flags::settings::CloudFlags;
+use crate::flags::sign_in::SignInFlags;
 use crate::flags::values::{Database, duration, secret};
 use crate::{console, listening, process};
 
@@ -82,6 +84,8 @@ pub struct Args {
 
     #[command(flatten)]
     cloud: CloudFlags,
+    #[command(flatten)]
+    sign_in: SignInFlags,
 
     /// Answer only requests that were signed for this network [default: whichever a broker serves]
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
@@ -97,6 +101,7 @@ fn lease(given: &str) -> Result<Lease> {
 impl Args {
     async fn settings(self) -> Result<Settings> {
         Ok(Settings {
+            sign_in: self.sign_in.settings()?,
             caller: self.calling.connect_in_background(self.name.as_str()).await?,
             network: self.network,
             server: Joining {
@@ -143,6 +148,11 @@ pub async fn run(args: Args) -> Result<()> {
 
     if let Err(problem) = assign_owners(cloud.journal()).await {
         warn!("cannot give older tokens their owners yet, and will when one is used: {problem}");
+    }
+
+    if cloud.node.settings.sign_in.refuses_passwords {
+        let ended = cloud.journal().decide(ROOST, end_password_sign_ins).await;
+        ended.context("cannot end the sign-ins that were made with a password")?;
     }
 
     let closing = CancellationToken::new();

@@ -41,7 +41,8 @@ pub async fn render(State(api): State<Router>, request: Request) -> Response {
     let visitor = Visitor { api, credentials };
 
     let path = request.uri().path();
-    let is_open = path == "/sign-in" || path.starts_with("/welcome/");
+    let is_open =
+        path == "/sign-in" || path == roost_model::CALLBACK_PAGE || path.starts_with("/welcome/");
     if !is_open
         && visitor.clone().get(format!("{}/me", roost_api::PREFIX)).await.0
             == StatusCode::UNAUTHORIZED

@@ -2,5 +2,6 @@
 
 pub mod federation;
 pub mod settings;
+pub mod sign_in;
 pub mod times;
 pub mod values;

@@ -11,6 +11,8 @@ use roost_model::Secret;
 pub use roost_process::secret;
 use roost_store::Location;
 
+use crate::logins::{DEFAULT_SERVER, Logins};
+
 /// Where the cloud's database is.
 #[derive(Debug, clap::Args)]
 pub struct Database {
@@ -42,18 +44,24 @@ impl Database {
 /// The server that a command speaks to, and as whom.
 #[derive(Debug, clap::Args)]
 pub struct Remote {
-    /// Any server of the cloud
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7080")]
-    server: String,
-    /// An API token, from `roost token create`
+    /// Any server of the cloud [default: without a token, that of the last `roost login`; or else http://127.0.0.1:7080]
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    /// An API token, from `roost token create` [default: the sign-in of `roost login`]
     #[arg(long, value_parser = secret)]
     token: Option<Secret>,
 }
 
 impl Remote {
     pub fn client(&self) -> Result<Client> {
-        let token = self.token.clone().context("give a token, with --token or ROOST_TOKEN")?;
-        Client::new(&self.server, token).context("--server")
+        let server = self.server.as_deref();
+        if let Some(token) = self.token.clone() {
+            return Client::new(server.unwrap_or(DEFAULT_SERVER), token).context("--server");
+        }
+        let login = Logins::load()?.find(server)?;
+        let login =
+            login.context("give a token, with --token or ROOST_TOKEN, or run `roost login`")?;
+        Client::new(&login.server, login.secret).context("--server")
     }
 }
 

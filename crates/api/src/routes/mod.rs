@@ -20,6 +20,7 @@ mod saved;
 mod secrets;
 mod servers;
 mod sign_in;
+mod single_sign_on;
 mod sites;
 mod timeline;
 mod users;
@@ -60,6 +61,7 @@ pub fn all() -> Routes {
         reports::routes,
         sites::routes,
         sign_in::routes,
+        single_sign_on::routes,
         users::routes,
     ]
     .into_iter()

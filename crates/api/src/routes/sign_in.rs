@@ -83,6 +83,7 @@ async fn sign_in(
     secure: Secure,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
+    access::check_passwords_are_on(&cloud.node)?;
     Ok(with_cookie(
         access::sign_in(cloud.journal(), &cloud.sign_in_tries, from.network(), from.0, sign_in)
             .await?,
@@ -136,6 +137,7 @@ async fn sign_out(
     responses((status = 200, body = Invitation))
 )]
 async fn read_invitation(cloud: Here, Path(secret): Path<Secret>) -> Answer<Invitation> {
+    access::check_link_is_usable(&cloud.node, &secret).await?;
     Ok(Json(access::read_invitation(cloud.journal(), &secret).await?))
 }
 
@@ -154,6 +156,7 @@ async fn accept_invitation(
     Path(secret): Path<Secret>,
     Body(sign_in): Body<SignIn>,
 ) -> Result<(CookieJar, Json<Caller>), ApiError> {
+    access::check_link_is_usable(&cloud.node, &secret).await?;
     Ok(with_cookie(
         access::accept_invitation(cloud.journal(), &secret, from, sign_in).await?,
         secure,
@@ -182,7 +185,7 @@ fn with_cookie(SignedIn { caller, secret }: SignedIn, secure: Secure) -> (Cookie
     (cookie(&secret, SIGN_IN_LIFETIME, secure), Json(caller))
 }
 
-fn cookie(secret: &Secret, lifetime: Duration, Secure(secure): Secure) -> CookieJar {
+pub(super) fn cookie(secret: &Secret, lifetime: Duration, Secure(secure): Secure) -> CookieJar {
     let cookie = Cookie::build((SIGN_IN_COOKIE, secret.expose().to_owned()))
         .path("/")
         .http_only(true)

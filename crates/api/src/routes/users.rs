@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use futures::future::OptionFuture;
-use roost_cloud::access::{hash_password, issue_token, manage};
+use roost_cloud::access::{check_passwords_are_on, hash_password, issue_token, manage};
 use roost_model::action::Action;
 use roost_model::{
     Dependents, IssuedInvitation, IssuedToken, NewInvitation, NewToken, NewUser, Page, Paging,
@@ -52,6 +52,7 @@ async fn list_users(cloud: Here, sorted: Sorted<User>) -> Answer<Page<User>> {
     responses((status = 201, body = User))
 )]
 async fn create_user(cloud: Here, Who(caller): Who, Body(new): Body<NewUser>) -> Created<User> {
+    check_passwords_are_on(&cloud.node)?;
     let hash = hash_password(&new.password).await?;
     let answer = manage(cloud.journal(), &caller, |draft| access::create_user(draft, &new, hash));
     Ok((StatusCode::CREATED, Json(answer.await?)))
@@ -116,6 +117,7 @@ async fn reset_password(
     Who(caller): Who,
     Path(name): Path<UserName>,
 ) -> Created<IssuedInvitation> {
+    check_passwords_are_on(&cloud.node)?;
     let answer =
         manage(cloud.journal(), &caller, |draft| access::reset_password(draft, &caller, &name));
     Ok((StatusCode::CREATED, Json(answer.await?)))
@@ -147,6 +149,7 @@ async fn invite(
     Who(caller): Who,
     Body(new): Body<NewInvitation>,
 ) -> Created<IssuedInvitation> {
+    check_passwords_are_on(&cloud.node)?;
     let answer = manage(cloud.journal(), &caller, |draft| access::invite(draft, &caller, new));
     Ok((StatusCode::CREATED, Json(answer.await?)))
 }

@@ -6,6 +6,7 @@ mod audit;
 mod configuration;
 mod history;
 mod link;
+mod login;
 mod reports;
 mod reversal;
 mod roles;

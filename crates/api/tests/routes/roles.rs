@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::server::Server;
 
-const OPEN: &[&str] = &["POST /sign-in", "GET /invitations/", "POST /invitations/"];
+const OPEN: &[&str] =
+    &["POST /sign-in", "GET /sign-in/", "GET /invitations/", "POST /invitations/"];
 const ADMIN: &[&str] = &[
     "* /users",
     "* /tokens",
@@ -36,6 +37,7 @@ const OWN: &[&str] = &[
     "POST /renames",
     "POST /sign-out",
     "POST /me/password",
+    "POST /me/logins",
     // The signature of the request that is relayed decides, and not the broker's token.
     "POST /federation/relay",
 ];

@@ -9,7 +9,7 @@ use axum::Extension;
 use roost_api::ClientAddress;
 use roost_client::{Client, Error};
 use roost_cloud::access::issue_token;
-use roost_cloud::{Cloud, Settings, Timing};
+use roost_cloud::{Cloud, Settings, SignInSettings, Timing};
 use roost_engine::liveness::Lease;
 use roost_model::{Caller, NewToken, Role, Secret};
 use roost_state::membership::Joining;
@@ -30,6 +30,10 @@ pub struct Server {
 
 impl Server {
     pub async fn start() -> Self {
+        Self::start_with(SignInSettings::default()).await
+    }
+
+    pub async fn start_with(sign_in: SignInSettings) -> Self {
         let (folder, listener) =
             (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
         let address = listener.local_addr().unwrap();
@@ -51,8 +55,14 @@ impl Server {
         let second = Duration::from_secs(1);
         let timing =
             Timing { move_wave: second, move_rate: 500, proof_interval: second, steady: second };
-        let settings =
-            Settings { server, console_hosts: Vec::new(), network: None, caller: None, timing };
+        let settings = Settings {
+            server,
+            console_hosts: Vec::new(),
+            network: None,
+            caller: None,
+            timing,
+            sign_in,
+        };
         let store =
             Store::open(&Location::Sqlite(folder.path().join("roost.db")), FEWEST_CONNECTIONS)
                 .await;

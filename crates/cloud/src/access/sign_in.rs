@@ -50,6 +50,11 @@ pub async fn change_password(
     let id = caller.user.ok_or_else(|| {
         Problem::invalid("A token has no password. Sign in as the user to change theirs.")
     })?;
+    if roost_state::single_sign_on::identity_of(&journal.state(), id).is_some() {
+        return Err(Problem::conflict(
+            "You come in by single sign-on, so change your password at the identity provider.",
+        ));
+    }
     let hash = journal.state().object::<UserFields>(id).map(|user| user.password_hash);
 
     if !tries.verify(from, Account::User(id), &current_password, hash.as_ref()).await? {

@@ -17,7 +17,7 @@ use crate::journal::Journal;
 use crate::supervisor::Supervisor;
 
 pub use self::own_heartbeats::{CONTACT_LOST, OwnHeartbeats};
-pub use self::settings::{Settings, Timing};
+pub use self::settings::{Settings, SignInSettings, Timing};
 
 #[derive(Debug)]
 pub struct Node {

@@ -1,9 +1,12 @@
 //! How one server is set up.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Address, NetworkName};
 use roost_state::membership::Joining;
+
+use crate::oidc::Provider;
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -15,6 +18,14 @@ pub struct Settings {
     /// Its way to other sites.
     pub caller: Option<roost_federation::Caller>,
     pub timing: Timing,
+    pub sign_in: SignInSettings,
+}
+
+/// How people sign in at this server. By default they use passwords.
+#[derive(Debug, Clone, Default)]
+pub struct SignInSettings {
+    pub provider: Option<Arc<Provider>>,
+    pub refuses_passwords: bool,
 }
 
 /// How this server paces its own agents.

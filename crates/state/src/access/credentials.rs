@@ -51,6 +51,21 @@ pub fn user_as_caller(state: &State, id: uuid::Uuid) -> Result<Caller, Problem> 
     })
 }
 
+pub fn is_of_provider(state: &State, user: Uuid) -> bool {
+    state.object::<UserFields>(user).is_some_and(|user| user.identity.is_some())
+}
+
+/// Refuses what is for the identity provider to decide.
+pub fn check_is_local(state: &State, id: Uuid) -> Result<(), Problem> {
+    match state.object::<UserFields>(id) {
+        Some(UserFields { name, identity: Some(_), .. }) => Err(Problem::conflict(format!(
+            "{name} comes in by single sign-on, so their password, role and groups are the identity \
+             provider's. Change them there."
+        ))),
+        _ => Ok(()),
+    }
+}
+
 pub fn draw_secret() -> Secret {
     format!("roost_{}", hex::encode(rand::random::<[u8; 24]>())).into()
 }
@@ -275,7 +290,18 @@ pub fn authenticate(state: &State, hash: SecretHash, now: Time) -> Result<Caller
             token: Some(token.id),
             origin: None,
         }),
-        Grant::SignIn { user } => user_as_caller(state, *user),
+        Grant::SignIn { user, confirmation } => {
+            let has_lapsed = match confirmation {
+                Some(confirmation) => confirmation.until <= now,
+                None => is_of_provider(state, *user),
+            };
+            if has_lapsed {
+                return Err(Problem::unauthenticated(
+                    "The identity provider has not confirmed this sign-in. Sign in again.",
+                ));
+            }
+            user_as_caller(state, *user)
+        }
         Grant::Invitation(_) => {
             Err(Problem::unauthenticated("That is a one-time link, not a token."))
         }

@@ -6,8 +6,9 @@ use roost_model::{
 };
 
 use super::credentials::{
-    LINK_LIFETIME, as_link, as_owner, check_name_is_free, check_role, describe_link,
-    find_credential, find_user, invites, is_same, issue, pending_links, revoke, upholds,
+    LINK_LIFETIME, as_link, as_owner, check_is_local, check_name_is_free, check_role,
+    describe_link, find_credential, find_user, invites, is_same, issue, pending_links, revoke,
+    upholds,
 };
 use super::group_limits::group_ids;
 use super::owners::end_grants;
@@ -48,6 +49,7 @@ pub fn reset_password(
 ) -> Result<IssuedInvitation, Problem> {
     let owner = as_owner(draft.state(), caller)?;
     let (id, UserFields { name, role, groups, disabled, .. }) = find_user(draft.state(), name)?;
+    check_is_local(draft.state(), id)?;
     if disabled {
         return Err(Problem::conflict(format!(
             "{name} is disabled. Enable them first; if no admin can sign in to do that, \

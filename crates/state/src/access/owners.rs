@@ -22,7 +22,7 @@ pub fn depends_on_user(grant: &Grant, id: Uuid) -> bool {
 /// Whether it is a sign-in of this user, or a link that resets their password.
 fn opens_account(grant: &Grant, id: Uuid) -> bool {
     match grant {
-        Grant::SignIn { user } => *user == id,
+        Grant::SignIn { user, .. } => *user == id,
         Grant::Invitation(link) => link.user == Some(id),
         Grant::Token(_) => false,
     }

@@ -7,7 +7,9 @@ use std::time::Duration;
 use roost_model::{Caller, Dependents, EventKind, IssuedToken, NewToken, Problem, Role, Time};
 use uuid::Uuid;
 
-use super::credentials::{as_owner, describe_token, draw_secret, find_token, revoke, store_grant};
+use super::credentials::{
+    as_owner, describe_token, draw_secret, find_token, is_of_provider, revoke, store_grant,
+};
 use super::group_limits::{group_ids, limit_in_words};
 use super::owners::{dependents_of, end_grants, is_made_with};
 use crate::draft::Draft;
@@ -53,6 +55,13 @@ pub fn create_token(
     }
 
     let owner = as_owner(draft.state(), caller)?;
+    // The provider is asked about a person only while they are at work, so their token would outlive them unseen.
+    if !cloud_owned && owner.user.is_some_and(|user| is_of_provider(draft.state(), user)) {
+        return Err(Problem::invalid(
+            "Someone who comes in by single sign-on cannot own a token. For your own work use `roost \
+             login`. For a script, make a token that belongs to the cloud, with cloud_owned.",
+        ));
+    }
     if let Some(past) = expires_at.filter(|end| *end <= draft.now) {
         return Err(Problem::invalid(format!("The token would have expired already, at {past}.")));
     }

@@ -9,8 +9,8 @@ use roost_model::{
 use uuid::Uuid;
 
 use super::credentials::{
-    check_name_is_free, check_role, find_credential, find_user, is_admin, issue, revoke,
-    user_as_caller,
+    check_is_local, check_name_is_free, check_role, find_credential, find_user, is_admin, issue,
+    revoke, user_as_caller,
 };
 use super::group_limits::{group_ids, group_names, limit_in_words};
 use super::owners::{dependents_of, depends_on_user, follow_user};
@@ -84,7 +84,9 @@ pub fn sign_out(draft: &mut Draft, hash: SecretHash) -> Result<(), Problem> {
 }
 
 pub fn sign_in(draft: &mut Draft, user: Uuid) -> Result<SignedIn, Problem> {
-    let secret = issue(draft, Grant::SignIn { user }, Some(draft.now + SIGN_IN_LIFETIME));
+    check_is_local(draft.state(), user)?;
+    let grant = Grant::SignIn { user, confirmation: None };
+    let secret = issue(draft, grant, Some(draft.now + SIGN_IN_LIFETIME));
     let caller = user_as_caller(draft.state(), user)?;
     // The name may have been typed in another letter case.
     draft.actor.clone_from(&caller.name);
@@ -121,7 +123,14 @@ pub fn add_user(
     check_name_is_free(draft.state(), name)?;
     let (id, user) = (
         draft.new_id(),
-        UserFields { name: name.clone(), role: *role, groups, password_hash, disabled: false },
+        UserFields {
+            name: name.clone(),
+            role: *role,
+            groups,
+            password_hash,
+            disabled: false,
+            identity: None,
+        },
     );
     draft.author(id, Some(&user))?;
     let limit = limit_in_words(draft.state(), user.groups.as_ref());
@@ -142,6 +151,7 @@ pub fn update_user(
     user.role = patch.role.unwrap_or(user.role);
     user.groups = patched_groups(draft.state(), &user, patch)?;
     if (user.role, &user.groups) != (before.role, &before.groups) {
+        check_is_local(draft.state(), id)?;
         let limit = limit_in_words(draft.state(), user.groups.as_ref());
         news.push(format!("{} now has the {} role{limit}.", user.name, user.role));
     }
@@ -151,6 +161,7 @@ pub fn update_user(
         news.push(format!("{deed} the user {}.", user.name));
     }
     if let Some(password_hash) = password_hash {
+        check_is_local(draft.state(), id)?;
         user.password_hash = password_hash;
         news.push(format!("{} has a new password.", user.name));
     }
@@ -182,6 +193,7 @@ fn patched_groups(
 }
 
 fn describe(state: &State, id: Uuid, user: UserFields) -> User {
-    let UserFields { name, role, groups, disabled, .. } = user;
-    User { id, name, role, groups: group_names(state, groups.as_ref()), disabled }
+    let UserFields { name, role, groups, disabled, identity, .. } = user;
+    let (issuer, subject) = identity.map(|it| (it.issuer, it.subject)).unzip();
+    User { id, name, role, groups: group_names(state, groups.as_ref()), disabled, issuer, subject }
 }

@@ -10,6 +10,9 @@ use uuid::Uuid;
 
 use super::authored::Authored;
 
+/// How the secret of a sign-in through the identity provider begins.
+pub const CONFIRMED_PREFIX: &str = "roost_sso_";
+
 /// The SHA-256 of a random secret, which is all that is stored of it.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -19,7 +22,10 @@ pub struct SecretHash([u8; 32]);
 
 impl SecretHash {
     pub fn of(secret: &Secret) -> Self {
-        Self(Sha256::digest(secret.expose()).into())
+        // A server of schema 7 would honour such a sign-in without asking the provider. No text holds this
+        // byte, so it cannot find one.
+        let mark: &[u8] = if secret.expose().starts_with(CONFIRMED_PREFIX) { &[0xff] } else { &[] };
+        Self(Sha256::digest([mark, secret.expose().as_bytes()].concat()).into())
     }
 
     /// A name for the secret that is safe to show.
@@ -57,8 +63,38 @@ pub struct CredentialRow {
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
     Token(TokenGrant),
-    SignIn { user: Uuid },
+    SignIn {
+        user: Uuid,
+        /// Only a sign-in through the identity provider has one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        confirmation: Option<Confirmation>,
+    },
     Invitation(LinkGrant),
+}
+
+/// The identity provider's word for a sign-in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Confirmation {
+    /// The sign-in is refused from then on, until the provider confirms it again.
+    pub until: Time,
+    /// Encrypted under the sign-in's secret, which only its holder has.
+    pub refresh_token: Option<Secret>,
+    pub recheck: Option<Recheck>,
+}
+
+/// The latest attempt to have a sign-in confirmed again, unless it has succeeded.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recheck {
+    Began(Time),
+    Failed(Time),
+}
+
+/// Who a person is at an identity provider.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
 }
 
 /// Whom a token or a one-time link ends with. With no user and no token, it is the cloud's own.
@@ -130,6 +166,9 @@ pub struct UserFields {
     /// An argon2 hash in PHC form.
     pub password_hash: Secret,
     pub disabled: bool,
+    /// With one, the provider signs them in and decides their rights, and they have no password.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
 }
 
 impl Authored for UserFields {

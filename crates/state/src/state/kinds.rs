@@ -49,6 +49,11 @@ impl Replicated for UserFields {
     fn claim(&self) -> Option<String> {
         Some(self.name.as_str().to_ascii_lowercase())
     }
+
+    /// Each site maps the provider's groups by itself, and no peer can bind a user to an identity.
+    fn travels(&self) -> bool {
+        self.identity.is_none()
+    }
 }
 
 impl Replicated for CheckFields {

@@ -16,5 +16,6 @@ mod replay;
 mod reversal;
 mod rollouts;
 mod second_addresses;
+mod single_sign_on;
 mod steps;
 mod updates;
