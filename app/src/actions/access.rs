@@ -204,16 +204,23 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
         }
     };
     let dialogs = console.dialogs;
+    let is_local: Signal<Result<(), Problem>> =
+        Signal::derive(move || match user.read().issuer.is_some() {
+            true => Err(Problem::conflict(
+                "The identity provider decides this user's role and password.",
+            )),
+            false => Ok(()),
+        });
     view! {
         <span class="cluster">
             <Button needs=NEEDS on_press=switch>
                 {move || if user.read().disabled { "Enable" } else { "Disable" }}
             </Button>
             <Menu compact=true label=format!("Actions for user {}", user.read_untracked().name)>
-                <Button needs=NEEDS on_press=move || dialogs.open(role_dialog, user.get())>
+                <Button needs=NEEDS possible=is_local on_press=move || dialogs.open(role_dialog, user.get())>
                     "Change role…"
                 </Button>
-                <Button needs=NEEDS on_press=move || dialogs.open(reset_dialog, user.get())>
+                <Button needs=NEEDS possible=is_local on_press=move || dialogs.open(reset_dialog, user.get())>
                     "Reset password…"
                 </Button>
                 <Button needs=NEEDS on_press=move || dialogs.open(rename_dialog, ("user", user.read().name.to_string()))>

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_model::{
-    Caller, GroupNaming, NewInvitation, NewToken, NewUser, Problem, Role, Secret, User, UserPatch,
+    Caller, GroupName, NewInvitation, NewToken, NewUser, Problem, Role, Secret, User, UserPatch,
 };
 use roost_state::rows::{CONFIRMED_PREFIX, Confirmation, Identity, SecretHash};
 use roost_state::single_sign_on::{
@@ -83,8 +83,8 @@ fn refusal<T>(cloud: &Cloud, use_case: impl Fn(&mut Draft) -> Result<T, Problem>
 fn the_groups_at_the_provider_decide_the_rights_each_time() {
     let mut cloud = Cloud::default();
     for name in ["east", "west"] {
-        let naming: GroupNaming = serde_json::from_value(json!({"name": name})).unwrap();
-        cloud.answer(|draft| groups::create_group(draft, naming.clone()));
+        let name: GroupName = name.parse().unwrap();
+        cloud.answer(|draft| groups::create_group(draft, &name));
     }
     for (member_of, role, limit) in [
         (&[ADMINS, "east"][..], Role::Admin, None),
