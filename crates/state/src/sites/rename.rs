@@ -10,7 +10,7 @@ use serde_json::Map;
 use super::rights::may_edit;
 use crate::draft::Draft;
 use crate::queries::rename_in_alert_queries;
-use crate::rows::{Authored, CheckFields, SiteFields};
+use crate::rows::{Authored, CheckFields, SiteFields, UserFields};
 use crate::state::{Kind, NAME, Object};
 
 pub fn rename(
@@ -28,7 +28,9 @@ pub fn rename(
 
     let state = draft.state().clone();
     let is_meant = |object: &&Object| {
-        object.traits.as_ref().is_some_and(|traits| traits.travels && traits.noun == noun)
+        // A user of the identity provider stays at this site, and can be renamed all the same.
+        let is_user = object.row.kind == UserFields::KIND;
+        object.traits.as_ref().is_some_and(|it| (it.travels || is_user) && it.noun == noun)
             && object.name() == Some(name)
     };
     let editable =

@@ -200,3 +200,14 @@ fn turning_passwords_off_ends_only_the_sign_ins_that_took_one() {
     cloud.answer(end_password_sign_ins);
     assert!(caller(&cloud, by_password).is_err() && caller(&cloud, by_provider).is_ok());
 }
+
+#[test]
+fn a_renamed_user_is_still_the_same_person() {
+    let mut cloud = Cloud::default();
+    let hash = sign_in(&mut cloud, &person("1", &[ADMINS]));
+    let ada = caller(&cloud, hash).unwrap();
+    let renaming = json!({"kind": "user", "name": "Ada", "to": "lovelace"});
+    let renaming: roost_model::Renaming = serde_json::from_value(renaming).unwrap();
+    cloud.answer(|draft| roost_state::sites::rename(draft, &ada, &renaming));
+    assert_eq!(admitted(&mut cloud, &person("1", &[ADMINS])).unwrap().name, "lovelace");
+}
