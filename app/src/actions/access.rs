@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
-    Dependents, Group, GroupName, IssuedInvitation, IssuedToken, NewInvitation, NewToken, Page,
+    Dependents, Group, GroupName, IssuedInvitation, IssuedToken, NewInvitation, NewToken, OwnAccount, Page,
     PasswordChange, PendingInvitation, Problem, Role, SHORTEST_PASSWORD, Severity, Token, User,
     UserPatch,
 };
@@ -217,16 +217,23 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
         }
     };
     let dialogs = console.dialogs;
+    let is_local: Signal<Result<(), Problem>> =
+        Signal::derive(move || match user.read().issuer.is_some() {
+            true => Err(Problem::conflict(
+                "The identity provider decides this user's role and password.",
+            )),
+            false => Ok(()),
+        });
     view! {
         <span class="cluster">
             <Button needs=NEEDS on_press=switch>
                 {move || if user.read().disabled { "Enable" } else { "Disable" }}
             </Button>
             <Menu compact=true label=format!("Actions for user {}", user.read_untracked().name)>
-                <Button needs=NEEDS on_press=move || dialogs.open(role_dialog, user.get())>
+                <Button needs=NEEDS possible=is_local on_press=move || dialogs.open(role_dialog, user.get())>
                     "Change role…"
                 </Button>
-                <Button needs=NEEDS on_press=move || dialogs.open(reset_dialog, user.get())>
+                <Button needs=NEEDS possible=is_local on_press=move || dialogs.open(reset_dialog, user.get())>
                     "Reset password…"
                 </Button>
                 <Button needs=NEEDS on_press=move || dialogs.open(sessions_dialog, Some(user.get().name))>
@@ -379,6 +386,19 @@ pub(super) fn token_dialog((): ()) -> AnyView {
         let options = [(String::new(), "No group".to_owned())].into_iter().chain(listed).collect();
         (role.get() == Role::Agent).then(|| view! { <Choice label="Affinity group" name="group" options hint="Agents that enrol with it join this." /> })
     };
+    let account = api::query::<OwnAccount>(|| "me/account".into());
+    let is_of_provider = Memo::new(move |_| account.with(|it| it.issuer.is_some()) == Some(true));
+    let owner = move || match is_of_provider.get() {
+        true => {
+            let hint =
+                "With single sign-on you cannot own a token. For your own work, run roost login.";
+            view! { <Choice label="Owner" name="cloud_owned" options=options([OWNERS[1]]) hint /> }
+                .into_any()
+        }
+        false => {
+            view! { <Choice label="Owner" name="cloud_owned" options=options(OWNERS) /> }.into_any()
+        }
+    };
     let fields = move || {
         let all = roles(&[Role::Viewer, Role::Operator, Role::Admin, Role::Agent, Role::Peer]);
         view! {
@@ -394,7 +414,7 @@ pub(super) fn token_dialog((): ()) -> AnyView {
                 name="expires_at"
                 hint="Left empty, an agent token lasts 30 days, and any other 90. Type “never” for no expiry."
             />
-            <Choice label="Owner" name="cloud_owned" options=options(OWNERS) />
+            {owner}
         }
         .into_any()
     };

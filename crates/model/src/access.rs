@@ -184,6 +184,10 @@ pub struct User {
     pub last_used_at: Option<Time>,
     /// The client's address at that time.
     pub last_used_from: Option<String>,
+    /// The identity provider that signs them in and decides their rights. Null for a user with a password.
+    pub issuer: Option<String>,
+    /// What that provider knows them by.
+    pub subject: Option<String>,
 }
 
 /// A user to make.

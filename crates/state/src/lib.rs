@@ -47,6 +47,7 @@ pub mod secrets;
 pub mod servers;
 pub mod sessions;
 pub mod settings;
+pub mod single_sign_on;
 mod site_contact;
 pub mod sites;
 mod state;

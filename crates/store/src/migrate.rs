@@ -30,6 +30,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0013_rollouts.sql"),
     include_str!("../migrations/0014_replay.sql"),
     include_str!("../migrations/0016_sessions.sql"),
+    include_str!("../migrations/0017_single_sign_on.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this

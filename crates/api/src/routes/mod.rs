@@ -22,6 +22,7 @@ mod secrets;
 mod servers;
 mod sessions;
 mod sign_in;
+mod single_sign_on;
 mod sites;
 mod timeline;
 mod users;
@@ -63,6 +64,7 @@ pub fn all() -> Routes {
         reports::routes,
         sites::routes,
         sign_in::routes,
+        single_sign_on::routes,
         users::routes,
         sessions::routes,
     ]

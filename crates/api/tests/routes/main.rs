@@ -8,6 +8,7 @@ mod configuration;
 mod history;
 mod limits;
 mod link;
+mod login;
 mod reports;
 mod reversal;
 mod roles;

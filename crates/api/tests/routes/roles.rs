@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::server::Server;
 
-const OPEN: &[&str] = &["POST /sign-in", "GET /invitations/", "POST /invitations/"];
+const OPEN: &[&str] =
+    &["POST /sign-in", "GET /sign-in/", "GET /invitations/", "POST /invitations/"];
 const ADMIN: &[&str] = &[
     "* /users",
     "* /tokens",
@@ -37,6 +38,7 @@ const OWN: &[&str] = &[
     "POST /sign-out",
     "POST /me/password",
     "DELETE /me/sessions",
+    "POST /me/logins",
     // The signature of the request that is relayed decides, and not the broker's token.
     "POST /federation/relay",
 ];
