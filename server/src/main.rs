@@ -57,6 +57,7 @@ fn run(Cli { command, process }: Cli) -> Result<ExitCode> {
             Command::User(command) => commands::access::user(command).await,
             Command::Authority(database) => commands::access::authority(&database).await,
             Command::Db(command) => commands::database::run(command).await,
+            Command::SecretKey(command) => commands::secret_key::run(command).await,
             Command::Doctor(args) => commands::doctor::run(args).await,
             Command::Broker(args) => commands::broker::run(*args).await,
             Command::Key(command) => commands::key::run(&command),

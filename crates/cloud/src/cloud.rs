@@ -11,6 +11,7 @@ use crate::access::{TokenUseRecorder, TokenUses, Tries};
 use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
 use crate::archive::Archiver;
 use crate::drills::DrillRunner;
+use crate::encryption::Encrypter;
 use crate::fleet::{EphemeralRemover, RuleFollower};
 use crate::housekeeping::{Purger, RebalanceCloser};
 use crate::inbox::Inbox;
@@ -100,6 +101,7 @@ impl Cloud {
         workers.spawn(WorkerReporter::new(node));
         workers.spawn(TokenUseRecorder::new(node, &self.token_uses));
         workers.spawn(Archiver::new(node));
+        workers.spawn(Encrypter::begin(node).await);
 
         // These have nothing to do unless this server is the master, or was the last.
         workers.spawn(Purger::new(node, storage));

@@ -11,6 +11,7 @@ pub mod checks;
 mod cloud;
 pub mod commands;
 pub mod drills;
+pub mod encryption;
 pub mod federation;
 mod fleet;
 pub mod history;

@@ -23,6 +23,7 @@ use roost_store::results;
 use tokio::sync::broadcast;
 
 use crate::checks::can_write;
+use crate::encryption::encryption_findings;
 use crate::node::Node;
 use crate::sites::Contacts;
 use crate::storage::StorageHealth;
@@ -58,6 +59,7 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
     let mut dropping_agents = node
         .if_at_hand(results::dropping_agents(node.store(), node.now() - Duration::from_hours(24)))
         .await;
+    let key_findings = node.if_at_hand(encryption_findings(node)).await;
     let (state, now, heartbeats) = (node.state(), node.now(), node.journal.heartbeats());
     dropping_agents.retain(|agent| state.agents.contains_key(agent));
     let (servers, groups) = (describe_servers(&state, now, &heartbeats), describe_groups(&state));
@@ -92,7 +94,7 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         expiring_tokens: &Vec::from_iter(
             expiring_tokens(&state, now).into_iter().map(|(_, text)| text),
         ),
-        workers: &worker_findings(node, &state, &heartbeats),
+        workers: &[worker_findings(node, &state, &heartbeats), key_findings].concat(),
         connections,
         storage: storage.finding().as_ref(),
         failing_destinations: &failing_destinations(&state),

@@ -36,6 +36,11 @@ pub trait Column: Sized {
 
     fn write(&self) -> Result<Value>;
     fn read(row: &AnyRow, index: usize) -> Result<Self>;
+
+    /// Reads the text of a column that has been decrypted.
+    fn from_text(_text: &str) -> Result<Self, String> {
+        Err("only text can be encrypted".to_owned())
+    }
 }
 
 /// The null of a field's type.
@@ -56,6 +61,10 @@ impl<T: Column> Column for Option<T> {
 
     fn read(row: &AnyRow, index: usize) -> Result<Self> {
         if row.try_get_raw(index)?.is_null() { Ok(None) } else { T::read(row, index).map(Some) }
+    }
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        T::from_text(text).map(Some)
     }
 }
 
@@ -99,7 +108,11 @@ macro_rules! text_column {
 
             fn read(row: &sqlx::any::AnyRow, index: usize) -> $crate::Result<Self> {
                 let text: &str = sqlx::Row::try_get(row, index)?;
-                $read(text).map_err(|cause| $crate::column::unreadable(row, index, cause))
+                Self::from_text(text).map_err(|cause| $crate::column::unreadable(row, index, cause))
+            }
+
+            fn from_text(text: &str) -> $crate::Result<Self, String> {
+                $read(text).map_err(|cause| cause.to_string())
             }
         }
     )+};

@@ -10,6 +10,7 @@ use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, AssertSqlSafe};
 use tokio::time::timeout;
 
+use crate::secret_keys::SecretKeys;
 use crate::{Error, Result};
 
 /// The longest that any statement may take. sqlx has no deadline of its own, and a connection whose
@@ -28,6 +29,7 @@ pub struct Connection {
     in_statement: bool,
     in_transaction: bool,
     met_full_disk: Option<Arc<AtomicBool>>,
+    keys: SecretKeys,
 }
 
 impl Connection {
@@ -41,6 +43,7 @@ impl Connection {
             in_statement: false,
             in_transaction: false,
             met_full_disk: None,
+            keys: SecretKeys::default(),
         })
     }
 
@@ -65,6 +68,16 @@ impl Connection {
     pub fn noting_full_disk(mut self, flag: &Arc<AtomicBool>) -> Self {
         self.met_full_disk = Some(Arc::clone(flag));
         self
+    }
+
+    /// Lets it read and write encrypted columns.
+    pub fn with_keys(mut self, keys: &SecretKeys) -> Self {
+        self.keys = keys.clone();
+        self
+    }
+
+    pub fn keys(&self) -> &SecretKeys {
+        &self.keys
     }
 
     /// The name of the driver, such as `SQLite`.

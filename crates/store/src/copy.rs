@@ -9,7 +9,7 @@ use sqlx::Row;
 use crate::column::{Column, Value};
 use crate::progress::Progress;
 use crate::sql::{BATCH, Sql, select, sql};
-use crate::{CloudRow, Error, HeartbeatRow, Lock, Result, Store};
+use crate::{CloudRow, Error, HeartbeatRow, Lock, Result, Store, migrate};
 
 /// Writes one moment of an SQLite database, which may be in use, into an empty file.
 pub async fn back_up(store: &Store, to: &Path) -> Result<()> {
@@ -19,6 +19,16 @@ pub async fn back_up(store: &Store, to: &Path) -> Result<()> {
     let copy = sql("VACUUM INTO ").bind(&to.to_string_lossy().into_owned());
     let connection = &mut store.connection().await?.without_deadline();
     Progress::new("writing the backup").during(copy.run(connection)).await.map(drop)
+}
+
+/// The id of the secret key that a copy needs, if the database is encrypted. Its schema may be of any version.
+pub async fn key_needed(store: &Store) -> Result<Option<String>> {
+    let connection = &mut store.connection().await?;
+    let tables = sql("SELECT COUNT(*) FROM sqlite_master WHERE name = 'secret_key'");
+    match tables.value::<u64>(connection).await? {
+        0 => Ok(None),
+        _ => sql("SELECT key_id FROM secret_key").value(connection).await,
+    }
 }
 
 /// Copies every row into an unused database in one transaction, and says how many there were.
@@ -74,5 +84,6 @@ async fn copy_rows(store: &Store, target: &Store, progress: &Progress) -> Result
             progress.set(format!("copying {table}, with {} rows done in all", tally(copied)));
         }
     }
+    migrate::bar_earlier_releases(to).await?;
     to.commit().await.map(|()| copied)
 }

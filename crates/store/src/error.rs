@@ -59,6 +59,23 @@ pub enum Error {
         .0.display()
     )]
     OnlyLogLeft(PathBuf),
+    #[error(
+        "its secrets are encrypted with the secret key {needed}, and no key was given; give that key with \
+         --secret-key or ROOST_SECRET_KEY"
+    )]
+    NoKey { needed: String },
+    #[error(
+        "its secrets are encrypted with the secret key {needed}, and --secret-key has the wrong key, {given}; \
+         give the key that the other servers have, or for a restored backup the key of its time"
+    )]
+    WrongKey { needed: String, given: String },
+    #[error(
+        "a secret key is 64 hex digits, and a file of them is given as @FILE; `roost secret-key create FILE` \
+         makes one"
+    )]
+    MalformedKey,
+    #[error("cannot read the secret key from {}: {cause}", .file.display())]
+    KeyFile { file: PathBuf, cause: std::io::Error },
     #[error("the database's disk is full; free some space on it, or keep results for less long")]
     DiskFull,
     #[error("the database did not answer in time")]
@@ -88,6 +105,18 @@ const DISK_FULL: &str = "53100";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 impl Error {
+    /// Whether the secret key is at fault, and not the database.
+    pub fn is_about_key(&self) -> bool {
+        match self {
+            Self::Open { cause, .. } => cause.is_about_key(),
+            Self::NoKey { .. }
+            | Self::WrongKey { .. }
+            | Self::MalformedKey
+            | Self::KeyFile { .. } => true,
+            _ => false,
+        }
+    }
+
     /// Whether another client held a lock for longer than the statement would wait.
     pub(crate) fn is_contention(&self) -> bool {
         let Self::Database(sqlx::Error::Database(error)) = self else { return false };

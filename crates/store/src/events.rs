@@ -77,7 +77,7 @@ impl From<ChangeRow> for FieldChange {
 }
 
 /// Every viewer reads events, and those of schema 7 hold each check's whole target.
-fn without_secrets(mut change: FieldChange) -> FieldChange {
+pub(crate) fn without_secrets(mut change: FieldChange) -> FieldChange {
     if change.subject_kind == SubjectKind::Check && change.field == "target" {
         for target in change.before.iter_mut().chain(&mut change.after) {
             *target = hide_in_target(target);

@@ -15,6 +15,8 @@ pub mod commands;
 mod connection;
 pub mod copy;
 pub mod drills;
+mod encrypted_columns;
+pub mod encryption;
 mod error;
 pub mod events;
 pub mod failovers;
@@ -29,6 +31,7 @@ mod master;
 mod migrate;
 pub mod moves;
 mod news;
+pub mod old_copies;
 pub mod outbox;
 mod progress;
 pub mod purge;
@@ -38,6 +41,7 @@ pub mod results;
 mod revision;
 
 pub mod rollouts;
+mod secret_keys;
 pub mod size;
 mod sql;
 mod tables;
@@ -70,6 +74,7 @@ pub use self::progress::PROGRESS;
 
 pub use self::results::Intake;
 pub use self::revision::Transaction;
+pub use self::secret_keys::SecretKeys;
 pub use self::workers::WorkerReportRow;
 
 /// The connections that a server keeps apart from its pool: for its heartbeat, its presence lock and its
@@ -87,17 +92,35 @@ pub struct Store {
     clock: Arc<Clock>,
     sightings: Arc<frames::Sightings>,
     incarnation: Incarnation,
+    keys: SecretKeys,
     /// A statement has found the disk full since space was last reclaimed.
     met_full_disk: Arc<AtomicBool>,
 }
 
 impl Store {
-    /// Opens the database with at most `cap` connections, and brings its schema up to date.
+    /// Opens the database with at most `cap` connections, and brings its schema up to date. One that is
+    /// encrypted is refused.
     pub async fn open(location: &Location, cap: u32) -> Result<Self> {
-        Self::open_with(location, cap, Schema::Upgrade).await
+        Self::open_with_keys(location, cap, Schema::Upgrade, SecretKeys::default()).await
     }
 
-    /// As [`Self::open`], for a command that may not be the one to create or upgrade the schema.
+    /// Opens the database for a process that reads its secrets. If they are encrypted, `keys` must have their key.
+    pub async fn open_with_keys(
+        location: &Location,
+        cap: u32,
+        schema: Schema,
+        keys: SecretKeys,
+    ) -> Result<Self> {
+        let store = Self { keys, ..Self::open_with(location, cap, schema).await? };
+        match encryption::admit(&store, schema).await {
+            Ok(()) => Ok(store),
+            Err(cause) => {
+                Err(Error::Open { location: location.to_string(), cause: Box::new(cause) })
+            }
+        }
+    }
+
+    /// Opens the database for a command that copies it as it is, and so needs no secret key.
     pub async fn open_with(location: &Location, cap: u32, schema: Schema) -> Result<Self> {
         let opened = async {
             let incarnation = Incarnation::draw();
@@ -113,6 +136,7 @@ impl Store {
                 clock: Arc::default(),
                 sightings: Arc::default(),
                 met_full_disk: Arc::default(),
+                keys: SecretKeys::default(),
                 backend,
                 incarnation,
             };
@@ -148,6 +172,10 @@ impl Store {
         self.backend.kind()
     }
 
+    pub fn keys(&self) -> &SecretKeys {
+        &self.keys
+    }
+
     /// What tells this process from every other, and from its own earlier starts.
     pub fn incarnation(&self) -> Incarnation {
         self.incarnation
@@ -176,7 +204,8 @@ impl Store {
 
     fn connection(&self) -> BoxFuture<'_, Result<Connection>> {
         Box::pin(async {
-            Ok(Connection::shared(&self.pool).await?.noting_full_disk(&self.met_full_disk))
+            let connection = Connection::shared(&self.pool).await?.with_keys(&self.keys);
+            Ok(connection.noting_full_disk(&self.met_full_disk))
         })
     }
 

@@ -29,11 +29,15 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0012_history.sql"),
     include_str!("../migrations/0013_rollouts.sql"),
     include_str!("../migrations/0014_replay.sql"),
+    include_str!("../migrations/0018_secret_key.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this
 /// rises only when one adds what older servers would leave inconsistent, and never past the release before.
 const OLDEST_COMPATIBLE: i64 = 7;
+
+/// The first version of the schema whose servers can read encrypted secrets.
+const FIRST_WITH_SECRET_KEY: i64 = 18;
 
 /// What opening a database does about a schema that is not up to date.
 #[derive(Debug, Clone, Copy)]
@@ -113,6 +117,13 @@ async fn attempt(backend: &Backend, mut connection: Connection, progress: &Progr
         progress.announce(format!("migrated the database from schema {found} to {KNOWN}"));
     }
     Ok(())
+}
+
+/// If the secrets are encrypted, has a server that could not read them refuse the schema as too new.
+pub async fn bar_earlier_releases(connection: &mut Connection) -> Result<()> {
+    let bar = sql("UPDATE migrations SET needs = version \
+         WHERE EXISTS (SELECT 1 FROM secret_key WHERE key_id IS NOT NULL) AND version = ");
+    bar.bind(&FIRST_WITH_SECRET_KEY.min(KNOWN)).run(connection).await.map(drop)
 }
 
 /// The version of the schema, which is 0 if there is none. One that this program cannot use is refused.

@@ -12,6 +12,8 @@ use sqlx::any::AnyRow;
 use crate::Result;
 use crate::column::{Column, Value};
 use crate::connection::{Connection, Statement};
+use crate::encrypted_columns::{PlainRows, Table};
+use crate::secret_keys::SecretKeys;
 
 /// Rows in one INSERT: few enough that SQLite's write lock is soon free for a heartbeat.
 pub const BATCH: usize = 200;
@@ -25,6 +27,8 @@ pub struct Sql {
     values: Vec<Value>,
     /// The first value that could not be written, reported when the statement runs.
     flaw: Option<String>,
+    /// Rows that are encrypted when the statement runs, and which of the values they then become.
+    plain: Option<Box<(PlainRows, usize)>>,
 }
 
 pub fn sql(text: &'static str) -> Sql {
@@ -82,6 +86,25 @@ impl Sql {
         self
     }
 
+    /// Appends a placeholder for records, as one JSON value.
+    fn bind_rows<R: Record>(mut self, rows: Result<Vec<Vec<Value>>>) -> Self {
+        match (Table::named(R::TABLE), rows) {
+            (Some(table), Ok(rows)) => {
+                let rows = PlainRows { table, columns: R::COLUMNS, rows };
+                self.plain = Some(Box::new((rows, self.values.len())));
+                self.bind_written(Ok(Value::Text(None)))
+            }
+            (_, rows) => self.bind_written(rows.and_then(|rows| as_json(&rows))),
+        }
+    }
+
+    async fn encrypted(mut self, connection: &mut Connection) -> Result<Statement> {
+        if let Some((rows, place)) = self.plain.take().map(|plain| *plain) {
+            self.values[place] = as_json(&Box::pin(rows.encrypt(connection)).await?)?;
+        }
+        self.into_query()
+    }
+
     pub fn into_query(self) -> Result<Statement> {
         if let Some(flaw) = self.flaw {
             return Err(sqlx::Error::Encode(flaw.into()).into());
@@ -94,7 +117,9 @@ impl Sql {
     }
 
     pub async fn all<T: FromRow>(self, connection: &mut Connection) -> Result<Vec<T>> {
-        connection.fetch(self.into_query()?).await?.iter().map(T::from_row).collect()
+        let query = self.encrypted(connection).await?;
+        let rows = connection.fetch(query).await?;
+        rows.iter().map(|row| T::from_encrypted_row(row, connection.keys())).collect()
     }
 
     pub async fn first<T: FromRow>(self, connection: &mut Connection) -> Result<Option<T>> {
@@ -112,13 +137,23 @@ impl Sql {
 
     /// Runs the statement, and says how many rows it changed.
     pub async fn run(self, connection: &mut Connection) -> Result<u64> {
-        connection.execute(self.into_query()?).await
+        let query = self.encrypted(connection).await?;
+        connection.execute(query).await
     }
+}
+
+fn as_json(rows: &[Vec<Value>]) -> Result<Value> {
+    Ok(Value::Text(Some(serde_json::to_string(rows)?)))
 }
 
 /// What a row can be read into.
 pub trait FromRow: Sized {
     fn from_row(row: &AnyRow) -> Result<Self>;
+
+    /// The same for a row that may have encrypted columns, which only a record knows of.
+    fn from_encrypted_row(row: &AnyRow, _keys: &SecretKeys) -> Result<Self> {
+        Self::from_row(row)
+    }
 }
 
 macro_rules! tuple_from_row {
@@ -150,9 +185,17 @@ macro_rules! record {
     ($name:ident in $table:literal by $key:literal: $($field:ident $(= $column:literal)?)+ $(; $derived:ident)?) => {
         impl $crate::sql::FromRow for $name {
             fn from_row(row: &sqlx::any::AnyRow) -> $crate::Result<Self> {
+                Self::from_encrypted_row(row, &Default::default())
+            }
+
+            fn from_encrypted_row(
+                row: &sqlx::any::AnyRow,
+                keys: &$crate::secret_keys::SecretKeys,
+            ) -> $crate::Result<Self> {
+                let table = $crate::encrypted_columns::Table::named($table);
                 let mut columns = 0..;
                 let mut next = || columns.next().unwrap_or_default();
-                Ok(Self { $($field: $crate::column::Column::read(row, next())?,)+ $($derived: Default::default(),)? })
+                Ok(Self { $($field: $crate::encrypted_columns::read(row, next(), table, keys)?,)+ $($derived: Default::default(),)? })
             }
         }
 
@@ -233,8 +276,7 @@ pub async fn sorted_page<R: Record>(
 /// They travel as one JSON value, so a batch of any size is the same prepared statement.
 pub fn insert<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> Sql {
     let rows = batch.iter().map(|row| row.borrow().values().into_iter().collect());
-    let json =
-        rows.collect::<Result<Vec<Vec<_>>>>().and_then(|rows| Ok(serde_json::to_string(&rows)?));
+    let rows = rows.collect::<Result<Vec<Vec<_>>>>();
     // What stands before and after a JSON array to make it a table, with each element as a `value`.
     let [elements, end] = match connection.driver() {
         Some(<sqlx::Sqlite as sqlx::Database>::NAME) => ["json_each(", ")"],
@@ -248,7 +290,7 @@ pub fn insert<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> S
         })
         .push(" FROM ")
         .push(elements)
-        .bind_written(json.map(|json| Value::Text(Some(json))))
+        .bind_rows::<R>(rows)
         .push(end)
         // Without a WHERE, SQLite takes the ON for that of a join.
         .push(" WHERE TRUE ON CONFLICT (")

@@ -58,6 +58,9 @@ pub enum Command {
     /// Back a database up, or move it to PostgreSQL
     #[command(subcommand)]
     Db(crate::commands::database::Command),
+    /// Make or rotate the key that encrypts the secrets in the database
+    #[command(subcommand)]
+    SecretKey(crate::commands::secret_key::Command),
     /// Look for faults in a cloud's set-up, and say what to do about each
     Doctor(crate::commands::doctor::Args),
     #[command(flatten)]

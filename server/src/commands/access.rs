@@ -13,7 +13,7 @@ use roost_model::{
 };
 use roost_state::access;
 use roost_state::access::COMMAND_LINE;
-use roost_store::{FEWEST_CONNECTIONS, Store};
+use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 
 use crate::flags::values::{Database, duration, label, labels};
 use crate::process::print;
@@ -190,8 +190,8 @@ async fn with_journal(
     database: &Database,
     work: impl AsyncFnOnce(&Journal, &Caller) -> Result<()>,
 ) -> Result<()> {
-    let location = database.location()?;
-    let store = Store::open(&location, FEWEST_CONNECTIONS).await?;
+    let (location, keys) = (database.location()?, database.keys()?);
+    let store = Store::open_with_keys(&location, FEWEST_CONNECTIONS, Schema::Upgrade, keys).await?;
     let journal = Journal::load(store.clone()).await?;
     if journal.state().console_endpoint().is_none() {
         tracing::warn!(

@@ -41,9 +41,8 @@ pub async fn run(command: Command) -> Result<()> {
     let done = match command {
         Command::Copy { to, .. } => {
             let to: Location = to.expose().parse().context("--to")?;
-            let rows =
-                roost_store::copy::copy_into(&store, &Store::open(&to, FEWEST_CONNECTIONS).await?)
-                    .await;
+            let target = Store::open_with(&to, FEWEST_CONNECTIONS, Schema::Upgrade).await?;
+            let rows = roost_store::copy::copy_into(&store, &target).await;
             let rows =
                 count(rows.with_context(|| format!("cannot copy {location}"))? as usize, "row");
             format!("Copied {rows} to {to}. Start each server with that as its --database-url.")
@@ -60,7 +59,13 @@ pub async fn run(command: Command) -> Result<()> {
                 .await
                 .inspect_err(|_| drop(fs::remove_file(&file)))
                 .with_context(cannot)?;
-            format!("Wrote {}. It holds secrets, so keep it private.", file.display())
+            let advice = match roost_store::copy::key_needed(&store).await? {
+                Some(id) => {
+                    format!("Restoring it takes the secret key {id}, which it does not hold.")
+                }
+                None => "It holds secrets, so keep it private.".to_owned(),
+            };
+            format!("Wrote {}. {advice}", file.display())
         }
     };
     store.close().await;

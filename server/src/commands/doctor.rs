@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use roost_cloud::Journal;
 use roost_cloud::access::authority;
+use roost_cloud::encryption::Encryption;
 use roost_cloud::inspection::{InspectedServer, Inspection, inspect};
 use roost_model::words::{count, count_is, offset, span};
 use roost_model::{Endpoint, SKEW_WARNING, Time, WorkerState};
@@ -54,6 +55,10 @@ fn finding(
 
 pub async fn run(Args { database, json }: Args) -> Result<()> {
     let findings = examine(&database).await.unwrap_or_else(|error| {
+        if error.downcast_ref::<roost_store::Error>().is_some_and(|it| it.is_about_key()) {
+            let remedy = "Set ROOST_SECRET_KEY to the servers' key, as in @/etc/roost/secret-key.";
+            return vec![finding("secret key", false, format!("{error:#}."), remedy)];
+        }
         let remedy =
             "Check the URL, the password and the network, that the database is running, and that a \
  server has started on it.";
@@ -87,10 +92,12 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
             "Give PostgreSQL's own address, or pool in session mode.",
         )]);
     }
-    let store = Store::open_with(&location, FEWEST_CONNECTIONS, Schema::Current).await?;
+    let keys = database.keys()?;
+    let store = Store::open_with_keys(&location, FEWEST_CONNECTIONS, Schema::Current, keys).await?;
     let journal = Journal::load(store.clone()).await?;
     let (inspection, trust) =
         (inspect(&journal).await?, Trust(Some(authority(&journal).await?.fingerprint()?)));
+    let secret_key = secret_key(&journal).await?;
     store.close().await;
 
     let (servers, agents) =
@@ -102,6 +109,7 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
         "",
     )];
     findings.push(storage(&inspection));
+    findings.push(secret_key);
     findings.extend(inspection.delivery_troubles.iter().cloned().map(delivery));
     findings.extend(inspection.servers.iter().filter_map(absence));
     findings.extend(inspection.servers.iter().flat_map(workers));
@@ -114,6 +122,33 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
     );
     findings.push(open_files(&inspection));
     Ok(findings)
+}
+
+async fn secret_key(journal: &Journal) -> Result<Finding> {
+    let (encryption, store) = (Encryption::of(journal).await?, journal.store());
+    let problem = |found: String, remedy: &str| Ok(finding("secret key", false, found, remedy));
+    if let Some(trouble) = encryption.trouble() {
+        return problem(trouble, "Give every server the same key file in --secret-key.");
+    }
+    let Some(id) = encryption.key_id else {
+        let found = "Secrets are stored in plain text. Servers encrypt them if given --secret-key.";
+        let remedy = "This command was given a key. Start every server with it too.";
+        return Ok(finding("secret key", store.keys().is_empty(), found.to_owned(), remedy));
+    };
+    if let plain @ 1.. = roost_store::encryption::count_unencrypted(store, &id).await? {
+        let found = format!("{} not encrypted with the key {id}.", count_is(plain, "stored value"));
+        return problem(
+            found,
+            "Stop any server of an earlier release. The master then encrypts them.",
+        );
+    }
+    if encryption.has_old_copies {
+        return problem(
+            format!("The key {id} encrypts the secrets, but old copies are not erased yet."),
+            "A running server tries every 10 minutes, and logs why it cannot. It needs free disk space.",
+        );
+    }
+    Ok(finding("secret key", true, format!("The key {id} encrypts every secret."), ""))
 }
 
 fn storage(Inspection { storage_trouble, .. }: &Inspection) -> Finding {

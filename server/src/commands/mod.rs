@@ -8,5 +8,6 @@ pub mod doctor;
 pub mod key;
 pub mod plan;
 pub mod remote;
+pub mod secret_key;
 pub mod server;
 pub mod swarm;

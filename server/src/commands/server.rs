@@ -12,7 +12,7 @@ use roost_model::words::count;
 use roost_model::{GroupName, NetworkName, Secret, ServerName, Weight};
 use roost_state::access::{ROOST, invite_first_admin};
 use roost_state::membership::Joining;
-use roost_store::{FEWEST_CONNECTIONS, Store};
+use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
@@ -127,7 +127,7 @@ impl Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let stop = process::stop_signal()?;
-    let location = args.database.location()?;
+    let (location, keys) = (args.database.location()?, args.database.keys()?);
     roost_probe::proxy::configure(args.proxy.as_ref()).context("--proxy")?;
     // The ports come first: a server that cannot listen must leave no trace in the cloud.
     let ports = args.listening.open()?;
@@ -135,7 +135,8 @@ pub async fn run(args: Args) -> Result<()> {
     let (name, url) = (settings.server.name.clone(), settings.server.endpoint.url());
 
     let joining = async {
-        let store = Store::open(&location, settings.server.connection_cap).await?;
+        let cap = settings.server.connection_cap;
+        let store = Store::open_with_keys(&location, cap, Schema::Upgrade, keys).await?;
         anyhow::Ok((Cloud::join(store.clone(), settings).await?, store))
     };
     let Some(joined) = stop.run_until_cancelled(joining).await else { return Ok(()) };

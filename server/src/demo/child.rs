@@ -19,6 +19,7 @@ pub struct Spawner {
     program: PathBuf,
     data_dir: PathBuf,
     database_url: Option<Secret>,
+    secret_key: Option<Secret>,
     /// What each server is given besides its own arguments.
     server_flags: Vec<OsString>,
 }
@@ -37,12 +38,14 @@ impl Spawner {
     pub fn new(
         data_dir: &Path,
         database_url: Option<Secret>,
+        secret_key: Option<Secret>,
         server_flags: Vec<OsString>,
     ) -> Result<Self> {
         let spawner = Self {
             program: std::env::current_exe()?,
             data_dir: data_dir.to_owned(),
             database_url,
+            secret_key,
             server_flags,
         };
         fs::create_dir_all(spawner.logs())
@@ -55,16 +58,17 @@ impl Spawner {
     }
 
     pub fn server(&self, name: &str, arguments: &[&str]) -> Result<Child> {
-        let secret = self.database_url.as_ref().map(|url| ("ROOST_DATABASE_URL", url));
+        let url = self.database_url.as_ref().map(|url| ("ROOST_DATABASE_URL", url));
+        let key = self.secret_key.as_ref().map(|key| ("ROOST_SECRET_KEY", key));
         let mut more = vec!["--data-dir".as_ref(), self.data_dir.as_os_str()];
         more.extend(self.server_flags.iter().map(OsString::as_os_str));
-        self.spawn(name, arguments, &more, secret)
+        self.spawn(name, arguments, &more, &Vec::from_iter(url.into_iter().chain(key)))
     }
 
     pub fn agent(&self, name: &str, arguments: &[&str], token: &Secret) -> Result<Child> {
         let data_dir = self.data_dir.join("agents").join(name);
         let more = ["--data-dir".as_ref(), data_dir.as_os_str()];
-        self.spawn(name, arguments, &more, Some(("ROOST_TOKEN", token)))
+        self.spawn(name, arguments, &more, &[("ROOST_TOKEN", token)])
     }
 
     /// Deletes the files of an agent that has ended, as the end of its host would.
@@ -75,11 +79,11 @@ impl Spawner {
 
     pub fn broker(&self, name: &str, flags: &[&str], token: &Secret) -> Result<Child> {
         let arguments = [&["broker", "--name", name], flags].concat();
-        self.spawn(name, &arguments, &[], Some(("ROOST_TOKEN", token)))
+        self.spawn(name, &arguments, &[], &[("ROOST_TOKEN", token)])
     }
 
     pub fn nats(&self, program: &Path, port: u16) -> Result<Child> {
-        self.spawn("nats", &["demo-nats"], &[program.as_os_str(), port.to_string().as_ref()], None)
+        self.spawn("nats", &["demo-nats"], &[program.as_os_str(), port.to_string().as_ref()], &[])
     }
 
     /// A child dies with the thread that starts it, which is the main one: the demo's runtime has no other.
@@ -88,7 +92,7 @@ impl Spawner {
         name: &str,
         arguments: &[&str],
         more: &[&OsStr],
-        secret: Option<(&str, &Secret)>,
+        secrets: &[(&str, &Secret)],
     ) -> Result<Child> {
         let log = self.logs().join(format!("{name}.log"));
         let log_start = fs::metadata(&log).map_or(0, |file| file.len() as usize);
@@ -101,7 +105,7 @@ impl Spawner {
             .env_clear()
             .envs(inherited)
             .env("no_proxy", "127.0.0.1,localhost")
-            .envs(secret.map(|(key, secret)| (key, secret.expose())))
+            .envs(secrets.iter().map(|(key, secret)| (key, secret.expose())))
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::options().append(true).create(true).open(&log)?)

@@ -56,6 +56,9 @@ pub struct Args {
     /// The first site's database [default: roost.db in the data directory]
     #[arg(long, value_name = "URL", value_parser = secret)]
     database_url: Option<Secret>,
+    /// The key that encrypts the secrets in each site's database: 64 hex digits, or @FILE
+    #[arg(long, value_name = "KEY")]
+    secret_key: Option<Secret>,
 }
 
 pub async fn run(args: Args) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use roost_cloud::Journal;
 use roost_model::{CheckSpec, PeerSpec, Role, Secret};
-use roost_store::{FEWEST_CONNECTIONS, Store};
+use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 
 use tokio::net::TcpListener;
 
@@ -19,7 +19,7 @@ use super::federation::Federation;
 use super::front::{Front, Http, http};
 use super::servers::Servers;
 use super::{Args, Tokens};
-use crate::flags::values::location;
+use crate::flags::values::{location, secret_keys};
 use crate::process;
 
 const NAMES: [&str; 3] = ["london", "tokyo", "us-east"];
@@ -91,8 +91,15 @@ impl Site {
             _ => (args.data_dir.join("sites").join(front.name), None),
         };
         let flags = world.federation.as_ref().map(|it| it.server_flags(front.name));
-        let spawner = Spawner::new(&dir, database.clone(), flags.unwrap_or_default())?;
-        let store = Store::open(&location(database.as_ref(), &dir)?, FEWEST_CONNECTIONS).await?;
+        let spawner = Spawner::new(
+            &dir,
+            database.clone(),
+            args.secret_key.clone(),
+            flags.unwrap_or_default(),
+        )?;
+        let (at, keys) =
+            (location(database.as_ref(), &dir)?, secret_keys(args.secret_key.as_ref())?);
+        let store = Store::open_with_keys(&at, FEWEST_CONNECTIONS, Schema::Upgrade, keys).await?;
         let tokens = Tokens::replacing_old(Journal::load(store.clone()).await?).await?;
         let token = tokens.issue(Role::Admin).await?;
         let servers =

@@ -9,7 +9,7 @@ pub use roost_agent::cli::{label, labels};
 use roost_client::Client;
 use roost_model::Secret;
 pub use roost_process::secret;
-use roost_store::Location;
+use roost_store::{Location, SecretKeys};
 
 /// Where the cloud's database is.
 #[derive(Debug, clap::Args)]
@@ -20,11 +20,18 @@ pub struct Database {
     /// Where the SQLite file is kept, if no database URL is given
     #[arg(long, value_name = "DIR", default_value = "data")]
     data_dir: PathBuf,
+    /// The key that encrypts the secrets in the database: 64 hex digits, or @FILE; during a rotation, the old and then the new
+    #[arg(long, value_name = "KEY")]
+    secret_key: Option<Secret>,
 }
 
 impl Database {
     pub fn location(&self) -> Result<Location> {
         location(self.database_url.as_ref(), &self.data_dir)
+    }
+
+    pub fn keys(&self) -> Result<SecretKeys> {
+        secret_keys(self.secret_key.as_ref())
     }
 
     /// The location, for a command that has no business making a new database.
@@ -63,6 +70,12 @@ pub fn location(url: Option<&Secret>, data_dir: &std::path::Path) -> Result<Loca
         || Ok(Location::in_directory(data_dir)),
         |url| url.expose().parse().context("--database-url"),
     )
+}
+
+/// Parsed here for the same reason, and because a server reads the file again while it runs.
+pub fn secret_keys(given: Option<&Secret>) -> Result<SecretKeys> {
+    let keys = given.map(|given| SecretKeys::read(given.expose())).transpose();
+    Ok(keys.context("--secret-key")?.unwrap_or_default())
 }
 
 /// "500ms", "5s", "1h 30m", "90d".

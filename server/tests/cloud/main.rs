@@ -36,6 +36,7 @@ mod database_urls;
 mod demo;
 mod doctor;
 mod drills;
+mod encryption;
 mod failover_command;
 mod federation;
 mod fence;

@@ -218,6 +218,15 @@ impl Backend {
         }
     }
 
+    /// Erases what the database's files still hold of the deleted and overwritten rows of these tables.
+    pub async fn erase_old_rows(&self, pool: &AnyPool, tables: &[&str]) -> Result<()> {
+        let mut connection = Connection::exclusive(pool).await?.without_deadline();
+        match self {
+            Self::Sqlite(sqlite) => sqlite.rewrite(&mut connection).await,
+            Self::Postgres(_) => postgres::rewrite(&mut connection, tables).await,
+        }
+    }
+
     /// What makes a `SELECT` in a writing transaction keep its rows from changing until the commit.
     pub fn shared_lock(&self) -> &'static str {
         match self {

@@ -54,6 +54,16 @@ pub async fn lock_schema(connection: &mut Connection) -> Result<()> {
     connection.script("SELECT pg_advisory_xact_lock(7080, 1); SET LOCAL lock_timeout = 300").await
 }
 
+/// Writes small tables anew without their dead rows, and replaces the samples of them in the planner's statistics.
+/// It does not queue for long behind a `pg_dump`, since the servers would queue behind it.
+pub async fn rewrite(connection: &mut Connection, tables: &[&str]) -> Result<()> {
+    connection.script("SET statement_timeout = 0; SET lock_timeout = 1000").await?;
+    for table in tables {
+        connection.script(&format!("VACUUM (FULL, ANALYZE) {table}")).await?;
+    }
+    Ok(())
+}
+
 pub async fn time(connection: &mut Connection) -> Result<Time> {
     sql("SELECT (EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT").value(connection).await
 }

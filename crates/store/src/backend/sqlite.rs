@@ -155,6 +155,25 @@ impl Sqlite {
         connection.script("PRAGMA wal_checkpoint(PASSIVE)").await
     }
 
+    /// Writes the file anew from its rows, and empties the log. Until then both hold bytes of old rows.
+    pub async fn rewrite(&self, connection: &mut Connection) -> Result<()> {
+        self.length()?;
+        let started = Instant::now();
+        while let Err(error) = connection.script("PRAGMA max_page_count = 4294967294; VACUUM").await
+        {
+            wait_if_busy(error, started).await?;
+        }
+        // It answers whether a reader, a writer or another process's checkpoint was in its way.
+        let started = Instant::now();
+        while sql("PRAGMA wal_checkpoint(TRUNCATE)").value::<bool>(connection).await? {
+            if started.elapsed() > 6 * DEADLINE {
+                return Err(Error::Unfit("another process keeps its write-ahead log in use"));
+            }
+            sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
+    }
+
     /// The kernel stamps files with the host's clock, whatever this process believes the time to be.
     pub fn time(&self) -> Result<Time> {
         let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
