@@ -16,6 +16,8 @@ pub const TABLES: &[Table] = &[
     // Users, checks, destinations and rules, also as other sites sent them, and both sides of a conflict.
     Table { name: "authored", key: "id", columns: &["replica"] },
     Table { name: "authority", key: "id", columns: &["private_key"] },
+    // Whatever a token, a sign-in or a one-time link carries besides its hash.
+    Table { name: "credentials", key: "secret_hash", columns: &["grants"] },
     Table { name: "peers", key: "name", columns: &["way"] },
     // A queued notification names its receiver, and so holds no URL or key itself.
     Table { name: "receivers", key: "id", columns: &["destination"] },
