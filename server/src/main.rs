@@ -60,6 +60,7 @@ fn run(Cli { command, process }: Cli) -> Result<ExitCode> {
             Command::Login(args) => commands::login::login(args).await,
             Command::Logout(args) => commands::login::logout(args).await,
             Command::Db(command) => commands::database::run(command).await,
+            Command::SecretKey(command) => commands::secret_key::run(command).await,
             Command::Doctor(args) => commands::doctor::run(args).await,
             Command::Broker(args) => commands::broker::run(*args).await,
             Command::Key(command) => commands::key::run(&command),

@@ -11,6 +11,7 @@ use crate::access::{LastUseRecorder, LastUses, TokenUseRecorder, TokenUses, Trie
 use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
 use crate::archive::Archiver;
 use crate::drills::DrillRunner;
+use crate::encryption::Encrypter;
 use crate::fleet::{EphemeralRemover, RuleFollower};
 use crate::housekeeping::{Purger, RebalanceCloser};
 use crate::inbox::Inbox;
@@ -103,6 +104,7 @@ impl Cloud {
         workers.spawn(TokenUseRecorder::new(node, &self.token_uses));
         workers.spawn(LastUseRecorder::new(node, &self.last_uses));
         workers.spawn(Archiver::new(node));
+        workers.spawn(Encrypter::begin(node).await);
 
         // These have nothing to do unless this server is the master, or was the last.
         workers.spawn(Purger::new(node, storage));

@@ -9,5 +9,6 @@ pub mod key;
 pub mod login;
 pub mod plan;
 pub mod remote;
+pub mod secret_key;
 pub mod server;
 pub mod swarm;
