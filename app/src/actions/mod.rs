@@ -3,6 +3,7 @@
 pub mod access;
 pub mod agents;
 pub mod alerts;
+pub mod authority;
 pub mod checks;
 pub mod commands;
 pub mod drills;

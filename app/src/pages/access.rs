@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use roost_model::{Page, PendingInvitation, Ranked, Severity, Token, User, words};
 
+use super::authority::AuthorityCards;
 use crate::actions::access::{
     InviteButton, NewTokenButton, RevokeButton, RevokeLinkButton, UserActions,
 };
@@ -150,5 +151,6 @@ pub fn TokensPage() -> impl IntoView {
                 empty=nothing("There is no token yet. Make one here, or run roost token create.")
             />
         </div>
+        <AuthorityCards />
     }
 }

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod agents;
 pub mod alerts;
+mod authority;
 pub mod availability;
 pub mod checks;
 pub mod commands;

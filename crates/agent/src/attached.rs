@@ -10,12 +10,12 @@ use roost_link::{
     AGENT_BEAT, AgentFrame, Arrival, Assigned, ListEntry, Purpose, Report, SERVER_SILENCE,
     ServerFrame,
 };
-use roost_model::{MoveCause, ServerName, Unreachable};
+use roost_model::{Fingerprint, MoveCause, ServerName, Unreachable};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::control::{Command, Order};
-use crate::dial::{Failure, Link};
+use crate::dial::{Dialler, Failure, Link};
 use crate::search::Loss;
 use crate::spool::Uploader;
 use crate::work::Request;
@@ -58,6 +58,7 @@ impl Agent {
     pub(crate) async fn stay(&mut self, link: Link) -> Option<Loss> {
         let now = Instant::now();
         let pinned = self.server_list.borrow().pinned.as_ref() == Some(&link.welcome.server);
+        let authorities = self.dialler.enrolled.trust.learned();
         let mut attached = Attached {
             uploader: Uploader::new(Arc::clone(&self.spool)),
             replies: Vec::new(),
@@ -70,7 +71,7 @@ impl Agent {
             fed_up_at: None,
             unreachable: BTreeMap::new(),
             reached: BTreeSet::new(),
-            reported: Report { pinned, ..Report::default() },
+            reported: Report { pinned, authorities, ..Report::default() },
             tests: JoinSet::new(),
         };
         attached.note_attached();
@@ -193,6 +194,7 @@ impl Attached<'_> {
                     self.test(server, TEST_SPREAD);
                 }
             }
+            ServerFrame::Authorities { current, next } => self.learn(current, next).await,
             ServerFrame::Move { to, cause } => {
                 let server_list = self.agent.server_list.borrow().clone();
                 let servers: Vec<_> =
@@ -206,6 +208,18 @@ impl Attached<'_> {
             }
             ServerFrame::Welcome(_) | ServerFrame::Refused(_) | ServerFrame::Unknown => {}
         }
+    }
+
+    /// If this fails, the agent goes on trusting what it did, and is told again on its next link.
+    async fn learn(&mut self, current: Fingerprint, next: Option<Fingerprint>) {
+        let dialler = Arc::clone(&self.agent.dialler);
+        let Dialler { config, dir, enrolled, .. } = &*dialler;
+        let named = [current].into_iter().chain(next).collect();
+        if let Err(error) = enrolled.trust.learn(named, dir, config.token.as_ref()).await {
+            tracing::warn!("cannot save the cloud's new certificate authority: {error}");
+        }
+        // A slow disk is not the server's silence.
+        self.hear();
     }
 
     fn listed(&self, wanted: impl Fn(&Listed, &ServerName) -> bool) -> Vec<Listed> {
@@ -274,6 +288,7 @@ impl Attached<'_> {
             pinned,
             unreachable: self.unreachable.values().cloned().collect(),
             reached: self.reached.iter().cloned().collect(),
+            authorities: self.agent.dialler.enrolled.trust.learned(),
         }
         .bounded()
     }

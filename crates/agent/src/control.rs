@@ -83,7 +83,7 @@ pub async fn order(data_dir: &Path, order: Order) -> Result<Result<String, Strin
 /// is running, it ends.
 pub async fn leave(data_dir: &Path) -> Result<AgentName, Error> {
     let dir = DataDir(data_dir.to_owned());
-    let identity = dir.identity().await?.and_then(Enrolled::of);
+    let identity = dir.identity().await?.and_then(|identity| Enrolled::of(identity, None));
     let enrolled = identity.ok_or_else(|| Error::NoAgent(data_dir.into()))?;
     let name = enrolled.name.clone();
     let outcome = match ask(data_dir, &Request::Leave).await {

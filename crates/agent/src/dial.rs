@@ -11,8 +11,7 @@ use roost_link::{
     Refused, Report, SERVER_SILENCE, ServerFrame, Welcome,
 };
 use roost_model::words::span;
-use roost_model::{AgentName, Endpoint, Problem, Secret, VERSION};
-use roost_tls::Trust;
+use roost_model::{AgentName, Endpoint, Fingerprint, Problem, Secret, VERSION};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::client::TlsStream;
@@ -24,6 +23,7 @@ use uuid::Uuid;
 
 use crate::disk::DataDir;
 use crate::race::Race;
+use crate::trusted::Trusted;
 use crate::{Config, Listed};
 
 /// How long a server's first endpoint gets to open a socket before its second is dialled too.
@@ -93,7 +93,7 @@ pub struct Enrolled {
     pub name: AgentName,
     pub secret: Secret,
     pub cloud: Uuid,
-    pub trust: Trust,
+    pub trust: Trusted,
 }
 
 /// All that an enrolled agent says of itself when it dials.
@@ -141,10 +141,10 @@ impl Dialler {
             place: self.place.clone(),
             is_clone: self.is_clone.load(Ordering::Relaxed),
             takes_parts: true,
-            report: report.clone(),
+            report: Report { authorities: trust.learned(), ..report.clone() },
         };
         let mut link =
-            open(server, trust, || AgentFrame::Hello(Box::new(hello())), deadline).await?;
+            open(server, &trust.all(), || AgentFrame::Hello(Box::new(hello())), deadline).await?;
         self.is_ephemeral.store(link.welcome.ephemeral, Ordering::Relaxed);
         // A server counts the link only from this answer to its welcome.
         let _a_closed_link_shows_when_read = link.socket.send(&AgentFrame::Beat).await;
@@ -160,7 +160,7 @@ impl Dialler {
 /// socket is open, so the times in it include the dial.
 pub async fn open(
     server: &Listed,
-    trust: &Trust,
+    trust: &[Fingerprint],
     first: impl Fn() -> AgentFrame,
     deadline: Duration,
 ) -> Result<Link, Failure> {
@@ -198,11 +198,11 @@ pub async fn open(
 }
 
 /// Goes as far as the WebSocket's upgrade, since a router can take a connection that leads nowhere.
-async fn connect(endpoint: &Endpoint, trust: &Trust) -> Result<Socket, Failure> {
+async fn connect(endpoint: &Endpoint, trust: &[Fingerprint]) -> Result<Socket, Failure> {
     let stream = roost_probe::proxy::connect(endpoint).await.map_err(Failure::no_answer)?;
     stream.set_nodelay(true).map_err(Failure::no_answer)?;
     let stream = if endpoint.is_secure() {
-        let secured = trust.connect(endpoint.address.as_str(), stream).await;
+        let secured = roost_tls::connect(trust, endpoint.address.as_str(), stream).await;
         Either::Right(Box::new(secured.map_err(Failure::of_handshake)?))
     } else {
         Either::Left(stream)
@@ -284,9 +284,8 @@ mod tests {
             |it: &TcpListener| it.local_addr().unwrap().to_string().parse::<Endpoint>().unwrap();
         let server =
             Listed { name: None, endpoint: at(&silent), second_endpoint: Some(at(&second)) };
-        let trust = Trust(None);
         tokio::select! {
-            outcome = open(&server, &trust, || AgentFrame::Beat, DIAL_DEADLINE) => panic!("{outcome:?}"),
+            outcome = open(&server, &[], || AgentFrame::Beat, DIAL_DEADLINE) => panic!("{outcome:?}"),
             accepted = second.accept() => assert!(accepted.is_ok()),
         }
     }

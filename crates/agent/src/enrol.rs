@@ -5,13 +5,13 @@ use std::time::Duration;
 use roost_engine::dialling::back_off;
 use roost_link::{AgentFrame, Enrol, PROTOCOL, Refusal, Refused, Welcome};
 use roost_model::{AgentName, Endpoint, Fingerprint, Secret, VERSION};
-use roost_tls::Trust;
 use tokio::time::sleep;
 
 use crate::dial::{Dialler, Enrolled, Failure, open};
 use crate::disk::DataDir;
 use crate::identity::{Identity, draw_secret};
 use crate::race::Race;
+use crate::trusted::Trusted;
 use crate::{Config, Error, Listed};
 
 /// An enrolment waits for a commit, in a queue with all the others.
@@ -21,15 +21,18 @@ const HEAD_START: Duration = Duration::from_secs(1);
 
 impl Enrolled {
     /// The agent that an identity stands for, if it has enrolled.
-    pub fn of(Identity { name, secret, cloud, authority, .. }: Identity) -> Option<Self> {
-        Some(Self { name, secret, cloud: cloud?, trust: Trust(authority) })
+    pub fn of(identity: Identity, token: Option<&Secret>) -> Option<Self> {
+        let trust = Trusted::of(&identity, token);
+        Some(Self { name: identity.name, secret: identity.secret, cloud: identity.cloud?, trust })
     }
 
     /// Reads the agent's identity, enrolling first if it has yet to.
     pub async fn obtain(dir: &DataDir, config: &Config) -> Result<Self, Error> {
-        match dir.identity().await? {
-            Some(Identity { name, secret, cloud: Some(cloud), authority, .. }) => {
-                if name != config.name {
+        let saved = dir.identity().await?;
+        match saved.clone().and_then(|identity| Self::of(identity, config.token.as_ref())) {
+            Some(enrolled) => {
+                let name = &enrolled.name;
+                if *name != config.name {
                     tracing::warn!(
                         "this agent keeps the name {name}, under which it enrolled; to enrol it as {} \
                          instead, delete {}",
@@ -37,9 +40,9 @@ impl Enrolled {
                         dir.identity_path().display()
                     );
                 }
-                Ok(Self { name, secret, cloud, trust: Trust(authority) })
+                Ok(enrolled)
             }
-            begun => enrol(dir, config, begun.filter(|it| it.name == config.name)).await,
+            None => enrol(dir, config, saved.filter(|it| it.name == config.name)).await,
         }
     }
 }
@@ -55,8 +58,16 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
         });
     };
     let (name, secret) = (config.name.clone(), begun.map_or_else(draw_secret, |it| it.secret));
-    let identity = Identity { name, secret, cloud: None, authority: None, next_secret: None };
-    let trust = Trust(Fingerprint::in_token(token));
+    let identity = Identity {
+        name,
+        secret,
+        cloud: None,
+        authority: None,
+        authorities: Vec::new(),
+        outdated_token: None,
+        next_secret: None,
+    };
+    let trust = Trusted::of(&identity, Some(token));
     dir.save_identity(&identity).await?;
 
     let attempt = |endpoint: Endpoint| async {
@@ -92,7 +103,8 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
         rounds += 1;
     };
     dir.save_first_list(list.into_iter().map(Listed::from).collect()).await?;
-    let identity = Identity { cloud: Some(cloud), authority: trust.0.clone(), ..identity };
+    let identity =
+        Identity { cloud: Some(cloud), authority: Fingerprint::in_token(token), ..identity };
     dir.save_identity(&identity).await?;
     tracing::info!("enrolled through {server}");
     Ok(Enrolled { name: identity.name, secret: identity.secret, cloud, trust })
@@ -131,7 +143,7 @@ impl Dialler {
 /// Without a token it is refused, which lists it for an admin to admit.
 async fn apply(
     server: &Listed,
-    trust: &Trust,
+    trust: &Trusted,
     config: &Config,
     name: &AgentName,
     secret: &Secret,
@@ -144,5 +156,5 @@ async fn apply(
         version: VERSION.to_owned(),
         labels: config.labels.clone(),
     }));
-    Ok(open(server, trust, || request.clone(), ENROL_DEADLINE).await?.welcome)
+    Ok(open(server, &trust.all(), || request.clone(), ENROL_DEADLINE).await?.welcome)
 }

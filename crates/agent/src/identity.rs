@@ -22,9 +22,15 @@ pub struct Identity {
     pub secret: Secret,
     /// Null until it has enrolled.
     pub cloud: Option<Uuid>,
-    /// Its cloud's own certificate authority, as the token that it enrolled with named it.
+    /// Its cloud's own certificate authority, as the token that it enrolled with or a later rotation named it.
     #[serde(default)]
     pub authority: Option<Fingerprint>,
+    /// The authorities that its cloud last named: the current one, and during a rotation the next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub authorities: Vec<Fingerprint>,
+    /// The SHA-256 of a token in its settings whose authority the cloud no longer has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outdated_token: Option<String>,
     /// The secret with which a clone is enrolling under a name of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next_secret: Option<Secret>,

@@ -15,6 +15,7 @@ mod race;
 mod search;
 mod server_list;
 mod spool;
+mod trusted;
 mod work;
 
 use std::panic::resume_unwind;

@@ -10,7 +10,8 @@ mod fault;
 use std::time::Duration;
 
 use roost_model::{
-    AgentName, Endpoint, HostFacts, Instruction, Labels, MoveCause, Observation, Secret, ServerName,
+    AgentName, Endpoint, Fingerprint, HostFacts, Instruction, Labels, MoveCause, Observation,
+    Secret, ServerName,
 };
 pub use roost_model::{Arrival, LONGEST_LIST, Report};
 use serde::{Deserialize, Serialize};
@@ -101,6 +102,12 @@ pub enum ServerFrame {
     /// Test the way to each of these, and report what has changed.
     Prove {
         servers: Vec<ServerName>,
+    },
+    /// Trust these certificate authorities in place of any others of the cloud's, and report them once they
+    /// are saved. A cloud that has ever begun a rotation sends this on each new link, and when they change.
+    Authorities {
+        current: Fingerprint,
+        next: Option<Fingerprint>,
     },
     /// Connect to the first of these that answers, and only then leave this link.
     Move {
@@ -299,6 +306,7 @@ mod tests {
             pinned: true,
             unreachable: vec![failure; 5_000],
             reached: vec![server; 5_000],
+            authorities: vec![Fingerprint::from("f".repeat(64)); 5_000],
         };
         let label = |number| (format!("{number:063}"), "🦀".repeat(128));
         let labels: std::collections::BTreeMap<_, _> = (0..32).map(label).collect();

@@ -47,10 +47,14 @@ impl fmt::Debug for Secret {
 
 /// The SHA-256, in hexadecimal, of the certificate of a cloud's own authority. A token ends in it, after a
 /// dot, so that whoever is given a token can tell that cloud's servers from impostors.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Fingerprint(String);
 
 impl Fingerprint {
+    pub fn is_well_formed(&self) -> bool {
+        self.0.len() == 64 && self.0.bytes().all(|digit| digit.is_ascii_hexdigit())
+    }
+
     pub fn in_token(token: &Secret) -> Option<Self> {
         token.expose().split_once('.').map(|(_, fingerprint)| Self(fingerprint.to_owned()))
     }

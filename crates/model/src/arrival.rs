@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::words::one_line;
-use crate::{MoveCause, ServerName, Unreachable};
+use crate::{Fingerprint, MoveCause, ServerName, Unreachable};
 
 /// The most servers that a frame names, so that a list fits however long their names and addresses are.
 pub const LONGEST_LIST: usize = 500;
@@ -24,6 +24,10 @@ pub struct Report {
     pub unreachable: Vec<Unreachable>,
     /// The servers that answered at its last try.
     pub reached: Vec<ServerName>,
+    /// The authorities that its cloud last named, once it has saved them. A cloud names none before its
+    /// first rotation.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub authorities: Vec<Fingerprint>,
 }
 
 impl Report {
@@ -31,6 +35,8 @@ impl Report {
     pub fn bounded(mut self) -> Self {
         self.unreachable.truncate(16);
         self.reached.truncate(LONGEST_LIST);
+        self.authorities.retain(Fingerprint::is_well_formed);
+        self.authorities.truncate(2);
         for failure in &mut self.unreachable {
             failure.error = one_line(&failure.error, 200);
         }

@@ -51,6 +51,7 @@ word_enum! {
         EventsPurged = "events_purged",
         SettingsChanged = "settings_changed",
         SecretChanged = "secret_changed",
+        AuthorityChanged = "authority_changed",
         AccessChanged = "access_changed",
         DatabaseWentBack = "database_went_back",
         /// No server wrote to the database for a time.

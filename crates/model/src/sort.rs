@@ -1,9 +1,9 @@
 //! What each paged list can be sorted by. A key is the name of a field of the list's items.
 
 use crate::{
-    Alert, Availability, Check, CheckState, CommandSummary, Conflict, Drill, DrillAgent, Event,
-    Failover, FieldChange, Incident, MaintenanceWindow, MonitorChange, Move, Notification, Rank,
-    Ranked, RefusedAgent, Rollout, Token, User,
+    AgentBehind, Alert, Availability, Check, CheckState, CommandSummary, Conflict, Drill,
+    DrillAgent, Event, Failover, FieldChange, Incident, MaintenanceWindow, MonitorChange, Move,
+    Notification, Rank, Ranked, RefusedAgent, Rollout, Token, User,
 };
 
 /// An order that a list was asked for, in place of its usual one.
@@ -51,6 +51,11 @@ macro_rules! in_the_database {
 }
 
 in_memory! {
+    AgentBehind: |it| {
+        "name" => it.name,
+        "version" => it.version,
+        "since" => it.since,
+    }
     Alert: |it| {
         "severity" => it.severity,
         "summary" => it.summary,

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::rows::{
-    AgentRow, AlertRow, AuthoredRow, Clash, CloudRow, CommandRow, CredentialRow, DrillRow,
-    GroupRow, IncidentRow, LabelSearchesRow, Link, Membership, MonitorRow, PeerRow, PlanningRow,
-    RebalanceRow, RevokedAgentRow, RolloutRow, SecretRow, ServerRow, SettingRow, TermRow,
-    WriterRow, remember,
+    AgentRow, AlertRow, AuthoredRow, AuthoritiesRow, Clash, CloudRow, CommandRow, CredentialRow,
+    DrillRow, GroupRow, IncidentRow, LabelSearchesRow, Link, Membership, MonitorRow, PeerRow,
+    PlanningRow, RebalanceRow, RevokedAgentRow, RolloutRow, SecretRow, ServerRow, SettingRow,
+    TermRow, WriterRow, remember,
 };
 
 /// The only way in which a state changes.
@@ -34,6 +34,8 @@ pub enum Change {
     Incident(Box<IncidentRow>),
     Planning(Box<PlanningRow>),
     Rollout(Box<RolloutRow>),
+    /// Storing it deletes the key of every authority that is neither its current nor its next.
+    Authorities(Box<AuthoritiesRow>),
     #[serde(skip)]
     Rebalance(Arc<RebalanceRow>),
     #[serde(skip)]
@@ -99,7 +101,7 @@ changes_of_one_row! {
     AgentRemoved(RevokedAgentRow), Monitor(MonitorRow), Alert(AlertRow), Planning(PlanningRow),
     Rebalance(RebalanceRow), Drill(DrillRow), Command(CommandRow), Credential(CredentialRow),
     Writer(WriterRow), Peer(PeerRow), Setting(SettingRow), Secret(SecretRow),
-    Incident(IncidentRow),
+    Incident(IncidentRow), Authorities(AuthoritiesRow),
     Rollout(RolloutRow), LabelSearches(LabelSearchesRow),
 }
 
@@ -117,6 +119,7 @@ impl Change {
             Self::Incident(row) => &mut row.rev,
             Self::Planning(row) => &mut row.rev,
             Self::Rollout(row) => &mut row.rev,
+            Self::Authorities(row) => &mut row.rev,
             Self::Rebalance(row) => &mut Arc::make_mut(row).rev,
             Self::Drill(row) => &mut Arc::make_mut(row).rev,
             Self::LabelSearches(row) => &mut Arc::make_mut(row).rev,

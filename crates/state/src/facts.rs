@@ -94,6 +94,7 @@ pub fn facts_of(before: &State, change: &Change) -> Vec<Fact> {
         }
         Change::Incident(_)
         | Change::LabelSearches(_)
+        | Change::Authorities(_)
         | Change::Planning(_)
         | Change::Writer(_)
         | Change::RemovalsForgotten(_) => None,

@@ -8,6 +8,7 @@ pub mod agent_edits;
 pub mod agents;
 pub mod alerting;
 mod audit;
+pub mod authority;
 pub mod availability;
 mod change;
 pub mod checks;

@@ -93,6 +93,7 @@ pub fn needs_recording(row: &AgentRow, facts: &LinkFacts, with_proofs: bool) -> 
                 || link.pinned != facts.report.pinned
                 || link.unreachable != facts.report.unreachable
                 || with_proofs && link.reached != facts.report.reached
+                || link.authorities != facts.report.authorities
                 || link.ordered_at != facts.ordered_at
                 || link.challenge != challenge_after(link, facts)
         }
@@ -130,6 +131,7 @@ fn record_link(draft: &mut Draft, own: &ServerRow, facts: LinkFacts) {
         pinned: facts.report.pinned,
         unreachable: facts.report.unreachable,
         reached: facts.report.reached,
+        authorities: facts.report.authorities,
         ordered_at: facts.ordered_at,
         end: facts.end.map(|end| LinkEnd {
             at: draft.now,

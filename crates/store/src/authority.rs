@@ -1,6 +1,9 @@
-//! The cloud's own certificate authority: one row, written once.
+//! The keys of the cloud's own certificate authorities: the current one's, and during a rotation the next one's.
 
-use crate::sql::{insert, record, select};
+use roost_state::rows::AuthoritiesRow;
+
+use crate::connection::Connection;
+use crate::sql::{insert, record, select, sql};
 use crate::{Result, Store};
 
 record! {
@@ -11,20 +14,33 @@ record! {
     }
 }
 
-pub async fn read(store: &Store) -> Result<Option<AuthorityRow>> {
-    select::<AuthorityRow>().first(&mut store.connection().await?).await
+/// Oldest first.
+pub async fn read(store: &Store) -> Result<Vec<AuthorityRow>> {
+    select::<AuthorityRow>().push(" ORDER BY id").all(&mut store.connection().await?).await
 }
 
-/// Stores an authority unless another process has just done so, and returns the one that counts.
+/// Stores an authority unless another process has just used that id, and returns the one that counts.
 pub async fn found(
     store: &Store,
+    id: i64,
     certificate: String,
     private_key: String,
 ) -> Result<AuthorityRow> {
     let (connection, row) =
-        (&mut store.connection().await?, AuthorityRow { id: 1, certificate, private_key });
+        (&mut store.connection().await?, AuthorityRow { id, certificate, private_key });
     store.backend.begin_write(connection).await?;
     insert::<AuthorityRow>(connection, &[row]).push("DO NOTHING").run(connection).await?;
     connection.commit().await?;
-    select::<AuthorityRow>().one(connection).await
+    select::<AuthorityRow>().push(" WHERE id = ").bind(&id).one(connection).await
+}
+
+/// Runs in the commit that stores `row`, so that a key ends together with its authority.
+pub(crate) async fn delete_other_keys(
+    connection: &mut Connection,
+    row: &AuthoritiesRow,
+) -> Result<()> {
+    let mut kept = vec![row.current.certificate.clone()];
+    kept.extend(row.next.as_ref().map(|next| next.certificate.clone()));
+    let statement = sql("DELETE FROM authority WHERE certificate NOT IN (").bind_each(kept);
+    statement.push(")").run(connection).await.map(drop)
 }

@@ -29,6 +29,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0012_history.sql"),
     include_str!("../migrations/0013_rollouts.sql"),
     include_str!("../migrations/0014_replay.sql"),
+    include_str!("../migrations/0019_authority_rotation.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this

@@ -8,7 +8,7 @@ use crate::connection::Connection;
 use crate::sql::{Record, select, sql};
 
 /// The tables that states follow.
-const FOLLOWED: [&str; 20] = [
+const FOLLOWED: [&str; 21] = [
     PlanningRow::TABLE,
     GroupRow::TABLE,
     ServerRow::TABLE,
@@ -16,6 +16,7 @@ const FOLLOWED: [&str; 20] = [
     RebalanceRow::TABLE,
     DrillRow::TABLE,
     RolloutRow::TABLE,
+    AuthoritiesRow::TABLE,
     AgentRow::TABLE,
     RevokedAgentRow::TABLE,
     CredentialRow::TABLE,
@@ -67,6 +68,7 @@ impl<'a> News<'a> {
             // Only one drill or rollout runs at a time, so no earlier one can matter to a state.
             self.changes_of::<DrillRow>(" ORDER BY rev DESC LIMIT 1").await?,
             self.changes_of::<RolloutRow>(" ORDER BY rev DESC LIMIT 1").await?,
+            self.changes_of::<AuthoritiesRow>("").await?,
             // A removed agent's name may have gone to a new one.
             self.changes_of::<RevokedAgentRow>(" ORDER BY rev").await?,
             self.changes_of::<AgentRow>("").await?,

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::news::News;
 use crate::sql::{BATCH, Record, put, select, sql};
-use crate::{Result, Store, change_log, events, frames};
+use crate::{Result, Store, authority, change_log, events, frames};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
@@ -141,7 +141,7 @@ impl Transaction {
             Writer(WriterRow by id), Peer(PeerRow by name), Monitor(MonitorRow by check_id),
             Command(CommandRow by id), Alert(AlertRow by id), Setting(SettingRow by name),
             Secret(SecretRow by name), Incident(IncidentRow by id), Rollout(RolloutRow by id),
-            LabelSearches(LabelSearchesRow by id),
+            LabelSearches(LabelSearchesRow by id), Authorities(AuthoritiesRow by id),
         }
         let (mut removed, mut agents, mut objects) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
@@ -150,6 +150,7 @@ impl Transaction {
                 Change::WholeAgent(row) => agents.extend(after.agents.get(&row.name)),
                 Change::Agent(name, _) => agents.extend(after.agents.get(name)),
                 Change::Objects(rows) => objects.extend(rows.iter().map(|row| (row.id, row))),
+                Change::Authorities(row) => authority::delete_other_keys(connection, row).await?,
                 // The purge deletes those rows, a batch at a time.
                 Change::RemovalsForgotten(_) => {}
                 // `put_last!` has written these. A new kind fails to compile here, and so is not left unstored.

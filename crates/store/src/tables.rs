@@ -21,6 +21,8 @@ record!(AlertRow in "alerts" by "id":
     agent_then incident output comments routing rev);
 record!(AuthoredRow in "authored" by "id":
     id kind replica writer rev);
+record!(AuthoritiesRow in "authority_rotation" by "id":
+    id current = "in_use" next = "successor" retired rev);
 record!(Blackout in "blackouts" by "began_at":
     began_at ended_at);
 record!(CloudRow in "cloud" by "id":
@@ -129,6 +131,8 @@ text_column! {
 }
 
 json_column!(Replica);
+
+json_column!(AuthorityCertificate, Vec<RetiredAuthority>);
 
 text_column!(|reason: &Self| Ok::<_, Error>(reason.to_string()), str::parse::<Self> => RefusalReason);
 

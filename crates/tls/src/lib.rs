@@ -17,7 +17,7 @@ use tokio_rustls::rustls::pki_types::CertificateDer;
 
 pub use self::authority::Authority;
 pub use self::identity::Identity;
-pub use self::trust::Trust;
+pub use self::trust::{Trust, connect};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

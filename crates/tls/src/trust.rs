@@ -34,7 +34,8 @@ static SYSTEM: LazyLock<RootCertStore> = LazyLock::new(|| {
 });
 
 const FOREIGN: &str = "the server's certificate is from an unknown authority: the token is cut short or \
-                       another cloud's, or neither the system nor SSL_CERT_FILE names that authority";
+                       another cloud's, or it is from before a rotation of the authority and must be \
+                       replaced, or neither the system nor SSL_CERT_FILE names that authority";
 
 /// The system's authorities, and perhaps a cloud's own.
 #[derive(Debug, Clone, Default)]
@@ -42,34 +43,44 @@ pub struct Trust(pub Option<Fingerprint>);
 
 impl Trust {
     pub fn config(&self) -> Result<ClientConfig> {
-        let provider = provider();
-        let verifier = Verifier {
-            own: self.0.clone(),
-            algorithms: provider.signature_verification_algorithms,
-        };
-        let builder =
-            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-        let mut config = builder
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
-            .with_no_client_auth();
-        config.resumption = Resumption::disabled();
-        Ok(config)
+        config(self.0.as_slice())
     }
 
     /// Shakes hands with `host`, which may be an IPv6 address in brackets.
     pub async fn connect(&self, host: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
-        let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
-            .map_err(io::Error::other)?;
-        TlsConnector::from(Arc::new(self.config().map_err(io::Error::other)?))
-            .connect(name, stream)
-            .await
+        connect(self.0.as_slice(), host, stream).await
     }
+}
+
+/// [`Trust::connect`] for a client that knows several authorities of its cloud, as an agent does in a rotation.
+pub async fn connect(
+    own: &[Fingerprint],
+    host: &str,
+    stream: TcpStream,
+) -> io::Result<TlsStream<TcpStream>> {
+    let name =
+        ServerName::try_from(host.trim_matches(['[', ']']).to_owned()).map_err(io::Error::other)?;
+    let connector = TlsConnector::from(Arc::new(config(own).map_err(io::Error::other)?));
+    connector.connect(name, stream).await
+}
+
+fn config(own: &[Fingerprint]) -> Result<ClientConfig> {
+    let provider = provider();
+    let verifier =
+        Verifier { own: own.to_vec(), algorithms: provider.signature_verification_algorithms };
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let mut config = builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    config.resumption = Resumption::disabled();
+    Ok(config)
 }
 
 #[derive(Debug)]
 struct Verifier {
-    own: Option<Fingerprint>,
+    own: Vec<Fingerprint>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -92,7 +103,7 @@ impl ServerCertVerifier for Verifier {
                 self.algorithms.all,
             )
         };
-        match chain.iter().find(|link| self.own == Some(fingerprint(link))) {
+        match chain.iter().find(|link| self.own.contains(&fingerprint(link))) {
             // That authority signs only for its cloud's servers, so by whatever name one is reached, it is right.
             Some(authority) => {
                 let mut roots = RootCertStore::empty();
@@ -137,6 +148,7 @@ impl ServerCertVerifier for Verifier {
 
 #[cfg(test)]
 mod tests {
+    use roost_model::{RetiredAuthority, Time};
     use tokio::net::TcpListener;
 
     use super::*;
@@ -153,7 +165,7 @@ mod tests {
     #[tokio::test]
     async fn only_what_the_known_authority_signed_is_believed() {
         let [ours, theirs] = ["cloud"; 2].map(|name| Authority::create(name).unwrap());
-        let server = |authority: &Authority| authority.issue(vec!["east-1".into()]).unwrap();
+        let server = |authority: &Authority| authority.issue(vec!["east-1".into()], &[]).unwrap();
         assert!(is_believed(server(&ours), Some(&ours)).await);
         assert!(!is_believed(server(&ours), None).await);
         assert!(!is_believed(server(&theirs), Some(&ours)).await);
@@ -161,5 +173,35 @@ mod tests {
         // The authority's certificate is public, so anyone can show it behind one of their own.
         let forger = Authority { certificate: ours.certificate.clone(), key: theirs.key };
         assert!(!is_believed(server(&forger), Some(&ours)).await);
+    }
+
+    fn retired(old: &Authority, successor: &Authority) -> RetiredAuthority {
+        RetiredAuthority {
+            fingerprint: old.fingerprint().unwrap(),
+            certificate: old.certificate.clone(),
+            endorsement: old.endorse(successor).unwrap(),
+            retired_at: Time::default(),
+        }
+    }
+
+    #[tokio::test]
+    async fn endorsements_lead_from_each_retired_authority_to_the_current_one() {
+        let all = ["1", "2", "3", "4"].map(|name| Authority::create(name).unwrap());
+        let earlier = Vec::from_iter((0..3).rev().map(|at| retired(&all[at], &all[at + 1])));
+        let server = |shown: &[RetiredAuthority]| all[3].issue(vec!["a".into()], shown).unwrap();
+        for known in &all {
+            assert!(is_believed(server(&earlier), Some(known)).await);
+        }
+        assert!(!is_believed(server(&[]), Some(&all[2])).await, "it is forgotten");
+    }
+
+    #[tokio::test]
+    async fn a_retired_key_is_worthless_against_a_client_that_knows_only_its_successor() {
+        let [old, new] = ["old", "new"].map(|name| Authority::create(name).unwrap());
+        // Its holder can show all that is public.
+        let public =
+            RetiredAuthority { certificate: new.certificate.clone(), ..retired(&old, &new) };
+        let impostor = old.issue(vec!["a".into()], &[public]).unwrap();
+        assert!(!is_believed(impostor, Some(&new)).await);
     }
 }

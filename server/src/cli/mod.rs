@@ -53,7 +53,7 @@ pub enum Command {
     /// Let a person in, straight through the database
     #[command(subcommand)]
     User(access::UserCommand),
-    /// Print the certificate of the cloud's own authority, for browsers and proxies to trust
+    /// Print the certificate of the cloud's own authority, for browsers and proxies to trust; in a rotation, both
     Authority(values::Database),
     /// Back a database up, or move it to PostgreSQL
     #[command(subcommand)]

@@ -181,7 +181,7 @@ async fn link(
 pub async fn authority(database: &Database) -> Result<()> {
     database.existing()?;
     with_journal(database, async |journal, _| {
-        print(roost_cloud::access::authority(journal).await?.certificate.trim_end())
+        print(roost_cloud::access::authorities(journal).await?.bundle().trim_end())
     })
     .await
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use roost_cloud::Journal;
-use roost_cloud::access::authority;
+use roost_cloud::access::{authorities, authority};
 use roost_cloud::inspection::{InspectedServer, Inspection, inspect};
 use roost_model::words::{count, count_is, offset, span};
-use roost_model::{Endpoint, SKEW_WARNING, Time, WorkerState};
+use roost_model::{Authorities, Endpoint, SKEW_WARNING, Time, WorkerState};
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 use roost_tls::Trust;
 use rustix::process::{Resource, getrlimit};
@@ -91,6 +91,7 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
     let journal = Journal::load(store.clone()).await?;
     let (inspection, trust) =
         (inspect(&journal).await?, Trust(Some(authority(&journal).await?.fingerprint()?)));
+    let authorities = authorities(&journal).await?;
     store.close().await;
 
     let (servers, agents) =
@@ -112,6 +113,7 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
         join_all(inspection.servers.iter().map(|server| reach(server, &trust, journal.now())))
             .await,
     );
+    findings.extend(rotation(&authorities));
     findings.push(open_files(&inspection));
     Ok(findings)
 }
@@ -245,6 +247,16 @@ async fn expiry(endpoint: &Endpoint, trust: &Trust) -> Result<Time> {
         .await?;
     let certificate = stream.get_ref().1.peer_certificates().and_then(|chain| chain.first());
     certificate.and_then(roost_tls::expiry).context("its certificate cannot be read")
+}
+
+/// How the rotation of the authority stands, if there has been one.
+fn rotation(authorities: &Authorities) -> Option<Finding> {
+    let Authorities { current, next, agents_behind, tokens_behind, .. } = authorities;
+    let remedy = "`roost authority-rotation agents` says what each agent needs. Replace and revoke \
+                  what `roost authority-rotation tokens` lists.";
+    let is_well = *agents_behind == 0 && *tokens_behind == 0;
+    (next.is_some() || current.since.is_some())
+        .then(|| finding("authority", is_well, authorities.summary(), remedy))
 }
 
 /// When all other servers have failed, one holds every agent.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use roost_cloud::Cloud;
+use roost_state::rows::AuthoritiesRow;
 use roost_tls::{Authority, Identity};
 use tokio::sync::watch;
 
@@ -43,8 +44,12 @@ impl Files {
 /// Where certificates come from, and what the present one was made of.
 pub enum Certificates {
     Given { files: Files, contents: Option<[Vec<u8>; 2]> },
-    Own { authority: Authority, cloud: Arc<Cloud>, issued: Option<(Vec<String>, Instant)> },
+    Own { signer: Option<Signer>, cloud: Arc<Cloud>, issued: Option<(Vec<String>, Instant)> },
 }
+
+/// The current authority, and the authorities as they stood when its key was read. The key is kept, so that a
+/// renewal needs no database.
+type Signer = (Authority, Option<Arc<AuthoritiesRow>>);
 
 impl Certificates {
     pub async fn start(
@@ -53,19 +58,15 @@ impl Certificates {
     ) -> Result<watch::Receiver<Identity>> {
         let mut source = match files {
             Some(files) => Self::Given { files, contents: None },
-            None => Self::Own {
-                authority: roost_cloud::access::authority(cloud.journal()).await?,
-                cloud: Arc::clone(cloud),
-                issued: None,
-            },
+            None => Self::Own { signer: None, cloud: Arc::clone(cloud), issued: None },
         };
         let (present, identity) =
-            watch::channel(source.next()?.context("there is no certificate")?);
+            watch::channel(source.next().await?.context("there is no certificate")?);
         tokio::spawn(async move {
             let mut complaint = None;
             while !present.is_closed() {
                 tokio::time::sleep(LOOK_INTERVAL).await;
-                match source.next().map_err(|cause| format!("{cause:#}")) {
+                match source.next().await.map_err(|cause| format!("{cause:#}")) {
                     Ok(None) => {}
                     Ok(Some(identity)) => {
                         present.send_replace(identity);
@@ -84,7 +85,7 @@ impl Certificates {
     }
 
     /// A new certificate, if one is due.
-    fn next(&mut self) -> Result<Option<Identity>> {
+    async fn next(&mut self) -> Result<Option<Identity>> {
         match self {
             Self::Given { files, contents } => {
                 let found = files.read()?;
@@ -92,7 +93,13 @@ impl Certificates {
                     .then(|| files.identity(contents.insert(found)))
                     .transpose()
             }
-            Self::Own { authority, cloud, issued } => {
+            Self::Own { signer, cloud, issued } => {
+                let present = cloud.journal().state().authorities.clone();
+                if signer.as_ref().is_none_or(|(_, seen)| *seen != present) {
+                    let authority = roost_cloud::access::authority(cloud.journal()).await?;
+                    (*signer, *issued) = (Some((authority, present)), None);
+                }
+                let (authority, seen) = signer.as_ref().context("there is no authority")?;
                 let names = cloud.node.own_names();
                 if issued
                     .as_ref()
@@ -100,7 +107,8 @@ impl Certificates {
                 {
                     return Ok(None);
                 }
-                let identity = authority.issue(names.clone())?;
+                let retired = seen.as_ref().map(|row| row.retired.as_slice()).unwrap_or_default();
+                let identity = authority.issue(names.clone(), retired)?;
                 *issued = Some((names, Instant::now()));
                 Ok(Some(identity))
             }

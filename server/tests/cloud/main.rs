@@ -24,6 +24,7 @@ mod agent_link;
 mod agents;
 mod alerts;
 mod api;
+mod authority;
 mod changes;
 mod checks;
 mod command_line;

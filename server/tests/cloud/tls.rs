@@ -25,7 +25,7 @@ pub fn certificate(days: u64) -> (String, String) {
 }
 
 /// A client that believes this certificate alone, as a browser that was given it would.
-fn believing(certificate: &str) -> reqwest::Client {
+pub fn believing(certificate: &str) -> reqwest::Client {
     let only = reqwest::Certificate::from_pem(certificate.as_bytes()).unwrap();
     reqwest::Client::builder()
         .no_proxy()
@@ -35,7 +35,7 @@ fn believing(certificate: &str) -> reqwest::Client {
         .unwrap()
 }
 
-fn https(port: &Port) -> String {
+pub fn https(port: &Port) -> String {
     format!("https://{}", port.address())
 }
 

@@ -2,6 +2,7 @@
 
 mod agents;
 mod alerts;
+mod authority;
 mod availability;
 mod checks;
 mod cloud;
@@ -59,6 +60,7 @@ pub fn all() -> Routes {
         availability::routes,
         reports::routes,
         sites::routes,
+        authority::routes,
         sign_in::routes,
         users::routes,
     ]

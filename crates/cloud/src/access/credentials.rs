@@ -6,9 +6,9 @@ use roost_state::access::{
     AccessEvents, ROOST, as_owner, authenticate_token, create_token, is_ownerless,
 };
 use roost_state::rows::{SecretHash, TokenGrant};
-use roost_store::{Result, access_events, authority};
-use roost_tls::Authority;
+use roost_store::{Result, access_events};
 
+use super::authority::current;
 use crate::journal::Journal;
 
 /// The caller that a token or a sign-in's secret stands for.
@@ -50,8 +50,14 @@ pub async fn issue_token(
     caller: &Caller,
     new: NewToken,
 ) -> Result<IssuedToken, Problem> {
-    let fingerprint = authority(journal).await?.fingerprint().map_err(Problem::unavailable)?;
-    manage(journal, caller, |draft| create_token(draft, caller, new, fingerprint)).await
+    let seen = current(journal).await?.fingerprint;
+    manage(journal, caller, |draft| {
+        // It may have been retired since.
+        let row = draft.state().authorities.as_ref();
+        let fingerprint = row.map_or(seen, |row| row.current.fingerprint.clone());
+        create_token(draft, caller, new, fingerprint)
+    })
+    .await
 }
 
 /// Gives each token and link that lacks an owner its owner, or ends it. A server of the earlier release
@@ -69,18 +75,4 @@ pub async fn assign_owners(journal: &Journal) -> Result<(), Problem> {
             Ok(())
         })
         .await
-}
-
-/// The cloud's own certificate authority, which is made when it is first wanted.
-pub async fn authority(journal: &Journal) -> Result<Authority, Problem> {
-    let row = match authority::read(journal.store()).await? {
-        Some(row) => row,
-        None => {
-            let name = format!("Roost cloud {}", journal.state().cloud.id);
-            let Authority { certificate, key } =
-                Authority::create(&name).map_err(Problem::unavailable)?;
-            authority::found(journal.store(), certificate, key.expose().to_owned()).await?
-        }
-    };
-    Ok(Authority { certificate: row.certificate, key: row.private_key.into() })
 }

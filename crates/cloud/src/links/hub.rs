@@ -238,6 +238,7 @@ fn concerns_all(earlier: &State, state: &State) -> bool {
     earlier.writer != state.writer
         || earlier.servers != state.servers
         || earlier.checks_rev != state.checks_rev
+        || earlier.authorities != state.authorities
         || last_command(earlier) != last_command(state)
         || !earlier.revoked_agents.ptr_eq(&state.revoked_agents)
 }

@@ -118,7 +118,9 @@ impl Session {
                     let facts = attachment.facts_mut();
                     let (old, new) =
                         (std::mem::replace(&mut facts.report, report.bounded()), &facts.report);
-                    old.pinned != new.pinned || old.unreachable != new.unreachable
+                    old.pinned != new.pinned
+                        || old.unreachable != new.unreachable
+                        || old.authorities != new.authorities
                 };
                 // The ways that work can wait for the recorder's next round.
                 if hub.with(agent, *link, take) == Some(true) {

@@ -1,4 +1,4 @@
-//! Keeps an agent told of what concerns it: its list, its checks, and the commands for it.
+//! Keeps an agent told of what concerns it: its list, its checks, the commands for it, and whom to trust.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use roost_link::{Assigned, LONGEST_LIST, ListEntry, MOST_SECOND_ENDPOINTS, ServerFrame};
 use roost_model::{CheckSpec, Labels, ServerName, Time, millis};
 use roost_state::links::LinkFacts;
-use roost_state::rows::{AgentRow, Membership, ServerRow, Targets};
+use roost_state::rows::{AgentRow, AuthoritiesRow, Membership, ServerRow, Targets};
 use roost_state::secrets::runnable;
 use roost_state::{State, StoredCheck};
 use uuid::Uuid;
@@ -22,12 +22,20 @@ pub struct Updates {
     picked_by: Option<(i64, Option<Uuid>, Membership, Arc<Labels>)>,
     /// The revision of the last command that was considered.
     commanded: i64,
+    authorities: Option<Arc<AuthoritiesRow>>,
 }
 
 impl Updates {
     /// After a welcome that carried `list`.
     pub fn new(list: Vec<ListEntry>) -> Self {
-        Self { primary: primary_of(&list), list, checks: None, picked_by: None, commanded: 0 }
+        Self {
+            primary: primary_of(&list),
+            list,
+            checks: None,
+            picked_by: None,
+            commanded: 0,
+            authorities: None,
+        }
     }
 
     pub fn primary(&self) -> Option<&ServerName> {
@@ -47,6 +55,14 @@ impl Updates {
         if list != self.list {
             frames.push(ServerFrame::List { list: list.clone() });
             (self.primary, self.list) = (primary_of(&list), list);
+        }
+
+        if self.authorities != state.authorities {
+            self.authorities.clone_from(&state.authorities);
+            frames.extend(state.authorities.as_ref().map(|row| ServerFrame::Authorities {
+                current: row.current.fingerprint.clone(),
+                next: row.next.as_ref().map(|next| next.fingerprint.clone()),
+            }));
         }
 
         let basis = Some((

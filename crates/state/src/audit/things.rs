@@ -63,6 +63,7 @@ impl<'a> Key<'a> {
             | Change::Rebalance(_)
             | Change::Drill(_)
             | Change::LabelSearches(_)
+            | Change::Authorities(_)
             | Change::Command(_)
             | Change::Setting(_) => return Vec::new(),
             Change::Agent(name, _) => Self::Agent(name),

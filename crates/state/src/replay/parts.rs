@@ -210,6 +210,7 @@ impl Connection {
             reached: Vec::new(),
             place: None,
             challenge: None,
+            authorities: Vec::new(),
         })
     }
 }

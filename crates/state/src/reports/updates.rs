@@ -53,6 +53,7 @@ pub fn changed_topics(before: &State, after: &State) -> Vec<Topic> {
             !(before.authored.ptr_eq(&after.authored)
                 && before.credentials.ptr_eq(&after.credentials)
                 && before.secrets.ptr_eq(&after.secrets)
+                && before.authorities == after.authorities
                 && Arc::ptr_eq(&before.peers, &after.peers)
                 && Arc::ptr_eq(&before.settings, &after.settings))
         }

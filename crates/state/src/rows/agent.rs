@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{
-    AgentName, HostFacts, LabelKey, LabelSource, Labels, Move, MoveCause, RefusalReason, Secret,
-    ServerName, Time, Unreachable,
+    AgentName, Fingerprint, HostFacts, LabelKey, LabelSource, Labels, Move, MoveCause,
+    RefusalReason, Secret, ServerName, Time, Unreachable,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -128,6 +128,9 @@ pub struct Link {
     pub place: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub challenge: Option<Challenge>,
+    /// The certificate authorities that it has learned from the cloud, and saved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub authorities: Vec<Fingerprint>,
 }
 
 impl Link {

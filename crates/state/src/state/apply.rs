@@ -80,6 +80,7 @@ impl State {
                 let is_unfinished = row.resolved_at.is_none() || !row.told.is_empty();
                 put_if(is_unfinished, &mut self.incidents, row.id, row);
             }
+            Change::Authorities(row) => self.authorities = Some(Arc::from(row.clone())),
             Change::LabelSearches(row) => self.label_searches = Arc::clone(row),
             Change::Planning(row) => self.planning = PlanningRow::clone(row),
             Change::Rebalance(row) => {

@@ -21,9 +21,10 @@ use roost_model::{
 use uuid::Uuid;
 
 use crate::rows::{
-    AgentRow, AlertRow, CloudRow, CommandRow, CredentialRow, DrillRow, GroupRow, Incarnation,
-    IncidentRow, LabelSearchesRow, Link, MonitorRow, PeerRow, PlanningRow, RebalanceRow,
-    RevokedAgentRow, RolloutRow, SecretHash, SecretRow, ServerRow, SettingRow, TermRow,
+    AgentRow, AlertRow, AuthoritiesRow, CloudRow, CommandRow, CredentialRow, DrillRow, GroupRow,
+    Incarnation, IncidentRow, LabelSearchesRow, Link, MonitorRow, PeerRow, PlanningRow,
+    RebalanceRow, RevokedAgentRow, RolloutRow, SecretHash, SecretRow, ServerRow, SettingRow,
+    TermRow,
 };
 
 pub use self::checks::{StoredCheck, is_beyond_agents};
@@ -49,6 +50,7 @@ pub struct State {
     pub rollout: Option<Arc<RolloutRow>>,
     pub agents: Fleet,
     pub label_searches: Arc<LabelSearchesRow>,
+    pub authorities: Option<Arc<AuthoritiesRow>>,
     pub revoked_agents: OrdMap<SecretHash, RevokedAgentRow>,
     pub vanished_agents: Vanished,
     pub credentials: OrdMap<SecretHash, CredentialRow>,

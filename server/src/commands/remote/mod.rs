@@ -1,6 +1,7 @@
 //! The commands that do what the console does, through the same API.
 
 mod alerts;
+mod authority;
 mod change;
 mod drill;
 mod events;
@@ -111,6 +112,9 @@ pub enum Command {
     /// Keep the passwords and keys that checks use
     #[command(subcommand)]
     Secret(settings::SecretCommand),
+    /// Replace the cloud's certificate authority, step by step
+    #[command(subcommand)]
+    AuthorityRotation(authority::RotationCommand),
     /// Print groups, membership, labels, weights, checks, rules and settings as TOML
     Export(Api),
     /// Make the cloud agree with a file like the one that export prints
@@ -174,6 +178,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Master(command) => status::master(command).await.map(good),
         Command::Settings(args) => settings::settings(args).await.map(good),
         Command::Secret(command) => settings::secrets(command).await.map(good),
+        Command::AuthorityRotation(command) => authority::run(command).await.map(good),
         Command::Export(api) => files::export(&api).await.map(good),
         Command::Apply(args) => files::apply(&args).await.map(good),
         Command::Import(args) => files::import(&args).await.map(good),
