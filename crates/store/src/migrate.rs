@@ -29,9 +29,10 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0012_history.sql"),
     include_str!("../migrations/0013_rollouts.sql"),
     include_str!("../migrations/0014_replay.sql"),
-    include_str!("../migrations/0016_sessions.sql"),
-    include_str!("../migrations/0017_single_sign_on.sql"),
-    include_str!("../migrations/0018_secret_key.sql"),
+    include_str!("../migrations/0015_sessions.sql"),
+    include_str!("../migrations/0016_single_sign_on.sql"),
+    include_str!("../migrations/0017_secret_key.sql"),
+    include_str!("../migrations/0018_authority_rotation.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this
@@ -39,7 +40,7 @@ const MIGRATIONS: &[&str] = &[
 const OLDEST_COMPATIBLE: i64 = 7;
 
 /// The first version of the schema whose servers can read encrypted secrets.
-const FIRST_WITH_SECRET_KEY: i64 = 18;
+const FIRST_WITH_SECRET_KEY: i64 = 17;
 
 /// What opening a database does about a schema that is not up to date.
 #[derive(Debug, Clone, Copy)]

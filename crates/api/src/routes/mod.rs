@@ -3,6 +3,7 @@
 mod agents;
 mod alerts;
 mod audit_trail;
+mod authority;
 mod availability;
 mod checks;
 mod cloud;
@@ -63,6 +64,7 @@ pub fn all() -> Routes {
         availability::routes,
         reports::routes,
         sites::routes,
+        authority::routes,
         sign_in::routes,
         single_sign_on::routes,
         users::routes,
