@@ -136,8 +136,10 @@ fn routes() -> impl IntoView {
         }
     };
     let own = tabs().map(|tab| NestedRoute::new((StaticSegment(tab),), view(tab)));
-    let below =
-        tabs().map(|tab| NestedRoute::new((StaticSegment(tab), ParamSegment("key")), view(tab)));
+    // The router panics on a parameter that follows the root, below which there is nothing anyway.
+    let below = tabs()
+        .filter(|tab| *tab != "/")
+        .map(|tab| NestedRoute::new((StaticSegment(tab), ParamSegment("key")), view(tab)));
     let all = (StaticVec::from(Vec::from_iter(own)), StaticVec::from(Vec::from_iter(below)));
     let all = ToChildren::to_children(|| all);
     FlatRoutes(FlatRoutesProps::builder().fallback(NotFound).children(all).build())

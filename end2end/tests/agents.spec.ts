@@ -36,7 +36,7 @@ test("agents are paged, sorted, searched, and moved or removed together", async 
   await expect(page.getByRole("dialog")).toContainText("db-01, db-02");
   await submit(page, "Remove");
   await link(page, "Show all agents").click();
-  await expect(page.getByText("58 agents")).toBeVisible();
+  await expect(page.getByRole("paragraph").getByText("58 agents")).toBeVisible();
 });
 
 test("rows keep their order under the pointer", async ({ page, demo }) => {

@@ -68,7 +68,7 @@ test("what is not there answers 404, and the chosen theme is kept", async ({ pag
   await cloud.signIn(page, server, "viewer", "/");
   await press(page, "Dark theme");
 
-  for (const path of ["/nowhere", "/servers/nine", "/agents/%3Cb%3E", "/events/first"]) {
+  for (const path of ["/nowhere", "/serversnine", "/servers/one/more", "/%C3%A9", "/servers/nine", "/agents/%3Cb%3E", "/events/first"]) {
     expect((await page.goto(server.url + path))?.status()).toBe(404);
     await expect(page.getByRole("heading", { name: "Not found" })).toBeVisible();
   }

@@ -30,7 +30,7 @@ pub fn ArrangeMenu(
 
     // The browser takes the focus from an element that is moved.
     Effect::new(move || {
-        slots.track();
+        _ = slots.read();
         if let Some(id) = list.pressed.write_value().take() {
             request_animation_frame(move || {
                 _ = browser::find(&format!("[id='{id}']")).map(|button| button.focus());

@@ -32,7 +32,7 @@ pub fn SearchBox(
 
     // A link or the back button has changed the search. What is being typed is never overwritten.
     Effect::new(move || {
-        search.track();
+        _ = search.read();
         if let Some(input) = input.get().filter(|input| input.matches(":focus") != Ok(true)) {
             input.set_value(&search.read());
             mistake.set(None);

@@ -88,7 +88,7 @@ async fn a_failover_is_told_with_its_moves_alerts_and_notifications(cloud: Cloud
     for (query, cause) in [
         ("to=2d+ago", "The record reaches from"),
         ("from=in+2h", "in the future"),
-        ("from=1m+ago&to=2m+ago", "before it begins"),
+        (&format!("from={}&to={from}", bands.to), "before it begins"),
         ("from=3", "ambiguous"),
         ("q=type:mvoe", "Did you mean move?"),
     ] {

@@ -48,7 +48,8 @@ fn entry(state: Signal<CheckState>, reachable: Signal<Result<(), Problem>>) -> A
     let CheckState { agent, check, .. } = state.get_untracked();
     let path = format!("agents/{agent}/results?check={check}&limit={RUNS_PLOTTED}");
     let newest = Memo::new(move |_| state.read().latest.as_ref().map(|result| result.seq));
-    let results = api::query_on::<Page<CheckResult>>(move || newest.track(), move || path.clone());
+    let results =
+        api::query_on::<Page<CheckResult>>(move || _ = newest.get(), move || path.clone());
     // The server no longer vouches for the latest result: the agent has gone silent since.
     let is_stale = move || {
         let CheckState { status, latest, .. } = &*state.read();

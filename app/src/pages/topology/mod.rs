@@ -70,7 +70,7 @@ pub fn TopologyPage() -> impl IntoView {
     Effect::new(move || {
         // Whatever the URL changes may shift the cards.
         _ = state.href_with(&[]);
-        is_past.track();
+        _ = is_past.get();
         canvas.redraw();
     });
 

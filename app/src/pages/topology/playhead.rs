@@ -60,7 +60,8 @@ impl Playhead {
         };
         let in_url = Memo::new(move |_| state.text(AT));
         Effect::new(move || {
-            in_url.track();
+            // Only tracking a memo would never compute it, and so never see it change.
+            _ = in_url.read();
             playhead.let_go();
         });
         let advanced_at = StoredValue::new(Duration::ZERO);
