@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
-    Dependents, Group, GroupName, IssuedInvitation, IssuedToken, NewInvitation, NewToken, OwnAccount, Page,
-    PasswordChange, PendingInvitation, Problem, Role, SHORTEST_PASSWORD, Severity, Token, User,
-    UserPatch,
+    Dependents, Group, GroupName, IssuedInvitation, IssuedToken, NewInvitation, NewToken,
+    OwnAccount, Page, PasswordChange, PendingInvitation, Problem, Role, SHORTEST_PASSWORD,
+    Severity, Token, User, UserPatch,
 };
 
 use super::enrolment::{enrolment_fields, with_enrolment};

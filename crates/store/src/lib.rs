@@ -44,8 +44,8 @@ pub mod results;
 mod revision;
 
 pub mod rollouts;
-pub mod sign_in_codes;
 mod secret_keys;
+pub mod sign_in_codes;
 pub mod size;
 mod sql;
 mod tables;

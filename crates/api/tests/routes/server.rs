@@ -42,7 +42,12 @@ impl Server {
         Self::start_in(Arc::clone(&self.folder), name, group, SignInSettings::default()).await
     }
 
-    async fn start_in(folder: Arc<TempDir>, name: &str, group: &str, sign_in: SignInSettings) -> Self {
+    async fn start_in(
+        folder: Arc<TempDir>,
+        name: &str,
+        group: &str,
+        sign_in: SignInSettings,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let server = Joining {

@@ -13,8 +13,8 @@ use roost_store::sign_in_codes::{self, SignInCodeRow};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::authority::authority;
 use super::confirmation::Vouched;
-use super::credentials::authority;
 use super::envelope::{decrypt, encrypt};
 use crate::journal::Journal;
 

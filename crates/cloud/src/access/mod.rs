@@ -1,11 +1,11 @@
 //! Finds out who is asking, and does the slow parts of managing users and tokens: hashing and the authority.
 
-mod confirmation;
 mod authority;
+mod confirmation;
 mod credentials;
+mod envelope;
 mod last_uses;
 mod lists;
-mod envelope;
 mod login;
 mod password;
 mod passwords_off;
@@ -15,15 +15,15 @@ mod single_sign_on;
 mod tries;
 mod uses;
 
+pub use self::authority::{authorities, authority};
 pub use self::confirmation::keep_confirmed;
+pub use self::credentials::{assign_owners, authenticate, find_token, issue_token, manage};
 pub(crate) use self::last_uses::LastUseRecorder;
 pub use self::last_uses::LastUses;
 pub use self::lists::{list_sessions, list_tokens, list_users};
 pub use self::login::redeem_login_code;
-pub use self::passwords_off::{check_link_is_usable, check_passwords_are_on};
-pub use self::authority::{authorities, authority};
-pub use self::credentials::{assign_owners, authenticate, find_token, issue_token, manage};
 pub use self::password::hash as hash_password;
+pub use self::passwords_off::{check_link_is_usable, check_passwords_are_on};
 pub use self::rotation::{begin_rotation, retire_authority};
 pub use self::sign_in::{accept_invitation, change_password, read_invitation, sign_in};
 pub use self::single_sign_on::{Step, approve_login, begin_single_sign_on, finish_single_sign_on};

@@ -200,5 +200,15 @@ fn describe(state: &State, id: Uuid, user: UserFields) -> User {
     let UserFields { name, role, groups, disabled, identity, .. } = user;
     let (issuer, subject) = identity.map(|it| (it.issuer, it.subject)).unzip();
     let groups = group_names(state, groups.as_ref());
-    User { id, name, role, groups, disabled, issuer, subject, last_used_at: None, last_used_from: None }
+    User {
+        id,
+        name,
+        role,
+        groups,
+        disabled,
+        issuer,
+        subject,
+        last_used_at: None,
+        last_used_from: None,
+    }
 }

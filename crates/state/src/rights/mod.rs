@@ -62,6 +62,7 @@ impl Limit<'_> {
             Change::Incident(_) => cloud_wide("Changing an incident"),
             Change::LabelSearches(_) => cloud_wide("Changing the searches that label agents"),
             Change::Credential(_) => cloud_wide("Managing users and tokens"),
+            Change::Authorities(_) => cloud_wide("Rotating the certificate authority"),
             Change::Peer(_) => cloud_wide("Managing peers"),
             Change::Setting(_) => cloud_wide("Changing the cloud's settings"),
             Change::Secret(_) => cloud_wide("Changing secrets"),
