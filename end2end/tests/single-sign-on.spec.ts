@@ -138,6 +138,35 @@ test("an open console follows the provider's groups, and closes when its user is
   expect(await me(page, second)).toBe(401);
 });
 
+test("the topology's feed alone keeps a sign-in confirmed, and ends with it", async ({ page, provider, serve }) => {
+  const server = await serve("--oidc-recheck", "5s");
+  await signOn(page, server.url, "ada");
+  await expectLive(page);
+  // This page asks nothing by itself.
+  await page.goto(`${server.url}/sign-in`);
+  const follow = (ms: number) =>
+    page.evaluate(
+      (ms) =>
+        new Promise<string>((resolve) => {
+          const [feed, end] = [new WebSocket(`ws://${location.host}/api/v1/topology/live`), Date.now() + ms];
+          feed.onclose = () => resolve("closed");
+          feed.onmessage = () => {
+            if (Date.now() < end) return;
+            resolve("open");
+            feed.close();
+          };
+        }),
+      ms,
+    );
+  expect(await follow(7_000)).toBe("open");
+
+  const opened = page.waitForEvent("websocket").then((feed) => feed.waitForEvent("framereceived"));
+  const following = follow(15_000);
+  await opened;
+  provider.people.delete("ada");
+  expect(await following).toBe("closed");
+});
+
 test("while the provider is down and passwords are off, only the host lets an admin in", async ({
   page,
   browser,

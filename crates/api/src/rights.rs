@@ -8,7 +8,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::MethodRouter;
 use roost_cloud::Cloud;
-use roost_cloud::access::{authenticate, keep_confirmed};
+use roost_cloud::access::confirmed_caller;
 use roost_model::action::Action;
 use utoipa::openapi::extensions::Extensions;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
@@ -68,8 +68,7 @@ async fn authorize(
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    keep_confirmed(&cloud.node, &secret).await;
-    let mut caller = authenticate(cloud.journal(), &secret).await?;
+    let mut caller = confirmed_caller(&cloud.node, &secret).await?;
     caller.origin = request.extensions().get::<ClientAddress>().map(|from| from.0.to_string());
     Visit::of(&request).note(&cloud, &caller, &secret);
     // A page's first paint asks within the process, and so has no connection.

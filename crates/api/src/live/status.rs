@@ -7,7 +7,7 @@ use axum::extract::ws::WebSocket;
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
 use roost_cloud::Cloud;
-use roost_cloud::access::{authenticate, keep_confirmed};
+use roost_cloud::access::confirmed_caller;
 use roost_cloud::overview::{status, subscribe_to_pulses};
 use roost_model::{Live, Secret};
 use roost_state::reports::changed_topics;
@@ -43,8 +43,7 @@ async fn feed(cloud: Arc<Cloud>, mut socket: WebSocket, secret: Secret) -> Optio
     loop {
         let message = tokio::select! {
             () = sleep_until(due) => {
-                keep_confirmed(&cloud.node, &secret).await;
-                authenticate(cloud.journal(), &secret).await.ok()?;
+                confirmed_caller(&cloud.node, &secret).await.ok()?;
                 let before = std::mem::replace(&mut told, Arc::clone(&revisions.borrow_and_update()));
                 let topics = changed_topics(&before, &told);
                 drop(before);

@@ -9,7 +9,7 @@ use axum::extract::ws::{Utf8Bytes, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
 use roost_cloud::Cloud;
-use roost_cloud::access::authenticate;
+use roost_cloud::access::confirmed_caller;
 use roost_model::{Secret, TopologyUpdate};
 use roost_state::reports::TopologyTracker;
 use tokio::sync::Mutex;
@@ -129,7 +129,7 @@ async fn send_updates(
         drop(updates);
 
         for update in missed {
-            authenticate(cloud.journal(), secret).await.ok()?;
+            confirmed_caller(&cloud.node, secret).await.ok()?;
             send(&mut socket, update).await?;
         }
         tokio::select! {

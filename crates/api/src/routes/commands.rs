@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
-use roost_cloud::access::authenticate;
+use roost_cloud::access::confirmed_caller;
 use roost_cloud::commands;
 use roost_cloud::commands::Steps;
 use roost_model::action::Action;
@@ -109,7 +109,7 @@ async fn follow_command(
     let steps = never_quiet(commands::follow_command(&cloud.node, id).await?);
     let is_still_welcome = move |_: &AnswerStep| {
         let (cloud, secret) = (Arc::clone(&cloud.0), secret.clone());
-        async move { authenticate(cloud.journal(), &secret).await.is_ok() }
+        async move { confirmed_caller(&cloud.node, &secret).await.is_ok() }
     };
     Ok(lines(steps.take_while(is_still_welcome).boxed()))
 }

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_model::{Problem, Secret, Time};
+use roost_model::{Caller, Problem, Secret, Time};
 use roost_state::rows::{CONFIRMED_PREFIX, Confirmation, SecretHash};
 use roost_state::single_sign_on::{
     claim_recheck, confirmation_of, is_being_rechecked, is_recheck_due, settle_recheck,
 };
 use serde::{Deserialize, Serialize};
 
+use super::credentials::authenticate;
 use super::envelope::{decrypt, encrypt};
 use crate::node::Node;
 use crate::oidc::Provider;
@@ -35,8 +36,9 @@ impl Vouched {
     }
 }
 
-/// Call it before authenticating. It lets nobody in by itself, and costs nothing for any other kind of secret.
-pub async fn keep_confirmed(node: &Arc<Node>, secret: &Secret) {
+/// The caller of a request, or of a feed that is still open. A sign-in through the provider is first confirmed
+/// again if that is due, which costs nothing for any other kind of secret.
+pub async fn confirmed_caller(node: &Arc<Node>, secret: &Secret) -> Result<Caller, Problem> {
     if let Some(provider) = &node.settings.sign_in.provider
         && secret.expose().starts_with(CONFIRMED_PREFIX)
         && node.is_healthy()
@@ -45,6 +47,7 @@ pub async fn keep_confirmed(node: &Arc<Node>, secret: &Secret) {
         let confirming = Box::pin(confirm(node, provider, secret));
         let _or_too_slow = tokio::time::timeout(PATIENCE, confirming).await;
     }
+    authenticate(&node.journal, secret).await
 }
 
 async fn confirm(node: &Arc<Node>, provider: &Arc<Provider>, secret: &Secret) {

@@ -16,7 +16,7 @@ mod tries;
 mod uses;
 
 pub use self::authority::{authorities, authority};
-pub use self::confirmation::keep_confirmed;
+pub use self::confirmation::confirmed_caller;
 pub use self::credentials::{assign_owners, authenticate, find_token, issue_token, manage};
 pub(crate) use self::last_uses::LastUseRecorder;
 pub use self::last_uses::LastUses;
