@@ -211,7 +211,7 @@ test("roost login signs the command line in, until its user is removed at the pr
   await press(page, "Approve");
   await link(page, "eve").click();
   await expect(page.getByText("The command line is signed in.")).toBeVisible();
-  await login.says("stdout", /as eve, with the operator role/);
+  await login.says("stdout", /as eve \(operator of east\)/);
   expect(statSync(join(sandbox.folder, "config/roost/logins.json")).mode & 0o777).toBe(0o600);
 
   // Two sign-ins have had a refresh token each, so a third shows that the command line's has been used.

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::HeaderValue;
 use axum::http::header::{SET_COOKIE, USER_AGENT};
+use axum::http::{HeaderMap, HeaderValue};
 use axum::middleware::Next;
 use axum::response::Response;
 use axum_extra::extract::cookie::Cookie;
@@ -46,10 +46,11 @@ pub struct Visit {
 
 impl Visit {
     pub fn of(request: &Request) -> Self {
-        Self {
-            from: request.extensions().get::<ClientAddress>().map(|from| from.0),
-            user_agent: request.headers().get(USER_AGENT).cloned(),
-        }
+        Self::new(request.extensions().get::<ClientAddress>().map(|from| from.0), request.headers())
+    }
+
+    pub fn new(from: Option<IpAddr>, headers: &HeaderMap) -> Self {
+        Self { from, user_agent: headers.get(USER_AGENT).cloned() }
     }
 
     pub fn note(&self, cloud: &Cloud, caller: &Caller, secret: &Secret) {

@@ -69,10 +69,8 @@ pub async fn login(args: LoginArgs) -> Result<()> {
     if std::env::var_os("ROOST_TOKEN").is_some() {
         eprintln!("ROOST_TOKEN is set, and other commands use that token until you unset it.");
     }
-    print(format!(
-        "Signed in to {server} as {}, with the {} role, until {expires_at}.",
-        caller.name, caller.role
-    ))
+    let role = caller.role.within(caller.groups.as_deref());
+    print(format!("Signed in to {server} as {} ({role}) until {expires_at}.", caller.name))
 }
 
 pub async fn logout(args: LogoutArgs) -> Result<()> {

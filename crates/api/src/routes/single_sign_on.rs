@@ -21,6 +21,7 @@ use crate::ClientAddress;
 use crate::error::{Answer, ApiError};
 use crate::extract::{Body, Credential, Here, Secure, Who};
 use crate::rights::Routes;
+use crate::visits::Visit;
 
 const ATTEMPT_COOKIE: &str = "roost_sign_in_attempt";
 /// Only the callback's route is sent that cookie.
@@ -135,9 +136,12 @@ async fn approve_login(
 async fn redeem_login_code(
     cloud: Here,
     Extension(ClientAddress(from)): Extension<ClientAddress>,
+    headers: HeaderMap,
     Body(code): Body<LoginCode>,
 ) -> Answer<Login> {
-    Ok(Json(access::redeem_login_code(cloud.journal(), from, code).await?))
+    let login = access::redeem_login_code(cloud.journal(), from, code).await?;
+    Visit::new(Some(from), &headers).note(&cloud, &login.caller, &login.secret);
+    Ok(Json(login))
 }
 
 /// [`crate::origin`] has made sure that it is this server's.

@@ -3,7 +3,7 @@
 use roost_client::Client;
 use roost_cloud::SignInSettings;
 use roost_cloud::access::manage;
-use roost_model::{Caller, Login, Role};
+use roost_model::{Caller, Login, Role, Session};
 use roost_state::access;
 use roost_state::rows::SecretHash;
 use serde_json::{Value, json};
@@ -45,6 +45,24 @@ async fn a_code_works_once_and_only_with_its_verifier() {
     ada.sign_out().await.unwrap();
     assert!(redeem(&server, &late, VERIFIER).await.is_none());
     assert_refused(call(&server.api, "POST me/logins", request()).await, 400, "A token cannot");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_limited_operator_s_login_is_as_limited_and_is_one_of_their_sessions() {
+    let server = Server::start().await;
+    let ada = server.user("ada", Role::Operator).await;
+    call(&server.api, "PATCH users/ada", json!({"groups": ["east"]})).await.unwrap();
+    let login = redeem(&server, &approve(&ada).await, VERIFIER).await.unwrap();
+
+    // It says where it is from before it has been used.
+    let session = ada.all::<Session>("me/sessions").await.unwrap().remove(1);
+    assert_eq!(session.last_used_from.as_deref(), Some("127.0.0.1"));
+
+    let terminal = Client::new(&server.url, login.secret).unwrap();
+    let me: Value = terminal.get("me").await.unwrap();
+    assert_eq!(me["groups"], json!(["east"]));
+    call(&ada, &format!("DELETE me/sessions/{}", session.id), json!({})).await.unwrap();
+    assert_refused(terminal.status().await, 401, "no longer valid");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
