@@ -177,8 +177,10 @@ test("while the provider is down and passwords are off, only the host lets an ad
 }) => {
   tolerate(OUTAGE, refusal(401));
   const server = await serve("--oidc-recheck", "5s", "--no-password-sign-in");
-  await signOn(page, server.url, "ada");
+  await signOn(page, `${server.url}/users`, "ada");
   await expectLive(page);
+  await expect(button(page, "Invite user")).toBeDisabled();
+  await expect(button(page, "Invite user")).toHaveAttribute("title", /Password sign-in is turned off/);
 
   await provider.stop();
   await expect(page).toHaveURL(/\/sign-in/);

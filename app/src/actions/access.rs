@@ -5,7 +5,7 @@ use roost_model::action::Action;
 use roost_model::{
     Dependents, Group, GroupName, IssuedInvitation, IssuedToken, NewInvitation, NewToken,
     OwnAccount, Page, PasswordChange, PendingInvitation, Problem, Role, SHORTEST_PASSWORD,
-    Severity, Token, User, UserPatch,
+    Severity, SignInMethods, Token, User, UserPatch,
 };
 
 use super::enrolment::{enrolment_fields, with_enrolment};
@@ -73,11 +73,32 @@ fn secret_dialog(
     view! { <Dialog title>{stage}</Dialog> }.into_any()
 }
 
+/// Whether this server makes one-time links, with which people choose a password.
+pub fn links_are_possible() -> Signal<Result<(), Problem>> {
+    let methods = api::query::<SignInMethods>(|| "sign-in/methods".into());
+    Signal::derive(move || match methods.with(|it| it.password) {
+        Some(false) => Err(Problem::forbidden(
+            "Password sign-in is turned off. People come in by single sign-on, through their groups \
+             at the identity provider.",
+        )),
+        Some(true) | None => Ok(()),
+    })
+}
+
+/// Says why a form will be refused, before it is filled in.
+fn refusal_notice(possible: Signal<Result<(), Problem>>) -> AnyView {
+    let notice = move || {
+        let detail = possible.get().err()?.detail;
+        Some(view! { <Notice tone=Severity::Warning><p>{detail}</p></Notice> })
+    };
+    notice.into_any()
+}
+
 #[component]
-pub fn InviteButton() -> impl IntoView {
+pub fn InviteButton(possible: Signal<Result<(), Problem>>) -> impl IntoView {
     let dialogs = Console::current().dialogs;
     view! {
-        <Button look=Look::Primary icon=Icon::Plus needs=NEEDS on_press=move || dialogs.open(invite_dialog, ())>
+        <Button look=Look::Primary icon=Icon::Plus needs=NEEDS possible on_press=move || dialogs.open(invite_dialog, ())>
             "Invite user"
         </Button>
     }
@@ -99,9 +120,10 @@ pub(super) fn invite_dialog((): ()) -> AnyView {
         };
         api::post("invitations", &request).await.map(link_to_send)
     };
-    let role = RwSignal::new(Role::Viewer);
+    let (role, possible) = (RwSignal::new(Role::Viewer), links_are_possible());
     let fields = move || {
         view! {
+            {refusal_notice(possible)}
             <Field label="Name" name="name" required=true />
             <div class="field" on:change=follow(role)>
                 <Choice label="Role" name="role" options=user_roles() />
@@ -157,8 +179,17 @@ pub fn password_dialog((): ()) -> AnyView {
         Ok("Changed your password, and ended your other sign-ins.".to_owned())
     };
     let hint = format!("At least {SHORTEST_PASSWORD} characters. Your other sign-ins will end.");
+    let account = api::query::<OwnAccount>(|| "me/account".into());
+    let possible: Signal<Result<(), Problem>> =
+        Signal::derive(move || match account.with(|it| it.issuer.is_some()) {
+            Some(true) => Err(Problem::conflict(
+                "You come in by single sign-on, so change your password at the identity provider.",
+            )),
+            Some(false) | None => Ok(()),
+        });
     view! {
         <FormDialog title="Change your password" submit="Save" on_submit>
+            {refusal_notice(possible)}
             <Field
                 label="Current password"
                 name="current_password"
@@ -207,7 +238,7 @@ fn disable_self_dialog(user: User) -> AnyView {
 }
 
 #[component]
-pub fn UserActions(user: Signal<User>) -> impl IntoView {
+pub fn UserActions(user: Signal<User>, links: Signal<Result<(), Problem>>) -> impl IntoView {
     let console = Console::current();
     let switch = move || {
         let user = user.get();
@@ -224,6 +255,8 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
             )),
             false => Ok(()),
         });
+    let can_reset: Signal<Result<(), Problem>> =
+        Signal::derive(move || is_local.get().and_then(|()| links.get()));
     view! {
         <span class="cluster">
             <Button needs=NEEDS on_press=switch>
@@ -233,7 +266,7 @@ pub fn UserActions(user: Signal<User>) -> impl IntoView {
                 <Button needs=NEEDS possible=is_local on_press=move || dialogs.open(role_dialog, user.get())>
                     "Change role…"
                 </Button>
-                <Button needs=NEEDS possible=is_local on_press=move || dialogs.open(reset_dialog, user.get())>
+                <Button needs=NEEDS possible=can_reset on_press=move || dialogs.open(reset_dialog, user.get())>
                     "Reset password…"
                 </Button>
                 <Button needs=NEEDS on_press=move || dialogs.open(sessions_dialog, Some(user.get().name))>

@@ -78,7 +78,7 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
         "rules" | "destinations" | "notifications" | "alerts" | "alert-actions" | "incidents"
         | "windows" => (&[Definitions, Alerts, Groups], true),
         "authority" => (&[Agents, Definitions], true),
-        "rule-preview" => (&[], false),
+        "rule-preview" | "sign-in" => (&[], false),
         "groups" => (&[Groups], false),
         "moves" => (&[Agents], false),
         "rebalance" => (&[Rebalance], true),

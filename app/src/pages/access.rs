@@ -5,7 +5,7 @@ use roost_model::{Page, PendingInvitation, Ranked, Severity, Time, Token, User, 
 
 use super::authority::AuthorityCards;
 use crate::actions::access::{
-    InviteButton, NewTokenButton, RevokeButton, RevokeLinkButton, UserActions,
+    InviteButton, NewTokenButton, RevokeButton, RevokeLinkButton, UserActions, links_are_possible,
 };
 use crate::api;
 use crate::console::Console;
@@ -26,8 +26,9 @@ fn last_use(at: Option<Time>, from: Option<String>) -> AnyView {
 pub fn UsersPage() -> impl IntoView {
     let state = PageState::current();
     let users = api::query::<Page<User>>(move || sorted_page::<User>("users", state));
+    let links = links_are_possible();
     let columns =
-        || {
+        move || {
             vec![
             Column::new("Name", |it: User| {
                 let is_own = Console::current().caller.read().user == Some(it.id);
@@ -46,12 +47,12 @@ pub fn UsersPage() -> impl IntoView {
             .prose(),
             Column::new("Last used", |it: User| last_use(it.last_used_at, it.last_used_from))
                 .sorted_by("last_used_at"),
-            Column::stable("Actions", |user| view! { <UserActions user /> }).actions(),
+            Column::stable("Actions", move |user| view! { <UserActions user links /> }).actions(),
         ]
         };
     view! {
         <PageHeader title="Users" about="People who can sign in. A one-time link or single sign-on lets a new one in.">
-            <InviteButton />
+            <InviteButton possible=links />
         </PageHeader>
         <div class="card">
             <Listing

@@ -72,6 +72,9 @@ async fn patch_user(
     Path(name): Path<UserName>,
     Body(patch): Body<UserPatch>,
 ) -> Answer<User> {
+    if patch.password.is_some() {
+        check_passwords_are_on(&cloud.node)?;
+    }
     let hash = OptionFuture::from(patch.password.as_ref().map(hash_password)).await.transpose()?;
     let answer =
         manage(cloud.journal(), &caller, |draft| access::patch_user(draft, &name, &patch, hash));

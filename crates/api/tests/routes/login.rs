@@ -89,4 +89,6 @@ async fn with_passwords_off_only_a_link_from_the_host_lets_anyone_in() {
     }
     let answer = server.anonymous("POST", "/api/v1/sign-in").json(&sign_in).send().await.unwrap();
     assert_eq!(answer.status().as_u16(), 403);
+    let patch = json!({"password": "longer still"});
+    assert_refused(call(&server.api, "PATCH users/ada", patch).await, 403, "turned off");
 }
