@@ -24,6 +24,7 @@ use crate::membership::{
 };
 use crate::monitors::{MonitorRunner, Observations};
 use crate::node::{Node, Settings};
+use crate::oidc::ProviderChecker;
 use crate::recorders::{BlackoutRecorder, OutageRecorder, WindowRecorder};
 use crate::rollouts::RolloutRunner;
 use crate::sites::{Contacts, PeerPuller};
@@ -105,6 +106,9 @@ impl Cloud {
         workers.spawn(LastUseRecorder::new(node, &self.last_uses));
         workers.spawn(Archiver::new(node));
         workers.spawn(Encrypter::begin(node).await);
+        if let Some(provider) = &node.settings.sign_in.provider {
+            workers.spawn(ProviderChecker::new(provider));
+        }
 
         // These have nothing to do unless this server is the master, or was the last.
         workers.spawn(Purger::new(node, storage));

@@ -9,6 +9,7 @@ use roost_cloud::Journal;
 use roost_cloud::access::{authorities, authority};
 use roost_cloud::encryption::Encryption;
 use roost_cloud::inspection::{InspectedServer, Inspection, inspect};
+use roost_cloud::oidc::PROVIDER_CHECK;
 use roost_model::words::{count, count_is, offset, span};
 use roost_model::{Authorities, Endpoint, SKEW_WARNING, Time, WorkerState};
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
@@ -114,6 +115,7 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
     findings.extend(inspection.delivery_troubles.iter().cloned().map(delivery));
     findings.extend(inspection.servers.iter().filter_map(absence));
     findings.extend(inspection.servers.iter().flat_map(workers));
+    findings.extend(inspection.servers.iter().filter_map(provider));
     findings.extend(connections(&inspection));
     findings.extend(inspection.servers.iter().filter_map(clock));
     findings.extend(inspection.servers.iter().filter_map(|server| loopback(server, &inspection)));
@@ -181,6 +183,13 @@ fn workers(InspectedServer { name, workers, .. }: &InspectedServer) -> Vec<Findi
         ));
     }
     findings
+}
+
+/// A provider that a server cannot use is among its failing workers.
+fn provider(InspectedServer { name, workers, .. }: &InspectedServer) -> Option<Finding> {
+    let check =
+        workers.iter().find(|it| it.name == PROVIDER_CHECK && it.state != WorkerState::Failing)?;
+    Some(finding("provider", true, format!("{name} has single sign-on. {}", check.summary), ""))
 }
 
 fn delivery(trouble: String) -> Finding {

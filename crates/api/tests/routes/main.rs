@@ -9,6 +9,7 @@ mod history;
 mod limits;
 mod link;
 mod login;
+mod provider;
 mod reports;
 mod reversal;
 mod roles;

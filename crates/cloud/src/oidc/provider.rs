@@ -216,6 +216,13 @@ impl Provider {
         }
     }
 
+    /// Reads the provider's endpoints and keys, or says why it cannot. It leaves those that sign-ins use alone.
+    pub(super) async fn check(&self) -> Result<(), String> {
+        let issuer = IssuerUrl::new(self.settings.issuer.clone()).map_err(|it| causes(&it))?;
+        let found = CoreProviderMetadata::discover_async(issuer, &Http).await;
+        found.map(drop).map_err(|error| causes(&error))
+    }
+
     /// The provider's endpoints and keys, no older than `kept`. Those who ask at once share one request.
     async fn discover(&self, kept: Duration) -> Discovered {
         let asked = Instant::now();

@@ -1,0 +1,24 @@
+//! Asks the provider about itself now and then. Only a server knows its settings, so `roost doctor` goes by this.
+
+use std::time::Duration;
+
+use super::provider::Provider;
+use crate::supervisor::{Job, Round, Work, worker};
+
+/// The worker's name. Only a server with single sign-on runs it.
+pub const PROVIDER_CHECK: &str = "check-provider";
+
+worker! {
+    ProviderChecker { provider: Provider }
+}
+
+impl Work for ProviderChecker {
+    const JOB: Job = Job::new(PROVIDER_CHECK, "use the identity provider", Duration::from_mins(1));
+    type Memory = ();
+
+    async fn round(&self, (): &mut ()) -> Round {
+        let issuer = &self.provider.settings.issuer;
+        self.provider.check().await.map_err(|cause| format!("{issuer}: {cause}"))?;
+        Ok(Some(format!("It read the endpoints and keys of {issuer}.")))
+    }
+}
