@@ -1,7 +1,7 @@
 // An operator who is limited to one group.
 
 import { PASSWORD } from "../support/cloud.ts";
-import { button, expectLive, fill, navigate, press, row, rows, submit, toasts } from "../support/console.ts";
+import { button, drag, expectLive, fill, navigate, press, row, rows, submit, toasts } from "../support/console.ts";
 import { expect, test } from "../support/fixtures.ts";
 
 test("an operator of one group changes that group, and is told why not the other", async ({ page, browser, cloud }) => {
@@ -31,6 +31,13 @@ test("an operator of one group changes that group, and is told why not the other
 
   await navigate(theirs, "Affinity Groups");
   await expect(button(theirs, "New group").first()).toHaveAccessibleDescription(/affects the whole cloud/);
+  const mark = (name: string) => theirs.locator(`[data-member="server:${name}"]`);
+  await drag(theirs, mark("one"), "west");
+  await expect(toasts(theirs)).toContainText("This move affects the group west");
+  await mark("two").click();
+  await press(theirs, "Move to");
+  await expect(button(theirs, "east")).toHaveAccessibleDescription(/two is in the group west/);
+  await theirs.keyboard.press("Escape");
   await navigate(theirs, "Servers");
   const other = button(row(theirs, "Servers", "two"), "Maintenance");
   await expect(other).toBeDisabled();

@@ -44,6 +44,9 @@ pub fn RunningRebalance() -> impl IntoView {
     let origin = Memo::new(move |_| running.read().as_ref().map(|it| (it.by.clone(), it.since)));
     let state =
         Signal::derive(move || running.get().map(|it| (it.pace, it.progress)).unwrap_or_default());
+    let possible = Signal::derive(move || {
+        running.get().map_or(Ok(()), |rebalance| console.own_rebalance(&rebalance))
+    });
     let cancel = move || console.perform(api::delete::<Outcome>("rebalance"));
     move || {
         let (by, since) = origin.get()?;
@@ -56,8 +59,8 @@ pub fn RunningRebalance() -> impl IntoView {
                         {relative(since)}
                         "."
                     </p>
-                    <MoveProgress path="rebalance" needs=Action::Rebalance state />
-                    <Button needs=Action::Rebalance on_press=cancel>
+                    <MoveProgress path="rebalance" needs=Action::Rebalance possible state />
+                    <Button needs=Action::Rebalance possible on_press=cancel>
                         "Cancel"
                     </Button>
                 </Notice>

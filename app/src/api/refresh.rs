@@ -81,7 +81,7 @@ fn depends_on(path: &str) -> (&'static [Topic], bool) {
         "rule-preview" => (&[], false),
         "groups" => (&[Groups], false),
         "moves" => (&[Agents], false),
-        "rebalance" => (&[Rebalance], true),
+        "rebalance" => (&[Rebalance, Groups], true),
         "labels" => (&[Labels], false),
         "versions" => (&[Labels, Servers], false),
         "database" | "workers" | "federation" => (&[], true),

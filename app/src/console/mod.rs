@@ -11,6 +11,7 @@ use roost_model::action::Action;
 use roost_model::{Caller, Problem, Status, Time};
 
 pub use self::dialogs::Dialogs;
+pub use self::limits::OwnMembers;
 pub use self::toasts::{Toast, Toasts};
 pub use self::undo::UndoStack;
 use crate::api;

@@ -19,6 +19,9 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
     let console = Console::current();
     let selection = Selection::current();
     let supposed = use_context::<SupposedMoves>();
+    let own = console.own_members();
+    let all_own = Memo::new(move |_| own.permit(&selection.members()));
+    let all_own = Signal::derive(move || all_own.get());
     let has_members = Memo::new(move |_| !selection.is_empty());
     Effect::new(move || {
         if has_members.get() {
@@ -47,7 +50,7 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
         None if selection.members().agents.is_empty() => {
             Err(Problem::conflict("Only agents are pinned."))
         }
-        None => Ok(()),
+        None => all_own.get(),
     };
     let unpin = move || {
         console.dialogs.open(pin_dialog, (selection.members().agents, false, Some(selection)))
@@ -64,7 +67,7 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
                 <strong>{move || describe(&selection.members())}</strong>
                 " selected"
             </p>
-            <MoveMenu members=move || selection.members() />
+            <MoveMenu members=move || selection.members() possible=all_own />
             <Button needs=Action::EditAgents possible=can_unpin on_press=unpin>
                 "Unpin…"
             </Button>

@@ -11,7 +11,7 @@ use super::members::{MEMBER, on_click};
 use super::selection::{describe, gather};
 use super::{Member, Selection, SupposedMoves, Transfer, title};
 use crate::browser;
-use crate::console::Console;
+use crate::console::{Console, OwnMembers};
 use crate::preview::HoverPreview;
 
 /// A press that wanders less far than this, in pixels, is a click.
@@ -50,6 +50,7 @@ enum Phase {
 #[derive(Clone, Copy)]
 struct Drag {
     console: Console,
+    own: OwnMembers,
     selection: Selection,
     supposed: Option<SupposedMoves>,
     hover_preview: HoverPreview,
@@ -90,12 +91,13 @@ impl Drag {
 
     /// A selected member brings the whole selection along; any other travels alone.
     fn lift(self, member: Member) {
-        if let Err(refusal) = self.console.allow(Action::ChangeGroups) {
+        let from_selection = self.selection.has(&member);
+        let members = if from_selection { self.selection.members() } else { gather([member]) };
+        let allowed = self.console.allow(Action::ChangeGroups);
+        if let Err(refusal) = allowed.and_then(|()| self.own.permit(&members)) {
             self.console.toasts.show(refusal);
             return self.cancel();
         }
-        let from_selection = self.selection.has(&member);
-        let members = if from_selection { self.selection.members() } else { gather([member]) };
         self.phase.set(Phase::Carrying { members, from_selection });
     }
 
@@ -150,6 +152,7 @@ fn zone_at(x: f64, y: f64) -> Option<Zone> {
 pub fn DragArea(#[prop(optional)] grab: Option<Grab>, children: Children) -> impl IntoView {
     let drag = Drag {
         console: Console::current(),
+        own: Console::current().own_members(),
         selection: Selection::current(),
         supposed: use_context(),
         hover_preview: HoverPreview::current(),

@@ -55,6 +55,10 @@ impl Transfer {
 
     /// Makes it at once, or asks first if it is large, dangerous, or no longer as it was `seen`.
     fn make(self, console: Console, supposed: Option<SupposedMoves>, seen: Option<Preview>) {
+        if let Err(refusal) = console.own_group("This move", self.group.as_ref()) {
+            console.toasts.show(refusal);
+            return;
+        }
         if let Some(supposed) = supposed.and_then(SupposedMoves::if_on) {
             _ = self.selection.map(Selection::clear);
             return supposed.add(Assignment { group: self.group, members: self.members });

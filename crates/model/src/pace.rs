@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::words::number;
-use crate::{AgentName, Time};
+use crate::{AgentName, GroupName, Time};
 
 /// How fast agents are moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -75,6 +75,9 @@ pub struct Rebalance {
     /// Who made the first of those changes, and when.
     pub by: String,
     pub since: Time,
+    /// The groups of all the agents that it has had to move. Null stands for no group.
+    #[serde(default)]
+    pub groups: Vec<Option<GroupName>>,
     #[serde(flatten)]
     pub pace: Pace,
     #[serde(flatten)]

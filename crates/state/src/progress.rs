@@ -1,5 +1,6 @@
 //! How far a drain or a rebalance has come.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use roost_model::{Drain, Pace, Progress, Rebalance, ServerName, Setting, Time};
@@ -54,9 +55,12 @@ pub fn describe_rebalance(state: &State, now: Time) -> Option<Rebalance> {
     let row = state.rebalance.as_ref()?;
     let waiting = unbalanced(state).map(|(agent, link)| (agent, link.ordered_at));
     let progress = progress(row.agents.len(), waiting, now);
+    let agents = row.agents.iter().filter_map(|name| state.agents.get(name));
+    let groups: BTreeSet<_> = agents.map(|agent| state.group_name(agent.group_id)).collect();
     (progress.moved < progress.total).then(|| Rebalance {
         by: row.started_by.clone(),
         since: row.since,
+        groups: groups.into_iter().map(|group| group.cloned()).collect(),
         pace: row.pace,
         progress,
     })

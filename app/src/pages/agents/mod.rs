@@ -34,6 +34,8 @@ use crate::widgets::{
 pub fn AgentsPage() -> impl IntoView {
     let console = Console::current();
     let selection = Selection::provide();
+    let own = console.own_members();
+    let all_own = move || own.permit(&selection.members());
     let state = PageState::current();
     let search = Memo::new(move |_| state.text("q"));
     let found =
@@ -97,6 +99,7 @@ pub fn AgentsPage() -> impl IntoView {
         <SelectionBar>
             <Button
                 needs=Action::EditAgents
+                possible=all_own
                 on_press=move || console.dialogs.open(labels_dialog, selection.members().agents)
             >
                 "Labels…"

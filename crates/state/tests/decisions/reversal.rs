@@ -92,7 +92,9 @@ fn an_undo_that_a_pause_holds_warns_before_and_says_so_after() {
     let agent = AGENTS.into_iter().find(is_on_a).unwrap();
     drag(&mut cloud, &[agent], "west");
     let reversal = drag(&mut cloud, &[agent], "east");
-    cloud.answer(|draft| pace_rebalance(draft, PacePatch { per_minute: None, paused: Some(true) }));
+    let pause = PacePatch { per_minute: None, paused: Some(true) };
+    let rebalance = cloud.answer(|draft| pace_rebalance(draft, pause));
+    assert_eq!(rebalance.groups, ["east".parse().ok()]);
 
     let held = "The rebalance is paused, so nobody moves until it is resumed.";
     let (outcome, commit) = cloud.rehearse(|draft| reverse(draft, &reversal));
