@@ -20,7 +20,7 @@ pub use self::invitations::{
     accept_invitation, invite, invite_first_admin, invited_name, list_invitations, read_invitation,
     reset_password, revoke_invitation,
 };
-pub(crate) use self::limited::{is_own_credential, limited_caller};
+pub(crate) use self::limited::{is_own_credential, is_within, limited_caller, standing_limit};
 pub use self::ownerless::{AccessEvents, assign_owners, is_ownerless};
 pub(crate) use self::owners::{depends_on_user, end_grants, follow_user};
 pub use self::tokens::{create_token, revoke_token, token_dependents};

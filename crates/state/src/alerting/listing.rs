@@ -7,9 +7,11 @@ use roost_model::search::{AlertField, Search};
 use roost_model::{
     Alert, AlertKind, Page, Paging, Problem, SearchQuery, StatusCounts, Time, WindowName,
 };
+use uuid::Uuid;
 
 use super::matching::alert_matches;
 use super::windows::{running_windows, server_of};
+use crate::access::is_within;
 use crate::rows::{AlertRow, WindowFields};
 use crate::state::State;
 
@@ -40,11 +42,25 @@ impl<'a> Silences<'a> {
         let server = &alert.subject.server;
         let covers = |(window, search): &&(WindowFields, Option<Search<AlertField>>)| {
             let is_picked = |search| alert_matches(self.state, alert, search, false);
-            server.is_some() && server.as_ref() == server_of(self.state, window)
+            let is_about = server.is_some() && server.as_ref() == server_of(self.state, window)
                 || window.subjects.contains(&alert.subject)
-                || search.as_ref().is_some_and(is_picked)
+                || search.as_ref().is_some_and(is_picked);
+            is_about && is_within(window.groups.as_ref(), self.group_of(alert))
         };
         self.windows.iter().find(covers).map(|(window, _)| &window.name)
+    }
+
+    /// The group that an alert is about, or else that of its agent or its server.
+    fn group_of(&self, alert: &AlertRow) -> Option<Uuid> {
+        let subject = &alert.subject;
+        match (&subject.group, &subject.agent) {
+            (Some(group), _) => Some(self.state.group(group).ok()?.id),
+            (None, Some(agent)) => match self.state.agents.get(agent) {
+                Some(agent) => agent.group_id,
+                None => alert.agent_then.as_ref()?.group_id,
+            },
+            (None, None) => self.state.servers.get(subject.server.as_ref()?)?.group_id,
+        }
     }
 
     /// Whether a search finds an alert, which may ask whether it is silenced.

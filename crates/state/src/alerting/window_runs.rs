@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::matching::alert_matches;
 use super::notices::new_alert;
 use super::windows::{occurrence, server_of};
+use crate::access::is_within;
 use crate::rows::{AgentRow, AgentThen, WindowFields, WindowRunRow};
 use crate::state::State;
 
@@ -19,13 +20,16 @@ pub fn window_runs(state: &State, since: Time, now: Time) -> Vec<(WindowRunRow, 
     let mut runs = Vec::new();
     for (id, window) in state.objects::<WindowFields>() {
         let saved_in = state.authored.get(&id).map_or(0, |it| it.row.rev);
+        let server = server_of(state, &window).filter(|name| {
+            is_within(window.groups.as_ref(), state.servers.get(*name).and_then(|it| it.group_id))
+        });
         let spans = successors(occurrence(&window, since), |last| occurrence(&window, last.end));
         for span in spans.take_while(|span| span.start <= now) {
             let run = WindowRunRow {
                 name: window.name.to_string(),
                 began_at: span.start,
                 ended_at: span.end,
-                server: server_of(state, &window).cloned(),
+                server: server.cloned(),
                 // A silence answers an alert that has already opened, so it makes no downtime planned.
                 query: window.query.clone().filter(|_| !window.is_silence),
             };

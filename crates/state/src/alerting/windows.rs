@@ -14,6 +14,7 @@ use roost_model::{
 };
 use uuid::Uuid;
 
+use crate::access::{is_within, standing_limit};
 use crate::draft::{Draft, checked_reason};
 use crate::rows::{Duty, ServerAt, ServerRow, WindowFields};
 use crate::servers::{enter_maintenance, return_to_normal};
@@ -97,8 +98,10 @@ fn find_window(state: &State, name: &WindowName) -> Result<(Uuid, WindowFields),
 fn turns(state: &State, now: Time) -> Vec<(ServerName, Turn)> {
     let running: Vec<_> = running_windows(state, now).collect();
     let turn = |server: &ServerRow| {
-        let own =
-            running.iter().filter(|(window, _)| server_of(state, window) == Some(&server.name));
+        let own = running.iter().filter(|(window, _)| {
+            server_of(state, window) == Some(&server.name)
+                && is_within(window.groups.as_ref(), server.group_id)
+        });
         match (own.max_by_key(|(_, span)| span.end), &server.duty) {
             (Some((window, span)), _) if server.window_began != Some(span.start) => {
                 Some(Turn::Enter(window.clone(), span.clone()))
@@ -287,6 +290,7 @@ fn checked(
         subjects,
         is_silence: false,
         is_local,
+        groups: standing_limit(draft),
     };
     occurrence(&window, draft.now)
         .map(|_| window)

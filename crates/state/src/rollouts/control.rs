@@ -11,6 +11,7 @@ use roost_model::{
 use super::checks::{absence, absent_servers, check_spare, is_held, new_troubles};
 use super::course::{carry_on, change_state, conclude};
 use super::turn::{begin_turn, put_master_last};
+use crate::access::standing_limit;
 use crate::draft::{Draft, Subject, checked_reason};
 use crate::rows::{Life, RolloutMemory, RolloutRow};
 use crate::servers::return_to_normal;
@@ -57,6 +58,7 @@ pub fn begin_rollout(draft: &mut Draft, request: &NewRollout) -> Result<Rollout,
     let memory = RolloutMemory {
         per_minute: request.per_minute,
         is_forced: request.force,
+        groups: standing_limit(draft),
         ..RolloutMemory::default()
     };
     let mut row = RolloutRow { id, rollout, memory, ended_at: None, rev: 0 };

@@ -5,6 +5,7 @@ use roost_model::{DrainRequest, EventKind, Problem, RolloutServer, RolloutState,
 use super::checks::{
     ailment, away_from, check_spare, is_cloud_steady, is_excused, is_held, maintenance_reason,
 };
+use crate::access::is_within;
 use crate::draft::Draft;
 use crate::rows::{Duty, Life, RolloutRow, ServerRow};
 use crate::servers::{drain_server, return_to_normal};
@@ -26,7 +27,9 @@ pub fn begin_turn(draft: &mut Draft, row: &mut RolloutRow, is_forced: bool) -> R
         return Ok(());
     };
     let name = turn.server.clone();
-    if !draft.state().servers.get(&name).is_some_and(ServerRow::accepts_agents) {
+    let limit = row.memory.groups.as_ref();
+    let is_due = |server: &ServerRow| server.accepts_agents() && is_within(limit, server.group_id);
+    if !draft.state().servers.get(&name).is_some_and(is_due) {
         (turn.step, turn.since) = (RolloutStep::Skipped, draft.now);
     } else if is_cloud_steady(draft) {
         check_spare(draft, &name, is_forced || row.memory.is_forced)?;

@@ -11,6 +11,7 @@ use roost_model::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::access::GroupIds;
 use super::authored::Authored;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -253,6 +254,9 @@ pub struct WindowFields {
     /// A limited operator made it, so it goes to no other site: their groups are this site's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_local: bool,
+    /// The groups of the limited operator who saved it. It leaves alone whatever is outside them by now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<GroupIds>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

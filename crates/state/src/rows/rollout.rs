@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use roost_model::{Rollout, ServerName, Time};
 use serde::{Deserialize, Serialize};
 
+use super::access::GroupIds;
 use super::server::Incarnation;
 
 /// All that any master needs to carry a rollout on.
@@ -36,4 +37,6 @@ pub struct RolloutMemory {
     pub resumed_at: Time,
     /// Its only trouble is agents that do not leave. The drain then goes on, or they would not be told again.
     pub is_halted_by_drain: bool,
+    /// The groups of the limited operator who began it. It skips a server that has left them.
+    pub groups: Option<GroupIds>,
 }

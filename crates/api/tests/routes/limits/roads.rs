@@ -1,7 +1,11 @@
 //! Each known way out of the groups is refused with its reason, and the work inside them is not.
 
-use roost_model::Role;
+use roost_model::{AlertKind, AlertSubject, CheckStatus, Role};
+use roost_state::alerting::{Silences, apply_windows, new_alert};
+use roost_state::rollouts::advance_rollout;
+use roost_state::rows::Duty;
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::teams::{Teams, check};
 use crate::server::{assert_refused, call};
@@ -156,4 +160,44 @@ async fn the_last_normal_server_is_everybody_s() {
     let forced =
         call(&teams.limited, "PATCH servers/a", json!({"mode": "maintenance", "force": true}));
     assert_refused(forced.await, 403, "the last normal server");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn their_window_lets_go_of_a_server_that_leaves_their_groups() {
+    let teams = Teams::start().await;
+    let cloud = &teams.a.cloud;
+    let effects = async || {
+        cloud.journal().decide("test", apply_windows).await.unwrap();
+        let (state, now) = (cloud.state(), cloud.now());
+        let subject =
+            AlertSubject { server: "c".parse().ok(), ..AlertSubject::of(AlertKind::ServerDown) };
+        let alert = new_alert(Uuid::nil(), subject, CheckStatus::Critical, String::new(), now);
+        let is_silenced = Silences::at(&state, now).of(&alert).is_some();
+        let is_out = state.server(&"c".parse().unwrap()).unwrap().duty != Duty::Normal;
+        (is_silenced, is_out)
+    };
+    call(&teams.limited, "PUT windows/mine", window(None, Some("c"))).await.unwrap();
+    assert_eq!(effects().await, (true, true));
+
+    let handed_over = drag(Some("west"), json!({"servers": ["c"]}));
+    call(&teams.a.api, "POST memberships", handed_over).await.unwrap();
+    assert_eq!(effects().await, (false, false));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn their_rollout_skips_a_server_that_leaves_their_groups() {
+    let teams = Teams::start().await;
+    let (admin, cloud) = (&teams.a.api, &teams.a.cloud);
+    let advance = async || cloud.journal().decide("test", advance_rollout).await.unwrap();
+    let new = json!({"servers": ["c"], "force": true});
+    let id = call(&teams.limited, "POST rollouts", new).await.unwrap()["id"].clone();
+    let line = format!("PATCH rollouts/{id}");
+    // With its maintenance ended, the server waits for its turn again.
+    call(admin, &line, json!({"paused": true})).await.unwrap();
+    call(admin, "PATCH servers/c", json!({"mode": "normal", "force": true})).await.unwrap();
+    advance().await;
+
+    call(admin, "POST memberships", drag(Some("west"), json!({"servers": ["c"]}))).await.unwrap();
+    let resumed = call(admin, &line, json!({"paused": false})).await.unwrap();
+    assert_eq!(resumed["servers"][0]["step"], "skipped");
 }
