@@ -115,7 +115,7 @@ impl Store {
         schema: Schema,
         keys: SecretKeys,
     ) -> Result<Self> {
-        let store = Self { keys, ..Self::open_with(location, cap, schema).await? };
+        let store = Self::connect(location, cap, schema, keys).await?;
         match encryption::admit(&store, schema).await {
             Ok(()) => Ok(store),
             Err(cause) => {
@@ -126,10 +126,19 @@ impl Store {
 
     /// Opens the database for a command that copies it as it is, and so needs no secret key.
     pub async fn open_with(location: &Location, cap: u32, schema: Schema) -> Result<Self> {
+        Self::connect(location, cap, schema, SecretKeys::default()).await
+    }
+
+    async fn connect(
+        location: &Location,
+        cap: u32,
+        schema: Schema,
+        keys: SecretKeys,
+    ) -> Result<Self> {
         let opened = async {
             let incarnation = Incarnation::draw();
             if let (Location::Sqlite(path), Schema::Upgrade) = (location, schema) {
-                Backend::create_file(path, migrate::upgrade).await?;
+                Backend::create_file(path, migrate::create).await?;
             }
             let backend = Arc::new(Backend::reach(location).await?);
             backend.check_fitness().await?;
@@ -140,7 +149,7 @@ impl Store {
                 clock: Arc::default(),
                 sightings: Arc::default(),
                 met_full_disk: Arc::default(),
-                keys: SecretKeys::default(),
+                keys,
                 backend,
                 incarnation,
             };
@@ -148,7 +157,7 @@ impl Store {
             if let Schema::Upgrade = schema {
                 store.backend.make_room_to_start(&store.pool).await;
             }
-            migrate::run(&store.backend, &store.pool, schema).await?;
+            migrate::run(&store.backend, &store.pool, schema, &store.keys).await?;
             store.clock.read(&store.backend, &mut store.connection().await?).await?;
             Ok(store)
         };

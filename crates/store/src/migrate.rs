@@ -11,7 +11,7 @@ use crate::backend::Backend;
 use crate::connection::Connection;
 use crate::progress::Progress;
 use crate::sql::{put, sql};
-use crate::{CloudRow, Error, Result};
+use crate::{CloudRow, Error, Result, SecretKeys, encryption};
 
 /// Version N of the schema is the first N of these. A released migration is never edited.
 const MIGRATIONS: &[&str] = &[
@@ -58,9 +58,14 @@ const KNOWN: i64 = MIGRATIONS.len() as i64;
 /// How long the servers that run are left in peace after a migration has failed to get a lock.
 const PAUSE: Duration = Duration::from_secs(1);
 
-pub async fn run(backend: &Backend, pool: &AnyPool, schema: Schema) -> Result<()> {
+pub async fn run(
+    backend: &Backend,
+    pool: &AnyPool,
+    schema: Schema,
+    keys: &SecretKeys,
+) -> Result<()> {
     if let Schema::Upgrade = schema {
-        return upgrade(backend, pool).await;
+        return upgrade(backend, pool, keys).await;
     }
     match (version(backend, &mut Connection::shared(pool).await?).await?, schema) {
         (0, _) => Err(Error::Unfit("it holds no cloud")),
@@ -69,14 +74,19 @@ pub async fn run(backend: &Backend, pool: &AnyPool, schema: Schema) -> Result<()
     }
 }
 
+/// Makes the tables of a new database.
+pub async fn create(backend: &Backend, pool: &AnyPool) -> Result<()> {
+    upgrade(backend, pool, &SecretKeys::default()).await
+}
+
 /// It has no deadline. Whoever asks for a lock makes all later comers wait behind it, so when one is not to
 /// be had at once, it lets go of everything and begins again.
-pub async fn upgrade(backend: &Backend, pool: &AnyPool) -> Result<()> {
+async fn upgrade(backend: &Backend, pool: &AnyPool, keys: &SecretKeys) -> Result<()> {
     let progress = Progress::new("waiting for another process to finish a migration or a copy");
     let attempts = async {
         loop {
             let connection = Connection::shared(pool).await?.without_deadline();
-            match attempt(backend, connection, &progress).await {
+            match attempt(backend, connection, keys, &progress).await {
                 Err(error) if error.is_contention() => progress.announce(
                     "waiting for a lock that another client of the database holds".to_owned(),
                 ),
@@ -88,10 +98,19 @@ pub async fn upgrade(backend: &Backend, pool: &AnyPool) -> Result<()> {
     progress.during(attempts).await
 }
 
-async fn attempt(backend: &Backend, mut connection: Connection, progress: &Progress) -> Result<()> {
+async fn attempt(
+    backend: &Backend,
+    mut connection: Connection,
+    keys: &SecretKeys,
+    progress: &Progress,
+) -> Result<()> {
     let connection = &mut connection;
     backend.begin_migration(connection).await?;
     let found = version(backend, connection).await?;
+    // A process that is going to be refused for its key must leave the schema as it is.
+    if (FIRST_WITH_SECRET_KEY..KNOWN).contains(&found) {
+        encryption::demand_key(connection, keys).await?;
+    }
     if found == 0 {
         let table = "CREATE TABLE IF NOT EXISTS migrations \
                      (version BIGINT PRIMARY KEY, needs BIGINT NOT NULL)";

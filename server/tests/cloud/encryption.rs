@@ -201,6 +201,13 @@ async fn a_wrong_or_missing_key_is_refused_and_changes_nothing(cloud: Cloud) {
 
     a.restart().await;
     assert_reads(&a, "shop", "PLANTED").await;
+
+    // No migration is tried either. These would fail, since their tables are there.
+    a.process.stop().await;
+    session.run("DELETE FROM migrations WHERE version > 17").await;
+    cloud.run(&server).fails_with("no key was given").await;
+    cloud.run(&format!("{server} --secret-key @other")).fails_with("has the wrong key").await;
+    assert_eq!(session.count("SELECT MAX(version) FROM migrations").await.unwrap(), 17);
 }
 
 async fn encryption_waits_until_every_running_server_has_the_key(cloud: Cloud) {
