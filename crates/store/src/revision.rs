@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::news::News;
 use crate::sql::{BATCH, Record, put, select, sql};
-use crate::{Result, Store, authority, change_log, events, frames};
+use crate::{Result, Store, authority, change_log, encryption, events, frames};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
@@ -62,6 +62,9 @@ impl Store {
         self.backend.begin_write(&mut connection).await?;
         let cloud = sql("UPDATE cloud SET revision = revision RETURNING id, revision, last_event");
         let cloud = cloud.one(&mut connection).await?;
+        // The key may have changed while this server was starting, or was taken for dead. Without the new one it
+        // must not join or return, since it could become a master that cannot read where notifications go.
+        encryption::demand_key(&mut connection, &self.keys).await?;
         let delta = match from_log(&mut connection, cloud, known).await? {
             Some(delta) => delta,
             None => from_tables(&mut connection, cloud, known).await?,

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use roost_cloud::Journal;
 use roost_model::{DatabaseKind, Worker};
 use roost_testkit::{Cloud, Database, Port, Process, Receiver, Server, Wanted, eventually, until};
 use serde_json::{Value, json};
@@ -16,6 +17,7 @@ test_on! { [sqlite, own_postgres]:
 test_on! { [sqlite, postgres]:
     a_wrong_or_missing_key_is_refused_and_changes_nothing,
     encryption_waits_until_every_running_server_has_the_key,
+    a_process_that_was_let_in_before_the_key_can_change_nothing,
 }
 test_on! { [sqlite]:
     a_new_cloud_never_stores_a_plain_secret,
@@ -208,6 +210,23 @@ async fn a_wrong_or_missing_key_is_refused_and_changes_nothing(cloud: Cloud) {
     cloud.run(&server).fails_with("no key was given").await;
     cloud.run(&format!("{server} --secret-key @other")).fails_with("has the wrong key").await;
     assert_eq!(session.count("SELECT MAX(version) FROM migrations").await.unwrap(), 17);
+}
+
+async fn a_process_that_was_let_in_before_the_key_can_change_nothing(cloud: Cloud) {
+    let id = create_key(&cloud, "key").await;
+    let mut a = cloud.server("a").await;
+    let store = open_store(&cloud).await;
+    let journal = Journal::load(store.clone()).await.unwrap();
+    restart_with_key(&mut a).await;
+    until_done_with(&cloud, &id).await;
+    a.process.stop().await;
+
+    // With the newest revision in hand, it has no encrypted row to stumble over.
+    let revision = cloud.database.session().await.count("SELECT revision FROM cloud").await;
+    let mut known = journal.state().cloud;
+    known.revision = revision.unwrap();
+    let refusal = store.begin(Some(known)).await.map(drop).unwrap_err();
+    assert!(refusal.is_about_key(), "{refusal}");
 }
 
 async fn encryption_waits_until_every_running_server_has_the_key(cloud: Cloud) {
