@@ -141,10 +141,12 @@ async fn attempt(
     Ok(())
 }
 
-/// If the secrets are encrypted, has a server that could not read them refuse the schema as too new.
+/// Has a server of schema 7 refuse the schema as too new, once the secrets are encrypted or a rotation of the
+/// authority has begun. It could neither read those secrets nor show the certificates that agents expect.
 pub async fn bar_earlier_releases(connection: &mut Connection) -> Result<()> {
     let bar = sql("UPDATE migrations SET needs = version \
-         WHERE EXISTS (SELECT 1 FROM secret_key WHERE key_id IS NOT NULL) AND version = ");
+         WHERE (EXISTS (SELECT 1 FROM secret_key WHERE key_id IS NOT NULL) \
+         OR EXISTS (SELECT 1 FROM authority_rotation)) AND version = ");
     bar.bind(&FIRST_WITH_SECRET_KEY.min(KNOWN)).run(connection).await.map(drop)
 }
 

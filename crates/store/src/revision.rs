@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::news::News;
 use crate::sql::{BATCH, Record, put, select, sql};
-use crate::{Result, Store, authority, change_log, encryption, events, frames};
+use crate::{Result, Store, authority, change_log, encryption, events, frames, migrate};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
@@ -153,7 +153,10 @@ impl Transaction {
                 Change::WholeAgent(row) => agents.extend(after.agents.get(&row.name)),
                 Change::Agent(name, _) => agents.extend(after.agents.get(name)),
                 Change::Objects(rows) => objects.extend(rows.iter().map(|row| (row.id, row))),
-                Change::Authorities(row) => authority::delete_other_keys(connection, row).await?,
+                Change::Authorities(row) => {
+                    authority::delete_other_keys(connection, row).await?;
+                    migrate::bar_earlier_releases(connection).await?;
+                }
                 // The purge deletes those rows, a batch at a time.
                 Change::RemovalsForgotten(_) => {}
                 // `put_last!` has written these. A new kind fails to compile here, and so is not left unstored.

@@ -76,6 +76,9 @@ async fn a_rotation_loses_no_agent_and_not_the_one_that_was_off(cloud: Cloud) {
     off.stop().await;
 
     rotation(&cloud, "begin", &secure[0], &old_admin).succeeds().await;
+    // This is what makes a server of schema 7 refuse to start.
+    let needs = cloud.database.session().await.count("SELECT MAX(needs) FROM migrations").await;
+    assert!(needs.unwrap() > 7);
     until_behind(&b, &["off"]).await;
     let both: Authorities = b.api.get("authority").await.unwrap();
     let (old, new) = (both.current.clone(), both.next.clone().unwrap());
