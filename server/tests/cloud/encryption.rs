@@ -4,15 +4,17 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use roost_cloud::Journal;
-use roost_model::{DatabaseKind, Worker};
+use roost_model::{Authorities, DatabaseKind, Worker};
 use roost_testkit::{Cloud, Database, Port, Process, Receiver, Server, Wanted, eventually, until};
 use serde_json::{Value, json};
 
 use crate::support::*;
+use crate::tls::{believing, https};
 
 test_on! { [sqlite, own_postgres]:
     a_dump_holds_no_secret_from_before_or_after_the_key,
     the_key_is_rotated_while_the_cloud_runs,
+    the_key_is_rotated_in_the_middle_of_a_rotation_of_the_authority,
 }
 test_on! { [sqlite, postgres]:
     a_wrong_or_missing_key_is_refused_and_changes_nothing,
@@ -289,6 +291,30 @@ async fn the_key_is_rotated_while_the_cloud_runs(mut cloud: Cloud) {
     a.restart().await;
     assert_reads(&a, "shop", "PLANTED").await;
     cloud.run("authority --secret-key @old").fails_with("has the wrong key").await;
+}
+
+async fn the_key_is_rotated_in_the_middle_of_a_rotation_of_the_authority(mut cloud: Cloud) {
+    let (old_id, new_id) = (create_key(&cloud, "key").await, create_key(&cloud, "new").await);
+    let (old, new, secure) =
+        (cloud.sandbox.read("key"), cloud.sandbox.read("new"), Port::reserve());
+    let mut a = cloud.server(&format!("a {KEY} --secure-port {secure}")).await;
+    until_done_with(&cloud, &old_id).await;
+    call(&a.api, "POST authority/rotation", json!({})).await.unwrap();
+    let next = a.api.get::<Authorities>("authority").await.unwrap().next.unwrap();
+    assert_no_secret_in(&dump(&mut cloud));
+
+    cloud.sandbox.write("key", format!("{old}{new}"));
+    cloud.run(&format!("secret-key rotate {KEY}")).succeeds().await;
+    until_done_with(&cloud, &new_id).await;
+    cloud.sandbox.write("key", &new);
+    a.process.stop().await;
+    a.restart().await;
+
+    // Retiring takes the private keys of both authorities.
+    call(&a.api, "POST authority/retirement", json!({})).await.unwrap();
+    let (client, url) = (believing(&next.certificate), https(&secure) + "/livez");
+    eventually("the new authority signs", || client.get(&url).send(), |_| true).await;
+    assert_no_secret_in(&dump(&mut cloud));
 }
 
 async fn what_a_peer_sends_is_encrypted_with_this_sites_own_key(mut cloud: Cloud) {
