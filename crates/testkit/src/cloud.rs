@@ -64,6 +64,13 @@ impl Cloud {
         self.start_server(line, Port::reserve(), adjust).await
     }
 
+    /// Starts a server for the holder of an admin's token, so that no command opens the database before it.
+    pub async fn server_for(&self, token: &Secret, line: &str) -> Server {
+        let port = Port::reserve();
+        let command = self.command(&format!("server --port {port} --name {line}"));
+        Server::start(first_word(line), port, token, command).await
+    }
+
     /// Starts a server on a host of a [`crate::Network`], with TLS on port 7443 of that host's address.
     pub async fn server_on(&self, host: &Host, line: &str) -> Server {
         let port = Port::reserve();

@@ -29,12 +29,12 @@ test_on! { [sqlite]:
     a_malformed_key_is_refused_and_not_repeated,
 }
 
-const KEY: &str = "--secret-key @key";
+pub const KEY: &str = "--secret-key @key";
 /// Each planted secret begins with the first. The others are the authority's key and a password's hash.
 const TELLTALES: [&str; 3] = ["PLANTED", "PRIVATE KEY", "$argon2"];
 
 /// Makes a key file, and returns the key's id.
-async fn create_key(cloud: &Cloud, file: &str) -> String {
+pub async fn create_key(cloud: &Cloud, file: &str) -> String {
     let said = cloud.run(&format!("secret-key create {file}")).succeeds().await;
     said.split(' ').nth(4).unwrap().to_owned()
 }
@@ -46,7 +46,7 @@ async fn restart_with_key(server: &mut Server) {
 }
 
 /// All that a thief of the SQLite files would have, or of the output of `pg_dump`.
-fn dump(cloud: &mut Cloud) -> String {
+pub fn dump(cloud: &mut Cloud) -> String {
     let bytes = match cloud.database.kind() {
         DatabaseKind::Postgres => cloud.database.postgres().client("pg_dump", &[]),
         DatabaseKind::Sqlite => {
@@ -58,7 +58,7 @@ fn dump(cloud: &mut Cloud) -> String {
 }
 
 #[track_caller]
-fn assert_no_secret_in(dump: &str) {
+pub fn assert_no_secret_in(dump: &str) {
     assert!(dump.contains("BEGIN CERTIFICATE"), "this is no dump of a cloud");
     for telltale in TELLTALES {
         let found = dump.match_indices(telltale).map(|(at, _)| dump[at..].chars().take(30));
@@ -128,7 +128,7 @@ async fn assert_reads(server: &Server, secret: &str, value: &str) {
     server.api.delete("checks/proof").await.unwrap();
 }
 
-async fn until_done_with(cloud: &Cloud, key_id: &str) {
+pub async fn until_done_with(cloud: &Cloud, key_id: &str) {
     let look = async || {
         let mut doctor = cloud.run(&format!("doctor {KEY}"));
         doctor.ends().await;

@@ -3,12 +3,14 @@
 mod rolling;
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use roost_model::{DatabaseKind, DeliveryLedger};
-use roost_testkit::{Cloud, eventually};
+use roost_model::{DatabaseKind, DeliveryLedger, Secret};
+use roost_testkit::{Cloud, Server, eventually};
 use serde_json::{Value, json};
 
+use crate::encryption::{KEY, assert_no_secret_in, create_key, dump, until_done_with};
 use crate::support::*;
 
 /// One archive for each released format, as `scripts/store-fixture` makes them.
@@ -16,32 +18,59 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn every_released_database_spool_and_identity_opens_whole() {
-    let archives: Vec<_> =
-        fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(!archives.is_empty());
-    for archive in &archives {
+    for archive in archives() {
         for mut cloud in [sqlite().await, own_postgres().await] {
-            let unpacked = Command::new("tar")
-                .arg("-xzf")
-                .arg(archive)
-                .arg("-C")
-                .arg(cloud.sandbox.path(""))
-                .status();
-            assert!(unpacked.unwrap().success());
-            if cloud.database.kind() == DatabaseKind::Postgres {
-                let dump = cloud.sandbox.path("postgres.sql");
-                cloud
-                    .database
-                    .postgres()
-                    .client("psql", &["--set=ON_ERROR_STOP=1", "--file", dump.to_str().unwrap()]);
-            }
-            assert_opens_whole(&cloud).await;
+            unpack(&archive, &mut cloud);
+            assert_opens_whole(&cloud, &cloud.server("one").await).await;
         }
     }
 }
 
-async fn assert_opens_whole(cloud: &Cloud) {
-    let server = cloud.server("one").await;
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn every_released_database_is_encrypted_whole_when_first_opened_with_a_key() {
+    let webhook = "http://127.0.0.1:1/";
+    for archive in archives() {
+        for mut cloud in [sqlite().await, own_postgres().await] {
+            unpack(&archive, &mut cloud);
+            let plain = dump(&mut cloud);
+            for secret in [webhook, "PRIVATE KEY", "$argon2"] {
+                assert!(plain.contains(secret), "the search would not find {secret}");
+            }
+
+            let id = create_key(&cloud, "key").await;
+            let token: Secret = cloud.sandbox.read("token").trim().into();
+            let mut server = cloud.server_for(&token, &format!("one {KEY}")).await;
+            until_done_with(&cloud, &id).await;
+            let encrypted = dump(&mut cloud);
+            assert_no_secret_in(&encrypted);
+            assert!(!encrypted.contains(webhook));
+
+            // Only a new process has read everything from the encrypted rows.
+            server.process.stop().await;
+            server.restart().await;
+            assert_opens_whole(&cloud, &server).await;
+        }
+    }
+}
+
+fn archives() -> Vec<PathBuf> {
+    let all = Vec::from_iter(fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()));
+    assert!(!all.is_empty());
+    all
+}
+
+fn unpack(archive: &Path, cloud: &mut Cloud) {
+    let unpacked =
+        Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(cloud.sandbox.path("")).status();
+    assert!(unpacked.unwrap().success());
+    if cloud.database.kind() == DatabaseKind::Postgres {
+        let script = cloud.sandbox.path("postgres.sql");
+        let arguments = ["--set=ON_ERROR_STOP=1", "--file", script.to_str().unwrap()];
+        cloud.database.postgres().client("psql", &arguments);
+    }
+}
+
+async fn assert_opens_whole(cloud: &Cloud, server: &Server) {
     let api = server.api_for(&cloud.sandbox.read("token").trim().into());
     let answers: serde_json::Map<_, _> =
         serde_json::from_str(&cloud.sandbox.read("answers.json")).unwrap();
