@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::news::News;
 use crate::sql::{BATCH, Record, put, select, sql};
-use crate::{Result, Store, authority, change_log, events, frames};
+use crate::{Result, Store, authority, change_log, encryption, events, frames, migrate};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
@@ -62,6 +62,9 @@ impl Store {
         self.backend.begin_write(&mut connection).await?;
         let cloud = sql("UPDATE cloud SET revision = revision RETURNING id, revision, last_event");
         let cloud = cloud.one(&mut connection).await?;
+        // The key may have changed while this server was starting, or was taken for dead. Without the new one it
+        // must not join or return, since it could become a master that cannot read where notifications go.
+        encryption::demand_key(&mut connection, &self.keys).await?;
         let delta = match from_log(&mut connection, cloud, known).await? {
             Some(delta) => delta,
             None => from_tables(&mut connection, cloud, known).await?,
@@ -150,7 +153,10 @@ impl Transaction {
                 Change::WholeAgent(row) => agents.extend(after.agents.get(&row.name)),
                 Change::Agent(name, _) => agents.extend(after.agents.get(name)),
                 Change::Objects(rows) => objects.extend(rows.iter().map(|row| (row.id, row))),
-                Change::Authorities(row) => authority::delete_other_keys(connection, row).await?,
+                Change::Authorities(row) => {
+                    authority::delete_other_keys(connection, row).await?;
+                    migrate::bar_earlier_releases(connection).await?;
+                }
                 // The purge deletes those rows, a batch at a time.
                 Change::RemovalsForgotten(_) => {}
                 // `put_last!` has written these. A new kind fails to compile here, and so is not left unstored.

@@ -3,19 +3,23 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use roost_model::{DatabaseKind, Worker};
+use roost_cloud::Journal;
+use roost_model::{Authorities, DatabaseKind, Worker};
 use roost_testkit::{Cloud, Database, Port, Process, Receiver, Server, Wanted, eventually, until};
 use serde_json::{Value, json};
 
 use crate::support::*;
+use crate::tls::{believing, https};
 
 test_on! { [sqlite, own_postgres]:
     a_dump_holds_no_secret_from_before_or_after_the_key,
     the_key_is_rotated_while_the_cloud_runs,
+    the_key_is_rotated_in_the_middle_of_a_rotation_of_the_authority,
 }
 test_on! { [sqlite, postgres]:
     a_wrong_or_missing_key_is_refused_and_changes_nothing,
     encryption_waits_until_every_running_server_has_the_key,
+    a_process_that_was_let_in_before_the_key_can_change_nothing,
 }
 test_on! { [sqlite]:
     a_new_cloud_never_stores_a_plain_secret,
@@ -25,12 +29,12 @@ test_on! { [sqlite]:
     a_malformed_key_is_refused_and_not_repeated,
 }
 
-const KEY: &str = "--secret-key @key";
+pub const KEY: &str = "--secret-key @key";
 /// Each planted secret begins with the first. The others are the authority's key and a password's hash.
 const TELLTALES: [&str; 3] = ["PLANTED", "PRIVATE KEY", "$argon2"];
 
 /// Makes a key file, and returns the key's id.
-async fn create_key(cloud: &Cloud, file: &str) -> String {
+pub async fn create_key(cloud: &Cloud, file: &str) -> String {
     let said = cloud.run(&format!("secret-key create {file}")).succeeds().await;
     said.split(' ').nth(4).unwrap().to_owned()
 }
@@ -42,7 +46,7 @@ async fn restart_with_key(server: &mut Server) {
 }
 
 /// All that a thief of the SQLite files would have, or of the output of `pg_dump`.
-fn dump(cloud: &mut Cloud) -> String {
+pub fn dump(cloud: &mut Cloud) -> String {
     let bytes = match cloud.database.kind() {
         DatabaseKind::Postgres => cloud.database.postgres().client("pg_dump", &[]),
         DatabaseKind::Sqlite => {
@@ -54,7 +58,7 @@ fn dump(cloud: &mut Cloud) -> String {
 }
 
 #[track_caller]
-fn assert_no_secret_in(dump: &str) {
+pub fn assert_no_secret_in(dump: &str) {
     assert!(dump.contains("BEGIN CERTIFICATE"), "this is no dump of a cloud");
     for telltale in TELLTALES {
         let found = dump.match_indices(telltale).map(|(at, _)| dump[at..].chars().take(30));
@@ -124,7 +128,7 @@ async fn assert_reads(server: &Server, secret: &str, value: &str) {
     server.api.delete("checks/proof").await.unwrap();
 }
 
-async fn until_done_with(cloud: &Cloud, key_id: &str) {
+pub async fn until_done_with(cloud: &Cloud, key_id: &str) {
     let look = async || {
         let mut doctor = cloud.run(&format!("doctor {KEY}"));
         doctor.ends().await;
@@ -201,6 +205,30 @@ async fn a_wrong_or_missing_key_is_refused_and_changes_nothing(cloud: Cloud) {
 
     a.restart().await;
     assert_reads(&a, "shop", "PLANTED").await;
+
+    // No migration is tried either. These would fail, since their tables are there.
+    a.process.stop().await;
+    session.run("DELETE FROM migrations WHERE version > 17").await;
+    cloud.run(&server).fails_with("no key was given").await;
+    cloud.run(&format!("{server} --secret-key @other")).fails_with("has the wrong key").await;
+    assert_eq!(session.count("SELECT MAX(version) FROM migrations").await.unwrap(), 17);
+}
+
+async fn a_process_that_was_let_in_before_the_key_can_change_nothing(cloud: Cloud) {
+    let id = create_key(&cloud, "key").await;
+    let mut a = cloud.server("a").await;
+    let store = open_store(&cloud).await;
+    let journal = Journal::load(store.clone()).await.unwrap();
+    restart_with_key(&mut a).await;
+    until_done_with(&cloud, &id).await;
+    a.process.stop().await;
+
+    // With the newest revision in hand, it has no encrypted row to stumble over.
+    let revision = cloud.database.session().await.count("SELECT revision FROM cloud").await;
+    let mut known = journal.state().cloud;
+    known.revision = revision.unwrap();
+    let refusal = store.begin(Some(known)).await.map(drop).unwrap_err();
+    assert!(refusal.is_about_key(), "{refusal}");
 }
 
 async fn encryption_waits_until_every_running_server_has_the_key(cloud: Cloud) {
@@ -263,6 +291,30 @@ async fn the_key_is_rotated_while_the_cloud_runs(mut cloud: Cloud) {
     a.restart().await;
     assert_reads(&a, "shop", "PLANTED").await;
     cloud.run("authority --secret-key @old").fails_with("has the wrong key").await;
+}
+
+async fn the_key_is_rotated_in_the_middle_of_a_rotation_of_the_authority(mut cloud: Cloud) {
+    let (old_id, new_id) = (create_key(&cloud, "key").await, create_key(&cloud, "new").await);
+    let (old, new, secure) =
+        (cloud.sandbox.read("key"), cloud.sandbox.read("new"), Port::reserve());
+    let mut a = cloud.server(&format!("a {KEY} --secure-port {secure}")).await;
+    until_done_with(&cloud, &old_id).await;
+    call(&a.api, "POST authority/rotation", json!({})).await.unwrap();
+    let next = a.api.get::<Authorities>("authority").await.unwrap().next.unwrap();
+    assert_no_secret_in(&dump(&mut cloud));
+
+    cloud.sandbox.write("key", format!("{old}{new}"));
+    cloud.run(&format!("secret-key rotate {KEY}")).succeeds().await;
+    until_done_with(&cloud, &new_id).await;
+    cloud.sandbox.write("key", &new);
+    a.process.stop().await;
+    a.restart().await;
+
+    // Retiring takes the private keys of both authorities.
+    call(&a.api, "POST authority/retirement", json!({})).await.unwrap();
+    let (client, url) = (believing(&next.certificate), https(&secure) + "/livez");
+    eventually("the new authority signs", || client.get(&url).send(), |_| true).await;
+    assert_no_secret_in(&dump(&mut cloud));
 }
 
 async fn what_a_peer_sends_is_encrypted_with_this_sites_own_key(mut cloud: Cloud) {
