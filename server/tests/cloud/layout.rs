@@ -106,13 +106,13 @@ fn no_released_migration_has_been_edited() {
     );
 }
 
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let files = |path: PathBuf| if path.is_dir() { files_under(&path) } else { vec![path] };
+    entries(folder).into_iter().flat_map(files).collect()
+}
+
 fn assert_lacks(folder: &Path, words: &[&str]) {
-    let mut paths = vec![folder.to_owned()];
-    while let Some(path) = paths.pop() {
-        if path.is_dir() {
-            paths.extend(entries(&path));
-            continue;
-        }
+    for path in files_under(folder) {
         let code = fs::read_to_string(&path).unwrap();
         for word in words {
             assert!(!code.contains(word), "{} has {word}", path.display());
@@ -130,4 +130,34 @@ fn every_link_in_the_manual_leads_to_a_file() {
             assert!(is_there, "{} links to {target}", page.display());
         }
     }
+}
+
+/// The tests that a file declares: by an attribute, by `test_on!`, or by a title for Playwright.
+fn tests_in(code: &str) -> Vec<&str> {
+    let marked = code.split("#[test]").skip(1).chain(code.split("#[tokio::test").skip(1));
+    let marked = marked.filter_map(|rest| rest.split_once("fn ")?.1.split('(').next());
+    let lists = code.split("test_on!").skip(1);
+    let lists = lists.filter_map(|rest| rest.split_once(':')?.1.split('}').next());
+    let listed = lists.flat_map(|list| list.split(',')).map(str::trim);
+    let titled = code.split("test(\"").skip(1).filter_map(|rest| rest.split('"').next());
+    marked.chain(listed).chain(titled).collect()
+}
+
+#[test]
+fn every_test_that_the_security_page_names_exists() {
+    let files = ["crates", "server/tests/cloud", "end2end/tests"]
+        .into_iter()
+        .flat_map(|folder| files_under(&root().join(folder)))
+        .filter(|path| path.extension().is_some_and(|ending| ending == "rs" || ending == "ts"));
+    let sources = Vec::from_iter(files.map(|path| fs::read_to_string(path).unwrap()));
+    let tests = Vec::from_iter(sources.iter().flat_map(|code| tests_in(code)));
+
+    let page = fs::read_to_string(root().join("docs/security.md")).unwrap();
+    let tables = page.split("| Claim | Test |").skip(1);
+    let rows = tables.flat_map(|rest| rest.lines().skip(2).take_while(|row| row.starts_with('|')));
+    let cells = rows.filter_map(|row| row.rsplit('|').nth(1));
+    let mut named = Vec::from_iter(cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)));
+    assert!(!named.is_empty(), "docs/security.md has no table of claims and tests");
+    named.retain(|name| !tests.contains(name));
+    assert!(named.is_empty(), "docs/security.md names tests that do not exist: {named:#?}");
 }
