@@ -93,10 +93,16 @@ impl Args {
         Ok(Some(self.endpoint()?.reached_at(given).context("--second-address")?))
     }
 
+    /// Where the plain port listens.
+    fn plain_bind(&self) -> IpAddr {
+        let is_allowed = self.bind.is_loopback() || self.allow_plain_http;
+        if is_allowed { self.bind } else { Ipv4Addr::LOCALHOST.into() }
+    }
+
     pub fn open(&self) -> Result<Ports> {
-        let is_plain_allowed = self.bind.is_loopback() || self.allow_plain_http;
+        let plain_on = self.plain_bind();
         ensure!(
-            is_plain_allowed || self.secure_port.is_some(),
+            plain_on == self.bind || self.secure_port.is_some(),
             "on {}, tokens and passwords would cross the network in clear; give --secure-port 7443 \
              for TLS, or --allow-plain-http",
             self.bind
@@ -107,7 +113,6 @@ impl Args {
             (Some(chain), Some(key), Some(_)) => Some(Files::checked(chain, key)?),
             _ => bail!("--tls-cert, --tls-key and --secure-port go together"),
         };
-        let plain_on = if is_plain_allowed { self.bind } else { Ipv4Addr::LOCALHOST.into() };
         let listen = |ip, port: Port| process::listen(SocketAddr::new(ip, port.get()));
         let secure = self.secure_port.map(|port| listen(self.bind, port)).transpose()?;
         let trusted_proxies = self.trusted_proxies.clone();
@@ -143,5 +148,23 @@ impl Ports {
             let deadlines = closing.run_until_cancelled(limiter.keep_deadlines());
             tokio::join!(plain, OptionFuture::from(secure), deadlines);
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args as _, Command, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    fn the_plain_port_stays_on_loopback_unless_it_is_allowed() {
+        let plain_bind = |line: &str| {
+            let matches =
+                Args::augment_args(Command::new("server")).get_matches_from(line.split(' '));
+            Args::from_arg_matches(&matches).unwrap().plain_bind().to_string()
+        };
+        assert_eq!(plain_bind("server --bind 192.0.2.1 --secure-port 7443"), "127.0.0.1");
+        assert_eq!(plain_bind("server --bind 192.0.2.1 --allow-plain-http"), "192.0.2.1");
     }
 }

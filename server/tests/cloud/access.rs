@@ -24,6 +24,7 @@ test_on! { [sqlite, postgres]:
 test_on! { [sqlite]:
     wrong_passwords_are_slowed_for_that_name_alone,
     a_browser_is_answered_only_under_a_known_name,
+    a_page_loads_nothing_from_elsewhere_and_cannot_be_framed,
     a_user_changes_their_own_password_and_stays_signed_in,
     an_unknown_query_parameter_is_refused_with_a_suggestion,
 }
@@ -167,6 +168,15 @@ async fn a_browser_is_answered_only_under_a_known_name(cloud: Cloud) {
     }
     let script = request(&a.port, "GET /api/v1/me").header("host", "any.test");
     assert_eq!(status_of(script.bearer_auth(cloud.token("viewer").await.expose())).await, 200);
+}
+
+async fn a_page_loads_nothing_from_elsewhere_and_cannot_be_framed(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let page = request(&a.port, "GET /sign-in").send().await.unwrap();
+    let policy = page.headers()["content-security-policy"].to_str().unwrap();
+    for rule in ["default-src 'self';", "script-src 'self' 'nonce-", "frame-ancestors 'none'"] {
+        assert_has(policy, rule);
+    }
 }
 
 async fn shutting_out_cuts_live_feeds_on_every_server(cloud: Cloud) {

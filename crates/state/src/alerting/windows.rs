@@ -25,7 +25,7 @@ const ACTOR: &str = "window:";
 
 /// What a server's windows call for.
 enum Turn {
-    Enter(WindowFields, Range<Time>),
+    Enter(Box<WindowFields>, Range<Time>),
     Leave(String),
 }
 
@@ -104,13 +104,13 @@ fn turns(state: &State, now: Time) -> Vec<(ServerName, Turn)> {
         });
         match (own.max_by_key(|(_, span)| span.end), &server.duty) {
             (Some((window, span)), _) if server.window_began != Some(span.start) => {
-                Some(Turn::Enter(window.clone(), span.clone()))
+                Some(Turn::Enter(Box::new(window.clone()), span.clone()))
             }
             // The window has been extended.
             (Some((window, span)), Duty::Maintenance(begun))
                 if begun.by.starts_with(ACTOR) && begun.expected_end < span.end =>
             {
-                Some(Turn::Enter(window.clone(), span.clone()))
+                Some(Turn::Enter(Box::new(window.clone()), span.clone()))
             }
             (None, Duty::Maintenance(begun)) if begun.by.starts_with(ACTOR) => {
                 Some(Turn::Leave(begun.by.clone()))
@@ -166,7 +166,7 @@ pub fn apply_windows(draft: &mut Draft) -> Result<(), Problem> {
         draft.author::<WindowFields>(id, None)?;
     }
     turns(draft.state(), draft.now).into_iter().try_for_each(|(server, turn)| match turn {
-        Turn::Enter(window, span) => enter_window(draft, &server, window, span),
+        Turn::Enter(window, span) => enter_window(draft, &server, *window, span),
         Turn::Leave(actor) => {
             draft.actor = actor;
             draft.put_server(ServerRow {
