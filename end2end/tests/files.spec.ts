@@ -61,7 +61,7 @@ test("every table has an export that answers", async ({ page, demo }) => {
   for (const path of [...lists, ...things, "reachability", "drills", "sites", `failovers/${failovers.items[0]?.id}`]) {
     await open(page, `${demo}/${path}`);
     const links = await page.locator("a[download]").all();
-    const ofTables = page.locator('a[download]:not([href*="incident-report"])');
+    const ofTables = page.locator('a[download]:not([href*="incident-report"], [href*="audit.jsonl"])');
     expect(await ofTables.count(), path).toBe(await page.locator("table, ul.incidents").count());
     for (const each of links) await expect(await page.request.get(demo + ((await each.getAttribute("href")) ?? ""))).toBeOK();
   }

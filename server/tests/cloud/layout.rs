@@ -145,7 +145,7 @@ fn tests_in(code: &str) -> Vec<&str> {
 
 #[test]
 fn every_test_that_the_security_page_names_exists() {
-    let files = ["crates", "server/tests/cloud", "end2end/tests"]
+    let files = ["crates", "server", "end2end/tests"]
         .into_iter()
         .flat_map(|folder| files_under(&root().join(folder)))
         .filter(|path| path.extension().is_some_and(|ending| ending == "rs" || ending == "ts"));
