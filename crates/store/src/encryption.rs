@@ -60,12 +60,6 @@ pub(crate) async fn admit(store: &Store, schema: Schema) -> Result<()> {
     key_id.map_or(Ok(()), |id| store.keys.demand(&id))
 }
 
-/// Fails, and says why, if the database has a key that is not among `keys`.
-pub(crate) async fn demand_key(connection: &mut Connection, keys: &SecretKeys) -> Result<()> {
-    let key_id: Option<String> = sql("SELECT key_id FROM secret_key").value(connection).await?;
-    key_id.map_or(Ok(()), |id| keys.demand(&id))
-}
-
 /// Makes `to` the database's key, encrypts with it each value that it has not encrypted yet, and says how many
 /// those were. It does nothing, and answers `None`, if the database's key is no longer `from`.
 pub async fn encrypt_all(

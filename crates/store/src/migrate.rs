@@ -11,7 +11,7 @@ use crate::backend::Backend;
 use crate::connection::Connection;
 use crate::progress::Progress;
 use crate::sql::{put, sql};
-use crate::{CloudRow, Error, Result, SecretKeys, encryption};
+use crate::{CloudRow, Error, Result, SecretKeys};
 
 /// Version N of the schema is the first N of these. A released migration is never edited.
 const MIGRATIONS: &[&str] = &[
@@ -109,7 +109,7 @@ async fn attempt(
     let found = version(backend, connection).await?;
     // A process that is going to be refused for its key must leave the schema as it is.
     if (FIRST_WITH_SECRET_KEY..KNOWN).contains(&found) {
-        encryption::demand_key(connection, keys).await?;
+        demand_key(connection, keys).await?;
     }
     if found == 0 {
         let table = "CREATE TABLE IF NOT EXISTS migrations \
@@ -148,6 +148,12 @@ pub async fn bar_earlier_releases(connection: &mut Connection) -> Result<()> {
          WHERE (EXISTS (SELECT 1 FROM secret_key WHERE key_id IS NOT NULL) \
          OR EXISTS (SELECT 1 FROM authority_rotation)) AND version = ");
     bar.bind(&FIRST_WITH_SECRET_KEY.min(KNOWN)).run(connection).await.map(drop)
+}
+
+/// Fails, and says why, if the database has a key that is not among `keys`.
+pub(crate) async fn demand_key(connection: &mut Connection, keys: &SecretKeys) -> Result<()> {
+    let key_id: Option<String> = sql("SELECT key_id FROM secret_key").value(connection).await?;
+    key_id.map_or(Ok(()), |id| keys.demand(&id))
 }
 
 /// The version of the schema, which is 0 if there is none. One that this program cannot use is refused.

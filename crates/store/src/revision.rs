@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::news::News;
 use crate::sql::{BATCH, Record, put, select, sql};
-use crate::{Result, Store, authority, change_log, encryption, events, frames, migrate};
+use crate::{Result, Store, authority, change_log, events, frames, migrate};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
@@ -64,7 +64,7 @@ impl Store {
         let cloud = cloud.one(&mut connection).await?;
         // The key may have changed while this server was starting, or was taken for dead. Without the new one it
         // must not join or return, since it could become a master that cannot read where notifications go.
-        encryption::demand_key(&mut connection, &self.keys).await?;
+        migrate::demand_key(&mut connection, &self.keys).await?;
         let delta = match from_log(&mut connection, cloud, known).await? {
             Some(delta) => delta,
             None => from_tables(&mut connection, cloud, known).await?,
