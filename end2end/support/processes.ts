@@ -3,7 +3,7 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
@@ -14,12 +14,25 @@ export const BINARY = resolve(process.env.ROOST_BIN ?? join(import.meta.dirname,
 /** Settings in the developer's own environment must not point a test at a real cloud. */
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("ROOST_")));
 
+/** Below the ports that the system gives to outgoing connections, so that none of those takes one first. */
+const [FIRST_PORT, BLOCKS, BLOCK] = [30_000, 56, 48];
+let block = process.pid;
+
+async function isFree(port: number): Promise<boolean> {
+  const listener = createServer().listen(port, "127.0.0.1");
+  const isListening = await once(listener, "listening").then(() => true, () => false);
+  if (isListening) await once(listener.close(), "close");
+  return isListening;
+}
+
+/** A port that is free, as are those after it that the demo takes for its servers and sites. */
 export async function freePort(): Promise<number> {
-  const listener = createServer().listen(0, "127.0.0.1");
-  await once(listener, "listening");
-  const { port } = listener.address() as AddressInfo;
-  await once(listener.close(), "close");
-  return port;
+  for (let tries = 0; tries < BLOCKS; tries++) {
+    const first = FIRST_PORT + (block++ % BLOCKS) * BLOCK;
+    const ports = Array.from({ length: BLOCK }, (_, at) => first + at);
+    if ((await Promise.all(ports.map(isFree))).every(Boolean)) return first;
+  }
+  throw new Error(`No ${BLOCK} ports in a row are free from ${FIRST_PORT} on.`);
 }
 
 export class Process {

@@ -206,7 +206,10 @@ test("roost login signs the command line in, until its user is removed at the pr
   provider,
   sandbox,
   serve,
+  tolerate,
 }) => {
+  // The command may have ended by the time that the browser asks it for an icon.
+  tolerate(/ERR_CONNECTION_REFUSED.*favicon/);
   const server = await serve("--oidc-recheck", "5s");
   const login = sandbox.start("login", "--server", server.url);
   await signOn(page, await login.says("stderr", /http:\S+port=\d+(?=\n)/), "eve");
