@@ -1,6 +1,6 @@
 // Saves the pages and dialogs of rules, pins and labels, to look at.
 
-import { fill, member, open, press, region } from "../support/console.ts";
+import { fill, member, open, press, region, submit } from "../support/console.ts";
 import { expect, test } from "../support/fixtures.ts";
 import { save } from "../support/screenshots.ts";
 
@@ -29,4 +29,13 @@ test("rules, pins and labels", async ({ page, demo }) => {
   await page.getByRole("dialog").getByLabel("May change").selectOption("true");
   await page.getByRole("checkbox", { name: "east" }).check();
   await save(page, "token-for-one-group");
+});
+
+test("a rollout", async ({ page, demo }) => {
+  await open(page, `${demo}/servers`);
+  await press(page, "Rolling restart…");
+  await submit(page, "Begin rollout", { Reason: "Kernel upgrade" });
+  await open(page, `${demo}/topology`);
+  await expect(region(page, "Rollout")).toContainText("Restart it now.", { timeout: 90_000 });
+  await save(page, "rollout");
 });

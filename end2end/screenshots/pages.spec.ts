@@ -1,6 +1,6 @@
 // Saves every page of the real demo, light and dark, wide and narrow, to look at.
 
-import { button, control, fill, latestFailover, navigate, open, press, region, row, submit } from "../support/console.ts";
+import { button, control, fill, latestFailover, link, navigate, open, press, region, row, submit } from "../support/console.ts";
 import { federate, trust } from "../support/federation.ts";
 import { expect, OUTAGE, refusal, test } from "../support/fixtures.ts";
 import { freePort } from "../support/processes.ts";
@@ -15,6 +15,7 @@ const PAGES = {
   agent: "/agents/web-01",
   groups: "/groups",
   topology: "/topology",
+  timeline: "/timeline",
   events: "/events",
   event: "/events/1",
   heartbeats: "/heartbeats",
@@ -58,6 +59,10 @@ test("every page, after a crash and during a maintenance", async ({ page, demo, 
     await (name === "sign-in" ? page.goto(demo + path) : open(page, demo + path));
     await save(page, name);
   }
+
+  await link(page, "Replay").click();
+  await expect(region(page, "Just before")).toContainText("is down.");
+  await save(page, "replay");
 
   await open(page, `${demo}/topology`);
   await expectMarks(page, "east-1", "No agents");
