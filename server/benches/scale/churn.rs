@@ -16,8 +16,9 @@ const WAVES: usize = 20;
 /// After these, the allocator has seen as many agents at once as it ever will.
 const WARM_UP: usize = 5;
 const PACE: Duration = Duration::from_millis(100);
-/// These get a row with each purge, or for each token, whatever the fleet does.
-const BY_TIME: [&str; 3] = ["database_sizes", "revision_times", "last_uses"];
+/// These get a row with each purge or for each token, or are filled once, whatever the fleet does.
+const NOT_BY_AGENTS: [&str; 5] =
+    ["database_sizes", "revision_times", "last_uses", "planning", "spare_room"];
 
 pub async fn measure(options: &Options, agents: usize) {
     let (table, size) = (Table { scenario: "churn", agents }, agents.div_ceil(WAVES));
@@ -59,10 +60,11 @@ pub async fn measure(options: &Options, agents: usize) {
     let (ended, mut grown) = (Instant::now(), Vec::new());
     wait("the retention has passed", 5 * PACE, async || {
         let after = rows(&mut database).await;
-        // The alert on those that vanished is still open.
-        let allowed = |name: &String| before[name] + i64::from(name == "alerts");
+        // The alert on those that vanished is still open, and so is its incident.
+        let allowed =
+            |name: &String| before[name] + i64::from(name == "alerts" || name == "incidents");
         let has_grown = |(name, rows): &(String, i64)| {
-            *rows > allowed(name) && !BY_TIME.contains(&name.as_str())
+            *rows > allowed(name) && !NOT_BY_AGENTS.contains(&name.as_str())
         };
         grown = after.into_iter().filter(has_grown).collect();
         grown.is_empty() || ended.elapsed() > Duration::from_secs(20)
