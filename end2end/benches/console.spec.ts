@@ -167,7 +167,8 @@ test("the server's CPU for 50 consoles", async ({ page, cloud }) => {
     used[kind].push((cpuSeconds(one) - before) / SECONDS);
     for (const close of consoles) close();
 
-    victim = await cloud.server("three", "--port", new URL(victim.url).port);
+    // Each further crash doubles the time for which its agents stay away.
+    victim = await cloud.server("three", "--port", new URL(victim.url).port, "--steady", "1s");
     const away = async () => ((await (await page.request.get(`${one.url}/api/v1/agents?q=-state:home&limit=0`)).json()) as { total: number }).total;
     await expect.poll(away, { timeout: 300_000 }).toBe(0);
   }

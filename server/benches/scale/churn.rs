@@ -12,16 +12,15 @@ use crate::fleet::{Fleet, wait};
 use crate::table::Goal::{AtMost, None};
 use crate::table::Table;
 
-const WAVES: usize = 20;
-/// After these, the allocator has seen as many agents at once as it ever will.
-const WARM_UP: usize = 5;
+/// How many agents run at once.
+const WAVE: usize = 500;
 const PACE: Duration = Duration::from_millis(100);
 /// These get a row with each purge or for each token, or are filled once, whatever the fleet does.
 const NOT_BY_AGENTS: [&str; 5] =
     ["database_sizes", "revision_times", "last_uses", "planning", "spare_room"];
 
 pub async fn measure(options: &Options, agents: usize) {
-    let (table, size) = (Table { scenario: "churn", agents }, agents.div_ceil(WAVES));
+    let (table, size) = (Table { scenario: "churn", agents }, WAVE.min(agents.div_ceil(4)));
     let fleet = Fleet::start(options, table, false).await;
     let (api, token) = (&fleet.servers[0].api, fleet.cloud.token("agent --ephemeral 1s").await);
     fleet.check_every(Duration::from_millis(500)).await;
@@ -35,7 +34,7 @@ pub async fn measure(options: &Options, agents: usize) {
     };
 
     let mut memory = Vec::new();
-    for wave in 0..WAVES {
+    for wave in 0..agents.div_ceil(size) {
         let (url, probes) = (fleet.servers[wave % 3].port.url(), fleet.sink.probes());
         let mut swarm = fleet.cloud.sandbox.run(&format!(
             "swarm --agents {size} --prefix w{wave} --data-dir w{wave} --server {url} --token {} --log error",
@@ -72,11 +71,11 @@ pub async fn measure(options: &Options, agents: usize) {
     .await;
 
     let peak = |waves: &[f64]| waves.iter().copied().fold(0.0, f64::max);
-    let (warm, last) = (peak(&memory[..WARM_UP]), peak(&memory[WAVES - WARM_UP..]));
+    let quarters = Vec::from_iter(memory.chunks(memory.len().div_ceil(4)).map(peak));
     table.figure("all came and went in", None, took.as_secs_f64(), "s");
-    table.figure("servers' own memory in the first waves", None, warm, "MiB");
-    table.figure("and in the last", None, last, "MiB");
-    table.figure("the second, of the first", AtMost(115.0), 100.0 * last / warm, "%");
+    table.row("the servers' own memory in each quarter", "flat", format!("{quarters:.0?} MiB"));
+    let growth = 100.0 * quarters[quarters.len() - 1] / quarters[0];
+    table.figure("the last, of the first", AtMost(115.0), growth, "%");
     table.row("tables that have grown", "none", format!("{grown:?}"));
     assert_eq!(grown, []);
 }
