@@ -14,6 +14,8 @@ use crate::table::Table;
 
 /// How many agents run at once.
 const WAVE: usize = 500;
+/// Frames go only after the next snapshot, and a quiet cloud seldom looks whether one is due.
+const PATIENCE: Duration = Duration::from_secs(90);
 const PACE: Duration = Duration::from_millis(100);
 /// These get a row with each purge or for each token, or are filled once, whatever the fleet does.
 const NOT_BY_AGENTS: [&str; 5] =
@@ -66,7 +68,7 @@ pub async fn measure(options: &Options, agents: usize) {
             *rows > allowed(name) && !NOT_BY_AGENTS.contains(&name.as_str())
         };
         grown = after.into_iter().filter(has_grown).collect();
-        grown.is_empty() || ended.elapsed() > Duration::from_secs(20)
+        grown.is_empty() || ended.elapsed() > PATIENCE
     })
     .await;
 
