@@ -5,27 +5,12 @@ use std::time::Duration;
 use roost_engine::health::CheckNote;
 use roost_model::CheckStatus::{self, Critical, Unknown, Warning};
 use roost_state::reports::check_notes;
-use roost_state::rows::{LatestRow, ResultRow};
 
 use crate::builder::Cloud;
-use crate::steps::{Step, name};
+use crate::steps::{Step, latest};
 
 fn notes(cloud: &Cloud, statuses: &[(&str, CheckStatus)], age: Duration) -> Vec<CheckNote> {
-    let row = |&(agent, status): &(&str, CheckStatus)| {
-        let (agent, check_name, at) = (name(agent), name("east"), cloud.now);
-        let (output, metrics) = Default::default();
-        LatestRow::new(ResultRow {
-            agent,
-            check_name,
-            stream: 1,
-            seq: 1,
-            at,
-            status,
-            output,
-            metrics,
-            stored_at: at,
-        })
-    };
+    let row = |&(agent, status): &(&str, CheckStatus)| latest(agent, "east", status, "", cloud.now);
     let troubles = Vec::from_iter(statuses.iter().map(row));
     check_notes(&cloud.state, &troubles, |_| true, cloud.now + age)
         .into_iter()

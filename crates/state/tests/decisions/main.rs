@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod alert_scene;
 mod authority;
 mod builder;
 mod changes;

@@ -8,13 +8,13 @@ use rand::{Rng, RngExt};
 use roost_engine::liveness::{Grounds, Lease, Verdict};
 use roost_model::secrets::SecretValue;
 use roost_model::{
-    Arrival, Assignment, Caller, GroupPatch, Handover, Intent, Labels, Members, MoveCause, Problem,
-    Report, Role, ServerPatch, Time,
+    Arrival, Assignment, Caller, CheckStatus, GroupPatch, Handover, Intent, Labels, Members,
+    MoveCause, Problem, Report, Role, ServerPatch, Time,
 };
 use roost_state::agents::{Applicant, enrol, remove_agents};
 use roost_state::links::{Claim, End, LinkFacts, flag_clash, record_links};
 use roost_state::membership::{Joining, NO_HEARTBEAT, join, record_verdict};
-use roost_state::rows::{AgentRow, Incarnation, SecretHash, TokenGrant};
+use roost_state::rows::{AgentRow, Incarnation, LatestRow, ResultRow, SecretHash, TokenGrant};
 use roost_state::{
     Draft, State, agent_edits, checks, departures, group_rules, groups, lease, rollouts, secrets,
     servers,
@@ -263,6 +263,21 @@ pub fn admin() -> Caller {
         token: None,
         origin: None,
     }
+}
+
+/// The first result of a check on an agent.
+pub fn latest(agent: &str, check: &str, status: CheckStatus, output: &str, at: Time) -> LatestRow {
+    LatestRow::new(ResultRow {
+        agent: name(agent),
+        check_name: name(check),
+        stream: 1,
+        seq: 1,
+        at,
+        status,
+        output: output.to_owned(),
+        metrics: Vec::new(),
+        stored_at: at,
+    })
 }
 
 pub fn joining(server: Name) -> Joining {
