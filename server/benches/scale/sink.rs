@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use roost_testkit::Port;
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpSocket;
 use tokio::task::JoinSet;
 
@@ -23,10 +24,13 @@ impl Sink {
         let listener = socket.listen(4_096).unwrap();
         let (mut accepting, count) = (JoinSet::new(), Arc::clone(&probes));
         accepting.spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
+            while let Ok((mut stream, _)) = listener.accept().await {
                 count.fetch_add(1, Ordering::Relaxed);
                 // Answering the prober's close with a reset frees its port now, and not in a minute.
-                tokio::spawn(async move { stream.readable().await.and(stream.set_zero_linger()) });
+                // A reset before that close would fail the probe.
+                tokio::spawn(
+                    async move { stream.read(&mut [0]).await.and(stream.set_zero_linger()) },
+                );
             }
         });
         Self { port, probes, _accepting: accepting }
