@@ -3,13 +3,15 @@
 use roost_model::search::{CheckField, Search};
 use roost_model::{
     AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckResult, CheckState,
-    DeliveryLedger, MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName,
+    DeliveryLedger, MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName, Setting,
 };
 use roost_state::StoredCheck;
 use roost_state::reports::{
     Division, Statuses, agent_sets, check_states, describe_check, ledger_of, matches_check,
 };
 use roost_state::rows::MonitorChangeRow;
+use roost_state::settings::cutoff;
+use roost_store::chunks::{Listing, Wanted};
 use roost_store::{Result, results};
 
 use crate::node::Node;
@@ -110,11 +112,23 @@ pub async fn list_results(
     query: &ResultQuery,
     paging: Paging,
 ) -> Result<Page<CheckResult>, Problem> {
+    Ok(find_results(node, agent, query).await?.page(paging).await?)
+}
+
+/// An agent's results that are within the retention: their `total`, and all of them in `batches`, newest first.
+pub async fn find_results(
+    node: &Node,
+    agent: &AgentName,
+    query: &ResultQuery,
+) -> Result<Listing, Problem> {
     let state = node.state();
     let row = state.agent(agent)?;
     let check = query.check.as_ref().and_then(|name| state.check(name).ok());
-    let since = check.map_or(row.enrolled_at, |check| check.results_since(row));
-    Ok(results::list(node.store(), agent, query.check.as_ref(), since, paging).await?)
+    let began = check.map_or(row.enrolled_at, |check| check.results_since(row));
+    // A chunk is purged only once its newest result has expired.
+    let since = began.max(cutoff(&state, Setting::ResultRetention, node.now()).unwrap_or(began));
+    let wanted = Wanted { agent: agent.clone(), check: query.check.clone(), since };
+    Ok(Listing::of(node.store(), wanted).await?)
 }
 
 pub async fn delivery_ledger(node: &Node, agent: &AgentName) -> Result<DeliveryLedger, Problem> {

@@ -15,7 +15,7 @@ use crate::encryption::Encrypter;
 use crate::fleet::{EphemeralRemover, RuleFollower};
 use crate::housekeeping::{Purger, RebalanceCloser};
 use crate::inbox::Inbox;
-use crate::intake::ResultWriter;
+use crate::intake::{ResultPacker, ResultWriter};
 use crate::journal::Journal;
 use crate::links::{Enroller, LinkRecorder, Links, Prover, RefusalRecorder, Steering};
 use crate::membership::{
@@ -99,6 +99,7 @@ impl Cloud {
         workers.spawn(Prover::new(node, hub));
         workers.spawn(RefusalRecorder::new(node, &links.refusals));
         workers.spawn(ResultWriter::new(node, inbox, hub, storage));
+        workers.spawn(ResultPacker::new(node));
         workers.spawn(MonitorRunner::new(node, inbox, observations));
         workers.spawn(PeerPuller::new(node, contacts));
         workers.spawn(WorkerReporter::new(node));

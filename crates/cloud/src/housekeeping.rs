@@ -108,7 +108,10 @@ impl Purger {
         if let Some(cutoff) = cutoff(&state, Setting::ResultRetention, now) {
             purged += fenced.purge_results(cutoff).await?;
         }
-        if let Some(cutoff) = cutoff(&state, Setting::Retention, now) {
+        // History takes a statement for each of many tables, which would slow a large purge of results.
+        if purged == 0
+            && let Some(cutoff) = cutoff(&state, Setting::Retention, now)
+        {
             purged += fenced.purge_history(cutoff, audit_cutoff(&state, now)).await?;
         }
         // The rest is small, and can wait for the last batch.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use roost_link::{DELIVERY_STREAMS, Delivery, Stream};
-use roost_model::{AgentName, HostFacts, Observation};
+use roost_model::{AgentName, DatabaseKind, HostFacts, Observation};
 use roost_state::commands::is_commanded;
 use roost_state::rows::{RATE_WINDOW, ReplyRow};
 use roost_state::secrets::hide_secrets_in_reply;
@@ -17,8 +17,10 @@ use uuid::Uuid;
 
 use crate::node::Node;
 
-/// Rows in one commit: on SQLite, a heartbeat waits for it.
+/// Rows in one commit on SQLite, where a heartbeat waits for it.
 const BATCH: usize = 400;
+/// The same on PostgreSQL, where a commit takes the same few round trips however large it is.
+const LARGE_BATCH: usize = 16_000;
 
 /// One delivery, and the link that its receipt goes back over.
 #[derive(Debug)]
@@ -107,16 +109,25 @@ impl Inbox {
 
     /// What the next commit is to store, and whether more is waiting.
     pub fn take(&self) -> (Pending, bool) {
+        let most = match self.node.store().kind() {
+            DatabaseKind::Sqlite => BATCH,
+            DatabaseKind::Postgres => LARGE_BATCH,
+        };
         let mut waiting = self.waiting.lock();
         let waited = waiting.turns.front().map_or(Duration::ZERO, |(_, at)| at.elapsed());
         let (mut batches, mut rows) = (Vec::new(), 0);
-        while rows < BATCH
+        while rows < most
             && let Some(received) =
                 waiting.turns.pop_front().and_then(|(agent, _)| waiting.batches.remove(&agent))
         {
             let Delivery { streams, latest, results, .. } = &received.delivery;
             rows += streams.len() + latest.len() + results.len();
             batches.push(received);
+        }
+        if waiting.turns.is_empty() {
+            // After a backlog they have room for a delivery of every agent.
+            waiting.turns.shrink_to(BATCH);
+            waiting.batches.shrink_to(BATCH);
         }
         batches.sort_by(|a, b| a.agent.cmp(&b.agent));
         let replies = std::iter::from_fn(|| waiting.replies.pop_first())

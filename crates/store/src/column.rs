@@ -1,4 +1,4 @@
-//! How Rust values are kept in columns, which are all either BIGINT or TEXT.
+//! How Rust values are kept in columns, which are all BIGINT, TEXT or BYTEA.
 
 use std::sync::Arc;
 
@@ -19,6 +19,7 @@ use crate::{Error, Result};
 pub enum Value {
     Integer(Option<i64>),
     Text(Option<String>),
+    Bytes(Option<Vec<u8>>),
 }
 
 impl Value {
@@ -26,6 +27,7 @@ impl Value {
         match self {
             Self::Integer(_) => "BIGINT",
             Self::Text(_) => "TEXT",
+            Self::Bytes(_) => "BYTEA",
         }
     }
 }
@@ -65,6 +67,18 @@ impl<T: Column> Column for Option<T> {
 
     fn from_text(text: &str) -> Result<Self, String> {
         T::from_text(text).map(Some)
+    }
+}
+
+impl Column for Vec<u8> {
+    const NULL: Value = Value::Bytes(None);
+
+    fn write(&self) -> Result<Value> {
+        Ok(Value::Bytes(Some(self.clone())))
+    }
+
+    fn read(row: &AnyRow, index: usize) -> Result<Self> {
+        Ok(row.try_get(index)?)
     }
 }
 

@@ -58,9 +58,8 @@ async fn copy_rows(store: &Store, target: &Store, progress: &Progress) -> Result
         sql("SELECT name FROM sqlite_master WHERE type = 'table' AND name <> 'migrations'");
     let mut copied = 0;
     for (table,) in tables.all::<(String,)>(from).await? {
-        let columns =
-            sql("SELECT name, type = 'BIGINT' FROM pragma_table_info(").bind(&table).push(")");
-        let columns: Vec<(String, bool)> = columns.all(from).await?;
+        let columns = sql("SELECT name, type FROM pragma_table_info(").bind(&table).push(")");
+        let columns: Vec<(String, String)> = columns.all(from).await?;
         let listed = |sql: Sql| sql.separated(&columns, ", ", |sql, (name, _)| sql.name(name));
         sql("DELETE FROM ").name(&table).run(to).await?;
         let mut last = i64::MIN;
@@ -74,9 +73,10 @@ async fn copy_rows(store: &Store, target: &Store, progress: &Progress) -> Result
             let insert = listed(sql("INSERT INTO ").name(&table).push(" (")).push(") VALUES ");
             let insert = insert.separated(&rows, ", ", |sql, row| {
                 let values =
-                    columns.iter().zip(1..).map(|((_, is_integer), place)| match is_integer {
-                        true => Column::read(row, place).map(Value::Integer),
-                        false => Column::read(row, place).map(Value::Text),
+                    columns.iter().zip(1..).map(|((_, kind), place)| match kind.as_str() {
+                        "BIGINT" => Column::read(row, place).map(Value::Integer),
+                        "BYTEA" => Column::read(row, place).map(Value::Bytes),
+                        _ => Column::read(row, place).map(Value::Text),
                     });
                 sql.push("(").separated(values, ", ", Sql::bind_written).push(")")
             });

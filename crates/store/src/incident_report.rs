@@ -1,14 +1,16 @@
 //! What an incident report reads of a range of time, and the record of lost results.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::time::Duration;
 
 use roost_model::{AgentName, Page, Paging, Time, millis};
 use roost_state::incident_report::{DELAYED, Delays};
+use tokio::time::timeout;
 
-use crate::connection::Connection;
-use crate::sql::{Sql, page, record, select, sql};
-use crate::{FailoverRow, NotificationRow, Result, Store, StreamRow, TermRow};
+use crate::connection::{Connection, DEADLINE};
+use crate::sql::{Sql, json_elements, page, record, select, sql};
+use crate::{FailoverRow, NotificationRow, Result, ResultRow, Store, StreamRow, TermRow, chunks};
 
 /// Results from this long around a range show how quickly an agent delivers when all is well.
 const SURROUNDINGS: Duration = Duration::from_mins(5);
@@ -60,15 +62,34 @@ pub async fn notifications(store: &Store, range: &Range<Time>) -> Result<Page<No
 /// A result is dated by its agent's clock, which can be anything. So its delay is how much longer it took than the
 /// quickest of that agent's results.
 pub async fn delays(store: &Store, range: &Range<Time>) -> Result<Delays> {
-    let lags = sql(
-        "SELECT COUNT(*), COUNT(DISTINCT agent), COALESCE(MAX(delay), 0) FROM (SELECT agent, stored_at, \
-         stored_at - at - MIN(stored_at - at) OVER (PARTITION BY agent) AS delay FROM results",
-    );
-    let around = range.start - SURROUNDINGS..range.end + SURROUNDINGS;
-    let within = between(between(lags, "stored_at", &around).push(") lags"), "stored_at", range);
-    let delayed = within.push(" AND delay >= ").bind(&millis(DELAYED));
-    let (results, agents, longest_ms) = delayed.one(&mut store.connection().await?).await?;
-    Ok(Delays { results, agents, longest_ms })
+    timeout(DEADLINE, count_delays(store, range)).await?
+}
+
+async fn count_delays(store: &Store, range: &Range<Time>) -> Result<Delays> {
+    let mut quickest = HashMap::<AgentName, i64>::new();
+    let around = range.start - SURROUNDINGS..=range.end + SURROUNDINGS;
+    chunks::scan(store, around, |result| {
+        let lag = lag_ms(&result);
+        quickest.entry(result.agent).and_modify(|least| *least = lag.min(*least)).or_insert(lag);
+    })
+    .await?;
+
+    let (mut results, mut agents, mut longest_ms) = (0_u64, HashSet::new(), 0_u64);
+    chunks::scan(store, range.start..=range.end, |result| {
+        let lag = lag_ms(&result);
+        let delay = quickest.get(&result.agent).map_or(0, |least| lag.max(*least).abs_diff(*least));
+        if delay >= millis(DELAYED) {
+            results += 1;
+            longest_ms = longest_ms.max(delay);
+            agents.insert(result.agent);
+        }
+    })
+    .await?;
+    Ok(Delays { results, agents: agents.len(), longest_ms })
+}
+
+fn lag_ms(result: &ResultRow) -> i64 {
+    result.stored_at.millis().saturating_sub(result.at.millis())
 }
 
 /// How many results each agent was found to have lost in a range, the most first.
@@ -78,20 +99,25 @@ pub async fn losses(store: &Store, range: &Range<Time>) -> Result<Vec<(AgentName
     sums.push(" GROUP BY agent ORDER BY 2 DESC, agent").all(&mut store.connection().await?).await
 }
 
-/// Records what a stream has dropped beyond what its stored row says.
-pub(crate) async fn record_loss(connection: &mut Connection, stream: &StreamRow) -> Result<()> {
-    let StreamRow { agent, id, dropped, heard_at, .. } = stream;
-    let loss = sql("INSERT INTO result_losses (agent, stream, total, at, lost) SELECT agent, id, ")
-        .bind(dropped)
-        .push(", ")
-        .bind(heard_at)
-        .push(", ")
-        .bind(dropped)
-        .push(" - dropped FROM streams WHERE agent = ")
-        .bind(agent)
-        .push(" AND id = ")
-        .bind(id)
-        .push(" AND dropped < ")
-        .bind(dropped);
-    loss.push(" ON CONFLICT DO NOTHING").run(connection).await.map(drop)
+/// Records what streams have just dropped, beyond what their stored rows say.
+pub(crate) async fn record_losses(
+    connection: &mut Connection,
+    streams: &[StreamRow],
+) -> Result<()> {
+    let dropping = Vec::from_iter(streams.iter().filter_map(|it| {
+        let told = (it.agent.as_str(), it.id, it.dropped, it.heard_at.millis());
+        (it.dropped_at == Some(it.heard_at)).then_some(told)
+    }));
+    if dropping.is_empty() {
+        return Ok(());
+    }
+    let [elements, end] = json_elements(connection);
+    let losses = sql("INSERT INTO result_losses (agent, stream, total, at, lost) \
+         SELECT agent, id, total, at, total - dropped FROM (SELECT value ->> 0 AS name, \
+         CAST(value ->> 1 AS BIGINT) AS stream, CAST(value ->> 2 AS BIGINT) AS total, \
+         CAST(value ->> 3 AS BIGINT) AS at FROM ");
+    let losses = losses.push(elements).bind(&serde_json::to_string(&dropping)?).push(end).push(
+        ") told JOIN streams ON agent = name AND id = stream WHERE dropped < total ON CONFLICT DO NOTHING",
+    );
+    losses.run(connection).await.map(drop)
 }

@@ -10,6 +10,7 @@ pub mod availability;
 mod backend;
 pub mod callers;
 pub mod change_log;
+pub mod chunks;
 mod clock;
 mod column;
 pub mod commands;

@@ -15,17 +15,18 @@ use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
 use crate::{
     AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, FormerAgentRow, GroupRow,
     IncidentRow, LatestRow, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow,
-    PeerRow, ReceiverFailureRow, ReceiverRow, ReplyRow, Result, ResultRow, RevokedAgentRow,
-    RolloutRow, SecretRow, SeverityChangeRow, Store, StreamRow, TermRow, WindowRunRow, WriterRow,
+    PeerRow, ReceiverFailureRow, ReceiverRow, ReplyRow, Result, RevokedAgentRow, RolloutRow,
+    SecretRow, SeverityChangeRow, Store, StreamRow, TermRow, WindowRunRow, WriterRow, chunks,
     events,
 };
 
 const DAY: Duration = Duration::from_hours(24);
 
-/// When the oldest result was stored.
+/// The time by which the oldest row of results is purged.
 pub async fn oldest_result(store: &Store) -> Result<Option<Time>> {
-    let oldest = sql("SELECT stored_at FROM results ORDER BY stored_at LIMIT 1");
-    Ok(oldest.first(&mut store.connection().await?).await?.map(|(at,)| at))
+    let oldest = sql("SELECT MIN(at) FROM (SELECT MIN(stored_at) AS at FROM results \
+         UNION ALL SELECT MIN(newest_at) FROM packed_results) oldest");
+    oldest.value(&mut store.connection().await?).await
 }
 
 impl Fenced {
@@ -76,9 +77,11 @@ impl Fenced {
     pub async fn purge_results(&mut self, cutoff: Time) -> Result<u64> {
         let connection = &mut self.connection;
         let older = |column, cutoff: Time| sql(column).push(" < ").bind(&cutoff);
-        let mut deleted = purge::<ResultRow>(connection, older("stored_at", cutoff)).await?;
+        if let deleted @ 1.. = chunks::purge_batch(connection, cutoff).await? {
+            return Ok(deleted);
+        }
         // A check may run only once a day, and its latest result is wanted until the next.
-        deleted += purge::<LatestRow>(connection, older("stored_at", cutoff - DAY)).await?;
+        let mut deleted = purge::<LatestRow>(connection, older("stored_at", cutoff - DAY)).await?;
         deleted += purge::<CommandRow>(connection, older("expires_at", cutoff)).await?;
         deleted += purge::<crate::NonceRow>(connection, older("expires_at", cutoff)).await?;
         Ok(deleted

@@ -1,12 +1,12 @@
 //! Results and replies. They bypass the revision counter: only an agent's own streams are locked.
 
-use roost_model::{AgentName, CheckName, CheckResult, CheckStatus, Page, Paging, Time};
+use roost_model::{AgentName, CheckName, CheckStatus, Page, Paging, Time};
 use uuid::Uuid;
 
 use crate::connection::Connection;
-use crate::sql::{BATCH, Record, Sql, insert, page, put, select, sorted_page, sql};
+use crate::sql::{BATCH, Sql, columns, insert, select, sorted_page, sql};
 use crate::{
-    Error, LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow,
+    Error, LatestRow, MonitorChangeRow, ReplyRow, Result, ResultRow, Store, StreamRow, chunks,
     incident_report,
 };
 
@@ -25,11 +25,10 @@ pub async fn begin_intake(
     let mut connection = store.connection().await?;
     store.backend.begin_intake(&mut connection).await?;
     let mut locked = Vec::new();
-    for batch in streams.chunks(BATCH) {
-        let lock = insert::<StreamRow>(&connection, batch)
+    if !streams.is_empty() {
+        let lock = insert::<StreamRow>(&connection, streams)
             .push("DO UPDATE SET mark = streams.mark RETURNING ");
-        let lock = lock.separated(StreamRow::COLUMNS, ", ", |sql, column| sql.push(column));
-        locked.extend(lock.all::<StreamRow>(&mut connection).await?);
+        locked = columns::<StreamRow>(lock).all::<StreamRow>(&mut connection).await?;
     }
     Ok((Intake { connection }, locked))
 }
@@ -50,21 +49,6 @@ pub async fn try_storing(store: &Store, results: &[ResultRow]) -> Result<()> {
     let (mut intake, _) = begin_intake(store, &streams).await?;
     intake.write(&[], results, &[LatestRow::new(first.clone())], &[]).await?;
     intake.connection.roll_back().await
-}
-
-/// An agent's results that were stored at or after `since`, newest first.
-pub async fn list(
-    store: &Store,
-    agent: &AgentName,
-    check: Option<&CheckName>,
-    since: Time,
-    paging: Paging,
-) -> Result<Page<CheckResult>> {
-    let filter = |all: Sql| narrow(all, Some(agent), check).push(" AND stored_at >= ").bind(&since);
-    let rows =
-        page::<ResultRow>(&mut store.connection().await?, filter, "stream DESC, seq DESC", paging)
-            .await?;
-    Ok(rows.map(CheckResult::from))
 }
 
 /// The latest results: of one agent, of one check, or all.
@@ -175,6 +159,7 @@ impl Intake {
         self.connection.commit().await
     }
 
+    /// One statement for each table, however large the batch, since the database may be far away.
     async fn write(
         &mut self,
         streams: &[StreamRow],
@@ -183,14 +168,18 @@ impl Intake {
         replies: &[ReplyRow],
     ) -> Result<()> {
         let connection = &mut self.connection;
-        for stream in streams.iter().filter(|it| it.dropped_at == Some(it.heard_at)) {
-            incident_report::record_loss(connection, stream).await?;
+        incident_report::record_losses(connection, streams).await?;
+        if !streams.is_empty() {
+            let marks = insert::<StreamRow>(connection, streams).push(
+                "DO UPDATE SET last_seq = excluded.last_seq, mark = excluded.mark, \
+                 dropped = excluded.dropped, dropped_at = excluded.dropped_at, heard_at = excluded.heard_at",
+            );
+            marks.run(connection).await?;
         }
-        put::<StreamRow>(connection, streams).await?;
-        put::<ResultRow>(connection, results).await?;
-        for batch in latest.chunks(BATCH) {
+        chunks::add_fresh(connection, results).await?;
+        if !latest.is_empty() {
             // A delivery over an old link can be committed after one over the new.
-            let newer = insert::<LatestRow>(connection, batch).push(
+            let newer = insert::<LatestRow>(connection, latest).push(
                 "DO UPDATE SET stream = excluded.stream, seq = excluded.seq, at = excluded.at, \
                      status = excluded.status, output = excluded.output, metrics = excluded.metrics, \
                      stored_at = excluded.stored_at, failures = excluded.failures, \
@@ -201,8 +190,8 @@ impl Intake {
             );
             newer.run(connection).await?;
         }
-        for batch in replies.chunks(BATCH) {
-            insert::<ReplyRow>(connection, batch).push("DO NOTHING").run(connection).await?;
+        if !replies.is_empty() {
+            insert::<ReplyRow>(connection, replies).push("DO NOTHING").run(connection).await?;
         }
         Ok(())
     }

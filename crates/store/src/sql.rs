@@ -113,6 +113,7 @@ impl Sql {
         Ok(self.values.into_iter().fold(query, |query, value| match value {
             Value::Integer(number) => query.bind(number),
             Value::Text(text) => query.bind(text),
+            Value::Bytes(bytes) => query.bind(bytes),
         }))
     }
 
@@ -230,7 +231,8 @@ macro_rules! record {
 }
 pub(crate) use record;
 
-fn columns<R: Record>(sql: Sql) -> Sql {
+/// Appends the names of its columns.
+pub fn columns<R: Record>(sql: Sql) -> Sql {
     sql.separated(R::COLUMNS, ", ", |sql, column| sql.push(column))
 }
 
@@ -271,17 +273,25 @@ pub async fn sorted_page<R: Record>(
     Ok(Page { items: rows.all(connection).await?, total })
 }
 
+pub fn is_sqlite(connection: &Connection) -> bool {
+    connection.driver() == Some(<sqlx::Sqlite as sqlx::Database>::NAME)
+}
+
+/// What stands before and after a JSON array to make it a table, with each element as a `value`.
+pub fn json_elements(connection: &Connection) -> [&'static str; 2] {
+    match is_sqlite(connection) {
+        true => ["json_each(", ")"],
+        false => ["jsonb_array_elements(CAST(", " AS jsonb))"],
+    }
+}
+
 /// `INSERT` these rows, up to `ON CONFLICT (key)`; the caller says what to do then.
 ///
 /// They travel as one JSON value, so a batch of any size is the same prepared statement.
 pub fn insert<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> Sql {
     let rows = batch.iter().map(|row| row.borrow().values().into_iter().collect());
     let rows = rows.collect::<Result<Vec<Vec<_>>>>();
-    // What stands before and after a JSON array to make it a table, with each element as a `value`.
-    let [elements, end] = match connection.driver() {
-        Some(<sqlx::Sqlite as sqlx::Database>::NAME) => ["json_each(", ")"],
-        _ => ["jsonb_array_elements(CAST(", " AS jsonb))"],
-    };
+    let [elements, end] = json_elements(connection);
     columns::<R>(sql("INSERT INTO ").push(R::TABLE).push(" ("))
         .push(") SELECT ")
         .separated(R::nulls().iter().enumerate(), ", ", |mut sql, (place, null)| {

@@ -1,6 +1,7 @@
 //! Stores agents' deliveries, many to a commit, and acknowledges each only after that.
 
 mod batch;
+mod packer;
 
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ use roost_store::{Error, results};
 use tokio::time::{sleep, timeout};
 
 use self::batch::{Batch, result_row, streams_of};
+pub use self::packer::ResultPacker;
 use crate::inbox::{Inbox, Pending, Received};
 use crate::links::Hub;
 use crate::node::Node;
@@ -136,7 +138,8 @@ impl ResultWriter {
         outcome
     }
 
-    /// Keeps the status of each result whose text the database refuses, and says whether there was any.
+    /// Keeps the status of each reply and latest result whose text the database refuses, and says whether
+    /// there was any.
     async fn replace_refused_text(&self, pending: &mut Pending, error: &Error) -> bool {
         let mut replaced = false;
         for reply in pending.replies.iter_mut().filter(|reply| reply.output != REFUSED_TEXT) {
@@ -144,8 +147,9 @@ impl ResultWriter {
             replaced = true;
         }
         for Received { agent, delivery, .. } in &mut pending.batches {
-            let results = delivery.latest.iter_mut().chain(&mut delivery.results);
-            for result in results.filter(|result| result.observation.output != REFUSED_TEXT) {
+            // Other results go only into chunks, whose bytes the database does not look at.
+            let latest = delivery.latest.iter_mut();
+            for result in latest.filter(|result| result.observation.output != REFUSED_TEXT) {
                 let row = result_row(agent, -1, result, self.node.now());
                 if results::try_storing(self.node.store(), &[row])
                     .await

@@ -218,6 +218,17 @@ impl Backend {
         }
     }
 
+    /// Frees the space that the short-lived rows of a small table have passed through.
+    pub async fn reclaim_churn(&self, connection: &mut Connection, table: &str) -> Result<()> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.trim_log(connection).await,
+            // Cutting the file short would take a lock that writers wait for.
+            Self::Postgres(_) => {
+                connection.script(&format!("VACUUM (SKIP_LOCKED, TRUNCATE FALSE) {table}")).await
+            }
+        }
+    }
+
     /// Erases what the database's files still hold of the deleted and overwritten rows of these tables.
     pub async fn erase_old_rows(&self, pool: &AnyPool, tables: &[&str]) -> Result<()> {
         let mut connection = Connection::exclusive(pool).await?.without_deadline();

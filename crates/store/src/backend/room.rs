@@ -37,9 +37,15 @@ impl Room {
 
     /// Settings under which the log, and what it adds to the file, stay within the margin.
     pub fn settings(&self) -> String {
-        let log = if self.margin == 0 { MOST_KEPT_FREE } else { self.margin } / 4;
-        let pages = (log / PAGE).max(1);
-        format!("PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {}", 2 * log)
+        let longest = self.longest_log();
+        let pages = (longest / 2 / PAGE).max(1);
+        format!("PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {longest}")
+    }
+
+    /// The log grows past this many bytes only while readers keep it from starting over.
+    pub fn longest_log(&self) -> u64 {
+        let margin = if self.margin == 0 { MOST_KEPT_FREE } else { self.margin };
+        margin / 2
     }
 
     /// Shrinks or grows the spare file to suit the disk, and returns the bytes that are free or spare.

@@ -29,7 +29,7 @@ pub async fn refill(connection: &mut Connection) -> Result<()> {
 
 /// Lets new results take the place of purged ones now. Autovacuum waits until a fifth of a table is dead.
 pub async fn vacuum(connection: &mut Connection) -> Result<()> {
-    const VACUUM: &str = "VACUUM (SKIP_LOCKED) results, latest_results, events, moves, heartbeats";
+    const VACUUM: &str = "VACUUM (SKIP_LOCKED) results, fresh_results, packed_results, latest_results, events, moves, heartbeats";
     connection.script("SET statement_timeout = 0").await?;
     match connection.script(VACUUM).await {
         // Its maps of the free space need a few pages.

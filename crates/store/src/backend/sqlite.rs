@@ -155,6 +155,24 @@ impl Sqlite {
         connection.script("PRAGMA wal_checkpoint(PASSIVE)").await
     }
 
+    /// Empties a log that has grown. It starts over by itself only at a moment with no reader, which a busy cloud
+    /// may never have. Each try keeps writers out while it waits for readers, for the busy timeout at most.
+    pub async fn trim_log(&self, connection: &mut Connection) -> Result<()> {
+        const TRIES: usize = 10;
+        for _ in 0..TRIES {
+            let log = self.paths.log("-wal").and_then(|log| fs::metadata(log).ok());
+            if log.is_none_or(|log| log.len() < self.room.longest_log()) {
+                break;
+            }
+            // The first copies nearly all of it, and keeps nobody out.
+            connection
+                .script("PRAGMA wal_checkpoint(PASSIVE); PRAGMA wal_checkpoint(TRUNCATE)")
+                .await?;
+            sleep(Duration::from_millis(50)).await;
+        }
+        Ok(())
+    }
+
     /// Writes the file anew from its rows, and empties the log. Until then both hold bytes of old rows.
     pub async fn rewrite(&self, connection: &mut Connection) -> Result<()> {
         self.length()?;
