@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
+use roost_testkit::{Database, StoredResult};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use tokio::time::sleep;
 
@@ -15,10 +16,8 @@ use crate::table::Table;
 const RESULTS: i64 = 500_000;
 /// About as many a second as the machine can probe and spool.
 const PROBE_RATE: f64 = 8_000.0;
-/// As a server commits them.
+/// Rows in one bare insert.
 const BATCH: usize = 400;
-
-type Row = (String, String, i64, i64, i64, String, String, String, i64);
 
 pub async fn measure(options: &Options, agents: usize) {
     let table = Table { scenario: "backlog", agents };
@@ -49,7 +48,7 @@ pub async fn measure(options: &Options, agents: usize) {
 
     fleet.swarms.clear();
     fleet.servers.iter_mut().for_each(|server| server.process.kill());
-    let bare = insert_bare(&fleet.cloud.database.url).await;
+    let bare = insert_bare(&fleet.cloud.database).await;
     table.figure("backlogs are stored at", None, drained, "a second");
     table.figure("bare inserts reach", None, bare, "a second");
     table.figure("the first, of the second", AtLeast(50.0), 100.0 * drained / bare, "%");
@@ -57,14 +56,12 @@ pub async fn measure(options: &Options, agents: usize) {
 }
 
 /// Rows a second into a table like `results`, from a connection for each server, with nothing else running.
-async fn insert_bare(url: &str) -> f64 {
-    let connect = async || AnyConnection::connect(url).await.unwrap();
-    let mut reader = connect().await;
-    let all = "SELECT agent, check_name, stream, seq, at, status, output, metrics, stored_at \
-               FROM results ORDER BY stored_at, agent, seq";
-    let rows: Vec<Row> = sqlx::query_as(all).fetch_all(&mut reader).await.unwrap();
+async fn insert_bare(database: &Database) -> f64 {
+    let connect = async || AnyConnection::connect(&database.url).await.unwrap();
+    let mut rows = database.stored_results().await;
+    rows.sort_by(|a, b| (a.stored_at, &a.agent, a.seq).cmp(&(b.stored_at, &b.agent, b.seq)));
     let create = "CREATE TABLE bare (LIKE results INCLUDING ALL)";
-    sqlx::raw_sql(create).execute(&mut reader).await.unwrap();
+    sqlx::raw_sql(create).execute(&mut connect().await).await.unwrap();
 
     let writers = [connect().await, connect().await, connect().await];
     let (shares, began) = (rows.chunks(rows.len().div_ceil(3)), Instant::now());
@@ -73,8 +70,19 @@ async fn insert_bare(url: &str) -> f64 {
         for batch in share.chunks(BATCH) {
             let text = if batch.len() == BATCH { whole.clone() } else { statement(batch.len()) };
             let insert = batch.iter().fold(sqlx::query(AssertSqlSafe(text)), |query, row| {
-                let (agent, check, stream, seq, at, status, output, metrics, stored_at) = row;
-                let query = query.bind(agent).bind(check).bind(stream).bind(seq).bind(at);
+                let StoredResult {
+                    agent,
+                    check,
+                    stream,
+                    seq,
+                    at,
+                    status,
+                    output,
+                    metrics,
+                    stored_at,
+                } = row;
+                let query =
+                    query.bind(agent).bind(check).bind(stream).bind(seq.cast_signed()).bind(at);
                 query.bind(status).bind(output).bind(metrics).bind(stored_at)
             });
             insert.execute(&mut writer).await.unwrap();

@@ -1,5 +1,6 @@
 //! Three servers at default settings on PostgreSQL, swarms of agents, and the ledger of their results.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use roost_model::{CheckKind, CheckSpec};
@@ -131,16 +132,17 @@ impl Fleet {
         self.servers[0].api.delete("checks/port").await.unwrap();
         let (mut last, mut still) = ((0, 0), 0);
         wait("no more results come", Duration::from_secs(1), async || {
-            let now = (self.sink.probes(), self.count("SELECT COUNT(*) FROM results").await);
+            let now = (self.sink.probes(), self.cloud.database.count_results().await);
             still = if std::mem::replace(&mut last, now) == now { still + 1 } else { 0 };
             still >= if now.0 == now.1 { 1 } else { 20 }
         })
         .await;
         let (probed, stored) = last;
-        let distinct = "SELECT COUNT(*) FROM (SELECT DISTINCT agent, seq FROM results) once";
         let numbered = "SELECT SUM(last)::BIGINT FROM \
                         (SELECT MAX(last_seq) AS last FROM streams GROUP BY agent) each";
-        let distinct = self.count(distinct).await;
+        let results = self.cloud.database.stored_results().await;
+        let distinct =
+            HashSet::<_>::from_iter(results.iter().map(|it| (&it.agent, it.seq))).len() as i64;
         let (doubled, missing) = (stored - distinct, self.count(numbered).await - distinct);
         let ledger =
             format!("{probed} probed, {stored} stored, {doubled} doubled, {missing} missing");

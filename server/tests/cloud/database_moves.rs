@@ -23,7 +23,7 @@ async fn a_promoted_replica_that_lags_is_found_and_sent_what_it_lacks(mut cloud:
     a.sees_agents_home(4).await;
     a.api.put_check("web", &http_check(&target)).await.unwrap();
     target.is_probed(80).await;
-    let has_check = "SELECT COUNT(*) FROM results";
+    let has_check = "SELECT COUNT(*) FROM fresh_results";
     eventually(
         "the replica has results",
         async || replica.superuser().await.count(has_check).await,

@@ -126,7 +126,8 @@ async fn short_lived_agents_leave_no_row_past_the_retention(cloud: Cloud) {
         .await
         .unwrap();
     let rows = "SELECT COUNT(*) FROM (SELECT name FROM agents UNION ALL SELECT name FROM revoked_agents \
-        UNION ALL SELECT agent FROM streams UNION ALL SELECT agent FROM results \
+        UNION ALL SELECT agent FROM streams UNION ALL SELECT 'chunk' FROM fresh_results \
+        UNION ALL SELECT 'chunk' FROM packed_results \
         UNION ALL SELECT agent FROM latest_results UNION ALL SELECT agent FROM moves \
         UNION ALL SELECT subject FROM changes UNION ALL SELECT actor FROM commits) traces";
     eventually("no row is left", async || session.count(rows).await, |count| *count == 0).await;
@@ -152,7 +153,8 @@ async fn an_ephemeral_agent_delivers_its_spool_through_an_outage_that_removes_no
     let mut session = cloud.database.session().await;
     let undelivered = "SELECT COUNT(*) FROM streams WHERE agent = 'goes' AND mark < last_seq";
     assert_eq!(session.count(undelivered).await.unwrap(), 0);
-    assert!(session.count("SELECT COUNT(*) FROM results WHERE agent = 'goes'").await.unwrap() > 15);
+    let stored = cloud.database.stored_results().await;
+    assert!(stored.iter().filter(|result| result.agent == "goes").count() > 15);
 
     a.sees_agents(1, "left", |it| it.name == "stays").await;
     let is_kept = |it: &Agent| it.enrolled_at == enrolled;

@@ -52,14 +52,14 @@ async fn results_that_cannot_be_stored_are_told_even_if_the_alert_cannot_be(clou
 
     let (fill, free) = match cloud.database.kind() {
         DatabaseKind::Sqlite => (
-            "CREATE TRIGGER r BEFORE INSERT ON results BEGIN SELECT RAISE(FAIL, 'no space'); END; \
+            "CREATE TRIGGER r BEFORE INSERT ON fresh_results BEGIN SELECT RAISE(FAIL, 'no space'); END; \
              CREATE TRIGGER a BEFORE INSERT ON alerts BEGIN SELECT RAISE(FAIL, 'no space'); END",
             "DROP TRIGGER a; DROP TRIGGER r",
         ),
         DatabaseKind::Postgres => (
             "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql \
                  AS $$ BEGIN RAISE 'no space' USING ERRCODE = 'disk_full'; END $$; \
-             CREATE TRIGGER r BEFORE INSERT ON results FOR EACH ROW EXECUTE FUNCTION fail(); \
+             CREATE TRIGGER r BEFORE INSERT ON fresh_results FOR EACH ROW EXECUTE FUNCTION fail(); \
              CREATE TRIGGER a BEFORE INSERT ON alerts FOR EACH ROW EXECUTE FUNCTION fail()",
             "DROP FUNCTION fail CASCADE",
         ),
@@ -97,7 +97,7 @@ async fn a_locked_table_is_noticed_with_no_agent_and_on_a_standby(cloud: Cloud) 
     put(&a, "rules/all", json!({"webhook": receiver.port.url()})).await;
 
     let mut lock = cloud.database.session().await;
-    lock.run("BEGIN; LOCK TABLE results, latest_results").await;
+    lock.run("BEGIN; LOCK TABLE fresh_results, latest_results").await;
     assert_eq!(until_told(&receiver, 1).await[0].subject.kind, AlertKind::StorageFailing);
     let names_both = |text: &String| text.contains("Storage is failing on a and b.");
     eventually("the standby says so", || findings(&b), names_both).await;
@@ -112,10 +112,10 @@ async fn a_result_that_the_database_refuses_holds_up_no_other(cloud: Cloud) {
     let server = cloud.server("a").await;
     let refuse = match cloud.database.kind() {
         DatabaseKind::Sqlite => {
-            "CREATE TRIGGER r BEFORE INSERT ON results WHEN NEW.output LIKE '%€%' \
+            "CREATE TRIGGER r BEFORE INSERT ON latest_results WHEN NEW.output LIKE '%€%' \
              BEGIN SELECT RAISE(FAIL, 'no such character'); END"
         }
-        DatabaseKind::Postgres => "ALTER TABLE results ADD CHECK (output NOT LIKE '%€%')",
+        DatabaseKind::Postgres => "ALTER TABLE latest_results ADD CHECK (output NOT LIKE '%€%')",
     };
     cloud.database.session().await.run(refuse).await;
     let _agents = cloud.swarm("web --plugin-dir /usr/lib/nagios/plugins", 4, &server).await;
@@ -134,7 +134,10 @@ async fn a_result_that_the_database_refuses_holds_up_no_other(cloud: Cloud) {
     let kept =
         eventually("it is stored", || server.api.results(names[0].as_str(), "price"), many).await;
     assert_eq!(kept[0].observation.status, CheckStatus::Warning);
-    assert_has(&kept[0].observation.output, "refused the text");
+    assert_has(&kept[0].observation.output, "5€");
+    let latest = server.api.all::<serde_json::Value>("checks/price/agents").await.unwrap();
+    assert_eq!(latest[0]["latest"]["status"], "warning");
+    assert_has(&latest[0].to_string(), "refused the text");
 }
 
 async fn a_destination_that_takes_nothing_is_told_to_the_others(cloud: Cloud) {
@@ -165,7 +168,8 @@ async fn a_destination_that_takes_nothing_is_told_to_the_others(cloud: Cloud) {
 
 async fn a_purge_that_fails_is_an_alert(cloud: Cloud) {
     let (server, target) = (cloud.server("a --result-retention 1s").await, Target::start().await);
-    let keep = "CREATE TRIGGER d BEFORE DELETE ON results BEGIN SELECT RAISE(FAIL, 'damaged'); END";
+    let keep =
+        "CREATE TRIGGER d BEFORE DELETE ON packed_results BEGIN SELECT RAISE(FAIL, 'damaged'); END";
     cloud.database.session().await.run(keep).await;
     let _agent = cloud.agent("web", &server).await;
     server.api.put_check("web", &http_check(&target)).await.unwrap();

@@ -64,6 +64,7 @@ mod paging;
 mod receivers;
 mod refused;
 mod replay;
+mod result_chunks;
 mod results;
 mod retention;
 mod rollouts;

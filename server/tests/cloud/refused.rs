@@ -34,7 +34,7 @@ async fn an_agent_that_a_restore_lost_is_admitted_and_its_impostor_is_not(cloud:
     target.is_probed(10).await;
     agent.stop().await;
     a.process.stop().await;
-    let before_it_enrolled = "DELETE FROM agents; DELETE FROM results; DELETE FROM streams";
+    let before_it_enrolled = "DELETE FROM agents; DELETE FROM fresh_results; DELETE FROM packed_results; DELETE FROM streams";
     cloud.database.session().await.run(before_it_enrolled).await;
     a.restart().await;
     let b = cloud.server("b").await;

@@ -110,7 +110,9 @@ async fn a_commit_whose_receipt_is_lost_is_not_stored_again(cloud: Cloud) {
     let mut stall = cloud.database.session().await;
     match cloud.database.kind() {
         DatabaseKind::Sqlite => stall = cloud.database.stall_writes().await,
-        DatabaseKind::Postgres => stall.run("BEGIN; LOCK TABLE results IN EXCLUSIVE MODE").await,
+        DatabaseKind::Postgres => {
+            stall.run("BEGIN; LOCK TABLE fresh_results IN EXCLUSIVE MODE").await
+        }
     }
     let before = b.api.ledger("solo").await.unwrap().stored;
     target.is_probed(5).await;
@@ -215,5 +217,7 @@ async fn results_are_purged_after_their_retention(cloud: Cloud) {
     let first_is_gone =
         |results: &Vec<CheckResult>| results.last().is_some_and(|oldest| oldest.seq > 1);
     eventually("the oldest are purged", || server.api.results("solo", "web"), first_is_gone).await;
+    let stored = async || Ok::<_, ()>(cloud.database.stored_results().await);
+    eventually("their chunks are deleted", stored, |all| all.iter().all(|it| it.seq > 1)).await;
     assert_eq!(server.api.ledger("solo").await.unwrap().dropped, 0);
 }

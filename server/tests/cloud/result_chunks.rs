@@ -1,0 +1,122 @@
+//! Results read the same from every table that they can be in, and take little space once they are packed.
+
+use futures::TryStreamExt;
+use roost_model::{CheckResult, CheckStatus, Metric, Paging, Time};
+use roost_state::rows::ResultRow;
+use roost_store::chunks::{self, FRESH_BUCKETS, Listing, Wanted};
+use roost_store::{Store, results};
+use roost_testkit::Cloud;
+use serde_json::{from_value, json};
+
+test_on! { [sqlite, postgres]:
+    a_listing_is_the_same_wherever_its_results_are,
+    a_damaged_chunk_holds_up_no_other,
+}
+
+test_on! { [postgres]: a_packed_result_takes_at_most_64_bytes }
+
+const STREAM: i64 = 1 << 60;
+
+/// The numbers 1,501 to 2,700 of `web`, as [`result`] makes them and as a server of schema 7 stores them.
+const SINGLE_ROWS: &str = r#"WITH RECURSIVE n (i) AS (SELECT 1501 UNION ALL SELECT i + 1 FROM n WHERE i < 2700)
+    INSERT INTO results (agent, check_name, stream, seq, at, status, output, metrics, stored_at)
+    SELECT 'web', 'c' || (i % 3), 1152921504606846976, i, i * 10000 - 70, 'ok', 'connected to 127.0.0.1:40000',
+        '[{"name":"time","value":' || i || '.25,"unit":"ms"}]', i * 10000 FROM n"#;
+
+fn result(agent: &str, seq: u64) -> ResultRow {
+    let stored_at = seq.cast_signed() * 10_000;
+    ResultRow {
+        agent: agent.parse().unwrap(),
+        check_name: format!("c{}", seq % 3).parse().unwrap(),
+        stream: STREAM,
+        seq,
+        at: Time::from_millis(stored_at - 70),
+        status: CheckStatus::Ok,
+        output: "connected to 127.0.0.1:40000".to_owned(),
+        metrics: vec![Metric { name: "time".into(), value: seq as f64 + 0.25, unit: "ms".into() }],
+        stored_at: Time::from_millis(stored_at),
+    }
+}
+
+async fn open(cloud: &Cloud) -> Store {
+    Store::open(&cloud.database.url.parse().unwrap(), 0).await.unwrap()
+}
+
+async fn add(store: &Store, rows: &[ResultRow]) {
+    let (intake, _) = results::begin_intake(store, &[]).await.unwrap();
+    intake.commit(&[], rows, &[], &[]).await.unwrap();
+}
+
+async fn pack_all(store: &Store) {
+    for bucket in 0..FRESH_BUCKETS {
+        while chunks::pack(store, bucket, store.now()).await.unwrap().1 {}
+    }
+}
+
+async fn listing(store: &Store, check: Option<&str>, since: Time) -> Listing {
+    let check = check.map(|name| name.parse().unwrap());
+    Listing::of(store, Wanted { agent: "web".parse().unwrap(), check, since }).await.unwrap()
+}
+
+async fn a_listing_is_the_same_wherever_its_results_are(cloud: Cloud) {
+    let store = open(&cloud).await;
+    let all = Vec::from_iter((1..=9_000).map(|seq| result("web", seq)));
+    add(&store, &all[..1_500]).await;
+    cloud.database.session().await.run(SINGLE_ROWS).await;
+    add(&store, &all[2_700..8_900]).await;
+    // Some of these share a bucket with it.
+    add(&store, &Vec::from_iter((0..3_000).map(|n| result(&format!("other-{n}"), 7)))).await;
+    tokio::join!(pack_all(&store), pack_all(&store));
+    add(&store, &all[8_900..]).await;
+    assert_eq!(cloud.database.count_results().await, 12_000);
+    assert_eq!(cloud.database.stored_results().await.len(), 12_000);
+
+    for (check, first) in [(None, 0), (Some("c1"), 0), (None, 1_000), (Some("c2"), 2_000)] {
+        let wanted = all[first..].iter().rev();
+        let wanted = wanted.filter(|it| check.is_none_or(|name| it.check_name.as_str() == name));
+        let wanted = Vec::from_iter(wanted.cloned().map(CheckResult::from));
+        let since = all[first].stored_at;
+
+        let batches = listing(&store, check, since).await.batches();
+        assert!(batches.try_concat().await.unwrap() == wanted, "{check:?} from {first}");
+        for (offset, limit) in [(0, 0), (0, 7), (30, 1_000), (2_050, 500), (7_400, 200), (9_000, 1)]
+        {
+            let paging: Paging = from_value(json!({"offset": offset, "limit": limit})).unwrap();
+            let page = listing(&store, check, since).await.page(paging).await.unwrap();
+            assert!(page == paging.cut(wanted.clone()), "{check:?} from {first}, at {offset}");
+        }
+    }
+
+    let begun = listing(&store, None, Time::from_millis(0)).await;
+    pack_all(&store).await;
+    assert_eq!(begun.batches().try_concat().await.unwrap().len(), all.len());
+}
+
+async fn a_damaged_chunk_holds_up_no_other(cloud: Cloud) {
+    let store = open(&cloud).await;
+    add(&store, &[result("web", 1)]).await;
+    cloud.database.session().await.run("UPDATE fresh_results SET body = directory").await;
+    add(&store, &[result("web", 2)]).await;
+
+    pack_all(&store).await;
+
+    let page = listing(&store, None, Time::from_millis(0)).await.page(Paging::LONGEST).await;
+    assert_eq!(page.unwrap().items, [CheckResult::from(result("web", 2))]);
+    assert_eq!(cloud.database.count_results().await, 2, "it is kept for its retention");
+}
+
+async fn a_packed_result_takes_at_most_64_bytes(cloud: Cloud) {
+    let store = open(&cloud).await;
+    for seq in 1..=12 {
+        add(&store, &Vec::from_iter((0..3_000).map(|n| result(&format!("web-{n}"), seq)))).await;
+        if seq.is_multiple_of(4) {
+            pack_all(&store).await;
+            chunks::tidy(&store).await.unwrap();
+        }
+    }
+
+    let mut session = cloud.database.session().await;
+    assert_eq!(session.count("SELECT COUNT(*) FROM fresh_results").await.unwrap(), 0);
+    let bytes = session.count("SELECT pg_total_relation_size('packed_results')").await.unwrap();
+    assert!(bytes <= 64 * 36_000, "{bytes}");
+}
