@@ -39,7 +39,7 @@ pub async fn send(
     options: &ChangeOptions,
 ) -> Result<Command, Problem> {
     let (dispatch, mut locked) = (Dispatch::of(&new)?, node.journal.lock().await?);
-    let (id, known) = (dispatch.id, locked.transaction.nearest_batch(dispatch.id, 0).await?);
+    let (id, known) = (dispatch.id, locked.transaction().nearest_batch(dispatch.id, 0).await?);
     let send = |draft: &mut Draft| send_command(draft, dispatch, &new.to, known);
     locked.decide(caller, |draft| with_options(draft, options, send)).await?;
     read_command(node, id).await

@@ -87,7 +87,7 @@ async fn encrypt(
             list(names)
         )));
     }
-    let Some(values) = encryption::encrypt_all(&mut locked.transaction, from, to).await? else {
+    let Some(values) = encryption::encrypt_all(locked.transaction(), from, to).await? else {
         return Err(Problem::conflict("Another process has just changed the secret key."));
     };
     let values = count(values, "stored value");

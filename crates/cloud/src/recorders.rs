@@ -34,7 +34,7 @@ impl Work for BlackoutRecorder {
             return Ok(None);
         };
         let mut locked = node.journal.lock().await?;
-        let is_news = locked.transaction.add_blackout(blackout).await?;
+        let is_news = locked.transaction().add_blackout(blackout).await?;
         let record = locked.decide(node.name().as_str(), |draft| {
             // Before its first server has joined, a cloud has no past.
             if is_news && !draft.state().servers.is_empty() {
@@ -75,7 +75,7 @@ impl Work for OutageRecorder {
             return Ok(None);
         }
         let mut locked = node.journal.lock().await?;
-        let arrivals = locked.transaction.take_untold_outages(LONG_OUTAGE).await?;
+        let arrivals = locked.transaction().take_untold_outages(LONG_OUTAGE).await?;
         let record = locked.decide(node.name().as_str(), |draft| {
             record_outages(draft, &arrivals);
             Ok(draft.summary())

@@ -2,8 +2,7 @@
 
 use roost_state::rows::AuthoritiesRow;
 
-use crate::connection::Connection;
-use crate::sql::{insert, record, select, sql};
+use crate::sql::{Sql, insert, record, select, sql};
 use crate::{Result, Store};
 
 record! {
@@ -35,12 +34,8 @@ pub async fn found(
 }
 
 /// Runs in the commit that stores `row`, so that a key ends together with its authority.
-pub(crate) async fn delete_other_keys(
-    connection: &mut Connection,
-    row: &AuthoritiesRow,
-) -> Result<()> {
+pub(crate) fn delete_other_keys(row: &AuthoritiesRow) -> Sql {
     let mut kept = vec![row.current.certificate.clone()];
     kept.extend(row.next.as_ref().map(|next| next.certificate.clone()));
-    let statement = sql("DELETE FROM authority WHERE certificate NOT IN (").bind_each(kept);
-    statement.push(")").run(connection).await.map(drop)
+    sql("DELETE FROM authority WHERE certificate NOT IN (").bind_each(kept).push(")")
 }

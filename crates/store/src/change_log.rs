@@ -7,8 +7,8 @@ use roost_state::{Change, Commit};
 
 use crate::column::json_column;
 use crate::connection::Connection;
-
-use crate::sql::{PURGE_BATCH, put, record, sql};
+use crate::script::{Answer, Script};
+use crate::sql::{PURGE_BATCH, Sql, record, sql};
 use crate::{Result, Store};
 
 /// A server that is further behind reads the tables, where each row is there only once.
@@ -31,7 +31,9 @@ record! {
 
 json_column!(Vec<Fact>);
 
-pub(crate) async fn log(connection: &mut Connection, commit: &Commit) -> Result<()> {
+type Revisions = Vec<(i64, Vec<Change>)>;
+
+pub(crate) fn log(script: &mut Script, commit: &Commit) {
     let row = CommitRow {
         revision: commit.after.cloud.revision,
         at: commit.at,
@@ -40,24 +42,27 @@ pub(crate) async fn log(connection: &mut Connection, commit: &Commit) -> Result<
         fact_count: commit.facts.len(),
         changes: serde_json::to_string(&commit.changes).ok(),
     };
-    put::<CommitRow>(connection, &[row]).await
+    script.put::<CommitRow>(&[row]);
 }
 
-/// The changes of each revision after `seen` up to `last`, if the log has them all in a form that this
-/// release can read.
-pub(crate) async fn changes_between(
-    connection: &mut Connection,
-    seen: i64,
-    last: i64,
-) -> Result<Option<Vec<(i64, Vec<Change>)>>> {
-    if last - seen > MOST_FOLLOWED {
-        return Ok(None);
-    }
-    let logged =
-        sql("SELECT revision, changes FROM commits WHERE changes IS NOT NULL AND revision > ");
-    let logged =
-        logged.bind(&seen).push(" AND revision <= ").bind(&last).push(" ORDER BY revision");
-    let logged: Vec<(i64, String)> = logged.all(connection).await?;
+/// Asks for the revisions after `seen`. It gets none if that is `None`, or if they are too many to follow.
+pub(crate) fn logged_after(seen: Option<i64>) -> Sql {
+    let furthest = seen.map(|seen| seen + MOST_FOLLOWED);
+    sql("SELECT revision, changes FROM commits WHERE changes IS NOT NULL AND revision > ")
+        .bind(&seen)
+        .push(" AND revision <= ")
+        .bind(&furthest)
+        .push(" AND (SELECT revision FROM cloud) <= ")
+        .bind(&furthest)
+        .push(" ORDER BY revision")
+}
+
+/// The changes of each revision after `seen` up to `last`, if the answer to [`logged_after`] has them all in
+/// a form that this release can read.
+pub(crate) fn changes_between(logged: &Answer, seen: i64, last: i64) -> Result<Option<Revisions>> {
+    let mut logged: Vec<(i64, String)> = logged.all()?;
+    // The log is read after the counter, and so can be ahead of it.
+    logged.retain(|(revision, _)| *revision <= last);
     let read =
         |(revision, json): &(i64, String)| Some((*revision, serde_json::from_str(json).ok()?));
     Ok((logged.len() as i64 == last - seen).then(|| logged.iter().map(read).collect()).flatten())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::pool::PoolConnection;
@@ -85,6 +86,10 @@ impl Connection {
         self.inner.as_ref().map(|inner| inner.backend_name())
     }
 
+    pub fn is_sqlite(&self) -> bool {
+        self.driver() == Some(<sqlx::Sqlite as sqlx::Database>::NAME)
+    }
+
     pub fn fetch(&mut self, query: Statement) -> BoxFuture<'_, Result<Vec<AnyRow>>> {
         Box::pin(async {
             let answer = timeout(self.deadline, query.fetch_all(self.start()?)).await?;
@@ -107,6 +112,29 @@ impl Connection {
             let answer = timeout(self.deadline, query.execute(self.start()?)).await?;
             self.finish(answer).map(drop)
         })
+    }
+
+    /// The same, and returns the rows of each statement.
+    pub fn fetch_each(&mut self, script: String) -> BoxFuture<'_, Result<Vec<Vec<AnyRow>>>> {
+        let query = sqlx::raw_sql(AssertSqlSafe(script));
+        Box::pin(async {
+            let deadline = self.deadline;
+            let parts = query.fetch_many(self.start()?).try_collect::<Vec<_>>();
+            let parts = timeout(deadline, parts).await?;
+            let (mut answers, mut rows) = (Vec::new(), Vec::new());
+            for part in self.finish(parts)? {
+                match part.right() {
+                    Some(row) => rows.push(row),
+                    None => answers.push(std::mem::take(&mut rows)),
+                }
+            }
+            Ok(answers)
+        })
+    }
+
+    /// For a caller that sends `BEGIN` or `COMMIT` among other statements.
+    pub fn note_transaction(&mut self, is_open: bool) {
+        self.in_transaction = is_open;
     }
 
     pub async fn begin(&mut self, statement: &str) -> Result<()> {

@@ -46,7 +46,8 @@ async fn copy_rows(store: &Store, target: &Store, progress: &Progress) -> Result
     store.backend.begin_write(from).await?;
     let beating = select::<HeartbeatRow>().all::<HeartbeatRow>(from).await?;
     let incarnations = Vec::from_iter(beating.iter().map(|row| row.incarnation));
-    if store.backend.presence(from, &incarnations).await?.contains(&Lock::Held) {
+    let (locks, _) = store.backend.presence(from, &incarnations).await?;
+    if locks.contains(&Lock::Held) {
         return Err(Error::Unfit("a server is still running on it; stop every server first"));
     }
     target.backend.begin_copy(to).await?;
@@ -84,6 +85,6 @@ async fn copy_rows(store: &Store, target: &Store, progress: &Progress) -> Result
             progress.set(format!("copying {table}, with {} rows done in all", tally(copied)));
         }
     }
-    migrate::bar_earlier_releases(to).await?;
+    migrate::bar_earlier_releases().run(to).await?;
     to.commit().await.map(|()| copied)
 }

@@ -103,7 +103,7 @@ async fn change_key(connection: &mut Connection, to: &str) -> Result<usize> {
     }
     let change = sql("UPDATE secret_key SET erase_after = 0, key_id = ").bind(&to.to_owned());
     change.run(connection).await?;
-    migrate::bar_earlier_releases(connection).await?;
+    migrate::bar_earlier_releases().run(connection).await?;
     Ok(count)
 }
 

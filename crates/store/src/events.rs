@@ -5,7 +5,8 @@ use roost_model::secrets::hide_in_target;
 use roost_model::{Event, EventKind, FieldChange, Page, Paging, SubjectKind, Time};
 
 use crate::connection::Connection;
-use crate::sql::{PURGE_BATCH, Sql, put, record, select, sorted_page, sql};
+use crate::script::Script;
+use crate::sql::{PURGE_BATCH, Sql, record, select, sorted_page, sql};
 use crate::{EventDraft, Result, Store};
 
 /// Whether an event is part of the audit trail. A server of schema 7 does not say, so of its events all count
@@ -92,11 +93,8 @@ pub(crate) fn without_secrets(mut change: FieldChange) -> FieldChange {
     change
 }
 
-pub(crate) async fn insert(
-    connection: &mut Connection,
-    events: &[EventDraft],
-    origin: Option<&str>,
-) -> Result<()> {
+pub(crate) fn insert(script: &mut Script, events: &[EventDraft], origin: Option<&str>) {
+    let (mut event_rows, mut change_rows) = (Vec::new(), Vec::new());
     for event in events {
         let EventDraft { id, at, kind, actor, summary, reason, moved, changes, failover, .. } =
             event.clone();
@@ -107,7 +105,7 @@ pub(crate) async fn insert(
         )
         .to_lowercase();
         let (preview, change_count) = (changes.iter().take(5).cloned().collect(), changes.len());
-        let row = EventRow {
+        event_rows.push(EventRow {
             id,
             at,
             kind,
@@ -121,16 +119,15 @@ pub(crate) async fn insert(
             failover,
             search_text,
             audited: Some(origin.is_some() || kind.is_always_audited()),
-        };
-        put::<EventRow>(connection, &[row]).await?;
+        });
 
         let row = |(place, FieldChange { subject_kind, subject, field, before, after })| {
             ChangeRow { event: id, place, subject_kind, subject, field, was: before, became: after }
         };
-        put::<ChangeRow>(connection, &changes.into_iter().enumerate().map(row).collect::<Vec<_>>())
-            .await?;
+        change_rows.extend(changes.into_iter().enumerate().map(row));
     }
-    Ok(())
+    script.put::<EventRow>(&event_rows);
+    script.put::<ChangeRow>(&change_rows);
 }
 
 pub(crate) struct Purged {

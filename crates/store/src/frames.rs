@@ -9,7 +9,8 @@ use roost_state::replay::Frame;
 use roost_state::{Commit, State};
 
 use crate::connection::Connection;
-use crate::sql::{put, record, sql};
+use crate::script::{Answer, Script};
+use crate::sql::{Sql, record, sql};
 use crate::{Result, Store};
 
 /// A snapshot is due once the frames since the last are as large as the fleet, and at least this. So a seek
@@ -41,10 +42,22 @@ record! {
 
 /// A frame's or a snapshot's place in the history.
 #[derive(Debug, Clone, Copy)]
-struct Position {
+pub(crate) struct Position {
     revision: i64,
     at: Time,
     total_size: usize,
+}
+
+impl Position {
+    /// Asks for that of the frame of the present revision, or else of the last before it.
+    pub fn of_last_frame() -> Sql {
+        sql("SELECT revision, at, total_size FROM frames \
+             WHERE revision <= (SELECT revision FROM cloud) ORDER BY revision DESC LIMIT 1")
+    }
+
+    pub fn read(answer: &Answer) -> Result<Option<Self>> {
+        Ok(answer.first()?.map(|(revision, at, total_size)| Self { revision, at, total_size }))
+    }
 }
 
 /// The latest revisions that this process has seen the database at, each with the last time that it did. They
@@ -80,42 +93,44 @@ async fn last_of(
     Ok(last.map(|(revision, at, total_size)| Position { revision, at, total_size }))
 }
 
-/// Writes the frame of a commit, in that commit's transaction.
-pub(crate) async fn log(
-    connection: &mut Connection,
+/// Writes the frame of a commit after the `last` one, in that commit's transaction.
+pub(crate) fn log(
+    script: &mut Script,
     sightings: &Sightings,
+    last: Option<Position>,
     Commit { at, before, after, .. }: &Commit,
-) -> Result<()> {
-    let last = catch_up(connection, sightings, before, *at).await?;
-    append(connection, last, after, *at, &Frame::between(before, after), None).await.map(drop)
+) -> Result<Position> {
+    let last = catch_up(script, sightings, last, before, *at)?;
+    append(script, last, after, *at, &Frame::between(before, after), None)
 }
 
 /// Brings the frames up to a state, under the revision lock. They lag only after a commit by a server of an
 /// earlier release, or if there are none yet.
-async fn catch_up(
-    connection: &mut Connection,
+pub(crate) fn catch_up(
+    script: &mut Script,
     sightings: &Sightings,
+    last: Option<Position>,
     state: &State,
     now: Time,
 ) -> Result<Position> {
-    match last_of(connection, "frames", state.cloud.revision).await? {
+    match last {
         Some(last) if last.revision == state.cloud.revision => Ok(last),
         Some(last) => {
             let from = sightings.last_at(last.revision).map_or(last.at, |seen| seen.max(last.at));
             let frame = Frame::since(last.revision, state);
-            append(connection, last, state, now, &frame, Some(from)).await
+            append(script, last, state, now, &frame, Some(from))
         }
         None => {
             let start = Position { revision: state.cloud.revision, at: now, total_size: 0 };
-            let first = append(connection, start, state, now, &Frame::default(), None).await?;
-            let snapshot = serde_json::to_string(&Frame::snapshot(state))?;
-            put_snapshot(connection, first, snapshot).await.map(|()| first)
+            let first = append(script, start, state, now, &Frame::default(), None)?;
+            put_snapshot(script, first, serde_json::to_string(&Frame::snapshot(state))?);
+            Ok(first)
         }
     }
 }
 
-async fn append(
-    connection: &mut Connection,
+fn append(
+    script: &mut Script,
     last: Position,
     state: &State,
     at: Time,
@@ -132,21 +147,13 @@ async fn append(
         down_since: frame.down_since(),
         frame: (size > 0).then(|| serde_json::to_string(frame)).transpose()?,
     };
-    put::<FrameRow>(connection, &[row]).await.map(|()| Position { revision, at, total_size })
+    script.put::<FrameRow>(&[row]);
+    Ok(Position { revision, at, total_size })
 }
 
-async fn put_snapshot(connection: &mut Connection, of: Position, frame: String) -> Result<()> {
+fn put_snapshot(script: &mut Script, of: Position, frame: String) {
     let Position { revision, at, total_size } = of;
-    put::<SnapshotRow>(connection, &[SnapshotRow { revision, at, total_size, frame }]).await
-}
-
-/// Writes the frame of the commits up to `state` that left none. The caller holds the revision lock.
-pub(crate) async fn log_untimed(
-    connection: &mut Connection,
-    store: &Store,
-    state: &State,
-) -> Result<()> {
-    catch_up(connection, &store.sightings, state, store.now()).await.map(drop)
+    script.put::<SnapshotRow>(&[SnapshotRow { revision, at, total_size, frame }]);
 }
 
 /// What the history lacks of a state.
@@ -183,10 +190,10 @@ pub async fn due(store: &Store, state: &State, longest: Duration) -> Result<Due>
 pub async fn store_snapshot(store: &Store, revision: i64, snapshot: &Frame) -> Result<()> {
     let (json, connection) = (serde_json::to_string(snapshot)?, &mut store.connection().await?);
     store.backend.begin_write(connection).await?;
-    if let Some(frame) =
-        last_of(connection, "frames", revision).await?.filter(|it| it.revision == revision)
-    {
-        put_snapshot(connection, frame, json).await?;
+    let last = last_of(connection, "frames", revision).await?;
+    let mut script = Script::on(connection);
+    if let Some(frame) = last.filter(|it| it.revision == revision) {
+        put_snapshot(&mut script, frame, json);
     }
-    connection.commit().await
+    script.commit().await
 }

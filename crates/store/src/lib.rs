@@ -44,6 +44,7 @@ pub mod results;
 mod revision;
 
 pub mod rollouts;
+mod script;
 mod secret_keys;
 pub mod sign_in_codes;
 pub mod size;

@@ -6,7 +6,8 @@ use roost_model::{Blackout, Time};
 
 use crate::backend::{Hold, Lock};
 use crate::connection::Connection;
-use crate::sql::{put, select, sql};
+use crate::script::Script;
+use crate::sql::{select, sql};
 use crate::{HeartbeatRow, Incarnation, Result, StorageTrouble, Store};
 
 /// These connections run only tiny statements, so one that takes this long is as good as broken.
@@ -105,18 +106,19 @@ impl HeartbeatConnection {
         };
 
         let started = Instant::now();
-        backend.begin_write(&mut connection).await?;
         let touch =
             sql("UPDATE heartbeats SET counter = counter WHERE incarnation = ").bind(incarnation);
-        let before: Option<(i64, Time)> =
-            touch.push(" RETURNING counter, at").first(&mut connection).await?;
+        let script = backend.write_script(&mut connection).await?;
+        let [before] = script.ask([touch.push(" RETURNING counter, at")]).await?;
+        let before: Option<(i64, Time)> = before.first()?;
         let now = clock.now();
         let blackout = match before {
             Some((_, at)) if now.since(at) < SHORTEST_BLACKOUT => None,
             _ => blackout_until(&mut connection, now).await?,
         };
-        put::<HeartbeatRow>(&mut connection, &[row]).await?;
-        connection.commit().await?;
+        let mut script = Script::on(&mut connection);
+        script.put::<HeartbeatRow>(&[row]);
+        script.commit().await?;
         self.blackout = blackout;
         self.latency = started.elapsed();
 
@@ -161,9 +163,7 @@ impl WatchConnection {
     /// After an error the next look is on a new connection.
     pub async fn look(&mut self, at: &[Incarnation]) -> Result<Vec<Look>> {
         let mut connection = reuse(&self.store, &mut self.connection).await?;
-        // Locks first: by the time one is seen free, the last heartbeat of its owner is there to be read.
-        let locks = self.store.backend.presence(&mut connection, at).await?;
-        let heartbeats: Vec<HeartbeatRow> = select::<HeartbeatRow>().all(&mut connection).await?;
+        let (locks, heartbeats) = self.store.backend.presence(&mut connection, at).await?;
         self.connection = Some(connection);
 
         let heartbeat = |of| heartbeats.iter().find(|row| row.incarnation == of).cloned();
@@ -176,8 +176,16 @@ impl WatchConnection {
 ///
 /// It does so on a new connection, and so fails while the database takes no new clients, which is when
 /// a live server could not take its presence lock back.
-pub async fn evict(store: &Store, dead: Incarnation, counter: i64) -> Result<()> {
-    store.backend.evict(&mut store.fresh_connection().await?, dead, counter).await
+///
+/// With `if_absent` it spares one that holds its presence lock again, and then answers `false`. Opening this
+/// connection takes about as long as retaking that lock, so a server has more time the further the database is.
+pub async fn evict(
+    store: &Store,
+    dead: Incarnation,
+    counter: i64,
+    if_absent: bool,
+) -> Result<bool> {
+    store.backend.evict(&mut store.fresh_connection().await?, dead, counter, if_absent).await
 }
 
 /// Removes what processes that never joined, or are gone, have left behind before `before`.
@@ -202,5 +210,5 @@ async fn reuse(store: &Store, slot: &mut Option<Connection>) -> Result<Connectio
 
 /// The last heartbeat of each server that has not been judged dead.
 pub async fn heartbeats(store: &Store) -> Result<Vec<HeartbeatRow>> {
-    crate::sql::select::<HeartbeatRow>().all(&mut store.connection().await?).await
+    select::<HeartbeatRow>().all(&mut store.connection().await?).await
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use crate::backend::Backend;
 use crate::connection::Connection;
 use crate::progress::Progress;
-use crate::sql::{put, sql};
+use crate::sql::{Sql, put, sql};
 use crate::{CloudRow, Error, Result, SecretKeys};
 
 /// Version N of the schema is the first N of these. A released migration is never edited.
@@ -143,15 +143,15 @@ async fn attempt(
 
 /// Has a server of schema 7 refuse the schema as too new, once the secrets are encrypted or a rotation of the
 /// authority has begun. It could neither read those secrets nor show the certificates that agents expect.
-pub async fn bar_earlier_releases(connection: &mut Connection) -> Result<()> {
+pub fn bar_earlier_releases() -> Sql {
     let bar = sql("UPDATE migrations SET needs = version \
          WHERE (EXISTS (SELECT 1 FROM secret_key WHERE key_id IS NOT NULL) \
          OR EXISTS (SELECT 1 FROM authority_rotation)) AND version = ");
-    bar.bind(&FIRST_WITH_SECRET_KEY.min(KNOWN)).run(connection).await.map(drop)
+    bar.bind(&FIRST_WITH_SECRET_KEY.min(KNOWN))
 }
 
 /// Fails, and says why, if the database has a key that is not among `keys`.
-pub(crate) async fn demand_key(connection: &mut Connection, keys: &SecretKeys) -> Result<()> {
+async fn demand_key(connection: &mut Connection, keys: &SecretKeys) -> Result<()> {
     let key_id: Option<String> = sql("SELECT key_id FROM secret_key").value(connection).await?;
     key_id.map_or(Ok(()), |id| keys.demand(&id))
 }

@@ -1,10 +1,11 @@
-//! Statements and the rows that they return. Text is always a literal of ours; values are always bound.
+//! Statements and the rows that they return. Text is always a literal of ours; values are bound, or quoted by `literal`.
 //!
 //! Rows are mapped here because sqlx's `Any` driver decodes only plain types, and cannot insert in bulk.
 
 use std::borrow::Borrow;
 use std::fmt::Write;
 
+use postgres_protocol::escape::escape_literal;
 use roost_model::{Order, Page, Paging};
 use sqlx::AssertSqlSafe;
 use sqlx::any::AnyRow;
@@ -98,7 +99,29 @@ impl Sql {
         }
     }
 
-    async fn encrypted(mut self, connection: &mut Connection) -> Result<Statement> {
+    /// Whether it writes a table that has encrypted columns.
+    pub fn has_secrets(&self) -> bool {
+        self.plain.is_some()
+    }
+
+    /// Its text for PostgreSQL, with each value in the place of its placeholder.
+    pub fn into_text(self) -> Result<String> {
+        if let Some(flaw) = self.flaw {
+            return Err(unwritable(&flaw));
+        }
+        // Only our own text is searched, so nothing in a value can pass for a placeholder.
+        let (mut text, mut rest) = (String::new(), self.text.as_str());
+        for (number, value) in (1_usize..).zip(&self.values) {
+            let parts = rest.split_once(&format!("${number}"));
+            let (before, after) = parts.ok_or_else(|| unwritable("a value has no placeholder"))?;
+            let _infallible =
+                write!(text, "{before}CAST({} AS {})", literal(value)?, value.type_name());
+            rest = after;
+        }
+        Ok(text + rest)
+    }
+
+    pub async fn encrypted(mut self, connection: &mut Connection) -> Result<Statement> {
         if let Some((rows, place)) = self.plain.take().map(|plain| *plain) {
             self.values[place] = as_json(&Box::pin(rows.encrypt(connection)).await?)?;
         }
@@ -107,7 +130,7 @@ impl Sql {
 
     pub fn into_query(self) -> Result<Statement> {
         if let Some(flaw) = self.flaw {
-            return Err(sqlx::Error::Encode(flaw.into()).into());
+            return Err(unwritable(&flaw));
         }
         let query = sqlx::query(AssertSqlSafe(self.text));
         Ok(self.values.into_iter().fold(query, |query, value| match value {
@@ -140,6 +163,21 @@ impl Sql {
         let query = self.encrypted(connection).await?;
         connection.execute(query).await
     }
+}
+
+/// A value as PostgreSQL reads it, whatever `standard_conforming_strings` is set to.
+fn literal(value: &Value) -> Result<String> {
+    match value {
+        Value::Integer(None) | Value::Text(None) => Ok("NULL".to_owned()),
+        Value::Integer(Some(number)) => Ok(number.to_string()),
+        // It would end the message, and PostgreSQL's text cannot hold one.
+        Value::Text(Some(text)) if text.contains('\0') => Err(unwritable("a text holds a NUL")),
+        Value::Text(Some(text)) => Ok(escape_literal(text)),
+    }
+}
+
+fn unwritable(flaw: &str) -> crate::Error {
+    sqlx::Error::Encode(flaw.into()).into()
 }
 
 fn as_json(rows: &[Vec<Value>]) -> Result<Value> {
@@ -301,14 +339,40 @@ pub fn insert<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> S
 /// Inserts the rows, or overwrites those with the same key. Columns of a newer schema keep their values.
 pub async fn put<R: Record>(connection: &mut Connection, rows: &[impl Borrow<R>]) -> Result<()> {
     for batch in rows.chunks(BATCH) {
-        let overwrite =
-            |sql: Sql, column: &&'static str| sql.push(column).push(" = excluded.").push(column);
-        let statement = insert::<R>(connection, batch).push("DO UPDATE SET ").separated(
-            R::COLUMNS,
-            ", ",
-            overwrite,
-        );
-        statement.run(connection).await?;
+        overwrite::<R>(connection, batch).run(connection).await?;
     }
     Ok(())
+}
+
+/// The statement that [`put`] runs for one batch.
+pub fn overwrite<R: Record>(connection: &Connection, batch: &[impl Borrow<R>]) -> Sql {
+    let set = |sql: Sql, column: &&'static str| sql.push(column).push(" = excluded.").push(column);
+    insert::<R>(connection, batch).push("DO UPDATE SET ").separated(R::COLUMNS, ", ", set)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quoted(text: &str) -> Result<String> {
+        sql("").bind(&text.to_owned()).push(", ").bind(&-7_i64).into_text()
+    }
+
+    #[test]
+    fn no_text_leaves_its_quotes_or_passes_for_a_placeholder() {
+        for (text, literal) in
+            [("", "''"), ("it's; --", "'it''s; --'"), (r"\'", r" E'\\'''"), ("$2 é\n", "'$2 é\n'")]
+        {
+            let expected = format!("CAST({literal} AS TEXT), CAST(-7 AS BIGINT)");
+            assert_eq!(quoted(text).unwrap(), expected);
+        }
+        assert!(quoted("a\0b").is_err());
+    }
+
+    #[test]
+    fn each_of_many_values_takes_its_own_place() {
+        let text = sql("").bind_each((1..12_i64).map(Some).chain([None])).into_text().unwrap();
+        assert!(text.starts_with("CAST(1 AS BIGINT), CAST(2 AS BIGINT), "), "{text}");
+        assert!(text.ends_with(", CAST(11 AS BIGINT), CAST(NULL AS BIGINT)"), "{text}");
+    }
 }

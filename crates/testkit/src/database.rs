@@ -5,7 +5,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::postgres::{Postgres, superuser, url};
 use crate::shared_postgres::SharedPostgres;
-use crate::{Port, Proxy, Sandbox, Session, eventually};
+use crate::{Port, Proxy, RoundTrips, Sandbox, Session, eventually};
 
 /// It starts empty, without even a schema.
 #[derive(Debug)]
@@ -84,6 +84,14 @@ impl Database {
         (proxy, url)
     }
 
+    /// A counter of round trips to PostgreSQL, and the URL that leads through it.
+    pub async fn round_trips(&self) -> (RoundTrips, String) {
+        let (port, name) = self.home.place().expect("SQLite has no round trips to count");
+        let trips = RoundTrips::to(port).await;
+        let url = url("roost", &trips.port, name);
+        (trips, url)
+    }
+
     pub async fn session(&self) -> Session {
         match self.home.place() {
             Some((port, name)) => superuser(port, name).await,
@@ -101,7 +109,7 @@ impl Database {
     /// a connection whose packets are dropped.
     pub async fn silence_a_follower(&self) -> Silenced {
         let followers = "SELECT pid FROM pg_stat_activity WHERE state = 'idle' \
-                         AND datname = current_database() AND query LIKE 'SELECT % FROM cloud' ORDER BY state_change DESC";
+                         AND datname = current_database() AND query LIKE 'SELECT % FROM cloud;%' ORDER BY state_change DESC";
         let mut session = self.session().await;
         let mut idle =
             async || sqlx::query_scalar::<_, i32>(followers).fetch_all(&mut session.0).await;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use futures::future::join_all;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use roost_cloud::Journal;
@@ -10,6 +11,7 @@ use roost_model::{ChangePage, Fact};
 use roost_state::planning::claim_planning;
 use roost_state::rows::Incarnation;
 use roost_state::{Draft, State};
+use roost_store::{FEWEST_CONNECTIONS, Store};
 use roost_testkit::{Cloud, until};
 use serde_json::{Value, json};
 
@@ -24,7 +26,9 @@ test_on! { [sqlite, postgres]:
     a_snapshot_and_its_changes_are_what_the_tables_hold,
     a_stream_of_other_plans_cannot_starve_a_slow_one,
     changes_are_served_in_order_to_each_role,
+    changes_that_wait_together_each_keep_their_own_outcome,
 }
+test_on! { [postgres]: a_drag_sends_two_messages_and_drags_at_once_share_them }
 test_on! { [sqlite]: a_claim_to_plan_holds_up_no_verdict }
 
 async fn journal(cloud: &Cloud) -> Arc<Journal> {
@@ -42,6 +46,64 @@ async fn take(journal: &Arc<Journal>, step: Step) -> bool {
 async fn followed(journal: &Journal) -> Arc<State> {
     journal.decide("test", |_| Ok(())).await.unwrap();
     journal.state()
+}
+
+/// Two servers, the group `east`, and ten agents. Returns a drag of each to that group.
+async fn ten_drags(journal: &Arc<Journal>) -> Vec<Step> {
+    let agents = Vec::from_iter((0..10).map(|number| format!("web-{number}")));
+    let enrol = Step::Enrol(agents.clone());
+    for step in [Step::Start("a"), Step::Start("b"), Step::CreateGroup("east"), enrol] {
+        assert!(take(journal, step).await);
+    }
+    Vec::from_iter(agents.into_iter().map(|agent| Step::Drag(agent, "east")))
+}
+
+/// Says of each step whether it was taken.
+async fn take_at_once(journal: &Journal, actor: &str, steps: &[Step]) -> Vec<bool> {
+    let outcomes = join_all(steps.iter().map(|step| journal.plan(actor, |draft| step.run(draft))));
+    Vec::from_iter(outcomes.await.iter().map(Result::is_ok))
+}
+
+async fn a_drag_sends_two_messages_and_drags_at_once_share_them(cloud: Cloud) {
+    let other = journal(&cloud).await;
+    let drags = ten_drags(&other).await;
+    let (trips, url) = cloud.database.round_trips().await;
+    let store = Store::open(&url.parse().unwrap(), FEWEST_CONNECTIONS).await.unwrap();
+    let journal = Journal::load(store.clone()).await.unwrap();
+    // This opens both connections of the pool. Neither has written anything yet.
+    tokio::try_join!(store.changes_since(None), store.changes_since(None)).unwrap();
+
+    assert!(take(&other, Step::Maintain("b")).await);
+    trips.take();
+    journal.catch_up().await.unwrap();
+    assert_eq!(trips.take(), 1, "to follow a commit");
+
+    assert!(take(&other, Step::Return("b")).await);
+    assert_eq!(take_at_once(&journal, "test", &drags[..1]).await, [true]);
+    assert_eq!(trips.take(), 2, "for a drag, with a commit to catch up on");
+
+    assert_eq!(take_at_once(&journal, "test", &drags[1..]).await, [true; 9]);
+    let shared = trips.take();
+    assert!(shared < 2 * 9, "nine drags at once took {shared}");
+}
+
+async fn changes_that_wait_together_each_keep_their_own_outcome(cloud: Cloud) {
+    let (writer, follower) = (journal(&cloud).await, journal(&cloud).await);
+    let mut steps = ten_drags(&writer).await;
+    steps.insert(5, Step::Maintain("nonesuch"));
+
+    let taken = take_at_once(&writer, r"o'brien\'; -- $1", &steps).await;
+
+    assert_eq!(taken, Vec::from_iter((0..11).map(|place| place != 5)));
+    let tables = journal(&cloud).await.state();
+    assert!(tables.agents.values().all(|agent| agent.group_id.is_some()));
+    assert_same(&writer.state(), &tables, "the writer");
+    assert_same(&*followed(&follower).await, &tables, "a follower");
+    let mut session = cloud.database.session().await;
+    let events = r"SELECT COUNT(*) FROM events WHERE actor = 'o''brien\''; -- $1'";
+    assert_eq!(session.count(events).await.unwrap(), 10);
+    let unframed = "SELECT revision + 1 - (SELECT COUNT(*) FROM frames) FROM cloud";
+    assert_eq!(session.count(unframed).await.unwrap(), 0);
 }
 
 async fn a_snapshot_and_its_changes_are_what_the_tables_hold(cloud: Cloud) {

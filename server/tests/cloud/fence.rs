@@ -1,12 +1,15 @@
 //! The fence: whatever the timing, no write of an ended term commits.
 
 use roost_model::TermCause;
-use roost_store::{Error, Store};
+use roost_store::liveness::evict;
+use roost_store::{Error, HeartbeatConnection, PresenceLock, Store};
 use roost_testkit::{Cloud, eventually};
 
 use crate::support::*;
 
 test_on! { [sqlite, postgres]: a_deposed_master_cannot_write }
+
+test_on! { [postgres]: a_process_that_has_its_presence_lock_back_is_not_taken_for_gone }
 
 test_on! { [own_postgres]:
     a_write_in_flight_holds_the_takeover_up,
@@ -76,4 +79,18 @@ async fn a_master_frozen_in_a_write_is_succeeded_and_the_write_is_lost(cloud: Cl
     b.process.logs("cannot purge old history").await;
     assert_eq!(b.api.events("kind:server_joined").await.unwrap().len(), 2);
     assert_eq!(term_causes(&a).await.last(), Some(&TermCause::LeaseExpired));
+}
+
+async fn a_process_that_has_its_presence_lock_back_is_not_taken_for_gone(cloud: Cloud) {
+    let (judge, subject) = (open_store(&cloud).await, open_store(&cloud).await);
+    let (mut lock, mut heart) = (PresenceLock::new(&subject), HeartbeatConnection::new(&subject));
+    lock.keep().await.unwrap();
+    heart.beat(0, None, None).await.unwrap();
+
+    assert!(!evict(&judge, subject.incarnation(), 1, true).await.unwrap());
+    heart.beat(0, None, None).await.unwrap();
+
+    drop(lock);
+    let is_gone = || evict(&judge, subject.incarnation(), 2, true);
+    eventually("it is taken for gone", is_gone, |gone| *gone).await;
 }

@@ -95,7 +95,7 @@ async fn obey(
     }
     let pick = |state: &State, now| pick_targets(state, &command.instruction, &command.to, now);
     let mut locked = node.journal.lock().await?;
-    let known = locked.transaction.nearest_batch(dispatch.id, batch).await?;
+    let known = locked.transaction().nearest_batch(dispatch.id, batch).await?;
     let sent = locked.decide(caller, |draft| send_batch(draft, dispatch, known, pick)).await?;
     Ok(follow_batches(node, sent.as_slice()))
 }

@@ -24,7 +24,7 @@ pub async fn trust_caller(
         return Err(Problem::of_field("role", "must be viewer, operator or admin"));
     }
     let mut locked = node.journal.lock().await?;
-    let known = locked.transaction.callers().await?;
+    let known = locked.transaction().callers().await?;
     for other in &known {
         if other.name == name && only_new {
             return Err(Problem::name_taken("caller", name));
@@ -43,7 +43,7 @@ pub async fn trust_caller(
         trusted_by: caller.name.clone(),
         trusted_at: node.now(),
     };
-    locked.transaction.put_caller(&row).await?;
+    locked.transaction().put_caller(&row).await?;
     let record = |draft: &mut Draft| {
         note_fields(draft, &row.name, known.iter().find(|it| it.name == row.name), Some(&row));
         draft.event(EventKind::AccessChanged, summary).reason =
@@ -59,8 +59,8 @@ pub async fn distrust_caller(
     name: &CallerName,
 ) -> Result<Outcome, Problem> {
     let mut locked = node.journal.lock().await?;
-    let before = locked.transaction.callers().await?.into_iter().find(|it| it.name == *name);
-    let was_trusted = locked.transaction.delete_caller(name).await?;
+    let before = locked.transaction().callers().await?.into_iter().find(|it| it.name == *name);
+    let was_trusted = locked.transaction().delete_caller(name).await?;
     let summary = format!("Stopped trusting the caller {name}.");
     locked
         .decide(caller, |draft| match was_trusted {

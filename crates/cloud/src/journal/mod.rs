@@ -1,5 +1,6 @@
 //! Commits decisions, follows the other servers' commits, and hands on each new state in order.
 
+mod batch;
 mod heartbeats;
 mod planned;
 
@@ -11,10 +12,15 @@ use parking_lot::Mutex;
 use roost_model::{LostCommits, Problem, Time};
 use roost_state::{Actor, Commit, Context, Draft, Heartbeats, Plans, State, Undecided};
 use roost_store::{Result, Store, Transaction};
-use tokio::sync::watch;
+use tokio::sync::{OwnedMutexGuard, watch};
+use tokio::time::timeout_at;
 use uuid::Uuid;
 
+use self::batch::OpenBatch;
 pub use self::heartbeats::HeartbeatLog;
+
+/// How long a change waits for those before it in this process.
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 /// The way to read and change a cloud. It needs no running server, so the command line uses it too.
 #[derive(Debug)]
@@ -22,7 +28,8 @@ pub struct Journal {
     store: Store,
     state: watch::Sender<Arc<State>>,
     /// Changes queue here rather than on the database's lock, where each would hold a connection.
-    writing: tokio::sync::Mutex<()>,
+    writing: Arc<tokio::sync::Mutex<()>>,
+    batch: OpenBatch,
     reading: tokio::sync::Mutex<()>,
     /// When the last successful catch-up began.
     current_at: Mutex<Instant>,
@@ -37,11 +44,16 @@ pub struct Journal {
 /// The sole right to change the cloud, and the state as it truly is.
 #[derive(Debug)]
 pub struct Locked<'a> {
-    /// For the few rows that no state holds.
-    pub transaction: Transaction,
-    state: Arc<State>,
+    turn: Turn,
     journal: &'a Journal,
-    _turn: tokio::sync::MutexGuard<'a, ()>,
+}
+
+/// The same right, in a form that a task of its own can hold.
+#[derive(Debug)]
+struct Turn {
+    transaction: Transaction,
+    state: Arc<State>,
+    _writing: OwnedMutexGuard<()>,
 }
 
 impl Journal {
@@ -51,6 +63,7 @@ impl Journal {
             store,
             state: watch::Sender::default(),
             writing: Default::default(),
+            batch: Default::default(),
             reading: Default::default(),
             current_at: Mutex::new(Instant::now()),
             distrusted: AtomicBool::new(true),
@@ -118,7 +131,7 @@ impl Journal {
         if let Some(delta) =
             self.store.changes_since(known).await.inspect_err(|_| self.distrust())?
         {
-            self.publish(&base, base.after(delta));
+            publish(&self.state, &base, base.after(delta));
         }
         self.distrusted.fetch_and(!reload, Ordering::SeqCst);
         *self.current_at.lock() = began;
@@ -133,20 +146,6 @@ impl Journal {
         }
         self.catch_up().await?;
         Ok(look(&self.state()))
-    }
-
-    /// Makes `state`, which was built on `base`, the present one, unless a later one has overtaken it.
-    fn publish(&self, base: &Arc<State>, state: Arc<State>) -> Arc<State> {
-        self.state.send_if_modified(|present| {
-            let is_next =
-                Arc::ptr_eq(present, base) || state.cloud.revision > present.cloud.revision;
-            let replaces = is_next && !Arc::ptr_eq(present, &state);
-            if replaces {
-                *present = Arc::clone(&state);
-            }
-            replaces
-        });
-        state
     }
 
     /// What this process has seen of the servers' heartbeats.
@@ -180,16 +179,18 @@ impl Journal {
 
     /// Until the lock is dropped or has decided, no other server can begin a change.
     pub(crate) async fn lock(&self) -> roost_store::Result<Locked<'_>> {
-        let turn = tokio::time::timeout(Duration::from_secs(15), self.writing.lock()).await?;
+        let turn = self.take_turn(tokio::time::Instant::now() + LONGEST_WAIT).await?;
+        Ok(Locked { turn, journal: self })
+    }
+
+    async fn take_turn(&self, deadline: tokio::time::Instant) -> roost_store::Result<Turn> {
+        let writing = timeout_at(deadline, Arc::clone(&self.writing).lock_owned()).await?;
         let base = self.state();
         let (transaction, delta) =
             self.store.begin((!self.must_reload()).then_some(base.cloud)).await?;
-        Ok(Locked {
-            transaction,
-            state: self.publish(&base, base.after(delta)),
-            journal: self,
-            _turn: turn,
-        })
+        let state = base.after(delta);
+        publish(&self.state, &base, Arc::clone(&state));
+        Ok(Turn { transaction, state, _writing: writing })
     }
 
     fn context(&self, actor: impl Into<Actor>, seed: Uuid) -> Context {
@@ -206,6 +207,18 @@ impl Journal {
     }
 }
 
+/// Makes `state`, which was built on `base`, the present one, unless a later one has overtaken it.
+fn publish(to: &watch::Sender<Arc<State>>, base: &Arc<State>, state: Arc<State>) {
+    to.send_if_modified(|present| {
+        let is_next = Arc::ptr_eq(present, base) || state.cloud.revision > present.cloud.revision;
+        let replaces = is_next && !Arc::ptr_eq(present, &state);
+        if replaces {
+            *present = state;
+        }
+        replaces
+    });
+}
+
 /// Waits for a revision after the one that `seen` has had, but no longer than `patience`.
 pub async fn next_revision(seen: Option<&mut watch::Receiver<Arc<State>>>, patience: Duration) {
     if let Some(seen) = seen {
@@ -214,35 +227,52 @@ pub async fn next_revision(seen: Option<&mut watch::Receiver<Arc<State>>>, patie
 }
 
 impl Locked<'_> {
+    /// For the few rows that no state holds.
+    pub fn transaction(&mut self) -> &mut Transaction {
+        &mut self.turn.transaction
+    }
+
     pub async fn decide<T>(
         self,
         actor: impl Into<Actor>,
         use_case: impl FnOnce(&mut Draft) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let context = self.journal.context(actor, Uuid::new_v4());
-        match roost_state::decide(Arc::clone(&self.state), context, use_case) {
-            Ok((answer, commit)) => self.finish(Some(commit)).await.map(|()| answer),
-            Err(Undecided::Refused(problem)) => self.finish(None).await.and(Err(problem)),
-            Err(Undecided::NeedsPlan(_)) => Err(Problem::unavailable(
-                "This change needs a plan, and was not given time for one.",
-            )),
-        }
+        let Self { turn, journal } = self;
+        let context = journal.context(actor, Uuid::new_v4());
+        let (answer, commit) = match roost_state::decide(Arc::clone(&turn.state), context, use_case)
+        {
+            Ok((answer, commit)) => (Ok(answer), (!commit.is_empty()).then_some(commit)),
+            Err(Undecided::Refused(problem)) => (Err(problem), None),
+            Err(Undecided::NeedsPlan(_)) => {
+                let unplanned = "This change needs a plan, and was not given time for one.";
+                (Err(Problem::unavailable(unplanned)), None)
+            }
+        };
+        turn.finish(Vec::from_iter(commit), &journal.state).await.and(answer)
     }
 
     /// See [`Transaction::log_untimed`].
     pub async fn log_untimed(self) -> roost_store::Result<()> {
-        self.transaction.log_untimed(&self.state).await
+        self.turn.transaction.log_untimed(&self.turn.state).await
     }
+}
 
-    /// Stores a commit, or with none rolls back.
-    async fn finish(self, commit: Option<Commit>) -> Result<(), Problem> {
-        let Some(commit) = commit.filter(|commit| !commit.is_empty()) else {
+impl Turn {
+    /// Stores the commits and makes their states the `present` one in turn, or with none rolls back.
+    async fn finish(
+        self,
+        commits: Vec<Commit>,
+        present: &watch::Sender<Arc<State>>,
+    ) -> Result<(), Problem> {
+        if commits.is_empty() {
             return Ok(self.transaction.abandon().await?);
-        };
-        self.transaction.commit(&commit).await?;
-        self.journal.publish(&commit.before, commit.after);
-        for event in &commit.history.events {
-            tracing::info!(by = %event.actor, "{}", event.summary);
+        }
+        self.transaction.commit_all(&commits).await?;
+        for commit in commits {
+            publish(present, &commit.before, commit.after);
+            for event in &commit.history.events {
+                tracing::info!(by = %event.actor, "{}", event.summary);
+            }
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
 //! Decisions that plan. The planner runs outside the lock, and its plan lands only on the state that it was
-//! made from.
+//! made from. Only a plan that has just proved quick is made again under the lock, if it no longer fits.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use roost_model::{ChangeOptions, Problem, Proposed};
 use roost_state::planning::{claim_planning, is_claimed_by_another, release_planning};
 use roost_state::rehearsal::{preview, with_options};
-use roost_state::{Actor, Commit, Draft, Undecided};
+use roost_state::{Actor, Commit, Draft, State, Undecided};
 use roost_store::Result;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
@@ -18,6 +18,8 @@ use super::Journal;
 const MOST_TRIES: usize = 8;
 /// A claim lasts twice as long as the last plan took, and this much longer.
 const CLAIM_MARGIN: Duration = Duration::from_secs(3);
+/// To make such a plan again holds the lock for less time than another try would on a distant database.
+const QUICK: Duration = Duration::from_millis(50);
 
 impl Journal {
     /// Makes a change that an operator has asked for, or only shows what it would do.
@@ -69,7 +71,7 @@ impl Journal {
             Err(Undecided::NeedsPlan(request)) => Some(request),
             Ok(_) | Err(Undecided::Refused(_)) => None,
         };
-        let (mut turn, mut took) = (None, Duration::ZERO);
+        let (mut turn, mut took) = (None, None::<Duration>);
         let mut outcome = Err(Problem::unavailable(
             "Other changes kept overtaking this one, so it was not made.",
         ));
@@ -78,37 +80,56 @@ impl Journal {
                 turn = Some(self.planning.lock().await);
             }
             // A first try may only have been behind, and a claim costs two commits.
-            if tries > 1 || tries == 1 && !took.is_zero() {
-                self.claim(actor, 2 * took + CLAIM_MARGIN).await?;
+            let claims = tries > 1 || tries == 1 && took.is_some();
+            if claims {
+                self.claim(actor, 2 * took.unwrap_or_default() + CLAIM_MARGIN).await?;
             }
+            let began = Instant::now();
             if let Some(request) = turn.as_ref().and_then(|_| needed()) {
-                let began = Instant::now();
                 block_in_place(|| self.plans.make(request));
-                took = began.elapsed();
+                took = Some(began.elapsed());
+            }
+            let is_quick = took.is_some_and(|took| took < QUICK);
+            if is_quick && !claims {
+                // It cannot be overtaken, so the next decision may follow it into the batch.
+                turn = None;
             }
 
-            let locked = self.lock().await?;
-            let must_yield = is_claimed_by_another(&locked.state, own, self.now());
             // The claim is the process's, and so is only for whoever has the turn to release.
+            let has_turn = turn.is_some();
             let release = |draft: &mut Draft| {
                 use_case(draft).inspect(|_| {
-                    if turn.is_some() {
+                    if has_turn {
                         release_planning(draft, own)
                     }
                 })
             };
-            match block_in_place(|| {
-                roost_state::decide(Arc::clone(&locked.state), self.context(actor, seed), release)
-            }) {
-                Ok((answer, commit)) if !(commit.is_planned && must_yield) => {
-                    return locked.finish(Some(commit)).await.map(|()| answer);
+            let land = |state: Arc<State>| {
+                let must_yield = is_claimed_by_another(&state, own, self.now());
+                let decide =
+                    || roost_state::decide(Arc::clone(&state), self.context(actor, seed), release);
+                let decided = block_in_place(|| match decide() {
+                    Err(Undecided::NeedsPlan(request)) if is_quick && !must_yield => {
+                        self.plans.make(request);
+                        decide()
+                    }
+                    decided => decided,
+                });
+                match decided {
+                    Ok((answer, commit)) if !(commit.is_planned && must_yield) => {
+                        (Some(Ok(answer)), Some(commit))
+                    }
+                    Ok(_) | Err(Undecided::NeedsPlan(_)) => (None, None),
+                    Err(Undecided::Refused(problem)) => (Some(Err(problem)), None),
                 }
-                Ok(_) | Err(Undecided::NeedsPlan(_)) => locked.finish(None).await?,
-                Err(Undecided::Refused(problem)) => {
-                    locked.finish(None).await?;
+            };
+            match self.in_batch(land).await? {
+                Some(Ok(answer)) => return Ok(answer),
+                Some(Err(problem)) => {
                     outcome = Err(problem);
                     break;
                 }
+                None => {}
             }
         }
         if turn.is_none() {

@@ -78,7 +78,7 @@ pub async fn hand_everything_over(node: &Node, hub: &Hub) -> Result<(), Problem>
 
 pub async fn record_stop(node: &Node) -> Result<(), Problem> {
     let mut locked = node.journal.lock().await?;
-    let last = locked.transaction.take_heartbeat(node.store().incarnation()).await?;
+    let last = locked.transaction().take_heartbeat(node.store().incarnation()).await?;
     locked
         .decide(node.name().as_str(), |draft| finish_stop(draft, last.map(|row| row.pulse())))
         .await

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use roost_engine::liveness::{Judge, LOOK_INTERVAL, Presence, Sighting, Verdict};
+use roost_engine::liveness::{Grounds, Judge, LOOK_INTERVAL, Presence, Sighting, Verdict};
 use roost_model::Problem;
 use roost_model::words::count;
 use roost_state::membership::{NO_HEARTBEAT, record_verdict};
@@ -117,9 +117,12 @@ impl Watch {
     }
 
     async fn record(&self, verdict: Verdict<Incarnation>) -> Result<(), Problem> {
-        liveness::evict(self.node.store(), verdict.subject, verdict.counter).await?;
+        let if_absent = matches!(verdict.grounds, Grounds::ProcessGone { .. });
+        if !liveness::evict(self.node.store(), verdict.subject, verdict.counter, if_absent).await? {
+            return Ok(());
+        }
         let mut locked = self.node.journal.lock().await?;
-        let heartbeat = locked.transaction.take_heartbeat(verdict.subject).await?;
+        let heartbeat = locked.transaction().take_heartbeat(verdict.subject).await?;
         locked
             .decide(self.node.name().as_str(), |draft| {
                 record_verdict(draft, verdict, heartbeat.as_ref())

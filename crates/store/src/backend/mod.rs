@@ -22,7 +22,9 @@ pub use self::lock::Lock;
 pub use self::postgres::incarnation_in;
 use self::sqlite::Sqlite;
 use crate::connection::{Connection, DEADLINE};
-use crate::{Error, Incarnation, Location, Result};
+use crate::script::Script;
+use crate::sql::select;
+use crate::{Error, HeartbeatRow, Incarnation, Location, Result};
 
 /// The longest wait for a connection, whether it has to be opened or given back by another task.
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
@@ -142,7 +144,18 @@ impl Backend {
     pub async fn begin_write(&self, connection: &mut Connection) -> Result<()> {
         match self {
             Self::Sqlite(sqlite) => sqlite.begin_write(connection).await,
-            Self::Postgres(_) => connection.begin("BEGIN ISOLATION LEVEL READ COMMITTED").await,
+            Self::Postgres(_) => connection.begin(postgres::BEGIN_WRITE).await,
+        }
+    }
+
+    /// The same with no round trip of its own: the transaction begins with this script, at the latest.
+    pub async fn write_script<'a>(&self, connection: &'a mut Connection) -> Result<Script<'a>> {
+        match self {
+            Self::Sqlite(sqlite) => {
+                sqlite.begin_write(connection).await?;
+                Ok(Script::on(connection))
+            }
+            Self::Postgres(_) => Ok(Script::beginning(connection, postgres::BEGIN_WRITE)),
         }
     }
 
@@ -274,31 +287,39 @@ impl Backend {
         }
     }
 
-    /// The state of each incarnation's presence lock, seen without disturbing it.
+    /// The state of each incarnation's presence lock, seen without disturbing it, and all heartbeats. The locks
+    /// come first: by the time one is seen free, the last heartbeat of its owner is there to be read.
     pub async fn presence(
         &self,
         connection: &mut Connection,
         of: &[Incarnation],
-    ) -> Result<Vec<Lock>> {
+    ) -> Result<(Vec<Lock>, Vec<HeartbeatRow>)> {
+        let heartbeats = select::<HeartbeatRow>();
         match self {
             Self::Sqlite(sqlite) => {
-                Ok(of.iter().map(|subject| sqlite.presence(*subject)).collect())
+                let locks = of.iter().map(|subject| sqlite.presence(*subject)).collect();
+                Ok((locks, heartbeats.all(connection).await?))
             }
-            Self::Postgres(_) => postgres::presence(connection, of).await,
+            Self::Postgres(_) => {
+                let (locks, heartbeats) = postgres::presence(connection, of, heartbeats).await?;
+                Ok((locks, heartbeats.all()?))
+            }
         }
     }
 
-    /// Clears away what a dead incarnation holds, if its heartbeat still stands at `counter`.
+    /// See [`crate::liveness::evict`].
     pub async fn evict(
         &self,
         connection: &mut Connection,
         dead: Incarnation,
         counter: i64,
-    ) -> Result<()> {
+        if_absent: bool,
+    ) -> Result<bool> {
         match self {
-            // Nothing can take SQLite's write lock from a process that is frozen with it.
-            Self::Sqlite(_) => Ok(()),
-            Self::Postgres(_) => postgres::end_backends(connection, dead, counter).await,
+            // Nothing can take SQLite's write lock from a process that is frozen with it, and no live process
+            // loses its presence lock there.
+            Self::Sqlite(_) => Ok(true),
+            Self::Postgres(_) => postgres::end_backends(connection, dead, counter, if_absent).await,
         }
     }
 

@@ -6,8 +6,11 @@ use roost_model::Time;
 
 use super::lock::Lock;
 use crate::connection::Connection;
-use crate::sql::sql;
+use crate::script::{Answer, Script};
+use crate::sql::{Sql, sql};
 use crate::{Incarnation, Result};
+
+pub const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
 /// Fails on a standby, and in a database that has been made read-only.
 pub const DEMAND_WRITABLE: &str = "DO $$ BEGIN IF current_setting('transaction_read_only') = 'on' \
@@ -77,36 +80,48 @@ pub async fn connection_limit(connection: &mut Connection) -> Result<u32> {
 
 /// The lock is shared, so that a backend left over from a broken connection does not block its retaking.
 pub async fn hold_presence(connection: &mut Connection, own: Incarnation) -> Result<()> {
-    sql("SELECT pg_advisory_lock_shared(").bind(&own).push(")").run(connection).await.map(drop)
+    let lock = sql("SELECT pg_advisory_lock_shared(").bind(&own).push(")");
+    Script::on(connection).ask([lock]).await.map(drop)
 }
 
-pub async fn presence(connection: &mut Connection, of: &[Incarnation]) -> Result<Vec<Lock>> {
-    let held: Vec<(Incarnation,)> =
-        sql("SELECT (classid::BIGINT << 32) | objid::BIGINT FROM pg_locks \
-         WHERE locktype = 'advisory' AND objsubid = 1 AND granted \
-           AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
-        .all(connection)
-        .await?;
-    Ok(of
-        .iter()
-        .map(|subject| if held.contains(&(*subject,)) { Lock::Held } else { Lock::Free })
-        .collect())
+/// The incarnations that hold their presence locks.
+const PRESENT: &str = "SELECT (classid::BIGINT << 32) | objid::BIGINT FROM pg_locks \
+    WHERE locktype = 'advisory' AND objsubid = 1 AND granted \
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+
+/// Also returns the answer to `then`, which is asked after the locks were seen.
+pub async fn presence(
+    connection: &mut Connection,
+    of: &[Incarnation],
+    then: Sql,
+) -> Result<(Vec<Lock>, Answer)> {
+    let [held, answer] = Script::on(connection).ask([sql(PRESENT), then]).await?;
+    let held: Vec<(Incarnation,)> = held.all()?;
+    let lock = |of: &Incarnation| if held.contains(&(*of,)) { Lock::Held } else { Lock::Free };
+    Ok((of.iter().map(lock).collect(), answer))
 }
 
-/// No timeout frees every state that a frozen client can leave its backend in; this does.
+/// No timeout frees every state that a frozen client can leave its backend in; this does. With `if_absent` it
+/// spares a process that holds its presence lock, and then answers `false`.
 pub async fn end_backends(
     connection: &mut Connection,
     dead: Incarnation,
     counter: i64,
-) -> Result<()> {
-    let statement = sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE ")
+    if_absent: bool,
+) -> Result<bool> {
+    let is_spared = |head: Sql| {
+        head.bind(&if_absent).push(" = 1 AND ").bind(&dead).push(" IN (").push(PRESENT).push(")")
+    };
+    let end = sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE ")
         .bind(&format!("%{}", application_name(None, dead)))
         .push(" AND pg_has_role(usesysid, 'USAGE') AND EXISTS (SELECT 1 FROM heartbeats WHERE incarnation = ")
         .bind(&dead)
         .push(" AND counter = ")
-        .bind(&counter)
-        .push(")");
-    statement.run(connection).await.map(drop)
+        .bind(&counter);
+    let end = is_spared(end.push(") AND NOT (")).push(")");
+    let spared = is_spared(sql("SELECT 1::BIGINT WHERE "));
+    let [_, spared] = Script::on(connection).ask([end, spared]).await?;
+    Ok(spared.first::<(i64,)>()?.is_none())
 }
 
 #[cfg(test)]

@@ -97,9 +97,9 @@ async fn a_frozen_command_or_newcomer_holds_no_change_up(cloud: Cloud) {
         ("first", "token create --name t --role viewer".to_owned()),
         ("second", format!("server --name b --port {port}")),
     ] {
-        // A change has the lock that all changes need by the time that it writes its event.
+        // It freezes while it waits for the lock that all changes need, and is then given it.
         let mut trap = cloud.database.session().await;
-        trap.run("BEGIN; LOCK TABLE events IN EXCLUSIVE MODE").await;
+        trap.run("BEGIN; UPDATE cloud SET revision = revision").await;
         let mut frozen = cloud.run(&line);
         eventually("it is in mid-change", async || session.count(caught).await, |n| *n > 0).await;
         frozen.freeze().await;
