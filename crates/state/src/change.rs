@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use roost_model::{AgentName, HostFacts, Labels, ServerName, Time};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use uuid::Uuid;
 
 use crate::rows::{
@@ -36,7 +36,7 @@ pub enum Change {
     Rollout(Box<RolloutRow>),
     /// Storing it deletes the key of every authority that is neither its current nor its next.
     Authorities(Box<AuthoritiesRow>),
-    #[serde(skip)]
+    #[serde(serialize_with = "skip_if_large")]
     Rebalance(Arc<RebalanceRow>),
     #[serde(skip)]
     Drill(Arc<DrillRow>),
@@ -57,6 +57,15 @@ pub enum Change {
     Setting(Box<SettingRow>),
     #[serde(skip)]
     Secret(Box<SecretRow>),
+}
+
+/// Most drags begin a small rebalance, and following the tables would cost each of them more round trips.
+fn skip_if_large<S: Serializer>(row: &RebalanceRow, to: S) -> Result<S::Ok, S::Error> {
+    const MOST_AGENTS: usize = 1_000;
+    if row.agents.len() > MOST_AGENTS {
+        return Err(serde::ser::Error::custom("the rebalance is too large to log"));
+    }
+    row.serialize(to)
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use roost_model::{AgentName, DeliveryLedger, Drill, DrillAgent, Maintenance, Pace, Time};
+use serde::{Deserialize, Serialize};
 
 /// There is one at a time: a change that is made meanwhile adds to it.
-#[derive(Debug, Clone, PartialEq, Default)]
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 pub struct RebalanceRow {
     pub id: i64,
     pub started_by: String,
