@@ -5,10 +5,11 @@ use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
 pub use roost_process::{print, print_if_read, stop_signal};
+use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 
 /// A failed server's agents all dial at once, and a short queue would cost them a second's retry.
-const BACKLOG: u32 = 4096;
+pub const BACKLOG: u32 = 4096;
 
 pub fn listen(address: SocketAddr) -> Result<TcpListener> {
     let listening = (if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() })
@@ -27,6 +28,11 @@ pub fn listen(address: SocketAddr) -> Result<TcpListener> {
             _ => error.into(),
         })
         .with_context(|| format!("cannot listen on {address}"))
+}
+
+/// How many files this process may have open. Its start has raised that to the hard limit.
+pub fn open_files() -> usize {
+    getrlimit(Resource::Nofile).current.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX)
 }
 
 pub fn host_name() -> String {

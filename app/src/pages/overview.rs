@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use roost_model::{
-    AgentCounts, AgentState, Connections, Finding, Mode, Overview, Page, Ranked, Resilience,
-    Server, ServerCounts, Severity, words,
+    AgentCounts, AgentState, Connections, Detection, Finding, Mode, Overview, Page, Ranked,
+    Resilience, Server, ServerCounts, Severity, words,
 };
 
 use super::checks::{ChecksTile, DatabaseTile};
@@ -42,7 +42,7 @@ pub fn OverviewPage() -> impl IntoView {
                 {move || overview.with(|it| agent_tile(it.agents, it.group_count))} <ChecksTile />
                 <MasterTile /> {move || connection_tile(overview.read().connections)}
                 <DatabaseTile />
-                {move || prospects(overview.get().resilience)}
+                {move || overview.with(|it| prospects(it.resilience.clone(), it.detection))}
             </div>
         </Loaded>
         <Show when=move || has_no_agents.get()>
@@ -136,7 +136,10 @@ pub(super) fn agent_tile(
     tile("Agents", "/agents", number(home + away), unit, breakdown(parts))
 }
 
-fn prospects(Resilience { servers, can_fail, limit, worst_loss }: Resilience) -> AnyView {
+fn prospects(
+    Resilience { servers, can_fail, limit, worst_loss }: Resilience,
+    detection: Detection,
+) -> AnyView {
     let worst = worst_loss.map(|loss| {
         view! {
             <div>
@@ -156,6 +159,7 @@ fn prospects(Resilience { servers, can_fail, limit, worst_loss }: Resilience) ->
                 </h2>
                 <p class="figure">{can_fail} " " <small>{format!("of {servers}, at once")}</small></p>
                 <p class="note">{limit}</p>
+                <p class="note">{detection.to_string()}</p>
             </div>
             {worst}
         </section>

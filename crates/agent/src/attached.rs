@@ -59,6 +59,7 @@ impl Agent {
         let now = Instant::now();
         let pinned = self.server_list.borrow().pinned.as_ref() == Some(&link.welcome.server);
         let authorities = self.dialler.enrolled.trust.learned();
+        let first_beat = link.welcome.slowdown.of(AGENT_BEAT).mul_f64(rand::random());
         let mut attached = Attached {
             uploader: Uploader::new(Arc::clone(&self.spool)),
             replies: Vec::new(),
@@ -67,7 +68,7 @@ impl Agent {
             link,
             heard_at: now,
             silent_at: now,
-            beat_at: now + AGENT_BEAT.mul_f64(rand::random()),
+            beat_at: now + first_beat,
             fed_up_at: None,
             unreachable: BTreeMap::new(),
             reached: BTreeSet::new(),
@@ -113,7 +114,7 @@ impl Attached<'_> {
                     frame => self.handle(frame).await,
                 },
                 () = &mut silent => {
-                    if self.silent_at.elapsed() < OVERSLEPT {
+                    if self.silent_at.elapsed() < OVERSLEPT && !self.link.socket.has_unread() {
                         return Err((Failure::NoAnswer("it has gone silent".to_owned()), self.heard_at));
                     }
                     self.silent_at = Instant::now() + OVERSLEPT;
@@ -151,12 +152,21 @@ impl Attached<'_> {
         });
         self.fed_up_at = None;
         self.some_checks.clear();
+        self.take_pace();
+    }
+
+    /// Follows the link's slowdown. A beat that a slower pace had put off would now come too late.
+    fn take_pace(&mut self) {
+        let (now, beat) = (Instant::now(), self.link.welcome.slowdown.of(AGENT_BEAT));
+        if self.beat_at > now + beat {
+            self.beat_at = now + beat.mul_f64(rand::random());
+        }
         self.hear();
     }
 
     fn hear(&mut self) {
         self.heard_at = Instant::now();
-        self.silent_at = self.heard_at + SERVER_SILENCE;
+        self.silent_at = self.heard_at + self.link.welcome.slowdown.of(SERVER_SILENCE);
     }
 
     async fn handle(&mut self, frame: ServerFrame) {
@@ -172,6 +182,10 @@ impl Attached<'_> {
                         self.listed(|listed, current| listed.name.as_ref() != Some(current));
                     let _ = self.move_to_first(&others, MoveCause::Unhealthy).await;
                 }
+            }
+            ServerFrame::Beats { slowdown } => {
+                self.link.welcome.slowdown = slowdown;
+                self.take_pace();
             }
             ServerFrame::List { list } => self.take_list(list),
             ServerFrame::SomeChecks { checks } => self.some_checks.extend(checks),
@@ -273,12 +287,13 @@ impl Attached<'_> {
 
     /// Beats, and tries again each server that it could not reach.
     async fn beat(&mut self) -> Result<(), Failure> {
-        self.beat_at = Instant::now() + AGENT_BEAT;
+        let beat = self.link.welcome.slowdown.of(AGENT_BEAT);
+        self.beat_at = Instant::now() + beat;
         if self.tests.is_empty() {
             let failed = self.listed(|listed, _| {
                 listed.name.as_ref().is_some_and(|name| self.unreachable.contains_key(name))
             });
-            failed.into_iter().for_each(|server| self.test(server, AGENT_BEAT));
+            failed.into_iter().for_each(|server| self.test(server, beat));
         }
         self.link.socket.send(&AgentFrame::Beat).await
     }

@@ -141,6 +141,7 @@ impl Dialler {
             place: self.place.clone(),
             is_clone: self.is_clone.load(Ordering::Relaxed),
             takes_parts: true,
+            takes_slowdown: true,
             report: Report { authorities: trust.learned(), ..report.clone() },
         };
         let mut link =
@@ -254,6 +255,15 @@ impl Socket {
         Err(fault.map_or_else(|| Failure::no_answer("the link was closed"), Failure::Fault))
     }
 
+    /// Whether the kernel holds bytes of the server's. A runtime that is short of CPU learns of them late.
+    pub fn has_unread(&self) -> bool {
+        let stream = match self.0.get_ref() {
+            Either::Left(plain) => plain,
+            Either::Right(secured) => secured.get_ref().0,
+        };
+        rustix::io::ioctl_fionread(stream).is_ok_and(|bytes| bytes > 0)
+    }
+
     /// Ends the link. If that is for a protocol fault, it tells the server which.
     pub async fn close_for(mut self, failure: &Failure) {
         if let Failure::Fault(fault) = failure {
@@ -275,6 +285,23 @@ mod tests {
     use tokio::net::TcpListener;
 
     use super::*;
+
+    #[tokio::test]
+    async fn a_frame_is_known_to_wait_before_the_runtime_has_seen_it() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let role = tungstenite::protocol::Role::Client;
+        let socket = WebSocketStream::from_raw_socket(Either::Left(stream), role, None).await;
+        let (socket, (mut server, _)) = (Socket(Box::new(socket)), listener.accept().unwrap());
+        assert!(!socket.has_unread());
+
+        io::Write::write_all(&mut server, b"beat").unwrap();
+        let arrives = |_| {
+            std::thread::sleep(Duration::from_millis(1));
+            socket.has_unread()
+        };
+        assert!((0..60_000).any(arrives));
+    }
 
     #[tokio::test]
     async fn the_second_endpoint_is_dialled_if_the_first_takes_the_connection_and_is_silent() {

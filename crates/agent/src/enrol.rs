@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roost_engine::dialling::back_off;
+use roost_engine::dialling::{back_off, wait_for_room};
 use roost_link::{AgentFrame, Enrol, PROTOCOL, Refusal, Refused, Welcome};
 use roost_model::{AgentName, Endpoint, Fingerprint, Secret, VERSION};
 use tokio::time::sleep;
@@ -78,7 +78,9 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
     let mut rounds = 0_u32;
     let Welcome { cloud, server, list, .. } = 'enrolled: loop {
         let mut attempts = Race::new(config.registration.iter().cloned().map(attempt), HEAD_START);
+        let mut met_full = false;
         while let Some((server, outcome)) = attempts.next().await {
+            met_full |= outcome.as_ref().is_err_and(|it| it.refusal() == Some(Refusal::Full));
             match outcome {
                 Ok(welcome) => break 'enrolled welcome,
                 // One whose identity was lost finds its name taken by itself, and waits to be admitted.
@@ -99,7 +101,8 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
                 Err(_) => {}
             }
         }
-        sleep(back_off(rounds, rand::random())).await;
+        let wait = if met_full { wait_for_room } else { back_off };
+        sleep(wait(rounds, rand::random())).await;
         rounds += 1;
     };
     dir.save_first_list(list.into_iter().map(Listed::from).collect()).await?;

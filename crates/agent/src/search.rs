@@ -1,8 +1,9 @@
 //! An agent without a link: it walks its list, and polls when that is exhausted.
 
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use roost_engine::dialling::{DIAL_DEADLINE, RUSH_DEADLINE, back_off, walk};
+use roost_engine::dialling::{DIAL_DEADLINE, RUSH_DEADLINE, back_off, wait_for_room, walk};
 use roost_link::{Arrival, ListEntry, Purpose, Refusal, Refused, Report};
 use roost_model::{Endpoint, MoveCause, millis};
 use tokio::time::{Instant, sleep};
@@ -32,6 +33,7 @@ impl Agent {
         let mut rounds = 0_u32;
         loop {
             let mut failures = Vec::new();
+            let mut wait: fn(u32, f64) -> Duration = back_off;
             let (order, pinned) =
                 self.dialling_order(loss.endpoint.as_ref().filter(|_| rounds == 0));
             for endpoint in order {
@@ -54,11 +56,15 @@ impl Agent {
                     }
                     Err(failure) => {
                         let is_contested = failure.refusal() == Some(Refusal::Contested);
+                        if failure.refusal() == Some(Refusal::Full) {
+                            wait = wait_for_room;
+                        }
                         let why = self.handle_refusal(&server, failure).await?;
                         failures.push(format!("{server}: {why}"));
                         // Every server would say the same, and the answer is only seconds away.
                         if is_contested {
                             rounds = rounds.min(2);
+                            wait = back_off;
                             break;
                         }
                     }
@@ -78,7 +84,7 @@ impl Agent {
                 last_failures = failures;
             }
             tokio::select! {
-                () = sleep(back_off(rounds, rand::random())) => {}
+                () = sleep(wait(rounds, rand::random())) => {}
                 Some(command) = self.orders.recv() => self.obey_unattached(command),
             }
             rounds = rounds.saturating_add(1);

@@ -68,8 +68,7 @@ impl ConnectionLimiter {
         from: ClientAddress,
         files: usize,
     ) -> Arc<ConnectionPermit> {
-        // The rest are for the database, monitors and notifications.
-        self.0.lock().capacity = files.saturating_sub((files / 16).clamp(64, 2048));
+        self.0.lock().capacity = capacity(files);
         while self.0.lock().is_full() {
             self.shed().await;
         }
@@ -207,8 +206,7 @@ impl ConnectionPermit {
     /// Whether this server can hold one more agent, and still have room for people and health checks.
     pub(crate) fn room_for_agent(&self) -> Result<(), Problem> {
         let open = self.limiter.0.lock();
-        let kept_free = (open.capacity / 16).clamp(32, 512);
-        (open.admitted + kept_free < open.capacity).then_some(()).ok_or_else(out_of_files)
+        (open.admitted < agents_among(open.capacity)).then_some(()).ok_or_else(out_of_files)
     }
 
     /// Exempts it from the limit for good: its client has shown a credential.
@@ -239,6 +237,21 @@ impl Drop for ConnectionPermit {
             false => open.admitted -= 1,
         }
     }
+}
+
+/// How many agents a server can hold if it may open so many `files`.
+pub fn most_agents(files: usize) -> usize {
+    agents_among(capacity(files))
+}
+
+/// The rest of the files are for the database, monitors and notifications.
+fn capacity(files: usize) -> usize {
+    files.saturating_sub((files / 16).clamp(64, 2048))
+}
+
+/// The rest of the connections are for people and health checks.
+fn agents_among(connections: usize) -> usize {
+    connections.saturating_sub((connections / 16).clamp(32, 512))
 }
 
 fn out_of_files() -> Problem {

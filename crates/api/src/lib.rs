@@ -16,6 +16,7 @@ mod probes;
 mod prometheus;
 mod rights;
 mod routes;
+mod shedding;
 mod sorting;
 mod visits;
 
@@ -33,7 +34,7 @@ use roost_cloud::Cloud;
 use roost_model::Problem;
 
 pub use self::address::ClientAddress;
-pub use self::connections::{ConnectionLimiter, ConnectionPermit};
+pub use self::connections::{ConnectionLimiter, ConnectionPermit, most_agents};
 pub use self::error::ApiError;
 pub use self::extract::OverTls;
 pub use self::openapi::document;
@@ -56,6 +57,7 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(export)
+        .layer(middleware::from_fn_with_state(Arc::clone(&cloud), shedding::refuse_heavy_reads))
         .layer(middleware::from_fn_with_state(declared, parameters::refuse_unknown))
         .layer(middleware::from_fn(origin::refuse_other_sites));
     Router::new()

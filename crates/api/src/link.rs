@@ -81,7 +81,8 @@ async fn greet(
         Err(fault) => return Some(cloud.links.refuse_fault(&fault, from)),
     };
     if let Err(full) = permit.room_for_agent() {
-        return Some(Greeting::refusing(Refusal::Later.because(full.detail)));
+        cloud.node.load.note_turned_away();
+        return Some(Greeting::refusing(Refusal::Full.because(full.detail)));
     }
     // An enrolment waits for a commit, which in a rush takes longer than an anonymous client may stay.
     if let AgentFrame::Enrol(enrol) = &first

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use roost_model::{Caller, ChangeOptions, Problem, Proposed, Time};
 use roost_state::membership::check_admissible;
 use roost_state::{Draft, State};
-use roost_store::{Result, Store};
+use roost_store::{Result, Store, urgent};
 
 use crate::access::{LastUseRecorder, LastUses, TokenUseRecorder, TokenUses, Tries};
 use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
@@ -25,6 +25,7 @@ use crate::membership::{
 use crate::monitors::{MonitorRunner, Observations};
 use crate::node::{Node, Settings};
 use crate::oidc::ProviderChecker;
+use crate::overload::LagMeter;
 use crate::recorders::{BlackoutRecorder, OutageRecorder, WindowRecorder};
 use crate::rollouts::RolloutRunner;
 use crate::sites::{Contacts, PeerPuller};
@@ -82,10 +83,8 @@ impl Cloud {
         let (workers, hub) = (&node.supervisor, &links.hub);
 
         // Joining is itself a change, and may have to wait for a verdict on this server's last process.
-        workers.spawn(Presence::acquire(node).await?);
-        workers.spawn(Heartbeat::first(node, inbox, storage).await?);
+        self.start_urgent(inbox).await?;
         workers.spawn(Follower::new(node));
-        workers.spawn(Watch::new(node));
         workers.spawn(PrimaryFinder::new(node));
         workers.spawn(FrozenBackends::new(node));
         workers.spawn(LostCommitReporter::new(node));
@@ -124,6 +123,22 @@ impl Cloud {
         workers.spawn(EmergencyNotifier::new(node, storage, unstored_alert));
         workers.spawn(DeadManPinger::new(node, storage));
         Ok(created)
+    }
+
+    /// Starts the workers that must not wait behind links. Their connections are opened on their own runtime.
+    async fn start_urgent(&self, inbox: &Arc<Inbox>) -> roost_store::Result<()> {
+        let (node, inbox, storage) =
+            (Arc::clone(&self.node), Arc::clone(inbox), Arc::clone(&self.storage));
+        let (presence, heartbeat) = urgent::run(async move {
+            Ok((Presence::acquire(&node).await?, Heartbeat::first(&node, &inbox, &storage).await?))
+        })
+        .await?;
+        let (workers, runtime) = (&self.node.supervisor, urgent::runtime()?);
+        workers.spawn_on(runtime, presence);
+        workers.spawn_on(runtime, heartbeat);
+        workers.spawn_on(runtime, Watch::new(&self.node));
+        workers.spawn_on(runtime, LagMeter::new(&self.node));
+        Ok(())
     }
 
     pub fn journal(&self) -> &Journal {

@@ -28,6 +28,8 @@ pub struct InspectedServer {
     pub endpoint: Endpoint,
     pub host: String,
     pub connection_cap: u32,
+    /// How many agents its limit on open files allows, if it is running and has said.
+    pub most_agents: Option<usize>,
     /// `None` for a server that is down.
     pub clock_offset_ms: Option<i64>,
     /// As it last reported them; none for a server that is down.
@@ -42,6 +44,10 @@ pub async fn inspect(journal: &Journal) -> roost_store::Result<Inspection> {
         endpoint: server.endpoint.clone(),
         host: server.host.clone(),
         connection_cap: server.connection_cap,
+        most_agents: heartbeats
+            .iter()
+            .find(|beat| beat.incarnation == server.incarnation && server.is_alive())
+            .and_then(|beat| beat.load?.most_agents),
         workers: reports
             .iter()
             .filter(|it| it.incarnation == server.incarnation && server.is_alive())

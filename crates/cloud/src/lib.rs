@@ -26,6 +26,7 @@ mod membership;
 pub mod monitors;
 mod node;
 pub mod oidc;
+mod overload;
 pub mod overview;
 mod recorders;
 pub mod replay;

@@ -25,6 +25,7 @@ use tokio::sync::broadcast;
 use crate::checks::can_write;
 use crate::encryption::encryption_findings;
 use crate::node::Node;
+use crate::overload::overload_findings;
 use crate::sites::Contacts;
 use crate::storage::StorageHealth;
 use crate::workers::worker_findings;
@@ -94,7 +95,12 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         expiring_tokens: &Vec::from_iter(
             expiring_tokens(&state, now).into_iter().map(|(_, text)| text),
         ),
-        workers: &[worker_findings(node, &state, &heartbeats), key_findings].concat(),
+        workers: &[
+            worker_findings(node, &state, &heartbeats),
+            key_findings,
+            overload_findings(&state, &heartbeats, agents),
+        ]
+        .concat(),
         connections,
         storage: storage.finding().as_ref(),
         failing_destinations: &failing_destinations(&state),
@@ -119,6 +125,7 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         group_count: groups.len(),
         resilience,
         connections,
+        detection: state.agents.slowdown().into(),
     }
 }
 

@@ -13,6 +13,7 @@ use roost_model::words::one_line;
 use roost_model::{Time, Worker, WorkerState};
 use roost_state::rows::WorkerTrouble;
 use roost_store::Result;
+use tokio::runtime::Handle;
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -102,6 +103,10 @@ struct WorkerStatus {
 
 impl Supervisor {
     pub(crate) fn spawn<W: Work>(&self, worker: W) {
+        self.spawn_on(&Handle::current(), worker);
+    }
+
+    pub(crate) fn spawn_on<W: Work>(&self, runtime: &Handle, worker: W) {
         let status = Arc::new(Mutex::new(WorkerStatus {
             job: W::JOB,
             state: WorkerState::Running,
@@ -119,7 +124,7 @@ impl Supervisor {
                 sleep(backoff(panics, LONGEST_RESTART_BACKOFF)).await;
             }
         };
-        tokio::spawn(self.halt.clone().run_until_cancelled_owned(supervising));
+        runtime.spawn(self.halt.clone().run_until_cancelled_owned(supervising));
     }
 
     pub(crate) fn halt(&self) {

@@ -8,6 +8,8 @@ pub const DIAL_DEADLINE: Duration = Duration::from_secs(2);
 pub const RUSH_DEADLINE: Duration = Duration::from_secs(4);
 /// After this long on a server without a database, an agent looks for a healthy one.
 pub const PATIENCE: Duration = Duration::from_secs(10);
+/// An agent that full servers turn away dials at least this often.
+pub const LONGEST_WAIT_FOR_ROOM: Duration = Duration::from_secs(30);
 
 /// The order in which an agent without a link dials: the server it is pinned to, its list from the top,
 /// and then its registration servers. The one that it has just `lost` comes last, as the least likely.
@@ -29,7 +31,15 @@ pub fn walk<T: PartialEq + Clone>(
 
 /// The wait after `rounds` walks that found no server. `chance`, from 0 to 1, spreads a fleet's retries.
 pub fn back_off(rounds: u32, chance: f64) -> Duration {
-    let ceiling = Duration::from_millis(250 << rounds.min(5)).min(Duration::from_secs(5));
+    spread(Duration::from_millis(250 << rounds.min(5)).min(Duration::from_secs(5)), chance)
+}
+
+/// The same after a walk that met a full server. Room seldom comes soon, and each try costs a handshake.
+pub fn wait_for_room(rounds: u32, chance: f64) -> Duration {
+    spread(Duration::from_secs(2 << rounds.min(4)).min(LONGEST_WAIT_FOR_ROOM), chance)
+}
+
+fn spread(ceiling: Duration, chance: f64) -> Duration {
     ceiling.mul_f64(0.5 + chance.clamp(0.0, 1.0) / 2.0)
 }
 
@@ -46,6 +56,13 @@ mod tests {
     #[test]
     fn a_pin_comes_first() {
         assert_eq!(walk(&['a', 'b', 'c'], Some(&'c'), &[], None), ['c', 'a', 'b']);
+    }
+
+    #[test]
+    fn full_servers_are_asked_seldom() {
+        assert_eq!(wait_for_room(0, 0.0), Duration::from_secs(1));
+        assert_eq!(wait_for_room(u32::MAX, 0.0), Duration::from_secs(15));
+        assert_eq!(wait_for_room(u32::MAX, 1.0), LONGEST_WAIT_FOR_ROOM);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! There is no I/O, no clock and no randomness here: time and chance are arguments.
 
 pub mod alerting;
+pub mod beats;
 pub mod calendar;
 pub mod claim;
 pub mod delivery;
@@ -15,6 +16,7 @@ pub mod incidents;
 pub mod liveness;
 pub mod merge;
 pub mod notifying;
+pub mod overload;
 pub mod ownership;
 pub mod planner;
 pub mod steering;

@@ -7,13 +7,13 @@ mod checks;
 mod delivery;
 mod fault;
 
-use std::time::Duration;
-
+pub use roost_model::{
+    AGENT_BEAT, AGENT_SILENCE, Arrival, LONGEST_LIST, Report, SERVER_BEAT, SERVER_SILENCE,
+};
 use roost_model::{
     AgentName, Endpoint, Fingerprint, HostFacts, Instruction, Labels, MoveCause, Observation,
-    Secret, ServerName,
+    Secret, ServerName, Slowdown,
 };
-pub use roost_model::{Arrival, LONGEST_LIST, Report};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -31,15 +31,6 @@ pub const LARGEST_FRAME: usize = 256 * 1024;
 pub const MOST_SECOND_ENDPOINTS: usize = 100;
 /// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
 pub const BUFFER: usize = 1024;
-
-/// A server beats on a link on which it has sent nothing for this long.
-pub const SERVER_BEAT: Duration = Duration::from_secs(1);
-/// An agent leaves a server that has been silent this long.
-pub const SERVER_SILENCE: Duration = Duration::from_secs(3);
-/// How often an agent beats.
-pub const AGENT_BEAT: Duration = Duration::from_secs(5);
-/// A server drops an agent that has been silent this long.
-pub const AGENT_SILENCE: Duration = Duration::from_secs(15);
 
 /// What an agent sends.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,6 +66,10 @@ pub enum ServerFrame {
     Beat {
         /// Whether the server has its database.
         healthy: bool,
+    },
+    /// From this frame on, the link has this slowdown in place of the welcome's.
+    Beats {
+        slowdown: Slowdown,
     },
     /// The agent's failover list has changed.
     List {
@@ -159,6 +154,9 @@ pub struct Hello {
     /// It understands [`ServerFrame::SomeChecks`].
     #[serde(default)]
     pub takes_parts: bool,
+    /// It understands [`Welcome::slowdown`] and [`ServerFrame::Beats`].
+    #[serde(default)]
+    pub takes_slowdown: bool,
 }
 
 /// Why an agent dials.
@@ -181,6 +179,9 @@ pub struct Welcome {
     /// The agent is not expected back once it stops, so it takes longer over delivering its spool first.
     #[serde(default)]
     pub ephemeral: bool,
+    /// How much both sides lengthen their beats and their patience on this link.
+    #[serde(default)]
+    pub slowdown: Slowdown,
 }
 
 /// One server of a failover list.
@@ -212,6 +213,8 @@ pub enum Refusal {
     Closed,
     /// Busy, or without its database.
     Later,
+    /// It holds as many agents as it can, and is unlikely to have room soon.
+    Full,
     /// Not the cloud or the server that the agent asked for.
     Misdialled,
     /// The cloud has no record of this agent; it may enrol again.

@@ -8,7 +8,7 @@ use crate::{AgentName, Assignment, ServerName};
 /// What would become of the agents. Those that are down are left out.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Forecast {
-    /// One to four sentences for a person.
+    /// A few sentences for a person.
     pub summary: String,
     /// Every server.
     pub loads: Vec<Load>,

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::word::word_enum;
-use crate::{Endpoint, Resilience, ServerName, Time};
+use crate::{Detection, Endpoint, Resilience, ServerName, Time};
 
 word_enum! {
     /// How much something matters.
@@ -44,6 +44,8 @@ pub struct Overview {
     pub group_count: usize,
     pub connections: Connections,
     pub resilience: Resilience,
+    #[serde(default)]
+    pub detection: Detection,
 }
 
 /// One thing that an operator should know.

@@ -237,7 +237,8 @@ fn admit(
 /// Whether an agent's server has failed too recently for it to have reached another.
 fn may_be_failing_over(draft: &Draft, agent: &AgentRow) -> bool {
     agent.link.as_ref().is_some_and(|link| link.end.is_none())
-        && draft.now.since(draft.state().connection_changed_at(agent)) < FAILOVER
+        && draft.now.since(draft.state().connection_changed_at(agent))
+            < FAILOVER + draft.state().agents.slowdown().delay()
 }
 
 /// Enrols refused agents with the secrets that they showed, all or none. Each connects at its next try.

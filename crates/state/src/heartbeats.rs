@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use roost_model::Pulse;
 
-use crate::rows::{HeartbeatRow, Incarnation, Life, ServerRow};
+use crate::rows::{HeartbeatRow, Incarnation, Life, ServerLoad, ServerRow};
 
 /// Heartbeats are no part of the state, since they do not go through the revision counter.
 #[derive(Debug, Clone, Default)]
@@ -20,6 +20,11 @@ impl Heartbeats {
     /// The last heartbeat of a server that is alive.
     pub fn row(&self, server: &ServerRow) -> Option<&HeartbeatRow> {
         self.rows.get(&server.incarnation).filter(|_| server.is_alive())
+    }
+
+    /// A server that does not say counts as idle.
+    pub fn load(&self, server: &ServerRow) -> ServerLoad {
+        self.row(server).and_then(|row| row.load).unwrap_or_default()
     }
 
     /// A server's last heartbeat on record.

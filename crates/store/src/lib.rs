@@ -50,6 +50,7 @@ pub mod size;
 mod sql;
 mod tables;
 pub mod timeline;
+pub mod urgent;
 pub mod workers;
 
 use std::sync::Arc;

@@ -87,6 +87,7 @@ impl HeartbeatConnection {
         recent_results: u64,
         storage_trouble: Option<StorageTrouble>,
         worker_trouble: Option<crate::WorkerTrouble>,
+        load: crate::ServerLoad,
     ) -> Result<Beat> {
         let mut connection = reuse(&self.store, &mut self.connection).await?;
         let Store { backend, clock, pool, reserve, incarnation, .. } = &self.store;
@@ -102,6 +103,7 @@ impl HeartbeatConnection {
             recent_results,
             storage_trouble,
             worker_trouble,
+            load: Some(load),
         };
 
         let started = Instant::now();

@@ -33,6 +33,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0016_single_sign_on.sql"),
     include_str!("../migrations/0017_secret_key.sql"),
     include_str!("../migrations/0018_authority_rotation.sql"),
+    include_str!("../migrations/0022_server_load.sql"),
 ];
 
 /// The oldest version of the schema whose servers can work on with the newest. Migrations only add, so this

@@ -42,7 +42,7 @@ record!(GroupRow in "affinity_groups" by "id":
     id name query priority deleted rev);
 record!(HeartbeatRow in "heartbeats" by "incarnation":
     incarnation counter at latency_us clock_offset_ms connections recent_results storage_trouble
-    worker_trouble);
+    worker_trouble load = "server_load");
 record!(IncidentRow in "incidents" by "id":
     id subject severity summary began_at opened_at resolved_at alert_count size agent_query told
     rev);
@@ -101,7 +101,7 @@ record!(WindowRunRow in "window_runs" by "name, began_at":
 record!(WriterRow in "writers" by "id":
     id rev);
 
-json_column!(WorkerTrouble);
+json_column!(WorkerTrouble, ServerLoad);
 text_column!(|hash: &Self| Ok::<_, Error>(String::from(*hash)), |text: &str| Self::try_from(text.to_owned()) => SecretHash);
 json_column!(PeerWay, Vec<Endpoint>, Vec<SetAside>);
 

@@ -156,6 +156,7 @@ pub async fn run(args: Args) -> Result<()> {
         ended.context("cannot end the sign-ins that were made with a password")?;
     }
 
+    cloud.node.load.note_room(roost_api::most_agents(process::open_files()));
     let closing = CancellationToken::new();
     let router = console::around(roost_api::router(Arc::clone(&cloud)), &cloud);
     let serving = tokio::spawn(ports.serve(&cloud, router, closing.clone()).await?);

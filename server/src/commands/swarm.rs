@@ -31,6 +31,14 @@ pub async fn run(Args { agents, prefix, flags }: Args) -> Result<()> {
     template.swarm = Some(store.clone());
     let stop = process::stop_signal()?;
 
+    let files = process::open_files();
+    if agents as usize >= files {
+        tracing::warn!(
+            "this process may open only {files} files, and each agent needs one; raise the hard limit \
+             of ulimit -n, or run several smaller swarms"
+        );
+    }
+
     let mut running = JoinSet::new();
     for number in 1..=agents {
         let name = name(number)?;

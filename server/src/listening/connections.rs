@@ -14,7 +14,6 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use ipnet::IpNet;
 use roost_api::{ClientAddress, ConnectionLimiter, ConnectionPermit, OverTls};
-use rustix::process::{Resource, getrlimit};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
@@ -23,6 +22,7 @@ use tower::ServiceExt;
 
 use super::secure::Handshakes;
 use super::socket::Socket;
+use crate::process;
 
 /// How long a connection may wait for its next request. It is more than a minute, so that neither a proxy
 /// nor a script that asks once a minute sends a request just as the connection closes.
@@ -62,8 +62,7 @@ impl PortServer {
         loop {
             match listener.accept().await {
                 Ok((stream, peer)) => {
-                    let files = getrlimit(Resource::Nofile).current;
-                    let files = files.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX);
+                    let files = process::open_files();
                     let permit = self.limiter.enter(ClientAddress(peer.ip()), files).await;
                     return (stream, peer.ip(), permit);
                 }

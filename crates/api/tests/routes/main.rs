@@ -9,6 +9,7 @@ mod history;
 mod limits;
 mod link;
 mod login;
+mod overload;
 mod provider;
 mod reports;
 mod reversal;

@@ -84,6 +84,7 @@ impl Work for ResultWriter {
     }
 
     async fn wait(&self, memory: &mut WriterMemory) {
+        self.node.load.hold_back_results().await;
         match memory.pause {
             Some(pause) => sleep(pause).await,
             None => drop(timeout(memory.until_trial(), self.inbox.arrival()).await),

@@ -110,6 +110,7 @@ fn holder_of(
     let open_since =
         normal.map(|server| server.since).min().filter(|_| !node.own_heartbeats.is_recovering());
     let since = |at: Time| now.since(at.max(open_since.unwrap_or(now)));
+    let delay = state.agents.slowdown().delay();
 
     if state.connection(agent).is_some() {
         let dialling_since = now - dialled;
@@ -117,7 +118,9 @@ fn holder_of(
         return match link.challenge {
             Some(Challenge { at, answered: true }) if at >= dialling_since => Holder::Answered,
             Some(Challenge { answered: true, .. }) | None => Holder::Linked,
-            Some(Challenge { at, .. }) if is_heard => Holder::Asked(since(at)),
+            Some(Challenge { at, .. }) if is_heard => {
+                Holder::Asked(since(at).saturating_sub(delay))
+            }
             Some(_) => Holder::Asked(Duration::ZERO),
         };
     }
@@ -128,7 +131,7 @@ fn holder_of(
     match link.end {
         Some(end) if end.stopped => Holder::Stopped(gone),
         Some(end) if works(end.generation) => Holder::Closed(gone),
-        _ => Holder::Searching(gone),
+        _ => Holder::Searching(gone.saturating_sub(delay)),
     }
 }
 

@@ -7,13 +7,14 @@ use roost_link::{
     AgentFrame, Arrival, Enrol, Fault, Hello, Purpose, Refusal, Refused, ServerFrame, Welcome,
 };
 use roost_model::words::one_line;
-use roost_model::{MoveCause, Problem, RefusalReason};
+use roost_model::{MoveCause, Problem, RefusalReason, Slowdown};
 use roost_state::State;
 use roost_state::departures::leave;
 use roost_state::links::LinkFacts;
 use roost_state::rows::{AgentRow, Duty, Life, SecretHash, ServerRow};
 use roost_store::Result;
 
+use super::beats::Beats;
 use super::claim::settle_claim;
 use super::enrol::Enrolments;
 use super::hub::Hub;
@@ -171,6 +172,7 @@ impl Links {
         }
         let claim = Box::pin(settle_claim(&self.node, &agent, &hello, arrival, &address)).await?;
 
+        let beats = Beats::new(hello.takes_slowdown.then(|| state.agents.slowdown()));
         let hold = hold_after(&self.node, &state, &agent, arrival);
         let facts = LinkFacts {
             agent: hello.agent,
@@ -195,9 +197,10 @@ impl Links {
             facts,
             welcome.list.clone(),
             hold,
+            beats,
             hello.takes_parts,
         )?;
-        Ok((welcome, Some(session)))
+        Ok((Welcome { slowdown: beats.slowdown(), ..welcome }, Some(session)))
     }
 
     /// Any server with a database lets an agent go, as any enrols one.
@@ -222,6 +225,7 @@ impl Links {
             server: self.node.name().clone(),
             list: list_for(state, agent),
             ephemeral: agent.ephemeral_ms.is_some(),
+            slowdown: Slowdown::NONE,
         }
     }
 

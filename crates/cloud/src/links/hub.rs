@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use imbl::ordmap::DiffItem;
 use parking_lot::{Mutex, MutexGuard};
-use roost_link::{ListEntry, SERVER_BEAT, ServerFrame};
+use roost_link::{ListEntry, ServerFrame};
 use roost_model::{AgentName, Instruction, ServerName, Time};
 use roost_state::State;
 use roost_state::links::{Claim, End, LinkFacts};
@@ -15,6 +15,7 @@ use roost_state::rows::AgentRow;
 use tokio::sync::{Notify, mpsc};
 use uuid::Uuid;
 
+use super::beats::Beats;
 use super::updates::Updates;
 use crate::node::Node;
 
@@ -49,6 +50,7 @@ pub(super) struct Attachment {
     /// old link, which putting this one on record would end.
     pub taken_up: bool,
     pub heard_at: Instant,
+    pub beats: Beats,
     /// When it is to be sent a beat, unless another frame shows first that the server is there.
     pub beat_due: Instant,
     /// What its last beat said.
@@ -67,6 +69,7 @@ impl Attachment {
         facts: LinkFacts,
         list: Vec<ListEntry>,
         hold: Option<Hold>,
+        beats: Beats,
     ) -> (Self, mpsc::Receiver<ServerFrame>) {
         let ((outbox, frames), updates) = (mpsc::channel(OUTBOX), Updates::new(list));
         let attachment = Self {
@@ -78,7 +81,7 @@ impl Attachment {
             taken_up: false,
             heard_at: Instant::now(),
             // Agents arrive in crowds, whose beats would otherwise stay together.
-            beat_due: Instant::now() + SERVER_BEAT.mul_f64(rand::random()),
+            beat_due: Instant::now() + beats.server_beat().mul_f64(rand::random()),
             told_healthy: true,
             proved_at: Instant::now(),
             moved_at: None,
@@ -86,6 +89,7 @@ impl Attachment {
             updates,
             facts,
             hold,
+            beats,
         };
         (attachment, frames)
     }
@@ -153,7 +157,7 @@ impl Attachment {
 
     pub fn send(&mut self, frame: ServerFrame) {
         if self.told_healthy {
-            self.beat_due = Instant::now() + SERVER_BEAT;
+            self.beat_due = Instant::now() + self.beats.server_beat();
         }
         if self.outbox.as_ref().is_some_and(|outbox| outbox.try_send(frame).is_err()) {
             self.close(End::Lost);

@@ -1,6 +1,7 @@
 //! This server's agents. The hub knows the truth of its own links; one worker writes that truth to the
 //! database, and another brings the links in line with the state.
 
+mod beats;
 mod claim;
 mod enrol;
 mod greet;

@@ -12,6 +12,7 @@ use roost_store::Result;
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
+use super::beats::Beats;
 use super::hub::{Attachment, Hold, Hub};
 use crate::inbox::{Inbox, Received};
 
@@ -36,6 +37,7 @@ impl Session {
         facts: LinkFacts,
         list: Vec<ListEntry>,
         hold: Option<Hold>,
+        beats: Beats,
         takes_parts: bool,
     ) -> Result<Self, Refused> {
         let (agent, link) = (facts.agent.clone(), facts.id());
@@ -53,7 +55,7 @@ impl Session {
         if attachments.get(&agent).is_some_and(prevails) {
             return Err(Refusal::Later.because("a later link of this agent is already here"));
         }
-        let (attachment, outbox) = Attachment::new(facts, list, hold);
+        let (attachment, outbox) = Attachment::new(facts, list, hold, beats);
         attachments.insert(agent.clone(), attachment);
         Ok(Self {
             hub: Arc::clone(hub),

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use roost_engine::steering::{Pacer, Suitability, destinations, order_retry};
-use roost_link::{AGENT_BEAT, AGENT_SILENCE, Arrival, SERVER_BEAT, SERVER_SILENCE, ServerFrame};
+use roost_link::{Arrival, SERVER_SILENCE, ServerFrame};
 use roost_model::words::count;
-use roost_model::{MoveCause, Pace, ServerName, Time};
+use roost_model::{MoveCause, Pace, ServerName, Slowdown, Time};
 use roost_state::State;
 use roost_state::links::End;
 use roost_state::progress::{rebalance_pace, unbalanced};
@@ -107,11 +107,13 @@ impl Steering {
             (survey(&self.node, &state, leaving), self.node.is_healthy(), Instant::now());
 
         let time = self.node.now();
+        let (slowdown, read_until) = (state.agents.slowdown(), self.node.load.read_until(now));
         let mut is_news = false;
         attachments.retain(|_, attachment| {
             let was_open = attachment.facts().end.is_none();
             let keep = refresh(attachment, &state, time);
-            keep_alive(attachment, healthy, now, time);
+            set_pace(attachment, slowdown, now);
+            keep_alive(attachment, healthy, now, time, read_until);
             is_news |= was_open && attachment.facts().end.is_some();
             keep
         });
@@ -178,6 +180,7 @@ fn survey<'a>(node: &'a Node, state: &'a State, leaving: Option<MoveCause>) -> S
     let heartbeats = node.journal.heartbeats();
     let suitability = |server: &ServerRow| match server.accepts_agents() {
         true if server.settling || !heartbeats.is_beating(server) => Suitability::Doubtful,
+        true if heartbeats.load(server).is_full => Suitability::Doubtful,
         true => Suitability::Open,
         false => Suitability::Closed,
     };
@@ -216,16 +219,30 @@ fn refresh(attachment: &mut Attachment, state: &State, now: Time) -> bool {
     true
 }
 
-/// `time` is `now` on the database's clock.
-fn keep_alive(attachment: &mut Attachment, healthy: bool, now: Instant, time: Time) {
-    let silent_for = now - attachment.heard_at;
-    if silent_for > AGENT_SILENCE {
-        let heard_at = time - silent_for;
-        attachment.close(End::Silent(Silence { heard_at, due_at: heard_at + AGENT_BEAT }));
+fn set_pace(attachment: &mut Attachment, slowdown: Slowdown, now: Instant) {
+    if let Some(frame) = attachment.beats.change_to(slowdown, now) {
+        attachment.send(frame);
+        // All links change in one round, and their beats would otherwise stay together.
+        attachment.beat_due = now + attachment.beats.server_beat().mul_f64(rand::random());
+    }
+}
+
+/// `time` is `now` on the database's clock. Frames that came after `read_until` may still be unread.
+fn keep_alive(
+    attachment: &mut Attachment,
+    healthy: bool,
+    now: Instant,
+    time: Time,
+    read_until: Instant,
+) {
+    let beats = attachment.beats;
+    if beats.is_silent(attachment.heard_at, read_until) {
+        let heard_at = time - (now - attachment.heard_at);
+        attachment.close(End::Silent(Silence { heard_at, due_at: heard_at + beats.agent_beat() }));
     } else if attachment.moved_at.is_some_and(|at| now - at > HANDOFF) {
         attachment.close(End::Lost);
     } else if now + SLOT / 2 > attachment.beat_due || attachment.told_healthy != healthy {
-        (attachment.beat_due, attachment.told_healthy) = (now + SERVER_BEAT, healthy);
+        (attachment.beat_due, attachment.told_healthy) = (now + beats.server_beat(), healthy);
         attachment.send(ServerFrame::Beat { healthy });
     }
 }

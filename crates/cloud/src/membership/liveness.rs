@@ -71,7 +71,7 @@ impl Heartbeat {
                 .trouble()
                 .filter(|_| self.node.is_healthy() && !own_heartbeats.is_recovering());
             let mut connection = self.connection.lock().await;
-            let beat = connection.beat(results, storage, workers).await?;
+            let beat = connection.beat(results, storage, workers, self.node.load.report()).await?;
             if let Some(blackout) = connection.take_blackout() {
                 own_heartbeats.note_blackout(blackout);
             }
@@ -96,6 +96,10 @@ impl Work for Heartbeat {
     type Memory = Option<(i64, Duration)>;
 
     async fn round(&self, clock: &mut Self::Memory) -> Round {
+        // This worker has a runtime of its own, and must not vouch for a server that does nothing else.
+        if self.node.load.overdue() > self.node.settings.server.lease.length() {
+            return Err("the server's other tasks have been stuck for longer than its lease".into());
+        }
         let (beat, own_heartbeats) = (self.beat().await, &self.node.own_heartbeats);
         let now = own_heartbeats.wall_clock();
         if let Some(by_ms) =

@@ -1,5 +1,6 @@
 //! This server as a member of its cloud: its settings, its journal, and whether it is fit to act.
 
+mod load;
 mod own_heartbeats;
 mod settings;
 
@@ -16,6 +17,7 @@ use roost_store::{Result, Store};
 use crate::journal::Journal;
 use crate::supervisor::Supervisor;
 
+pub use self::load::Load;
 pub use self::own_heartbeats::{CONTACT_LOST, OwnHeartbeats};
 pub use self::settings::{Settings, SignInSettings, Timing};
 
@@ -24,6 +26,7 @@ pub struct Node {
     pub settings: Settings,
     pub journal: Journal,
     pub supervisor: Supervisor,
+    pub load: Load,
     pub(crate) own_heartbeats: OwnHeartbeats,
     /// How many connections the database allows all its clients together.
     pub(crate) connection_limit: Option<u32>,
@@ -35,6 +38,7 @@ impl Node {
             connection_limit: store.connection_limit().await?,
             journal: Journal::load(store).await?,
             supervisor: Supervisor::default(),
+            load: Load::default(),
             own_heartbeats: OwnHeartbeats::new(),
             settings,
         })

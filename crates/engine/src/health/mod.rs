@@ -2,6 +2,7 @@
 //! that of the fleet which it watches.
 
 mod fleet;
+mod load;
 mod roost;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,8 @@ use roost_model::{
     AgentCounts, AgentName, CheckName, CheckStatus, Connections, Finding, Group, LostCommits, Peer,
     Rebalance, Resilience, Rule, Server, Severity, StatusCounts, Time,
 };
+
+pub use self::load::{LoadFacts, load_findings};
 
 /// What is worth saying of a check.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +54,7 @@ pub struct Facts<'a> {
     pub peers: &'a [Peer],
     /// What is wrong with storing results, if anything.
     pub storage: Option<&'a Finding>,
-    /// One for each server that has a worker which keeps failing.
+    /// What is wrong with the servers' workers, keys and load.
     pub workers: &'a [Finding],
     pub failing_destinations: &'a [String],
     pub rules: &'a [Rule],

@@ -76,7 +76,8 @@ pub fn find_clusters<'a>(
     for ((_, check), (subjects, symptoms)) in alike {
         let interval =
             check.and_then(|name| state.check(name).ok()).map(|it| it.fields.spec.interval());
-        let gap = TOGETHER + interval.unwrap_or_default().min(LONGEST_INTERVAL);
+        let gap = state.agents.slowdown().of(TOGETHER)
+            + interval.unwrap_or_default().min(LONGEST_INTERVAL);
         for set in group(&symptoms, gap, state) {
             clusters.push(Cluster {
                 cause: None,

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use roost_engine::forecast;
 use roost_engine::forecast::{Admission, AgentFacts, ServerFacts, Situation};
 use roost_model::{
-    Forecast, Mode, Problem, Relocation, Resilience, ScenarioForecast, ServerName, Unreachable,
-    WhatIf,
+    Detection, Forecast, Mode, Problem, Relocation, Resilience, ScenarioForecast, ServerName,
+    Slowdown, Unreachable, WhatIf,
 };
 
 use crate::draft::Commit;
@@ -62,7 +62,17 @@ pub fn what_if(state: &State, WhatIf { servers, groups }: &WhatIf) -> Result<For
         failed.extend(describe_group(state, &name.parse().map_err(Problem::invalid)?)?.servers);
     }
     let situation = situation_of(state);
-    Ok(forecast::compare(&situation, &situation.without(|server| failed.contains(server))))
+    let then = situation.without(|server| failed.contains(server));
+    Ok(with_detection(state, forecast::compare(&situation, &then)))
+}
+
+/// Adds to the forecast of a failure how soon it would be noticed, if that is later than usual.
+fn with_detection(state: &State, mut forecast: Forecast) -> Forecast {
+    let slowdown = state.agents.slowdown();
+    if slowdown != Slowdown::NONE && !forecast.moves.is_empty() {
+        forecast.summary += &format!(" {}", Detection::from(slowdown));
+    }
+    forecast
 }
 
 /// Where the agents would land if a commit were made, and these servers then failed.
@@ -81,8 +91,9 @@ pub fn what_if_after(
         })
     };
     let then = situation_of(after).without(|server| failed.contains(server));
+    let forecast = forecast::compare(&situation_of(before), &then);
     Ok(ScenarioForecast {
-        forecast: forecast::compare(&situation_of(before), &then),
+        forecast: if failed.is_empty() { forecast } else { with_detection(after, forecast) },
         primaries: after.agents.values().filter_map(|agent| new_primary(agent)).collect(),
     })
 }

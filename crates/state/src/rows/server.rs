@@ -130,6 +130,19 @@ pub struct HeartbeatRow {
     pub storage_trouble: Option<StorageTrouble>,
     /// What to say of its workers, if one of them keeps failing.
     pub worker_trouble: Option<WorkerTrouble>,
+    pub load: Option<ServerLoad>,
+}
+
+/// How busy and how full a server is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ServerLoad {
+    /// How long a task that is ready usually waits to run.
+    pub lag_ms: u64,
+    /// How many agents its limit on open files allows.
+    pub most_agents: Option<usize>,
+    /// It has lately turned an agent away for that limit.
+    pub is_full: bool,
 }
 
 /// What is wrong with a server's storing of results. Its heartbeat carries this to the master.

@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
-use roost_model::{AgentName, Endpoint, ServerName};
+use roost_engine::beats;
+use roost_model::{AgentName, Endpoint, ServerName, Slowdown};
 use uuid::Uuid;
 
 use crate::rows::AgentRow;
@@ -20,6 +21,7 @@ pub struct Fleet {
     /// The sums of a hash of each agent, so that equal fleets have equal sums however they came about.
     layout_sum: u64,
     label_sum: u64,
+    slowdown: Slowdown,
 }
 
 /// Agents that are alike in all that is counted. A fleet of any size has few cohorts.
@@ -102,6 +104,12 @@ impl Fleet {
         self.label_sum
     }
 
+    /// How much the beats on links are slowed. Near a step it depends on the sizes that this process has seen,
+    /// so two servers can differ by one step. That is safe, since each tells its own links.
+    pub fn slowdown(&self) -> Slowdown {
+        self.slowdown
+    }
+
     pub(super) fn put(&mut self, row: AgentRow) {
         let row = Arc::new(row);
         let before = self.rows.insert(row.name.clone(), Arc::clone(&row));
@@ -114,6 +122,7 @@ impl Fleet {
     }
 
     fn reindex(&mut self, name: &AgentName, before: Option<&AgentRow>, after: Option<&AgentRow>) {
+        self.slowdown = beats::slowdown(self.slowdown, self.rows.len());
         let [(layout_was, labels_was), (layout, labels)] =
             [before, after].map(|it| it.map_or((0, 0), hashes));
         self.layout_sum = self.layout_sum.wrapping_sub(layout_was).wrapping_add(layout);

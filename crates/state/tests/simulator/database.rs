@@ -106,6 +106,7 @@ impl Database {
             recent_results,
             storage_trouble,
             worker_trouble,
+            load: None,
         })
     }
 

@@ -37,11 +37,12 @@ struct Routes {
 
 impl Relay {
     pub async fn start(target: Target) -> io::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let urgent = crate::urgent::runtime()?;
+        let listener = urgent.spawn(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).await??;
         let address = listener.local_addr()?;
         let keys = target.hosts.iter().map(|_| Uuid::new_v4()).collect();
         let routes = Arc::new(Routes { target, keys });
-        let accepting = tokio::spawn(accept(listener, Arc::clone(&routes))).abort_handle();
+        let accepting = urgent.spawn(accept(listener, Arc::clone(&routes))).abort_handle();
         Ok(Self { address, routes, accepting })
     }
 

@@ -66,6 +66,7 @@ pub async fn status(api: &Api) -> Result<Verdict> {
                 resilience.limit
             ),
             format!("Worst loss  {}", or_dash(worst)),
+            format!("Detection   {}", overview.detection),
         ]);
         lines
     })?;

@@ -172,6 +172,12 @@ async fn a_server_that_is_full_of_agents_says_so_and_still_answers(cloud: Cloud)
 
     let person = a.api_for(&cloud.token("viewer").await);
     eventually("a person gets in", || person.status(), |_| true).await;
+    eventually(
+        "the overview says so",
+        || person.overview(),
+        |it| it.findings.iter().any(|it| it.text.starts_with("a is full")),
+    )
+    .await;
     eventually("it lives", || request(&a.port, "GET /livez").send(), |it| it.status() == 200).await;
     agents.kill();
     eventually("it has room again", readiness, |said| said.contains("accepts agents")).await;

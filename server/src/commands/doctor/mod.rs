@@ -1,5 +1,7 @@
 //! `roost doctor`: looks for what will hurt later, and says what to do about each thing.
 
+mod limits;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -14,7 +16,6 @@ use roost_model::words::{count, count_is, offset, span};
 use roost_model::{Authorities, Endpoint, SKEW_WARNING, Time, WorkerState};
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 use roost_tls::Trust;
-use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::timeout;
@@ -24,8 +25,8 @@ use crate::process::print;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const EXPIRY_WARNING: Duration = Duration::from_hours(21 * 24);
-/// Open files that a server needs besides its agents' links.
-const SPARE_FILES: u64 = 1_024;
+/// Database connections for commands such as this one, for backups and for the superuser.
+const SPARE_CONNECTIONS: u32 = 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -124,7 +125,7 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
             .await,
     );
     findings.extend(rotation(&authorities));
-    findings.push(open_files(&inspection));
+    findings.extend(limits::examine(&inspection));
     Ok(findings)
 }
 
@@ -202,8 +203,10 @@ fn connections(inspection: &Inspection) -> Option<Finding> {
         inspection.servers.iter().map(|it| it.connection_cap).sum::<u32>(),
     );
     let found = format!("The servers may open {total} together, and the database allows {limit}.");
-    let remedy =
-        format!("Raise max_connections past {total}, or lower each server's --max-connections.");
+    let remedy = format!(
+        "Run `ALTER SYSTEM SET max_connections = {}` and restart PostgreSQL, or lower each server's --max-connections.",
+        total + SPARE_CONNECTIONS
+    );
     Some(finding("connections", total <= limit, found, remedy))
 }
 
@@ -301,21 +304,4 @@ fn rotation(authorities: &Authorities) -> Option<Finding> {
     let is_well = *agents_behind == 0 && *tokens_behind == 0;
     (next.is_some() || current.since.is_some())
         .then(|| finding("authority", is_well, authorities.summary(), remedy))
-}
-
-/// When all other servers have failed, one holds every agent.
-fn open_files(inspection: &Inspection) -> Finding {
-    let (limit, needed) = (
-        getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX),
-        inspection.agents as u64 + SPARE_FILES,
-    );
-    let found = format!(
-        "This user may open {limit} on this host; a server with every agent needs {needed}."
-    );
-    finding(
-        "open files",
-        limit >= needed,
-        found,
-        "Raise LimitNOFILE in the server's systemd unit, or the hard limit of ulimit -n.",
-    )
 }

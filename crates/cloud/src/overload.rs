@@ -1,0 +1,57 @@
+//! Measures the main runtime's lag from outside it, and says which servers are overloaded or full.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_engine::health::{LoadFacts, load_findings};
+use roost_engine::overload::INTERVAL;
+use roost_model::{AgentCounts, Finding};
+use roost_state::rows::ServerLoad;
+use roost_state::{Heartbeats, State};
+use tokio::runtime::Handle;
+
+use crate::node::Node;
+use crate::supervisor::{Job, Round, Work};
+
+/// It must run on another runtime than the one that it measures.
+#[derive(Debug, Clone)]
+pub struct LagMeter {
+    node: Arc<Node>,
+    measured: Handle,
+}
+
+impl LagMeter {
+    /// Measures the caller's runtime.
+    pub fn new(node: &Arc<Node>) -> Self {
+        // Starts the clock, so that even the first measurement can be overdue.
+        node.load.note_lag(Duration::ZERO);
+        Self { node: Arc::clone(node), measured: Handle::current() }
+    }
+}
+
+impl Work for LagMeter {
+    const JOB: Job = Job::new("measure-lag", "measure its lag", INTERVAL);
+    type Memory = ();
+
+    async fn round(&self, (): &mut ()) -> Round {
+        // A task from outside joins the back of the runtime's shared queue.
+        self.measured.spawn(async {}).await?;
+        // Counted from when this round was due, so that a pause of the whole process shows too.
+        let lag = self.node.load.overdue();
+        self.node.load.note_lag(lag);
+        Ok(Some(format!("A task waited {} ms to run.", lag.as_millis())))
+    }
+}
+
+pub fn overload_findings(
+    state: &State,
+    heartbeats: &Heartbeats,
+    agents: AgentCounts,
+) -> Vec<Finding> {
+    let open = state.servers.values().filter(|server| server.accepts_agents());
+    let servers = Vec::from_iter(open.map(|server| {
+        let ServerLoad { lag_ms, most_agents, is_full } = heartbeats.load(server);
+        LoadFacts { name: &server.name, lag: Duration::from_millis(lag_ms), most_agents, is_full }
+    }));
+    load_findings(&servers, agents.home + agents.away + agents.searching)
+}
