@@ -88,6 +88,7 @@ impl HeartbeatConnection {
         recent_results: u64,
         storage_trouble: Option<StorageTrouble>,
         worker_trouble: Option<crate::WorkerTrouble>,
+        load: crate::ServerLoad,
     ) -> Result<Beat> {
         let mut connection = reuse(&self.store, &mut self.connection).await?;
         let Store { backend, clock, pool, reserve, incarnation, .. } = &self.store;
@@ -103,6 +104,7 @@ impl HeartbeatConnection {
             recent_results,
             storage_trouble,
             worker_trouble,
+            load: Some(load),
         };
 
         let started = Instant::now();
