@@ -1,7 +1,5 @@
 //! Breaches of the protocol. The side that finds one logs it, and tells the other as it closes the link.
 
-use std::error::Error;
-
 use roost_model::words::one_line;
 use serde::Deserialize;
 use tokio_tungstenite::tungstenite;
@@ -48,8 +46,8 @@ impl Fault {
     }
 
     /// The fault behind a WebSocket's error; `None` if the connection was merely lost.
-    pub fn behind(error: &(dyn Error + 'static)) -> Option<Self> {
-        match error.downcast_ref()? {
+    pub fn behind(error: &tungstenite::Error) -> Option<Self> {
+        match error {
             tungstenite::Error::Capacity(CapacityError::MessageTooLong { size, .. }) => {
                 Some(Self::TooLarge(*size))
             }

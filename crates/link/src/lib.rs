@@ -6,6 +6,7 @@
 mod checks;
 mod delivery;
 mod fault;
+pub mod websocket;
 
 use std::time::Duration;
 
@@ -29,7 +30,7 @@ pub const PATH: &str = "/link";
 pub const LARGEST_FRAME: usize = 256 * 1024;
 /// Only this many servers of a list come with their second endpoints, so that the longest list fits a frame.
 pub const MOST_SECOND_ENDPOINTS: usize = 100;
-/// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
+/// An agent's buffers stay this small unless a frame needs more; a swarm holds thousands of them.
 pub const BUFFER: usize = 1024;
 
 /// A server beats on a link on which it has sent nothing for this long.

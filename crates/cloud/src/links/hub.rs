@@ -12,14 +12,12 @@ use roost_model::{AgentName, Instruction, ServerName, Time};
 use roost_state::State;
 use roost_state::links::{Claim, End, LinkFacts};
 use roost_state::rows::AgentRow;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
 use uuid::Uuid;
 
+use super::outbox::{Outbox, Outgoing};
 use super::updates::Updates;
 use crate::node::Node;
-
-/// An agent that falls this many frames behind is dropped, not buffered for.
-const OUTBOX: usize = 256;
 
 #[derive(Debug, Default)]
 pub struct Hub {
@@ -37,7 +35,7 @@ pub(super) struct Attachment {
     /// The facts were found to be on record, and neither they nor the record have changed since.
     pub is_recorded: bool,
     /// Dropping it closes the link.
-    pub outbox: Option<mpsc::Sender<ServerFrame>>,
+    pub outbox: Option<Outbox>,
     /// What the agent has been told, and whether that has been checked against the state.
     pub updates: Updates,
     pub is_up_to_date: bool,
@@ -63,12 +61,8 @@ pub(super) struct Attachment {
 }
 
 impl Attachment {
-    pub fn new(
-        facts: LinkFacts,
-        list: Vec<ListEntry>,
-        hold: Option<Hold>,
-    ) -> (Self, mpsc::Receiver<ServerFrame>) {
-        let ((outbox, frames), updates) = (mpsc::channel(OUTBOX), Updates::new(list));
+    pub fn new(facts: LinkFacts, list: Vec<ListEntry>, hold: Option<Hold>) -> (Self, Outgoing) {
+        let ((outbox, frames), updates) = (Outbox::new(), Updates::new(list));
         let attachment = Self {
             outbox: Some(outbox),
             first_primary: updates.primary().cloned(),
@@ -113,7 +107,7 @@ impl Attachment {
     /// Sends what the agent has yet to be told. An update can be megabytes, so none is queued behind
     /// frames that are still waiting; the next round tries again.
     pub fn send_updates(&mut self, state: &State, agent: &AgentRow, now: Time) {
-        self.is_up_to_date = self.outbox.as_ref().is_none_or(|outbox| outbox.capacity() == OUTBOX);
+        self.is_up_to_date = self.outbox.as_ref().is_none_or(Outbox::is_empty);
         if self.is_up_to_date {
             for frame in self.updates.update(state, agent, &self.facts, now) {
                 self.send(frame);
@@ -155,7 +149,7 @@ impl Attachment {
         if self.told_healthy {
             self.beat_due = Instant::now() + SERVER_BEAT;
         }
-        if self.outbox.as_ref().is_some_and(|outbox| outbox.try_send(frame).is_err()) {
+        if self.outbox.as_ref().is_some_and(|outbox| !outbox.offer(frame)) {
             self.close(End::Lost);
         }
     }

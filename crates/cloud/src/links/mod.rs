@@ -5,6 +5,7 @@ mod claim;
 mod enrol;
 mod greet;
 mod hub;
+mod outbox;
 mod prove;
 mod record;
 mod refusals;

@@ -9,10 +9,10 @@ use roost_model::words::{count, list, one_line};
 use roost_model::{AgentName, HostFacts};
 use roost_state::links::{Claim, End, LinkFacts};
 use roost_store::Result;
-use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use super::hub::{Attachment, Hold, Hub};
+use super::outbox::Outgoing;
 use crate::inbox::{Inbox, Received};
 
 /// The socket's side of an attachment. Dropping it ends the link.
@@ -22,7 +22,7 @@ pub struct Session {
     inbox: Arc<Inbox>,
     agent: AgentName,
     link: (Uuid, u64),
-    outbox: mpsc::Receiver<ServerFrame>,
+    outbox: Outgoing,
     takes_parts: bool,
     /// The frames of checks that have yet to go.
     parts: VecDeque<ServerFrame>,
@@ -69,7 +69,7 @@ impl Session {
     /// The next frame for the agent; `None` when the link is to be closed. Cancelling this loses none.
     pub async fn next(&mut self) -> Option<ServerFrame> {
         if self.parts.is_empty() {
-            match self.outbox.recv().await? {
+            match self.outbox.next().await? {
                 ServerFrame::Checks { checks } => self.pack(checks),
                 frame => return Some(frame),
             }
