@@ -6,6 +6,7 @@
 mod checks;
 mod delivery;
 mod fault;
+pub mod websocket;
 
 pub use roost_model::{
     AGENT_BEAT, AGENT_SILENCE, Arrival, LONGEST_LIST, Report, SERVER_BEAT, SERVER_SILENCE,
@@ -29,7 +30,7 @@ pub const PATH: &str = "/link";
 pub const LARGEST_FRAME: usize = 256 * 1024;
 /// Only this many servers of a list come with their second endpoints, so that the longest list fits a frame.
 pub const MOST_SECOND_ENDPOINTS: usize = 100;
-/// A link's buffers stay this small unless a frame needs more; a server holds thousands of them.
+/// An agent's buffers stay this small unless a frame needs more; a swarm holds thousands of them.
 pub const BUFFER: usize = 1024;
 
 /// What an agent sends.

@@ -6,6 +6,7 @@ mod claim;
 mod enrol;
 mod greet;
 mod hub;
+mod outbox;
 mod prove;
 mod record;
 mod refusals;
