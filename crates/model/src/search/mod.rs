@@ -9,16 +9,19 @@ mod address;
 mod alerts;
 mod checking;
 mod filters;
+mod matcher;
 mod timeline;
 
 use std::fmt;
 use std::str::FromStr;
 
 use semver::{Prerelease, Version, VersionReq};
-use wildmatch::WildMatch;
 
+pub use self::address::Addresses;
 pub use self::alerts::uncovered_alerts;
 pub use self::filters::*;
+pub use self::matcher::{Matcher, is_glob};
+use self::matcher::{Pattern, matches_text, matches_value};
 pub use self::timeline::TimelineField;
 use crate::words::{excerpt, suggestion};
 use crate::{AgentName, GroupName, Labels, Problem, UnknownWord};
@@ -55,31 +58,13 @@ impl<F> Term<F> {
         let is_wanted = |found| self.values.iter().any(|wanted| matches(wanted, found));
         found.into_iter().any(is_wanted) != self.negated
     }
-}
 
-/// Whether a value is a pattern that many can match.
-pub fn is_glob(wanted: &str) -> bool {
-    wanted.contains(['*', '?'])
-}
-
-fn matches_value(wanted: &str, found: &str) -> bool {
-    match wanted {
-        "*" => true,
-        _ if is_glob(wanted) => WildMatch::new_case_insensitive(wanted).matches(found),
-        // A search looks at every agent, and nearly all text needs no lower-case copy.
-        _ if found.is_ascii() && wanted.is_ascii() => found.eq_ignore_ascii_case(wanted),
-        _ => found.to_lowercase() == wanted.to_lowercase(),
-    }
-}
-
-fn matches_text(wanted: &str, found: &str) -> bool {
-    if wanted.contains('*') {
-        matches_value(&format!("*{wanted}*"), found)
-    } else if found.is_ascii() && wanted.is_ascii() {
-        let mut parts = found.as_bytes().windows(wanted.len().max(1));
-        parts.any(|part| part.eq_ignore_ascii_case(wanted.as_bytes()))
-    } else {
-        found.to_lowercase().contains(&wanted.to_lowercase())
+    /// For asking [`Self::holds_for`] of many things.
+    pub fn matcher(&self) -> Matcher {
+        let pattern =
+            if matches!(self.on, On::Text) { Pattern::of_text } else { Pattern::of_value };
+        let patterns = self.values.iter().map(|wanted| pattern(wanted)).collect();
+        Matcher { negated: self.negated, patterns }
     }
 }
 

@@ -1,13 +1,12 @@
-//! Agents as the API shows them, and the search over them.
+//! Agents as the API shows them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::search::{AgentField, On, Search, Term};
 use roost_model::{
-    Agent, AgentCounts, AgentName, AgentQuery, AgentSort, AgentState, GroupName, GroupSource,
-    LabelCount, Labels, Page, Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName,
-    Setting, Time, Unreachable,
+    Agent, AgentCounts, AgentName, AgentState, GroupName, GroupSource, LabelCount, Labels, Page,
+    Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Setting, Time,
+    Unreachable,
 };
 
 use crate::rows::{AgentRow, Link, Membership, RefusedAgentRow};
@@ -19,7 +18,7 @@ pub struct Seen<'a> {
     pub row: &'a AgentRow,
     link: Option<&'a Link>,
     pub status: AgentState,
-    since: Time,
+    pub(super) since: Time,
     now: Time,
 }
 
@@ -28,7 +27,7 @@ impl<'a> Seen<'a> {
         Self::new(state, row, now, state.setting(Setting::AgentGrace))
     }
 
-    fn new(state: &'a State, row: &'a AgentRow, now: Time, grace: Duration) -> Self {
+    pub(super) fn new(state: &'a State, row: &'a AgentRow, now: Time, grace: Duration) -> Self {
         let (link, since) = (state.connection(row), state.connection_changed_at(row));
         let status = match link {
             Some(link) if row.failover_list.first() == Some(&link.server) => AgentState::Home,
@@ -55,7 +54,7 @@ impl<'a> Seen<'a> {
         self.row.clash_at(self.now).is_some()
     }
 
-    fn pinned(&self) -> bool {
+    pub(super) fn pinned(&self) -> bool {
         self.link.is_some_and(|link| link.pinned)
     }
 
@@ -67,41 +66,6 @@ impl<'a> Seen<'a> {
                 .get(&failure.server)
                 .is_some_and(|s| s.accepts_agents() && s.endpoint == failure.endpoint)
         })
-    }
-
-    fn matches(&self, term: &Term<AgentField>, incidents: &IncidentsOfAgents) -> bool {
-        let AgentRow { name, labels, version, .. } = self.row;
-        let names_address =
-            || self.row.link.as_ref().is_some_and(|link| term.names_address(&link.address));
-        match &term.on {
-            On::Text if names_address() => !term.negated,
-            On::Field(AgentField::Address) => names_address() != term.negated,
-            On::Text | On::Label(_) | On::Field(AgentField::Name | AgentField::Group) => {
-                term.holds_for_identity(name, labels, self.group()) == Some(true)
-            }
-            On::Field(AgentField::Server) => term.holds_for(self.server().map(ServerName::as_str)),
-            On::Field(AgentField::Primary) => {
-                term.holds_for(self.primary().map(ServerName::as_str))
-            }
-            On::Field(AgentField::State) => term.holds_for([self.status.as_str()]),
-            On::Field(AgentField::Version) => term.holds_for_version(version),
-            On::Field(AgentField::Unreachable) => {
-                term.holds_for(self.unreachable().map(|u| u.server.as_str()))
-            }
-            On::Field(AgentField::Incident) => {
-                term.holds_for(incidents.get(name).into_iter().flatten().map(String::as_str))
-            }
-            On::Field(AgentField::Is) => {
-                let flags = [
-                    ("conflict", self.conflict()),
-                    ("pinned", self.pinned()),
-                    ("connected", self.link.is_some()),
-                    ("group_pinned", self.row.membership.is_pinned()),
-                    ("ephemeral", self.row.ephemeral_ms.is_some()),
-                ];
-                term.holds_for(flags.into_iter().filter_map(|(word, set)| set.then_some(word)))
-            }
-        }
     }
 
     fn describe(self) -> Agent {
@@ -149,58 +113,18 @@ impl<'a> Seen<'a> {
     }
 }
 
-/// A stable sort by a key with few values, which reads each item's key once.
-fn sort_by_few<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
-    let mut piles = BTreeMap::<K, Vec<T>>::new();
-    for item in items.drain(..) {
-        piles.entry(key(&item)).or_default().push(item);
-    }
-    items.extend(piles.into_values().flatten());
-}
-
 /// Every agent, in order of name.
 pub fn all_agents(state: &State, now: Time) -> impl Iterator<Item = Seen<'_>> {
     let grace = state.setting(Setting::AgentGrace);
     state.agents.values().map(move |row| Seen::new(state, row, now, grace))
 }
 
-/// The agents that a search finds, in order of name.
-pub fn search_agents<'a>(
-    state: &'a State,
-    query: &str,
-    now: Time,
-) -> Result<Vec<Seen<'a>>, Problem> {
-    search_among(state, all_agents(state, now), query)
-}
-
-pub(crate) fn search_among<'a>(
-    state: &State,
-    agents: impl Iterator<Item = Seen<'a>>,
-    query: &str,
-) -> Result<Vec<Seen<'a>>, Problem> {
-    let search = Search::<AgentField>::checked(query)?;
-    let incidents = match search.terms.iter().any(|it| it.on == On::Field(AgentField::Incident)) {
-        true => incidents_of_agents(state),
-        false => IncidentsOfAgents::new(),
-    };
-    Ok(agents.filter(|seen| search.terms.iter().all(|it| seen.matches(it, &incidents))).collect())
-}
-
-/// The ids of the incidents in which each agent has an open alert.
-type IncidentsOfAgents<'a> = BTreeMap<&'a AgentName, Vec<String>>;
-
-fn incidents_of_agents(state: &State) -> IncidentsOfAgents<'_> {
-    let mut incidents = IncidentsOfAgents::new();
-    for (agent, id) in
-        state.open_alerts().filter_map(|it| it.subject.agent.as_ref().zip(it.incident))
-    {
-        incidents.entry(agent).or_default().push(id.to_string());
-    }
-    incidents
+pub fn describe_agent(state: &State, row: &AgentRow, now: Time) -> Agent {
+    Seen::of(state, row, now).describe()
 }
 
 pub fn read_agent(state: &State, name: &AgentName, now: Time) -> Result<Agent, Problem> {
-    Ok(Seen::of(state, state.agent(name)?, now).describe())
+    Ok(describe_agent(state, state.agent(name)?, now))
 }
 
 /// It looks only at the agents that have no server.
@@ -232,29 +156,6 @@ pub fn agent_versions(state: &State) -> impl Iterator<Item = &str> {
     let connected =
         state.agents.cohorts().filter(|(cohort, _)| state.connection_of(cohort).is_some());
     connected.map(|(cohort, _)| cohort.version.as_str())
-}
-
-pub fn list_agents(
-    state: &State,
-    query: &AgentQuery,
-    paging: Paging,
-    now: Time,
-) -> Result<Page<Agent>, Problem> {
-    let mut found = search_agents(state, query.q.as_deref().unwrap_or_default(), now)?;
-    // These sorts are stable, so ties stay in order of name.
-    match query.sort.unwrap_or(AgentSort::Name) {
-        AgentSort::Name => {}
-        AgentSort::State => found.sort_by_key(|seen| seen.status),
-        AgentSort::Group => sort_by_few(&mut found, Seen::group),
-        AgentSort::Server => sort_by_few(&mut found, Seen::server),
-        AgentSort::Primary => sort_by_few(&mut found, Seen::primary),
-        AgentSort::Since => found.sort_by_key(|seen| seen.since),
-        AgentSort::Version => sort_by_few(&mut found, |seen| &seen.row.version),
-    }
-    if query.descending == Some(true) {
-        found.reverse();
-    }
-    Ok(paging.cut(found).map(Seen::describe))
 }
 
 /// The agents that were refused, less those that have got in since.

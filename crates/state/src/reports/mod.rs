@@ -1,5 +1,7 @@
 //! What operators read of the present. It needs only the state, so it is there even while the database is not.
 
+mod agent_index;
+mod agent_search;
 mod agents;
 mod availability;
 mod checks;
@@ -10,10 +12,13 @@ mod sets;
 mod updates;
 mod versions;
 
-pub(crate) use self::agents::{Seen, search_among};
+pub use self::agent_index::AgentIndex;
+pub use self::agent_search::search_agents;
+pub(crate) use self::agent_search::search_among;
+pub(crate) use self::agents::Seen;
 pub use self::agents::{
-    agent_versions, all_agents, count_agents, count_conflicts, list_agents, list_labels,
-    list_refused_agents, read_agent, search_agents,
+    agent_versions, all_agents, count_agents, count_conflicts, describe_agent, list_labels,
+    list_refused_agents, read_agent,
 };
 pub use self::availability::{aftermath_of, describe_failover, describe_term, read_master};
 pub use self::checks::{

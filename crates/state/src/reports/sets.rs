@@ -6,7 +6,7 @@ use std::str::FromStr;
 use roost_model::words::excerpt;
 use roost_model::{AgentSet, AgentSets, CheckStatus, LabelKey, Problem, Time};
 
-use super::agents::search_agents;
+use super::agent_search::search_agents;
 use super::checks::{Statuses, worst_status};
 use crate::state::State;
 

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod agent_index;
 mod alert_scene;
 mod authority;
 mod builder;
