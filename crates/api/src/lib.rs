@@ -3,11 +3,13 @@
 //! Handlers only translate: every decision is [`roost_state`]'s.
 
 mod address;
+mod blocking;
 mod connections;
 mod error;
 mod export;
 mod extract;
 mod link;
+mod listings;
 mod live;
 mod openapi;
 mod origin;
@@ -31,6 +33,8 @@ use axum::routing::get;
 use axum::{Router, middleware};
 use roost_cloud::Cloud;
 use roost_model::Problem;
+use roost_state::reports::AgentIndex;
+use tokio::sync::Mutex;
 
 pub use self::address::ClientAddress;
 pub use self::connections::{ConnectionLimiter, ConnectionPermit};
@@ -67,6 +71,8 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
         .route("/master", get(probes::master))
         .layer(middleware::from_fn_with_state(Arc::clone(&cloud), visits::note_sign_ins))
         .layer(axum::Extension(live::topology::TopologyFeed::default()))
+        .layer(axum::Extension(Arc::new(Mutex::new(AgentIndex::default()))))
+        .layer(axum::Extension(listings::Listings::default()))
         .layer(axum::Extension(Arc::clone(&cloud)))
         .with_state(cloud)
 }

@@ -1,5 +1,7 @@
 //! `/metrics`: the latest values, for a time-series database to keep.
 
+use std::fmt::{self, Display, Write};
+
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use metrics::{describe_gauge, gauge};
@@ -7,19 +9,19 @@ use metrics_exporter_prometheus::PrometheusBuilder;
 use roost_cloud::Cloud;
 use roost_cloud::alerting::{DeliveryHealth, delivery_health};
 use roost_cloud::checks::{list_check_states, list_monitors};
-use roost_model::{AgentCounts, CheckState, CheckStatus, Metric, Mode, PeerLink};
+use roost_model::{AgentCounts, CheckState, CheckStatus, Metric, Mode, PeerLink, Problem};
 use roost_state::State;
 use roost_state::departures::count_stopped;
 use roost_state::reports::{count_agents, describe_servers};
 
 use crate::ApiError;
+use crate::blocking::aside;
 use crate::extract::Here;
 
 const HELP: &[(&str, &str)] = &[
     ("roost_database_up", "Whether the answering server has its database"),
     ("roost_master_epoch", "The epoch of the latest term"),
     ("roost_agents", "Agents in each state"),
-    ("roost_agent_up", "Whether an agent has a server"),
     ("roost_agents_stopped_ephemeral", "Agents that are down, are ephemeral and stopped cleanly"),
     ("roost_server_mode", "1 for the mode that a server is in"),
     ("roost_server_agents", "Agents connected to a server"),
@@ -33,8 +35,6 @@ const HELP: &[(&str, &str)] = &[
     ("roost_incidents_open", "Open incidents"),
     ("roost_peer_up", "Whether the answering server's last pull from a peer worked"),
     ("roost_peer_lag_seconds", "How long ago this site held all that a peer had"),
-    ("roost_check_status", "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown"),
-    ("roost_check_value", "A number from the latest result of a check on a connected agent"),
     ("roost_monitor_status", "A monitor: 0 ok, 1 warning, 2 critical, 3 unknown"),
     ("roost_monitor_value", "A number from a monitor's latest probe; only its owner has it"),
 ];
@@ -52,15 +52,18 @@ pub async fn scrape(cloud: Here) -> Result<impl IntoResponse, ApiError> {
         gauge!("roost_database_up").set(has_database as u8);
         record_cloud(&cloud, &state);
         record_alerts(&state);
-        // Without the database, the state may be long out of date.
-        if has_database {
-            record_agents(&state);
-        }
         record_monitors(&cloud, &state);
         deliveries.into_iter().for_each(record_delivery);
-        states.into_iter().for_each(record_state);
     });
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorder.handle().render()))
+    let mut text = recorder.handle().render();
+    let text = aside(move || {
+        // Without the database, the state may be long out of date.
+        if has_database {
+            write_fleet(&mut text, &state, &states).map_err(Problem::unavailable)?;
+        }
+        Ok(text)
+    });
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text.await?))
 }
 
 fn record_cloud(cloud: &Cloud, state: &State) {
@@ -101,13 +104,6 @@ fn record_alerts(state: &State) {
     gauge!("roost_incidents_open").set(open as f64);
 }
 
-fn record_agents(state: &State) {
-    for agent in state.agents.values() {
-        gauge!("roost_agent_up", "agent" => agent.name.to_string())
-            .set(state.connection(agent).is_some() as u8);
-    }
-}
-
 fn record_delivery(DeliveryHealth { destination, is_failing, pending }: DeliveryHealth) {
     let name = [("destination", destination)];
     gauge!("roost_delivery_failing", &name).set(is_failing as u8);
@@ -125,21 +121,72 @@ fn record_monitors(cloud: &Cloud, state: &State) {
     }
 }
 
-fn record_state(CheckState { agent, check, status, latest, .. }: CheckState) {
-    gauge!("roost_check_status", "check" => check.to_string(), "agent" => agent.to_string())
-        .set(code(status));
-    let current =
-        latest.map(|result| result.observation).filter(|observation| observation.status == status);
-    for Metric { name, value, unit } in
-        current.into_iter().flat_map(|observation| observation.metrics)
-    {
-        let labels = [
-            ("check", check.to_string()),
-            ("agent", agent.to_string()),
-            ("metric", name),
-            ("unit", unit),
-        ];
-        gauge!("roost_check_value", &labels).set(value);
+/// Writes the series that there are for each agent. A recorder would first index every one of them.
+fn write_fleet(text: &mut String, state: &State, checks: &[CheckState]) -> fmt::Result {
+    let mut up = Gauge::new(text, "roost_agent_up", "Whether an agent has a server");
+    for agent in state.agents.values() {
+        up.write(&[("agent", agent.name.as_str())], state.connection(agent).is_some() as u8)?;
+    }
+
+    let help = "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown";
+    let mut statuses = Gauge::new(text, "roost_check_status", help);
+    for CheckState { agent, check, status, .. } in checks {
+        statuses.write(&[("check", check.as_str()), ("agent", agent.as_str())], code(*status))?;
+    }
+
+    let help = "A number from the latest result of a check on a connected agent";
+    let mut values = Gauge::new(text, "roost_check_value", help);
+    for CheckState { agent, check, status, latest, .. } in checks {
+        let latest = latest.as_ref().map(|result| &result.observation);
+        let Some(current) = latest.filter(|it| it.status == *status) else { continue };
+        for (place, Metric { name, value, unit }) in current.metrics.iter().enumerate() {
+            // Prometheus refuses a series that comes twice, so the last one counts.
+            if current.metrics[place + 1..].iter().any(|it| it.name == *name && it.unit == *unit) {
+                continue;
+            }
+            let labels = [
+                ("check", check.as_str()),
+                ("agent", agent.as_str()),
+                ("metric", name.as_str()),
+                ("unit", unit.as_str()),
+            ];
+            values.write(&labels, value)?;
+        }
+    }
+    Ok(())
+}
+
+/// One family of series in Prometheus's text format.
+struct Gauge<'a> {
+    text: &'a mut String,
+    name: &'static str,
+    /// It is written before the first series.
+    help: Option<&'static str>,
+}
+
+impl<'a> Gauge<'a> {
+    fn new(text: &'a mut String, name: &'static str, help: &'static str) -> Self {
+        Self { text, name, help: Some(help) }
+    }
+
+    fn write(&mut self, labels: &[(&str, &str)], value: impl Display) -> fmt::Result {
+        let (text, name) = (&mut *self.text, self.name);
+        if let Some(help) = self.help.take() {
+            writeln!(text, "# HELP {name} {help}\n# TYPE {name} gauge")?;
+        }
+        text.push_str(name);
+        for (place, (key, label)) in labels.iter().enumerate() {
+            text.extend([if place == 0 { "{" } else { "," }, *key, "=\""]);
+            for character in label.chars() {
+                match character {
+                    '\\' | '"' => text.extend(['\\', character]),
+                    '\n' => text.push_str("\\n"),
+                    _ => text.push(character),
+                }
+            }
+            text.push('"');
+        }
+        writeln!(text, "}} {value}")
     }
 }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use roost_model::{
-    Order, Page, Paging, Problem, Sortable, SortedInMemory, UnknownWord, sorted_indices,
+    Limit, Order, Page, Paging, Problem, Sortable, SortedInMemory, UnknownWord, sorted_indices,
 };
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -13,30 +13,45 @@ use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
 
 use crate::ApiError;
+use crate::export::Export;
 use crate::extract::Query;
 
 /// Which page of a list of `T` is wanted, and in which order.
 pub struct Sorted<T> {
     /// With its order, for a list that the database sorts.
     pub paging: Paging,
+    is_export: bool,
     items: PhantomData<fn() -> T>,
 }
 
 impl<T: SortedInMemory> Sorted<T> {
     /// The wanted page of `all`.
     pub fn cut(&self, all: Vec<T>) -> Page<T> {
-        let Some(Order { key, descending }) = self.paging.order else {
-            return self.paging.cut(all);
-        };
-        let ranks: Vec<_> = all.iter().map(|item| item.rank_by(key)).collect();
-        let Page { items, total } = self.paging.cut(sorted_indices(&ranks, descending));
+        if self.paging.order.is_none() {
+            return self.in_memory().cut(all);
+        }
+        let Page { items, total } = self.places(&all);
         let mut all: Vec<_> = all.into_iter().map(Some).collect();
         Page { items: items.into_iter().filter_map(|at| all[at].take()).collect(), total }
+    }
+
+    /// The places in `all` of that page's items.
+    pub fn places(&self, all: &[T]) -> Page<usize> {
+        let Some(Order { key, descending }) = self.paging.order else {
+            return self.in_memory().cut(0..all.len());
+        };
+        let ranks: Vec<_> = all.iter().map(|item| item.rank_by(key)).collect();
+        self.in_memory().cut(sorted_indices(&ranks, descending))
     }
 
     /// What to ask of a reader that cuts its own page: in another order than its own, that is everything.
     pub fn to_read(&self) -> Paging {
         if self.paging.order.is_some() { Paging::EVERYTHING } else { self.paging }
+    }
+
+    /// Each page of such a list costs as much as the whole, so an export takes it at once.
+    fn in_memory(&self) -> Paging {
+        if self.is_export { Paging { limit: Limit::FILE, ..self.paging } } else { self.paging }
     }
 
     /// The wanted page, from what such a reader gave.
@@ -59,7 +74,11 @@ impl<S: Sync, T: Sortable> FromRequestParts<S> for Sorted<T> {
         let Query(mut paging) = Query::<Paging>::from_request_parts(parts, state).await?;
         let Query(given) = Query::<Given>::from_request_parts(parts, state).await?;
         paging.order = order(given, T::KEYS)?;
-        Ok(Self { paging, items: PhantomData })
+        let is_export = parts.extensions.get::<Export>().is_some();
+        if is_export {
+            paging.limit = Limit::EXPORTED;
+        }
+        Ok(Self { paging, is_export, items: PhantomData })
     }
 }
 

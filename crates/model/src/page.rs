@@ -55,6 +55,10 @@ pub struct Limit(u32);
 
 impl Limit {
     pub const MAX: u32 = 1_000;
+    /// What an export reads from the database at a time. No request can ask for this or the next.
+    pub const EXPORTED: Self = Self(10_000);
+    /// The most that an export holds of a list that does not stream by itself.
+    pub const FILE: Self = Self(100_000);
 
     pub const fn get(self) -> u32 {
         self.0

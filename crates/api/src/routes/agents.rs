@@ -1,6 +1,9 @@
 //! Agents, their moves, and those that were refused.
 
-use axum::Json;
+use std::sync::Arc;
+
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use roost_cloud::history;
 use roost_cloud::links::list_refused;
 use roost_model::action::Action;
@@ -8,10 +11,15 @@ use roost_model::{
     Agent, AgentAdmission, AgentEdit, AgentName, AgentPatch, AgentQuery, AgentRemoval,
     ChangeOptions, LabelCount, Move, MoveQuery, Outcome, Page, Paging, Proposed, RefusedAgent,
 };
+use roost_state::reports::AgentIndex;
+use roost_state::rows::AgentRow;
 use roost_state::{agent_edits, agents, reports};
+use tokio::sync::Mutex;
 use utoipa_axum::routes;
 
-use crate::error::Answer;
+use crate::blocking::aside;
+use crate::error::{Answer, ApiError};
+use crate::export::{Export, in_batches, stream_csv};
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
 use crate::sorting::Sorted;
@@ -38,10 +46,24 @@ pub fn routes() -> Routes {
 )]
 async fn list_agents(
     cloud: Here,
+    Extension(index): Extension<Arc<Mutex<AgentIndex>>>,
+    export: Option<Extension<Export>>,
     Query(query): Query<AgentQuery>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Agent>> {
-    Ok(Json(reports::list_agents(&cloud.state(), &query, paging, cloud.now())?))
+) -> Result<Response, ApiError> {
+    let paging = if export.is_some() { Paging::EVERYTHING } else { paging };
+    // Searches take turns, so however many come, they use one core.
+    let mut index = index.lock_owned().await;
+    let (state, now) = (cloud.state(), cloud.now());
+    let (rows, state) =
+        aside(move || Ok((index.find(&state, &query, paging, now)?, state))).await?;
+    let describe = move |row: Arc<AgentRow>| reports::describe_agent(&state, &row, now);
+    match export {
+        Some(Extension(export)) => {
+            stream_csv(export, in_batches(rows.items.into_iter().map(describe))).await
+        }
+        None => Ok(Json(rows.map(describe)).into_response()),
+    }
 }
 
 /// Read an agent

@@ -1,6 +1,8 @@
 //! The timeline, and replay.
 
-use axum::Json;
+use std::sync::Arc;
+
+use axum::{Extension, Json};
 use roost_cloud::{replay, timeline};
 use roost_model::action::Action;
 use roost_model::{
@@ -11,6 +13,7 @@ use utoipa_axum::routes;
 
 use crate::error::Answer;
 use crate::extract::{Here, Query};
+use crate::listings::{Listings, Question};
 use crate::rights::Routes;
 use crate::sorting::Sorted;
 
@@ -34,9 +37,19 @@ async fn list_timeline(
     Query(range): Query<RangeQuery>,
     Query(search): Query<SearchQuery>,
     Query(BurstQuery { each }): Query<BurstQuery>,
+    Extension(listings): Extension<Listings>,
     sorted: Sorted<TimelineEntry>,
 ) -> Answer<Page<TimelineEntry>> {
-    Ok(Json(sorted.cut(timeline::list(&cloud.node, &range, &search, each).await?)))
+    let question = Question { range, search: search.q.clone(), each };
+    let listing = match listings.get(&question).filter(|_| sorted.paging.offset > 0) {
+        Some(kept) => kept,
+        None => {
+            let read = Arc::new(timeline::list(&cloud.node, &question.range, &search, each).await?);
+            listings.keep(question, &read);
+            read
+        }
+    };
+    Ok(Json(sorted.places(&listing).map(|place| listing[place].clone())))
 }
 
 /// Read the servers' modes, the terms, the windows and the markers of a range of time

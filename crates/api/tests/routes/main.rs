@@ -5,6 +5,7 @@
 mod audit;
 mod audit_trail;
 mod configuration;
+mod exports;
 mod history;
 mod limits;
 mod link;
