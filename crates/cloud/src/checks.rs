@@ -11,6 +11,7 @@ use roost_state::reports::{
 };
 use roost_state::rows::MonitorChangeRow;
 use roost_store::{Result, results};
+use tokio::task::spawn_blocking;
 
 use crate::node::Node;
 use crate::storage::StorageHealth;
@@ -67,7 +68,9 @@ pub async fn list_check_states(
     check: Option<&CheckName>,
 ) -> Result<Vec<CheckState>, Problem> {
     let latest = node.if_at_hand(results::latest(node.store(), agent, check)).await;
-    check_states(&node.state(), agent, check, latest, node.now())
+    let (state, now, agent, check) = (node.state(), node.now(), agent.cloned(), check.cloned());
+    let states = move || check_states(&state, agent.as_ref(), check.as_ref(), latest, now);
+    spawn_blocking(states).await.map_err(Problem::unavailable)?
 }
 
 /// The agents that a search finds, divided as the query asks.

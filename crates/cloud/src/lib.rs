@@ -29,6 +29,7 @@ pub mod oidc;
 pub mod overview;
 mod recorders;
 pub mod replay;
+mod resilience;
 pub mod rollouts;
 pub mod sites;
 mod storage;

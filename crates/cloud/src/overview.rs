@@ -14,7 +14,6 @@ use roost_state::alerting::{
 };
 use roost_state::departures::count_stopped;
 use roost_state::progress::describe_rebalance;
-use roost_state::rehearsal::resilience;
 use roost_state::reports::{
     agent_versions, check_notes, count_agents, count_conflicts, count_without_fallback,
     describe_groups, describe_servers,
@@ -74,7 +73,7 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         limit: node.connection_limit,
     };
 
-    let resilience = resilience(&state).clone();
+    let resilience = node.resilience.of(&state).await;
     let Health { roost, fleet, headline, findings } = health::assess(&Facts {
         now,
         servers: &servers,

@@ -40,7 +40,9 @@ impl Absence {
 }
 
 fn absent(state: &State) -> impl Iterator<Item = &AgentRow> {
-    state.unconnected().filter(|agent| agent.ephemeral_ms.is_some())
+    // A failover leaves thousands without a server, and most fleets have no ephemeral agent among them.
+    let has_any = state.agents.count(&Selection::Ephemeral) > 0;
+    state.unconnected().take_while(move |_| has_any).filter(|agent| agent.ephemeral_ms.is_some())
 }
 
 /// Whether an agent that dialled now could be taken.

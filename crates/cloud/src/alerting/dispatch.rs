@@ -21,6 +21,8 @@ use crate::supervisor::{Job, Round, Work, finished, worker};
 
 /// How often what was refused or held is looked at again.
 const REVIEW: Duration = Duration::from_secs(30);
+/// The outbox is read when something may have filled it, and otherwise this seldom.
+const QUIET_POLL: Duration = Duration::from_secs(2);
 
 worker! {
     Dispatcher { node: Node }
@@ -36,6 +38,8 @@ pub struct Dispatching {
     renewed: Option<(Instant, i64)>,
     /// The receivers that have yet to be sent them.
     to_renew: HashSet<Outbox>,
+    /// When the outbox was last read, and at which revision.
+    polled: Option<(Instant, i64)>,
 }
 
 impl Work for Dispatcher {
@@ -43,15 +47,17 @@ impl Work for Dispatcher {
     type Memory = Dispatching;
 
     async fn round(&self, memory: &mut Dispatching) -> Round {
-        let Dispatching { tasks, busy, reviewed, renewed, to_renew } = memory;
+        let Dispatching { tasks, busy, reviewed, renewed, to_renew, polled } = memory;
         for outbox in finished(tasks) {
             busy.remove(&outbox);
+            *polled = None;
         }
         let Some(epoch) = self.node.acting_epoch() else { return Ok(None) };
         let basis = (epoch, Silences::at(&self.node.state(), self.node.now()).into_windows());
         let mut review = Ok(());
         if reviewed.as_ref().is_none_or(|(at, before)| *before != basis || at.elapsed() >= REVIEW) {
             review = self.review(epoch).await.map(|()| *reviewed = Some((Instant::now(), basis)));
+            *polled = None;
         }
         if renewed.is_none_or(|(at, before)| before != epoch || at.elapsed() >= RENEWAL) {
             let receivers = current_receivers(&self.node.state()).into_values();
@@ -61,7 +67,11 @@ impl Work for Dispatcher {
                 alertmanagers.map(|it| Outbox { lane: it.lane, receiver: Some(it.id) }).collect();
             *renewed = Some((Instant::now(), epoch));
         }
-        let mut due = outbox::pending_outboxes(self.node.store()).await?;
+        let (mut due, revision) = (Vec::new(), self.node.state().cloud.revision);
+        if polled.is_none_or(|(at, before)| before != revision || at.elapsed() >= QUIET_POLL) {
+            due = outbox::pending_outboxes(self.node.store()).await?;
+            *polled = Some((Instant::now(), revision));
+        }
         due.extend(to_renew.iter());
         for outbox in due {
             if busy.insert(outbox) {

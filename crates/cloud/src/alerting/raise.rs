@@ -119,10 +119,13 @@ impl Alerter {
         let is_due = !(overdue.searched_at..overdue.searched_at + pause).contains(&now);
         let mut results =
             results::overdue(store, &stale_before, (!is_due).then_some(&overdue.agents)).await?;
-        let connected = |row: &LatestRow| {
-            state.connection(state.agents.get(&row.agent)?).map(|_| row.agent.clone())
+        // The last result of a check that no longer picks its agent stays overdue, and is no reason to look again.
+        let awaited = |row: &LatestRow| {
+            let (agent, check) =
+                (state.agents.get(&row.agent)?, state.check(&row.check_name).ok()?);
+            state.connection(agent).filter(|_| state.runs(agent, check)).map(|_| row.agent.clone())
         };
-        overdue.agents = results.iter().filter_map(connected).collect();
+        overdue.agents = results.iter().filter_map(awaited).collect();
         if is_due {
             overdue.searched_at = now;
         }

@@ -14,10 +14,14 @@ use roost_state::{Draft, State};
 use roost_store::{Result, Store};
 
 use crate::journal::Journal;
+use crate::resilience::RecentResilience;
 use crate::supervisor::Supervisor;
 
 pub use self::own_heartbeats::{CONTACT_LOST, OwnHeartbeats};
 pub use self::settings::{Settings, SignInSettings, Timing};
+
+/// How long a read may take that something else can do without.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub struct Node {
@@ -25,6 +29,7 @@ pub struct Node {
     pub journal: Journal,
     pub supervisor: Supervisor,
     pub(crate) own_heartbeats: OwnHeartbeats,
+    pub(crate) resilience: RecentResilience,
     /// How many connections the database allows all its clients together.
     pub(crate) connection_limit: Option<u32>,
 }
@@ -36,6 +41,7 @@ impl Node {
             journal: Journal::load(store).await?,
             supervisor: Supervisor::default(),
             own_heartbeats: OwnHeartbeats::new(),
+            resilience: RecentResilience::default(),
             settings,
         })
     }
@@ -124,7 +130,12 @@ impl Node {
         &self,
         read: impl Future<Output = roost_store::Result<Vec<T>>>,
     ) -> Vec<T> {
-        if self.is_healthy() { promptly(read).await.unwrap_or_default() } else { Vec::new() }
+        if !self.is_healthy() {
+            return Vec::new();
+        }
+        // Some of these read a row for each agent, and to give up on those is to call every check unknown.
+        let patience = PATIENCE + Duration::from_micros(50 * self.state().agents.len() as u64);
+        tokio::time::timeout(patience, read).await.ok().and_then(Result::ok).unwrap_or_default()
     }
 
     /// Waits until this server has been removed or replaced.
@@ -169,5 +180,5 @@ impl Node {
 pub async fn promptly<T>(
     read: impl Future<Output = roost_store::Result<T>>,
 ) -> roost_store::Result<T> {
-    tokio::time::timeout(Duration::from_secs(2), read).await?
+    tokio::time::timeout(PATIENCE, read).await?
 }

@@ -134,7 +134,7 @@ impl TopologyTracker {
             DiffItem::Add(name, _) | DiffItem::Remove(name, _) => name,
             DiffItem::Update { new: (name, _), .. } => name,
         }));
-        if before.groups != after.groups {
+        if before.groups.values().any(|it| after.group_name(Some(it.id)) != Some(&it.name)) {
             names.extend(after.agents.keys());
         }
         for name in before.servers.keys().chain(after.servers.keys()) {
