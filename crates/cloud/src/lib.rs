@@ -30,6 +30,7 @@ mod overload;
 pub mod overview;
 mod recorders;
 pub mod replay;
+mod resilience;
 pub mod rollouts;
 pub mod sites;
 mod storage;
