@@ -4,19 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{
-    AgentName, AlertKind, AlertSubject, Arrival, AvailabilityReport, Caller, CheckStatus,
-    EventKind, Labels, MoveCause, Report, Role, Time,
+    AgentName, AlertKind, AlertSubject, Arrival, AvailabilityReport, CheckStatus, EventKind,
+    Labels, MoveCause, Report, Time,
 };
 use roost_state::agents::{Applicant, enrol, remove_agents};
 use roost_state::alerting::new_alert;
 use roost_state::links::{Claim, End, LinkFacts, record_links};
-use roost_state::rows::{AlertRow, SecretHash, SeverityChangeRow, TokenGrant};
+use roost_state::rows::{AlertRow, SeverityChangeRow};
 use roost_state::{Context, State, decide};
 use roost_store::availability;
 use serde_json::json;
 use tokio::time::sleep;
 use uuid::Uuid;
 
+use crate::fixtures::{admin, applicant};
 use crate::server::Server;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
@@ -58,41 +59,18 @@ async fn an_incident_report_has_the_worst_severity_within_its_range() {
 async fn a_removed_agent_is_kept_with_its_labels_and_its_last_outage() {
     let server = Server::start().await;
     let journal = server.cloud.journal();
-    let caller = Caller {
-        name: "ada".to_owned(),
-        role: Role::Admin,
-        groups: None,
-        user: None,
-        token: None,
-        origin: None,
-    };
+    let caller = admin("ada");
     let labels: Labels = serde_json::from_value(json!({"env": "prod"})).unwrap();
     let [gone, kept] = ["gone", "kept"].map(|name| name.parse::<AgentName>().unwrap());
-    let hash = |name: &AgentName| SecretHash::of(&name.to_string().into());
     let applicants = [&gone, &kept].map(|name| Applicant {
-        name: name.clone(),
-        secret_hash: hash(name),
         labels: Arc::new(labels.clone()),
-        version: "1".to_owned(),
-        token: TokenGrant {
-            id: Uuid::nil(),
-            name: "fleet".parse().unwrap(),
-            role: Role::Agent,
-            groups: None,
-            group_id: None,
-            created_at: Time::default(),
-            created_by: String::new(),
-            owner: None,
-            enrolment: Default::default(),
-            last_used_at: None,
-        },
-        predecessor: None,
+        ..applicant(name.as_str(), None)
     });
     journal.plan(&caller, |draft| enrol(draft, &applicants).map(drop)).await.unwrap();
     for end in [None, Some(End::Lost)] {
         let link = LinkFacts {
             agent: gone.clone(),
-            secret_hash: hash(&gone),
+            secret_hash: applicants[0].secret_hash,
             boot: Uuid::nil(),
             number: 1,
             place: None,

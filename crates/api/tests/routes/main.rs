@@ -5,6 +5,7 @@
 mod audit;
 mod audit_trail;
 mod configuration;
+mod fixtures;
 mod history;
 mod limits;
 mod link;

@@ -1,8 +1,9 @@
 //! The range of a report, and users' text in it.
 
-use roost_model::{AvailabilityReport, Caller, EventKind, Role};
+use roost_model::{AvailabilityReport, EventKind};
 use serde_json::{Value, json};
 
+use crate::fixtures::admin;
 use crate::server::{Server, assert_refused, call};
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
@@ -61,14 +62,7 @@ async fn a_large_incident_keeps_its_beginning_with_every_field() {
     let fields = event.unwrap()["change_count"].as_u64().unwrap();
     assert!(fields > 5, "a list shows five of them");
 
-    let caller = Caller {
-        name: "ada".to_owned(),
-        role: Role::Admin,
-        groups: None,
-        user: None,
-        token: None,
-        origin: None,
-    };
+    let caller = admin("ada");
     let flood = server.cloud.journal().decide(&caller, |draft| {
         for step in 0..1_000 {
             draft.outcome(EventKind::Edited, format!("Step {step}."));

@@ -11,12 +11,14 @@ use roost_client::{Client, Error};
 use roost_cloud::access::issue_token;
 use roost_cloud::{Cloud, Settings, SignInSettings, Timing};
 use roost_engine::liveness::Lease;
-use roost_model::{Caller, NewToken, Role, Secret};
+use roost_model::{NewToken, Role, Secret};
 use roost_state::membership::Joining;
 use roost_store::{FEWEST_CONNECTIONS, Location, Store};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
+
+use crate::fixtures::admin;
 
 /// The server `a`, in the group `east`.
 pub struct Server {
@@ -131,16 +133,8 @@ impl Drop for Server {
 }
 
 async fn token(cloud: &Cloud, role: Role) -> Secret {
-    let maker = Caller {
-        name: "test".to_owned(),
-        role: Role::Admin,
-        groups: None,
-        user: None,
-        token: None,
-        origin: None,
-    };
     let new = NewToken::new(role.as_str().parse().unwrap(), role);
-    issue_token(cloud.journal(), &maker, new).await.unwrap().token
+    issue_token(cloud.journal(), &admin("test"), new).await.unwrap().token
 }
 
 /// Calls the API in plain JSON, as an outside script would: `PATCH servers/a`.

@@ -1,19 +1,19 @@
 //! A cloud that two teams share, and all in it that the limited one must leave as it is.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use roost_client::Client;
-use roost_model::{AlertKind, AlertSubject, CheckStatus, Role, Secret};
+use roost_model::{AlertKind, AlertSubject, CheckStatus, Secret};
 use roost_state::State;
 use roost_state::agents::{Applicant, enrol};
 use roost_state::alerting::{Silences, new_alert};
-use roost_state::rows::{SecretHash, Targets, TokenGrant};
+use roost_state::rows::Targets;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
+use crate::fixtures::applicant;
 use crate::server::{Server, call};
 
 pub const OWN_GROUPS: [&str; 2] = ["east", "north"];
@@ -38,7 +38,7 @@ impl Teams {
         let a = Server::start().await;
         let others = [a.beside("b", "west").await, a.beside("c", "north").await];
         a.cloud.journal().catch_up().await.unwrap();
-        let applicants = AGENTS.map(|name| applicant(&a.cloud.state(), name));
+        let applicants = AGENTS.map(|name| grouped_applicant(&a.cloud.state(), name));
         a.cloud.journal().plan("test", |draft| enrol(draft, &applicants).map(drop)).await.unwrap();
 
         let window = json!({"reason": "theirs", "query": "group:west severity:warning", "duration_ms": 3_600_000});
@@ -175,26 +175,8 @@ pub fn check(server: &Server, query: &str) -> Value {
     json!({"kind": "http", "target": target, "interval_ms": 3_600_000, "query": query})
 }
 
-fn applicant(state: &State, name: &str) -> Applicant {
+/// It joins the group with whose name its own begins.
+fn grouped_applicant(state: &State, name: &str) -> Applicant {
     let group = state.groups.values().find(|group| name.starts_with(group.name.as_str()));
-    let token = TokenGrant {
-        id: Uuid::nil(),
-        name: "fleet".parse().unwrap(),
-        role: Role::Agent,
-        groups: None,
-        group_id: group.map(|group| group.id),
-        created_at: Default::default(),
-        created_by: String::new(),
-        owner: None,
-        enrolment: Default::default(),
-        last_used_at: None,
-    };
-    Applicant {
-        name: name.parse().unwrap(),
-        secret_hash: SecretHash::of(&name.into()),
-        labels: Arc::default(),
-        version: "1".to_owned(),
-        token,
-        predecessor: None,
-    }
+    applicant(name, group.map(|group| group.id))
 }
