@@ -55,8 +55,7 @@ pub async fn login(args: LoginArgs) -> Result<()> {
     let server = args.server.as_deref().or(earlier.as_ref().map(|it| it.server.as_str()));
     let server = origin_of(server.unwrap_or(DEFAULT_SERVER))?;
     let verifier = Secret::from(hex::encode(rand::random::<[u8; 32]>()));
-    let link =
-        format!("{server}{LOGIN_PAGE}?challenge={}", String::from(SecretHash::of(&verifier)));
+    let link = format!("{server}{LOGIN_PAGE}?challenge={}", challenge_of(&verifier));
 
     let Login { caller, expires_at, .. } = match args.no_browser {
         true => redeem(&server, pasted_code(&link)?, &verifier).await?,
@@ -91,6 +90,10 @@ async fn sign_out(login: &SavedLogin) -> Result<()> {
     }
 }
 
+fn challenge_of(verifier: &Secret) -> String {
+    SecretHash::of(verifier).into()
+}
+
 fn pasted_code(link: &str) -> Result<Secret> {
     eprintln!("Open this link in a browser, and paste the code that it shows:\n\n  {link}\n");
     let mut line = String::new();
@@ -105,8 +108,10 @@ async fn through_loopback(server: &str, link: &str, verifier: &Secret) -> Result
         .context("cannot wait for the browser on 127.0.0.1; try --no-browser")?;
     let link = format!("{link}&port={}", listener.local_addr()?.port());
     let (deliveries, mut delivered) = mpsc::channel::<Delivery>(1);
+    // A code says which authority to believe, and any web page can reach this port. So a code is taken only from
+    // a browser that has seen the link.
     let router = Router::new()
-        .route("/", get(receive))
+        .route(&format!("/{}", challenge_of(verifier)), get(receive))
         .route("/favicon.ico", get(async || StatusCode::NO_CONTENT))
         .with_state(deliveries);
     let (stop, stopped) = oneshot::channel::<()>();

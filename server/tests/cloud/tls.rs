@@ -11,6 +11,7 @@ use crate::support::*;
 test_on! { [sqlite]:
     the_wrong_scheme_and_a_cut_token_are_named,
     one_pasted_command_enrols_over_tls_and_no_other_cloud_is_believed,
+    a_login_needs_no_certificate_and_takes_a_code_only_from_its_own_browser,
     the_operator_s_certificate_is_reloaded_and_a_broken_one_is_not,
 }
 
@@ -107,6 +108,31 @@ async fn the_wrong_scheme_and_a_cut_token_are_named(cloud: Cloud) {
         let said = Client::new(&url, token.into()).unwrap().status().await.unwrap_err().explained();
         assert!(said.contains(cause), "{said}");
     }
+}
+
+async fn a_login_needs_no_certificate_and_takes_a_code_only_from_its_own_browser(cloud: Cloud) {
+    let secure = Port::reserve();
+    let a = cloud.server(&format!("a --secure-port {secure}")).await;
+    let ada = signed_in(&a, "ada", "operator").await;
+    let run = |line: &str| {
+        let mut command = cloud.sandbox.command(line);
+        command.env("XDG_CONFIG_HOME", cloud.sandbox.path("config"));
+        Process::spawn(line, command)
+    };
+    let mut login = run(&format!("login --server {}", https(&secure)));
+    let link = login.logs("?challenge=").await;
+    let (challenge, port) = link.split_once("&port=").unwrap();
+
+    let browser = reqwest::Client::builder().no_proxy().build().unwrap();
+    let stray = browser.get(format!("http://127.0.0.1:{port}/?code=of.another-cloud"));
+    assert_eq!(status_of(stray).await, 404);
+    let approval = json!({"challenge": challenge, "port": port.parse::<u16>().unwrap()});
+    let next = call(&ada, "POST me/logins", approval).await.unwrap();
+    assert_eq!(status_of(browser.get(next["url"].as_str().unwrap())).await, 200);
+
+    assert_has(&login.succeeds().await, "as ada (operator)");
+    run("servers").succeeds().await;
+    assert_has(&run("logout").succeeds().await, "Signed out of https://");
 }
 
 async fn the_operator_s_certificate_is_reloaded_and_a_broken_one_is_not(cloud: Cloud) {

@@ -2,12 +2,13 @@
 
 use roost_client::Client;
 use roost_cloud::SignInSettings;
-use roost_cloud::access::manage;
+use roost_cloud::access::{approve_login, authorities, begin_rotation, manage, retire_authority};
 use roost_model::{Caller, Login, Role, Session};
 use roost_state::access;
 use roost_state::rows::SecretHash;
 use serde_json::{Value, json};
 
+use crate::fixtures::admin;
 use crate::server::{Server, assert_refused, call};
 
 const VERIFIER: &str = "only the command line knows this";
@@ -18,7 +19,8 @@ fn request() -> Value {
 
 async fn approve(user: &Client) -> String {
     let next = call(user, "POST me/logins", request()).await.unwrap();
-    next["url"].as_str().unwrap().strip_prefix("http://127.0.0.1:4321/?code=").unwrap().to_owned()
+    let page = format!("http://127.0.0.1:4321/{}?code=", request()["challenge"].as_str().unwrap());
+    next["url"].as_str().unwrap().strip_prefix(page.as_str()).unwrap().to_owned()
 }
 
 async fn redeem(server: &Server, code: &str, verifier: &str) -> Option<Login> {
@@ -63,6 +65,23 @@ async fn a_limited_operator_s_login_is_as_limited_and_is_one_of_their_sessions()
     assert_eq!(me["groups"], json!(["east"]));
     call(&ada, &format!("DELETE me/sessions/{}", session.id), json!({})).await.unwrap();
     assert_refused(terminal.status().await, 401, "no longer valid");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_code_names_the_new_authority_at_a_server_that_has_not_heard_of_the_retirement() {
+    let a = Server::start().await;
+    let b = a.beside("b", "west").await;
+    let ada: Caller = a.user("ada", Role::Operator).await.get("me").await.unwrap();
+    let journal = a.cloud.journal();
+    begin_rotation(journal, &admin("eve")).await.unwrap();
+    b.cloud.journal().catch_up().await.unwrap();
+    b.cloud.halt();
+    retire_authority(journal, &admin("eve")).await.unwrap();
+
+    let asked = serde_json::from_value(request()).unwrap();
+    let step = approve_login(&b.cloud.node, None, &ada, &"her own".into(), asked).await.unwrap();
+    let new = authorities(journal).await.unwrap().current.fingerprint;
+    assert!(step.next.url.ends_with(&format!(".{new}")), "{}", step.next.url);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]

@@ -13,7 +13,7 @@ use roost_store::sign_in_codes::{self, SignInCodeRow};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::authority::authority;
+use super::authority::current;
 use super::confirmation::Vouched;
 use super::envelope::{decrypt, encrypt};
 use crate::journal::Journal;
@@ -40,18 +40,23 @@ pub(super) async fn issue_code(
     user: Uuid,
     approval: Approval,
 ) -> Result<NextStep, Problem> {
-    // As with a token, the fingerprint lets the command line check the server's certificate.
-    let fingerprint = authority(journal).await?.fingerprint().map_err(Problem::unavailable)?;
+    let challenge = challenge_of(request)?;
+    // As with a token, the fingerprint lets the command line check the server's certificate. It must not name an
+    // authority that another server has just retired.
+    journal.catch_up().await?;
+    let fingerprint = current(journal).await?.fingerprint;
     let code = Secret::from(format!("{}.{fingerprint}", hex::encode(rand::random::<[u8; 24]>())));
     let contents = serde_json::to_string(&(user, approval)).map_err(Problem::unavailable)?;
     let row = SignInCodeRow {
-        code_hash: hash_of(&code, challenge_of(request)?),
+        code_hash: hash_of(&code, challenge),
         contents: Some(encrypt(&contents.into(), &code)?.expose().to_owned()),
         expires_at: journal.now() + CODE_LIFETIME,
     };
     sign_in_codes::add(journal.store(), row).await?;
-    let page =
-        request.port.map_or(LOGIN_PAGE.to_owned(), |port| format!("http://127.0.0.1:{port}/"));
+    let page = match request.port {
+        Some(port) => format!("http://127.0.0.1:{port}/{}", String::from(challenge)),
+        None => LOGIN_PAGE.to_owned(),
+    };
     Ok(NextStep { url: format!("{page}?code={}", code.expose()) })
 }
 
