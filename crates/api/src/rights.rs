@@ -13,7 +13,6 @@ use roost_model::action::Action;
 use utoipa::openapi::extensions::Extensions;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
-use crate::address::ClientAddress;
 use crate::connections::ConnectionPermit;
 use crate::error::ApiError;
 use crate::extract::{BodyLimit, Credential, Who};
@@ -69,12 +68,12 @@ async fn authorize(
     next: Next,
 ) -> Result<Response, ApiError> {
     let mut caller = confirmed_caller(&cloud.node, &secret).await?;
-    caller.origin = request.extensions().get::<ClientAddress>().map(|from| from.0.to_string());
-    Visit::of(&request).note(&cloud, &caller, &secret);
+    let visit = Visit::of(&request);
+    caller.origin = visit.from.map(|from| from.to_string());
+    visit.note(&cloud, &caller, &secret);
     // A page's first paint asks within the process, and so has no connection.
     request.extensions().get::<Arc<ConnectionPermit>>().map(|permit| permit.admit()).transpose()?;
     caller.permit(action)?;
-    cloud.token_uses.note(caller.token);
     request.extensions_mut().insert(BodyLimit::SIGNED_IN);
     request.extensions_mut().insert(Who(caller));
     Ok(next.run(request).await)

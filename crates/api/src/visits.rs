@@ -40,7 +40,7 @@ const SYSTEMS: [(&str, &str); 7] = [
 
 /// What a request says of its sender.
 pub struct Visit {
-    from: Option<IpAddr>,
+    pub from: Option<IpAddr>,
     user_agent: Option<HeaderValue>,
 }
 

@@ -7,7 +7,7 @@ use roost_state::membership::check_admissible;
 use roost_state::{Draft, State};
 use roost_store::{Result, Store};
 
-use crate::access::{LastUseRecorder, LastUses, TokenUseRecorder, TokenUses, Tries};
+use crate::access::{LastUseRecorder, LastUses, Tries};
 use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
 use crate::archive::Archiver;
 use crate::drills::DrillRunner;
@@ -41,7 +41,6 @@ pub struct Cloud {
     pub observations: Arc<Observations>,
     pub unstored_alert: Arc<UnstoredAlert>,
     pub sign_in_tries: Tries,
-    pub token_uses: Arc<TokenUses>,
     pub last_uses: Arc<LastUses>,
 }
 
@@ -68,7 +67,6 @@ impl Cloud {
             observations: Arc::default(),
             unstored_alert: Arc::default(),
             sign_in_tries: Tries::default(),
-            token_uses: Arc::default(),
             last_uses: Arc::default(),
             node,
         });
@@ -102,7 +100,6 @@ impl Cloud {
         workers.spawn(MonitorRunner::new(node, inbox, observations));
         workers.spawn(PeerPuller::new(node, contacts));
         workers.spawn(WorkerReporter::new(node));
-        workers.spawn(TokenUseRecorder::new(node, &self.token_uses));
         workers.spawn(LastUseRecorder::new(node, &self.last_uses));
         workers.spawn(Archiver::new(node));
         workers.spawn(Encrypter::begin(node).await);

@@ -1,15 +1,17 @@
 //! Records when and from where each user, token and session was last used.
 //!
 //! The first use from an address is written at once. Further ones are held back, so that a scraper or an open
-//! console costs one small write in five minutes, and never a revision.
+//! console costs one small write in five minutes, and never a revision. Only a token that will soon expire
+//! has its use put into the state too, for the alert about it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use roost_model::words::count;
 use roost_model::{Caller, Problem, Secret, Time};
+use roost_state::access::record_token_uses;
 use roost_state::rows::SecretHash;
 use roost_store::Store;
 use roost_store::last_uses::{self, LastUseRow};
@@ -24,7 +26,11 @@ const MOST: usize = 20_000;
 
 /// The uses that this server has lately seen.
 #[derive(Debug, Default)]
-pub struct LastUses(Mutex<BTreeMap<(Uuid, Option<IpAddr>), Seen>>);
+pub struct LastUses {
+    seen: Mutex<BTreeMap<(Uuid, Option<IpAddr>), Seen>>,
+    /// The tokens that have been used since the recorder's last round.
+    tokens: Mutex<BTreeSet<Uuid>>,
+}
 
 #[derive(Debug)]
 struct Seen {
@@ -43,8 +49,9 @@ impl LastUses {
         client: Option<&str>,
         at: Time,
     ) {
+        self.tokens.lock().extend(caller.token);
         let session = caller.user.map(|_| SecretHash::of(secret).id());
-        let mut all = self.0.lock();
+        let mut all = self.seen.lock();
         for id in [caller.token, caller.user, session].into_iter().flatten() {
             let has_room = all.len() < MOST || all.contains_key(&(id, Some(from)));
             let key = (id, has_room.then_some(from));
@@ -67,7 +74,7 @@ impl LastUses {
         for row in last_uses::read(store, &ids).await? {
             keep_later(&mut latest, &row);
         }
-        let all = self.0.lock();
+        let all = self.seen.lock();
         for id in ids {
             for (_, seen) in all.range((id, None)..).take_while(|((of, _), _)| *of == id) {
                 keep_later(&mut latest, &seen.latest);
@@ -79,7 +86,7 @@ impl LastUses {
     /// What is to be written now, sorted by id.
     fn take_due(&self, now: Instant) -> Vec<LastUseRow> {
         let mut due = BTreeMap::new();
-        self.0.lock().retain(|_, seen| {
+        self.seen.lock().retain(|_, seen| {
             if seen.paused_until.is_some_and(|end| now < end) {
                 return true;
             }
@@ -113,10 +120,16 @@ impl Work for LastUseRecorder {
         "record when users and tokens were last used",
         Duration::from_secs(2),
     );
-    /// The rows that are being written.
-    type Memory = Vec<LastUseRow>;
+    /// The tokens and the rows that are being written.
+    type Memory = (BTreeSet<Uuid>, Vec<LastUseRow>);
 
-    async fn round(&self, rows: &mut Self::Memory) -> Round {
+    async fn round(&self, memory: &mut Self::Memory) -> Round {
+        let (tokens, rows) = memory;
+        tokens.append(&mut self.uses.tokens.lock());
+        if !tokens.is_empty() {
+            self.node.converge(|draft| record_token_uses(draft, tokens)).await?;
+            tokens.clear();
+        }
         if rows.is_empty() {
             *rows = self.uses.take_due(Instant::now());
         }
@@ -155,7 +168,7 @@ mod tests {
         }
         assert_eq!(due(&uses, start + PAUSE), ["192.0.2.1 at 299"]);
         assert!(due(&uses, start + 2 * PAUSE).is_empty());
-        assert!(uses.0.lock().is_empty());
+        assert!(uses.seen.lock().is_empty());
     }
 
     #[test]

@@ -13,7 +13,6 @@ mod rotation;
 mod sign_in;
 mod single_sign_on;
 mod tries;
-mod uses;
 
 pub use self::authority::{authorities, authority};
 pub use self::confirmation::confirmed_caller;
@@ -28,5 +27,3 @@ pub use self::rotation::{begin_rotation, retire_authority};
 pub use self::sign_in::{accept_invitation, change_password, read_invitation, sign_in};
 pub use self::single_sign_on::{Step, approve_login, begin_single_sign_on, finish_single_sign_on};
 pub use self::tries::Tries;
-pub(crate) use self::uses::TokenUseRecorder;
-pub use self::uses::TokenUses;
