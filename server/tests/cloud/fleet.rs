@@ -19,6 +19,7 @@ test_on! {
     [sqlite]:
     an_ephemeral_agent_delivers_its_spool_through_an_outage_that_removes_nobody,
     an_agent_leaves_whether_or_not_it_runs,
+    a_stopped_agent_delivers_its_spool_before_it_leaves,
     a_reimaged_host_takes_its_name_once_the_holder_is_gone,
     a_token_in_use_warns_before_it_expires,
 }
@@ -205,6 +206,30 @@ async fn an_agent_leaves_whether_or_not_it_runs(cloud: Cloud) {
     assert_eq!((events.len(), events[0].actor.as_str()), (2, "running"));
     stopped.restart();
     stopped.fails_with("left the cloud for good").await;
+}
+
+async fn a_stopped_agent_delivers_its_spool_before_it_leaves(cloud: Cloud) {
+    let (target, mut a) = (Target::start().await, cloud.server("a").await);
+    let mut agent = cloud.agent("web", &a).await;
+    a.api.put_check("web", &http_check(&target)).await.unwrap();
+    eventually("results come", || a.api.ledger("web"), |ledger| ledger.stored > 0).await;
+    a.process.kill();
+    target.is_probed(20).await;
+    agent.stop().await;
+    a.restart().await;
+
+    let probed = i64::try_from(target.requests()).unwrap();
+    let mut session = cloud.database.session().await;
+    let results = "SELECT COUNT(*) FROM results WHERE agent = 'web'";
+    assert!(session.count(results).await.unwrap() < probed - 10, "the rest are in its spool");
+    cloud.sandbox.run("leave --data-dir web").succeeds().await;
+
+    // The stop may have cut one probe short.
+    let stored = session.count(results).await.unwrap();
+    assert!((probed - 1..=probed + 1).contains(&stored), "{stored} of {probed}");
+    let last = session.count("SELECT MAX(seq) FROM results WHERE agent = 'web'").await.unwrap();
+    assert_eq!(last, stored);
+    assert_eq!(a.api.agents().await.unwrap(), []);
 }
 
 async fn a_reimaged_host_takes_its_name_once_the_holder_is_gone(cloud: Cloud) {
