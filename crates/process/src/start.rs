@@ -11,10 +11,16 @@ use tracing_subscriber::prelude::*;
 #[derive(Debug, clap::Args)]
 pub struct ProcessFlags {
     /// How much to log: error, warn, info or debug
-    #[arg(long, global = true, value_name = "LEVEL", display_order = 100)]
+    #[arg(long, global = true, value_name = "LEVEL", help_heading = "Logging")]
     log: Option<LevelFilter>,
     /// How to write the log; json is one object a line
-    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", display_order = 101)]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Logging"
+    )]
     #[arg(ignore_case = true)]
     log_format: LogFormat,
     /// Die when this process, the parent, ends. The demo starts its children so.

@@ -218,7 +218,7 @@ fn admit(
             )));
         } else if !replace {
             return Err(refuse(&format!(
-                "The agent {holder} has that name. To revoke that agent, admit this one with replace."
+                "The agent {holder} has that name. To remove that agent, admit this one with replace."
             )));
         }
         revoke(draft, &old);

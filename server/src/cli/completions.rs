@@ -1,13 +1,13 @@
 //! `roost completions`
 
 use anyhow::Result;
-
 use clap_complete::Shell;
 
 use crate::process::print;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// The shell that is to read the script
     shell: Shell,
 }
 

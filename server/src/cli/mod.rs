@@ -1,6 +1,7 @@
 //! The commands of `roost`.
 
 pub mod completions;
+mod overview;
 #[cfg(test)]
 mod reference;
 
@@ -8,6 +9,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use roost_process::ProcessFlags;
 
+use self::overview::with_overview;
 use crate::commands::{access, broker, call, key, login, plan, remote, server, swarm};
 use crate::demo;
 use crate::flags::values;
@@ -36,21 +38,21 @@ pub enum Command {
     Swarm(swarm::Args),
     #[command(flatten)]
     Local(roost_agent::cli::LocalCommand),
-    /// See which agents answer, in one cloud or in many networks
+    /// Show which agents answer, in one cloud or in many networks
     Ping(Box<call::Sending>),
     /// Have agents do something, in one cloud or in many networks
     Call(Box<call::CallArgs>),
     /// Run a broker, which carries commands from NATS to one cloud
     Broker(Box<broker::Args>),
-    /// Make the key that a caller signs with
+    /// Make or show the key that signs calls to other networks
     #[command(subcommand)]
     Key(key::KeyCommand),
-    /// Print a topology with its failover lists, with no cloud
+    /// Plan the failover lists of a topology in a file, with no cloud
     Plan(plan::Args),
-    /// Make tokens, straight in the database
+    /// Make a token, with no sign-in
     #[command(subcommand)]
     Token(access::TokenCommand),
-    /// Let a person in, straight through the database
+    /// Make a user or reset a password, with no sign-in
     #[command(subcommand)]
     User(access::UserCommand),
     /// Print the certificate of the cloud's own authority, for browsers and proxies to trust; in a rotation, both
@@ -74,5 +76,5 @@ pub enum Command {
 }
 
 pub fn parse() -> Result<Cli> {
-    Ok(Cli::from_arg_matches(&roost_process::parse(Cli::command())?)?)
+    Ok(Cli::from_arg_matches(&roost_process::parse(with_overview(Cli::command()))?)?)
 }

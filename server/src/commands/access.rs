@@ -29,7 +29,7 @@ pub enum TokenCommand {
         #[arg(long)]
         name: TokenName,
         /// For an operator token: the only affinity groups in which it may change anything [default: the whole cloud]
-        #[arg(long, value_name = "GROUP,...", value_delimiter = ',')]
+        #[arg(long, value_name = "GROUP,…", value_delimiter = ',')]
         groups: Option<Vec<GroupName>>,
         /// For an agent token: the affinity group that its agents join
         #[arg(long)]
@@ -62,7 +62,7 @@ pub enum UserCommand {
         #[arg(long, ignore_case = true, value_parser = role(&["admin", "operator", "viewer"]))]
         role: Option<Role>,
         /// For a new operator: the only affinity groups in which they may change anything [default: the whole cloud]
-        #[arg(long, value_name = "GROUP,...", value_delimiter = ',', requires = "role")]
+        #[arg(long, value_name = "GROUP,…", value_delimiter = ',', requires = "role")]
         groups: Option<Vec<GroupName>>,
         #[command(flatten)]
         database: Database,

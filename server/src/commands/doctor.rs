@@ -31,7 +31,7 @@ const SPARE_FILES: u64 = 1_024;
 pub struct Args {
     #[command(flatten)]
     database: Database,
-    /// Print the findings as JSON
+    /// Print JSON, for scripts
     #[arg(long)]
     json: bool,
 }

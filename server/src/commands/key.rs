@@ -10,9 +10,15 @@ use crate::process::print;
 #[derive(Debug, clap::Subcommand)]
 pub enum KeyCommand {
     /// Write a new private key, and print the public key that sites are to trust
-    Create { file: PathBuf },
+    Create {
+        /// A file that does not exist yet
+        file: PathBuf,
+    },
     /// Print the public key of a private one
-    Show { file: PathBuf },
+    Show {
+        /// A file from `roost key create`
+        file: PathBuf,
+    },
 }
 
 pub fn run(command: &KeyCommand) -> Result<()> {

@@ -21,20 +21,21 @@ use tracing::{info, warn};
 use crate::flags::federation::{Calling, HEADING};
 use crate::flags::settings::CloudFlags;
 use crate::flags::sign_in::SignInFlags;
-use crate::flags::values::{Database, duration, secret};
+use crate::flags::values::{DATABASE, Database, duration, secret};
 use crate::{console, listening, process};
 
 /// How long requests in flight, and then the database's connections, get to finish at the end.
 const LAST_WORDS: Duration = Duration::from_millis(500);
+const TIMING: &str = "Timing";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Its unique name in the cloud
     #[arg(long)]
     name: ServerName,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Listening")]
     listening: listening::Args,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = None::<&str>)]
     database: Database,
     /// A TOML file whose keys are these flags
     #[arg(long, value_name = "FILE")]
@@ -58,28 +59,29 @@ pub struct Args {
     /// Start in maintenance
     #[arg(long)]
     maintenance: bool,
-    /// Join again after an administrator has removed it
+    /// Join again after an admin has removed it
     #[arg(long)]
     rejoin: bool,
 
     /// How long its heartbeat may stand still before it is judged dead
-    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = lease)]
+    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = lease, help_heading = TIMING)]
     lease: Lease,
     /// The most database connections that it opens, in all
-    #[arg(long, value_name = "N", default_value_t = 12)]
+    #[arg(long, value_name = "N", default_value_t = 12, help_heading = DATABASE)]
     #[arg(value_parser = clap::value_parser!(u32).range(i64::from(FEWEST_CONNECTIONS)..=1000))]
     max_connections: u32,
     /// Planned moves of its agents are spread over this long
-    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = duration, help_heading = TIMING)]
     move_wave: Duration,
     /// The most planned moves in a second
-    #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 500, help_heading = TIMING)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     move_rate: u32,
     /// How often each of its agents tries the other servers on its list
-    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration, help_heading = TIMING)]
     proof_interval: Duration,
     /// How long it must stay up after a crash before its agents come home
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration, help_heading = TIMING)]
     steady: Duration,
 
     #[command(flatten)]

@@ -8,10 +8,10 @@ use roost_engine::typed_time::{TimeReader, read_zone};
 #[derive(Debug, clap::Args)]
 pub struct Range {
     /// Where to begin, such as 03:12, "2h ago" or "2027-01-05 03:12 UTC" [default: a day before the end]
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     from: Option<String>,
     /// Where to end [default: now]
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     to: Option<String>,
     /// The zone of the times that are typed and printed, such as UTC or Europe/Berlin [default: this machine's]
     #[arg(long, value_name = "ZONE", value_parser = read_zone)]
@@ -28,10 +28,16 @@ impl Range {
         Ok(TimeReader { now: client.status().await?.now, zone })
     }
 
+    /// Both ends as they were given, for a command whose range is otherwise open.
+    pub fn read_given(&self, reader: &TimeReader) -> Result<[Option<String>; 2]> {
+        let (from, to) = reader.read_range(self.from.as_deref(), self.to.as_deref())?;
+        Ok([from, to].map(|time| time.map(|time| time.to_string())))
+    }
+
     /// Both ends, as the API takes them. The end is fixed here, so that every page of a list has the same.
     pub fn read(&self, reader: &TimeReader) -> Result<[Option<String>; 2]> {
-        let (from, to) = reader.read_range(self.from.as_deref(), self.to.as_deref())?;
-        Ok([from, to.or(Some(reader.now))].map(|time| time.map(|time| time.to_string())))
+        let [from, to] = self.read_given(reader)?;
+        Ok([from, to.or_else(|| Some(reader.now.to_string()))])
     }
 }
 

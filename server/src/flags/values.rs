@@ -13,17 +13,20 @@ use roost_store::{Location, SecretKeys};
 
 use crate::logins::{DEFAULT_SERVER, Logins};
 
+pub const DATABASE: &str = "Database";
+const CONNECTION: &str = "Connection";
+
 /// Where the cloud's database is.
 #[derive(Debug, clap::Args)]
 pub struct Database {
     /// The cloud's database: sqlite://PATH or postgres://… [default: roost.db in the data directory]
-    #[arg(long, value_name = "URL", value_parser = secret)]
+    #[arg(long, value_name = "URL", value_parser = secret, help_heading = DATABASE)]
     database_url: Option<Secret>,
     /// Where the SQLite file is kept, if no database URL is given
-    #[arg(long, value_name = "DIR", default_value = "data")]
+    #[arg(long, value_name = "DIR", default_value = "data", help_heading = DATABASE)]
     data_dir: PathBuf,
     /// The key that encrypts the secrets in the database: 64 hex digits, or @FILE; during a rotation, the old and then the new
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, value_name = "KEY", help_heading = DATABASE)]
     secret_key: Option<Secret>,
 }
 
@@ -52,10 +55,10 @@ impl Database {
 #[derive(Debug, clap::Args)]
 pub struct Remote {
     /// Any server of the cloud [default: without a token, that of the last `roost login`; or else http://127.0.0.1:7080]
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", help_heading = CONNECTION)]
     server: Option<String>,
     /// An API token, from `roost token create` [default: the sign-in of `roost login`]
-    #[arg(long, value_parser = secret)]
+    #[arg(long, value_parser = secret, help_heading = CONNECTION)]
     token: Option<Secret>,
 }
 

@@ -47,13 +47,13 @@ pub struct AgentFlags {
     /// An agent token; needed only to enrol
     #[arg(long, value_parser = secret)]
     token: Option<Secret>,
-    /// Where identity and failover list are kept
+    /// Where its identity, failover list and spool are kept
     #[arg(long, value_name = "DIR", default_value = "data")]
     data_dir: PathBuf,
     /// A label; repeat the flag for more
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
     labels: Vec<(LabelKey, String)>,
-    /// A folder whose plugins it may run; repeat the flag for more [default: none]
+    /// A directory whose plugins it may run; repeat the flag for more [default: none]
     #[arg(long = "plugin-dir", value_name = "DIR", value_parser = folder)]
     plugin_dirs: Vec<PathBuf>,
     /// The most that its spool of results may take; past it the oldest go

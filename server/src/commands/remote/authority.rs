@@ -10,14 +10,12 @@ use super::output::{Api, or_dash, table};
 #[derive(Debug, clap::Subcommand)]
 pub enum RotationCommand {
     /// Show the authorities, and how the rotation stands
-    Status(Api),
-    /// Make a new authority, and have agents trust both
+    Show(Api),
+    /// Make the next authority, and have agents trust both
     Begin(Api),
     /// List the agents that have not learned the newest authority
     Agents(Listing),
-    /// Delete the new authority, and keep the old one
-    Cancel(Api),
-    /// Have servers use the new authority, and delete the old key; first give browsers and proxies the new certificate
+    /// Have servers use the next authority, and delete the current key; first give browsers and proxies the new certificate
     Retire(Api),
     /// List the tokens that name an earlier authority
     Tokens(Listing),
@@ -29,11 +27,13 @@ pub enum RotationCommand {
         #[command(flatten)]
         api: Api,
     },
+    /// Delete the next authority, and keep the current one
+    Cancel(Api),
 }
 
 pub async fn run(command: RotationCommand) -> Result<()> {
     match command {
-        RotationCommand::Status(api) => status(&api).await,
+        RotationCommand::Show(api) => show(&api).await,
         RotationCommand::Begin(api) => step(&api, Method::POST, "rotation").await,
         RotationCommand::Cancel(api) => step(&api, Method::DELETE, "rotation").await,
         RotationCommand::Retire(api) => step(&api, Method::POST, "retirement").await,
@@ -73,7 +73,7 @@ async fn step(api: &Api, method: Method, path: &str) -> Result<()> {
     api.show(&outcome, |outcome| vec![outcome.summary.clone()])
 }
 
-async fn status(api: &Api) -> Result<()> {
+async fn show(api: &Api) -> Result<()> {
     let authorities: Authorities = api.client()?.get("authority").await?;
     api.show(&authorities, |all| {
         let row = |part: &str, it: &AuthorityCertificate| {

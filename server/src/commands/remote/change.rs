@@ -78,13 +78,14 @@ fn preview(preview: &Preview) -> Vec<String> {
 
 #[derive(Debug, clap::Args)]
 pub struct MaintenanceArgs {
+    /// The server that enters or leaves maintenance
     #[arg(value_name = "SERVER")]
     name: ServerName,
     /// Bring it back to normal, after waiting up to half a minute for it to be running
     #[arg(long, conflicts_with = "reason")]
     end: bool,
     /// Why, for the record
-    #[arg(long)]
+    #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
     /// Even if it is the last normal server, or with --end, if it is not running
     #[arg(long)]

@@ -13,6 +13,7 @@ use crate::flags::values::duration;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// The server to fail over
     #[arg(value_name = "SERVER")]
     name: ServerName,
     /// How long it stays in maintenance, from 1s to 1h [default: 10s]

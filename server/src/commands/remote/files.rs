@@ -16,7 +16,7 @@ use crate::process::print;
 pub struct Args {
     /// Up to 4 MiB, or - for standard input
     file: PathBuf,
-    /// How many agents a minute move to their new primaries
+    /// How many agents move in a minute, to their new primaries
     #[arg(long, value_name = "N")]
     rate: Option<u32>,
     #[command(flatten)]

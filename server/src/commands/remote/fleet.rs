@@ -16,7 +16,7 @@ pub struct Chosen {
     /// Which agents, as in the console's search box; name:web-01 is exactly one
     #[arg(required = true)]
     search: Vec<String>,
-    /// How many agents a minute move to their new primaries
+    /// How many agents move in a minute, to their new primaries
     #[arg(long, value_name = "N")]
     rate: Option<u32>,
     #[command(flatten)]
@@ -67,6 +67,7 @@ pub async fn remove(chosen: &Chosen) -> Result<()> {
 
 #[derive(Debug, clap::Args)]
 pub struct RuleArgs {
+    /// The affinity group
     #[arg(value_name = "GROUP")]
     name: GroupName,
     /// The agents that belong to it, by labels, name: and text
@@ -78,7 +79,7 @@ pub struct RuleArgs {
     /// Take the group's rule away
     #[arg(long, conflicts_with_all = ["search", "priority"])]
     remove: bool,
-    /// How many agents a minute move to their new primaries
+    /// How many agents move in a minute, to their new primaries
     #[arg(long, value_name = "N")]
     rate: Option<u32>,
     #[command(flatten)]

@@ -13,8 +13,8 @@ pub struct Args {
     /// The servers that fail
     #[arg(value_name = "SERVER", required_unless_present = "groups")]
     servers: Vec<ServerName>,
-    /// Groups all of whose servers fail, with commas between them
-    #[arg(long, value_name = "GROUP", value_delimiter = ',')]
+    /// The affinity groups whose servers all fail
+    #[arg(long, value_name = "GROUP,…", value_delimiter = ',')]
     groups: Vec<GroupName>,
     #[command(flatten)]
     api: Api,

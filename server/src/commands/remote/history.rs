@@ -22,12 +22,12 @@ pub struct Args {
     #[command(flatten)]
     range: Range,
     /// The five minutes before and after this time
-    #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "to"], allow_hyphen_values = true)]
+    #[arg(long, value_name = "WHEN", conflicts_with_all = ["from", "to"], allow_hyphen_values = true)]
     at: Option<String>,
     /// Print each move, alert and notification, and not one line for many
     #[arg(long)]
     each: bool,
-    /// Print CSV, with every field
+    /// Print every field as CSV, for a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
     #[command(flatten)]

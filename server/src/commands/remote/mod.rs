@@ -44,7 +44,7 @@ pub enum Command {
     Pin(fleet::Chosen),
     /// Let the groups' rules place the agents that a search finds
     Unpin(fleet::Chosen),
-    /// Revoke the agents that a search finds; try it with --dry-run first
+    /// Remove the agents that a search finds, for good; try it with --dry-run first
     RemoveAgents(fleet::Chosen),
     /// List the agents that were refused, and why
     Refused(Listing),
@@ -52,7 +52,7 @@ pub enum Command {
     Admit(refused::AdmitArgs),
     /// List the affinity groups
     Groups(Listing),
-    /// Say which agents belong to a group by rule
+    /// Set or remove a group's rule, which finds the agents that belong to it
     GroupRule(fleet::RuleArgs),
     /// List or search the checks
     Checks(Searching),
@@ -62,17 +62,17 @@ pub enum Command {
     Incidents(Searching),
     /// Show an alert, its comments, and who was told of it
     Alert(alerts::ShowArgs),
-    /// Take open alerts on
+    /// Acknowledge open alerts, to show that someone is working on them
     Acknowledge(alerts::Args),
     /// Take an acknowledgement back
     Unacknowledge(alerts::Args),
     /// Add a comment to open alerts
     Comment(alerts::Args),
-    /// Send nothing of some alerts for a while
+    /// Send no notifications of some alerts for a while
     Silence(alerts::SilenceArgs),
     /// List the failovers, or explain one
     Failovers(failovers::Args),
-    /// Print the latest partition events, or follow them
+    /// Print the latest events, or follow them
     Events(events::Args),
     /// Print the audit trail as JSON lines, oldest first
     Audit(audit::Args),
@@ -80,12 +80,13 @@ pub enum Command {
     Availability(reports::AvailabilityArgs),
     /// Print the incident report on a failover or a range of time
     IncidentReport(reports::IncidentReportArgs),
-    /// Print all that happened in a range of time: events, moves, alerts, notifications and windows
+    /// Print the timeline of a range of time: events, moves, alerts, notifications and windows
     History(history::Args),
     /// List who can reach which server
     Reachability(Listing),
     /// Say why an agent is on the server that it is
     Why {
+        /// The agent's name
         agent: AgentName,
         #[command(flatten)]
         api: Api,
@@ -113,14 +114,14 @@ pub enum Command {
     Master(status::MasterCommand),
     /// Show the cloud's settings, or change those that are given
     Settings(settings::Args),
-    /// List the users, and when each was last here
+    /// List the users, and when each was last active
     Users(Listing),
     /// List the tokens, and when each was last used
     Tokens(Listing),
-    /// See where you or another user are signed in, and end those sessions
+    /// List or end your sessions, or another user's
     #[command(subcommand)]
     Session(sessions::SessionCommand),
-    /// Keep the passwords and keys that checks use
+    /// List, set or delete the named secrets that checks and destinations use
     #[command(subcommand)]
     Secret(settings::SecretCommand),
     /// Replace the cloud's certificate authority, step by step

@@ -18,10 +18,11 @@ use crate::flags::values::duration;
 
 #[derive(Debug, clap::Args)]
 pub struct DrainArgs {
+    /// The server to drain
     #[arg(value_name = "SERVER")]
     name: ServerName,
     /// Why, for the record
-    #[arg(long)]
+    #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
     #[command(flatten)]
     steering: Steering,
@@ -29,10 +30,10 @@ pub struct DrainArgs {
 
 #[derive(Debug, clap::Args)]
 pub struct Steering {
-    /// Agents a minute, also for one that is under way; 0 is the usual pace
+    /// How many agents move in a minute, also once they have begun; 0 is the usual pace
     #[arg(long, value_name = "N")]
     rate: Option<u32>,
-    /// Pause the one that is under way
+    /// Pause the drain or rebalance that is under way
     #[arg(long, conflicts_with_all = ["resume", "cancel", "dry_run"])]
     pause: bool,
     /// Resume it

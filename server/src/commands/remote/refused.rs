@@ -15,7 +15,7 @@ pub struct AdmitArgs {
     /// The affinity group to which they are pinned
     #[arg(long)]
     group: Option<GroupName>,
-    /// Revoke disconnected agents that have the same names
+    /// Remove disconnected agents that have the same names
     #[arg(long)]
     replace: bool,
     #[command(flatten)]

@@ -25,10 +25,10 @@ pub struct Args {
     /// A shell command that restarts one server; {server} in it is the name, and {address} the address [default: you are told when to restart each]
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["detach", "pause", "end"])]
     restart: Option<String>,
-    /// Why they are restarted
+    /// Why, for the record
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    /// Agents a minute in each drain [default: the servers' own pace]
+    /// How many agents move in a minute, in each drain [default: the servers' own pace]
     #[arg(long, value_name = "N")]
     rate: Option<u32>,
     /// Even if the other servers cannot carry a server's agents

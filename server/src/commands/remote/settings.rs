@@ -25,6 +25,7 @@ pub enum SecretCommand {
     List(Listing),
     /// Create a secret or replace its value; a check refers to it as ${secret:NAME}
     Set {
+        /// What checks call it
         name: SecretName,
         /// The value, or @FILE to keep it out of the list of processes
         #[arg(long, value_parser = secret)]
@@ -34,6 +35,7 @@ pub enum SecretCommand {
     },
     /// Delete a secret that no check uses
     Delete {
+        /// Its name, as `roost secret list` shows it
         name: SecretName,
         #[command(flatten)]
         api: Api,

@@ -21,7 +21,7 @@ pub enum MasterCommand {
         #[arg(value_name = "SERVER")]
         to: Option<ServerName>,
         /// Why, for the record
-        #[arg(long)]
+        #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
         #[command(flatten)]
         api: Api,
