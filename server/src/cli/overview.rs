@@ -26,7 +26,7 @@ pub fn with_overview(roost: Command) -> Command {
         Some(format!("  {literal}{name:width$}{literal:#}  {about}\n"))
     };
     let sections = SECTIONS.map(|(heading, names)| {
-        let lines: String = names.split(' ').filter_map(&line).collect();
+        let lines: String = names.split(' ').filter_map(line).collect();
         format!("{header}{heading}:{header:#}\n{lines}")
     });
     let commands = format!("{}\n{header}Options:{header:#}", sections.join("\n"));
