@@ -50,6 +50,16 @@ impl Changing {
     }
 }
 
+// A change that gives agents new primaries.
+#[derive(Debug, clap::Args)]
+pub struct Paced {
+    /// How many agents move in a minute, to their new primaries
+    #[arg(long, value_name = "N")]
+    pub rate: Option<u32>,
+    #[command(flatten)]
+    pub changing: Changing,
+}
+
 fn preview(preview: &Preview) -> Vec<String> {
     if preview.events.is_empty() {
         return vec!["Nothing would change.".to_owned()];

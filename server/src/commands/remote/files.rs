@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use roost_client::{Error, Method};
 use roost_model::{Applied, Configuration, LARGEST_FILE, Outcome, Problem};
 
-use super::change::Changing;
+use super::change::Paced;
 use super::output::{Api, joined};
 use crate::process::print;
 
@@ -16,11 +16,8 @@ use crate::process::print;
 pub struct Args {
     /// Up to 4 MiB, or - for standard input
     file: PathBuf,
-    /// How many agents move in a minute, to their new primaries
-    #[arg(long, value_name = "N")]
-    rate: Option<u32>,
     #[command(flatten)]
-    changing: Changing,
+    paced: Paced,
 }
 
 impl Args {
@@ -49,7 +46,7 @@ pub async fn export(api: &Api) -> Result<()> {
 }
 
 pub async fn apply(args: &Args) -> Result<()> {
-    let Args { rate, changing, .. } = args;
+    let Paced { rate, changing } = &args.paced;
     let wanted =
         args.read().and_then(|bytes| parse(&bytes)).with_context(|| args.cannot("apply"))?;
     let path = changing.path("configuration", *rate);
@@ -80,7 +77,7 @@ fn parse(bytes: &[u8]) -> Result<Configuration> {
 }
 
 pub async fn import(args: &Args) -> Result<()> {
-    let Args { rate, changing, .. } = args;
+    let Paced { rate, changing } = &args.paced;
     let file = args.read().with_context(|| args.cannot("import"))?;
     let answer = match changing.api.client()?.upload(&changing.path("imports", *rate), file).await {
         Err(Error::Refused(problem)) if !problem.errors.is_empty() => {

@@ -8,7 +8,7 @@ use roost_model::{
 };
 use serde::Serialize;
 
-use super::change::Changing;
+use super::change::Paced;
 use crate::flags::values::{label, labels};
 
 #[derive(Debug, clap::Args)]
@@ -16,11 +16,8 @@ pub struct Chosen {
     /// Which agents, as in the console's search box; name:web-01 is exactly one
     #[arg(required = true)]
     search: Vec<String>,
-    /// How many agents move in a minute, to their new primaries
-    #[arg(long, value_name = "N")]
-    rate: Option<u32>,
     #[command(flatten)]
-    changing: Changing,
+    paced: Paced,
 }
 
 impl Chosen {
@@ -29,7 +26,7 @@ impl Chosen {
     }
 
     async fn post(&self, route: &str, body: &impl Serialize) -> Result<()> {
-        let Self { rate, changing, .. } = self;
+        let Paced { rate, changing } = &self.paced;
         let answer = changing.api.client()?.post(&changing.path(route, *rate), body).await?;
         let Some(outcome) = changing.made::<Outcome>(answer)? else { return Ok(()) };
         changing.api.show(&outcome, |outcome| vec![outcome.summary.clone()])
@@ -79,15 +76,12 @@ pub struct RuleArgs {
     /// Take the group's rule away
     #[arg(long, conflicts_with_all = ["search", "priority"])]
     remove: bool,
-    /// How many agents move in a minute, to their new primaries
-    #[arg(long, value_name = "N")]
-    rate: Option<u32>,
     #[command(flatten)]
-    changing: Changing,
+    paced: Paced,
 }
 
 pub async fn group_rule(
-    RuleArgs { name, search, priority, remove, rate, changing }: RuleArgs,
+    RuleArgs { name, search, priority, remove, paced: Paced { rate, changing } }: RuleArgs,
 ) -> Result<()> {
     let query = (remove || !search.is_empty()).then(|| search.join(" "));
     let is_blank = query.as_ref().is_some_and(|query| query.trim().is_empty());
