@@ -6,6 +6,7 @@ mod audit;
 mod audit_trail;
 mod configuration;
 mod exports;
+mod fixtures;
 mod history;
 mod limits;
 mod link;

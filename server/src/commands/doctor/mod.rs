@@ -32,7 +32,7 @@ const SPARE_CONNECTIONS: u32 = 20;
 pub struct Args {
     #[command(flatten)]
     database: Database,
-    /// Print the findings as JSON
+    /// Print JSON, for scripts
     #[arg(long)]
     json: bool,
 }
