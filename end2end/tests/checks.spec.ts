@@ -39,7 +39,7 @@ test("a check is refused field by field, created, edited, run and deleted", asyn
 
   await test.step("the form follows the kind and the place", async () => {
     await button(page, "New check").first().click();
-    await expect(field("Agents picked")).toContainText("Picks 3 agents");
+    await expect(field("Agents that match")).toContainText("Matches 3 agents");
     await field("Runs on").selectOption("cloud");
     await expect(field("Preferred group")).toBeVisible();
     await field("Kind").selectOption("host");
@@ -52,7 +52,7 @@ test("a check is refused field by field, created, edited, run and deleted", asyn
   await test.step("each fault stands beside its field", async () => {
     await fill(dialog, { Name: "the shop", Target: "shop", Query: "role=web", "Interval (ms)": "5" });
     await fill(dialog, { "Latency: warning at": "9000", "Latency: critical at": "10" });
-    await expect(field("Agents picked")).toHaveText("Picks 2 agents: web-01 and web-02.");
+    await expect(field("Agents that match")).toHaveText("Matches 2 agents: web-01 and web-02.");
     await press(dialog, "Create");
     await expect(field("Name")).toHaveAccessibleDescription(/not a valid check name/);
     await fill(dialog, { Name: "shop" });

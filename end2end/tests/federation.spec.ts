@@ -51,7 +51,7 @@ test("a call keeps every reply, and tells a refusal from an agent that is not th
   await dialog.getByLabel("To", { exact: true }).selectOption("Agents by name");
   await fill(dialog, { Names: "tokyo-db" });
   await press(dialog, "Send");
-  await expect(dialog.getByRole("listitem")).toHaveText([/london.*no agent picked/, /tokyo.*failed.*does not trust/, /failed/]);
+  await expect(dialog.getByRole("listitem")).toHaveText([/london.*no agent matched/, /tokyo.*failed.*does not trust/, /failed/]);
   await expect(dialog).toContainText("1 agent not found in london: tokyo-db");
   await press(dialog, "Close");
 

@@ -72,7 +72,7 @@ test("a failover tells what happened and where the agents went", async ({ page, 
   await navigate(page, "Failovers");
 
   await control(page, `Kill ${master}`);
-  await page.getByRole("link", { name: `${master}'s process was gone` }).click();
+  await page.getByRole("link", { name: `${master}'s process ended` }).click();
 
   await expect(page.getByRole("heading", { level: 1 })).toContainText(master);
   await expect(region(page, "What happened")).toContainText("heartbeat");

@@ -8,7 +8,7 @@ test("a killed server shows in the availability and in its failover's incident r
   tolerate(refusal(400));
   await open(page, `${demo}/failovers`);
   await control(page, "Kill west-1");
-  await expect(rows(page, "Failovers")).toHaveText([/west-1's process was gone/]);
+  await expect(rows(page, "Failovers")).toHaveText([/west-1's process ended/]);
 
   await open(page, demo + (await latestFailover(page, demo)));
   await press(page, "Incident report");

@@ -13,7 +13,7 @@ test("a removal names every agent, and those outside the search", async ({ page,
 
   const dialog = page.getByRole("dialog");
   await expect(dialog).toContainText("db-01, web-01, web-02, web-03, web-04, web-05, web-06");
-  await expect(dialog).toContainText("1 selected agent is outside the present search:db-01");
+  await expect(dialog).toContainText("1 selected agent is outside the current search:db-01");
 });
 
 test("an edit does not undo what someone else saved meanwhile", async ({ page, demo }) => {
@@ -35,7 +35,7 @@ test("an answer that cannot be renewed is grey and dated", async ({ page, cloud,
   await cloud.signIn(page, await cloud.server("one"), "viewer", "/checks");
   await page.route("**/api/v1/checks?*", (route) => route.fulfill({ status: 503 }));
 
-  const note = page.getByText(/could not be renewed. It is as of 2/);
+  const note = page.getByText(/could not be refreshed. It is as of 2/);
   await expect(note).toHaveCount(1);
   await expect(connection(page)).toHaveText("Partly out of date");
   await expect(note.locator("+ *")).toHaveCSS("filter", "grayscale(1)");
@@ -51,7 +51,7 @@ test("settings and secrets are edited, and a rule warns of what it misses", asyn
   const retention = rows(page, "Settings").filter({ hasText: "Result retention" });
   await retention.getByRole("button").click();
   await fill(dialog, { Length: "7" });
-  await expect(dialog).toContainText("What is between 7 d and 30 d old is deleted");
+  await expect(dialog).toContainText("Records that are between 7 d and 30 d old will be deleted");
   await submit(page, "Save");
   await expect(retention).toContainText("7 d");
 

@@ -22,8 +22,10 @@ use crate::widgets::{
 
 const NEEDS: Action = Action::ManageAccess;
 
-const OWNERS: [(bool, &str); 2] =
-    [(false, "You: it ends when you are removed"), (true, "The cloud: it outlives your account")];
+const OWNERS: [(bool, &str); 2] = [
+    (false, "You: it stops working if your account is removed"),
+    (true, "The cloud: it keeps working without your account"),
+];
 
 fn roles(all: &[Role]) -> Vec<(String, String)> {
     let words = |role| match role {
@@ -78,8 +80,8 @@ pub fn links_are_possible() -> Signal<Result<(), Problem>> {
     let methods = api::query::<SignInMethods>(|| "sign-in/methods".into());
     Signal::derive(move || match methods.with(|it| it.password) {
         Some(false) => Err(Problem::forbidden(
-            "Password sign-in is turned off. People come in by single sign-on, through their groups \
-             at the identity provider.",
+            "Password sign-in is turned off. People use single sign-on, and get their roles from \
+             their groups at the identity provider.",
         )),
         Some(true) | None => Ok(()),
     })
@@ -107,7 +109,7 @@ pub fn InviteButton(possible: Signal<Result<(), Problem>>) -> impl IntoView {
 fn link_to_send(IssuedInvitation { path, .. }: IssuedInvitation) -> (String, &'static str) {
     (
         window().location().origin().unwrap_or_default() + &path,
-        "Send them this link, with which they choose a password. It works once, for 24 hours.",
+        "Send them this link so that they can choose a password. It works once, within 24 hours.",
     )
 }
 
@@ -176,14 +178,14 @@ pub fn password_dialog((): ()) -> AnyView {
             new_password: fields.verbatim("new_password").into(),
         };
         api::post::<()>("me/password", &change).await?;
-        Ok("Changed your password, and ended your other sign-ins.".to_owned())
+        Ok("Changed your password, and ended your other sessions.".to_owned())
     };
-    let hint = format!("At least {SHORTEST_PASSWORD} characters. Your other sign-ins will end.");
+    let hint = format!("At least {SHORTEST_PASSWORD} characters. Your other sessions will end.");
     let account = api::query::<OwnAccount>(|| "me/account".into());
     let possible: Signal<Result<(), Problem>> =
         Signal::derive(move || match account.with(|it| it.issuer.is_some()) {
             Some(true) => Err(Problem::conflict(
-                "You come in by single sign-on, so change your password at the identity provider.",
+                "You use single sign-on, so change your password at the identity provider.",
             )),
             Some(false) | None => Ok(()),
         });
@@ -365,7 +367,7 @@ fn shut_out(
                 view! {
                     <Notice tone=Severity::Warning>
                         <div>
-                            <p>"These end too, and whatever uses them is refused:"</p>
+                            <p>"These stop working too:"</p>
                             <ul>{items}</ul>
                         </div>
                     </Notice>
@@ -417,7 +419,7 @@ pub(super) fn token_dialog((): ()) -> AnyView {
         let listed =
             groups.with(|page| names(page.items.iter().map(|it| it.name.to_string()), ""))?;
         let options = [(String::new(), "No group".to_owned())].into_iter().chain(listed).collect();
-        (role.get() == Role::Agent).then(|| view! { <Choice label="Affinity group" name="group" options hint="Agents that enrol with it join this." /> })
+        (role.get() == Role::Agent).then(|| view! { <Choice label="Affinity group" name="group" options hint="Agents that enrol with this token join this group." /> })
     };
     let account = api::query::<OwnAccount>(|| "me/account".into());
     let is_of_provider = Memo::new(move |_| account.with(|it| it.issuer.is_some()) == Some(true));
@@ -460,9 +462,10 @@ pub fn RevokeButton(token: Signal<Token>) -> impl IntoView {
     let revoke_dialog = |Token { id, name, role, .. }| {
         let effect = match role {
             Role::Agent => {
-                "It enrols no more agents. Those that it has enrolled have secrets of their own, and stay."
+                "No more agents can enrol with this token. Agents that have already enrolled \
+                 keep working."
             }
-            _ => "Whatever uses it is refused, and cut off, by every server.",
+            _ => "Every server will refuse this token, and disconnect anything that is using it.",
         };
         shut_out(
             format!("tokens/{id}"),

@@ -46,7 +46,8 @@ pub fn NoAgents() -> impl IntoView {
     view! {
         <Empty icon=Icon::Agents title="No agents yet">
             <p>
-                "An agent runs on each host that you watch. It dials out, and enrols with a token."
+                "An agent runs on each host that you watch. It connects to a server, and enrols \
+                 with a token."
             </p>
             <Command text=r#"roost agent --name "$(hostname)" --server URL --token TOKEN"# />
             <AddAgentButton />
@@ -87,7 +88,8 @@ pub(super) fn add_dialog((): ()) -> impl IntoView {
                     label="Affinity group"
                     name="group"
                     options
-                    hint="Agents that enrol with the token join it, unless a group's rule matches them."
+                    hint="Agents that enrol with the token join this group, unless a group's \
+                        rule matches them."
                 />
                 {enrolment_fields()}
             </Form>
@@ -177,7 +179,7 @@ fn outside_the_search(mut agents: Vec<AgentName>) -> AnyView {
     let notice = |agents: Vec<AgentName>| {
         view! {
             <Notice tone=Severity::Warning>
-                <p>{format!("{} outside the present search:", words::count_is(agents.len(), "selected agent"))}</p>
+                <p>{format!("{} outside the current search:", words::count_is(agents.len(), "selected agent"))}</p>
                 {listed(&agents)}
             </Notice>
         }

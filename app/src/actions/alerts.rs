@@ -104,16 +104,20 @@ fn handling_dialog((action, scope): (AlertAction, Scope)) -> impl IntoView {
     let (is_silence, is_comment) = (action == AlertAction::Silence, action == AlertAction::Comment);
     let (title, submit) = match action {
         AlertAction::Acknowledge => ("Acknowledge these alerts?", "Acknowledge"),
-        AlertAction::Unacknowledge => ("Take the acknowledgements back?", "Unacknowledge"),
+        AlertAction::Unacknowledge => ("Remove the acknowledgements?", "Unacknowledge"),
         AlertAction::Comment => ("Add a comment", "Comment"),
         AlertAction::Silence => ("Silence these alerts?", "Silence"),
     };
     let effect = match &scope {
         _ if !is_silence => "",
         Scope::Matching(query) if Search::of_open_alerts(query).is_ok() => {
-            "Nothing is sent of them until the silence ends, nor of later alerts that match."
+            "Until the silence ends, no notification is sent about these alerts or later ones \
+             that match."
         }
-        _ => "Nothing is sent of them until the silence ends, even if they resolve and open again.",
+        _ => {
+            "Until the silence ends, no notification is sent about these alerts, even if they \
+            resolve and open again."
+        }
     };
     let request = StoredValue::new(scope.request(action));
     let covered =

@@ -74,7 +74,7 @@ fn retire_dialog(agents_behind: usize) -> impl IntoView {
     let agents = match agents_behind {
         0 => "Every agent has learned the new authority, and tokens keep working.".to_owned(),
         _ => format!(
-            "Tokens keep working, and so will the {} yet to learn the new authority.",
+            "Tokens keep working. So will the {} still waiting to learn the new authority.",
             count(agents_behind, "agent")
         ),
     };
@@ -108,7 +108,8 @@ fn forget_dialog((agents, tokens): (usize, usize)) -> impl IntoView {
     let submit = if force { "Forget, and cut them off" } else { "Forget" };
     view! {
         <FormDialog title="Forget the retired authorities?" submit look=Look::Danger on_submit>
-            <p>"Servers stop showing the retired authorities. This cannot be undone."</p>
+            <p>"Servers stop presenting the endorsements of the retired authorities. This cannot \
+                be undone."</p>
             <p>{effect}</p>
         </FormDialog>
     }

@@ -63,14 +63,15 @@ pub fn drill_dialog((first, servers): (ServerName, Vec<ServerName>)) -> impl Int
     let holds = holds.map(|hold| (millis(hold).to_string(), words::span(hold))).to_vec();
     view! {
         <FormDialog title="Run a drill" submit="Begin drill" on_submit>
-            <p>"It goes into maintenance unannounced, and comes back by itself."</p>
+            <p>"The server enters maintenance without warning its agents, and returns to normal \
+                by itself."</p>
             <div class="field-row">
                 <Choice label="Server" name="server" options on:change=follow(chosen) />
                 <Choice label="Stays out for" name="hold_ms" options=holds value="10000" />
             </div>
             <Show when=move || is_harmful.get()>
                 <Notice tone=Severity::Critical>
-                    <p>"The cloud cannot spare this server. To begin is to go ahead regardless."</p>
+                    <p>"The cloud cannot spare this server. If you begin, the drill runs anyway."</p>
                 </Notice>
             </Show>
             <section class="preview" aria-label="Prediction">

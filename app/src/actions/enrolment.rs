@@ -13,18 +13,19 @@ const TAKEN_NAMES: [(bool, &str); 2] = [
 
 pub fn enrolment_fields() -> AnyView {
     view! {
-        <Field label="Labels" name="labels" hint="Such as env=prod dc=east. They cover an agent's own of the same keys." />
+        <Field label="Labels" name="labels" hint="Such as env=prod dc=east. They override an \
+            agent's own labels that have the same keys." />
         <Field
             label="Minutes until a gone agent is removed"
             name="ephemeral_ms"
             placeholder="never"
-            hint="For hosts that come and go. Such an agent pages nobody when it stops."
+            hint="For hosts that come and go. Nobody is notified when such an agent stops."
         />
         <Choice
             label="If an agent's name is taken"
             name="reclaims_names"
             options=options(TAKEN_NAMES)
-            hint="A reimaged host asks for the name that it had."
+            hint="This happens when a reinstalled host enrols under its old name."
         />
     }
     .into_any()

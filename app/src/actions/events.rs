@@ -37,10 +37,11 @@ pub(super) fn purge_dialog((): ()) -> impl IntoView {
     view! {
         <FormDialog title="Purge partition events?" submit="Purge" look=Look::Danger on_submit>
             <p>
-                "This goes by age alone, and takes events that the search does not show as well. \
-                 They are gone for good. No failover list changes, and the purge itself is recorded."
+                "This permanently deletes events by age, including those that your search hides. \
+                 No failover list changes, and the purge itself is recorded."
             </p>
-            <p>"What users and tokens did is the audit trail, which stays for the audit retention."</p>
+            <p>"The audit trail, which records what users and tokens did, is kept until its own \
+                retention ends."</p>
             <Choice
                 label="Which events"
                 name="days"

@@ -35,9 +35,7 @@ pub fn limit_fields(present: Option<Vec<GroupName>>) -> AnyView {
         };
         let hint = match known.read().is_empty() {
             true => "The cloud has no affinity group yet. Create one first.",
-            false => {
-                "In all other groups, and in what belongs to none, the role is that of a viewer."
-            }
+            false => "Outside these groups, the role is viewer.",
         };
         is_limited.get().then(|| {
             view! {

@@ -127,7 +127,8 @@ pub(super) fn rule_dialog(Group { name, query, priority, .. }: Group) -> AnyView
                     label="Priority"
                     name="priority"
                     value=priority.to_string()
-                    hint="Of several rules that match an agent, the highest priority wins, and then the first name."
+                    hint="If several rules match an agent, the highest priority wins. A tie goes \
+                        to the group whose name sorts first."
                 />
             </div>
             {previewed.view(Room::Everything)}
@@ -146,7 +147,8 @@ pub(super) fn delete_dialog(
         None => "",
     };
     let effect = format!(
-        "Its {} and {} stay in the cloud, in no group unless the rule of another matches them.{returning}",
+        "Its {} and {} stay in the cloud. They will have no group, unless another group's rule \
+         matches them.{returning}",
         words::count(servers.len(), "server"),
         words::count(agent_count, "agent"),
     );

@@ -39,14 +39,16 @@ pub fn labels_dialog(agents: Vec<AgentName>) -> AnyView {
                 <Field
                     label="Set"
                     name="set"
-                    hint="Such as env=prod rack=\"row 4\". They cover the host's and the token's labels of the same keys."
+                    hint="Such as env=prod rack=\"row 4\". They override labels from the host or \
+                        the token that have the same keys."
                 />
             </div>
             <div class="field" on:input=follow()>
                 <Field
                     label="Remove"
                     name="unset"
-                    hint="Keys of labels that an operator has set. The host's and the token's stay."
+                    hint="The keys of labels that an operator has set. Labels from the host or \
+                        the token cannot be removed here."
                 />
             </div>
             {previewed.view(Room::Everything)}

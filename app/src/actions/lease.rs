@@ -17,7 +17,7 @@ pub fn handover_dialog(to: ServerName) -> impl IntoView {
     view! {
         <FormDialog title submit="Hand over" on_submit>
             <p>{effect}</p>
-            <Field label="Reason" name="reason" hint="Optional. It goes on the record." />
+            <Field label="Reason" name="reason" hint="Optional. It is recorded with the event." />
         </FormDialog>
     }
 }

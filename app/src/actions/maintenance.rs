@@ -108,7 +108,8 @@ pub fn maintenance_dialog((server, objection): (Server, Option<Problem>)) -> imp
         None if server.maintenance.is_some() => ().into_any(),
         None => view! {
             <p>
-                "It drops its links unannounced, and its agents walk their own failover lists. "
+                "It closes its links without warning, and each agent tries the next server on \
+                 its failover list. "
                 "It goes on serving the console and the API."
             </p>
         }
@@ -145,8 +146,8 @@ pub fn drain_dialog(server: Server) -> impl IntoView {
     let console = Console::current();
     let title = format!("Drain {}", server.name);
     let effect = format!(
-        "This moves its {} away at a pace, each connecting to its next server before it leaves. \
-         Then {} enters maintenance.",
+        "This moves its {} away gradually. Each agent connects to its next server before it \
+         leaves. Then {} enters maintenance.",
         words::count(server.agent_count, "agent"),
         server.name,
     );
@@ -177,12 +178,13 @@ fn plan_fields(reason: String, present_end: Option<Time>) -> impl IntoView {
         (minutes.to_string(), format!("In {}", words::span(Duration::from_mins(minutes))))
     });
     view! {
-        <Field label="Reason" name="reason" value=reason hint="Optional. It goes on the record." />
+        <Field label="Reason" name="reason" value=reason hint="Optional. It is recorded with the event." />
         <Choice
             label="Expected end"
             name="minutes"
             options={unchanged.into_iter().chain(later).collect()}
-            hint="Nothing ends by itself. Past this time, the overview calls it overdue."
+            hint="Maintenance does not end by itself. After this time, the overview shows it as \
+                overdue."
         />
     }
 }

@@ -28,7 +28,8 @@ pub(super) fn rebalance_dialog((): ()) -> impl IntoView {
     };
     view! {
         <FormDialog title="Rebalance" submit="Rebalance" on_submit>
-            <p>"This plans every failover list again, and moves as few agents as will even them out."</p>
+            <p>"This plans every failover list again, and moves as few agents as it takes to \
+                balance the servers."</p>
             {previewed.view(Room::Dialog)}
             <RateField />
         </FormDialog>

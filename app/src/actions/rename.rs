@@ -26,7 +26,7 @@ pub fn rename_dialog((kind, name): (&'static str, String)) -> AnyView {
                 name="to"
                 value
                 required=true
-                hint="Whatever refers to it goes on doing so, at every site."
+                hint="Everything that refers to it follows the new name, at every site."
             />
         </FormDialog>
     }

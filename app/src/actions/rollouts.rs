@@ -42,7 +42,7 @@ pub(super) fn rollout_dialog((): ()) -> impl IntoView {
     let limit = move || {
         let words = match words::list(own.get()) {
             none if none.is_empty() => "Your groups have no server to restart.".to_owned(),
-            names => format!("It takes only the servers of your groups: {names}."),
+            names => format!("The rollout covers only the servers of your groups: {names}."),
         };
         is_limited.then(|| view! { <p>{words}</p> })
     };
@@ -178,8 +178,8 @@ fn end_dialog(id: i64) -> impl IntoView {
     view! {
         <FormDialog title="End the rollout?" submit="End rollout" look=Look::Danger on_submit>
             <p>
-                "No further server is drained. The one whose turn it is goes back into service if it is running, \
-                 and otherwise stays in maintenance."
+                "No further server is drained. The current server returns to normal if it is \
+                 running, and otherwise stays in maintenance."
             </p>
         </FormDialog>
     }

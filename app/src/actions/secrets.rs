@@ -33,7 +33,7 @@ pub fn SecretActions(secret: Signal<NamedSecret>) -> impl IntoView {
             "secrets",
             name.as_str(),
             "Delete secret",
-            "Its value is forgotten for good.".into(),
+            "Its value is deleted permanently.".into(),
         )
     };
     view! {

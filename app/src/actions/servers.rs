@@ -104,7 +104,8 @@ pub(super) fn edit_dialog(server: Server) -> impl IntoView {
                     label="Address"
                     name="address"
                     value=endpoint.address.to_string()
-                    hint="What agents dial to reach this one server; never a load balancer."
+                    hint="The address at which agents reach this server. Do not use a load \
+                        balancer."
                 />
                 <div class="field-row">
                     <Field label="Port" name="port" value=endpoint.port.to_string() />
@@ -127,7 +128,8 @@ pub(super) fn edit_dialog(server: Server) -> impl IntoView {
                         name="capacity"
                         value=text(capacity)
                         placeholder="No limit"
-                        hint="How many agents it can hold. Forecasts warn past this."
+                        hint="How many agents it can hold. Previews and what-ifs warn when it \
+                            would hold more."
                     />
                 </div>
             </div>

@@ -16,15 +16,19 @@ pub const fn meaning(setting: Setting) -> &'static str {
             "How long history is kept: replay, events, moves, failovers, resolved alerts and the delivery log."
         }
         Setting::AuditRetention => {
-            "How long the audit trail is kept at least. Here it can only be made longer; a server's flag can shorten it."
+            "The minimum time for which the audit trail is kept. You can raise it here, but only \
+             a server's flag can lower it."
         }
         Setting::AgentGrace => {
-            "How long an agent may be without a server before it is called down."
+            "How long an agent may be without a server before it counts as down."
         }
-        Setting::UnknownGrace => "How long a check may be unknown before that is an alert.",
-        Setting::MaintenanceLength => "The expected end of a maintenance, unless one is given.",
+        Setting::UnknownGrace => "How long a check may be unknown before an alert opens.",
+        Setting::MaintenanceLength => {
+            "How long maintenance is expected to last, if no end is given."
+        }
         Setting::OutageNotice => {
-            "How long the last master is without its database before it notifies."
+            "How long the database may be unreachable before the last master sends a \
+             notification."
         }
         Setting::DeadManInterval => "How often the dead-man service is pinged.",
     }
@@ -52,7 +56,8 @@ pub fn duration_dialog((setting, present_ms): (Setting, u64)) -> impl IntoView {
             let (new, old) = (exact_span(ms), exact_span(present_ms));
             view! {
                 <Notice tone=Severity::Warning>
-                    <p>{format!("What is between {new} and {old} old is deleted for good within a minute.")}</p>
+                    <p>{format!("Records that are between {new} and {old} old will be deleted \
+                        permanently within a minute.")}</p>
                 </Notice>
             }
         })

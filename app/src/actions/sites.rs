@@ -116,8 +116,8 @@ pub(super) fn peer_dialog(present: Option<Peer>) -> AnyView {
 }
 
 fn remove_dialog(Peer { name, .. }: Peer) -> AnyView {
-    let effect = "Its changes stop arriving, unless another peer passes them on. What has come \
-                  stays. It can pull from this site until its token is revoked.";
+    let effect = "Its changes stop arriving, unless another peer passes them on. Changes that \
+        have already arrived are kept. It can pull from this site until its token is revoked.";
     confirm_deletion("peers", name.as_str(), "Remove peer", effect.into())
 }
 
@@ -201,7 +201,7 @@ pub fn sites_field(present: Option<Vec<SiteName>>) -> AnyView {
             .unwrap_or_default()
     });
     let fault = Fault::of("sites");
-    let hint = "Where several do, the first in the order of sites notifies.";
+    let hint = "If several sites do, the first in the order of sites sends the notifications.";
     let field = move || {
         let tick = |(name, here): (SiteName, bool)| {
             let checked = present.as_ref().map_or(here, |present| present.contains(&name));

@@ -57,7 +57,7 @@ impl Console {
     pub fn allow(self, action: Action) -> Result<(), Problem> {
         if action != Action::Read && self.as_of.try_get().flatten().is_some() {
             return Err(Problem::conflict(
-                "This is the past. Go back to live to change something.",
+                "This is a replay of the past. Choose “Back to live” to make changes.",
             ));
         }
         self.caller.read().permit(action)

@@ -37,7 +37,7 @@ pub fn WallLayout(children: Children) -> impl IntoView {
         let href = url::with_query(url::SIGN_IN, [("next", &*here)]);
         view! {
             <p>
-                "A sign-in ends after seven days. For a screen that stays on, "
+                "A session ends after seven days. For a screen that stays on, "
                 <a href=href rel="external">
                     "use a viewer's token"
                 </a>

@@ -51,7 +51,7 @@ pub fn UsersPage() -> impl IntoView {
         ]
         };
     view! {
-        <PageHeader title="Users" about="People who can sign in. A one-time link or single sign-on lets a new one in.">
+        <PageHeader title="Users" about="People who can sign in. New users join by an invitation or by single sign-on.">
             <InviteButton possible=links />
         </PageHeader>
         <div class="card">

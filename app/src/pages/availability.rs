@@ -59,7 +59,7 @@ pub fn AvailabilityPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Availability"
-            about="Planned maintenance, and time of which nothing is known, are counted apart from downtime."
+            about="Planned maintenance and time with no data do not count as downtime."
         >
             <IncidentReportMenu query=range />
         </PageHeader>

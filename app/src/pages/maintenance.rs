@@ -36,8 +36,8 @@ pub fn MaintenancePage() -> impl IntoView {
     view! {
         <PageHeader
             title="Maintenance"
-            about="A window keeps alerts quiet for a planned time. What is still failing when it \
-            ends is notified then."
+            about="A window silences alerts for a planned time. When it ends, notifications are \
+                sent for alerts that are still open."
         >
             <NewWindowButton />
         </PageHeader>

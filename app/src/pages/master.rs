@@ -26,8 +26,8 @@ pub fn MasterPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Master State"
-            about="One server holds the lease, and each of its heartbeats renews it. No request \
-            ever causes a takeover."
+            about="The master is the one server that raises alerts and sends notifications. It \
+                holds a lease, which each of its heartbeats renews."
         />
         <Loaded query=master let:master>
             <div class="columns">
@@ -62,9 +62,9 @@ fn Lease(master: Signal<Master>) -> impl IntoView {
     };
     let words = move || match (length.get(), left.get()) {
         _ if term.read().is_none() => {
-            "Nobody holds it. A normal server takes it as soon as there is one.".to_owned()
+            "No server holds the lease. The first server in normal mode will take it.".to_owned()
         }
-        (_, 0) => "It has run out. A standby takes it once it has watched that happen.".to_owned(),
+        (_, 0) => "The lease has expired. A standby will take it after confirming this.".to_owned(),
         (length, left) => format!("{:.1} s left of {}", left as f64 / 1e3, span_ms(length)),
     };
     let about = move || {
@@ -129,7 +129,7 @@ fn Standbys(master: Signal<Master>) -> impl IntoView {
                 key={|it: &Standby| it.name.clone()}
                 columns
                 empty=nothing(
-                    "No server stands by. Start a second on the same database, and it will.",
+                    "There is no standby. To add one, start another server on the same database.",
                 )
             />
             <TableFoot of="master?table=standbys".to_owned() />
@@ -209,7 +209,7 @@ const fn because(cause: TermCause) -> &'static str {
         TermCause::First => "The cloud was new",
         TermCause::Handover => "The lease was handed over",
         TermCause::Shutdown => "The master stopped cleanly",
-        TermCause::ProcessGone => "The master's process was gone",
+        TermCause::ProcessGone => "The master's process ended",
         TermCause::LeaseExpired => "The master's lease expired",
     }
 }

@@ -170,7 +170,7 @@ fn MasterTile() -> impl IntoView {
     move || {
         let (master, epoch) = lease.get();
         let (figure, note) = match master {
-            Some(name) => (name.to_string(), "Holds the lease. Every server serves everything."),
+            Some(name) => (name.to_string(), "Raises alerts and sends notifications."),
             None => ("None".to_owned(), "No server holds the lease."),
         };
         tile(

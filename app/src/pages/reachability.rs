@@ -43,8 +43,8 @@ pub fn ReachabilityPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Reachability"
-            about="Agents try the other servers on their lists now and then, so that a broken way \
-            shows before a failover depends on it."
+            about="Agents try the other servers on their lists now and then, so that you see a \
+                network problem before a failover runs into it."
         />
         <Loaded query=cells children=content />
     }
@@ -60,7 +60,10 @@ fn verdict(cells: &[Reachability], finding: Option<String>) -> (Severity, String
         let fallback = format!("Some agents cannot reach {}.", words::list(failing));
         (Severity::Warning, finding.unwrap_or(fallback))
     } else if open().any(|cell| cell.untried > 0) {
-        (Severity::Note, "No try has failed. Some agents have servers still to try.".to_owned())
+        (
+            Severity::Note,
+            "No attempt has failed so far. Some agents have not tried every server yet.".to_owned(),
+        )
     } else {
         (
             Severity::Ok,

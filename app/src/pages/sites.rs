@@ -41,8 +41,8 @@ pub fn SitesPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Sites"
-            about="Each site has its own database and takes changes. Users, monitors, rules, windows \
-            and saved searches appear at all of them."
+            about="Each site has its own database, and you can make changes at any site. Users, \
+                monitors, rules, windows and saved searches are copied to every site."
         >
             <AddPeerButton />
         </PageHeader>
@@ -72,7 +72,8 @@ pub fn SitesPage() -> impl IntoView {
                 key={|it: &Conflict| it.id.clone()}
                 columns=conflict_columns
                 paged=true
-                empty=nothing("None. When two sites change the same thing at once, what lost is kept here.")
+                empty=nothing("None. When two sites change the same thing at once, the change \
+                    that lost is kept here.")
             />
         </Card>
     }

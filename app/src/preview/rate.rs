@@ -13,7 +13,7 @@ pub fn RateField(#[prop(default = None)] value: Option<u32>) -> impl IntoView {
             name="per_minute"
             value=value.map(|rate| rate.to_string()).unwrap_or_default()
             placeholder="The usual pace"
-            hint="Optional. It can be changed, paused or cancelled on the way."
+            hint="Optional. You can change the rate, pause or cancel while agents are moving."
         />
     }
 }

@@ -46,9 +46,11 @@ pub fn SelectionBar(#[prop(optional)] children: Option<Children>) -> impl IntoVi
     });
 
     let can_unpin = move || match supposed.and_then(SupposedMoves::if_on) {
-        Some(_) => Err(Problem::conflict("A what-if supposes only moves. End it to unpin agents.")),
+        Some(_) => {
+            Err(Problem::conflict("You cannot unpin agents in a what-if. Choose “As it is” first."))
+        }
         None if selection.members().agents.is_empty() => {
-            Err(Problem::conflict("Only agents are pinned."))
+            Err(Problem::conflict("Only agents can be pinned."))
         }
         None => all_own.get(),
     };

@@ -80,7 +80,7 @@ fn folder_hint(own: &[Saved]) -> String {
         return "A heading in the menu.".to_owned();
     }
     format!(
-        "A heading in the menu; one that is replaced keeps its own. In use: {}.",
+        "A heading in the menu. If you replace an entry, it keeps its heading. In use: {}.",
         Vec::from_iter(folders).join(", ")
     )
 }

@@ -91,8 +91,8 @@ fn row(saved_kind: SavedKind, saved: Signal<Saved>, present: Signal<SavedSpec>) 
     let editable = move || match saved.get() {
         Saved { editable: true, .. } => Ok(()),
         Saved { name, owner, .. } => Err(Problem::conflict(format!(
-            "{name} is {owner}'s. Its owner or an operator can change it, unless they have a \
-             private one of that name."
+            "{name} belongs to {owner}. Its owner or an operator can change it, unless they have \
+             a private one with the same name."
         ))),
     };
     view! {

@@ -131,7 +131,7 @@ impl List {
                 data-way=way
                 data-repeats
                 aria-disabled=move || places().is_none().then_some("true")
-                title=move || places().is_none().then_some("It can go no further.")
+                title=move || places().is_none().then_some("It cannot move any further.")
                 on:click=press
             >
                 {Icon::Arrow.view()}

@@ -33,7 +33,7 @@ fn out_of_date(age: Age) -> AnyView {
     let note = |since| {
         view! {
             <p class="out-of-date" role="status">
-                {format!("This could not be renewed. It is as of {}.", moment(since))}
+                {format!("This could not be refreshed. It is as of {}.", moment(since))}
             </p>
         }
     };

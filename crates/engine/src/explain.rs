@@ -80,12 +80,12 @@ fn cause(failover: &Failover) -> String {
     let reason = reason.unwrap_or_default();
     match failover.cause {
         FailoverCause::ProcessGone => format!(
-            "At {at}, {judge} judged {server} dead: its presence lock, which a running server always \
-             holds, had been free for {watched}."
+            "At {at}, {judge} judged {server} dead: its presence lock had been free for \
+             {watched}. A running server always holds that lock."
         ),
         FailoverCause::LeaseExpired => format!(
-            "At {at}, {judge} judged {server} dead: its heartbeat had stood still for {watched}, against \
-             a lease of {}, while the judge's own heartbeats went through.",
+            "At {at}, {judge} judged {server} dead: it had sent no heartbeat for {watched}, and \
+             its lease is {}. {judge}'s own heartbeats reached the database during that time.",
             measured(evidence.lease_ms)
         ),
         FailoverCause::Shutdown => {
@@ -143,7 +143,10 @@ fn clocks(failover: &Failover) -> Option<String> {
     Some(if off.is_empty() {
         format!("Every server's clock was within {} of the database's.", measured(widest.max(1)))
     } else {
-        format!("{off}. That played no part: no wall clock decides who is alive.")
+        format!(
+            "{off}. That did not cause the failover, because Roost does not compare clocks \
+            to decide who is alive."
+        )
     })
 }
 
@@ -223,7 +226,10 @@ fn check_next(failover: &Failover, arrivals: &[Arrivals], aftermath: Aftermath) 
     let (server, host) = (&failover.server, &failover.evidence.host);
     let mut steps = match failover.cause {
         FailoverCause::ProcessGone => vec![
-            format!("Read the end of {server}'s log, and its supervisor's, for a crash or a kill."),
+            format!(
+                "Look for a crash or a kill at the end of {server}'s log, and in its service \
+                manager's log."
+            ),
             format!("Look in the kernel log of {host} for the out-of-memory killer."),
         ],
         FailoverCause::LeaseExpired => vec![
@@ -248,7 +254,7 @@ fn check_next(failover: &Failover, arrivals: &[Arrivals], aftermath: Aftermath) 
     if slowest(failover).is_some_and(|(_, latency)| latency >= SLOW_DATABASE) {
         steps.push("Look at the database's disks and locks at that time.".to_owned());
     }
-    steps.extend(skewed(failover).map(|r| format!("Mend time synchronization on {}.", r.server)));
+    steps.extend(skewed(failover).map(|r| format!("Fix time synchronization on {}.", r.server)));
     if let missing @ 1.. = missing(failover, arrivals).min(aftermath.still_dark) {
         let agents = count(missing, "agent");
         steps.push(format!(
@@ -321,7 +327,8 @@ mod tests {
             [
                 "Its last heartbeat was at 03:00:00 UTC, 5.2 s earlier.",
                 "The database was slow: it took 900 ms to commit a heartbeat of east-1.",
-                "east-2's clock was 35 min behind. That played no part: no wall clock decides who is alive.",
+                "east-2's clock was 35 min behind. That did not cause the failover, because \
+                 Roost does not compare clocks to decide who is alive.",
                 "east-1 was the master, in epoch 4. east-2 began epoch 5; there was no master for at most 5.2 s.",
                 "It had 20 agents: 19 went to east-2 and 1 did not arrive anywhere. None that arrived was without a server for more than 3 s.",
                 "This is flapping: 3 unplanned failovers within 10 min.",

@@ -204,7 +204,7 @@ fn describe(audience: &Audience) -> String {
 
 fn some(targets: Targets) -> Result<Targets, Problem> {
     if targets == Targets::Agents(BTreeMap::new()) {
-        return Err(Problem::conflict("The command picks no agent, so it was not sent."));
+        return Err(Problem::conflict("The command matches no agent, so it was not sent."));
     }
     Ok(targets)
 }

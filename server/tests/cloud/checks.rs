@@ -150,7 +150,11 @@ async fn a_bad_definition_is_refused_field_by_field_and_changes_nothing(cloud: C
         "group names no affinity group",
     );
     assert_refused(call(&server.api, "PUT checks/c?create=true", good.clone()).await, 409, "taken");
-    assert_refused(call(&server.api, "POST checks/c/run", json!({})).await, 409, "picks no agent");
+    assert_refused(
+        call(&server.api, "POST checks/c/run", json!({})).await,
+        409,
+        "matches no agent",
+    );
     let viewer = server.api_for(&cloud.token("viewer").await);
     for line in ["PUT checks/c", "DELETE checks/c"] {
         assert_refused(call(&viewer, line, good.clone()).await, 403, "operator");

@@ -159,7 +159,7 @@ async fn a_bad_or_forbidden_command_is_refused_and_not_recorded(cloud: Cloud) {
         (json!({"action": "ping"}), 400, "missing field `to`"),
         (json!({"action": "ping", "to": {"query": " "}}), 400, "would pick every agent"),
         (json!({"action": "ping", "to": {"query": "grop:x"}}), 400, "no filter"),
-        (json!({"action": "ping", "to": {"query": "db"}}), 409, "picks no agent"),
+        (json!({"action": "ping", "to": {"query": "db"}}), 409, "matches no agent"),
         (json!({"action": "ping", "to": {"agents": []}}), 400, "not 0"),
         (json!({"action": "ping", "to": {"agents": ["web", "wbe"]}}), 404, "agent named wbe"),
         (json!({"action": "ping", "to": "all", "timeout_ms": 0}), 400, "from 100 ms"),

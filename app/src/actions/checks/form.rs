@@ -183,7 +183,7 @@ fn group_field(present: Option<GroupName>) -> AnyView {
                 name="group"
                 options
                 value=text(present.as_ref())
-                hint="If its server fails, another takes the monitor over."
+                hint="If the monitor's server fails, another server takes it over."
             />
         }
     };
@@ -221,7 +221,7 @@ fn query_field(value: String) -> AnyView {
                 placeholder="every agent"
                 hint="As in a search: role=web group:east"
             />
-            <output class="note" aria-label="Agents picked">
+            <output class="note" aria-label="Agents that match">
                 {preview}
             </output>
         </div>
@@ -233,8 +233,8 @@ fn picks(Page { items, total }: &Page<Agent>) -> String {
     let names = items.iter().map(|agent| &agent.name);
     let count = words::count(*total, "agent");
     match total {
-        0 => "Picks no agent now.".into(),
-        _ if *total == items.len() => format!("Picks {count}: {}.", words::list(names)),
-        _ => format!("Picks {count}, such as {}.", words::list(names.take(2))),
+        0 => "Matches no agent now.".into(),
+        _ if *total == items.len() => format!("Matches {count}: {}.", words::list(names)),
+        _ => format!("Matches {count}, such as {}.", words::list(names.take(2))),
     }
 }

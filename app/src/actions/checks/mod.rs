@@ -98,8 +98,10 @@ pub fn CheckActions(
 fn can_run(check: &Check) -> Result<(), Problem> {
     let obstacle = match is_monitor(check) {
         true if check.elsewhere => "is probed only at other sites. Run it at one of them",
-        true if check.owner.is_none() => "has no owner now. It gets one when a server is normal",
-        false if total(check.agents) == 0 => "picks no agent. Edit its query, or add an agent",
+        true if check.owner.is_none() => {
+            "has no server to run it. It resumes when a server is in normal mode"
+        }
+        false if total(check.agents) == 0 => "matches no agent. Edit its query, or add an agent",
         _ => return Ok(()),
     };
     Err(Problem::conflict(format!("{} {obstacle}.", check.name)))
@@ -112,7 +114,7 @@ pub(super) fn delete_dialog(check: Check) -> impl IntoView {
         format!("No server will probe {} for it any more.", check.spec.target)
     } else {
         format!(
-            "It stops on {}. The results that are stored stay until their retention ends.",
+            "It stops on {}. Its stored results are kept until the retention period ends.",
             words::count(total(check.agents), "agent"),
         )
     };

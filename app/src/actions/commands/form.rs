@@ -44,9 +44,11 @@ pub fn CommandFields(typed: RwSignal<Option<NewCommand>>) -> impl IntoView {
     let object = move || {
         let (label, hint) = match verb.get() {
             Verb::RunCheck => ("Check", "The name of a check that runs on agents."),
-            Verb::FailoverSwitch => {
-                ("Server", "The agents move to it, and stay until it fails or they are reset.")
-            }
+            Verb::FailoverSwitch => (
+                "Server",
+                "The agents move to this server, and stay pinned to it until it fails \
+                    or you unpin them.",
+            ),
             _ => return None,
         };
         Some(view! { <Field label name="object" hint required=true /> })

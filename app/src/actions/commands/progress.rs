@@ -41,7 +41,7 @@ pub fn follow(command: RwSignal<Command>) -> impl IntoView {
 pub fn standing(is_done: bool, answered: usize, asked: usize) -> AnyView {
     match answered {
         _ if !is_done => badge(Severity::Note, "under way"),
-        0 if asked == 0 => badge(Severity::Note, "no agent picked"),
+        0 if asked == 0 => badge(Severity::Note, "no agent matched"),
         0 => badge(Severity::Critical, "unanswered"),
         some if some < asked => badge(Severity::Warning, "partial"),
         _ => badge(Severity::Ok, "complete"),

@@ -60,7 +60,7 @@ pub fn trust_dialog(present: Option<TrustedCaller>) -> impl IntoView {
     let roles = options([
         (Role::Viewer, "Viewer: looks at this site"),
         (Role::Operator, "Operator: also sends commands"),
-        (Role::Admin, "Admin: as much as an operator"),
+        (Role::Admin, "Admin: the same rights as an operator"),
     ]);
     let name = text(present.as_ref().map(|it| &it.name));
     let (key, role) = present.map(|it| (it.public_key, it.role)).unzip();
@@ -71,7 +71,7 @@ pub fn trust_dialog(present: Option<TrustedCaller>) -> impl IntoView {
                 label="Public key"
                 name="public_key"
                 value=text(key)
-                hint="What roost key create printed for the caller."
+                hint="The public key that roost key create printed for the caller."
                 required=true
             />
             <Choice label="Role" name="role" options=roles value=text(role) />
@@ -80,6 +80,7 @@ pub fn trust_dialog(present: Option<TrustedCaller>) -> impl IntoView {
 }
 
 fn delete_dialog(name: CallerName) -> AnyView {
-    let effect = "From now on, every server of this site refuses what it signs.".to_owned();
+    let effect =
+        "From now on, every server of this site refuses this caller's requests.".to_owned();
     confirm_deletion("callers", name.as_str(), "Stop trusting", effect)
 }

@@ -45,7 +45,7 @@ fn picked(Sightings { network, agents, failure }: Sightings) -> AnyView {
     let some = agents.items.iter().map(|agent| &agent.name);
     let said = match (failure, agents.total) {
         (Some(why), _) => muted(format!("It cannot be asked. {why}")),
-        (None, 0) => muted("No agent is picked."),
+        (None, 0) => muted("No agent matches."),
         (None, ..=3) => format!("{} would be told to move.", words::list(some)).into_any(),
         (None, all) => format!("{} would be told to move.", words::count(all, "agent")).into_any(),
     };

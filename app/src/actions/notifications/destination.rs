@@ -79,11 +79,11 @@ fn kind_fields(kind: DestinationKind, present: Option<&Destination>) -> AnyView 
     let kept = present.is_some();
     let (hint, rest) = match kind {
         DestinationKind::Webhook => (
-            "It gets a POST for each alert, and is never shown again.",
+            "Roost sends a POST to this URL for each alert. The URL is never shown again.",
             Some((secret_field(kept), header_fields(present)).into_any()),
         ),
         DestinationKind::Alertmanager => {
-            ("Its root, such as http://alertmanager:9093.", Some(header_fields(present)))
+            ("Its base URL, such as http://alertmanager:9093.", Some(header_fields(present)))
         }
         DestinationKind::PagerDuty => return pagerduty_fields(kept),
         DestinationKind::Slack => {
@@ -106,7 +106,7 @@ fn pagerduty_fields(kept: bool) -> AnyView {
             name="secret"
             required=!kept
             placeholder=unless_kept("")
-            hint="That of an Events API v2 integration. It is never shown again."
+            hint="The key of an Events API v2 integration. It is never shown again."
         />
         <Field
             label="URL"

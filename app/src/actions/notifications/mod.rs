@@ -76,8 +76,8 @@ pub fn DestinationActions(destination: Signal<Destination>) -> impl IntoView {
     let possible = Signal::derive(move || match &*destination.read() {
         Destination { editable: true, .. } => Ok(()),
         Destination { name, owner, .. } => Err(Problem::forbidden(format!(
-            "{name} belongs to {owner}. They or an admin can change it, and while a rule uses it, \
-             only an operator can."
+            "{name} belongs to {owner}. Only its owner or an admin can change it. While a rule \
+             uses it, any operator can, and no viewer."
         ))),
     });
     view! {
@@ -101,12 +101,13 @@ pub fn DestinationActions(destination: Signal<Destination>) -> impl IntoView {
 
 fn delete_rule_dialog(Rule { name, host, .. }: Rule) -> AnyView {
     let effect = format!(
-        "No new alert will be sent to {host}. It is still told when those that it knows of end."
+        "No new alert will be sent to {host}. It is still notified when the alerts that it \
+         already has are resolved."
     );
     confirm_deletion("rules", name.as_str(), "Delete rule", effect)
 }
 
 fn delete_destination_dialog(Destination { name, host, .. }: Destination) -> AnyView {
-    let effect = format!("Its URL at {host} and its secrets are forgotten for good.");
+    let effect = format!("Its URL at {host} and its secrets are deleted permanently.");
     confirm_deletion("destinations", name.as_str(), "Delete destination", effect)
 }

@@ -162,7 +162,8 @@ fn where_to(present: Option<&Rule>) -> AnyView {
         options.push((String::new(), "A webhook of its own".into()));
         let chosen = RwSignal::new(value.clone());
         let webhook = move || {
-            let hint = "It gets a POST for each alert, and is never shown again.";
+            let hint =
+                "Roost sends a POST to this URL for each alert. The URL is never shown again.";
             let fields = || (url_field("webhook", hint, has_webhook), secret_field(has_webhook));
             chosen.read().is_empty().then(fields)
         };

@@ -17,7 +17,7 @@ pub fn secret_field(kept: bool) -> AnyView {
         <Field
             label="Signing secret"
             name="secret"
-            placeholder=if kept { "unchanged" } else { "draw one for me" }
+            placeholder=if kept { "unchanged" } else { "generate one for me" }
             hint="Each body is signed with it, so that the receiver can tell who is calling."
         />
     }

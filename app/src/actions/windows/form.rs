@@ -94,7 +94,8 @@ fn server_field(present: String) -> AnyView {
                 name="server"
                 options
                 value=present.clone()
-                hint="It is in maintenance for the window, with its alerts silenced."
+                hint="During the window, this server is in maintenance and its alerts are \
+                    silenced."
             />
         }
     };
@@ -113,7 +114,7 @@ fn time_fields(spec: WindowSpec) -> AnyView {
                     kind="datetime-local"
                     value=start.clone()
                     required=true
-                    hint="On the clocks of its time zone."
+                    hint="Local time in the window's time zone."
                 />
             }
         })

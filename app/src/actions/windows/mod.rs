@@ -54,10 +54,12 @@ pub fn WindowActions(window: Signal<MaintenanceWindow>) -> impl IntoView {
 fn delete_dialog(window: MaintenanceWindow) -> AnyView {
     let effect = match window.server {
         Some(server) if window.active => format!(
-            "It ends now, and so does the maintenance that it began on {server}. Whatever is still \
-             failing is notified."
+            "It ends now, and so does the maintenance that it began on {server}. Notifications \
+             are sent for alerts that are still open."
         ),
-        None if window.active => "It ends now. Whatever is still failing is notified.".into(),
+        None if window.active => {
+            "It ends now. Notifications are sent for alerts that are still open.".into()
+        }
         _ if window.begins_at.is_some() => "It will not begin, and will silence nothing.".into(),
         _ => "It is over, so nothing else changes.".into(),
     };

@@ -36,7 +36,7 @@ pub fn Checks(agent: Signal<Agent>) -> impl IntoView {
             <Keyed items=by_name key={|it: &CheckState| it.check.clone()} let:state>
                 {entry(state, reachable)}
             </Keyed>
-            {move || none().then(|| nothing("No check picks this agent.").run())}
+            {move || none().then(|| nothing("No check runs on this agent.").run())}
         }
     };
     view! {

@@ -65,8 +65,8 @@ pub fn AgentsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Agents"
-            about="Each agent is home on its primary, or away on a later server of its failover \
-            list."
+            about="Each agent is home on its primary, or away on another server of its failover \
+                list."
         >
             <AddAgentButton />
         </PageHeader>
@@ -157,9 +157,9 @@ fn no_match() -> AnyView {
         <Empty icon=Icon::Search title="No agent matches">
             <p>
                 {format!(
-                    "Every term must hold. Mix text, labels as key=value, and filters such as \
-                     {fields}",
-                )} " A leading minus negates a term."
+                    "A result must match every term. Mix text, labels as key=value, and filters \
+                     such as {fields}",
+                )} " Put a minus before a term to exclude what it matches."
             </p>
             <a class="button" href="/agents">
                 "Show all agents"

@@ -44,7 +44,7 @@ pub fn AlertsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Alerts"
-            about="What is wrong now, and what was."
+            about="Open alerts, and those that have resolved."
         />
         <div class="toolbar">
             <SearchBox
@@ -119,7 +119,8 @@ fn no_alerts() -> AnyView {
         <Empty icon=Icon::Bell title="No alerts">
             <p>
                 "An alert opens when a check fails several times in a row, an agent or a server \
-                 goes down, or the master changes unplanned. A notification rule says who is told."
+                 goes down, or the master changes unexpectedly. Notification rules decide who \
+                 is told."
             </p>
             <a class="button" href="/notifications">
                 "Set up notifications"
@@ -133,8 +134,8 @@ fn no_match() -> AnyView {
     view! {
         <Empty icon=Icon::Bell title="No alert matches">
             <p>
-                "Every term must hold. Mix text and agents' labels with the filters is:, \
-                 severity:, kind:, agent:, check:, server:, group: and incident:."
+                "A result must match every term. Mix text and agents' labels with the filters \
+                 is:, severity:, kind:, agent:, check:, server:, group: and incident:."
             </p>
             <a class="button" href=url::ALERTS>
                 "Show all alerts"

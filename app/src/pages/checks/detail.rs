@@ -112,7 +112,8 @@ fn Agents(check: Signal<Check>) -> impl IntoView {
                 key={|it: &CheckState| it.agent.clone()}
                 columns
                 paged=true
-                empty=nothing("Its query picks no agent. It starts on any that comes to match.")
+                empty=nothing("Its query matches no agent. The check will start on any agent \
+                    that matches later.")
             />
         </Card>
     }

@@ -51,8 +51,8 @@ pub fn ChecksPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Checks"
-            about="A check runs on each agent that its query picks or, as a monitor, on exactly \
-            one server."
+            about="A check runs on each agent that matches its query. A monitor is a check that \
+                one server runs instead."
         >
             <NewCheckButton />
         </PageHeader>
@@ -100,8 +100,8 @@ fn no_match() -> AnyView {
     view! {
         <Empty icon=Icon::Search title="No check matches">
             <p>
-                "Every term must hold. Mix text with the filters name:, kind:, status:, on: and \
-                 owner:."
+                "A result must match every term. Mix text with the filters name:, kind:, \
+                 status:, on: and owner:."
             </p>
             <a class="button" href="/checks">
                 "Show all checks"

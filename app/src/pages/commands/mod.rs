@@ -42,8 +42,8 @@ pub fn CommandsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Commands"
-            about="Ask agents something, or steer them, through any server. Each runs a command \
-            once, and there is no remote shell."
+            about="Ask agents for information, or move them to another server. Each agent runs a \
+                command once. There is no remote shell."
         >
             <SendButton />
         </PageHeader>

@@ -49,8 +49,12 @@ pub fn DrillsPage() -> impl IntoView {
             others.into_iter().try_for_each(|server| console.own_server(server))?;
         }
         let names: Vec<_> = own.into_iter().map(|server| server.name.clone()).collect();
-        let too_few =
-            || Problem::conflict("A drill takes two normal servers: one to go, and one to stay.");
+        let too_few = || {
+            Problem::conflict(
+                "A drill needs two servers in normal mode: one to fail, and one \
+                to take its agents.",
+            )
+        };
         Ok::<_, Problem>((names.first().ok_or_else(too_few)?.clone(), names))
     };
     let columns = || {
@@ -75,7 +79,8 @@ pub fn DrillsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Drills"
-            about="A drill fails one server over on purpose, brings it back, and leaves a receipt."
+            about="A drill takes one server out on purpose and brings it back. Its receipt shows \
+                how the agents failed over."
         >
             <Button
                 look=Look::Primary

@@ -75,8 +75,8 @@ fn no_match() -> impl IntoView {
     view! {
         <Empty icon=Icon::Log title="No event matches">
             <p>
-                "Every term must hold. Mix text with the filters kind:, actor:, server:, agent:, \
-                 group: and check:."
+                "A result must match every term. Mix text with the filters kind:, actor:, \
+                 server:, agent:, group: and check:."
             </p>
             <a class="button" href="/events">
                 "Show all events"

@@ -35,7 +35,7 @@ pub fn FailoversPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Failovers"
-            about="Each one explains itself, from what was recorded at the time."
+            about="Open a failover to see its cause, where the agents went, and what to check next."
         />
         <div class="card">
             <Listing
@@ -53,12 +53,12 @@ pub fn FailoversPage() -> impl IntoView {
 fn what(failover: Failover) -> impl IntoView {
     let server = &failover.server;
     let words = match failover.cause {
-        FailoverCause::ProcessGone => format!("{server}'s process was gone"),
-        FailoverCause::LeaseExpired => format!("{server}'s heartbeat stood still for its lease"),
+        FailoverCause::ProcessGone => format!("{server}'s process ended"),
+        FailoverCause::LeaseExpired => format!("{server} stopped sending heartbeats"),
         FailoverCause::Shutdown => format!("{server} stopped cleanly"),
         FailoverCause::Maintenance => format!("{server} went into maintenance"),
         FailoverCause::Handover => format!("{server} handed the lease over"),
-        FailoverCause::Unreachable => format!("{server}'s agents lost their way to it"),
+        FailoverCause::Unreachable => format!("{server}'s agents could not reach it"),
     };
     view! {
         <a class="link" href=url::failover(failover.id)>

@@ -46,7 +46,7 @@ fn listing() -> impl IntoView {
             query=callers
             key={|it: &TrustedCaller| it.name.clone()}
             columns
-            empty=nothing("This site trusts no caller, so it refuses all that its brokers bring.")
+            empty=nothing("This site trusts no caller, so it refuses every request from its brokers.")
         />
     }
 }

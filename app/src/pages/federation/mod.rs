@@ -33,8 +33,8 @@ pub fn FederationPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Federation"
-            about="Standalone sites, reached through NATS and their brokers. They are asked in \
-            your name, and never above your role."
+            about="Search and command other sites through NATS and their brokers. Requests carry \
+                your name, and never have more rights than your role."
         >
             {call}
         </PageHeader>
@@ -50,8 +50,8 @@ fn called(networks: Vec<NetworkName>, federation: Signal<Federation>) -> impl In
     let card = |network: &NetworkName| view! { <NetworkCard network=network.clone() is_live /> };
     let cards = networks.iter().map(card).collect_view();
     let cut_off = move || {
-        let text = "This server has no connection to NATS, and keeps trying. The cloud itself works \
-                    as ever.";
+        let text = "This server has no connection to NATS, and keeps trying. The rest of Roost \
+            is not affected.";
         (!federation.read().connected).then(|| notice(Severity::Critical, text.into_any()))
     };
     let key = Memo::new(move |_| federation.get().public_key);

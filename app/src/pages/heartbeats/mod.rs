@@ -19,8 +19,8 @@ pub fn HeartbeatsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Heartbeats"
-            about="Each spike is one heartbeat, as it was observed. A server is judged dead when \
-            its heartbeat stands still for its lease; no wall clock has a say."
+            about="Each spike is one heartbeat. A server is judged dead if it sends none for the \
+                length of its lease. Differences between clocks do not affect this."
         />
         <Monitors />
         <StateOverTime />

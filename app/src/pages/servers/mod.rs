@@ -33,8 +33,8 @@ pub fn ServersPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Servers"
-            about="Maintenance is also the failover test: the server drops its links, and its \
-            agents walk their own lists."
+            about="To test a failover, put a server into maintenance. Its agents move to the \
+                next server on their failover lists."
         >
             <RolloutButton />
             <RebalanceButton />

@@ -31,7 +31,7 @@ pub fn Work(server: Signal<Server>) -> impl IntoView {
                 .numeric(),
             Column::new("Epoch", |it: Check| it.epoch).ranked(|it| it.epoch.rank()).numeric(),
         ];
-        let empty = nothing("This server owns no monitor now.");
+        let empty = nothing("This server runs no monitor now.");
         view! {
             <Table label="Monitors" rows=owned key=checks::key columns empty />
             <TableFoot of=list />

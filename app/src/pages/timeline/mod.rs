@@ -42,7 +42,7 @@ pub fn TimelinePage() -> impl IntoView {
     let search = Signal::derive(move || state.text("q"));
 
     view! {
-        <PageHeader title="Timeline" about="All that happened, in one range of time. Drag across the bands to zoom.">
+        <PageHeader title="Timeline" about="Everything that happened in a range of time. Drag across the bands to zoom.">
             <IncidentReportMenu query=asked />
         </PageHeader>
         <div class="toolbar">

@@ -122,7 +122,7 @@ fn GroupBox(boxed: Signal<Boxed>, canvas: Canvas, what_if: Option<WhatIf>) -> im
         }
     };
     let vacancy = match group {
-        Some(_) => "No server here: its agents spread over all the others.",
+        Some(_) => "This group has no server, so its agents spread over all servers.",
         None => "Drop agents or servers here to take them out of their group.",
     };
     view! {
@@ -204,9 +204,12 @@ fn why_empty(server: &Server) -> &'static str {
     match server.mode {
         Mode::Maintenance => "It looks offline to agents, and still serves the console.",
         Mode::Down => "It is down. Its agents try the next server on their lists.",
-        Mode::Normal if server.settling => "Its agents come home once it has proved steady.",
+        Mode::Normal if server.settling => {
+            "Its agents come home after it has stayed up for a while."
+        }
         Mode::Normal if server.standby => {
-            "It stands by, until an agent joins its group or has no server in its own."
+            "It is a standby. It gets agents when one joins its group, or when another group has \
+             no server."
         }
         Mode::Normal => "No agent is connected.",
     }

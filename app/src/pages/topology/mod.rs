@@ -120,7 +120,11 @@ pub fn TopologyPage() -> impl IntoView {
     };
 
     view! {
-        <PageHeader title="Topology" about="Each agent is a mark on its server. Drag to regroup, or slide back in time." badges=past_tag>
+        <PageHeader
+            title="Topology"
+            about="Each agent is a mark on its server. Drag it to another group, or replay the past."
+            badges=past_tag
+        >
             <Show when=move || !is_past.get()>
                 <WhatIfSwitch />
                 <Layouts groups=Signal::derive(move || group_slots(&source.groups.read())) />

@@ -75,7 +75,7 @@ pub fn Search(canvas: Canvas) -> impl IntoView {
         }
     };
     let any = move || match count.get() {
-        _ if !is_answered.get() => Err(Problem::conflict("The search has yet to be answered.")),
+        _ if !is_answered.get() => Err(Problem::conflict("The search is still running.")),
         Some(1..) => Ok(()),
         _ => Err(Problem::conflict("No agent matches the search.")),
     };

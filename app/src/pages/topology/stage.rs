@@ -82,7 +82,7 @@ pub fn ZoomControls(canvas: Canvas, pointer: Pointer) -> impl IntoView {
         <button
             type="button"
             class="button"
-            title="The next drag selects the agents in a box. So does any drag with Shift."
+            title="Drag a box around agents to select them. You can also hold Shift and drag."
             aria-pressed=move || pointer.draws_boxes.get().to_string()
             on:click=move |_| *pointer.draws_boxes.write() ^= true
         >

@@ -140,7 +140,7 @@ pub fn WhatIfPanel(what_if: WhatIf) -> impl IntoView {
     let listed =
         move || moves.describe().into_iter().map(|it| view! { <li>{it}</li> }).collect_view();
     view! {
-        <Card title="What if" aside=|| muted("Nothing really changes")>
+        <Card title="What if" aside=|| muted("Only a prediction")>
             <div class="preview">
                 {forecast}
                 <div class="preview-part" hidden=move || !has_moves.get()>
@@ -150,7 +150,7 @@ pub fn WhatIfPanel(what_if: WhatIf) -> impl IntoView {
                         <Button look=Look::Primary needs=Action::ChangeGroups on_press=move || dialogs.open(SupposedMoves::dialog, moves)>
                             "Apply…"
                         </Button>
-                        <Button on_press=move || moves.undo()>"Take back the last"</Button>
+                        <Button on_press=move || moves.undo()>"Undo the last move"</Button>
                     </div>
                 </div>
             </div>

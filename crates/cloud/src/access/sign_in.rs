@@ -52,7 +52,7 @@ pub async fn change_password(
     })?;
     if roost_state::single_sign_on::identity_of(&journal.state(), id).is_some() {
         return Err(Problem::conflict(
-            "You come in by single sign-on, so change your password at the identity provider.",
+            "You use single sign-on, so change your password at the identity provider.",
         ));
     }
     let hash = journal.state().object::<UserFields>(id).map(|user| user.password_hash);

@@ -61,7 +61,7 @@ impl Findings {
         for (name, note) in facts.checks {
             let text = match *note {
                 CheckNote::PicksNoAgent => {
-                    format!("The check {name} picks no agent, so it runs nowhere.")
+                    format!("The check {name} matches no agent, so it runs nowhere.")
                 }
                 CheckNote::Monitor(status) => format!("The monitor {name} is {status}."),
                 CheckNote::OnAgents(CheckStatus::Critical, agents) => {

@@ -27,8 +27,9 @@ impl Findings {
     fn on_database(&mut self, facts: &Facts) {
         if let Some(lost_at) = facts.database_lost_at {
             let age = span(facts.now.since(lost_at));
-            let text =
-                format!("This server has had no database for {age}; what it shows is that old.");
+            let text = format!(
+                "This server has had no database for {age}, so what it shows is out of date."
+            );
             self.add(Severity::Critical, "/heartbeats", text);
         }
         if let Some(lost_commits) =
@@ -56,7 +57,7 @@ impl Findings {
             self.add(
                 Severity::Warning,
                 "/sites",
-                format!("The peer {name} cannot be pulled from, so its changes wait."),
+                format!("This site cannot pull from the peer {name}, so its changes are delayed."),
             );
         }
         if !set_aside.is_empty() {
@@ -116,20 +117,23 @@ impl Findings {
         }
         if Duration::from_millis(server.clock_offset_ms.unsigned_abs()) >= SKEW_WARNING {
             let skew = offset(server.clock_offset_ms);
-            let text = format!("{name}'s clock is {skew}. No failover depends on it; its logs do.");
+            let text = format!(
+                "{name}'s clock is {skew}. This does not affect failovers, but \
+                the times in its logs are wrong."
+            );
             self.add(Warning, "/heartbeats", text);
         }
         if server.settling {
             self.add(
                 Note,
                 &page,
-                format!("{name} is back; its agents return once it has proved steady."),
+                format!("{name} is back; its agents come home after it has stayed up for a while."),
             );
         }
         if server.standby {
             let text = format!(
-                "{name} is a standby. It gets primaries when it joins a group with agents, or when an \
-                 agent has no group or a group without servers."
+                "{name} is a standby. It becomes a primary when it joins a group with agents, or \
+                 when an agent has no group or a group without servers."
             );
             self.add(Note, "/groups", text);
         }
@@ -198,14 +202,14 @@ impl Findings {
 
     fn on_cloud(&mut self, facts: &Facts) {
         if !facts.servers.iter().any(Server::accepts_agents) {
-            let text = "No server accepts agents. Every agent is without one.".to_owned();
+            let text = "No server accepts agents. Every agent is without a server.".to_owned();
             self.add(Severity::Critical, "/servers", text);
         }
         if let Some(host) = one_host(facts) {
             self.add(
                 Severity::Note,
                 "",
-                format!("All normal servers run on {host}, and share its fate."),
+                format!("All normal servers run on {host}, so losing that host stops them all."),
             );
         }
         let live = facts.servers.iter().filter(|server| server.mode != Mode::Down);
@@ -214,7 +218,7 @@ impl Findings {
             self.add(
                 Severity::Note,
                 "/agents?sort=version",
-                format!("Some agents run {}, which no server does.", list(strays)),
+                format!("Some agents run {}, which no server runs.", list(strays)),
             );
         }
         if versions.len() > 1 {

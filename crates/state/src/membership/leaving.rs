@@ -57,7 +57,7 @@ fn declare_down(
         ),
         Grounds::LeaseExpired => (
             FailoverCause::LeaseExpired,
-            format!("Its lease ran out: its heartbeat stood still for {watched}."),
+            format!("Its lease ran out: it sent no heartbeat for {watched}."),
         ),
     };
     let last_sign = match verdict.grounds {

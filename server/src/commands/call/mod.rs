@@ -130,7 +130,7 @@ pub async fn send(instruction: Instruction, args: Sending) -> Result<ExitCode> {
 
     ensure!(
         !roundup.replies.is_empty() || !roundup.missing.is_empty(),
-        "the command picks no agent"
+        "the command matches no agent"
     );
     ensure!(!roundup.replies.is_empty(), "no agent answered");
     Ok(if roundup.is_flawless() { ExitCode::SUCCESS } else { PARTIAL.into() })

@@ -43,7 +43,8 @@ pub fn request_fields(spec: &CheckSpec) -> AnyView {
                     "Trusted certificate",
                     "ca_certificate",
                     certificate,
-                    "A private authority's or the server's own, as PEM. It replaces the system's.",
+                    "The certificate of a private authority or of the target itself, as PEM. It \
+                     is trusted instead of the system's certificates.",
                 )}
             </div>
         </details>
