@@ -39,6 +39,7 @@ pub fn UsersPage() -> impl IntoView {
                 Some(issuer) => view! { <span title=issuer>"single sign-on"</span> }.into_any(),
                 None => "a password".into_any(),
             })
+            .sorted_by("issuer")
             .prose(),
             Column::new("State", |it: User| match it.disabled {
                 true => badge(Severity::Warning, "disabled"),

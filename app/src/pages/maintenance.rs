@@ -27,8 +27,8 @@ pub fn MaintenancePage() -> impl IntoView {
             })
             .sorted_by("reason")
             .prose(),
-            Column::new("Covers", covers).prose(),
-            Column::new("Schedule", planned),
+            Column::new("Covers", covers).sorted_by("query").prose(),
+            Column::new("Schedule", planned).sorted_by("start"),
             Column::new("Next", next).sorted_by("begins_at"),
             Column::stable("Actions", |window| view! { <WindowActions window /> }).actions(),
         ]

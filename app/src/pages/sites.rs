@@ -120,8 +120,9 @@ fn conflict_columns() -> Vec<Column<Conflict>> {
         })
         .sorted_by("field"),
         Column::new("Kept", |it: Conflict| it.kept.map_or_else(|| "its deletion".into_any(), side))
+            .sorted_by("kept.site")
             .prose(),
-        Column::new("Lost", |it: Conflict| side(it.lost)).prose(),
+        Column::new("Lost", |it: Conflict| side(it.lost)).sorted_by("lost.site").prose(),
         Column::stable("Actions", |conflict| view! { <ConflictActions conflict /> }).actions(),
     ]
 }

@@ -79,6 +79,7 @@ in_memory! {
         "target" => it.spec.target,
         "interval_ms" => it.spec.interval_ms,
         "runs_on" => it.spec.runs_on,
+        "agents" => it.agents.ok + it.agents.warning + it.agents.critical + it.agents.unknown,
     }
     CheckState: |it| {
         "agent" => it.agent,
@@ -89,6 +90,8 @@ in_memory! {
     Conflict: |it| {
         "name" => it.name,
         "field" => it.field,
+        "kept.site" => it.kept.as_ref().map(|kept| kept.site.to_string()),
+        "lost.site" => it.lost.site.to_string(),
     }
     Drill: |it| {
         "began_at" => it.began_at,
@@ -121,12 +124,15 @@ in_memory! {
         "name" => it.name,
         "active" => it.active,
         "reason" => it.reason,
+        "query" => it.query,
+        "start" => it.start,
         "begins_at" => it.begins_at,
     }
     RefusedAgent: |it| {
         "name" => it.name,
         "address" => it.address,
         "reason" => it.reason.as_str(),
+        "detail" => it.detail,
         "last_at" => it.last_at,
     }
     Token: |it| {
@@ -141,15 +147,16 @@ in_memory! {
     User: |it| {
         "name" => it.name,
         "role" => it.role,
+        "issuer" => it.issuer,
         "disabled" => it.disabled,
         "last_used_at" => it.last_used_at,
     }
 }
 
 in_the_database! {
-    CommandSummary: "at" "action" "to" "by",
+    CommandSummary: "at" "action" "to" "by" "answered",
     Event: "at" "kind" "summary" "actor",
-    Failover: "at" "server" "cause" "actor",
+    Failover: "at" "server" "cause" "actor" "succession.epoch" "evidence.agent_count",
     FieldChange: "subject_kind" "subject" "field",
     MonitorChange: "at" "status" "owner" "epoch" "output",
     Move: "at" "agent" "to" "choice" "cause" "gap_ms",

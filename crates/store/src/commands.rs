@@ -27,6 +27,7 @@ pub async fn list(store: &Store, paging: Paging) -> Result<Page<CommandTotals>> 
         ("action", "instruction"),
         ("to", "LOWER(audience)"),
         ("by", "LOWER(sender)"),
+        ("answered", "(SELECT COUNT(*) FROM replies WHERE replies.command = commands.command)"),
     ];
     let Page { items, total } = sorted_page(connection, firsts, &keys, "rev DESC", paging).await?;
     let mut listed = Page { items: Vec::new(), total };

@@ -11,8 +11,18 @@ use crate::{FailoverFacts, FailoverRow, Result, Store, TermRow};
 /// The failovers, newest first, with repeats counted over `window`.
 pub async fn list(store: &Store, window: Duration, paging: Paging) -> Result<Page<FailoverFacts>> {
     let connection = &mut store.connection().await?;
-    let keys =
-        [("at", "id"), ("server", "LOWER(server)"), ("cause", "cause"), ("actor", "LOWER(actor)")];
+    let agent_count = match connection.driver() {
+        Some(<sqlx::Sqlite as sqlx::Database>::NAME) => "evidence ->> 'agent_count'",
+        _ => "CAST(CAST(evidence AS json) ->> 'agent_count' AS BIGINT)",
+    };
+    let keys = [
+        ("at", "id"),
+        ("server", "LOWER(server)"),
+        ("cause", "cause"),
+        ("actor", "LOWER(actor)"),
+        ("succession.epoch", "epoch"),
+        ("evidence.agent_count", agent_count),
+    ];
     let Page { items, total } =
         sorted_page(connection, |all| all, &keys, "id DESC", paging).await?;
     Ok(Page { items: facts_of(connection, items, window).await?, total })

@@ -56,7 +56,7 @@ fn columns() -> Vec<Column<RefusedAgent>> {
         Column::new("Name", |it: RefusedAgent| name(it.name)).sorted_by("name"),
         Column::new("Dials from", |it: RefusedAgent| name(it.address)).sorted_by("address"),
         Column::new("Reason", |it: RefusedAgent| tag(it.reason.as_str())).sorted_by("reason"),
-        Column::new("It was told", |it: RefusedAgent| muted(it.detail)).prose(),
+        Column::new("It was told", |it: RefusedAgent| muted(it.detail)).sorted_by("detail").prose(),
         Column::new("Last refused", |it: RefusedAgent| relative(it.last_at)).sorted_by("last_at"),
         Column::stable("Actions", admit_button).actions(),
     ]

@@ -43,7 +43,7 @@ pub fn ChecksPage() -> impl IntoView {
                 .sorted_by("interval_ms")
                 .numeric(),
             Column::new("Runs on", place).sorted_by("runs_on"),
-            Column::new("Agents", agents),
+            Column::new("Agents", agents).sorted_by("agents"),
             Column::stable("Actions", |check| view! { <CheckActions check compact=true /> })
                 .actions(),
         ]

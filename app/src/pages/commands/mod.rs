@@ -35,6 +35,7 @@ pub fn CommandsPage() -> impl IntoView {
             Column::new("Answered", |it: CommandSummary| {
                 format!("{} of {}", number(total(it.answered)), number(it.asked))
             })
+            .sorted_by("answered")
             .numeric(),
             Column::new("Replies", |it: CommandSummary| replies(&it)),
         ]

@@ -27,8 +27,8 @@ pub fn FailoversPage() -> impl IntoView {
                 .usually_descending(),
             Column::new("What happened", what).sorted_by("server").prose(),
             Column::new("Kind", |it: Failover| failover_badges(&it)).sorted_by("cause"),
-            Column::new("Master", succession),
-            Column::new("Agents", agents).numeric(),
+            Column::new("Master", succession).sorted_by("succession.epoch"),
+            Column::new("Agents", agents).sorted_by("evidence.agent_count").numeric(),
             Column::new("Noticed or asked by", |it: Failover| name(it.actor)).sorted_by("actor"),
         ]
     };

@@ -31,6 +31,16 @@ async fn a_list_in_memory_is_sorted_before_it_is_cut() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn windows_are_sorted_by_what_they_cover() {
+    let server = Server::start().await;
+    for (name, query) in [("a", "role=web"), ("b", "role=db")] {
+        let window = json!({"reason": "A release", "query": query, "duration_ms": 600_000});
+        call(&server.api, &format!("PUT windows/{name}"), window).await.unwrap();
+    }
+    assert_eq!(column(&server, "windows?sort=query", "name").await, json!(["b", "a"]));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_list_in_the_database_is_sorted_there() {
     let server = Server::start().await;
     for name in ["m.sorted", "Z.sorted", "b.sorted"] {
