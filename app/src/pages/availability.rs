@@ -64,10 +64,12 @@ pub fn AvailabilityPage() -> impl IntoView {
             <IncidentReportMenu query=range />
         </PageHeader>
         <div class="toolbar">
+            <SearchBox check={check_search::<AgentField>} label="Count only these agents" example="group:east env=prod" />
             <div class="segments" role="group" aria-label="Rows">
                 {AvailabilityBy::ALL.iter().map(choose_rows).collect_view()}
             </div>
-            <SearchBox check={check_search::<AgentField>} label="Count only these agents" example="group:east env=prod" />
+        </div>
+        <div class="toolbar">
             <RangeForm />
         </div>
         <div class="card">
