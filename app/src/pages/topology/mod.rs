@@ -17,6 +17,7 @@ mod slider;
 mod source;
 mod stage;
 mod table;
+mod track;
 mod what_if;
 
 use leptos::prelude::*;

@@ -1,15 +1,16 @@
-//! The time slider, with its markers and the controls of replay.
+//! The time slider, with the controls of replay.
 
 use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::{ev, html};
-use roost_model::{Mode, Severity, Time, TimelineBands, TimelineMarker, millis};
+use roost_model::{Time, TimelineBands, millis};
 
-use super::playhead::{AT, Playhead};
+use super::playhead::Playhead;
+use super::track::track;
 use crate::console::Console;
 use crate::url::{self, PageState};
-use crate::widgets::{BadgeState, Icon, Menu, moment, percent, tick_label};
+use crate::widgets::{Icon, Menu, moment, tick_label};
 use crate::{api, browser};
 
 const SPAN: &str = "span";
@@ -93,7 +94,7 @@ pub fn TimeSlider(playhead: Playhead) -> impl IntoView {
             <div class="replay-track">
                 <small>{label(|ends| ends.0)}</small>
                 <div>
-                    {move || ends.get().and_then(|ends| bands.with(|bands| marks(bands, ends, state)))}
+                    {move || ends.get().and_then(|ends| bands.with(|bands| track(bands, ends, state)))}
                     <input
                         type="range"
                         aria-label="Time"
@@ -122,32 +123,6 @@ pub fn TimeSlider(playhead: Playhead) -> impl IntoView {
             </div>
         </section>
     }
-}
-
-/// The times in which some server was out, and a marker for each failover and each action.
-fn marks(bands: &TimelineBands, (from, to): (Time, Time), state: PageState) -> AnyView {
-    let share = |part: Duration| percent(part.as_secs_f64(), to.since(from).as_secs_f64());
-    let periods = bands.servers.iter().flat_map(|band| &band.periods);
-    let out =
-        periods.filter(|it| it.mode != Mode::Normal).map(|it| (it.from, it.to, it.mode.tone()));
-    let unknown = bands.blackouts.iter().map(|it| (it.began_at, it.ended_at, Severity::Note));
-    let outage = |(began, ended, tone): (Time, Time, Severity)| {
-        let (right, width) = (share(to.since(ended)), share(ended.min(to).since(began.max(from))));
-        view! { <span class="outage" data-tone=tone.as_str() style:right=right style:width=width /> }
-    };
-    // The keyboard steps by change instead, so that hundreds of markers are not in its way.
-    let marker = |it: &TimelineMarker| {
-        let story = format!("{}: {} ({})", moment(it.at), it.summary, it.actor);
-        let (href, left) = (state.href_with(&[(AT, &it.at.to_string())]), share(it.at.since(from)));
-        let is_failover = it.failover.is_some();
-        view! {
-            <a class="pin" tabindex="-1" href=href data-noscroll=true data-failover=is_failover aria-label=story.clone() title=story style:left=left />
-        }
-    };
-    let outages =
-        unknown.chain(out).filter(|(_, ended, _)| *ended > from).map(outage).collect_view();
-    let markers = bands.markers.iter().filter(|it| it.at >= from).map(marker).collect_view();
-    (outages, markers).into_any()
 }
 
 #[component]
