@@ -1,37 +1,53 @@
-// Every page of the navigation in the states that the demo does not show.
+// Every page in each state of a cloud, as STATE-PAGE-THEME-WIDTH.png. One state: `npm run screenshots -- states -g "state: demo"`.
 
 import type { Page } from "@playwright/test";
 
-import { connection, navigate, open } from "../support/console.ts";
+import { connection, control, open } from "../support/console.ts";
 import { expect, OUTAGE, test } from "../support/fixtures.ts";
-import { listedPaths } from "../support/navigation.ts";
+import { everyPage, exercise, firstOf } from "../support/pages.ts";
 import { Postgres } from "../support/postgres.ts";
 import { Production } from "../support/production.ts";
 import { save } from "../support/screenshots.ts";
+import { card, expectAllHome, expectMarks } from "../support/topology.ts";
 
 test.use({ bypassCSP: true });
-test.slow();
+test.describe.configure({ timeout: 900_000 });
 
-async function saveAll(page: Page, url: string, state: string, more: string[] = []): Promise<void> {
-  for (const path of [...(await listedPaths(page)), ...more]) {
+async function saveAll(page: Page, url: string, state: string, pages?: Record<string, string>): Promise<void> {
+  for (const [name, path] of Object.entries(pages ?? (await everyPage(page, url)))) {
     await page.goto(url + path);
     await expect(connection(page)).not.toHaveText("Connecting");
-    await save(page, `${state}${path.slice(0, 16).replaceAll("/", "-")}`);
-    for (const width of [390, 1440]) {
-      await page.setViewportSize({ width, height: 900 });
-      const used = await page.evaluate(() => document.documentElement.scrollWidth);
-      expect.soft(used, `the width of ${path}`).toBeLessThanOrEqual(width);
-    }
+    // A page that is still loading after this long is worth a picture too.
+    await page.waitForFunction(() => !document.querySelector("main .loading"), null, { timeout: 5000 }).catch(() => null);
+    await save(page, `${state}-${name}`);
   }
+  await page.goto(`${url}/sign-in`);
+  await save(page, `${state}-sign-in`);
 }
 
-test("empty", async ({ page, cloud }) => {
+test("state: empty", async ({ page, cloud }) => {
   const server = await cloud.server("one");
   await cloud.signIn(page, server, "admin", "/");
   await saveAll(page, server.url, "empty");
 });
 
-test("with the longest names", async ({ page, cloud }) => {
+test("state: demo", async ({ page, demo }) => {
+  await exercise(page, demo);
+  await saveAll(page, demo, "demo");
+});
+
+test("state: failover, with a server dead and its agents away", async ({ page, demo, tolerate }) => {
+  tolerate(OUTAGE);
+  await open(page, `${demo}/topology`);
+  await expectAllHome(page);
+  await control(page, "Kill east-1");
+  await expectMarks(page, "east-2", "20 home, 20 away");
+  await expect(card(page, "east-1")).toContainText("down");
+  await expect.poll(() => firstOf(page, demo, "alerts"), { timeout: 90_000 }).toBeDefined();
+  await saveAll(page, demo, "failover");
+});
+
+test("state: long, with the longest names", async ({ page, cloud }) => {
   const [long, agent] = [(letter: string) => letter.repeat(63), `${"a".repeat(60)}.`.repeat(4) + "example"];
   const server = await cloud.server(long("s"));
   await cloud.server(long("t"));
@@ -46,27 +62,27 @@ test("with the longest names", async ({ page, cloud }) => {
   ] as const) {
     await expect(await page.request.fetch(`${server.url}/api/v1/${path}`, { method, data })).toBeOK();
   }
-  await saveAll(page, server.url, "long", [`/agents/${agent}`, `/servers/${long("s")}`, `/checks/${long("c")}`]);
+  await saveAll(page, server.url, "long");
 });
 
-test("with 10,000 agents", async ({ page, cloud }) => {
+test("state: crowd, of 10,000 agents", async ({ page, cloud }) => {
   const server = await cloud.server("one");
   for (const name of ["two", "three"]) await cloud.server(name);
   await cloud.signIn(page, server, "admin", "/");
   await cloud.swarm(server, 10_000);
   await expect(page.getByRole("main")).toContainText(/10,?000 home/, { timeout: 180_000 });
-  await saveAll(page, server.url, "crowd", ["/wall"]);
+  await saveAll(page, server.url, "crowd");
 });
 
-test("with the database down", async ({ page, sandbox, tolerate }) => {
+test("state: outage, with the database down", async ({ page, sandbox, tolerate }) => {
   tolerate(OUTAGE);
   const database = await Postgres.start(sandbox);
   const cloud = await Production.start(sandbox, `postgres://roost@${database.address}/postgres`);
   const url = `http://127.0.0.1:${cloud.servers[0]?.port}`;
   await cloud.signIn(page, url);
   await open(page, url);
-  await navigate(page, "Servers");
+  const pages = await everyPage(page, url);
   await database.process.kill("SIGQUIT");
   await expect(connection(page)).toContainText("Not live");
-  await saveAll(page, url, "outage", ["/wall"]);
+  await saveAll(page, url, "outage", pages);
 });

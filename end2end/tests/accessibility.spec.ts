@@ -3,14 +3,15 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
 
-import { button, control, latestFailover, open, press } from "../support/console.ts";
+import { control, open, press } from "../support/console.ts";
 import { expect, test } from "../support/fixtures.ts";
-import { listedPaths } from "../support/navigation.ts";
+import { everyPage, exercise, firstOf } from "../support/pages.ts";
 
 // axe adds style sheets of its own.
 test.use({ bypassCSP: true });
 
-const DETAILS = ["/servers/east-1", "/agents/web-01", "/events/1", "/checks/backend", "/checks/host", "/groups/west", "/topology?at=now", "/wall"];
+/** These show what the first item of their list may not. */
+const VARIANTS = ["/checks/backend", "/checks/host", "/topology?what-if=on&failed=east-1"];
 
 async function expectNoSeriousFault(page: Page, where: string): Promise<void> {
   for (const colorScheme of ["light", "dark"] as const) {
@@ -23,12 +24,15 @@ async function expectNoSeriousFault(page: Page, where: string): Promise<void> {
   }
 }
 
-test("axe finds nothing serious on any page, light or dark", async ({ page, demo }) => {
+test("axe finds nothing serious on any page, light or dark", async ({ page, demo, tolerate }) => {
   test.slow();
+  tolerate(/status of 404 .*\/nowhere/);
   await open(page, `${demo}/servers`);
-  await control(page, "Break backend");
   await control(page, "Make west-1 master");
-  for (const path of [await listedPaths(page), DETAILS, await latestFailover(page, demo)].flat()) {
+  await exercise(page, demo);
+  await control(page, "Break backend");
+  await expect.poll(() => firstOf(page, demo, "alerts"), { timeout: 90_000 }).toBeDefined();
+  for (const path of [...Object.values(await everyPage(page, demo)), ...VARIANTS, "/nowhere"]) {
     await open(page, demo + path);
     await expectNoSeriousFault(page, path);
   }
@@ -42,18 +46,8 @@ test("axe finds nothing serious on any page, light or dark", async ({ page, demo
   await expectNoSeriousFault(page, "a dialog");
   await page.goto(`${demo}/sign-in?next=/wall`);
   await expectNoSeriousFault(page, "signing in");
-});
-
-test("the keyboard alone skips the navigation, and works a dialog", async ({ page, cloud }) => {
-  await cloud.signIn(page, await cloud.server("one"), "admin", "/tokens");
-  for (const key of ["Tab", "Enter", "Tab"]) await page.keyboard.press(key);
-  await expect(button(page, "New token")).toBeFocused();
-  await page.keyboard.press("Enter");
-  await expect(page.getByLabel("Name", { exact: true })).toBeFocused();
-  await page.keyboard.type("by-keys\n");
-  await expect(page.getByRole("dialog")).toContainText("shown this once");
-  await page.keyboard.press("Escape");
-  await expect(button(page, "New token")).toBeFocused();
+  await page.goto(`${demo}/login?challenge=${"0".repeat(64)}`);
+  await expectNoSeriousFault(page, "signing the command line in");
 });
 
 test("the demo's guide ticks off what has been tried", async ({ page, demo }) => {

@@ -1,48 +1,17 @@
-// Saves every page of the real demo, light and dark, wide and narrow, to look at.
+// Dialogs, and pages in the middle of some work. states.spec.ts has every page as it opens.
 
-import { button, control, fill, latestFailover, link, navigate, open, press, region, row, submit } from "../support/console.ts";
+import { button, control, fill, navigate, open, press, region, row, submit } from "../support/console.ts";
 import { federate, trust } from "../support/federation.ts";
 import { expect, OUTAGE, refusal, test } from "../support/fixtures.ts";
 import { freePort } from "../support/processes.ts";
 import { save } from "../support/screenshots.ts";
 import { expectAllHome, expectMarks, marks } from "../support/topology.ts";
 
-const PAGES = {
-  overview: "/",
-  servers: "/servers",
-  server: "/servers/east-2",
-  agents: "/agents",
-  agent: "/agents/web-01",
-  groups: "/groups",
-  topology: "/topology",
-  timeline: "/timeline",
-  events: "/events",
-  event: "/events/1",
-  heartbeats: "/heartbeats",
-  availability: "/availability",
-  "master-state": "/master-state",
-  failovers: "/failovers",
-  "what-if": "/topology?what-if=on&failed=east-1,east-2",
-  reachability: "/reachability",
-  drills: "/drills",
-  wall: "/wall",
-  "sign-in": "/sign-in",
-};
-
 test.use({ bypassCSP: true });
 
-test("every page, after a crash and during a maintenance", async ({ page, demo, tolerate }) => {
-  tolerate(OUTAGE);
-  await open(page, `${demo}/master-state`);
-  const master = await region(page, "Lease").getByRole("heading").innerText();
-  await navigate(page, "Servers");
-  await control(page, `Kill ${master}`);
-  await expect(row(page, "Servers", master)).toContainText(/down, [3-9] s/);
-  const failover = await latestFailover(page, demo);
-  await control(page, `Start ${master}`);
-  await navigate(page, "Topology");
+test("the palette, a dialog and a selection, during a maintenance", async ({ page, demo }) => {
+  await open(page, `${demo}/topology`);
   await expectAllHome(page);
-
   await navigate(page, "Servers");
   await press(page, "Find anything");
   await page.getByRole("combobox").fill("east");
@@ -54,18 +23,7 @@ test("every page, after a crash and during a maintenance", async ({ page, demo, 
   await submit(page, "Start maintenance", { Reason: "Kernel upgrade" });
   await navigate(page, "Topology");
   await expectMarks(page, "east-1", "No agents");
-
-  for (const [name, path] of Object.entries({ ...PAGES, failover })) {
-    await (name === "sign-in" ? page.goto(demo + path) : open(page, demo + path));
-    await save(page, name);
-  }
-
-  await link(page, "Replay").click();
-  await expect(region(page, "Just before")).toContainText("is down.");
-  await save(page, "replay");
-
-  await open(page, `${demo}/topology`);
-  await expectMarks(page, "east-1", "No agents");
+  await save(page, "topology-maintenance");
   for (const key of ["End", "Space"]) await marks(page, "east-2").press(key);
   await expect(page.getByRole("list", { name: "Failover list" })).toBeVisible();
   await save(page, "topology-selection");
