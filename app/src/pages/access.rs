@@ -39,6 +39,7 @@ pub fn UsersPage() -> impl IntoView {
                 Some(issuer) => view! { <span title=issuer>"single sign-on"</span> }.into_any(),
                 None => "a password".into_any(),
             })
+            .sorted_by("issuer")
             .prose(),
             Column::new("State", |it: User| match it.disabled {
                 true => badge(Severity::Warning, "disabled"),
@@ -51,7 +52,7 @@ pub fn UsersPage() -> impl IntoView {
         ]
         };
     view! {
-        <PageHeader title="Users" about="People who can sign in. A one-time link or single sign-on lets a new one in.">
+        <PageHeader title="Users" about="People who can sign in. New users join by an invitation or by single sign-on.">
             <InviteButton possible=links />
         </PageHeader>
         <div class="card">

@@ -59,15 +59,17 @@ pub fn AvailabilityPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Availability"
-            about="Planned maintenance, and time of which nothing is known, are counted apart from downtime."
+            about="Planned maintenance and time with no data do not count as downtime."
         >
             <IncidentReportMenu query=range />
         </PageHeader>
         <div class="toolbar">
+            <SearchBox check={check_search::<AgentField>} label="Count only these agents" example="group:east env=prod" />
             <div class="segments" role="group" aria-label="Rows">
                 {AvailabilityBy::ALL.iter().map(choose_rows).collect_view()}
             </div>
-            <SearchBox check={check_search::<AgentField>} label="Count only these agents" example="group:east env=prod" />
+        </div>
+        <div class="toolbar">
             <RangeForm />
         </div>
         <div class="card">

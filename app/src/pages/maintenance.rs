@@ -27,8 +27,8 @@ pub fn MaintenancePage() -> impl IntoView {
             })
             .sorted_by("reason")
             .prose(),
-            Column::new("Covers", covers).prose(),
-            Column::new("Schedule", planned),
+            Column::new("Covers", covers).sorted_by("query").prose(),
+            Column::new("Schedule", planned).sorted_by("start"),
             Column::new("Next", next).sorted_by("begins_at"),
             Column::stable("Actions", |window| view! { <WindowActions window /> }).actions(),
         ]
@@ -36,8 +36,8 @@ pub fn MaintenancePage() -> impl IntoView {
     view! {
         <PageHeader
             title="Maintenance"
-            about="A window keeps alerts quiet for a planned time. What is still failing when it \
-            ends is notified then."
+            about="A window silences alerts for a planned time. When it ends, notifications are \
+                sent for alerts that are still open."
         >
             <NewWindowButton />
         </PageHeader>
