@@ -17,7 +17,11 @@ mod sites;
 mod steps;
 mod world;
 
+use std::iter::repeat_with;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread;
 
 use self::bugs::Bug;
 use self::world::{Breach, Tally, World};
@@ -30,16 +34,32 @@ fn seeds() -> Range<u64> {
     }
 }
 
+/// Each core takes the next seed that is left, and the first breach stops them all.
 #[test]
 fn every_promise_holds_under_faults_and_all_converges() {
-    for seed in seeds() {
-        let mut world = World::new(seed, None);
-        let outcome = world.run();
-        if outcome.is_err() || seeds().count() == 1 {
-            println!("{}", world.shared.story.join("\n"));
+    let Range { start, end } = seeds();
+    let next = AtomicU64::new(start);
+    let run_seeds = || {
+        for seed in repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|it| *it < end)
+        {
+            let mut world = World::new(seed, None);
+            let outcome = catch_unwind(AssertUnwindSafe(|| world.run()));
+            let holds = matches!(outcome, Ok(Ok(())));
+            if !holds || end - start == 1 {
+                next.store(end, Ordering::Relaxed);
+                println!("{}", world.shared.story.join("\n"));
+            }
+            assert!(holds, "{outcome:?}; replay it with SIMULATOR_SEED={seed}");
+            if (seed + 1).is_multiple_of(50_000) {
+                println!("seed {seed} holds");
+            }
         }
-        assert_eq!(outcome, Ok(()), "replay it with SIMULATOR_SEED={seed}");
-    }
+    };
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            scope.spawn(run_seeds);
+        }
+    });
 }
 
 #[test]
