@@ -98,10 +98,15 @@ impl Process {
 
     /// Stops it in its tracks, as a paused machine would be.
     pub async fn freeze(&mut self) {
-        self.signal(Signal::STOP);
+        self.pause();
         let tasks = PathBuf::from(format!("/proc/{}/task", self.child.id()));
         let states = || statuses(&tasks).map(|status| status.state).collect::<String>();
         until("every thread stands still", states, |all| all.chars().all(|s| s == 'T')).await;
+    }
+
+    /// [`Process::freeze`], without the wait until every thread stands still.
+    pub fn pause(&mut self) {
+        self.signal(Signal::STOP);
     }
 
     pub fn resume(&mut self) {

@@ -1,6 +1,7 @@
 //! A TCP proxy on loopback that breaks on demand.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
@@ -31,8 +32,13 @@ impl Proxy {
         let mut accepting = JoinSet::new();
         accepting.spawn(async move {
             let mut relays = JoinSet::new();
-            while let Ok((client, _)) = listener.accept().await {
-                relays.spawn(relay(client, target, forecast.clone()));
+            loop {
+                match listener.accept().await {
+                    Ok((client, _)) => _ = relays.spawn(relay(client, target, forecast.clone())),
+                    // Thousands of agents that dial a black hole can use up the files, until it is healed.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+                }
+                while relays.try_join_next().is_some() {}
             }
         });
         Self { port, weather, _accepting: accepting }

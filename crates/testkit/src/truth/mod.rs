@@ -44,8 +44,8 @@ struct History {
     bands: TimelineBands,
     entries: Vec<TimelineEntry>,
     blackouts: Spans,
-    moves: Vec<Move>,
-    agents: Vec<AgentName>,
+    /// When each agent had no server.
+    dark: Vec<(AgentName, Spans)>,
 }
 
 impl Truth {
@@ -71,8 +71,7 @@ impl Truth {
             blackouts: bands.blackouts.iter().map(|it| it.began_at..it.ended_at).collect(),
             bands,
             entries: timeline::entries(api).await,
-            moves: api.all("moves").await.unwrap(),
-            agents: api.agents().await.unwrap().into_iter().map(|it| it.name).collect(),
+            dark: dark_spans(api).await,
         };
         [Self::of_servers, Self::of_terms, Self::of_blackouts, Self::of_agents, Self::of_entries]
             .into_iter()
@@ -162,16 +161,13 @@ impl Truth {
     fn of_agents(&self, history: &History) -> Vec<String> {
         let mut found = Vec::new();
         let of_all = self.when(Duration::ZERO, |it| !matches!(it, Deed::AgentKilled(_)));
-        for agent in &history.agents {
-            let own = history.moves.iter().filter(|it| it.agent == *agent && it.from.is_some());
-            let dark =
-                Spans::from_iter(own.map(|it| it.at - Duration::from_millis(it.gap_ms)..it.at));
+        for (agent, dark) in &history.dark {
             let killed =
                 self.when(Duration::ZERO, |it| *it == Deed::AgentKilled(agent.to_string()));
             let certain = killed.and(&self.all_killed(history));
             found.extend(compare(
                 &format!("{agent} was dark"),
-                &dark,
+                dark,
                 &certain,
                 &killed.and(&of_all),
             ));
@@ -189,6 +185,18 @@ impl Truth {
         }
         found
     }
+}
+
+/// It asks agent by agent, since deep pages of one list of a million moves would take minutes.
+async fn dark_spans(api: &Client) -> Vec<(AgentName, Spans)> {
+    let mut dark = Vec::new();
+    for agent in api.agents().await.unwrap() {
+        let moves: Vec<Move> = api.all(&format!("moves?agent={}", agent.name)).await.unwrap();
+        let gaps = moves.iter().filter(|it| it.from.is_some());
+        let gaps = gaps.map(|it| it.at - Duration::from_millis(it.gap_ms)..it.at);
+        dark.push((agent.name, gaps.collect()));
+    }
+    dark
 }
 
 /// What is `recorded` must cover all that is `certain`, and nothing but what is `possible`.
