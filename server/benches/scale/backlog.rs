@@ -53,7 +53,7 @@ pub async fn measure(options: &Options, agents: usize) {
     table.figure("backlogs are stored at", None, drained, "a second");
     table.figure("bare inserts reach", None, bare, "a second");
     table.figure("the first, of the second", AtLeast(50.0), 100.0 * drained / bare, "%");
-    table.figure("servers' memory above idle afterwards", AtMost(32.0), each, "KiB an agent");
+    table.figure("servers' memory above idle afterwards", AtMost(16.0), each, "KiB an agent");
 }
 
 /// Rows a second into a table like `results`, from a connection for each server, with nothing else running.

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use crate::Options;
 use crate::fleet::{Fleet, INTERVAL, new_cloud};
-use crate::table::{Table, quantile};
+use crate::table::{Goal, Table, quantile};
 
 #[derive(Debug, Clone, Copy)]
 enum Fault {
@@ -64,7 +64,7 @@ pub async fn run(options: &Options, agents: usize) {
 
     let (mut chance, began) = (StdRng::seed_from_u64(options.seed), Instant::now());
     let (mut deck, mut memory, mut pause) = (Vec::new(), Vec::new(), CALM);
-    while began.elapsed().as_secs() < options.seconds {
+    while began.elapsed() < options.span_or(120) {
         if deck.is_empty() {
             deck.extend(FAULTS);
             deck.shuffle(&mut chance);
@@ -97,15 +97,21 @@ pub async fn run(options: &Options, agents: usize) {
     table.row("faults, and terms", "", format!("{} and {terms}", memory.len()));
     assert_eq!(running, 1, "one term is running");
     let quarters = memory.chunks(memory.len().div_ceil(4).max(1));
-    let peaks: Vec<_> = quarters.map(|quarter| format!("{:.0}", quantile(quarter, 1.0))).collect();
-    table.row("server a's most memory, by quarter", "flat", format!("{} MiB", peaks.join(", ")));
+    let peaks = Vec::from_iter(quarters.map(|quarter| quantile(quarter, 1.0)));
+    table.row("server a's most memory, by quarter", "flat", format!("{peaks:.0?} MiB"));
+    // In the first quarter it may not yet have held the agents of another server.
+    if let [_, second, .., last] = peaks[..] {
+        table.figure("the last, of the second", Goal::AtMost(110.0), 100.0 * last / second, "%");
+    }
     fleet.settle_ledger().await;
 
     let disagreements = truth.disagreements(&fleet.servers[0].api).await;
     table.row("where the timeline differs from what was done", "nowhere", disagreements.len());
     // Standard output holds only the one table of all scenarios.
     eprintln!("\n{}\n", truth.beside_timeline(&fleet.servers[0].api).await);
-    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+    // One fault can be wrong for each of thousands of agents.
+    let first = &disagreements[..disagreements.len().min(100)];
+    assert!(first.is_empty(), "{}", first.join("\n"));
 }
 
 impl Stage {

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use roost_client::Method;
 use serde_json::{Value, json};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
 use crate::Options;
-use crate::fleet::{Fleet, wait};
+use crate::fleet::{Fleet, change_settings, wait};
 use crate::table::Goal::{AtMost, None};
 use crate::table::Table;
 
@@ -27,7 +26,7 @@ pub async fn measure(options: &Options, agents: usize) {
     let (api, token) = (&fleet.servers[0].api, fleet.cloud.token("agent --ephemeral 1s").await);
     fleet.check_every(Duration::from_millis(500)).await;
     let retention = json!({"retention_ms": 3_000, "result_retention_ms": 3_000});
-    api.send::<Value>(Method::PATCH, "settings", &retention).await.unwrap();
+    change_settings(&fleet.servers[0], retention).await;
     let mut database = AnyConnection::connect(&fleet.cloud.database.url).await.unwrap();
     let (before, began) = (rows(&mut database).await, Instant::now());
     let found = async |search: &str| {

@@ -1,9 +1,12 @@
-//! Three servers at default settings on PostgreSQL, swarms of agents, and the ledger of their results.
+//! Servers at default settings on PostgreSQL, swarms of agents, and the ledger of their results.
 
+use std::ffi::OsStr;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use roost_model::{CheckKind, CheckSpec};
 use roost_testkit::{Cloud, Port, Process, Server, Usage, Wanted};
+use serde_json::Value;
 use tempfile::TempDir;
 use tokio::time::sleep;
 
@@ -13,18 +16,22 @@ use crate::table::Table;
 
 /// An agent has two links while it moves, so a swarm of this many stays within common limits on files.
 const SWARM: usize = 5_000;
+/// A fleet enrols through one server for each this many agents, since each enrolment holds a file there.
+const THROUGH_ONE: usize = 10_000;
+/// The most agents that start together. The next follow when these are home.
+const AT_ONCE: usize = 30_000;
 /// Long enough for a fleet that is too large to show how late it is.
-const PATIENCE: Duration = Duration::from_mins(4);
+pub const PATIENCE: Duration = Duration::from_mins(4);
 pub const INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Fleet {
     pub swarms: Vec<Process>,
-    pub servers: [Server; 3],
+    pub servers: Vec<Server>,
     pub cloud: Cloud,
     pub sink: Sink,
     pub table: Table,
-    /// Each server's, if agents use TLS.
-    secure_ports: Option<[Port; 3]>,
+    /// Each server's if agents use TLS, and otherwise none.
+    secure_ports: Vec<Port>,
     /// In memory: real agents have a disk each, and these would measure how fast one disk makes files.
     agent_files: TempDir,
 }
@@ -46,40 +53,75 @@ pub async fn wait(what: &str, pace: Duration, mut is_so: impl AsyncFnMut() -> bo
     }
 }
 
+pub async fn change_settings(server: &Server, patch: Value) {
+    server.api.send::<Value>(roost_client::Method::PATCH, "settings", &patch).await.unwrap();
+}
+
+/// Another program, which ends with the benchmark.
+pub fn tool(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("setpriv");
+    command.arg("--pdeathsig=KILL").arg(program);
+    command
+}
+
+/// Linux gives outgoing connections the even ports first. Once half of the range leads to one server, each
+/// further dial searches that half in vain, which real agents on hosts of their own never do.
+fn warn_of_few_ports(links_to_one_server: usize) {
+    let range = std::fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap();
+    let ends = Vec::from_iter(range.split_whitespace().map(|end| end.parse::<usize>().unwrap()));
+    if links_to_one_server > (ends[1] - ends[0]) / 2 {
+        eprintln!(
+            "So many agents dial slowly from these ports. Run this through `make bench-scale`."
+        );
+    }
+}
+
 impl Fleet {
-    /// It has no agents yet.
+    /// It has three servers, and no agents yet.
     pub async fn start(options: &Options, table: Table, tls: bool) -> Self {
+        Self::on_servers::<3>(options, table, tls).await
+    }
+
+    pub async fn on_servers<const N: usize>(options: &Options, table: Table, tls: bool) -> Self {
+        warn_of_few_ports(table.agents / (N - 1));
         let cloud = new_cloud(options).await;
-        let secure_ports = tls.then(|| [(); 3].map(|()| Port::reserve()));
-        let lines = [("a", 0), ("b", 1), ("c", 2)].map(|(name, place)| match &secure_ports {
-            Some(ports) => format!("{name} --secure-port {}", ports[place]),
-            None => name.to_owned(),
+        let secure_ports = Vec::from_iter((0..if tls { N } else { 0 }).map(|_| Port::reserve()));
+        let lines: [String; N] = std::array::from_fn(|place| {
+            let name = char::from(b'a' + place as u8);
+            match secure_ports.get(place) {
+                Some(port) => format!("{name} --secure-port {port}"),
+                None => name.to_string(),
+            }
         });
         let servers = cloud.servers(lines.each_ref().map(String::as_str)).await;
         Self { secure_ports, ..Self::of(cloud, servers, table) }
     }
 
-    pub fn of(cloud: Cloud, servers: [Server; 3], table: Table) -> Self {
+    pub fn of(cloud: Cloud, servers: impl Into<Vec<Server>>, table: Table) -> Self {
         let agent_files = TempDir::with_prefix_in("roost-bench-", "/dev/shm").unwrap();
         Self {
             swarms: Vec::new(),
-            servers,
+            servers: servers.into(),
             cloud,
             sink: Sink::start(),
             table,
-            secure_ports: None,
+            secure_ports: Vec::new(),
             agent_files,
         }
     }
 
-    /// Starts all the agents at once, and returns how long it took until each was on its primary.
+    /// Starts the agents, and returns how long it took until each was on its primary.
     pub async fn enrol(&mut self) -> Duration {
-        let url = match &self.secure_ports {
-            Some([port, ..]) => format!("https://{}", port.address()),
-            None => self.servers[0].port.url(),
-        };
+        let entrances = self.table.agents.div_ceil(THROUGH_ONE).min(self.servers.len());
         let (token, began) = (self.cloud.agent_token().await.expose(), Instant::now());
         for (number, first) in (0..self.table.agents).step_by(SWARM).enumerate() {
+            if first > 0 && first.is_multiple_of(AT_ONCE) {
+                self.are_home(first).await;
+            }
+            let url = match self.secure_ports.get(number % entrances) {
+                Some(port) => format!("https://{}", port.address()),
+                None => self.servers[number % entrances].port.url(),
+            };
             let size = SWARM.min(self.table.agents - first);
             let mut command = self.cloud.sandbox.command(&format!(
                 "swarm --agents {size} --prefix web{number} --server {url} \
@@ -94,12 +136,18 @@ impl Fleet {
     }
 
     pub async fn all_are_home(&self) {
+        self.are_home(self.table.agents).await;
+    }
+
+    async fn are_home(&self, agents: usize) {
         let api = &self.servers[0].api;
         let are_home = async || {
-            let home = api.get::<serde_json::Value>("agents?q=state:home&limit=0").await;
-            home.is_ok_and(|page| page["total"] == self.table.agents)
+            let home = api.get::<Value>("agents?q=state:home&limit=0").await;
+            home.is_ok_and(|page| page["total"] == agents)
         };
-        wait("all agents are home", Duration::from_millis(100), are_home).await;
+        // A look may cost the server by the size of the fleet, so a large fleet gets fewer.
+        let pace = Duration::from_millis((agents as u64 / 100).max(50));
+        wait("all agents are home", pace, are_home).await;
     }
 
     /// Has every agent probe the sink.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
 
 use roost_testkit::Port;
 use tokio::net::TcpSocket;
@@ -23,7 +24,12 @@ impl Sink {
         let listener = socket.listen(4_096).unwrap();
         let (mut accepting, count) = (JoinSet::new(), Arc::clone(&probes));
         accepting.spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
+            loop {
+                let Ok((stream, _)) = listener.accept().await else {
+                    // It is out of files for a moment, and the probe waits in the queue.
+                    tokio::time::sleep(Duration::from_millis(10)).await;
+                    continue;
+                };
                 count.fetch_add(1, Ordering::Relaxed);
                 // Answering the prober's close with a reset frees its port now, and not in a minute.
                 tokio::spawn(async move { stream.readable().await.and(stream.set_zero_linger()) });

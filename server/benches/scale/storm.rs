@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use roost_model::{SettingsPatch, millis};
+use roost_model::millis;
 use roost_testkit::{Alertmanager, PagerDuty, Receiver, Server};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::Options;
-use crate::fleet::{Fleet, wait};
+use crate::fleet::{Fleet, change_settings, wait};
 use crate::table::Goal::{AtMost, None};
 use crate::table::{Table, quantile};
 
@@ -18,8 +18,7 @@ pub const GRACE: Duration = Duration::from_secs(10);
 const AFTERWARDS: Duration = Duration::from_secs(15);
 
 pub async fn shorten_grace(server: &Server) {
-    let patch = SettingsPatch { agent_grace_ms: Some(millis(GRACE)), ..SettingsPatch::default() };
-    let _: Value = server.api.send(roost_client::Method::PATCH, "settings", &patch).await.unwrap();
+    change_settings(server, json!({"agent_grace_ms": millis(GRACE)})).await;
 }
 
 /// Sends the alerts about agents to a new destination.

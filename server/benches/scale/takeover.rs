@@ -1,17 +1,18 @@
-//! A new master after kill -9, beside an etcd lock whose holder is killed.
+//! A new master after kill -9, beside an etcd lock and Zabbix's HA.
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use roost_testkit::{Port, Process, Sandbox};
+use futures::future::join_all;
+use roost_model::Mode;
+use roost_testkit::{Port, Process, Sandbox, Server};
 use tokio::time::sleep;
 
-use crate::Options;
-use crate::fleet::{new_cloud, wait};
+use crate::fleet::{new_cloud, tool, wait};
 use crate::table::Goal::{AtMost, None};
 use crate::table::{Table, quantile};
+use crate::{Options, zabbix};
 
-const ROUNDS: u32 = 7;
+const ROUNDS: u32 = 5;
 const PACE: Duration = Duration::from_millis(10);
 
 pub async fn measure(options: &Options) {
@@ -20,40 +21,42 @@ pub async fn measure(options: &Options) {
     table.figure("a new master, median", None, roost, "s");
     table.figure("a new holder of an etcd lock, median", None, etcd, "s");
     table.figure("the first, of the second", AtMost(50.0), 100.0 * roost / etcd, "%");
+    table.figure("a new active node of Zabbix", None, zabbix::takeover(options).await, "s");
 }
 
 /// Puts each round's kill at another point between two heartbeats, or two renewals.
-async fn stagger(round: u32) {
-    sleep(Duration::from_secs(1) + Duration::from_secs(1) * round / ROUNDS).await;
+async fn stagger(round: u32, rounds: u32) {
+    sleep(Duration::from_secs(1) + Duration::from_secs(1) * round / rounds).await;
 }
 
 async fn roost(options: &Options) -> Vec<f64> {
     let cloud = new_cloud(options).await;
     let mut servers = cloud.servers(["a", "b", "c"]).await;
+    kill_masters(&mut servers, ROUNDS).await
+}
+
+/// How many seconds it took in each round until another server knew that it was master.
+pub async fn kill_masters(servers: &mut [Server], rounds: u32) -> Vec<f64> {
     let mut times = Vec::new();
-    for round in 0..ROUNDS {
-        stagger(round).await;
+    for round in 0..rounds {
+        stagger(round, rounds).await;
         let master = servers[0].api.master().await.unwrap().name.unwrap();
         servers.sort_by_key(|server| master.as_str() != server.name);
-        let ([old, others @ ..], began) = (&mut servers, Instant::now());
+        let ((old, others), began) = (servers.split_first_mut().unwrap(), Instant::now());
         old.process.kill();
-        wait("another knows that it is master", PACE, async || {
-            let [b, c] = others.each_ref().map(async |server| {
-                server
-                    .api
-                    .status()
-                    .await
-                    .unwrap()
-                    .master
-                    .is_some_and(|name| name.as_str() == server.name)
-            });
-            b.await || c.await
-        })
-        .await;
+        let has_successor = async || join_all(others.iter().map(is_master)).await.contains(&true);
+        wait("another knows that it is master", PACE, has_successor).await;
         times.push(began.elapsed().as_secs_f64());
         old.restart().await;
+        for watcher in &*servers {
+            watcher.sees(master.as_str(), Mode::Normal).await;
+        }
     }
     times
+}
+
+async fn is_master(server: &Server) -> bool {
+    server.api.status().await.unwrap().master.is_some_and(|name| name.as_str() == server.name)
 }
 
 /// One member at default settings, which has no quorum to wait for. It raises a TTL of 1 s to its least.
@@ -61,9 +64,8 @@ async fn etcd(options: &Options) -> Vec<f64> {
     let (sandbox, clients, peers) =
         (Sandbox::new(&options.binary), Port::reserve(), Port::reserve());
     let run = |program: &str, line: String| {
-        let mut command = Command::new("setpriv");
-        command.args(["--pdeathsig=KILL", program]).args(line.split_whitespace());
-        command.current_dir(sandbox.path(""));
+        let mut command = tool(program);
+        command.args(line.split_whitespace()).current_dir(sandbox.path(""));
         Process::spawn(program, command)
     };
     let (url, peers) = (clients.url(), peers.url());
@@ -88,7 +90,7 @@ async fn etcd(options: &Options) -> Vec<f64> {
     holds(&holder).await;
     for round in 0..ROUNDS {
         let next = contend();
-        stagger(round).await;
+        stagger(round, ROUNDS).await;
         assert_eq!(next.output(), "", "the lock was lost before the kill");
         let began = Instant::now();
         holder.kill();
