@@ -2,9 +2,10 @@
 
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export ROOST_BIN := $(TARGET_DIR)/debug/roost
+FIGURES := $(TARGET_DIR)/figures.csv
 export PATH := $(PATH):$(HOME)/.cargo/bin:$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/roost/cargo-deny/bin
 
-.PHONY: demo test build lint check-dependencies test-rust test-browser snapshots bench chaos simulate check-upgrade package package-agent check-packages tools-to-build tools-to-test tools-to-bench
+.PHONY: demo test build lint check-dependencies test-rust test-browser snapshots bench bench-scale chaos simulate check-upgrade package package-agent check-packages tools-to-build tools-to-test tools-to-bench
 .NOTPARALLEL:
 
 ## Run three servers and 60 agents behind one URL. Flags go in ARGS: make demo ARGS="--port 8000"
@@ -41,22 +42,30 @@ test-browser: tools-to-test
 snapshots: tools-to-build
 	INSTA_UPDATE=always cargo test --workspace --locked -- it_describes_itself reference::
 
-## The figures of docs/performance.md, from a release build.
+## The figures and the plot of docs/performance.md, from a release build. It takes hours.
 bench: tools-to-bench
 	cargo build --workspace --release --locked
-	cargo bench --workspace --locked --bench '*'
+	cargo bench --workspace --locked --bench '*' --no-run
+	rm -f "$(FIGURES)"
+	BENCH_FIGURES="$(FIGURES)" scripts/with-more-ports cargo bench --workspace --locked --bench '*' --no-fail-fast
+	cargo bench --workspace --locked --bench scale -- plot --figures "$(FIGURES)"
 	cargo build --workspace --release --locked --example crowd
 	cd end2end && ROOST_BIN="$(TARGET_DIR)/release/roost" npm run --silent bench
+
+## Some scenarios of the largest benchmark, which add to its figures: make bench-scale ARGS="fleet --agents 30000 --runs 1"
+bench-scale: tools-to-bench
+	cargo bench --workspace --locked --bench scale --no-run
+	BENCH_FIGURES="$(FIGURES)" scripts/with-more-ports cargo bench --workspace --locked --bench scale -- $(ARGS)
 
 ## Faults at random on real processes, and then the ledger: make chaos ARGS="--seconds 600 --seed 2"
 chaos: AGENTS ?= 300
 chaos: tools-to-test
 	cargo bench --workspace --locked --bench scale -- chaos --agents $(AGENTS) $(ARGS)
 
-## The real decisions under simulated faults, for many seeds: make simulate SEEDS=1000
+## The real decisions under simulated faults, for many seeds on all cores: make simulate SEEDS=1000
 simulate: SEEDS ?= 100000
 simulate: tools-to-build
-	SIMULATOR_SEEDS=$(SEEDS) cargo test --package roost-state --release --locked --test simulator -- every_promise
+	SIMULATOR_SEEDS=$(SEEDS) cargo test --package roost-state --release --locked --test simulator -- --nocapture every_promise
 
 ## Runs a cloud of the released commit, and upgrades it to this one on both databases.
 check-upgrade: tools-to-test
