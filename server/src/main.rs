@@ -21,6 +21,10 @@ use tokio::runtime::Builder;
 
 use self::cli::{Cli, Command};
 
+/// glibc's allocator keeps what a rush of agents has freed, between the blocks that their links still use.
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 fn main() -> ExitCode {
     match cli::parse().and_then(run) {
         Ok(code) => code,

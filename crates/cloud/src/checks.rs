@@ -109,15 +109,6 @@ pub async fn monitor_history(
     }))
 }
 
-pub async fn list_results(
-    node: &Node,
-    agent: &AgentName,
-    query: &ResultQuery,
-    paging: Paging,
-) -> Result<Page<CheckResult>, Problem> {
-    Ok(find_results(node, agent, query).await?.page(paging).await?)
-}
-
 /// An agent's results that are within the retention: their `total`, and all of them in `batches`, newest first.
 pub async fn find_results(
     node: &Node,

@@ -169,11 +169,12 @@ impl Sql {
 /// A value as PostgreSQL reads it, whatever `standard_conforming_strings` is set to.
 fn literal(value: &Value) -> Result<String> {
     match value {
-        Value::Integer(None) | Value::Text(None) => Ok("NULL".to_owned()),
+        Value::Integer(None) | Value::Text(None) | Value::Bytes(None) => Ok("NULL".to_owned()),
         Value::Integer(Some(number)) => Ok(number.to_string()),
         // It would end the message, and PostgreSQL's text cannot hold one.
         Value::Text(Some(text)) if text.contains('\0') => Err(unwritable("a text holds a NUL")),
         Value::Text(Some(text)) => Ok(escape_literal(text)),
+        Value::Bytes(Some(bytes)) => Ok(escape_literal(&format!("\\x{}", hex::encode(bytes)))),
     }
 }
 
@@ -311,13 +312,9 @@ pub async fn sorted_page<R: Record>(
     Ok(Page { items: rows.all(connection).await?, total })
 }
 
-pub fn is_sqlite(connection: &Connection) -> bool {
-    connection.driver() == Some(<sqlx::Sqlite as sqlx::Database>::NAME)
-}
-
 /// What stands before and after a JSON array to make it a table, with each element as a `value`.
 pub fn json_elements(connection: &Connection) -> [&'static str; 2] {
-    match is_sqlite(connection) {
+    match connection.is_sqlite() {
         true => ["json_each(", ")"],
         false => ["jsonb_array_elements(CAST(", " AS jsonb))"],
     }

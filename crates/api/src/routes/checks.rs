@@ -1,6 +1,8 @@
 //! Checks, their results, and running one now.
 
-use axum::Json;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use futures::TryStreamExt;
 use axum::http::StatusCode;
 use roost_cloud::checks;
 use roost_cloud::commands::read_command;
@@ -15,6 +17,7 @@ use utoipa_axum::routes;
 
 use super::Saving;
 use crate::error::{Answer, Created};
+use crate::export::{Export, stream_csv};
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;
 use crate::sorting::Sorted;
@@ -169,10 +172,15 @@ async fn list_agent_checks(
 async fn list_results(
     cloud: Here,
     Path(name): Path<AgentName>,
+    export: Option<Extension<Export>>,
     Query(query): Query<ResultQuery>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<CheckResult>> {
-    Ok(Json(checks::list_results(&cloud.node, &name, &query, paging).await?))
+) -> Result<Response, ApiError> {
+    let results = checks::find_results(&cloud.node, &name, &query).await?;
+    match export {
+        Some(Extension(export)) => stream_csv(export, results.batches().err_into()).await,
+        None => Ok(Json(results.page(paging).await.map_err(Problem::from)?).into_response()),
+    }
 }
 
 /// Read what became of an agent's results

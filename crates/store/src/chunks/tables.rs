@@ -10,7 +10,7 @@ use super::bytes::Damaged;
 use super::format;
 use super::span::Span;
 use crate::connection::Connection;
-use crate::sql::{PURGE_BATCH, columns, is_sqlite, json_elements, record, sql};
+use crate::sql::{PURGE_BATCH, columns, json_elements, record, sql};
 use crate::{Error, Result};
 
 /// Few, so that a commit writes few rows however many agents it is for.
@@ -128,7 +128,7 @@ pub async fn add_fresh(connection: &mut Connection, results: &[ResultRow]) -> Re
 /// Deletes a batch of the rows that have no result from `cutoff` on, and says how many. Fresh chunks are soon
 /// packed, and only packing deletes them.
 pub async fn purge_batch(connection: &mut Connection, cutoff: Time) -> Result<u64> {
-    let rows = if is_sqlite(connection) { PURGE_BATCH as usize } else { LARGE_PURGE_BATCH };
+    let rows = if connection.is_sqlite() { PURGE_BATCH as usize } else { LARGE_PURGE_BATCH };
     let expired = i64::MIN..=cutoff.millis().saturating_sub(1);
     let mut deleted = 0;
     for span in [Span::of_chunks(PACKED.name, None, expired.clone()), Span::of_rows(expired)] {
