@@ -2,7 +2,7 @@
 
 use roost_model::search::{CheckField, Search};
 use roost_model::{
-    AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckResult, CheckState,
+    AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckState,
     DeliveryLedger, MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName, Setting,
 };
 use roost_state::StoredCheck;

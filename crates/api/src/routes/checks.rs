@@ -1,22 +1,22 @@
 //! Checks, their results, and running one now.
 
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::TryStreamExt;
-use axum::http::StatusCode;
 use roost_cloud::checks;
 use roost_cloud::commands::read_command;
 use roost_model::action::Action;
 use roost_model::{
     AgentName, Check, CheckName, CheckResult, CheckSpec, CheckState, Command, DeliveryLedger,
-    MonitorChange, Outcome, Page, Paging, ResultQuery, RunRequest, SearchQuery,
+    MonitorChange, Outcome, Page, Paging, Problem, ResultQuery, RunRequest, SearchQuery,
 };
 use roost_state::commands;
 use serde_json::{Map, Value};
 use utoipa_axum::routes;
 
 use super::Saving;
-use crate::error::{Answer, Created};
+use crate::error::{Answer, ApiError, Created};
 use crate::export::{Export, stream_csv};
 use crate::extract::{Body, Here, Path, Query, Who};
 use crate::rights::Routes;

@@ -63,7 +63,12 @@ pub(super) struct Attachment {
 }
 
 impl Attachment {
-    pub fn new(facts: LinkFacts, list: Vec<ListEntry>, hold: Option<Hold>, beats: Beats) -> (Self, Outgoing) {
+    pub fn new(
+        facts: LinkFacts,
+        list: Vec<ListEntry>,
+        hold: Option<Hold>,
+        beats: Beats,
+    ) -> (Self, Outgoing) {
         let ((outbox, frames), updates) = (Outbox::new(), Updates::new(list));
         let attachment = Self {
             outbox: Some(outbox),
