@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::Instant;
 
-use roost_engine::planner::{enrol, plan};
+use roost_engine::planner::{Census, plan};
 use roost_model::Weight;
 use roost_model::layout::{AgentSlot, Layout, ServerSlot};
 
@@ -16,8 +16,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // Enrolled lists follow no pattern, which is harder on the caches than a plan's.
     layout.agents.iter_mut().for_each(|agent| agent.failover_list.clear());
-    for (agent, list) in enrol(&layout) {
-        layout.agents[agent].failover_list = list;
+    layout.agents.sort_by(|a, b| a.name.cmp(&b.name));
+    let lists = Census::of(&layout).enrol();
+    for (agent, (_, list)) in layout.agents.iter_mut().zip(lists) {
+        agent.failover_list = list;
     }
     replan("plan with nothing to change", &mut layout);
     layout.servers.push(server(50)?);
@@ -28,7 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     for number in 100_000..100_500 {
         layout.agents.push(agent(number)?);
     }
-    timed("enrol 500 more agents", || enrol(&layout));
+    let census = timed("take a census", || Census::of(&layout));
+    timed("enrol 500 more agents", || census.enrol());
     Ok(())
 }
 

@@ -53,7 +53,7 @@ pub fn enrol(
         answers.push(answer);
     }
     if !names.is_empty() {
-        place_newcomers(draft)?;
+        place_newcomers(draft);
         record_token_uses(draft, &applicants.iter().map(|it| it.token.id).collect())?;
         let who = if names.len() <= 3 { list(names) } else { count(names.len(), "agent") };
         let reason = format!("With the token {}.", list(tokens));
@@ -258,7 +258,7 @@ pub fn admit_agents(
     chosen.sort_by_key(|row| &row.name);
     let group = group.as_ref().map(|name| draft.state().group(name).map(|it| it.id)).transpose()?;
     chosen.iter().try_for_each(|row| admit(draft, row, group, *replace))?;
-    place_newcomers(draft)?;
+    place_newcomers(draft);
     let names = Vec::from_iter(chosen.iter().map(|row| &row.name));
     let addresses = BTreeSet::from_iter(chosen.iter().map(|row| &row.address));
     let summary = format!("Admitted {}, from {}.", few_or_count(&names, "agent"), list(addresses));

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use crate::draft::{Draft, Subject, unchanged};
 use crate::grouping::{pinned_to, put};
-use crate::planning::replan;
+use crate::planning::{replan, replan_fleet};
 use crate::queries::rename_group_in_queries;
 use crate::reports::describe_group;
 use crate::rows::{GroupRow, ServerRow};
@@ -72,7 +72,7 @@ pub fn delete_group(draft: &mut Draft, name: &GroupName) -> Result<Outcome, Prob
 
 /// Plans every list again.
 pub fn rebalance(draft: &mut Draft) -> Result<Outcome, Problem> {
-    Ok(match replan(draft)? {
+    Ok(match replan_fleet(draft)? {
         0 => unchanged(
             "Nothing needs to move: every failover list is already as the planner would make it.",
         ),

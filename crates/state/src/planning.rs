@@ -1,56 +1,78 @@
 //! Gives agents the lists of a plan, and keeps a slow plan from being overtaken for ever.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use roost_model::{AgentName, Problem, Time};
+use roost_model::{AgentName, Problem, ServerName, Time};
 
 use crate::change::AgentChange;
 use crate::draft::{Draft, Subject};
-use crate::plans::{Plan, PlanScope};
+use crate::plans::Plan;
 use crate::progress::{displaced, unfinished_rebalance};
 use crate::rows::{Incarnation, PlanningRow, RebalanceRow};
-use crate::state::State;
+use crate::state::{State, census_of};
 
-/// Plans every list again, and says how many changed. Those who must move join the rebalance.
-/// For a limited operator only their own agents get new lists, and the rest wait for the next plan.
+/// Lists are repaired within the decision while no more than one in so many changes. A whole plan costs less
+/// for each list, and holds no lock.
+const FEW: usize = 250;
+
+/// Brings the lists back to the rules after a change, and says how many changed.
+///
+/// Which of the two ways it takes follows from the state alone, so a preview takes the same as its change.
 pub(crate) fn replan(draft: &mut Draft) -> Result<usize, Problem> {
-    let mut plan = draft.plan(PlanScope::Fleet)?;
-    if let Some(caller) = &draft.limited {
-        let state = draft.state();
-        let group_of = |name: &AgentName| state.group_name(state.agents.get(name)?.group_id);
-        let own = plan.iter().filter(|(name, _)| caller.operates(group_of(name)));
-        plan = Arc::new(own.cloned().collect());
+    let (base, state) = (draft.base(), draft.state());
+    let censuses = base.census.as_ref().zip(state.census.as_ref());
+    match censuses.and_then(|(before, now)| now.repair(before, state.agents.len() / FEW)) {
+        Some(plan) => Ok(carry_out(draft, &plan)),
+        None => replan_fleet(draft),
     }
-    let mut movers = adopt(draft, &plan);
+}
+
+/// Plans every list again, and says how many changed.
+pub(crate) fn replan_fleet(draft: &mut Draft) -> Result<usize, Problem> {
+    let plan = draft.plan()?;
+    Ok(carry_out(draft, &plan))
+}
+
+/// Those who must move join the rebalance. For a limited operator only their own agents get new lists, and
+/// the rest wait for the next plan.
+fn carry_out(draft: &mut Draft, plan: &Plan) -> usize {
+    let state = draft.state();
+    let group_of = |name: &AgentName| state.group_name(state.agents.get(name)?.group_id);
+    let is_own = |name| draft.limited.as_ref().is_none_or(|caller| caller.operates(group_of(name)));
+    let own = Vec::from_iter(plan.iter().filter(|(name, _)| is_own(name)));
+    let (lists, mut movers) = adopt(draft, own);
     let state = draft.state();
     movers.retain(|name| {
         state.agents.get(name).is_some_and(|agent| displaced(state, agent).is_some())
     });
     add_to_rebalance(draft, movers);
-    Ok(plan.len())
+    lists
 }
 
 /// Gives each agent that has no list its first, and moves nobody else.
-pub(crate) fn place_newcomers(draft: &mut Draft) -> Result<(), Problem> {
-    let plan = draft.plan(PlanScope::Newcomers)?;
+pub(crate) fn place_newcomers(draft: &mut Draft) {
+    let plan = census_of(draft.state()).enrol();
     adopt(draft, &plan);
-    Ok(())
 }
 
-/// Returns the agents that have a new primary.
-fn adopt(draft: &mut Draft, plan: &Plan) -> Vec<AgentName> {
-    let mut reassigned = Vec::new();
+/// Returns how many lists changed, and the agents that have a new primary.
+fn adopt<'a>(
+    draft: &mut Draft,
+    plan: impl IntoIterator<Item = &'a (AgentName, Vec<ServerName>)>,
+) -> (usize, Vec<AgentName>) {
+    draft.is_planned = true;
+    let (mut lists, mut reassigned) = (0, Vec::new());
     for (name, list) in plan {
-        let before =
-            draft.state().agents.get(name).and_then(|it| it.failover_list.first()).cloned();
+        let agent = draft.state().agents.get(name).filter(|it| it.failover_list != *list);
+        let Some(before) = agent.map(|it| it.failover_list.first().cloned()) else { continue };
         if before.as_ref() != list.first() {
             draft.note(Subject::Agent(name), "primary", before.as_ref(), list.first());
             reassigned.push(name.clone());
         }
         draft.change_agent(name, AgentChange::FailoverList(list.clone()));
+        lists += 1;
     }
-    reassigned
+    (lists, reassigned)
 }
 
 /// Puts agents into the rebalance, or into a new one.

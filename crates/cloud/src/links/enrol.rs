@@ -113,7 +113,7 @@ impl Work for Enroller {
         match (waiting, took.is_zero()) {
             (BATCH.., _) => {}
             (_, true) => self.enrolments.arrived.notified().await,
-            // Placing one newcomer takes a pass over the fleet, as placing hundreds does.
+            // A commit holds the lock for as many round trips with one newcomer as with hundreds.
             (_, false) => sleep(LONGEST_GATHERING.min(*took)).await,
         }
     }

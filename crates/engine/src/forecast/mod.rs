@@ -118,6 +118,22 @@ pub fn compare<'a>(before: &Situation<'a>, after: &Situation<'a>) -> Forecast {
     })
 }
 
+/// [`compare`], given each server's whole `load` before the step. The situations may then leave out the
+/// agents that the step does not change, provided that it changes no server: those stay where they are.
+pub fn compare_changed<'a>(
+    before: &Situation<'a>,
+    after: &Situation<'a>,
+    load: impl Fn(&ServerName) -> usize,
+) -> Forecast {
+    let mut forecast = compare(before, after);
+    for own in &mut forecast.loads {
+        let others = load(&own.server).saturating_sub(own.before);
+        own.before += others;
+        own.after += others;
+    }
+    Forecast { summary: summary(&forecast), ..forecast }
+}
+
 /// What it would do if the agents that are `told` pinned themselves to a server or, with no `pin`, went home.
 pub fn commanded<'a>(
     situation: &Situation<'a>,

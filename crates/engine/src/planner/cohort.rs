@@ -34,12 +34,7 @@ impl Cohort {
         let mut agents: Vec<_> = agents.iter().enumerate().collect();
         agents.sort_unstable_by_key(|(_, agent)| &agent.name);
 
-        let mut grouped: BTreeMap<_, _> = servers
-            .ids()
-            .filter_map(|server| servers.group(server))
-            .map(|group| (group, Self::grouped(group, servers)))
-            .collect();
-        let mut free = Self::free(servers);
+        let (mut grouped, mut free) = (Self::of_groups(servers), Self::free(servers));
         for (index, agent) in agents {
             let own = agent.group.as_ref().and_then(|group| grouped.get_mut(group));
             let cohort = own.unwrap_or(&mut free);
@@ -47,6 +42,12 @@ impl Cohort {
             cohort.drafts.push(Draft::mend(index, &agent.failover_list, tiers, servers));
         }
         grouped.into_values().chain([free]).filter(|cohort| !cohort.drafts.is_empty()).collect()
+    }
+
+    /// An empty cohort for each group that has a server.
+    pub fn of_groups(servers: &Servers) -> BTreeMap<&GroupName, Self> {
+        let groups = servers.ids().filter_map(|server| servers.group(server));
+        groups.map(|group| (group, Self::grouped(group, servers))).collect()
     }
 
     fn grouped(group: &GroupName, servers: &Servers) -> Self {
@@ -59,7 +60,7 @@ impl Cohort {
         Self { kind: Kind::Grouped, near, far, drafts: Vec::new() }
     }
 
-    fn free(servers: &Servers) -> Self {
+    pub fn free(servers: &Servers) -> Self {
         let near = servers.ids().collect();
         Self { kind: Kind::Free, near, far: Vec::new(), drafts: Vec::new() }
     }

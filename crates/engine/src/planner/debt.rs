@@ -36,6 +36,12 @@ impl Debts {
         self.0[server]
     }
 
+    /// The least and the most that any of these is owed.
+    pub fn bounds(&self, among: &[ServerId]) -> (i64, i64) {
+        let owed = || among.iter().map(|&server| self.0[server]);
+        (owed().min().unwrap_or(0), owed().max().unwrap_or(0))
+    }
+
     /// The server that is owed most; the earliest, if several are.
     pub fn neediest(&self, among: impl IntoIterator<Item = ServerId>) -> Option<ServerId> {
         among.into_iter().min_by_key(|&server| -self.0[server])
@@ -52,6 +58,15 @@ impl Debts {
     /// Records that an agent chose `server`.
     pub fn pay(&mut self, server: ServerId) {
         self.0[server] -= AGENT;
+    }
+
+    /// Records that so many `more` agents have chosen the first `among` some servers. Fewer undoes that exactly.
+    pub fn enter(&mut self, more: i64, among: &[ServerId], servers: &Servers) {
+        let per_weight = AGENT / servers.total_weight(among) as i64 * more;
+        for &server in among {
+            self.0[server] += per_weight * servers.weight(server) as i64;
+        }
+        self.0[among[0]] -= AGENT * more;
     }
 
     /// Records that an agent changed its mind.

@@ -69,6 +69,11 @@ impl Draft {
         self.state == State::New
     }
 
+    /// Whether the list is still the one that the agent had.
+    pub fn is_unchanged(&self) -> bool {
+        self.state == State::Unchanged
+    }
+
     /// The primary, unless the agent has had to leave its own.
     pub fn held_primary(&self) -> Option<ServerId> {
         self.held.first()?.then(|| self.list[0])

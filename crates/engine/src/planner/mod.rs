@@ -11,15 +11,19 @@
 //! Rules 2 and 3 follow from two conditions on each position. Within a branch, every server has its
 //! *quota*, which is its exact share rounded up or down. Across branches, the roundings cancel, so
 //! that no server runs up a *debt*. [`plan`] repairs whatever breaks a condition and touches nothing
-//! else; [`enrol`] adds lists that keep both. `docs/planner.md` tells more.
+//! else. A [`Census`] keeps count of both, so that it can enrol agents, or repair what a few of them
+//! have upset, without reading the others. `docs/planner.md` tells more.
 
 mod branch;
+mod branches;
+mod census;
 mod cohort;
 mod debt;
 mod draft;
-mod enrolment;
 mod quota;
 mod repair;
+mod revision;
+mod roll;
 mod servers;
 mod sharing;
 mod tier;
@@ -28,6 +32,7 @@ mod trading;
 use roost_model::ServerName;
 use roost_model::layout::Layout;
 
+pub use self::census::{Census, Lists};
 use self::cohort::Cohort;
 use self::servers::Servers;
 
@@ -41,20 +46,5 @@ pub fn plan(layout: &Layout) -> Vec<Vec<ServerName>> {
     for draft in cohorts.iter().flat_map(|cohort| &cohort.drafts) {
         lists[draft.agent] = servers.names(draft.list());
     }
-    lists
-}
-
-/// A list for each agent that has none, with its index in `layout.agents`, in that order.
-///
-/// Nobody else moves.
-pub fn enrol(layout: &Layout) -> Vec<(usize, Vec<ServerName>)> {
-    let servers = Servers::new(&layout.servers);
-    let cohorts = Cohort::gather(&layout.agents, &servers);
-
-    let mut lists: Vec<_> = enrolment::place_newcomers(&cohorts, &servers)
-        .into_iter()
-        .map(|(agent, list)| (agent, servers.names(&list)))
-        .collect();
-    lists.sort_unstable_by_key(|&(agent, _)| agent);
     lists
 }

@@ -49,6 +49,16 @@ impl Quota {
         self.taken < self.most
     }
 
+    /// How many it has too many.
+    pub fn excess(&self) -> usize {
+        self.taken.saturating_sub(self.most)
+    }
+
+    /// How many it has too few.
+    pub fn shortfall(&self) -> usize {
+        self.least.saturating_sub(self.taken)
+    }
+
     pub fn can_spare(&self) -> bool {
         self.taken > self.least
     }

@@ -28,23 +28,39 @@ impl<T> IndexMut<ServerId> for PerServer<T> {
     }
 }
 
-/// The servers of a layout.
-pub struct Servers<'a> {
-    slots: PerServer<&'a ServerSlot>,
-    weights: PerServer<usize>,
-    /// Asked for every entry of every list, so the hash is a quick one.
-    by_name: FxHashMap<&'a ServerName, ServerId>,
+impl PerServer<usize> {
+    pub fn sum(&self) -> usize {
+        self.0.iter().sum()
+    }
 }
 
-impl<'a> Servers<'a> {
-    pub fn new(slots: &'a [ServerSlot]) -> Self {
-        let mut slots: Vec<_> = slots.iter().collect();
-        slots.sort_by_key(|slot| &slot.name);
+/// The servers of a layout.
+#[derive(Debug)]
+pub struct Servers {
+    slots: PerServer<ServerSlot>,
+    weights: PerServer<usize>,
+    /// Asked for every entry of every list, so the hash is a quick one.
+    by_name: FxHashMap<ServerName, ServerId>,
+}
+
+impl Servers {
+    pub fn new(slots: &[ServerSlot]) -> Self {
+        let mut slots = slots.to_vec();
+        slots.sort_by(|a, b| a.name.cmp(&b.name));
         Self {
             weights: PerServer(slots.iter().map(|slot| slot.weight.get().into()).collect()),
-            by_name: slots.iter().zip(0..).map(|(slot, id)| (&slot.name, ServerId(id))).collect(),
+            by_name: slots
+                .iter()
+                .zip(0..)
+                .map(|(slot, id)| (slot.name.clone(), ServerId(id)))
+                .collect(),
             slots: PerServer(slots),
         }
+    }
+
+    /// In order of name.
+    pub fn slots(&self) -> &[ServerSlot] {
+        &self.slots.0
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ServerId> + use<> {
@@ -59,7 +75,7 @@ impl<'a> Servers<'a> {
         list.iter().map(|&server| self.slots[server].name.clone()).collect()
     }
 
-    pub fn group(&self, server: ServerId) -> Option<&'a GroupName> {
+    pub fn group(&self, server: ServerId) -> Option<&GroupName> {
         self.slots[server].group.as_ref()
     }
 

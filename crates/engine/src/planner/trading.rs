@@ -27,7 +27,7 @@ pub fn even_out(branches: &mut [Branch], debts: &mut Debts, tier: &[ServerId], a
 ///
 /// Enrolment cannot take a choice back, so its debts wander: with the number of servers, and by
 /// chance wherever a quota leaves a newcomer no choice. The formula is fitted to measurements.
-fn drift(agents: usize, servers: usize) -> i64 {
+pub fn drift(agents: usize, servers: usize) -> i64 {
     AGENT * (2 + 2 * i64::from(servers.ilog2()) + (agents / servers).isqrt() as i64)
 }
 
@@ -42,8 +42,7 @@ fn trade_round(
     let mut traded = false;
     // A round mostly has its work done early, but looking costs as much as a trade.
     for stretch in branches.chunks_mut(64) {
-        let owed = || tier.iter().map(|&server| debts.owed_to(server));
-        let (floor, ceiling) = (owed().min().unwrap_or(0), owed().max().unwrap_or(0));
+        let (floor, ceiling) = debts.bounds(tier);
         if ceiling - floor <= tolerance {
             break;
         }

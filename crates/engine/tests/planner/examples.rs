@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use roost_engine::planner::{enrol, plan};
+use roost_engine::planner::{Census, plan};
 use roost_model::ServerName;
 
 use crate::checker;
-use crate::fixture::{Cloud, group};
+use crate::fixture::{Cloud, enrol, group};
 
 const EAST: Option<&str> = Some("east");
 const WEST: Option<&str> = Some("west");
@@ -123,7 +123,13 @@ fn lists_that_are_uneven_only_deep_down_are_spread_there() {
 fn a_thousand_agents_enrolled_one_by_one_are_as_good_as_planned() {
     for servers in 2..=10 {
         let mut cloud = Cloud::flat(servers, 0);
-        (0..1000).for_each(|_| cloud.enrol(&[None]));
+        let mut census = Census::of(&cloud.layout);
+        for at in 0..1000 {
+            cloud.add_agent(None);
+            census.add(&cloud.layout.agents[at].name, None, &[]);
+            let lists = census.enrol();
+            cloud.adopt(&mut census, lists);
+        }
         checker::lists_are_whole(&cloud.layout);
         checker::primaries_are_even(&cloud.layout);
         checker::survivors_are_even(&cloud.layout);

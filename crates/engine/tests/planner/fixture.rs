@@ -1,8 +1,8 @@
 //! Builds layouts and changes them as an operator would.
 
-use roost_engine::planner::{enrol, plan};
-use roost_model::GroupName;
+use roost_engine::planner::{Census, Lists, plan};
 use roost_model::layout::{AgentSlot, Layout, ServerSlot};
+use roost_model::{GroupName, ServerName};
 
 /// A layout that hands out fresh names.
 #[derive(Debug, Clone, Default)]
@@ -13,6 +13,15 @@ pub struct Cloud {
 
 pub fn group(name: Option<&str>) -> Option<GroupName> {
     name.map(|name| name.parse().unwrap())
+}
+
+/// A list for each agent that has none, with its index in `layout.agents`, in that order.
+pub fn enrol(layout: &Layout) -> Vec<(usize, Vec<ServerName>)> {
+    let index = |name| layout.agents.iter().position(|agent| agent.name == name).unwrap();
+    let lists = Census::of(layout).enrol().into_iter();
+    let mut lists = Vec::from_iter(lists.map(|(name, list)| (index(name), list)));
+    lists.sort();
+    lists
 }
 
 impl Cloud {
@@ -59,6 +68,16 @@ impl Cloud {
         groups.iter().for_each(|&group| self.add_agent(group));
         for (agent, list) in enrol(&self.layout) {
             self.layout.agents[agent].failover_list = list;
+        }
+    }
+
+    /// Gives agents new lists, and tells the census.
+    pub fn adopt(&mut self, census: &mut Census, lists: Lists) {
+        for (name, list) in lists {
+            let agent = self.layout.agents.iter_mut().find(|agent| agent.name == name).unwrap();
+            census.remove(&name, agent.group.as_ref(), &agent.failover_list);
+            census.add(&name, agent.group.as_ref(), &list);
+            agent.failover_list = list;
         }
     }
 

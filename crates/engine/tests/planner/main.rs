@@ -6,3 +6,4 @@ mod checker;
 mod examples;
 mod fixture;
 mod properties;
+mod repairs;

@@ -4,27 +4,27 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use roost_engine::planner::{enrol, plan};
+use roost_engine::planner::plan;
 use roost_model::layout::Layout;
 
 use crate::checker;
-use crate::fixture::{Cloud, group};
+use crate::fixture::{Cloud, enrol, group};
 
-type Group = Option<&'static str>;
+pub type Group = Option<&'static str>;
 
-const GROUPS: &[Group] = &[None, Some("east"), Some("west"), Some("north")];
+pub const GROUPS: &[Group] = &[None, Some("east"), Some("west"), Some("north")];
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(1);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }
 
-fn any_weight() -> impl Strategy<Value = u16> + Clone {
+pub fn any_weight() -> impl Strategy<Value = u16> + Clone {
     prop_oneof![1..=4_u16, 1..=1000_u16]
 }
 
 /// Up to 8 servers, and agents whose lists may be empty, partial, repetitive or stale.
-fn untidy_cloud(weight: impl Strategy<Value = u16> + Clone) -> impl Strategy<Value = Cloud> {
+pub fn untidy_cloud(weight: impl Strategy<Value = u16> + Clone) -> impl Strategy<Value = Cloud> {
     (1..=GROUPS.len()).prop_flat_map(move |groups| {
         let group = select(&GROUPS[..groups]);
         let servers = vec((group.clone(), weight.clone()), 0..=8);

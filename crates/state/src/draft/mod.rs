@@ -17,7 +17,7 @@ use crate::change::{AgentChange, Change};
 use crate::facts::facts_of;
 use crate::heartbeats::Heartbeats;
 use crate::outages::former_agent;
-use crate::plans::{Plan, PlanRequest, PlanScope, Plans};
+use crate::plans::{Plan, PlanRequest, Plans};
 use crate::rows::{
     AgentRow, History, ModeChangeRow, MonitorChangeRow, MonitorRow, Removal, RevokedAgentRow,
     ServerRow, SeverityChangeRow,
@@ -56,7 +56,7 @@ pub struct Draft {
     /// Noted since the last event, and part of the next.
     notes: Vec<FieldChange>,
     plans: Plans,
-    is_planned: bool,
+    pub(crate) is_planned: bool,
     pub(crate) missing_plan: Option<PlanRequest>,
     last_id: Uuid,
 }
@@ -121,7 +121,7 @@ impl Draft {
             actor,
             origin,
             before: base,
-            after: Arc::new(state),
+            after: state.finish(),
             changes,
             facts,
             history,
@@ -187,9 +187,8 @@ impl Draft {
     }
 
     /// The plan for the state as it is now. If none has been made, the decision ends and asks for it.
-    pub(crate) fn plan(&mut self, scope: PlanScope) -> Result<Arc<Plan>, Problem> {
-        let request = PlanRequest::new(&self.state, scope);
-        self.is_planned = true;
+    pub(crate) fn plan(&mut self) -> Result<Arc<Plan>, Problem> {
+        let request = PlanRequest::new(&self.state);
         self.plans.find(&request).ok_or_else(|| {
             self.missing_plan = Some(request);
             Problem::unavailable("The failover lists have yet to be planned.")

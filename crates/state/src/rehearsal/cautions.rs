@@ -3,7 +3,9 @@
 use roost_engine::forecast;
 use roost_model::words::count;
 use roost_model::{CheckShift, Forecast, Load, ServerName};
+use uuid::Uuid;
 
+use super::reach::Reach;
 use crate::draft::HELD_BY_PAUSE;
 use crate::rows::ServerRow;
 use crate::state::State;
@@ -14,6 +16,7 @@ const MANY: usize = 100;
 pub fn cautions(
     before: &State,
     after: &State,
+    reach: &Reach,
     forecast: &Forecast,
     checks: &[CheckShift],
 ) -> Vec<String> {
@@ -39,12 +42,13 @@ pub fn cautions(
             cautions.push(format!("The group {} would have no server for its agents.", group.name));
         }
     }
-    for check in checks.iter().filter_map(|shift| after.check(&shift.check).ok()) {
+    let shrunk = checks.iter().filter(|shift| shift.gained_by.is_empty());
+    for check in shrunk.filter_map(|shift| after.check(&shift.check).ok()) {
         if !after.agents.values().any(|agent| after.runs(agent, check)) {
             cautions.push(format!("The check {} would run on no agent.", check.fields.name));
         }
     }
-    cautions.extend(of_secrets(before, after));
+    cautions.extend(of_secrets(before, after, reach));
     let is_held =
         |state: &State| state.rebalance.as_ref().filter(|row| row.pace.paused).map(|row| row.rev);
     if is_held(after) > is_held(before) {
@@ -54,16 +58,19 @@ pub fn cautions(
 }
 
 /// Names each check with a secret that more agents would be kept from.
-fn of_secrets<'a>(before: &'a State, after: &'a State) -> impl Iterator<Item = String> {
+fn of_secrets(before: &State, after: &State, reach: &Reach) -> impl Iterator<Item = String> {
+    let withheld = |state: &State, id: Uuid, reach: &Reach| {
+        let Some(check) = state.checks.get(&id) else { return 0 };
+        reach.agents(state).into_iter().filter(|agent| state.withholds(agent, check)).count()
+    };
     let checks = after.checks.values().filter(|_| !after.group_rules().is_empty());
-    checks.filter_map(|check| {
-        let withheld = |state: &State, check| state.agents.values().filter(|it| state.withholds(it, check)).count();
-        let (was, is) = (before.checks.get(&check.id).map_or(0, |it| withheld(before, it)), withheld(after, check));
+    checks.filter_map(move |check| {
+        let [was, is] = [before, after].map(|state| withheld(state, check.id, reach));
         (is > was).then(|| {
             format!(
                 "The check {} has a secret, so it would not run on {} that only their own labels or names put in its group.",
                 check.fields.name,
-                count(is, "agent")
+                count(withheld(after, check.id, &Reach::Fleet), "agent")
             )
         })
     })

@@ -4,6 +4,7 @@
 mod cautions;
 mod drill;
 mod preview;
+mod reach;
 mod returning;
 mod situation;
 

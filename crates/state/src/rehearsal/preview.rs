@@ -6,12 +6,13 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use roost_engine::forecast::{self, NO_MOVES};
 use roost_model::words::{count, number};
 use roost_model::{
-    ChangeOptions, CheckShift, Forecast, Instruction, Load, Preview, Problem, ServerName,
+    ChangeOptions, CheckShift, Forecast, Instruction, Load, Mode, Preview, Problem, ServerName,
 };
 
 use super::cautions::{cautions, of_excess, of_switch};
+use super::reach::Reach;
 use super::returning::loads_on_return;
-use super::situation::situation_of;
+use super::situation::{situation_of, situation_within};
 use crate::change::{AgentChange, Change};
 use crate::draft::{Commit, Draft};
 use crate::planning::meter_rebalance;
@@ -70,16 +71,27 @@ fn subjects_of(changes: &[Change]) -> String {
     if names.is_empty() { String::new() } else { format!("{digest:016x}") }
 }
 
-pub fn preview(commit @ Commit { before, after, history, .. }: &Commit) -> Preview {
-    let (now, then) = (situation_of(before), situation_of(after));
+pub fn preview(commit: &Commit) -> Preview {
+    let Commit { before, after, history, .. } = commit;
+    let reach = &Reach::between(before, after);
+    let [now, then] = [before, after].map(|state| situation_within(state, reach));
+    let load = |name: &ServerName| {
+        let server = before.servers.get(name).filter(|server| server.mode() == Mode::Normal);
+        server.map_or(0, |server| before.open_links(server))
+    };
     let (mut forecast, refusal) =
-        of_command(after).unwrap_or_else(|| (forecast::compare(&now, &then), None));
-    let checks = check_shifts(before, after);
-    let mut cautions = cautions(before, after, &forecast, &checks);
+        of_command(after).unwrap_or_else(|| (forecast::compare_changed(&now, &then, load), None));
+    let checks = check_shifts(before, after, reach);
+    let mut cautions = cautions(before, after, reach, &forecast, &checks);
     cautions.extend(refusal);
 
     let is_down = |name: &ServerName| before.servers.get(name).is_some_and(|it| !it.is_alive());
-    for (without, with) in loads_on_return(&now, &then, is_down) {
+    let mut returns = loads_on_return(&now, &then, is_down);
+    if matches!(reach, Reach::Only(_)) && !returns.is_empty() {
+        // These agents alter the load that a server returns to, and how large that is depends on all.
+        returns = loads_on_return(&situation_of(before), &situation_of(after), is_down);
+    }
+    for (without, with) in returns {
         if with.excess() > without.excess() {
             cautions.extend(of_excess(&with, " when it returns"));
         }
@@ -124,15 +136,15 @@ fn tell_of_return(summary: &mut String, without: &Load, with: &Load) {
     );
 }
 
-fn check_shifts(before: &State, after: &State) -> Vec<CheckShift> {
+fn check_shifts(before: &State, after: &State, reach: &Reach) -> Vec<CheckShift> {
     let mut definitions = BTreeMap::<_, [Option<&StoredCheck>; 2]>::new();
     for (side, state) in [before, after].into_iter().enumerate() {
         for check in state.checks.values() {
             definitions.entry(&check.fields.name).or_default()[side] = Some(check);
         }
     }
-    let all = after.agents.values().filter_map(|new| Some((before.agents.get(&new.name)?, new)));
-    let all: Vec<_> = all.collect();
+    let all = reach.agents(after).into_iter();
+    let all = Vec::from_iter(all.filter_map(|new| Some((before.agents.get(&new.name)?, new))));
     let is_ruled_anew = before.groups != after.groups;
     let changed = Vec::from_iter(all.iter().copied().filter(|(old, new)| {
         is_ruled_anew

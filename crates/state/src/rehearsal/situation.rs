@@ -9,12 +9,18 @@ use roost_model::{
     WhatIf,
 };
 
+use super::reach::Reach;
 use crate::draft::Commit;
 use crate::reports::describe_group;
 use crate::rows::{AgentRow, Duty, Life};
 use crate::state::State;
 
 pub fn situation_of(state: &State) -> Situation<'_> {
+    situation_within(state, &Reach::Fleet)
+}
+
+/// With only the agents that are within reach.
+pub(super) fn situation_within<'a>(state: &'a State, reach: &Reach) -> Situation<'a> {
     let servers = state.servers.values().map(|server| {
         let admission = match (server.life, &server.duty) {
             (Life::Up, Duty::Normal) => Admission::Open,
@@ -28,7 +34,7 @@ pub fn situation_of(state: &State) -> Situation<'_> {
     let still_holds = |failure: &&Unreachable| {
         state.servers.get(&failure.server).is_some_and(|it| it.endpoint == failure.endpoint)
     };
-    let agents = state.agents.values().map(|agent| {
+    let agents = reach.agents(state).into_iter().map(|agent| {
         let link = state.connection(agent);
         let failures = link.into_iter().flat_map(|link| &link.unreachable).filter(still_holds);
         AgentFacts {

@@ -8,6 +8,7 @@ use roost_model::SiteName;
 use uuid::Uuid;
 
 use super::State;
+use super::census::{census_of, note_agent, note_group, note_servers};
 use super::checks::StoredCheck;
 use super::objects::{NAME, Object};
 use crate::change::{AgentChange, Change, Delta};
@@ -31,13 +32,20 @@ impl State {
             changes.iter().for_each(|change| state.apply(change));
         }
         state.cloud = cloud;
-        Arc::new(state)
+        state.finish()
+    }
+
+    /// Makes a snapshot of a state that has had all its changes.
+    pub(crate) fn finish(mut self) -> Arc<Self> {
+        self.census = Some(census_of(&self));
+        Arc::new(self)
     }
 
     pub(crate) fn apply(&mut self, change: &Change) {
         self.forget_outdated(change);
         match change {
             Change::Group(row) => {
+                note_group(self, row);
                 self.checks_rev = self.checks_rev.max(row.rev);
                 self.group_rules = Arc::default();
                 match row.deleted {
@@ -52,6 +60,7 @@ impl State {
                 };
                 out_of.remove(&row.name);
                 into.insert(row.name.clone(), ServerRow::clone(row));
+                note_servers(self);
             }
             Change::Term(row) => self.term = Some(TermRow::clone(row)),
             Change::WholeAgent(row) => {
@@ -168,11 +177,13 @@ impl State {
                 }
             }
         }
+        note_agent(self, &row.name, Some(&row));
         self.agents.put(row);
     }
 
     fn remove_agent(&mut self, row: &RevokedAgentRow) {
         if self.enrolled(&row.name, row.secret_hash).is_some() {
+            note_agent(self, &row.name, None);
             self.agents.remove(&row.name);
         }
         if row.expiry.is_none() {

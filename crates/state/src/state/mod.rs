@@ -1,6 +1,7 @@
 //! The cloud at one revision.
 
 mod apply;
+mod census;
 mod checks;
 mod fleet;
 mod group_rules;
@@ -14,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use imbl::OrdMap;
+use roost_engine::planner::Census;
 use roost_model::{
     AgentName, Endpoint, GroupName, Mode, PeerName, Problem, Resilience, SecretName, ServerName,
     Setting, Time,
@@ -27,6 +29,7 @@ use crate::rows::{
     TermRow,
 };
 
+pub use self::census::{census_of, server_slots};
 pub use self::checks::{StoredCheck, is_beyond_agents};
 pub use self::fleet::{Cohort, CohortLink, Fleet, Selection};
 pub use self::group_rules::{Belonging, GroupRules};
@@ -71,6 +74,9 @@ pub struct State {
     pub incidents: OrdMap<Uuid, IncidentRow>,
     pub settings: Arc<BTreeMap<String, SettingRow>>,
     pub secrets: OrdMap<SecretName, SecretRow>,
+    /// The planner's counts of the lists. A change to the servers that lists are made of drops it, and it is
+    /// taken anew once, at the end of that commit.
+    pub(crate) census: Option<Arc<Census>>,
     /// These two take a pass over the fleet, so each is kept until a change bears on it.
     pub(crate) resilience: Arc<OnceLock<Resilience>>,
     idle_checks: Arc<OnceLock<BTreeSet<Uuid>>>,
