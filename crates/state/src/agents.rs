@@ -113,7 +113,7 @@ fn newcomer(
         group_id: None,
         membership: Membership::Enrolled,
         ephemeral_ms: None,
-        failover_list: Vec::new(),
+        failover_list: Arc::default(),
         version: one_line(version, 40),
         enrolled_at: draft.now,
         link: None,

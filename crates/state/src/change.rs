@@ -144,7 +144,7 @@ impl AgentChange {
                 agent.operator_labels = Arc::clone(labels);
                 agent.merge_labels();
             }
-            Self::FailoverList(list) => agent.failover_list.clone_from(list),
+            Self::FailoverList(list) => agent.failover_list = list[..].into(),
             Self::Link(link) => {
                 let before = agent.link.replace(Link::clone(link));
                 if let Some(superseded) = before.filter(|before| before.boot != link.boot) {
@@ -157,7 +157,7 @@ impl AgentChange {
                 agent.version.clone_from(version);
                 agent.merge_labels();
             }
-            Self::Clash(clash) => agent.clash = Some(Clash::clone(clash)),
+            Self::Clash(clash) => agent.clash = Some(clash.clone()),
         }
     }
 }

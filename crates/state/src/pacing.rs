@@ -55,7 +55,7 @@ pub fn cancel_rebalance(draft: &mut Draft) -> Result<Outcome, Problem> {
     for (agent, server) in staying {
         let primary = agent.failover_list.first();
         draft.note(Subject::Agent(&agent.name), "primary", primary, Some(&server));
-        let mut failover_list = agent.failover_list.clone();
+        let mut failover_list = agent.failover_list.to_vec();
         failover_list.sort_by_key(|other| *other != server);
         draft.change_agent(&agent.name, AgentChange::FailoverList(failover_list));
     }

@@ -14,14 +14,17 @@ use crate::state::{State, census_of};
 /// Lists are repaired within the decision while no more than one in so many changes. A whole plan costs less
 /// for each list, and holds no lock.
 const FEW: usize = 250;
+/// A smaller fleet is always planned whole, which is quick there and evens out the debts too.
+const LARGE: usize = 1_000;
 
 /// Brings the lists back to the rules after a change, and says how many changed.
 ///
 /// Which of the two ways it takes follows from the state alone, so a preview takes the same as its change.
 pub(crate) fn replan(draft: &mut Draft) -> Result<usize, Problem> {
     let (base, state) = (draft.base(), draft.state());
-    let censuses = base.census.as_ref().zip(state.census.as_ref());
-    match censuses.and_then(|(before, now)| now.repair(before, state.agents.len() / FEW)) {
+    let agents = state.agents.len();
+    let censuses = base.census.as_ref().zip(state.census.as_ref()).filter(|_| agents >= LARGE);
+    match censuses.and_then(|(before, now)| now.repair(before, agents / FEW)) {
         Some(plan) => Ok(carry_out(draft, &plan)),
         None => replan_fleet(draft),
     }
@@ -63,7 +66,7 @@ fn adopt<'a>(
     draft.is_planned = true;
     let (mut lists, mut reassigned) = (0, Vec::new());
     for (name, list) in plan {
-        let agent = draft.state().agents.get(name).filter(|it| it.failover_list != *list);
+        let agent = draft.state().agents.get(name).filter(|it| *it.failover_list != **list);
         let Some(before) = agent.map(|it| it.failover_list.first().cloned()) else { continue };
         if before.as_ref() != list.first() {
             draft.note(Subject::Agent(name), "primary", before.as_ref(), list.first());

@@ -1,7 +1,7 @@
 //! Plans of the whole fleet, which are made outside the lock and kept for the decisions that ask for them.
 
 use std::collections::VecDeque;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -63,7 +63,7 @@ fn layout(state: &State) -> Layout {
     let agents = state.agents.values().map(|agent| AgentSlot {
         name: agent.name.clone(),
         group: state.group_name(agent.group_id).cloned(),
-        failover_list: agent.failover_list.clone(),
+        failover_list: agent.failover_list.to_vec(),
     });
     Layout { servers: server_slots(state), agents: agents.collect() }
 }

@@ -144,7 +144,7 @@ json_column!(
     Arc<Labels>,
     HostFacts,
     Evidence,
-    Vec<ServerName>,
+    Arc<[ServerName]>,
     Vec<Uuid>,
     Vec<Time>,
     Vec<ClockStep>,

@@ -111,7 +111,7 @@ json_column!(Pace, BTreeSet<AgentName>, Drill, Vec<DrillAgent>, Maintenance, Del
 
 json_column!(Rollout, RolloutMemory);
 
-json_column!(Link, Clash, Membership, Expiry, Vec<LabelsBySearch>);
+json_column!(Link, Box<Clash>, Membership, Expiry, Vec<LabelsBySearch>);
 
 json_column!(Acknowledgement, AgentThen, Transport, Vec<Told>);
 

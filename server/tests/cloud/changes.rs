@@ -23,6 +23,7 @@ mod steps;
 test_on! { [sqlite, postgres]:
     a_snapshot_and_its_changes_are_what_the_tables_hold,
     a_stream_of_other_plans_cannot_starve_a_slow_one,
+    a_servers_own_enrolments_cannot_starve_its_slow_plan,
     changes_are_served_in_order_to_each_role,
 }
 test_on! { [sqlite]: a_claim_to_plan_holds_up_no_verdict }
@@ -109,6 +110,25 @@ async fn a_stream_of_other_plans_cannot_starve_a_slow_one(cloud: Cloud) {
     until("enrolments go on", || enrolled.load(Ordering::SeqCst), |now| *now > before + 2).await;
     stream.abort();
     others.abort();
+}
+
+async fn a_servers_own_enrolments_cannot_starve_its_slow_plan(cloud: Cloud) {
+    let own = journal(&cloud).await;
+    for step in [Step::Start("a"), Step::CreateGroup("east"), Step::Enrol(vec!["web-1".into()])] {
+        assert!(take(&own, step).await);
+    }
+    let enrolling = Arc::clone(&own);
+    let stream = tokio::spawn(async move {
+        for number in 0..500 {
+            take(&enrolling, Step::Enrol(vec![format!("new-{number}")])).await;
+        }
+    });
+    let drag = |draft: &mut Draft| {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        Step::Drag("web-1".to_owned(), "east").run(draft)
+    };
+    tokio::spawn(async move { own.plan("test", drag).await }).await.unwrap().unwrap();
+    stream.abort();
 }
 
 async fn a_claim_to_plan_holds_up_no_verdict(cloud: Cloud) {

@@ -63,6 +63,14 @@ impl Journal {
     ) -> Result<T, Problem> {
         let actor = &actor.into();
         let (own, seed) = (self.store.incarnation(), Uuid::new_v4());
+        // Lists that need no plan would overtake this process's slow one, and its claim does not hold them.
+        let gives_lists = || {
+            let decided = roost_state::decide(self.state(), self.context(actor, seed), &use_case);
+            decided.is_ok_and(|(_, commit)| commit.is_planned)
+        };
+        if self.planning.try_lock().is_err() && block_in_place(gives_lists) {
+            drop(self.planning.lock().await);
+        }
         let needed = || match block_in_place(|| {
             roost_state::decide(self.state(), self.context(actor, seed), &use_case)
         }) {

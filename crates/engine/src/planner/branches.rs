@@ -36,7 +36,7 @@ impl Branches {
     }
 
     /// The agents of a branch, by list and then by name.
-    pub fn of<'a>(&'a self, head: &[ServerId]) -> impl Iterator<Item = (&'a AgentName, &'a List)> {
+    pub fn of(&self, head: &[ServerId]) -> impl Iterator<Item = (&AgentName, &List)> {
         let onward = self.agents.range((List::from(head), None)..);
         let within = onward.take_while(move |(list, _)| list.starts_with(head));
         within.filter_map(|(list, agent)| Some((agent.as_ref()?, list)))

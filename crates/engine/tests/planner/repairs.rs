@@ -101,3 +101,31 @@ proptest! {
         prop_assert!(plans <= 2, "{plans} whole plans");
     }
 }
+
+#[test]
+fn a_large_fleet_that_has_only_enrolled_is_repaired_without_a_plan() {
+    for (east, others, agents) in [(1, 2, 30_000), (3, 4, 100_000), (6, 6, 20_000)] {
+        let mut layout = Cloud::flat(others, agents).with(GROUPS[1], east, 0).layout;
+        layout.agents.sort_by(|a, b| a.name.cmp(&b.name));
+        let lists = Census::of(&layout).enrol();
+        layout.agents.iter_mut().zip(lists).for_each(|(it, (_, list))| it.failover_list = list);
+
+        let (mut census, mut plans) = (Census::of(&layout), 0);
+        for at in (0..agents).step_by(agents / 200) {
+            let (before, agent) = (census.clone(), &mut layout.agents[at]);
+            census.remove(&agent.name, None, &agent.failover_list);
+            agent.group = group(GROUPS[1]);
+            census.add(&agent.name, agent.group.as_ref(), &agent.failover_list);
+            let lists = census.repair(&before, 10);
+            plans += usize::from(lists.is_none());
+            for (name, list) in lists.or_else(|| census.repair(&census, usize::MAX)).unwrap() {
+                let at = layout.agents.binary_search_by_key(&&name, |it| &it.name).unwrap();
+                let agent = &mut layout.agents[at];
+                census.remove(&name, agent.group.as_ref(), &agent.failover_list);
+                census.add(&name, agent.group.as_ref(), &list);
+                agent.failover_list = list;
+            }
+        }
+        assert_eq!(plans, 0, "of 200 drags among {agents} agents");
+    }
+}

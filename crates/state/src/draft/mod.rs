@@ -186,7 +186,7 @@ impl Draft {
         self.apply(Change::Agent(name.clone(), change));
     }
 
-    /// The plan for the state as it is now. If none has been made, the decision ends and asks for it.
+    /// The plan of the fleet as it is now. If none has been made, the decision ends and asks for it.
     pub(crate) fn plan(&mut self) -> Result<Arc<Plan>, Problem> {
         let request = PlanRequest::new(&self.state);
         self.plans.find(&request).ok_or_else(|| {

@@ -129,7 +129,7 @@ pub struct Assignment {
     /// It is left out if the agent is where it enrolled.
     #[serde(skip_serializing_if = "Option::is_none")]
     membership: Option<Membership>,
-    failover_list: Vec<ServerName>,
+    failover_list: Arc<[ServerName]>,
 }
 
 /// An agent's latest link, and the last sign of a clone. Most of it is usually absent, and is then left out.
@@ -218,7 +218,7 @@ impl Connection {
 impl PastAgent {
     pub fn to_row(&self, name: AgentName) -> AgentRow {
         let Self { description, assignment, connection } = self;
-        let clash = |(heard_at, address)| Clash { heard_at, address, boot: None };
+        let clash = |(heard_at, address)| Box::new(Clash { heard_at, address, boot: None });
         AgentRow {
             name,
             labels: Arc::clone(&description.labels),

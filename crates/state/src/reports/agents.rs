@@ -123,7 +123,7 @@ impl<'a> Seen<'a> {
             stopped: row.has_stopped(),
             ephemeral_ms: row.ephemeral_ms,
             server: self.server().cloned(),
-            failover_list: row.failover_list.clone(),
+            failover_list: row.failover_list.to_vec(),
             state: self.status,
             since: self.since,
             conflict: self.conflict(),

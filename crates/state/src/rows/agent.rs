@@ -28,14 +28,14 @@ pub struct AgentRow {
     pub membership: Membership,
     /// It is removed once it has been gone this long.
     pub ephemeral_ms: Option<u64>,
-    pub failover_list: Vec<ServerName>,
+    pub failover_list: Arc<[ServerName]>,
     pub version: String,
     pub enrolled_at: Time,
     /// Its latest link; null until it first connects.
     pub link: Option<Link>,
     /// The last boot ids that were superseded. One that is heard from again is a clone.
     pub past_boots: Vec<Uuid>,
-    pub clash: Option<Clash>,
+    pub clash: Option<Box<Clash>>,
     pub facts: Option<HostFacts>,
     pub rev: i64,
 }
@@ -101,7 +101,7 @@ impl AgentRow {
 
     /// The clash, unless the clone has been silent for a minute; one that still runs dials every few seconds.
     pub fn clash_at(&self, now: Time) -> Option<&Clash> {
-        self.clash.as_ref().filter(|clash| now.since(clash.heard_at) < Duration::from_mins(1))
+        self.clash.as_deref().filter(|clash| now.since(clash.heard_at) < Duration::from_mins(1))
     }
 }
 

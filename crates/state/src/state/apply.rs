@@ -155,26 +155,17 @@ impl State {
         }
     }
 
-    /// What a row has in common with others is kept once, so that a pass over the fleet finds it in the
-    /// processor's cache: the names of servers, and labels, which tend to be those of the agent before.
+    /// The names of servers in a row become those that the state has, so that each is kept once.
     pub(crate) fn put_agent(&mut self, mut row: AgentRow) {
+        let is_known =
+            self.agents.get(&row.name).map(|it| &it.failover_list) == Some(&row.failover_list);
+        let listed =
+            (!is_known).then(|| Arc::make_mut(&mut row.failover_list)).into_iter().flatten();
         let linked =
             row.link.iter_mut().flat_map(|link| link.reached.iter_mut().chain([&mut link.server]));
-        for name in row.failover_list.iter_mut().chain(linked) {
+        for name in listed.chain(linked) {
             if let Some(server) = self.servers.get(name) {
                 *name = server.name.clone();
-            }
-        }
-        if let Some((_, before)) = self.agents.get_prev(&row.name) {
-            for (own, other) in [
-                (&mut row.labels, &before.labels),
-                (&mut row.host_labels, &before.host_labels),
-                (&mut row.token_labels, &before.token_labels),
-                (&mut row.operator_labels, &before.operator_labels),
-            ] {
-                if own == other {
-                    *own = Arc::clone(other);
-                }
             }
         }
         note_agent(self, &row.name, Some(&row));

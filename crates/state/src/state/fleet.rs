@@ -5,9 +5,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
-use roost_model::{AgentName, Endpoint, ServerName};
+use roost_model::{AgentName, Endpoint, Labels, ServerName};
 use uuid::Uuid;
 
+use super::pool::Pool;
 use crate::rows::AgentRow;
 
 /// Reads as a map from names to rows. Each write keeps the rest current, at a cost that does not grow with
@@ -17,6 +18,8 @@ pub struct Fleet {
     rows: OrdMap<AgentName, Arc<AgentRow>>,
     cohorts: imbl::HashMap<Cohort, usize>,
     selections: OrdMap<Selection, OrdSet<AgentName>>,
+    labels: Pool<Labels>,
+    lists: Pool<[ServerName]>,
     /// The sums of a hash of each agent, so that equal fleets have equal sums however they came about.
     layout_sum: u64,
     label_sum: u64,
@@ -102,15 +105,34 @@ impl Fleet {
         self.label_sum
     }
 
-    pub(super) fn put(&mut self, row: AgentRow) {
-        let row = Arc::new(row);
-        let before = self.rows.insert(row.name.clone(), Arc::clone(&row));
+    pub(super) fn put(&mut self, mut row: AgentRow) {
+        let before = self.rows.get(&row.name).cloned();
+        self.share(before.as_deref(), Some(&mut row));
         self.reindex(&row.name, before.as_deref(), Some(&row));
+        self.rows.insert(row.name.clone(), Arc::new(row));
     }
 
     pub(super) fn remove(&mut self, name: &AgentName) {
         let before = self.rows.remove(name);
+        self.share(before.as_deref(), None);
         self.reindex(name, before.as_deref(), None);
+    }
+
+    /// Equal labels and lists are kept once. That saves memory, and a pass over the fleet finds them in the
+    /// processor's cache.
+    fn share(&mut self, before: Option<&AgentRow>, mut after: Option<&mut AgentRow>) {
+        let list = after.as_mut().map(|row| &mut row.failover_list);
+        self.lists.exchange(before.map(|row| &row.failover_list), list);
+        let before = before.map_or([None; 4], |row| {
+            [&row.labels, &row.host_labels, &row.token_labels, &row.operator_labels].map(Some)
+        });
+        let after = after.map_or_else(Default::default, |row| {
+            let AgentRow { labels, host_labels, token_labels, operator_labels, .. } = row;
+            [labels, host_labels, token_labels, operator_labels].map(Some)
+        });
+        for (before, after) in before.into_iter().zip(after) {
+            self.labels.exchange(before, after);
+        }
     }
 
     fn reindex(&mut self, name: &AgentName, before: Option<&AgentRow>, after: Option<&AgentRow>) {

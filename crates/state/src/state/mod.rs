@@ -7,6 +7,7 @@ mod fleet;
 mod group_rules;
 mod kinds;
 mod objects;
+mod pool;
 mod shared;
 mod vanished;
 

@@ -1,6 +1,7 @@
 //! A plan of the fleet is made apart from its decision, and fits only the state that it was made from. A few
 //! agents are planned without one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rand::rngs::StdRng;
@@ -58,9 +59,9 @@ fn a_plan_never_lands_after_a_change_to_what_it_was_made_from() {
     }
 }
 
-/// A thousand agents with no group, and the group `east` with two of five servers and a check.
+/// Many agents with no group, and the group `east` with two of five servers and a check.
 fn large() -> Cloud {
-    let mut cloud = Cloud::with(&["a", "b", "c", "d", "e"], 1_000);
+    let mut cloud = Cloud::with(&["a", "b", "c", "d", "e"], 1_100);
     for step in [
         Step::CreateGroup("east"),
         Step::DragServer("d", "east"),
@@ -118,5 +119,19 @@ fn a_preview_of_a_few_agents_says_what_a_pass_over_the_fleet_would() {
         assert_eq!(preview.forecast, whole, "{step:?}");
         let gained = Vec::from_iter(preview.checks.into_iter().flat_map(|shift| shift.gained_by));
         assert_eq!(gained, Vec::from_iter((!is_removed).then(|| name::<AgentName>(&agent))));
+    }
+}
+
+#[test]
+fn equal_lists_and_labels_are_kept_once() {
+    let mut cloud = Cloud::with(&["a", "b", "c"], 60);
+    for number in 1..=60 {
+        let value = ["east", "west"][number % 2];
+        cloud.take(&Step::Relabel(format!("web-{number}"), "a", value)).unwrap();
+    }
+    for state in [loaded(&cloud.state), cloud.state] {
+        let lists = BTreeSet::from_iter(state.agents.values().map(|it| it.failover_list.as_ptr()));
+        let labels = BTreeSet::from_iter(state.agents.values().map(|it| Arc::as_ptr(&it.labels)));
+        assert_eq!((lists.len(), labels.len()), (6, 2));
     }
 }
