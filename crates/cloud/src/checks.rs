@@ -2,8 +2,8 @@
 
 use roost_model::search::{CheckField, Search};
 use roost_model::{
-    AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckState,
-    DeliveryLedger, MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName, Setting,
+    AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckState, DeliveryLedger,
+    MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName, Setting,
 };
 use roost_state::StoredCheck;
 use roost_state::reports::{

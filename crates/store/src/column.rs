@@ -158,7 +158,7 @@ json_column!(
     Arc<Labels>,
     HostFacts,
     Evidence,
-    Vec<ServerName>,
+    Arc<[ServerName]>,
     Vec<Uuid>,
     Vec<Time>,
     Vec<ClockStep>,

@@ -8,6 +8,7 @@ use roost_model::SiteName;
 use uuid::Uuid;
 
 use super::State;
+use super::census::{census_of, note_agent, note_group, note_servers};
 use super::checks::StoredCheck;
 use super::objects::{NAME, Object};
 use crate::change::{AgentChange, Change, Delta};
@@ -31,13 +32,20 @@ impl State {
             changes.iter().for_each(|change| state.apply(change));
         }
         state.cloud = cloud;
-        Arc::new(state)
+        state.finish()
+    }
+
+    /// Makes a snapshot of a state that has had all its changes.
+    pub(crate) fn finish(mut self) -> Arc<Self> {
+        self.census = Some(census_of(&self));
+        Arc::new(self)
     }
 
     pub(crate) fn apply(&mut self, change: &Change) {
         self.forget_outdated(change);
         match change {
             Change::Group(row) => {
+                note_group(self, row);
                 self.checks_rev = self.checks_rev.max(row.rev);
                 self.group_rules = Arc::default();
                 match row.deleted {
@@ -52,6 +60,7 @@ impl State {
                 };
                 out_of.remove(&row.name);
                 into.insert(row.name.clone(), ServerRow::clone(row));
+                note_servers(self);
             }
             Change::Term(row) => self.term = Some(TermRow::clone(row)),
             Change::WholeAgent(row) => {
@@ -146,33 +155,26 @@ impl State {
         }
     }
 
-    /// What a row has in common with others is kept once, so that a pass over the fleet finds it in the
-    /// processor's cache: the names of servers, and labels, which tend to be those of the agent before.
+    /// The names of servers in a row become those that the state has, so that each is kept once.
     pub(crate) fn put_agent(&mut self, mut row: AgentRow) {
+        let is_known =
+            self.agents.get(&row.name).map(|it| &it.failover_list) == Some(&row.failover_list);
+        let listed =
+            (!is_known).then(|| Arc::make_mut(&mut row.failover_list)).into_iter().flatten();
         let linked =
             row.link.iter_mut().flat_map(|link| link.reached.iter_mut().chain([&mut link.server]));
-        for name in row.failover_list.iter_mut().chain(linked) {
+        for name in listed.chain(linked) {
             if let Some(server) = self.servers.get(name) {
                 *name = server.name.clone();
             }
         }
-        if let Some((_, before)) = self.agents.get_prev(&row.name) {
-            for (own, other) in [
-                (&mut row.labels, &before.labels),
-                (&mut row.host_labels, &before.host_labels),
-                (&mut row.token_labels, &before.token_labels),
-                (&mut row.operator_labels, &before.operator_labels),
-            ] {
-                if own == other {
-                    *own = Arc::clone(other);
-                }
-            }
-        }
+        note_agent(self, &row.name, Some(&row));
         self.agents.put(row);
     }
 
     fn remove_agent(&mut self, row: &RevokedAgentRow) {
         if self.enrolled(&row.name, row.secret_hash).is_some() {
+            note_agent(self, &row.name, None);
             self.agents.remove(&row.name);
         }
         if row.expiry.is_none() {
