@@ -85,10 +85,10 @@ async fn a_process_that_has_its_presence_lock_back_is_not_taken_for_gone(cloud: 
     let (judge, subject) = (open_store(&cloud).await, open_store(&cloud).await);
     let (mut lock, mut heart) = (PresenceLock::new(&subject), HeartbeatConnection::new(&subject));
     lock.keep().await.unwrap();
-    heart.beat(0, None, None).await.unwrap();
+    heart.beat(0, None, None, Default::default()).await.unwrap();
 
     assert!(!evict(&judge, subject.incarnation(), 1, true).await.unwrap());
-    heart.beat(0, None, None).await.unwrap();
+    heart.beat(0, None, None, Default::default()).await.unwrap();
 
     drop(lock);
     let is_gone = || evict(&judge, subject.incarnation(), 2, true);
