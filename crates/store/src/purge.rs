@@ -11,7 +11,7 @@ use crate::frames::{FrameRow, SnapshotRow};
 use crate::incident_report::LossRow;
 use crate::last_uses::LastUseRow;
 use crate::password_tries::{TriesRow, WINDOW};
-use crate::sql::{PURGE_BATCH, Record, Sql, put, select, sql};
+use crate::sql::{PURGE_BATCH, Record, Sql, columns, put, select, sql};
 use crate::{
     AlertRow, CommandRow, CredentialRow, DrillRow, FailoverRow, Fenced, FormerAgentRow, GroupRow,
     IncidentRow, LatestRow, ModeChangeRow, MonitorChangeRow, MonitorRow, MoveRow, NotificationRow,
@@ -148,11 +148,17 @@ impl Fenced {
 
     /// Adds up a batch of the streams that were last heard of before `cutoff`, into one row for each agent,
     /// so that its ledger stays whole. The streams of removed agents go.
+    ///
+    /// Only its mark keeps a stream's results from being stored again, so a stream outlasts them. Each `DELETE`
+    /// looks at `heard_at` itself, and so spares a stream whose delivery it has had to wait for.
     pub async fn purge_streams(&mut self, cutoff: Time) -> Result<u64> {
         let connection = &mut self.connection;
-        let orphaned = sql("NOT EXISTS (SELECT 1 FROM agents WHERE name = old.agent \
-             AND enrolled_at <= old.heard_at) AND heard_at < ");
-        if let deleted @ 1.. = purge::<StreamRow>(connection, orphaned.bind(&cutoff)).await? {
+        let cutoff = chunks::none_before(connection).await?.map_or(cutoff, |it| it.min(cutoff));
+        let orphaned = sql("DELETE FROM streams WHERE heard_at < ").bind(&cutoff).push(
+            " AND (agent, id) IN (SELECT agent, id FROM streams old WHERE heard_at < $1 AND NOT EXISTS \
+             (SELECT 1 FROM agents WHERE name = old.agent AND enrolled_at <= old.heard_at) LIMIT ",
+        );
+        if let deleted @ 1.. = orphaned.bind(&PURGE_BATCH).push(")").run(connection).await? {
             return Ok(deleted);
         }
         // An agent that has been away for long may yet deliver the streams that it last told of.
@@ -167,8 +173,9 @@ impl Fenced {
         }
         for (agent, ids) in by_agent {
             let taken = sql("DELETE FROM streams WHERE agent = ").bind(agent);
-            let taken = taken.push(" AND id IN (0, ").bind_each(ids).push(") RETURNING ");
-            let taken = taken.separated(StreamRow::COLUMNS, ", ", |sql, column| sql.push(column));
+            let taken = taken.push(" AND (id = 0 OR heard_at < ").bind(&cutoff);
+            let taken = taken.push(" AND id IN (").bind_each(ids).push(")) RETURNING ");
+            let taken = columns::<StreamRow>(taken);
             let sum = taken.all(connection).await?.into_iter().map(as_sum).reduce(add_up);
             put::<StreamRow>(connection, sum.as_slice()).await?;
         }

@@ -170,9 +170,12 @@ impl Intake {
         let connection = &mut self.connection;
         incident_report::record_losses(connection, streams).await?;
         if !streams.is_empty() {
+            // Whatever the clock does, `heard_at` is no earlier than any of the stream's results. The purge needs that.
             let marks = insert::<StreamRow>(connection, streams).push(
                 "DO UPDATE SET last_seq = excluded.last_seq, mark = excluded.mark, \
-                 dropped = excluded.dropped, dropped_at = excluded.dropped_at, heard_at = excluded.heard_at",
+                 dropped = excluded.dropped, dropped_at = excluded.dropped_at, \
+                 heard_at = CASE WHEN excluded.heard_at > streams.heard_at THEN excluded.heard_at \
+                            ELSE streams.heard_at END",
             );
             marks.run(connection).await?;
         }

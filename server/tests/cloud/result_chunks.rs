@@ -2,7 +2,7 @@
 
 use futures::TryStreamExt;
 use roost_model::{CheckResult, CheckStatus, Metric, Paging, Time};
-use roost_state::rows::ResultRow;
+use roost_state::rows::{ResultRow, StreamRow};
 use roost_store::chunks::{self, FRESH_BUCKETS, Listing, Wanted};
 use roost_store::{Store, results};
 use roost_testkit::Cloud;
@@ -11,6 +11,7 @@ use serde_json::{from_value, json};
 test_on! { [sqlite, postgres]:
     a_listing_is_the_same_wherever_its_results_are,
     a_damaged_chunk_holds_up_no_other,
+    a_stream_outlasts_its_results,
 }
 
 test_on! { [postgres]: a_packed_result_takes_at_most_64_bytes }
@@ -51,6 +52,20 @@ async fn pack_all(store: &Store) {
     for bucket in 0..FRESH_BUCKETS {
         while chunks::pack(store, bucket, store.now()).await.unwrap().1 {}
     }
+}
+
+/// Begins the term behind whose fence [`purge`] works.
+async fn begin_term(cloud: &Cloud) {
+    let term = "INSERT INTO terms (epoch, server, cause, began_at, rev) VALUES (1, 'a', '', 0, 0)";
+    cloud.database.session().await.run(term).await;
+}
+
+/// Purges the results from before `cutoff`, and every stream that may go.
+async fn purge(store: &Store, cutoff: Time) {
+    let mut fenced = store.as_master(1).await.unwrap();
+    while fenced.purge_results(cutoff).await.unwrap() > 0 {}
+    while fenced.purge_streams(store.now()).await.unwrap() > 0 {}
+    fenced.commit().await.unwrap();
 }
 
 async fn listing(store: &Store, check: Option<&str>, since: Time) -> Listing {
@@ -103,6 +118,37 @@ async fn a_damaged_chunk_holds_up_no_other(cloud: Cloud) {
     let page = listing(&store, None, Time::from_millis(0)).await.page(Paging::LONGEST).await;
     assert_eq!(page.unwrap().items, [CheckResult::from(result("web", 2))]);
     assert_eq!(cloud.database.count_results().await, 2, "it is kept for its retention");
+}
+
+async fn a_stream_outlasts_its_results(cloud: Cloud) {
+    let store = open(&cloud).await;
+    begin_term(&cloud).await;
+    let row = result("web", 1_000);
+    let stream = StreamRow {
+        agent: row.agent.clone(),
+        id: STREAM,
+        first_seq: row.seq,
+        last_seq: row.seq,
+        mark: row.seq,
+        dropped: 0,
+        dropped_at: None,
+        heard_at: row.stored_at,
+    };
+    let after_a_clock_step = StreamRow { heard_at: Time::from_millis(0), ..stream.clone() };
+    for (streams, rows) in [([stream], vec![row]), ([after_a_clock_step], Vec::new())] {
+        let (intake, _) = results::begin_intake(&store, &streams).await.unwrap();
+        intake.commit(&streams, &rows, &[], &[]).await.unwrap();
+    }
+    let mut session = cloud.database.session().await;
+    let mut streams_after_purge = async |cutoff: Time| {
+        purge(&store, cutoff).await;
+        session.count("SELECT COUNT(*) FROM streams").await.unwrap()
+    };
+
+    assert_eq!(streams_after_purge(store.now()).await, 1, "its result is fresh");
+    pack_all(&store).await;
+    assert_eq!(streams_after_purge(Time::from_millis(0)).await, 1, "its result is packed");
+    assert_eq!(streams_after_purge(store.now()).await, 0);
 }
 
 async fn a_packed_result_takes_at_most_64_bytes(cloud: Cloud) {

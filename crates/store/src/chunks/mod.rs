@@ -16,4 +16,4 @@ pub use self::listing::{Listing, Wanted};
 pub use self::pack::{pack, tidy};
 pub use self::scan::scan;
 pub use self::tables::FRESH_BUCKETS;
-pub(crate) use self::tables::{add_fresh, purge_batch};
+pub(crate) use self::tables::{add_fresh, none_before, purge_batch};

@@ -137,6 +137,14 @@ pub async fn purge_batch(connection: &mut Connection, cutoff: Time) -> Result<u6
     Ok(deleted)
 }
 
+/// A time before which none of the results that are kept was stored, if any are.
+pub async fn none_before(connection: &mut Connection) -> Result<Option<Time>> {
+    // One statement, so that it cannot miss a result that is being packed.
+    let earliest = sql("SELECT MIN(at) FROM (SELECT MIN(stored_at) AS at FROM results \
+         UNION ALL SELECT MIN(oldest_at) FROM fresh_results UNION ALL SELECT MIN(newest_at) - ");
+    earliest.bind(&LONGEST_SPAN_MS).push(" FROM packed_results) earliest").value(connection).await
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
