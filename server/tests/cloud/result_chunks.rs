@@ -11,6 +11,8 @@ use serde_json::{from_value, json};
 test_on! { [sqlite, postgres]:
     a_listing_is_the_same_wherever_its_results_are,
     a_damaged_chunk_holds_up_no_other,
+    a_damaged_chunk_hides_no_other,
+    results_that_are_far_apart_are_read_a_few_chunks_at_a_time,
     a_stream_outlasts_its_results,
 }
 
@@ -118,6 +120,37 @@ async fn a_damaged_chunk_holds_up_no_other(cloud: Cloud) {
     let page = listing(&store, None, Time::from_millis(0)).await.page(Paging::LONGEST).await;
     assert_eq!(page.unwrap().items, [CheckResult::from(result("web", 2))]);
     assert_eq!(cloud.database.count_results().await, 2, "it is kept for its retention");
+}
+
+async fn a_damaged_chunk_hides_no_other(cloud: Cloud) {
+    let store = open(&cloud).await;
+    for seq in 1..=3 {
+        add(&store, &[result("web", seq)]).await;
+        pack_all(&store).await;
+    }
+    add(&store, &[result("web", 4)]).await;
+    let damage = "UPDATE packed_results SET directory = body WHERE newest_at = 10000; \
+        UPDATE packed_results SET body = directory WHERE newest_at = 30000; \
+        UPDATE fresh_results SET body = directory";
+    cloud.database.session().await.run(damage).await;
+
+    let page = listing(&store, None, Time::from_millis(0)).await.page(Paging::LONGEST).await;
+    assert_eq!(page.unwrap().items, [CheckResult::from(result("web", 2))]);
+    assert_eq!(cloud.database.stored_results().await.len(), 1);
+}
+
+async fn results_that_are_far_apart_are_read_a_few_chunks_at_a_time(cloud: Cloud) {
+    let store = open(&cloud).await;
+    let hourly = |seq: u64| ResultRow {
+        stored_at: Time::from_millis(seq.cast_signed() * 3_600_000),
+        ..result("web", seq)
+    };
+    add(&store, &Vec::from_iter((1..=450).map(hourly))).await;
+    pack_all(&store).await;
+
+    let batches = listing(&store, None, Time::from_millis(0)).await.batches();
+    let lengths: Vec<usize> = batches.map_ok(|batch| batch.len()).try_collect().await.unwrap();
+    assert_eq!(lengths, [200, 200, 50]);
 }
 
 async fn a_stream_outlasts_its_results(cloud: Cloud) {

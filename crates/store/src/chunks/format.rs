@@ -148,6 +148,12 @@ pub fn decode(
     if reader.is_at_end() { Ok(results) } else { Err(Damaged) }
 }
 
+/// Readers pass over a damaged chunk, which would otherwise hide all the others in its bucket until it expired.
+pub fn pass_over<T>(damaged: Damaged) -> Vec<T> {
+    tracing::warn!("{damaged}; its results are left out");
+    Vec::new()
+}
+
 fn inflate(body: &[u8]) -> Result<Cow<'_, [u8]>, Damaged> {
     match body.split_first() {
         Some((&PLAIN, plain)) => Ok(Cow::Borrowed(plain)),

@@ -11,6 +11,7 @@ use futures::stream::try_unfold;
 use roost_model::{AgentName, CheckName, CheckResult, Page, Paging, Time};
 use roost_state::rows::ResultRow;
 
+use super::bytes::Damaged;
 use super::format;
 use super::span::Span;
 use super::tables::{FRESH, PACKED, Table};
@@ -20,6 +21,8 @@ use crate::{Result, Store};
 
 /// About how many results are fetched at once.
 const BATCH: usize = 1_000;
+/// The most chunks that are fetched for them. Each may have just one result of a check that seldom runs.
+const MOST_CHUNKS: usize = 200;
 
 /// Which results to list.
 #[derive(Debug, Clone)]
@@ -103,13 +106,14 @@ impl Listing {
         Ok(batch.map(|batch| (batch, self)))
     }
 
-    /// Takes pieces from the front until they have `at_least` results, and reads those.
+    /// Takes pieces from the front until they have `at_least` results or span many chunks, and reads those.
     async fn next_batch(&mut self, at_least: usize) -> Result<Option<Vec<CheckResult>>> {
         let Some(first) = self.pieces.front() else { return Ok(None) };
         let newest = (first.stream, first.last_seq);
         let (mut oldest, mut count) = (newest, 0_usize);
         let (mut results, mut chunks, mut has_rows) = (Vec::new(), BTreeSet::new(), false);
         while count < at_least
+            && chunks.len() < MOST_CHUNKS
             && let Some(piece) = self.pieces.pop_front()
         {
             (oldest, count) = ((piece.stream, piece.first_seq), count.saturating_add(piece.count));
@@ -127,8 +131,7 @@ impl Listing {
             results.extend(self.wanted.read_rows(&self.store, oldest, newest).await?);
         }
         // A chunk may have other pieces too, and a read by time may bring a chunk that was packed since the look.
-        results
-            .retain(|it| self.wanted.has(it) && (oldest..=newest).contains(&(it.stream, it.seq)));
+        results.retain(|it| (oldest..=newest).contains(&(it.stream, it.seq)));
         results.sort_by_key(|it| Reverse((it.stream, it.seq)));
         results.dedup_by_key(|it| (it.stream, it.seq));
         Ok(Some(results.into_iter().map(CheckResult::from).collect()))
@@ -159,13 +162,19 @@ impl Wanted {
             span.next_page::<Row>(connection, select.clone(), |row| row.0).await?
         {
             for (at, directory, body) in rows {
-                pieces.extend(self.pieces_of(at, &directory, body.as_deref())?);
+                let found = self.pieces_of(at, &directory, body.as_deref());
+                pieces.extend(found.unwrap_or_else(format::pass_over));
             }
         }
         Ok(pieces)
     }
 
-    fn pieces_of(&self, at: Time, directory: &[u8], body: Option<&[u8]>) -> Result<Vec<Piece>> {
+    fn pieces_of(
+        &self,
+        at: Time,
+        directory: &[u8],
+        body: Option<&[u8]>,
+    ) -> Result<Vec<Piece>, Damaged> {
         let mut runs = format::runs(directory)?;
         runs.retain(|run| run.agent == self.agent.as_str());
         if let Some(body) = body.filter(|_| !runs.is_empty()) {
@@ -215,7 +224,10 @@ impl Wanted {
         let chunks: Vec<(Vec<u8>, Vec<u8>)> = select.all(&mut store.connection().await?).await?;
         let mut results = Vec::new();
         for (directory, body) in chunks {
-            results.extend(format::decode(&directory, &body, Some(&self.agent))?);
+            let own = format::decode(&directory, &body, Some(&self.agent));
+            results.extend(
+                own.unwrap_or_else(format::pass_over).into_iter().filter(|it| self.has(it)),
+            );
         }
         Ok(results)
     }

@@ -37,8 +37,9 @@ pub async fn scan(
         {
             for chunk in chunks.iter().filter(|it| it.bucket >= 0 && it.oldest_at <= *stored.end())
             {
-                let results = format::decode(&chunk.directory, &chunk.body, None)?;
+                let results = format::decode(&chunk.directory, &chunk.body, None);
                 results
+                    .unwrap_or_else(format::pass_over)
                     .into_iter()
                     .filter(|it| stored.contains(&it.stored_at))
                     .for_each(&mut visit);

@@ -6,12 +6,11 @@ use roost_model::{AgentName, Time};
 use roost_state::rows::ResultRow;
 use uuid::Uuid;
 
-use super::bytes::Damaged;
 use super::format;
 use super::span::Span;
+use crate::Result;
 use crate::connection::Connection;
 use crate::sql::{PURGE_BATCH, columns, json_elements, record, sql};
-use crate::{Error, Result};
 
 /// Few, so that a commit writes few rows however many agents it is for.
 pub const FRESH_BUCKETS: usize = 16;
@@ -38,12 +37,6 @@ record! {
         pub result_count: usize,
         pub directory: Vec<u8>,
         pub body: Vec<u8>,
-    }
-}
-
-impl From<Damaged> for Error {
-    fn from(damaged: Damaged) -> Self {
-        Self::Unreadable { column: "directory or body".to_owned(), cause: damaged.to_string() }
     }
 }
 
