@@ -1,10 +1,12 @@
 //! Results read the same from every table that they can be in, and take little space once they are packed.
 
+use std::fs;
+
 use futures::TryStreamExt;
 use roost_model::{CheckResult, CheckStatus, Metric, Paging, Time};
 use roost_state::rows::{ResultRow, StreamRow};
 use roost_store::chunks::{self, FRESH_BUCKETS, Listing, Wanted};
-use roost_store::{Store, results};
+use roost_store::{Store, results, size};
 use roost_testkit::Cloud;
 use serde_json::{from_value, json};
 
@@ -17,6 +19,11 @@ test_on! { [sqlite, postgres]:
 }
 
 test_on! { [postgres]: a_packed_result_takes_at_most_64_bytes }
+
+test_on! { [sqlite]:
+    the_write_ahead_log_shrinks_after_a_burst,
+    the_file_stops_growing_once_results_expire,
+}
 
 const STREAM: i64 = 1 << 60;
 
@@ -198,4 +205,46 @@ async fn a_packed_result_takes_at_most_64_bytes(cloud: Cloud) {
     assert_eq!(session.count("SELECT COUNT(*) FROM fresh_results").await.unwrap(), 0);
     let bytes = session.count("SELECT pg_total_relation_size('packed_results')").await.unwrap();
     assert!(bytes <= 64 * 36_000, "{bytes}");
+}
+
+async fn the_write_ahead_log_shrinks_after_a_burst(cloud: Cloud) {
+    let store = open(&cloud).await;
+    let log_bytes = || fs::metadata(cloud.sandbox.path("roost.db-wal")).unwrap().len();
+    // While it reads, the log cannot start over.
+    let mut reader = cloud.database.session().await;
+    reader.run("BEGIN").await;
+    reader.count("SELECT COUNT(*) FROM fresh_results").await.unwrap();
+    let wordy = |seq: u64| ResultRow { output: format!("{seq:0>500}"), ..result("web", seq) };
+    for first in (0..24_000_u64).step_by(400) {
+        add(&store, &Vec::from_iter((first..first + 400).map(wordy))).await;
+    }
+    chunks::tidy(&store).await.unwrap();
+    assert!(log_bytes() > 12_000_000, "{}", log_bytes());
+
+    reader.run("COMMIT").await;
+    chunks::tidy(&store).await.unwrap();
+
+    assert_eq!(log_bytes(), 0);
+    assert_eq!(cloud.database.count_results().await, 24_000);
+}
+
+async fn the_file_stops_growing_once_results_expire(cloud: Cloud) {
+    const ROUNDS_KEPT: u64 = 5;
+    let store = open(&cloud).await;
+    begin_term(&cloud).await;
+    let mut sizes = Vec::new();
+    for round in 0..30_u64 {
+        let own = |agent: u32| {
+            (round * 10..round * 10 + 10).map(move |seq| result(&format!("web-{agent}"), seq))
+        };
+        add(&store, &Vec::from_iter((0..200).flat_map(own))).await;
+        pack_all(&store).await;
+        let first_kept = (round + 1).saturating_sub(ROUNDS_KEPT) * 10;
+        purge(&store, result("web", first_kept).stored_at).await;
+        sizes.push(size::measure(&store).await.unwrap().bytes);
+    }
+
+    assert_eq!(cloud.database.count_results().await, 2_000 * ROUNDS_KEPT.cast_signed());
+    // Twenty rounds at the retention add less than the four that led up to it.
+    assert!(sizes[29].saturating_sub(sizes[9]) < sizes[4] - sizes[0], "{sizes:?}");
 }
