@@ -6,12 +6,11 @@ use roost_model::{AgentName, Time};
 use roost_state::rows::ResultRow;
 use uuid::Uuid;
 
-use super::bytes::Damaged;
 use super::format;
 use super::span::Span;
+use crate::Result;
 use crate::connection::Connection;
 use crate::sql::{PURGE_BATCH, columns, json_elements, record, sql};
-use crate::{Error, Result};
 
 /// Few, so that a commit writes few rows however many agents it is for.
 pub const FRESH_BUCKETS: usize = 16;
@@ -38,12 +37,6 @@ record! {
         pub result_count: usize,
         pub directory: Vec<u8>,
         pub body: Vec<u8>,
-    }
-}
-
-impl From<Damaged> for Error {
-    fn from(damaged: Damaged) -> Self {
-        Self::Unreadable { column: "directory or body".to_owned(), cause: damaged.to_string() }
     }
 }
 
@@ -135,6 +128,14 @@ pub async fn purge_batch(connection: &mut Connection, cutoff: Time) -> Result<u6
         deleted += span.earliest(sql("DELETE"), rows).run(connection).await?;
     }
     Ok(deleted)
+}
+
+/// A time before which none of the results that are kept was stored, if any are.
+pub async fn none_before(connection: &mut Connection) -> Result<Option<Time>> {
+    // One statement, so that it cannot miss a result that is being packed.
+    let earliest = sql("SELECT MIN(at) FROM (SELECT MIN(stored_at) AS at FROM results \
+         UNION ALL SELECT MIN(oldest_at) FROM fresh_results UNION ALL SELECT MIN(newest_at) - ");
+    earliest.bind(&LONGEST_SPAN_MS).push(" FROM packed_results) earliest").value(connection).await
 }
 
 #[cfg(test)]
