@@ -3,7 +3,7 @@
 use roost_model::Slowdown;
 
 const STEPS: [Slowdown; 5] = [Slowdown::NONE, Slowdown(2), Slowdown(3), Slowdown(6), SLOWEST];
-/// An agent then leaves a silent server after 30 s, which is still well within the default agent grace.
+/// An agent then leaves a silent server after 30 s.
 const SLOWEST: Slowdown = Slowdown(10);
 /// A step is left for a slower one past this many agents for each unit of its factor.
 const LEFT_PAST: usize = 11_000;

@@ -52,6 +52,7 @@ fn is_open(state: &State) -> bool {
 
 /// Each absence, and how long it must be seen to last. The master has watched without a break since `began`.
 pub fn absences(state: &State, began: Time) -> Vec<(Absence, Trigger)> {
+    let reconnecting = RECONNECTING + state.agents.slowdown().delay();
     let wait = |agent: &AgentRow| {
         let allowed = Duration::from_millis(agent.ephemeral_ms.unwrap_or_default());
         // If its link closed under the eyes of a working server, an agent that lived would be back at once.
@@ -59,7 +60,7 @@ pub fn absences(state: &State, began: Time) -> Vec<(Absence, Trigger)> {
             let server = state.servers.get(&link.server);
             link.end.zip(server).is_some_and(|(end, server)| end.at > began.max(server.since))
         });
-        if was_seen_to_go || agent.has_stopped() { allowed } else { allowed.max(RECONNECTING) }
+        if was_seen_to_go || agent.has_stopped() { allowed } else { allowed.max(reconnecting) }
     };
     let trigger = |agent| if is_open(state) { Trigger::After(wait(agent)) } else { Trigger::Hold };
     absent(state).map(|agent| (Absence::of(agent), trigger(agent))).collect()
@@ -142,7 +143,7 @@ pub(crate) fn mass_vanishing(state: &State, now: Time) -> Option<(String, Trigge
     let trigger = if largest_wave(&mut gone).len() >= many {
         Trigger::After(Duration::ZERO)
     } else if is_open(state) {
-        Trigger::After(state.setting(Setting::AgentGrace))
+        Trigger::After(state.agent_grace())
     } else {
         Trigger::Hold
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roost_model::{Drain, Pace, Progress, Rebalance, ServerName, Setting, Time};
+use roost_model::{Drain, Pace, Progress, Rebalance, ServerName, Time};
 
 use crate::rows::{AgentRow, Duty, Link, RebalanceRow, ServerRow};
 use crate::state::{Selection, State};
@@ -74,7 +74,7 @@ pub(crate) fn unfinished_rebalance(state: &State) -> Option<&RebalanceRow> {
 /// the drain up until it is seen elsewhere or, after the agent grace, called down.
 pub(crate) fn drain_of(state: &State, server: &ServerRow, now: Time) -> Option<Drain> {
     let Duty::Draining { then, total, pace } = &server.duty else { return None };
-    let (grace, own) = (state.setting(Setting::AgentGrace), links_to(state, &server.name));
+    let (grace, own) = (state.agent_grace(), links_to(state, &server.name));
     let waiting = own.filter_map(|(agent, link)| match link.end {
         Some(end) if end.stopped || end.at < then.since || now.since(end.at) >= grace => None,
         Some(end) => Some((agent, link.ordered_at.or(Some(end.at)))),

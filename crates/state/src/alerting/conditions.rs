@@ -7,8 +7,8 @@ use std::time::Duration;
 use roost_engine::alerting::Trigger;
 use roost_model::words::{count, offset, span};
 use roost_model::{
-    AgentName, AlertKind, AlertSubject, CheckStatus, Finding, Mode, Peer, PeerLink, SKEW_WARNING,
-    Setting, Severity, TermCause, Time,
+    AGENT_SILENCE, AgentName, AlertKind, AlertSubject, CheckStatus, Finding, Mode, Peer, PeerLink,
+    SKEW_WARNING, Setting, Severity, TermCause, Time,
 };
 
 use super::receivers::failing_lanes;
@@ -208,6 +208,10 @@ impl Survey<'_> {
             return;
         };
         let mut condition = self.judge(check_name, &format!(" on {agent}"), reading, BRIEFLY);
+        // Its agent may be gone too, which slower beats take longer to show.
+        if is_overdue && let Trigger::After(wait) = &mut condition.trigger {
+            *wait += self.state.agents.slowdown().of(AGENT_SILENCE) - AGENT_SILENCE;
+        }
         // An agent that is gone has an alert of its own, and not one more for each of its checks. So has storage.
         if self.state.connection(row).is_none() || is_overdue && self.has_storage_trouble {
             if *status == CheckStatus::Ok && !flapping {
@@ -261,11 +265,8 @@ impl Survey<'_> {
     fn on_agents(&mut self) {
         // With no server to go to, being gone is no fault of an agent's.
         let has_refuge = self.state.servers.values().any(|server| server.mode() == Mode::Normal);
-        let trigger = if has_refuge {
-            Trigger::After(self.state.setting(Setting::AgentGrace))
-        } else {
-            Trigger::Hold
-        };
+        let trigger =
+            if has_refuge { Trigger::After(self.state.agent_grace()) } else { Trigger::Hold };
         for agent in self.state.unconnected().filter(|agent| agent.ephemeral_ms.is_none()) {
             let since = self.state.connection_changed_at(agent).time_of_day();
             let summary =

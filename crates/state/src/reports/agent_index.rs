@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use imbl::ordmap::DiffItem;
 use roost_model::{
-    AgentQuery, AgentSort, GroupName, Labels, Page, Paging, Problem, ServerName, Setting, Time,
+    AgentQuery, AgentSort, GroupName, Labels, Page, Paging, Problem, ServerName, Time,
 };
 use uuid::Uuid;
 
@@ -61,8 +61,7 @@ impl AgentIndex {
         let conditions = Condition::all_of(state, query.q.as_deref().unwrap_or_default())?;
         self.follow(&state.agents);
 
-        let (sort, grace) =
-            (query.sort.unwrap_or(AgentSort::Name), state.setting(Setting::AgentGrace));
+        let (sort, grace) = (query.sort.unwrap_or(AgentSort::Name), state.agent_grace());
         let examples =
             Vec::from_iter(self.examples.iter().map(|row| Seen::new(state, row, now, grace)));
         let verdicts = Vec::from_iter(

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use roost_model::{
     Agent, AgentCounts, AgentName, AgentState, GroupName, GroupSource, LabelCount, Labels, Page,
-    Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Setting, Time,
-    Unreachable,
+    Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Time, Unreachable,
 };
 
 use crate::rows::{AgentRow, Link, Membership, RefusedAgentRow};
@@ -24,7 +23,7 @@ pub struct Seen<'a> {
 
 impl<'a> Seen<'a> {
     pub fn of(state: &'a State, row: &'a AgentRow, now: Time) -> Self {
-        Self::new(state, row, now, state.setting(Setting::AgentGrace))
+        Self::new(state, row, now, state.agent_grace())
     }
 
     pub(super) fn new(state: &'a State, row: &'a AgentRow, now: Time, grace: Duration) -> Self {
@@ -115,7 +114,7 @@ impl<'a> Seen<'a> {
 
 /// Every agent, in order of name.
 pub fn all_agents(state: &State, now: Time) -> impl Iterator<Item = Seen<'_>> {
-    let grace = state.setting(Setting::AgentGrace);
+    let grace = state.agent_grace();
     state.agents.values().map(move |row| Seen::new(state, row, now, grace))
 }
 
@@ -129,7 +128,7 @@ pub fn read_agent(state: &State, name: &AgentName, now: Time) -> Result<Agent, P
 
 /// It looks only at the agents that have no server.
 pub fn count_agents(state: &State, now: Time) -> AgentCounts {
-    let (mut counts, grace) = (AgentCounts::default(), state.setting(Setting::AgentGrace));
+    let (mut counts, grace) = (AgentCounts::default(), state.agent_grace());
     for (cohort, agents) in state.agents.cohorts() {
         match state.connection_of(cohort) {
             Some(link) if cohort.primary.as_ref() == Some(&link.server) => counts.home += agents,

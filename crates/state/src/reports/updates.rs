@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use imbl::ordmap::DiffItem;
 use roost_model::{
-    AgentName, AgentState, Group, GroupName, Place, Placed, Server, ServerName, Setting, Time,
-    Topic, TopologyUpdate,
+    AgentName, AgentState, Group, GroupName, Place, Placed, Server, ServerName, Time, Topic,
+    TopologyUpdate,
 };
 
 use super::agents::{Seen, all_agents};
@@ -145,8 +145,7 @@ impl TopologyTracker {
                 );
             }
         }
-        let grace = |state: &State| state.setting(Setting::AgentGrace);
-        if self.at != last.at || grace(before) != grace(after) {
+        if self.at != last.at || before.agent_grace() != after.agent_grace() {
             names.extend(after.unconnected().map(|it| &it.name));
         }
         names

@@ -198,6 +198,12 @@ impl State {
         Duration::from_millis(self.stored_setting(setting).unwrap_or(setting.default_ms()))
     }
 
+    /// How long an agent may be without a server before it is called down. Slower beats keep agents longer on a
+    /// server that has been judged dead, and that time is not theirs to answer for.
+    pub fn agent_grace(&self) -> Duration {
+        self.setting(Setting::AgentGrace) + self.agents.slowdown().delay()
+    }
+
     /// Whether a person or a flag has set it.
     pub fn is_set(&self, setting: Setting) -> bool {
         self.stored_setting(setting).is_some()

@@ -20,5 +20,6 @@ mod reversal;
 mod rollouts;
 mod second_addresses;
 mod single_sign_on;
+mod slow_beats;
 mod steps;
 mod updates;
