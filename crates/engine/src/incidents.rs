@@ -36,7 +36,7 @@ impl fmt::Display for Attribute<'_> {
 /// The whole fleet, with which the agents that are hit are compared.
 pub trait Census {
     fn size(&self) -> usize;
-    /// How many agents have it. This takes a pass over the fleet.
+    /// How many agents have it.
     fn count(&self, attribute: Attribute) -> usize;
 }
 
@@ -75,15 +75,24 @@ pub fn group_by_target(
     })
 }
 
+/// Sorts things by when they `began`, and cuts them at each pause that is longer than `gap`.
+pub fn waves<T>(
+    things: &mut [T],
+    gap: Duration,
+    began: impl Fn(&T) -> Time,
+) -> impl Iterator<Item = &[T]> {
+    things.sort_by_key(&began);
+    things.chunk_by(move |a, b| began(b).since(began(a)) <= gap)
+}
+
 fn divide_waves(
     symptoms: &[Symptom],
     gap: Duration,
     into_sets: impl Fn(&[usize]) -> Vec<Vec<usize>>,
 ) -> Vec<Vec<usize>> {
     let mut places = Vec::from_iter(0..symptoms.len());
-    places.sort_by_key(|place| symptoms[*place].began);
     let has_news = |set: &[usize]| set.iter().any(|place| symptoms[*place].is_new);
-    let waves = places.chunk_by(|a, b| symptoms[*b].began.since(symptoms[*a].began) <= gap);
+    let waves = waves(&mut places, gap, |place| symptoms[*place].began);
     let sets = waves.filter(|wave| has_news(wave)).flat_map(into_sets);
     sets.filter(|set| has_news(set)).collect()
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_engine::incidents::{Attribute, Census, Symptom, group, group_by_target};
+use roost_engine::incidents::{Attribute, Census, Symptom, group, group_by_target, waves};
 use roost_model::{
     AlertKind, AlertSubject, CheckKind, CheckName, CheckSpec, CheckStatus, ServerName, Time,
 };
@@ -33,6 +33,14 @@ pub struct Cluster<'a> {
     pub members: Vec<&'a AlertSubject>,
 }
 
+/// An agent's condition that nothing else explains.
+struct Hit<'a, 's> {
+    subject: &'a AlertSubject,
+    agent: &'s AgentRow,
+    began: Time,
+    is_new: bool,
+}
+
 /// The clusters in which some condition `is_new`. A cause comes before what follows from it, and a small
 /// cluster before a large one, so that no storm holds up a lone alert.
 pub fn find_clusters<'a>(
@@ -43,19 +51,17 @@ pub fn find_clusters<'a>(
 ) -> Vec<Cluster<'a>> {
     // Each kind is a cluster of its own, so a change of master does not announce the agents that are only failing over.
     let mut followers = BTreeMap::<(AlertSubject, AlertKind), Vec<_>>::new();
-    let mut alike = BTreeMap::<(AlertKind, Option<&CheckName>), (Vec<_>, Vec<_>)>::new();
+    let mut alike = BTreeMap::<(AlertKind, Option<&CheckName>), Vec<Hit>>::new();
     let mut clusters = Vec::new();
     let (monitors, mut of_monitors) = (Monitors::of(state), Vec::new());
     for (subject, condition) in conditions {
-        let agent = subject.agent.as_ref().and_then(|name| state.agents.get(name));
-        match (cause_of(state, conditions, subject, condition).filter(&is_alert), agent) {
+        let agent = subject.agent.as_ref().and_then(|name| state.agents.get(name)).map(|it| &**it);
+        let cause = cause_of(state, conditions, subject, condition, agent);
+        match (cause.filter(&is_alert), agent) {
             (Some(cause), _) => followers.entry((cause, subject.kind)).or_default().push(subject),
             (None, Some(agent)) => {
-                let (subjects, symptoms) =
-                    alike.entry((subject.kind, subject.check.as_ref())).or_default();
-                let (began, attributes) = (condition.began, attributes_of(state, agent));
-                subjects.push(subject);
-                symptoms.push(Symptom { began, attributes, is_new: is_new(subject) });
+                let hit = Hit { subject, agent, began: condition.began, is_new: is_new(subject) };
+                alike.entry((subject.kind, subject.check.as_ref())).or_default().push(hit);
             }
             (None, None) => match subject.check.as_ref().and_then(|name| monitors.0.get(name)) {
                 Some(monitor) if subject.agent.is_none() => {
@@ -73,16 +79,23 @@ pub fn find_clusters<'a>(
         let members = set.into_iter().map(|place| of_monitors[place].0).collect();
         clusters.push(Cluster { cause: None, members });
     }
-    for ((_, check), (subjects, symptoms)) in alike {
+    for ((_, check), mut hits) in alike {
         let interval =
             check.and_then(|name| state.check(name).ok()).map(|it| it.fields.spec.interval());
         let gap = state.agents.slowdown().of(TOGETHER)
             + interval.unwrap_or_default().min(LONGEST_INTERVAL);
-        for set in group(&symptoms, gap, state) {
-            clusters.push(Cluster {
-                cause: None,
-                members: set.into_iter().map(|place| subjects[place]).collect(),
-            });
+        // Most trouble is old, and its agents' attributes are not worth gathering.
+        let has_news = |wave: &&[Hit]| wave.iter().any(|hit| hit.is_new);
+        for wave in waves(&mut hits, gap, |hit| hit.began).filter(has_news) {
+            let symptoms = Vec::from_iter(wave.iter().map(|hit| Symptom {
+                began: hit.began,
+                attributes: attributes_of(state, hit.agent),
+                is_new: hit.is_new,
+            }));
+            for set in group(&symptoms, gap, state) {
+                let members = set.into_iter().map(|place| wave[place].subject).collect();
+                clusters.push(Cluster { cause: None, members });
+            }
         }
     }
     clusters.extend(
@@ -99,8 +112,8 @@ fn cause_of(
     conditions: &Conditions,
     subject: &AlertSubject,
     condition: &Condition,
+    agent: Option<&AgentRow>,
 ) -> Option<AlertSubject> {
-    let agent = || state.agents.get(subject.agent.as_ref()?);
     let dead = || state.servers.values().filter(|server| is_failed(server));
     let storage = || {
         let storage = AlertSubject::of(AlertKind::StorageFailing);
@@ -109,7 +122,7 @@ fn cause_of(
     match subject.kind {
         // A link with an end was lost while its server still ran.
         AlertKind::AgentDown => {
-            agent()?.link.as_ref().filter(|it| it.end.is_none()).map(|it| server_down(&it.server))
+            agent?.link.as_ref().filter(|it| it.end.is_none()).map(|it| server_down(&it.server))
         }
         AlertKind::GroupUnserved => {
             let group = state.group(subject.group.as_ref()?).ok()?.id;
@@ -122,7 +135,7 @@ fn cause_of(
             let last = dead().min_by_key(distance).filter(|server| distance(server) <= TAKEOVER);
             last.map(|server| server_down(&server.name))
         }
-        AlertKind::Check if state.connection(agent()?).is_none() => Some(AlertSubject {
+        AlertKind::Check if state.connection(agent?).is_none() => Some(AlertSubject {
             agent: subject.agent.clone(),
             ..AlertSubject::of(AlertKind::AgentDown)
         }),
@@ -153,11 +166,7 @@ impl Census for State {
 
     fn count(&self, attribute: Attribute) -> usize {
         match attribute {
-            Attribute::Label(key, value) => self
-                .agents
-                .values()
-                .filter(|it| it.labels.get(key).is_some_and(|own| own == value))
-                .count(),
+            Attribute::Label(key, value) => self.agents.count_with_label(key, value),
             Attribute::Group(name) => {
                 let group = self.groups.values().find(|group| group.name == name);
                 group.map_or(0, |group| self.agents.count_in_group(group.id))

@@ -18,6 +18,8 @@ pub struct Fleet {
     rows: OrdMap<AgentName, Arc<AgentRow>>,
     cohorts: imbl::HashMap<Cohort, usize>,
     selections: OrdMap<Selection, OrdSet<AgentName>>,
+    /// How many agents have each label, by a hash of it: a label can be an agent's own, and a copy would cost more.
+    labels: imbl::HashMap<u64, usize>,
     /// The sums of a hash of each agent, so that equal fleets have equal sums however they came about.
     layout_sum: u64,
     label_sum: u64,
@@ -86,6 +88,10 @@ impl Fleet {
         self.cohorts().filter(|(it, _)| it.group_id == Some(id)).map(|(_, agents)| agents).sum()
     }
 
+    pub fn count_with_label(&self, key: &str, value: &str) -> usize {
+        self.labels.get(&hash((key, value))).copied().unwrap_or_default()
+    }
+
     /// The agent that has this name in any letter case. An older cloud can have several, and the exact one
     /// then counts.
     pub fn holder_of(&self, name: &AgentName) -> Option<&AgentRow> {
@@ -128,14 +134,9 @@ impl Fleet {
         self.layout_sum = self.layout_sum.wrapping_sub(layout_was).wrapping_add(layout);
         self.label_sum = self.label_sum.wrapping_sub(labels_was).wrapping_add(labels);
 
-        if let Some(cohort) = after.map(cohort) {
-            *self.cohorts.entry(cohort).or_default() += 1;
-        }
-        if let Some(cohort) = before.map(cohort) {
-            match self.cohorts.get_mut(&cohort) {
-                Some(agents) if *agents > 1 => *agents -= 1,
-                _ => drop(self.cohorts.remove(&cohort)),
-            }
+        recount(&mut self.cohorts, before.map(cohort), after.map(cohort));
+        if labels != labels_was {
+            recount(&mut self.labels, label_hashes(before), label_hashes(after));
         }
 
         let [was_in, is_in] = [before, after].map(|it| it.map(selections).unwrap_or_default());
@@ -153,11 +154,33 @@ impl Fleet {
 
 fn hashes(row: &AgentRow) -> (u64, u64) {
     let AgentRow { name, group_id, failover_list, labels, operator_labels, membership, .. } = row;
-    let hasher = BuildHasherDefault::<DefaultHasher>::new();
-    (
-        hasher.hash_one((name, group_id, failover_list)),
-        hasher.hash_one((name, labels, operator_labels, membership)),
-    )
+    (hash((name, group_id, failover_list)), hash((name, labels, operator_labels, membership)))
+}
+
+fn label_hashes(row: Option<&AgentRow>) -> impl Iterator<Item = u64> {
+    let labels = row.into_iter().flat_map(|row| row.labels.iter());
+    labels.map(|(key, value)| hash((key.as_str(), value.as_str())))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
+/// Takes an agent out of the counts that it has `left`, and into those that it has `joined`.
+fn recount<K: Hash + Eq + Clone>(
+    counts: &mut imbl::HashMap<K, usize>,
+    left: impl IntoIterator<Item = K>,
+    joined: impl IntoIterator<Item = K>,
+) {
+    for key in joined {
+        *counts.entry(key).or_default() += 1;
+    }
+    for key in left {
+        match counts.get_mut(&key) {
+            Some(agents) if *agents > 1 => *agents -= 1,
+            _ => drop(counts.remove(&key)),
+        }
+    }
 }
 
 fn cohort(row: &AgentRow) -> Cohort {

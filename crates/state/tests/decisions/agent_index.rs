@@ -76,3 +76,22 @@ fn an_index_that_follows_any_steps_gives_the_pages_of_a_pass() {
         }
     }
 }
+
+#[test]
+fn labels_are_counted_as_a_pass_counts_them() {
+    for seed in 0..20 {
+        let (mut cloud, mut rng) = (Cloud::with(&["a", "b"], 12), StdRng::seed_from_u64(seed));
+        for _ in 0..150 {
+            let _may_be_refused = cloud.take(&Step::draw(&mut rng));
+            let agents = &cloud.state.agents;
+            for (key, value) in agents.values().flat_map(|agent| agent.labels.iter()) {
+                let having = agents.values().filter(|it| it.labels.get(key) == Some(value));
+                assert_eq!(
+                    agents.count_with_label(key.as_str(), value),
+                    having.count(),
+                    "seed {seed}"
+                );
+            }
+        }
+    }
+}
