@@ -8,6 +8,7 @@ mod connections;
 mod error;
 mod export;
 mod extract;
+mod indexing;
 mod link;
 mod listings;
 mod live;
@@ -34,8 +35,6 @@ use axum::routing::get;
 use axum::{Router, middleware};
 use roost_cloud::Cloud;
 use roost_model::Problem;
-use roost_state::reports::AgentIndex;
-use tokio::sync::Mutex;
 
 pub use self::address::ClientAddress;
 pub use self::connections::{ConnectionLimiter, ConnectionPermit, most_agents};
@@ -73,7 +72,7 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
         .route("/master", get(probes::master))
         .layer(middleware::from_fn_with_state(Arc::clone(&cloud), visits::note_sign_ins))
         .layer(axum::Extension(live::topology::TopologyFeed::default()))
-        .layer(axum::Extension(Arc::new(Mutex::new(AgentIndex::default()))))
+        .layer(axum::Extension(indexing::following(&cloud)))
         .layer(axum::Extension(listings::Listings::default()))
         .layer(axum::Extension(Arc::clone(&cloud)))
         .with_state(cloud)

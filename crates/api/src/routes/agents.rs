@@ -11,16 +11,15 @@ use roost_model::{
     Agent, AgentAdmission, AgentEdit, AgentName, AgentPatch, AgentQuery, AgentRemoval,
     ChangeOptions, LabelCount, Move, MoveQuery, Outcome, Page, Paging, Proposed, RefusedAgent,
 };
-use roost_state::reports::AgentIndex;
 use roost_state::rows::AgentRow;
 use roost_state::{agent_edits, agents, reports};
-use tokio::sync::Mutex;
 use utoipa_axum::routes;
 
 use crate::blocking::aside;
 use crate::error::{Answer, ApiError};
 use crate::export::{Export, in_batches, stream_csv};
 use crate::extract::{Body, Here, Path, Query, Who};
+use crate::indexing::SharedIndex;
 use crate::rights::Routes;
 use crate::sorting::Sorted;
 
@@ -46,7 +45,7 @@ pub fn routes() -> Routes {
 )]
 async fn list_agents(
     cloud: Here,
-    Extension(index): Extension<Arc<Mutex<AgentIndex>>>,
+    Extension(index): Extension<SharedIndex>,
     export: Option<Extension<Export>>,
     Query(query): Query<AgentQuery>,
     Query(paging): Query<Paging>,

@@ -59,9 +59,17 @@ impl AgentIndex {
         now: Time,
     ) -> Result<Page<Arc<AgentRow>>, Problem> {
         let conditions = Condition::all_of(state, query.q.as_deref().unwrap_or_default())?;
+        let (sort, descending) =
+            (query.sort.unwrap_or(AgentSort::Name), query.descending == Some(true));
+        if conditions.is_empty() && sort == AgentSort::Name && !descending {
+            // The fleet is in that order already, so the usual first page never waits for the index.
+            let rows = state.agents.values().skip(paging.offset as usize);
+            let items = rows.take(paging.limit.get() as usize).cloned().collect();
+            return Ok(Page { items, total: state.agents.len() });
+        }
         self.follow(&state.agents);
 
-        let (sort, grace) = (query.sort.unwrap_or(AgentSort::Name), state.agent_grace());
+        let grace = state.agent_grace();
         let examples =
             Vec::from_iter(self.examples.iter().map(|row| Seen::new(state, row, now, grace)));
         let verdicts = Vec::from_iter(
@@ -84,8 +92,15 @@ impl AgentIndex {
                 found.push((rank, place));
             }
         }
-        let page = select_page(found, paging, query.descending == Some(true));
+        let page = select_page(found, paging, descending);
         Ok(page.map(|(_, place)| Arc::clone(&self.entries[place].row)))
+    }
+
+    /// Catches up ahead of the next search. An index that no search has needed stays empty.
+    pub fn keep_up(&mut self, state: &State) {
+        if !self.entries.is_empty() {
+            self.follow(&state.agents);
+        }
     }
 
     fn follow(&mut self, fleet: &Fleet) {
@@ -120,11 +135,13 @@ impl AgentIndex {
     }
 
     fn update(&mut self, row: &Arc<AgentRow>) {
+        let known = self.examples.len();
         let (example, name) = (self.example_of(row), row.name.as_str());
+        // A failover moves thousands of agents between a few likenesses, and is no reason to start again.
+        self.outdated += self.examples.len() - known;
         if let Ok(place) = self.entries.binary_search_by(|it| it.name(&self.names).cmp(name)) {
             let entry = &mut self.entries[place];
             (entry.row, entry.example) = (Arc::clone(row), example);
-            self.outdated += 1;
         }
     }
 

@@ -1,5 +1,7 @@
 //! The index of agents answers as a pass over every row does.
 
+use std::sync::Arc;
+
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -59,6 +61,9 @@ fn an_index_that_follows_any_steps_gives_the_pages_of_a_pass() {
         for _ in 0..150 {
             for _ in 0..rng.random_range(0..4) {
                 let _may_be_refused = cloud.take(&Step::draw(&mut rng));
+                if rng.random_bool(0.3) {
+                    index.keep_up(&cloud.state);
+                }
             }
             let query = AgentQuery {
                 q: Some([(); 2].map(|()| *TERMS.choose(&mut rng).unwrap()).join(" ")),
@@ -94,4 +99,22 @@ fn labels_are_counted_as_a_pass_counts_them() {
             }
         }
     }
+}
+
+#[test]
+fn the_plain_list_needs_no_index_and_one_that_keeps_up_has_the_new_rows() {
+    let (mut cloud, mut index) = (Cloud::with(&["a"], 3), AgentIndex::default());
+    let sorted = |sort| AgentQuery { q: None, sort: Some(sort), descending: None };
+    let row = Arc::clone(&cloud.state.agents["web-2"]);
+    let holders = Arc::strong_count(&row);
+    index.find(&cloud.state, &sorted(AgentSort::Name), Paging::default(), cloud.now).unwrap();
+    index.keep_up(&cloud.state);
+    assert_eq!(Arc::strong_count(&row), holders);
+
+    index.find(&cloud.state, &sorted(AgentSort::State), Paging::default(), cloud.now).unwrap();
+    cloud.take(&Step::Disconnect("web-2".to_owned())).unwrap();
+    let row = Arc::clone(&cloud.state.agents["web-2"]);
+    let holders = Arc::strong_count(&row);
+    index.keep_up(&cloud.state);
+    assert!(Arc::strong_count(&row) > holders);
 }
