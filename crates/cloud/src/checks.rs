@@ -1,16 +1,20 @@
 //! Reads checks together with their stored results.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use roost_model::search::{CheckField, Search};
 use roost_model::{
-    AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckState,
+    AgentName, AgentSetQuery, AgentSets, Caller, Check, CheckName, CheckState, CheckStatus,
     DeliveryLedger, MonitorChange, Page, Paging, Problem, ResultQuery, Role, ServerName, Setting,
+    Time,
 };
-use roost_state::StoredCheck;
 use roost_state::reports::{
     Division, Statuses, agent_sets, check_states, describe_check, ledger_of, matches_check,
 };
 use roost_state::rows::MonitorChangeRow;
 use roost_state::settings::cutoff;
+use roost_state::{State, StoredCheck};
 use roost_store::chunks::{Listing, Wanted};
 use roost_store::{Result, results};
 use tokio::task::spawn_blocking;
@@ -26,12 +30,14 @@ pub async fn search_checks(
     caller: &Caller,
 ) -> Result<Vec<Check>, Problem> {
     let search = Search::<CheckField>::checked(query)?;
-    let (statuses, state) = (statuses(node, None).await, node.state());
-    let describe = |check: &StoredCheck| {
-        let role = caller.role_for_check(&check.fields.spec);
-        describe_check(&state, check, &statuses, role, can_write(node, storage), node.now())
-    };
-    let mut checks = Vec::from_iter(state.checks.values().map(describe));
+    let rows = status_rows(node, None).await;
+    let describer = Describer::new(node, storage, caller);
+    let mut checks = aside(move || {
+        let statuses = by_check(rows);
+        let checks = describer.state.checks.values();
+        Ok(Vec::from_iter(checks.map(|check| describer.describe(check, &statuses))))
+    })
+    .await?;
     checks.retain(|check| search.terms.iter().all(|term| matches_check(check, term)));
     checks.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(checks)
@@ -51,12 +57,41 @@ pub async fn read_check(
     name: &CheckName,
     caller: &Caller,
 ) -> Result<Check, Problem> {
-    let state = node.state();
-    let check = state.check(name)?;
-    let statuses =
-        if check.is_monitor() { Statuses::new() } else { statuses(node, Some(name)).await };
-    let role = caller.role_for_check(&check.fields.spec);
-    Ok(describe_check(&state, check, &statuses, role, can_write(node, storage), node.now()))
+    let is_monitor = node.state().check(name)?.is_monitor();
+    let rows = if is_monitor { Vec::new() } else { status_rows(node, Some(name)).await };
+    let (describer, name) = (Describer::new(node, storage, caller), name.clone());
+    aside(move || Ok(describer.describe(describer.state.check(&name)?, &by_check(rows)))).await
+}
+
+/// All that describing a check for a caller needs, in a form that another thread can hold.
+struct Describer {
+    state: Arc<State>,
+    caller: Caller,
+    /// The owners of monitors that could announce a change.
+    writers: BTreeSet<ServerName>,
+    now: Time,
+}
+
+impl Describer {
+    fn new(node: &Node, storage: &StorageHealth, caller: &Caller) -> Self {
+        let state = node.state();
+        let owners = state.monitors.values().filter_map(|monitor| monitor.owner.clone());
+        let writers = owners.filter(can_write(node, storage)).collect();
+        Self { state, caller: caller.clone(), writers, now: node.now() }
+    }
+
+    fn describe(&self, check: &StoredCheck, statuses: &Statuses) -> Check {
+        let role = self.caller.role_for_check(&check.fields.spec);
+        let can_write = |server: &ServerName| self.writers.contains(server);
+        describe_check(&self.state, check, statuses, role, can_write, self.now)
+    }
+}
+
+/// Keeps a pass over the fleet off the threads that carry links.
+async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    spawn_blocking(work).await.map_err(Problem::unavailable)?
 }
 
 pub(crate) fn can_write(node: &Node, storage: &StorageHealth) -> impl Fn(&ServerName) -> bool {
@@ -71,27 +106,30 @@ pub async fn list_check_states(
 ) -> Result<Vec<CheckState>, Problem> {
     let latest = node.if_at_hand(results::latest(node.store(), agent, check)).await;
     let (state, now, agent, check) = (node.state(), node.now(), agent.cloned(), check.cloned());
-    let states = move || check_states(&state, agent.as_ref(), check.as_ref(), latest, now);
-    spawn_blocking(states).await.map_err(Problem::unavailable)?
+    aside(move || check_states(&state, agent.as_ref(), check.as_ref(), latest, now)).await
 }
 
 /// The agents that a search finds, divided as the query asks.
 pub async fn list_agent_sets(node: &Node, query: &AgentSetQuery) -> Result<AgentSets, Problem> {
     let by = query.by.as_deref().map(str::parse).transpose()?;
-    let statuses = match by {
-        Some(Division::WorstCheck) => statuses(node, None).await,
-        _ => Statuses::new(),
+    let rows = match by {
+        Some(Division::WorstCheck) => status_rows(node, None).await,
+        _ => Vec::new(),
     };
-    let search = query.q.as_deref().unwrap_or_default();
-    agent_sets(&node.state(), search, by.as_ref(), &statuses, node.now())
+    let (state, search, now) = (node.state(), query.q.clone().unwrap_or_default(), node.now());
+    aside(move || agent_sets(&state, &search, by.as_ref(), &by_check(rows), now)).await
 }
 
+type StatusRow = (CheckName, AgentName, CheckStatus, Time);
+
 /// Without the database there are none, and so every status is unknown.
-async fn statuses(node: &Node, of: Option<&CheckName>) -> Statuses {
+async fn status_rows(node: &Node, of: Option<&CheckName>) -> Vec<StatusRow> {
+    node.if_at_hand(results::statuses(node.store(), of)).await
+}
+
+fn by_check(rows: Vec<StatusRow>) -> Statuses {
     let mut statuses = Statuses::new();
-    for (check, agent, status, stored_at) in
-        node.if_at_hand(results::statuses(node.store(), of)).await
-    {
+    for (check, agent, status, stored_at) in rows {
         statuses.entry(check).or_default().insert(agent, (status, stored_at));
     }
     statuses
