@@ -1,11 +1,16 @@
 //! Whatever the API accepts reaches an agent, and a link that breaks the protocol says why on both sides.
 
+use std::time::Duration;
+
 use futures::{SinkExt, StreamExt};
-use roost_link::{Fault, Frame, LARGEST_FRAME, ServerFrame};
+use roost_link::{
+    AgentFrame, Fault, Frame, LARGEST_FRAME, SERVER_BEAT, SERVER_SILENCE, ServerFrame,
+};
 use roost_model::CheckSpec;
 use roost_testkit::{Cloud, Port, Server, until};
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
@@ -15,6 +20,7 @@ test_on! { [sqlite]:
     the_most_checks_of_the_largest_size_are_delivered,
     a_server_tells_and_logs_an_agents_fault,
     an_agent_tells_and_logs_a_servers_fault,
+    an_agent_follows_each_change_of_pace_on_one_link,
 }
 
 type Link = WebSocketStream<MaybeTlsStream<TcpStream>>;
@@ -108,4 +114,44 @@ async fn an_agent_tells_and_logs_a_servers_fault(cloud: Cloud) {
 
     let _link = welcome_and_say(json!("x".repeat(LARGEST_FRAME))).await;
     agent.logs("is over the limit").await;
+}
+
+async fn next_beat(link: &mut Link) {
+    loop {
+        let text = link.next().await.unwrap().unwrap().into_text().unwrap();
+        if AgentFrame::decode(&text).unwrap() == AgentFrame::Beat {
+            return;
+        }
+    }
+}
+
+async fn an_agent_follows_each_change_of_pace_on_one_link(cloud: Cloud) {
+    let port = Port::reserve();
+    let listener = TcpListener::bind(port.address()).await.unwrap();
+    let nil = uuid::Uuid::nil();
+    let identity = json!({"name": "web", "secret": "secret", "cloud": nil});
+    cloud.sandbox.write("web/identity.json", identity.to_string());
+    let agent = cloud.run(&format!("agent --name web --data-dir web --server {}", port.url()));
+    let stream = MaybeTlsStream::Plain(listener.accept().await.unwrap().0);
+    let mut link = tokio_tungstenite::accept_async(stream).await.unwrap();
+    let say = async |link: &mut Link, frame: Value| {
+        link.send(frame.to_string().into()).await.unwrap();
+    };
+
+    say(&mut link, json!({"type": "welcome", "cloud": nil, "server": "a", "list": []})).await;
+    say(&mut link, json!({"type": "beats", "slowdown": 200})).await;
+    // One answers the welcome, and one was due at the usual pace. The next is a quarter of an hour away.
+    next_beat(&mut link).await;
+    next_beat(&mut link).await;
+    sleep(SERVER_SILENCE + SERVER_BEAT).await;
+    assert!(!agent.log().contains("lost a"), "{}", agent.log());
+
+    say(&mut link, json!({"type": "beats", "slowdown": 1})).await;
+    let beats_again = async {
+        while timeout(SERVER_BEAT / 2, next_beat(&mut link)).await.is_err() {
+            say(&mut link, json!({"type": "beat", "healthy": true})).await;
+        }
+    };
+    timeout(Duration::from_mins(1), beats_again).await.unwrap();
+    agent.logs("it has gone silent").await;
 }

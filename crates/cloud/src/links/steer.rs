@@ -246,3 +246,59 @@ fn keep_alive(
         attachment.send(ServerFrame::Beat { healthy });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use roost_link::AGENT_SILENCE;
+    use roost_state::links::{Claim, LinkFacts};
+    use roost_state::rows::SecretHash;
+    use uuid::Uuid;
+
+    use super::super::beats::Beats;
+    use super::*;
+
+    fn facts() -> LinkFacts {
+        LinkFacts {
+            agent: "web".parse().unwrap(),
+            secret_hash: SecretHash::of(&"secret".into()),
+            boot: Uuid::nil(),
+            number: 1,
+            place: None,
+            claim: Claim::Held,
+            answered: None,
+            address: String::new(),
+            arrival: Arrival { cause: MoveCause::Started, gap_ms: 0 },
+            version: String::new(),
+            labels: Default::default(),
+            host: None,
+            report: Default::default(),
+            ordered_at: None,
+            end: None,
+        }
+    }
+
+    #[test]
+    fn an_open_link_is_told_each_pace_first_and_is_dropped_only_by_the_one_it_was_told() {
+        let beats = Beats::new(Some(Slowdown::NONE));
+        let (mut link, outgoing) = Attachment::new(facts(), Vec::new(), None, beats);
+        let began = link.heard_at;
+        // The first frame of a round, and whether the link outlasts that round.
+        let mut round = |slowdown, after: Duration| {
+            let now = began + after;
+            set_pace(&mut link, slowdown, now);
+            keep_alive(&mut link, true, now, Time::default() + after, now);
+            let frames = Vec::from_iter(std::iter::from_fn(|| outgoing.next().now_or_never()?));
+            (frames.into_iter().next(), link.facts().end.is_none())
+        };
+        let (slow, usual) = (Slowdown(10), Slowdown::NONE);
+        let told = |slowdown| (Some(ServerFrame::Beats { slowdown }), true);
+        let beaten = (Some(ServerFrame::Beat { healthy: true }), true);
+
+        assert_eq!(round(slow, AGENT_SILENCE), told(slow));
+        assert_eq!(round(slow, 9 * AGENT_SILENCE), beaten);
+        assert_eq!(round(usual, 10 * AGENT_SILENCE), told(usual));
+        assert_eq!(round(usual, 11 * AGENT_SILENCE), beaten);
+        assert_eq!(round(usual, 11 * AGENT_SILENCE + SLOT), (None, false));
+    }
+}
