@@ -10,6 +10,12 @@ const LEFT_PAST: usize = 11_000;
 /// It is taken again only at this many, so that a fleet on the edge does not go back and forth.
 const TAKEN_AT: usize = 10_000;
 
+/// Whether a server beats twice in the time that an agent waits for it, and not three times. Beats are most of a
+/// server's work in such a fleet. A silent server is noticed as soon, but a pause of half that time can be taken for one.
+pub fn are_sparse(agents: usize) -> bool {
+    agents > 5_000
+}
+
 /// The slowdown for a fleet that had `present`, and now has so many `agents`.
 pub fn slowdown(present: Slowdown, agents: usize) -> Slowdown {
     let fastest_within = |each: usize| {

@@ -22,7 +22,7 @@ const BATCH: usize = 400;
 pub async fn measure(options: &Options, agents: usize) {
     let table = Table { scenario: "backlog", agents };
     let mut fleet = Fleet::start(options, table, false).await;
-    let idle = fleet.usage();
+    let idle = fleet.settled_usage().await;
     fleet.enrol().await;
     fleet.check_every(Duration::from_secs_f64((agents as f64 / PROBE_RATE).max(0.1))).await;
     let mut session = fleet.cloud.database.session().await;
@@ -43,7 +43,8 @@ pub async fn measure(options: &Options, agents: usize) {
     drop(dam);
     wait("all are stored", Duration::from_millis(100), async || stored().await >= probed).await;
     let drained = (probed - before) as f64 / began.elapsed().as_secs_f64();
-    let each = (fleet.usage().resident_kib - idle.resident_kib) / agents as f64;
+    let [at_once, later] = [fleet.usage(), fleet.settled_usage().await]
+        .map(|usage| (usage.resident_kib - idle.resident_kib) / agents as f64);
     fleet.settle_ledger().await;
 
     fleet.swarms.clear();
@@ -52,7 +53,8 @@ pub async fn measure(options: &Options, agents: usize) {
     table.figure("backlogs are stored at", None, drained, "a second");
     table.figure("bare inserts reach", None, bare, "a second");
     table.figure("the first, of the second", AtLeast(50.0), 100.0 * drained / bare, "%");
-    table.figure("servers' memory above idle afterwards", AtMost(16.0), each, "KiB an agent");
+    table.figure("servers' memory above idle as the last is stored", None, at_once, "KiB an agent");
+    table.figure("12 s later", AtMost(16.0), later, "KiB an agent");
 }
 
 /// Rows a second into a table like `results`, from a connection for each server, with nothing else running.

@@ -9,8 +9,8 @@ use crate::table::Table;
 use crate::{Options, storage};
 
 const RESULTS: u64 = 100_000;
-/// Far more than an agent delivers at once. Only the reading is timed.
-const DELIVERY: u64 = 500;
+/// The most that a server takes at once. Only the reading is timed.
+const DELIVERY: u64 = 400;
 
 pub async fn measure(options: &Options) {
     let (table, cloud) = (Table { scenario: "export", agents: 1 }, new_cloud(options).await);

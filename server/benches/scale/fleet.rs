@@ -163,6 +163,12 @@ impl Fleet {
         self.servers[0].api.put_check("port", &spec).await.unwrap();
     }
 
+    /// The servers' usage once their allocators have returned what is free, which takes them 10 s.
+    pub async fn settled_usage(&self) -> Usage {
+        sleep(Duration::from_secs(12)).await;
+        self.usage()
+    }
+
     pub fn usage(&self) -> Usage {
         self.servers.iter().map(|server| server.process.usage()).sum()
     }

@@ -100,7 +100,7 @@ pub async fn measure_large(options: &Options, agents: usize) {
 
 /// Returns what the servers used before.
 async fn enrol(fleet: &mut Fleet, goals: Goals) -> Usage {
-    let (idle, table) = (fleet.usage(), fleet.table);
+    let (idle, table) = (fleet.settled_usage().await, fleet.table);
     let each = idle.resident_kib / fleet.servers.len() as f64 / 1024.0;
     table.figure("an idle server", AtMost(50.0), each, "MiB");
     table.figure(ENROLLED, goals.enrolment, fleet.enrol().await.as_secs_f64(), "s");

@@ -40,6 +40,8 @@ pub async fn accept(
 async fn carry(socket: &mut Socket, mut session: Session) -> Option<()> {
     let fault = loop {
         let message = tokio::select! {
+            // Most turns are a beat, which then needs no look at the socket first.
+            biased;
             frame = session.next() => match frame?.to_wire() {
                 Ok(text) => Message::Text(text),
                 Err(fault) => break fault,

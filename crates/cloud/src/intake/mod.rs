@@ -27,6 +27,8 @@ const GATHER: Duration = Duration::from_millis(25);
 const TRICKLE: Duration = Duration::from_millis(150);
 /// A server that has had nothing to store for this long tries whether it could.
 const IDLE: Duration = Duration::from_secs(3);
+/// The longest that a commit gives way to a rush of links, whose failover needs the same cores and database.
+const GIVING_WAY: Duration = Duration::from_secs(4);
 const REFUSED_TEXT: &str = "(The database refused the text of this result.)";
 
 worker! {
@@ -91,6 +93,7 @@ impl Work for ResultWriter {
             Some(pause) => sleep(pause).await,
             None => drop(timeout(memory.until_trial(), self.inbox.arrival()).await),
         }
+        self.hub.wait_out_rush(GIVING_WAY).await;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use roost_link::{AGENT_BEAT, AGENT_SILENCE, SERVER_BEAT, ServerFrame};
+use roost_link::{AGENT_BEAT, AGENT_SILENCE, SERVER_BEAT, SERVER_SILENCE, ServerFrame};
 use roost_model::Slowdown;
 
 #[derive(Debug, Clone, Copy)]
@@ -10,11 +10,13 @@ pub struct Beats {
     /// What the agent was last told. `None` for one that knows only the usual pace.
     told: Option<Slowdown>,
     told_at: Instant,
+    /// See [`roost_engine::beats::are_sparse`]. The agent need not know.
+    pub are_sparse: bool,
 }
 
 impl Beats {
     pub fn new(told: Option<Slowdown>) -> Self {
-        Self { told, told_at: Instant::now() }
+        Self { told, told_at: Instant::now(), are_sparse: false }
     }
 
     pub fn slowdown(&self) -> Slowdown {
@@ -22,7 +24,7 @@ impl Beats {
     }
 
     pub fn server_beat(&self) -> Duration {
-        self.slowdown().of(SERVER_BEAT)
+        self.slowdown().of(if self.are_sparse { SERVER_SILENCE / 2 } else { SERVER_BEAT })
     }
 
     pub fn agent_beat(&self) -> Duration {
@@ -33,14 +35,13 @@ impl Beats {
     /// before it waits for the first slower beat.
     pub fn change_to(&mut self, slowdown: Slowdown, now: Instant) -> Option<ServerFrame> {
         self.told.filter(|told| *told != slowdown)?;
-        *self = Self { told: Some(slowdown), told_at: now };
+        (self.told, self.told_at) = (Some(slowdown), now);
         Some(ServerFrame::Beats { slowdown })
     }
 
-    /// Whether the agent had been silent for too long at `now`. Silence that an earlier pace allowed does not count.
-    pub fn is_silent(&self, heard_at: Instant, now: Instant) -> bool {
-        now.saturating_duration_since(heard_at.max(self.told_at))
-            > self.slowdown().of(AGENT_SILENCE)
+    /// When an agent will have been silent for too long. Silence that an earlier pace allowed does not count.
+    pub fn silent_at(&self, heard_at: Instant) -> Instant {
+        heard_at.max(self.told_at) + self.slowdown().of(AGENT_SILENCE)
     }
 }
 
@@ -59,11 +60,10 @@ mod tests {
     fn a_faster_pace_drops_no_agent_that_kept_the_slower() {
         let (mut beats, heard_at) = (Beats::new(Some(Slowdown(10))), Instant::now());
         let changed_at = heard_at + beats.agent_beat();
-        assert!(!beats.is_silent(heard_at, changed_at));
+        assert!(beats.silent_at(heard_at) > changed_at);
 
         assert!(beats.change_to(Slowdown::NONE, changed_at).is_some());
         assert_eq!(beats.change_to(Slowdown::NONE, changed_at), None);
-        assert!(!beats.is_silent(heard_at, changed_at + AGENT_SILENCE));
-        assert!(beats.is_silent(heard_at, changed_at + AGENT_SILENCE + SERVER_BEAT));
+        assert_eq!(beats.silent_at(heard_at), changed_at + AGENT_SILENCE);
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use imbl::ordmap::DiffItem;
 use parking_lot::{Mutex, MutexGuard};
@@ -12,7 +12,8 @@ use roost_model::{AgentName, Instruction, ServerName, Time};
 use roost_state::State;
 use roost_state::links::{Claim, End, LinkFacts};
 use roost_state::rows::AgentRow;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::beats::Beats;
@@ -27,6 +28,8 @@ pub struct Hub {
     pub(super) followed: Mutex<Arc<State>>,
     /// There may be something new to record.
     pub(super) news: Notify,
+    /// Whether a crowd of links is waiting to be recorded.
+    pub(super) rush: watch::Sender<bool>,
 }
 
 /// One agent's link. It outlasts the socket until its end is on record.
@@ -51,6 +54,9 @@ pub(super) struct Attachment {
     pub beats: Beats,
     /// When it is to be sent a beat, unless another frame shows first that the server is there.
     pub beat_due: Instant,
+    /// Steering has nothing to do for it before this time, unless the state or its facts change. A round reads
+    /// only this of most links, which keeps it within the processor's cache.
+    pub rests_until: Option<Instant>,
     /// What its last beat said.
     pub told_healthy: bool,
     /// When it arrived, or was last asked to try the other servers.
@@ -80,6 +86,7 @@ impl Attachment {
             heard_at: Instant::now(),
             // Agents arrive in crowds, whose beats would otherwise stay together.
             beat_due: Instant::now() + beats.server_beat().mul_f64(rand::random()),
+            rests_until: None,
             told_healthy: true,
             proved_at: Instant::now(),
             moved_at: None,
@@ -97,7 +104,7 @@ impl Attachment {
     }
 
     pub fn facts_mut(&mut self) -> &mut LinkFacts {
-        self.is_recorded = false;
+        (self.is_recorded, self.rests_until) = (false, None);
         &mut self.facts
     }
 
@@ -150,7 +157,20 @@ impl Attachment {
 
     /// The state has changed in a way that may concern it.
     pub fn outdate(&mut self) {
-        (self.row, self.is_up_to_date, self.is_recorded) = (OnceCell::new(), false, false);
+        (self.row, self.is_up_to_date) = (OnceCell::new(), false);
+        (self.is_recorded, self.rests_until) = (false, None);
+    }
+
+    /// It is to stay here, so steering may leave it alone until it needs a beat or has been silent for too long.
+    pub fn rest(&mut self) {
+        let is_settled = self.is_up_to_date && self.moved_at.is_none();
+        self.rests_until =
+            is_settled.then(|| self.beat_due.min(self.beats.silent_at(self.heard_at)));
+    }
+
+    /// Its agent has said that it is on another server now.
+    pub fn note_moved(&mut self) {
+        (self.outbox, self.moved_at, self.rests_until) = (None, Some(Instant::now()), None);
     }
 
     pub fn send(&mut self, frame: ServerFrame) {
@@ -190,6 +210,12 @@ impl Hub {
         edit: impl FnOnce(&mut Attachment) -> T,
     ) -> Option<T> {
         self.lock().get_mut(agent).filter(|own| own.facts.id() == link).map(edit)
+    }
+
+    /// Waits while a crowd of links is being recorded, but no longer than `patience`.
+    pub async fn wait_out_rush(&self, patience: Duration) {
+        let mut rush = self.rush.subscribe();
+        let _over_or_too_long = timeout(patience, rush.wait_for(|is_rush| !is_rush)).await;
     }
 
     /// Closes every link, unannounced.
@@ -243,4 +269,26 @@ fn concerns_all(earlier: &State, state: &State) -> bool {
         || earlier.authorities != state.authorities
         || last_command(earlier) != last_command(state)
         || !earlier.revoked_agents.ptr_eq(&state.revoked_agents)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn results_wait_for_a_rush_of_links_but_not_for_ever() {
+        let (hub, long) = (Hub::default(), Duration::from_hours(1));
+        assert!(hub.wait_out_rush(long).now_or_never().is_some());
+
+        hub.rush.send_replace(true);
+        let mut waiting = pin!(hub.wait_out_rush(long));
+        assert!(waiting.as_mut().now_or_never().is_none());
+        hub.wait_out_rush(Duration::from_millis(1)).await;
+        hub.rush.send_replace(false);
+        assert!(waiting.now_or_never().is_some());
+    }
 }

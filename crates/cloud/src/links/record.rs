@@ -15,6 +15,8 @@ use crate::node::Node;
 use crate::supervisor::{Job, Round, Work, worker};
 
 const BATCH: usize = 500;
+/// While this many links are waiting to be recorded, results wait for them.
+const RUSH: usize = 200;
 /// The pause after a commit, in which the next batch gathers and other servers get the lock.
 const BREATHER: Duration = Duration::from_millis(15);
 /// Every server reads every commit, so news that a way works is saved up for this long.
@@ -50,6 +52,7 @@ impl Work for LinkRecorder {
             memory.proofs_at = Some(Instant::now());
         }
         let links = self.unrecorded(with_proofs);
+        self.hub.rush.send_replace(links.len() >= RUSH);
         memory.idle = links.is_empty().then_some(revisions);
         if links.is_empty() {
             return Ok(None);

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
 
 use roost_link::{AgentFrame, Assigned, Fault, ListEntry, Packed, Refusal, Refused, ServerFrame};
 use roost_model::words::{count, list, one_line};
@@ -131,9 +130,7 @@ impl Session {
             }
             AgentFrame::Stopping => self.amend(|attachment| attachment.close(End::Stopped)),
             // The other server is about to record the new link; an end now would show as a gap.
-            AgentFrame::Moved => self.amend(|attachment| {
-                (attachment.outbox, attachment.moved_at) = (None, Some(Instant::now()));
-            }),
+            AgentFrame::Moved => self.amend(Attachment::note_moved),
             AgentFrame::Beat
             | AgentFrame::Enrol(_)
             | AgentFrame::Hello(_)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use roost_engine::beats::are_sparse;
 use roost_engine::steering::{Pacer, Suitability, destinations, order_retry};
 use roost_link::{Arrival, SERVER_SILENCE, ServerFrame};
 use roost_model::words::count;
@@ -23,11 +24,21 @@ const HANDOFF: Duration = Duration::from_secs(2);
 /// An order names this many servers at most, so that trying them all takes less than a link's silence.
 const CHOICES: usize = 3;
 
-/// The moves of a drain or a rebalance that has a rate queue apart, so that they hold no others up.
 #[derive(Debug)]
-pub struct Pacers {
+pub struct SteeringMemory {
     usual: Pacer,
+    /// The moves of a drain or a rebalance that has a rate queue apart, so that they hold no others up.
     metered: Pacer,
+    circumstances: Option<Circumstances>,
+}
+
+/// What bears on every link and is not in its agent's row. When it changes, no link rests.
+#[derive(Debug, PartialEq)]
+struct Circumstances {
+    healthy: bool,
+    slowdown: Slowdown,
+    leaving: Option<MoveCause>,
+    suitabilities: Vec<Suitability>,
 }
 
 /// What one round knows of the servers.
@@ -78,20 +89,23 @@ worker! {
 
 impl Work for Steering {
     const JOB: Job = Job::new("steer", "steer its agents", SLOT).essential();
-    type Memory = Option<Pacers>;
+    type Memory = Option<SteeringMemory>;
 
-    async fn round(&self, pacers: &mut Self::Memory) -> Round {
+    async fn round(&self, memory: &mut Self::Memory) -> Round {
         let Timing { move_wave, move_rate, .. } = self.node.settings.timing;
         let pacer = || Pacer::new(move_wave, move_rate);
-        let ordered =
-            self.steer(pacers.get_or_insert_with(|| Pacers { usual: pacer(), metered: pacer() }));
+        let ordered = self.steer(memory.get_or_insert_with(|| SteeringMemory {
+            usual: pacer(),
+            metered: pacer(),
+            circumstances: None,
+        }));
         Ok((ordered > 0).then(|| format!("It ordered {} to move.", count(ordered, "agent"))))
     }
 }
 
 impl Steering {
     /// Says how many agents it ordered to move.
-    fn steer(&self, pacers: &mut Pacers) -> usize {
+    fn steer(&self, memory: &mut SteeringMemory) -> usize {
         let (mut attachments, state) = self.hub.current_links(&self.node);
         let own = self.node.own_row(&state);
         let leaving = match own.map(|own| (own.life, &own.duty)) {
@@ -108,10 +122,19 @@ impl Steering {
 
         let time = self.node.now();
         let (slowdown, read_until) = (state.agents.slowdown(), self.node.load.read_until(now));
-        let mut is_news = false;
+        let suitabilities = survey.suitabilities.values().copied().collect();
+        let circumstances = Some(Circumstances { healthy, slowdown, leaving, suitabilities });
+        let is_same =
+            std::mem::replace(&mut memory.circumstances, circumstances) == memory.circumstances;
+        let (mut is_news, soon) = (false, now + SLOT / 2);
         attachments.retain(|_, attachment| {
+            if is_same && attachment.rests_until.is_some_and(|until| until >= soon) {
+                return true;
+            }
+            attachment.rests_until = None;
             let was_open = attachment.facts().end.is_none();
             let keep = refresh(attachment, &state, time);
+            attachment.beats.are_sparse = are_sparse(state.agents.len());
             set_pace(attachment, slowdown, now);
             keep_alive(attachment, healthy, now, time, read_until);
             is_news |= was_open && attachment.facts().end.is_some();
@@ -120,13 +143,15 @@ impl Steering {
 
         let (mut usual, mut metered, mut per_minute) = (Vec::new(), Vec::new(), None);
         let mut is_paused = false;
-        for attachment in attachments.values_mut().filter(|attachment| attachment.outbox.is_some())
+        for attachment in
+            attachments.values_mut().filter(|it| it.rests_until.is_none() && it.outbox.is_some())
         {
             // Most agents are home, and need no look at their rows.
             let is_home = attachment.updates.primary() == Some(self.node.name());
             if leaving.is_none() && (is_home || attachment.facts().report.pinned) {
                 attachment.hold = None;
                 is_news |= attachment.call_off();
+                attachment.rest();
                 continue;
             }
             let Some(agent) = attachment.row(&state).cloned() else { continue };
@@ -134,6 +159,7 @@ impl Steering {
             attachment.hold.take_if(|hold| hold.targets != targets);
             if targets.is_empty() {
                 is_news |= attachment.call_off();
+                attachment.rest();
             } else if healthy && attachment.hold.as_ref().is_none_or(|hold| hold.until <= now) {
                 match survey.pace(&agent) {
                     Pace { paused: true, .. } => is_paused = true,
@@ -149,10 +175,10 @@ impl Steering {
         let uptime = self.node.own_heartbeats.uptime();
         let hurry = (leaving == Some(MoveCause::Shutdown)).then_some(f64::INFINITY);
         let rate = per_minute.map(|rate| survey.share_of(rate, metered.len()));
-        usual.truncate(pacers.usual.admit(uptime, usual.len(), hurry));
+        usual.truncate(memory.usual.admit(uptime, usual.len(), hurry));
         // A pacer that sees nobody waiting begins a new wave, whose first would go at once on resuming.
         if !is_paused {
-            metered.truncate(pacers.metered.admit(uptime, metered.len(), rate));
+            metered.truncate(memory.metered.admit(uptime, metered.len(), rate));
         }
         let ordered = usual.len() + metered.len();
         for (attachment, agent, targets) in usual.into_iter().chain(metered) {
@@ -236,7 +262,7 @@ fn keep_alive(
     read_until: Instant,
 ) {
     let beats = attachment.beats;
-    if beats.is_silent(attachment.heard_at, read_until) {
+    if read_until > beats.silent_at(attachment.heard_at) {
         let heard_at = time - (now - attachment.heard_at);
         attachment.close(End::Silent(Silence { heard_at, due_at: heard_at + beats.agent_beat() }));
     } else if attachment.moved_at.is_some_and(|at| now - at > HANDOFF) {
