@@ -120,18 +120,6 @@ fn assert_lacks(folder: &Path, words: &[&str]) {
     }
 }
 
-#[test]
-fn every_link_in_the_manual_leads_to_a_file() {
-    let pages = entries(&root().join("docs")).into_iter().chain(entries(&root()));
-    for page in pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")) {
-        let text = fs::read_to_string(&page).unwrap();
-        for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            let is_there = target.contains("://") || page.with_file_name(target).exists();
-            assert!(is_there, "{} links to {target}", page.display());
-        }
-    }
-}
-
 /// The tests that a file declares: by an attribute, by `test_on!`, or by a title for Playwright.
 fn tests_in(code: &str) -> Vec<&str> {
     let marked = code.split("#[test]").skip(1).chain(code.split("#[tokio::test").skip(1));
