@@ -37,10 +37,18 @@ word_enum! {
     }
 }
 
+/// Where every server serves the manual's page on Roost's own alerts.
+pub const OWN_ALERTS_PAGE: &str = "/manual/own-alerts";
+
 impl AlertKind {
     /// The critical alerts that are about Roost itself, and so have no agent and no labels.
     pub const OWN_CRITICAL: [Self; 4] =
         [Self::ServerDown, Self::GroupUnserved, Self::StorageFailing, Self::DeliveryFailing];
+
+    /// The path of its section of the manual. Only its user knows what to do about a failed check.
+    pub fn manual_path(self) -> Option<String> {
+        (!matches!(self, Self::Check | Self::Test)).then(|| format!("{OWN_ALERTS_PAGE}#{self}"))
+    }
 
     /// Whether it is about something that happened, so that other words mean that it has happened again.
     pub fn is_occurrence(self) -> bool {
@@ -109,6 +117,9 @@ pub struct Alert {
     /// handle it.
     #[serde(default)]
     pub belongs_to: Option<GroupName>,
+    /// The path, on any server, of the manual's section on what to do about it. Null for a check's alert.
+    #[serde(default)]
+    pub manual_path: Option<String>,
 }
 
 /// What somebody has noted on an alert.

@@ -157,6 +157,7 @@ pub struct Notice {
     /// What the alert's check said.
     #[serde(default)]
     pub output: Option<String>,
+    /// The rule's runbook. Without one, Roost's own alerts link to their section of the manual.
     #[serde(default)]
     pub runbook_url: Option<String>,
     /// The page of the console that shows it.

@@ -1,6 +1,7 @@
 //! Serves the console: its pages, rendered here for the first paint, and its embedded assets.
 
 mod assets;
+mod manual;
 mod pages;
 mod request_id;
 
@@ -23,6 +24,7 @@ pub fn around(api: Router, cloud: &Arc<Cloud>) -> Router {
     api.clone()
         .route("/assets/build", get(async || assets::BUILD.as_str()))
         .route("/assets/{*name}", get(assets::serve))
+        .route(roost_model::OWN_ALERTS_PAGE, get(manual::own_alerts))
         .fallback_service(get(pages::render).with_state(api))
         .layer(from_fn_with_state(Arc::clone(cloud), roost_api::refuse_other_hosts))
         .layer(from_fn(request_id::tag))

@@ -68,6 +68,8 @@ async fn results_that_cannot_be_stored_are_told_even_if_the_alert_cannot_be(clou
 
     let firing = until_told(&receiver, 1).await.remove(0);
     assert_eq!(firing.subject.kind, AlertKind::StorageFailing);
+    assert_has(firing.runbook_url.as_deref().unwrap(), "/manual/own-alerts#storage_failing");
+    assert_eq!(probe(&server, "/manual/own-alerts").await, 200);
     assert_has(&firing.summary, "space");
     assert_eq!(until_open(&server, &[AlertKind::StorageFailing]).await[0].id, firing.alert_id);
     assert_eq!(

@@ -40,6 +40,10 @@ fn detail(alert: Signal<Alert>) -> impl IntoView {
 fn facts(alert: Alert) -> impl IntoView {
     let incident =
         alert.incident_id.map(|id| fact("Incident", more("Show its alerts", url::incident(id))));
+    // It is no page of the console, so the router must leave the link alone.
+    let manual = alert.manual_path.clone().map(|href| {
+        fact("What to do", view! { <a class="more" href=href rel="external">"Read the manual"</a> })
+    });
     view! {
         <dl class="facts">
             {fact("Severity", severity(alert.severity, alert.resolved_at))}
@@ -50,6 +54,7 @@ fn facts(alert: Alert) -> impl IntoView {
                 <dd>{dated(alert.opened_at)}</dd>
             </div>
             {fact("State", state(alert))}
+            {manual}
         </dl>
     }
 }

@@ -91,6 +91,7 @@ impl<'a> Silences<'a> {
         } = row;
         Alert {
             id,
+            manual_path: subject.kind.manual_path(),
             subject,
             severity,
             summary,

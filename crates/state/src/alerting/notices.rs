@@ -54,7 +54,9 @@ pub fn notice_of(state: &State, id: Uuid, alert: &AlertRow, rule: Option<Uuid>) 
         incident_id: alert.incident,
         labels: Labels::clone(&labels_of(state, alert)),
         output: alert.output.clone(),
-        runbook_url: rule.and_then(|rule| runbook_url(state, rule, &alert.subject)),
+        runbook_url: rule
+            .and_then(|rule| runbook_url(state, rule, &alert.subject))
+            .or_else(|| console_link(state, &alert.subject.kind.manual_path()?)),
         console_url: alerts_page(state, &page),
         reminder: false,
         incident: None,
@@ -84,8 +86,12 @@ pub fn alert_of(notice: &Notice) -> AlertRow {
 
 /// The URL of the console's Alerts page, with `rest` after it.
 pub fn alerts_page(state: &State, rest: &str) -> Option<String> {
+    console_link(state, &format!("/alerts{rest}"))
+}
+
+fn console_link(state: &State, path: &str) -> Option<String> {
     let of_master = || Some(state.servers.get(state.master()?)?.endpoint.url());
-    Some(format!("{}/alerts{rest}", console_url(state).or_else(of_master)?))
+    Some(format!("{}{path}", console_url(state).or_else(of_master)?))
 }
 
 fn runbook_url(state: &State, rule: Uuid, subject: &AlertSubject) -> Option<String> {
