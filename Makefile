@@ -40,7 +40,7 @@ test-browser: tools-to-test
 
 ## Rewrites what is recorded from the code: the OpenAPI snapshot and the manual's reference pages.
 snapshots: tools-to-build
-	INSTA_UPDATE=always cargo test --workspace --locked -- it_describes_itself reference::
+	INSTA_UPDATE=always cargo test --workspace --locked --bins --test cloud -- it_describes_itself reference::
 
 ## The figures and the plot of docs/performance.md, from a release build. It takes hours.
 bench: tools-to-bench

@@ -11,6 +11,8 @@ mod flags;
 mod listening;
 mod logins;
 mod process;
+#[cfg(test)]
+mod reference;
 
 use std::process::ExitCode;
 

@@ -43,6 +43,7 @@ pub use self::error::ApiError;
 pub use self::extract::OverTls;
 pub use self::openapi::document;
 pub use self::origin::refuse_other_hosts;
+pub use self::prometheus::GAUGES;
 
 /// Where the API is.
 pub const PREFIX: &str = "/api/v1";

@@ -10,7 +10,7 @@ use crate::routes;
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Roost", description = "Any server of a cloud answers any request."),
+    info(title = "Roost"),
     servers((url = "/api/v1")),
     security(("token" = [])),
     components(schemas(Problem))
@@ -20,6 +20,7 @@ struct Outline;
 /// The OpenAPI document, gathered from the same declarations as the routes.
 pub fn document() -> utoipa::openapi::OpenApi {
     let mut document = Outline::openapi().merge_from(routes::all().into_router().into_openapi());
+    document.info.description = Some(include_str!("rules.md").to_owned());
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
 

@@ -1,4 +1,6 @@
 //! `/metrics`: the latest values, for a time-series database to keep.
+//!
+//! `/metrics` takes a viewer's token, and any server answers for the whole cloud.
 
 use std::fmt::{self, Display, Write};
 
@@ -18,25 +20,57 @@ use crate::ApiError;
 use crate::blocking::aside;
 use crate::extract::Here;
 
-const HELP: &[(&str, &str)] = &[
-    ("roost_database_up", "Whether the answering server has its database"),
-    ("roost_master_epoch", "The epoch of the latest term"),
-    ("roost_agents", "Agents in each state"),
-    ("roost_agents_stopped_ephemeral", "Agents that are down, are ephemeral and stopped cleanly"),
-    ("roost_server_mode", "1 for the mode that a server is in"),
-    ("roost_server_agents", "Agents connected to a server"),
-    ("roost_server_clock_offset_seconds", "How far a server's clock is ahead of the database's"),
-    ("roost_server_result_rate", "Results that a server stores in a second, over the last ten"),
-    ("roost_storage_failing", "Whether a server cannot store results"),
-    ("roost_storage_behind", "Whether a server is falling behind in storing or purging results"),
-    ("roost_delivery_failing", "Whether a destination takes no notifications"),
-    ("roost_notifications_pending", "Notifications that wait for a destination"),
-    ("roost_alerts_open", "Open alerts of each severity"),
-    ("roost_incidents_open", "Open incidents"),
-    ("roost_peer_up", "Whether the answering server's last pull from a peer worked"),
-    ("roost_peer_lag_seconds", "How long ago this site held all that a peer had"),
-    ("roost_monitor_status", "A monitor: 0 ok, 1 warning, 2 critical, 3 unknown"),
-    ("roost_monitor_value", "A number from a monitor's latest probe; only its owner has it"),
+/// Each gauge's name, labels and help.
+pub const GAUGES: &[(&str, &str, &str)] = &[
+    ("roost_database_up", "", "Whether the answering server has its database"),
+    ("roost_master_epoch", "", "The epoch of the latest term"),
+    ("roost_agents", "state", "Agents in each state"),
+    (
+        "roost_agents_stopped_ephemeral",
+        "",
+        "Agents that are down, are ephemeral and stopped cleanly",
+    ),
+    ("roost_server_mode", "server mode", "1 for the mode that a server is in"),
+    ("roost_server_agents", "server", "Agents connected to a server"),
+    (
+        "roost_server_clock_offset_seconds",
+        "server",
+        "How far a server's clock is ahead of the database's",
+    ),
+    (
+        "roost_server_result_rate",
+        "server",
+        "Results that a server stores in a second, over the last ten",
+    ),
+    ("roost_storage_failing", "server", "Whether a server cannot store results"),
+    (
+        "roost_storage_behind",
+        "server",
+        "Whether a server is falling behind in storing or purging results",
+    ),
+    ("roost_delivery_failing", "destination", "Whether a destination takes no notifications"),
+    ("roost_notifications_pending", "destination", "Notifications that wait for a destination"),
+    ("roost_alerts_open", "severity", "Open alerts of each severity"),
+    ("roost_incidents_open", "", "Open incidents"),
+    ("roost_peer_up", "peer", "Whether the answering server's last pull from a peer worked"),
+    ("roost_peer_lag_seconds", "peer", "How long ago this site held all that a peer had"),
+    ("roost_monitor_status", "check", "A monitor: 0 ok, 1 warning, 2 critical, 3 unknown"),
+    (
+        "roost_monitor_value",
+        "check metric unit",
+        "A number from a monitor's latest probe; only its owner has it",
+    ),
+    ("roost_agent_up", "agent", "Whether an agent has a server"),
+    (
+        "roost_check_status",
+        "check agent",
+        "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown",
+    ),
+    (
+        "roost_check_value",
+        "check agent metric unit",
+        "A number from the latest result of a check on a connected agent",
+    ),
 ];
 
 /// Each scrape gets a recorder of its own, so what has been deleted leaves no series behind.
@@ -48,7 +82,7 @@ pub async fn scrape(cloud: Here) -> Result<impl IntoResponse, ApiError> {
 
     let recorder = PrometheusBuilder::new().build_recorder();
     metrics::with_local_recorder(&recorder, || {
-        HELP.iter().for_each(|&(name, help)| describe_gauge!(name, help));
+        GAUGES.iter().for_each(|&(name, _, help)| describe_gauge!(name, help));
         gauge!("roost_database_up").set(has_database as u8);
         record_cloud(&cloud, &state);
         record_alerts(&state);
@@ -123,19 +157,17 @@ fn record_monitors(cloud: &Cloud, state: &State) {
 
 /// Writes the series that there are for each agent. A recorder would first index every one of them.
 fn write_fleet(text: &mut String, state: &State, checks: &[CheckState]) -> fmt::Result {
-    let mut up = Gauge::new(text, "roost_agent_up", "Whether an agent has a server");
+    let mut up = Gauge::new(text, "roost_agent_up");
     for agent in state.agents.values() {
         up.write(&[("agent", agent.name.as_str())], state.connection(agent).is_some() as u8)?;
     }
 
-    let help = "A check on an agent: 0 ok, 1 warning, 2 critical, 3 unknown";
-    let mut statuses = Gauge::new(text, "roost_check_status", help);
+    let mut statuses = Gauge::new(text, "roost_check_status");
     for CheckState { agent, check, status, .. } in checks {
         statuses.write(&[("check", check.as_str()), ("agent", agent.as_str())], code(*status))?;
     }
 
-    let help = "A number from the latest result of a check on a connected agent";
-    let mut values = Gauge::new(text, "roost_check_value", help);
+    let mut values = Gauge::new(text, "roost_check_value");
     for CheckState { agent, check, status, latest, .. } in checks {
         let latest = latest.as_ref().map(|result| &result.observation);
         let Some(current) = latest.filter(|it| it.status == *status) else { continue };
@@ -165,8 +197,9 @@ struct Gauge<'a> {
 }
 
 impl<'a> Gauge<'a> {
-    fn new(text: &'a mut String, name: &'static str, help: &'static str) -> Self {
-        Self { text, name, help: Some(help) }
+    fn new(text: &'a mut String, name: &'static str) -> Self {
+        let help = GAUGES.iter().find(|(known, ..)| *known == name).map(|&(.., help)| help);
+        Self { text, name, help }
     }
 
     fn write(&mut self, labels: &[(&str, &str)], value: impl Display) -> fmt::Result {

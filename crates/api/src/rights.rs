@@ -10,6 +10,7 @@ use axum::routing::MethodRouter;
 use roost_cloud::Cloud;
 use roost_cloud::access::confirmed_caller;
 use roost_model::action::Action;
+use serde_json::json;
 use utoipa::openapi::extensions::Extensions;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
@@ -34,8 +35,11 @@ impl Routes {
             let operations =
                 [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
             for operation in operations.into_iter().flatten() {
-                operation.extensions =
-                    Some(Extensions::from_iter([("x-role", action.role().as_str())]));
+                operation.extensions = Some(Extensions::from_iter([
+                    ("x-role", json!(action.role())),
+                    ("x-right", json!(action.doing())),
+                    ("x-within-groups", json!(action.fits_in_a_group())),
+                ]));
             }
         }
         Self(self.0.routes((schemas, paths, guarded(action, route))))

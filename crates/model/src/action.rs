@@ -1,5 +1,7 @@
 //! Which action is allowed when. The API enforces this table, and the console reads it to say why a
 //! button is disabled.
+//!
+//! An admin may do all that an operator may, and an operator all that a viewer may.
 
 use crate::{Mode, Problem, Role, Server};
 
@@ -79,13 +81,14 @@ impl Action {
         self.rule().0
     }
 
-    pub(crate) const fn doing(self) -> &'static str {
+    /// It begins a sentence: "Changing checks".
+    pub const fn doing(self) -> &'static str {
         self.rule().1
     }
 
     /// Whether an operator who is limited to some groups may ask for it. Such an action must work only through
     /// changes of the state, since those are what is then checked against the groups.
-    pub(crate) const fn fits_in_a_group(self) -> bool {
+    pub const fn fits_in_a_group(self) -> bool {
         matches!(
             self,
             Self::ChangeMode

@@ -2,8 +2,6 @@
 
 pub mod completions;
 mod overview;
-#[cfg(test)]
-mod reference;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
