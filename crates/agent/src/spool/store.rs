@@ -19,7 +19,8 @@ use crate::Error;
 
 const LEAST_CACHE: usize = 256 * 1024;
 const CACHE_FOR_EACH: usize = 16 * 1024;
-/// A lone agent's tally is saved with every commit. A swarm's is large, and is saved this often.
+/// A lone agent's tally is saved with every commit. A swarm's is large, and is saved once in this time for
+/// each thousand agents.
 const SWARM_TALLY: Duration = Duration::from_secs(1);
 
 /// Clones share the file.
@@ -48,7 +49,8 @@ impl SpoolStore {
         let (dir, tally) = (data_dir.to_owned(), Mutex::new(tally));
         let shared = Arc::new(Shared { dir, file, tally, is_loss_unknown });
         let (jobs, queue) = mpsc::channel();
-        let pause = if agents > 1 { SWARM_TALLY } else { Duration::ZERO };
+        let pause =
+            if agents > 1 { SWARM_TALLY * agents.div_ceil(1_000) as u32 } else { Duration::ZERO };
         let writer = Writer::new(Arc::clone(&shared));
         std::thread::Builder::new()
             .name("spool".to_owned())
@@ -57,7 +59,7 @@ impl SpoolStore {
         Ok(Self { shared, jobs })
     }
 
-    /// A swarm does this as it ends, since its tally is up to a second behind.
+    /// A swarm does this as it ends, since its tally is a little behind.
     pub fn save_tally(&self) {
         self.shared.save_tally();
     }

@@ -42,7 +42,7 @@ impl Prover {
                 && heartbeats.is_beating(server)
         });
         let servers: Vec<_> = others.map(|server| server.name.clone()).take(LONGEST_LIST).collect();
-        if servers.is_empty() || !self.node.is_healthy() {
+        if servers.is_empty() || !self.node.is_healthy() || *self.hub.rush.borrow() {
             return 0;
         }
 
