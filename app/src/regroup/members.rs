@@ -1,4 +1,7 @@
 //! Members on the page: how they are drawn, clicked and walked through with the keyboard.
+//!
+//! Tab goes to the next list. The arrows, Home and End walk it, and with Shift they select on the way. On a touch
+//! screen, a member is tapped first and then dragged.
 
 use leptos::ev::{KeyboardEvent, MouseEvent};
 use leptos::prelude::*;

@@ -1,4 +1,8 @@
 //! Taking changes of membership back. Each is offered until the server has dealt with it.
+//!
+//! Undo takes back the last move that was made in this tab, even if a group has been renamed since. It skips members
+//! that have been removed or moved again, and says which. Like a drag, it asks first if the change is large or
+//! dangerous.
 
 use std::sync::Arc;
 

@@ -26,6 +26,9 @@ pub struct RangeQuery {
 }
 
 /// The range of time that an answer is about.
+///
+/// A range that reaches beyond the record is cut to fit. One that lies wholly before the oldest record, or in the
+/// future, is refused with the range that exists.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Coverage {
     pub from: Time,
@@ -97,8 +100,24 @@ pub struct AvailabilityQuery {
     pub q: Option<String>,
 }
 
-/// How one thing spent a range of time. Up, down, planned and unknown add up to the part of the range in which it
-/// existed. For a group, and for a check on agents, they are sums over its agents.
+/// How one agent, group, server or check spent a range of time.
+///
+/// Each moment in which it existed is counted once, as up, down, planned or unknown.
+///
+/// | Row | Down | Planned | Unknown |
+/// |---|---|---|---|
+/// | Agent | It had no server, or was not running | It lost its server to a maintenance that was still going on, or a window covered its `agent_down` alert | There was a blackout, in which it kept its link |
+/// | Server | Its mode was down | It was in maintenance, running or not, or a window covered it | There was a blackout, in which it was not judged dead |
+/// | Check on agents | It had a critical alert on an agent | A window covered that alert | The agent had no server, the alert was `unknown`, or there was a blackout |
+/// | Monitor | Its status was critical | A window covered its alert | Its status was unknown, or there was a blackout |
+///
+/// The figures of a group, and of a check on agents, are sums over its agents. A server that dies is down from its
+/// last sign of life, which is up to a second before it died. An alert is downtime only while it is critical, and
+/// silencing it makes no time planned.
+///
+/// A window counts as it was when it ran, even if it has since been deleted. If it ran while there was no master, the
+/// next master records it from its schedule. If it was edited or deleted before then, only what followed its last
+/// edit is recorded.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Availability {
     pub name: String,
@@ -134,6 +153,14 @@ impl Availability {
 }
 
 /// One page of an availability report, with the least available first.
+///
+/// The report has the groups, servers and checks that exist now, each from when it was created. An agent counts from
+/// its first connection until its removal, so removing a dead host does not change the past. An ephemeral agent that
+/// stops cleanly counts only until then. Agents that had the same name share a row.
+///
+/// Groups, labels and the queries of checks count as they are now. A removed agent has the group and labels that it
+/// last had. Version 0.1.0 recorded neither removals nor changes of severity, so the agents that it removed are left
+/// out, and its alerts count with their last severity.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AvailabilityReport {
     #[serde(flatten)]
@@ -158,6 +185,10 @@ pub struct AgentAvailability {
 }
 
 /// One time that an agent was without a server.
+///
+/// If the agent was killed, the outage began when its link ended. If it fell silent, as when its host is paused, the
+/// outage began when its next beat was due. If it was paused when its server died, the outage began at that server's
+/// last sign of life.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Outage {
     pub began_at: Time,
@@ -169,7 +200,10 @@ pub struct Outage {
     pub server: ServerName,
 }
 
-/// A time in which no server wrote to the database: all of them were down, or it was.
+/// A time of 4 s or more in which no server wrote to the database, because all of them were down or the database was.
+///
+/// The first server that is back records it as an event. If servers die together, none of them is given the lease, so
+/// the history shows one gap and then one new term.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Blackout {
     /// The last sign of a server before it. It began up to a heartbeat later.

@@ -22,11 +22,18 @@ impl Problem {
 }
 
 /// Groups, membership, labels, weights, checks, rules and settings. It names secrets, and holds none.
+///
+/// It is applied whole or not at all. A server, check or rule in it becomes as written, and a field that is left out
+/// takes its default, except that a monitor keeps its `sites`. Whatever it does not name stays, unless `prune` is
+/// set.
+///
+/// An export leaves out the URL of a rule's own webhook. The same cloud keeps that URL when the export is applied.
+/// For another cloud, add `webhook` to the rule.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Configuration {
-    /// Also delete the groups, checks and rules that this does not name, and the groups' rules and
-    /// operators' labels that it does not give.
+    /// Also delete the groups, checks and rules that this does not name, and the groups' rules and operators' labels
+    /// that it does not give. A pruned monitor or rule is deleted at every site.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub prune: bool,
     #[schema(value_type = BTreeMap<String, ServerConfiguration>)]
@@ -43,7 +50,8 @@ pub struct Configuration {
     pub checks: BTreeMap<CheckName, Map<String, Value>>,
     #[schema(value_type = BTreeMap<String, RuleSpec>)]
     pub rules: BTreeMap<RuleName, RuleSpec>,
-    /// The cloud's settings that differ from their defaults. One that is left out stays as it is.
+    /// The cloud's settings that differ from their defaults. One that is left out stays as it is, and only an admin
+    /// may change one.
     #[serde(skip_serializing_if = "SettingsPatch::is_empty")]
     pub settings: SettingsPatch,
 }
@@ -56,18 +64,22 @@ pub struct ServerConfiguration {
     pub capacity: Option<u32>,
 }
 
-/// A group's rule and members. A list that is given is the whole of them, and what is left out stays as it is.
+/// A group's rule and members.
+///
+/// A list of servers or agents must be complete: members that it does not name leave the group. If the list is left
+/// out, they stay.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GroupConfiguration {
-    /// Its rule. Empty text removes it.
+    /// The group's rule. Empty text removes it. If it is left out, the rule stays, unless `prune` is set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
     /// With a `query`, the default is 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<i32>,
     pub servers: Option<Vec<ServerName>>,
-    /// For a group with a rule, those that are pinned to it. An ephemeral agent need not be listed.
+    /// In a group with a rule, these are the agents that are pinned to it. An ephemeral agent that is not listed
+    /// stays where it is.
     pub agents: Option<Vec<AgentName>>,
 }
 
@@ -78,16 +90,23 @@ pub struct AgentConfiguration {
     /// It is pinned outside every group.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ungrouped: bool,
-    /// The operators' labels.
+    /// All the labels that operators give this agent, apart from those that the searches in `labels` give it.
     #[serde(skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
 }
 
 /// Operators' labels for the agents that a search finds when the configuration is applied.
+///
+/// Hosts that enrol later get the labels the next time that it is applied. To label them at once, put the labels on
+/// their token.
+///
+/// The cloud keeps these entries until a configuration has the same `query` again, or sets `prune`. An export has
+/// them, and names an agent only for the labels that they do not give it. So applying an export also labels the
+/// agents that its searches have come to find, and restores such a label if it was removed by hand.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LabelsBySearch {
-    /// It sees names, and the labels of hosts and tokens.
+    /// A search by name, or by the labels of hosts and tokens.
     pub query: String,
     pub set: Labels,
 }

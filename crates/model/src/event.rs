@@ -56,7 +56,7 @@ word_enum! {
         DatabaseWentBack = "database_went_back",
         /// No server wrote to the database for a time.
         Blackout = "blackout",
-        /// Agents that were long without a server have one again.
+        /// Agents that had no server for 5 s or more have one again. One event names them all, with each one's time.
         AgentsDark = "agents_dark",
         LabelsChanged = "labels_changed",
         SignedIn = "signed_in",
@@ -112,6 +112,10 @@ word_enum! {
 }
 
 /// One record of a change.
+///
+/// Every change that a user or a token makes leaves an event, and so does each sign-in and sign-out. Only a private
+/// search leaves none. Every viewer can read events, so they hold no secret: a password or a key reads `[hidden]`, a
+/// URL is cut to its host, and recipients are only counted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     pub id: i64,
@@ -119,7 +123,9 @@ pub struct Event {
     pub kind: EventKind,
     /// The user, token or server that did it.
     pub actor: String,
-    /// From where a user or a token did it: an address, `command line` or `federation`. Null for what servers do.
+    /// From where a user or a token did it: the client's address, `command line` for a command that opens the
+    /// database itself, or `federation`. Behind a proxy it is the proxy's address, unless the servers have
+    /// `--trusted-proxy`. Null for what servers do.
     #[serde(default)]
     pub origin: Option<String>,
     pub summary: String,
@@ -162,7 +168,7 @@ pub struct EventQuery {
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AuditQuery {
-    /// A search, such as `actor:ada kind:signed_in`.
+    /// A search, such as `actor:admin kind:signed_in`.
     pub q: Option<String>,
     /// Only events at or after this time.
     pub since: Option<Time>,

@@ -42,13 +42,16 @@ pub struct Replay {
 word_enum! {
     /// Why something is not known of a moment.
     UncertaintyKind {
-        /// A server had given its last sign of life, and had yet to be judged dead.
+        /// A server had given its last sign of life, and had yet to be judged dead. It is shown as down from when its
+        /// next heartbeat was due.
         ServerSilent = "server_silent",
-        /// No server ran, so nothing was recorded.
+        /// No server ran, so nothing was recorded. All servers are shown as down, and no agent as connected.
         NoServer = "no_server",
-        /// No server wrote to the database, though none was judged dead. The database may have been down.
+        /// No server wrote to the database, though none was judged dead. The database may have been down. The last
+        /// state on record is shown.
         Blackout = "blackout",
-        /// A server of an earlier release changed the cloud, and the time of that is not known.
+        /// A server of version 0.1.0 changed the cloud during an upgrade, and the time of that is not known. The
+        /// state before the change is shown.
         UntimedChanges = "untimed_changes",
     }
 }

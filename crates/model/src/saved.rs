@@ -49,6 +49,10 @@ pub struct SavedSpec {
 }
 
 /// A saved search, view or layout that the caller can see.
+///
+/// A saved search keeps what is in a page's search box. A view keeps a table's columns, their order and the sort. A
+/// layout keeps the order of the topology's groups, and a group that it does not name comes last. Any role may save
+/// them, privately or for everyone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Saved {
     pub name: SavedName,

@@ -54,6 +54,12 @@ pub enum TokenCommand {
 #[derive(Debug, clap::Subcommand)]
 pub enum UserCommand {
     /// Print a one-time link that makes a user, or resets the password of one who exists
+    ///
+    /// There is no default password. Until the cloud has a user, each server logs such a link when it starts. A link
+    /// works once, for 24 hours.
+    ///
+    /// For a user who exists, this resets the password and says so. It refuses if --role names another role than
+    /// theirs, or if --groups is given.
     Link {
         /// The user [default: a new one, whose name the link's holder chooses]
         #[arg(long)]

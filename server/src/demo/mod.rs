@@ -32,25 +32,38 @@ use crate::process;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The port of the demo's URL; the servers take the next free ones
+    /// The port of the demo's URL; the servers take the next free ports
     #[arg(long, default_value = "7080")]
     port: roost_model::Port,
     /// How many servers; of each three, two are in the group east and one in west
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=12))]
     servers: u16,
     /// How many agents
+    ///
+    /// They are divided between the groups in the same shares as the servers. The first 120 are one process each, and
+    /// the rest run in swarms.
     #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u32).range(..=100_000))]
     agents: u32,
     /// The time between two replacements of an ephemeral agent by a new one
+    ///
+    /// A demo of 20 agents or more has three ephemeral agents. The cloud removes each one 10 s after it stops.
     #[arg(long, value_name = "TIME", default_value = "1m", value_parser = duration)]
     turnover: Duration,
     /// How many sites that replicate with each other, each with its own database, URL, servers and agents
+    ///
+    /// The sites are london, tokyo and us-east. They replicate through their URLs, and the controls link from each to
+    /// the others.
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=3))]
     sites: u16,
     /// The program through which several sites are federated, if it is installed
+    ///
+    /// It is looked for on the path and in /usr/sbin. The demo then runs one NATS node and two brokers for each site,
+    /// and prints a roost ping that calls them all.
     #[arg(long, value_name = "PROGRAM", default_value = "nats-server")]
     nats_server: PathBuf,
     /// Where the database, the agents' data and every process's log are kept
+    ///
+    /// A second run continues with the same cloud and keeps your changes. Delete the directory to start afresh.
     #[arg(long, value_name = "DIR", default_value = "data/demo")]
     data_dir: PathBuf,
     /// The first site's database [default: roost.db in the data directory]

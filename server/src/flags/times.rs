@@ -8,6 +8,10 @@ use roost_engine::typed_time::{TimeReader, read_zone};
 #[derive(Debug, clap::Args)]
 pub struct Range {
     /// Where to begin, such as 03:12, "2h ago" or "2027-01-05 03:12 UTC" [default: a day before the end]
+    ///
+    /// 03:12 or 3:12pm is the last time that the clocks showed it, or for --to the first time after the start. You
+    /// can also write "yesterday 03:12", 2027-01-05, "1h 30m" or now, and end with a zone such as +09:00 or
+    /// Europe/Berlin. A time that could mean two moments is refused.
     #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     from: Option<String>,
     /// Where to end [default: now]

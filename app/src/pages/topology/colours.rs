@@ -1,4 +1,8 @@
 //! What the marks are coloured by, and the key that says so. The URL holds the choice.
+//!
+//! Marks are coloured by connection, by their worst check, by version or by a label. The seven most common values get
+//! a colour each. Colours other than the connection's are read every 5 s, and those of checks are not kept for
+//! replay.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

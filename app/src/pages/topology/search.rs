@@ -1,4 +1,6 @@
 //! The search on the topology: matches light up, and can be visited one by one or all selected.
+//!
+//! If it finds one agent, the view zooms to it. Enter visits the matches in turn.
 
 use leptos::prelude::*;
 use roost_model::search::AgentField;

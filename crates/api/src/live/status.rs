@@ -22,7 +22,8 @@ const SHORTEST_QUIET: Duration = Duration::from_millis(50);
 
 /// Follow the cloud over a WebSocket
 ///
-/// Each text frame is one `Live` message.
+/// Each text frame is one `Live` message. The messages tell of new revisions, the topics that they changed, and each
+/// heartbeat that the server observes.
 #[utoipa::path(get, path = "/live", tag = "cloud", responses((status = 101, body = Live)))]
 pub async fn live(
     State(cloud): Here,

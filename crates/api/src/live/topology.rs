@@ -101,6 +101,8 @@ impl Updates {
 /// Follow the topology over a WebSocket
 ///
 /// Each text frame is one `TopologyUpdate`. There are at most ten a second, and at least one.
+///
+/// The first is a snapshot. A client that falls behind gets a new snapshot, which has `whole` set.
 #[utoipa::path(get, path = "/topology/live", tag = "cloud", responses((status = 101, body = TopologyUpdate)))]
 pub async fn follow_topology(
     State(cloud): Here,

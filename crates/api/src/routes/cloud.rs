@@ -42,6 +42,14 @@ async fn overview(cloud: Here) -> Answer<Overview> {
 }
 
 /// Read every group, server and agent at once, as they are or as they were
+///
+/// With `at`, things have the names that they had then, and `uncertainty` lists what the record cannot tell.
+/// Heartbeats are not kept, so a running server's `last_heartbeat` is null, and its `clock_offset_ms` and
+/// `results_per_second` are 0.
+///
+/// Replay begins when the first server is upgraded from version 0.1.0, although the timeline also has what that
+/// version recorded. A time before the oldest record, or in the future, is refused with 400 and the range that
+/// exists.
 #[utoipa::path(
     get, path = "/topology", tag = "cloud",
     params(MomentQuery),
@@ -115,7 +123,15 @@ async fn list_workers(
 
 /// Read the changes after a revision, oldest first
 ///
-/// A page holds whole revisions, and only the changes that the caller's role may see.
+/// Use this to keep a copy of the cloud current, and pass each answer's `through` as the next `after`. A page holds
+/// whole revisions, so it can have more items than `limit`.
+///
+/// Only admins see changes to users and tokens, and only operators and admins see changes to destinations. No change
+/// holds a secret, or names a private search.
+///
+/// Changes are kept for the cloud's retention. An item of the kind `gap` stands for revisions that are older than
+/// that, or that a server of version 0.1.0 made. After a restore your revision can be ahead of the cloud's, and the
+/// answer is then 409. In both cases, read the state again.
 #[utoipa::path(
     get, path = "/changes", tag = "cloud",
     params(ChangeQuery),

@@ -48,7 +48,7 @@ async fn apply(
 
 /// Move agents into groups, from a CSV file with the columns agent and group
 ///
-/// Unknown groups are created. A refusal has an error for each line at fault.
+/// Unknown groups are created. A refusal has an error for each faulty line. `roost import --help` describes the file.
 #[utoipa::path(
     post, path = "/imports", tag = "configuration",
     params(ChangeOptions),

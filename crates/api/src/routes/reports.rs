@@ -55,6 +55,24 @@ async fn read_agent_availability(
 }
 
 /// Export the incident report on a failover or a range of time, as Markdown
+///
+/// The file can be read by itself, and its times are in UTC. The report on a failover runs from just before the last
+/// heartbeat until a minute after the last agent arrived.
+///
+/// | Section | Holds |
+/// |---|---|
+/// | What failed | Each failover with its evidence, and how long detection and recovery took. Both are counted from the last heartbeat, so they are upper bounds. |
+/// | Who was master | The terms |
+/// | Who was without a server | Each agent, for how long, and which server it lost, even if it has since been removed |
+/// | Results delayed and lost | The results that took at least 5 s longer to be stored than their agent's quickest, and those that agents dropped. Delays can be counted only within the result retention. |
+/// | Alerts | Each alert that was open, with its worst severity in the range and its last summary |
+/// | Who was notified | Each notification, with its outcome. Only operators and admins see e-mail addresses. |
+/// | Changes in the hour before | What users and tokens changed, from where, with the fields before and after |
+/// | Events | All events of the range |
+///
+/// A report holds up to 100 failovers, a table up to 1,000 rows, and an event up to 100 changed fields. It says so if
+/// there were more, or if events of its time have been purged. If there are too many events it keeps the first, and
+/// if there are too many changes in the hour before it keeps the last.
 #[utoipa::path(
     get, path = "/incident-report.md", tag = "availability",
     params(IncidentReportQuery, RangeQuery),
@@ -71,6 +89,8 @@ async fn incident_report_as_markdown(
 }
 
 /// Export the incident report on a failover or a range of time, as one HTML page
+///
+/// It holds the same as the report in Markdown.
 #[utoipa::path(
     get, path = "/incident-report.html", tag = "availability",
     params(IncidentReportQuery, RangeQuery),

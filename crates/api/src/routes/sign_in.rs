@@ -93,7 +93,12 @@ async fn sign_in(
 
 /// Sign a browser in with a viewer's token
 ///
-/// This is for a screen that nobody attends. The cookie holds the token, and works until that expires or is revoked.
+/// This is for `/wall` on a screen that nobody attends. A token of any other role is refused. The cookie works until
+/// the token expires or is revoked, but for at most 400 days, because browsers keep no cookie for longer.
+///
+/// Give the screen an address that leads to every server, so that it carries on when one fails. The wall reloads
+/// itself after an upgrade, and after a minute in which it could not read the server's answers, but only while a
+/// server answers.
 #[utoipa::path(
     post, path = "/sign-in/token", tag = "access",
     security(()),

@@ -26,7 +26,12 @@ pub fn routes() -> Routes {
 
 /// List or search all that happened in a range of time, newest first
 ///
-/// Moves, alerts or notifications that had one cause and came close together are one entry.
+/// Moves, alerts or notifications that had one cause and came close together are one entry, called a burst. A
+/// notification is listed at the time of its last attempt.
+///
+/// One answer reads at most 50,000 entries of each kind. If the range holds more, the list ends with an entry of the
+/// type `overflow`, which says what is left out. The first page is always read anew. For the next 30 seconds, the
+/// same server takes the later pages from the list that it has read.
 #[utoipa::path(
     get, path = "/timeline", tag = "events",
     params(RangeQuery, SearchQuery, BurstQuery, Sorted<TimelineEntry>),

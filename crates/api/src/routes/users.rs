@@ -60,6 +60,9 @@ async fn create_user(cloud: Here, Who(caller): Who, Body(new): Body<NewUser>) ->
 }
 
 /// Change a user's role or password
+///
+/// A new role applies at once, also in an open console. A new password ends all of the user's sessions, except the
+/// one from which they changed it themselves.
 #[utoipa::path(
     patch, path = "/users/{name}", tag = "access",
     params(("name" = UserName, Path)),
@@ -92,6 +95,8 @@ async fn user_dependents(cloud: Here, Path(name): Path<UserName>) -> Answer<Depe
 }
 
 /// Remove a user, and end their sign-ins, tokens and one-time links
+///
+/// The answer is 200 with the `tokens` and `invitations` that ended too, or 204 if there were none.
 #[utoipa::path(
     delete, path = "/users/{name}", tag = "access",
     params(("name" = UserName, Path)),
@@ -111,6 +116,9 @@ async fn delete_user(
 /// Make a one-time link that resets a user's password
 ///
 /// Whoever holds the link gets that user's account. The old password works until the link is used.
+///
+/// The link lasts as long as one for a new user. It also ends if this user is removed or disabled, or gets another
+/// role, other groups or another password.
 #[utoipa::path(
     post, path = "/users/{name}/password-reset", tag = "access",
     params(("name" = UserName, Path)),
@@ -142,7 +150,11 @@ async fn list_invitations(
 
 /// Make a one-time link for a new user
 ///
-/// A name that a user already has is refused. An earlier link for the same name ends.
+/// A name that a user already has is refused, in any letter case.
+///
+/// A link works once, for 24 hours. It ends sooner if a newer link is made for the same name, or a user of that name
+/// is added. It also ends if the admin who made it is removed, disabled or demoted, or the token that made it is
+/// revoked.
 #[utoipa::path(
     post, path = "/invitations", tag = "access",
     request_body = NewInvitation,
@@ -171,7 +183,20 @@ async fn list_tokens(cloud: Here, sorted: Sorted<Token>) -> Answer<Page<Token>> 
 
 /// Make a token
 ///
-/// Its secret is in this answer and nowhere else.
+/// Its secret is in this answer and nowhere else. An agent token lasts 30 days, and any other 90 days, unless you
+/// give `expires_at` or `"never_expires": true`. Agents that have enrolled need no token, but a peer site or a broker
+/// stops working when its token expires.
+///
+/// | A token that is made | Belongs to | And ends when |
+/// |---|---|---|
+/// | By a user who has a password | That user | The user is removed, at any site |
+/// | By another token | That token's owner | That owner is removed, or that token is revoked |
+/// | With `"cloud_owned": true`, or by `roost token create` | The cloud | It is revoked |
+///
+/// Someone who comes in by single sign-on can make only tokens that belong to the cloud.
+///
+/// A token never grants more than its owner has now. If an admin becomes a viewer, so do their tokens, and their
+/// agent and peer tokens are suspended. All of a user's tokens are suspended while the user is disabled.
 #[utoipa::path(
     post, path = "/tokens", tag = "access",
     request_body = NewToken,
@@ -200,6 +225,9 @@ async fn token_dependents(
 }
 
 /// Revoke a token, and the tokens and one-time links that it made
+///
+/// The answer is 200 with the `tokens` and `invitations` that ended too, or 204 if there were none. When a token is
+/// revoked by itself, or by a token that it made, nothing else ends, so a script can replace its own token.
 #[utoipa::path(
     delete, path = "/tokens/{id}", tag = "access",
     params(("id" = Uuid, Path)),

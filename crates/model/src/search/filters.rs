@@ -10,13 +10,18 @@ use crate::{AgentState, AlertKind, CheckKind, CheckStatus, EventKind, RunsOn, Un
 word_enum! {
     /// The filters of a search for agents.
     AgentField {
+        /// The agent's name.
         Name = "name",
+        /// Its affinity group.
         Group = "group",
+        /// The server that it is connected to now.
         Server = "server",
+        /// The first server on its failover list.
         Primary = "primary",
-        /// `home`, `away`, `searching` or `down`.
+        /// Whether it is on its primary, on another server, looking for one, or down.
         State = "state",
-        /// `conflict`, `pinned`, `connected`, `group_pinned` or `ephemeral`.
+        /// `conflict` finds an agent that has a clone, `pinned` one that is pinned to a server, and `group_pinned`
+        /// one that is pinned to its group.
         Is = "is",
         /// A server that the agent cannot reach.
         Unreachable = "unreachable",
@@ -32,11 +37,17 @@ word_enum! {
 word_enum! {
     /// The filters of a search for partition events.
     EventField {
+        /// What the event records.
         Kind = "kind",
+        /// The user, token or server that caused it.
         Actor = "actor",
+        /// A server that it is about.
         Server = "server",
+        /// An agent that it is about.
         Agent = "agent",
+        /// A check that it is about.
         Check = "check",
+        /// A group that it is about.
         Group = "group",
     }
 }
@@ -44,11 +55,15 @@ word_enum! {
 word_enum! {
     /// The filters of a search for checks.
     CheckField {
+        /// The check's name.
         Name = "name",
+        /// What it probes.
         Kind = "kind",
+        /// Its present status.
         Status = "status",
-        /// `agents` or `cloud`.
+        /// Where it runs. A monitor runs on the `cloud`.
         On = "on",
+        /// The server that runs a monitor.
         Owner = "owner",
     }
 }

@@ -1,9 +1,24 @@
 //! The query language of the search box.
 //!
-//! A search is terms, all of which must hold: `web` is text, `group:east` a filter, `env=prod` a label.
-//! `group:east,west` is either, a leading `-` negates a term, and double quotes keep spaces, commas
-//! and colons as text. `*` stands for any characters, so `name:web-*` finds a family of hosts and
-//! `-group:*` the ungrouped. In a filter or a label, `?` stands for one.
+//! The console's search boxes, the commands and the API's parameter `q` all take the same searches. A search is a
+//! list of terms, all of which must hold.
+//!
+//! | Term | Finds |
+//! |---|---|
+//! | `web` | Anything with that text |
+//! | `group:east` | What a filter finds. The filters are listed below. |
+//! | `group:east,west` | Either value |
+//! | `env=prod` | Agents with that label |
+//! | `-state:home` | The opposite of a term |
+//! | `name:web-*` | Names that fit a pattern. `*` stands for any characters. In a filter or a label, `?` stands for one. |
+//! | `-group:*` | The agents that are in no group |
+//! | `version:<0.2` | Earlier versions. You can also compare with `<=`, `>`, `>=` and `=`. |
+//! | `address:10.0.4.0/24` | The agents that connect from an address or a network. An IPv4 one also works as plain text. |
+//! | `rack="row 4"` | A value with spaces, commas or colons, which double quotes keep together |
+//!
+//! A search that could never match, such as `severity:critcal` or `kind:server_down env=prod`, is refused with the
+//! reason. A search may have up to 1,000 bytes and 50 values. On the command line, put `--` before a search that
+//! begins with a minus.
 
 mod address;
 mod alerts;

@@ -7,18 +7,26 @@ use crate::{AlertKind, DeliveryState, EntryKind, EntryType, EventKind, MoveCause
 word_enum! {
     /// The filters of a search of the timeline. Labels and groups find agents as they are now.
     TimelineField {
-        /// `event`, `move`, `alert`, `notification` or `window`.
+        /// The record that the entry comes from. `type:notification reminder` finds reminders, and `type:notification
+        /// acknowledged` the notifications that passed on an acknowledgement.
         Type = "type",
+        /// The kind of an event, or of another entry.
         Kind = "kind",
+        /// The user, token or server that did it.
         Actor = "actor",
+        /// A server that it is about.
         Server = "server",
+        /// An agent that it is about.
         Agent = "agent",
+        /// A check that it is about.
         Check = "check",
+        /// A group that it is about, or whose present agents or servers it is about.
         Group = "group",
-        /// A move's cause, an alert's kind, or how far a notification has come.
+        /// A move's cause, an alert's kind, or a notification's outcome.
         Cause = "cause",
-        /// The server that a move left, and the one that it reached.
+        /// The server that a move left.
         From = "from",
+        /// The server that a move reached.
         To = "to",
         /// The rule that sent a notification.
         Rule = "rule",

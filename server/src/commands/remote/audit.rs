@@ -15,9 +15,12 @@ const FROM: &str = "Where to begin, such as 03:12 or \"2h ago\" [default: the ol
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("from", |from| from.help(FROM)))]
 pub struct Args {
-    /// Text and filters, such as actor:ada kind:signed_in
+    /// Text and filters, such as actor:admin kind:signed_in
     search: Vec<String>,
     /// Only events with a greater id; give the last that you have, to go on from there
+    ///
+    /// Ids rise in the order of commits, so this misses nothing and repeats nothing, unless the database is restored
+    /// to an earlier state.
     #[arg(long, value_name = "ID", default_value_t = 0)]
     after: u64,
     #[command(flatten)]

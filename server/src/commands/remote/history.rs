@@ -21,10 +21,10 @@ pub struct Args {
     search: Vec<String>,
     #[command(flatten)]
     range: Range,
-    /// The five minutes before and after this time
+    /// Print the five minutes before and after this time
     #[arg(long, value_name = "WHEN", conflicts_with_all = ["from", "to"], allow_hyphen_values = true)]
     at: Option<String>,
-    /// Print each move, alert and notification, and not one line for many
+    /// Print each move, alert and notification on its own line, instead of one line for a burst
     #[arg(long)]
     each: bool,
     /// Print every field as CSV, for a spreadsheet

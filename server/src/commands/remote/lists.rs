@@ -19,7 +19,7 @@ pub struct Listing {
 
 #[derive(Debug, clap::Args)]
 pub struct Searching {
-    /// Text and filters, as in the console's search box
+    /// Text and filters, as in the console's search box; a search that begins with a minus goes after --
     search: Vec<String>,
     #[command(flatten)]
     listing: Listing,

@@ -73,14 +73,37 @@ pub enum Command {
     /// List the failovers, or explain one
     Failovers(failovers::Args),
     /// Print the latest events, or follow them
+    ///
+    /// Every change that a user or a token makes leaves an event, with its actor, its origin, and each field before
+    /// and after. Search for actor:NAME to see what someone did, or for an address to see what came from there.
+    ///
+    /// Events are printed oldest first. With --json, each line is one object.
     Events(events::Args),
     /// Print the audit trail as JSON lines, oldest first
+    ///
+    /// The audit trail is the events that users and tokens caused, and every change to access, settings, secrets and
+    /// sites. Each line is one event with all its changes. A viewer may read it.
+    ///
+    /// It is kept for the audit retention, or for the retention of all history if that is longer. Nobody can remove
+    /// it sooner through the console or the API. A server of version 0.1.0 purges all events alike, so this holds
+    /// once every server is upgraded.
     Audit(audit::Args),
     /// Report how available agents, groups, servers or checks were
+    ///
+    /// Each moment counts as up, down, planned or unknown. The percentage is the time up, out of the time up and down
+    /// together, so planned and unknown time neither raise nor lower it. The object Availability in the manual's
+    /// reference says what counts as which.
     Availability(reports::AvailabilityArgs),
     /// Print the incident report on a failover or a range of time
+    ///
+    /// The report says what failed, who was master, which agents were without a server, which results were delayed or
+    /// lost, and who was notified. It also lists the events, and what users and tokens changed in the hour before.
+    /// Its times are in UTC.
     IncidentReport(reports::IncidentReportArgs),
     /// Print the timeline of a range of time: events, moves, alerts, notifications and windows
+    ///
+    /// Entries are printed oldest first. Moves, alerts or notifications that had one cause and came close together
+    /// are one entry, called a burst. With --json, each line is one object.
     History(history::Args),
     /// List who can reach which server
     Reachability(Listing),
@@ -128,10 +151,35 @@ pub enum Command {
     #[command(subcommand)]
     AuthorityRotation(authority::RotationCommand),
     /// Print groups, membership, labels, weights, checks, rules and settings as TOML
+    ///
+    /// The file holds no secret. A rule with a webhook of its own comes out without the URL, and a check's password
+    /// as "[hidden]". The same cloud keeps those values when you apply the file, and for another cloud you must write
+    /// them in. Destinations, windows, users and ephemeral agents are left out.
     Export(Api),
     /// Make the cloud agree with a file like the one that export prints
+    ///
+    /// The file is TOML or JSON, and is applied whole or not at all. Applying it a second time changes nothing and
+    /// records nothing. The failover lists are planned once for the whole file, so no agent moves twice.
+    ///
+    /// A server, check or rule in the file becomes as written, and a field that is left out takes its default.
+    /// Whatever the file does not name stays, unless it has prune = true. An unknown key, server, agent or
+    /// destination is refused. The object Configuration in the manual's reference describes every key.
     Apply(files::Args),
     /// Move agents into groups, from a CSV file with the columns agent and group
+    ///
+    /// Each agent that is not yet in the group beside it is pinned to that group, and an empty cell means no group.
+    /// Up to 1,000 unknown groups are created. Agents that the file does not name stay where they are. The output of
+    /// roost agents --csv can be imported as it is.
+    ///
+    /// The file may be separated by commas, semicolons, tabs or bars. It may be UTF-8, or UTF-16 with a byte order
+    /// mark. Line endings, padding, quotes, letter case, other columns, and empty or repeated rows make no
+    /// difference.
+    ///
+    /// The header may follow up to 99 rows of title. It may say name, host or hostname for agent, and affinity group
+    /// for group. If several columns fit, the answer says which was read.
+    ///
+    /// The file is applied whole or not at all. An unknown agent, an agent in two groups, and a group name that is
+    /// not valid or is new and ends in a dot are reported with their lines, up to 100 of them.
     Import(files::Args),
 }
 
