@@ -27,8 +27,10 @@ word_enum! {
         Returning = "returning",
         /// Every agent landed as predicted and came back, and every result was stored.
         Passed = "passed",
+        /// An agent landed elsewhere or did not come back, or a result was not stored.
         Failed = "failed",
-        /// An operator or a real failure cut it short.
+        /// An operator stopped it, the server really went down, or no other server was left. If an operator edits
+        /// the maintenance, the drill also ends this way, and the server stays in maintenance.
         Interrupted = "interrupted",
     }
 }
@@ -46,12 +48,12 @@ pub struct Drill {
     pub server: ServerName,
     pub by: String,
     pub state: DrillState,
-    /// How it stands or went, for a person.
+    /// Its progress or outcome, in a sentence.
     pub summary: String,
     pub began_at: Time,
     /// How long the server was meant to stay out.
     pub hold_ms: u64,
-    /// When the server left maintenance, or was taken out of the drill's hands.
+    /// When the server left maintenance, or an operator took the maintenance over.
     pub released_at: Option<Time>,
     pub ended_at: Option<Time>,
     /// What cut it short.
@@ -61,8 +63,9 @@ pub struct Drill {
     /// How many were on the predicted server at the end of the hold.
     pub as_predicted: usize,
     pub landings: Vec<Landings>,
-    /// How long they were without a server, by their own clocks.
+    /// The median time for which its agents had no server, by their own clocks.
     pub median_move_ms: Option<u64>,
+    /// The longest such time.
     pub worst_move_ms: Option<u64>,
     /// How many were back where they belong at the end.
     pub returned: usize,

@@ -44,7 +44,7 @@ pub struct Failover {
     /// Unplanned failovers in the ten minutes up to this one, itself included: of this server, and
     /// if it was the master, of any master.
     pub repeats: u32,
-    /// Three or more repeats.
+    /// Whether it is one of three or more unplanned failovers in ten minutes, of one server or of the lease.
     pub flapping: bool,
 }
 

@@ -83,7 +83,9 @@ pub struct ScenarioForecast {
     pub primaries: Vec<Relocation>,
 }
 
-/// How much the cloud can lose.
+/// How many servers the cloud can lose at once.
+///
+/// If there are too many combinations to try, `can_fail` is the number that has been proved, and `limit` says so.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Resilience {
     /// How many servers accept agents.
@@ -92,11 +94,14 @@ pub struct Resilience {
     pub can_fail: usize,
     /// What one more would do, in a sentence.
     pub limit: String,
-    /// Null if there is no agent to hurt.
+    /// Null if no loss would affect an agent.
     pub worst_loss: Option<WorstLoss>,
 }
 
-/// The one server whose loss hurts most.
+/// The server whose loss would do the most harm.
+///
+/// Losses are ranked by the agents that they strand, then by overload, then by the agents that they put outside
+/// their group, and then by the agents that they move.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct WorstLoss {
     pub server: ServerName,

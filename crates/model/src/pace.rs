@@ -1,4 +1,4 @@
-//! Planned migrations: how fast a drain or a rebalance goes, and how far it has come.
+//! Planned moves: how fast a drain or a rebalance goes, and how far it has come.
 
 use std::fmt;
 
@@ -11,7 +11,7 @@ use crate::{AgentName, GroupName, Time};
 /// How fast agents are moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Pace {
-    /// Agents a minute; null leaves it to each server's `--move-wave`.
+    /// How many agents move in a minute. Null leaves the pace to each server's `--move-wave`.
     pub per_minute: Option<u32>,
     pub paused: bool,
 }
@@ -45,12 +45,12 @@ impl fmt::Display for Pace {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PacePatch {
-    /// Agents a minute; 0 is the usual pace.
+    /// How many agents move in a minute. 0 leaves the pace to each server's `--move-wave`.
     pub per_minute: Option<u32>,
     pub paused: Option<bool>,
 }
 
-/// How far a migration has come. `moved + moving + remaining` is `total`.
+/// How far a drain or a rebalance has come. `moved + moving + remaining` is `total`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub total: usize,

@@ -5,15 +5,16 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{AgentName, CheckName, FieldChange, Forecast};
 
-/// How a change that can move agents is to be made. A misspelt option is refused, lest a dry run be real.
+/// How to make a change that can move agents. An unknown option is refused, so that a misspelt dry run changes
+/// nothing.
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChangeOptions {
-    /// Change nothing, and answer with a preview.
+    /// Change nothing, and answer with a preview. This needs the same role as the change.
     #[param(required = false)]
     pub dry_run: bool,
-    /// The `version` of a preview: refuse if the topology has changed since.
+    /// The `version` of a preview. The change is refused with 409 if the cloud has changed since.
     pub if_version: Option<String>,
     /// How many agents a minute move to the new primaries that this gives them.
     pub per_minute: Option<u32>,
@@ -37,21 +38,33 @@ impl<T> Proposed<T> {
     }
 }
 
-/// What a change would do, found by making it on a copy.
+/// What a change would do, found by running the change's own code on a copy of the state.
+///
+/// A route that does not list `dry_run` refuses it. For a server that is down or in maintenance, the summary also
+/// says how many agents it would hold when it returns.
+///
+/// The console shows a preview beside the pointer during a drag, below a **Maintenance** or **Normal** button that
+/// has the pointer or the keyboard's focus, and in the dialog of any other change that can move agents. It always
+/// sends the version of a preview that it has shown.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Preview {
-    /// Stands for the groups, servers, lists, checks and rules that this was made from. Connects leave it be.
+    /// Identifies the groups, servers, agents, failover lists, checks and rules from which the preview was made. It
+    /// stays valid while agents connect and results arrive.
     pub version: String,
     #[serde(flatten)]
     pub forecast: Forecast,
     /// The summary of each event that it would record; none if nothing has to change.
     pub events: Vec<String>,
-    /// The first thousand fields that it would change, new primaries apart.
+    /// The first thousand fields that it would change, apart from new primaries.
     pub changes: Vec<FieldChange>,
     pub change_count: usize,
     /// The checks that some agent would gain or lose.
     pub checks: Vec<CheckShift>,
-    /// What makes it large or dangerous. The console asks first if there is anything.
+    /// Why the change is large or dangerous. If there is a caution, the console asks before it makes the change. A
+    /// change gets one if it would move more than 100 agents, leave an agent with no server, push a server past its
+    /// capacity, leave a group's agents with no server of their own, leave a check with no agent, or add to a
+    /// paused rebalance. It also gets one if it gives a running server a port or an address other than the one that
+    /// it was started with.
     pub cautions: Vec<String>,
 }
 

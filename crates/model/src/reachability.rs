@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::{AgentName, GroupName, ServerName};
 
-/// How the connected agents of one group fare with one server: one cell of the matrix.
+/// Whether the connected agents of one group can reach one server.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Reachability {
     /// Null for the agents in no group.
@@ -13,7 +13,7 @@ pub struct Reachability {
     pub server: ServerName,
     /// Only a server that accepts agents is tried; for any other, all are `untried`.
     pub accepts_agents: bool,
-    /// Connected to it, or answered at their last try.
+    /// How many agents are connected to it, or reached it at their last try.
     pub reached: usize,
     pub failed: usize,
     pub untried: usize,

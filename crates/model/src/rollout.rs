@@ -14,7 +14,7 @@ pub struct NewRollout {
     pub servers: Option<Vec<ServerName>>,
     /// Why they are restarted; up to 500 characters.
     pub reason: Option<String>,
-    /// Agents a minute in each drain; by default the server's own pace.
+    /// How many agents move in a minute, in each drain. By default, each server uses its own pace.
     pub per_minute: Option<u32>,
     /// Go ahead although the other servers cannot carry a server's agents.
     pub force: bool,
@@ -24,12 +24,13 @@ pub struct NewRollout {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RolloutPatch {
-    /// `false` also has a halted rollout go on in spite of its present troubles.
+    /// `true` pauses the rollout and `false` resumes it. A halted rollout then continues despite its current
+    /// troubles.
     pub paused: Option<bool>,
 }
 
 word_enum! {
-    /// How a rollout stands, or how it ended.
+    /// The state of a rollout.
     RolloutState {
         Running = "running",
         /// It waits for an operator to resume it.
@@ -52,17 +53,21 @@ impl RolloutState {
 word_enum! {
     /// How far one server has come in a rollout.
     RolloutStep {
-        /// Its turn has yet to come.
+        /// Its turn comes when the other servers are steady and, unless the rollout is forced, can carry its
+        /// agents.
         Pending = "pending",
+        /// Its agents are moving away. Each connects to its next server before it leaves.
         Draining = "draining",
-        /// It is in maintenance, and has yet to be restarted.
+        /// It is in maintenance, so stopping it pages nobody. The rollout waits for a new process with its name.
         Drained = "drained",
-        /// It has restarted, and stays in maintenance until it has proved healthy.
+        /// It has restarted. It stays in maintenance until it has run for 3 s, with a fresh heartbeat and no
+        /// failing storage or worker.
         Verifying = "verifying",
-        /// Its agents are coming home.
+        /// It has left maintenance, and its agents are coming home.
         Returning = "returning",
+        /// It has had its turn.
         Done = "done",
-        /// It was removed, or was out of service when its turn came.
+        /// It was removed, or an operator resumed the rollout while it was out of service.
         Skipped = "skipped",
     }
 }
@@ -81,7 +86,7 @@ pub struct Rollout {
     pub state: RolloutState,
     /// The drained server that should be restarted now. It is null while the rollout is paused or halted.
     pub waiting_for: Option<ServerName>,
-    /// How it stands or went, for a person.
+    /// Its progress or outcome, in a sentence.
     pub summary: String,
     /// Why it has halted.
     pub troubles: Vec<String>,

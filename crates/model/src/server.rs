@@ -11,11 +11,15 @@ use crate::words::excerpt;
 use crate::{Address, Endpoint, GroupName, Pace, Port, Progress, ServerName, Time};
 
 word_enum! {
-    /// How a server stands, derived from the operator's intent and its liveness.
+    /// A server's mode, which follows from what an operator asked for and from whether it is alive. No mode changes
+    /// a failover list.
     Mode {
+        /// It accepts agents, serves the console and the API, and may be master.
         Normal = "normal",
-        /// It looks offline to agents, and still serves console and API.
+        /// It refuses agents, but still serves the console and the API. It is master only if no normal server is
+        /// left.
         Maintenance = "maintenance",
+        /// It has stopped, or has been judged dead.
         Down = "down",
     }
 }
@@ -87,7 +91,7 @@ pub struct Server {
     pub name: ServerName,
     #[serde(flatten)]
     pub endpoint: Endpoint,
-    /// Another way to it, for agents that cannot reach the first.
+    /// Its second address, for agents that cannot reach the first.
     pub second_endpoint: Option<Endpoint>,
     pub mode: Mode,
     /// When it entered that mode.
@@ -103,7 +107,7 @@ pub struct Server {
     pub master: bool,
     pub group: Option<GroupName>,
     pub weight: Weight,
-    /// How many agents it can hold. Forecasts warn past it; nobody is turned away.
+    /// How many agents it can hold. Forecasts warn above this number, but no agent is turned away.
     pub capacity: Option<u32>,
     pub version: String,
     /// The name of the machine that it runs on.
@@ -172,13 +176,13 @@ pub struct ServerPatch {
     pub reason: Option<String>,
     /// When the maintenance should be over; in an hour by default.
     pub expected_end: Option<Time>,
-    /// Go into maintenance even as the last normal server.
+    /// Enter maintenance even as the last normal server, or leave it even if the server is not running.
     pub force: bool,
     pub address: Option<Address>,
     pub port: Option<Port>,
     pub secure_port: Option<u16>,
     pub weight: Option<Weight>,
-    /// 0 takes it away.
+    /// How many agents it can hold. 0 removes the capacity.
     pub capacity: Option<u32>,
 }
 
@@ -188,6 +192,6 @@ pub struct ServerPatch {
 pub struct DrainRequest {
     pub reason: Option<String>,
     pub expected_end: Option<Time>,
-    /// Agents a minute; by default the server's own pace.
+    /// How many agents move in a minute. By default, the server uses its own pace.
     pub per_minute: Option<u32>,
 }

@@ -29,6 +29,28 @@ pub enum Command {
     #[command(hide = true)]
     DemoNats(demo::NatsArgs),
     /// Run a server, which joins the cloud in its database or creates one
+    ///
+    /// A cloud is the servers that share one database. The log says whether this server created a cloud or joined
+    /// one, and how many servers it has.
+    ///
+    /// A server refuses to start if a live server has its name, if any other server has its endpoint, if an admin
+    /// has removed it, or if it lacks the database's secret key. After a crash, it waits until its old process has
+    /// been judged dead. That takes about half a second, or the length of the lease if no other server of a
+    /// PostgreSQL cloud saw the process die.
+    ///
+    /// On SIGTERM or Ctrl-C, a server hands over the lease and then its agents, and exits with 0. Logs go to
+    /// standard error.
+    ///
+    /// Three paths answer health probes without a token, with 200 or 503. `/livez` always answers 200. `/readyz`
+    /// answers 200 while the server accepts agents. It answers 503 while the server is in maintenance, draining,
+    /// stopping, full or without its database, and while an essential worker keeps failing. `/master` answers 200
+    /// only on the master, and only if it has renewed its lease in time.
+    ///
+    /// A flag for one of the cloud's settings changes that setting for every server. It has no effect if its value
+    /// is the same as at the last start, so a restart never undoes a change made with `roost settings`.
+    ///
+    /// Every HTTP answer has an X-Request-Id header, which is the proxy's if it sent one. Everything that the
+    /// request logs carries the same id.
     Server(Box<server::Args>),
     /// Run an agent, which enrols on its first start
     Agent(roost_agent::cli::Args),
@@ -56,12 +78,83 @@ pub enum Command {
     /// Print the certificate of the cloud's own authority, for browsers and proxies to trust; in a rotation, both
     Authority(values::Database),
     /// Back a database up, or move it to PostgreSQL
+    ///
+    /// Every command finds the database through --database-url. An SQLite URL is sqlite://PATH, and the file is
+    /// created if it is missing. A PostgreSQL URL is postgres://USER:PASSWORD@HOST:PORT,HOST:PORT/DATABASE, in
+    /// which the ports and further hosts are optional. Give all servers the same role, so that each can end the
+    /// connections of a dead one. The database's encoding must be `UTF8` or `SQL_ASCII`.
+    ///
+    /// A PostgreSQL URL means the same to Roost as to psql. That includes a Unix socket
+    /// (`postgres://roost@/roost?host=/var/run/postgresql`), the PG variables, ~/.pgpass and the files in
+    /// ~/.postgresql. In a password or any other value, write @ as %40, / as %2F, ? as %3F, & as %26, = as %3D, #
+    /// as %23 and % as %25.
+    ///
+    /// `sslmode=disable` never encrypts. `allow` encrypts if PostgreSQL demands it, and `prefer`, the default, if
+    /// PostgreSQL offers it. Both check the certificate as `require` does, but fall back to plain text if that
+    /// fails. `require` always encrypts, and checks the issuer if the `sslrootcert` file exists. `verify-ca` always
+    /// checks the issuer. `verify-full` also checks the host name, and is the mode to use across a network.
+    ///
+    /// `sslrootcert=FILE` holds the only authorities that are trusted. For a self-signed PostgreSQL, give its own
+    /// certificate. `sslrootcert=system` names the system's authorities. Roost also uses those for `verify-full` if
+    /// there is no `sslrootcert` and no ~/.postgresql/root.crt. That is the one case that psql and `pg_dump`
+    /// refuse, so give them PGSSLROOTCERT=/etc/ssl/certs/ca-certificates.crt. `sslcert` and `sslkey` give a client
+    /// certificate. All these files are read for each new connection, so renewing one needs no restart.
+    ///
+    /// `connect_timeout` is how long a start waits for each host, 3 s by default. A running server gives up within
+    /// 5 s and tries again. `keepalives_idle` and `keepalives_interval` are 30 s and 10 s by default.
+    /// `target_session_attrs` may be `any`, `read-write` or `primary`, but Roost always picks the host that takes
+    /// writes. `options` is passed on, though Roost sets its own timeouts for statements and idle transactions. To
+    /// `application_name`, Roost adds "roost" and an id, by which it finds a dead server's connections.
+    ///
+    /// Roost refuses `service`, `sslcrl`, `sslcrldir`, `sslpassword`, `require_auth`, `requirepeer`, `replication`,
+    /// the GSSAPI parameters, and any parameter that PostgreSQL does not know.
+    ///
+    /// Each process that uses PostgreSQL listens on one more port of 127.0.0.1, through which it passes connections
+    /// to its own database driver. That port serves no other program.
+    ///
+    /// The first server of a new version migrates the schema, in one transaction with no deadline. It logs its
+    /// progress every 5 s, and servers that start meanwhile wait for it. Running servers wait for the tables that
+    /// it changes, and on SQLite for any write. If another client, such as `pg_dump`, holds a table, the migration
+    /// lets go and tries again each second, so that running servers do not queue behind it. A server that is too
+    /// old for the schema refuses to start, and says so.
+    ///
+    /// On SQLite, a server reserves 32 MB in roost.db.presence/spare, or a quarter of a disk that is smaller than
+    /// 128 MB, and releases it as the disk fills. Results never use that space, so servers can still start, store
+    /// changes and purge. The file shrinks after a large purge, unless release 0.1.0 created it. Such a file keeps
+    /// its size and reuses the space.
+    ///
+    /// On PostgreSQL, the table `spare_room` reserves 1 MB, which a starting server frees so that it can join. If a
+    /// change of the retention is refused for lack of space, restart a server with --result-retention. After a
+    /// purge on a full disk, the master runs VACUUM so that new results can use the space at once. If the disk of
+    /// the write-ahead log fills, PostgreSQL itself stops until you free some space.
+    ///
+    /// Only a missing SQLite file becomes a new cloud. Roost refuses a file that is empty, is truncated, is not a
+    /// database or holds no cloud, and leaves it as it is. It also refuses to replace a missing file if its -wal
+    /// file is still there or a server still runs on it. A running server whose file is emptied, deleted or
+    /// replaced stops writing and logs why. Restore a backup, or delete roost.db and roost.db-wal to start a new
+    /// cloud.
     #[command(subcommand)]
     Db(crate::commands::database::Command),
     /// Make or rotate the key that encrypts the secrets in the database
     #[command(subcommand)]
     SecretKey(crate::commands::secret_key::Command),
     /// Look for faults in a cloud's set-up, and say what to do about each
+    ///
+    /// It reads the database directly, so it works while no server is running. It exits with 1 if it finds a
+    /// problem. Names, certificates and limits are checked as this host sees them.
+    ///
+    /// In the database, it looks for a failed connection, too few connections, a pooler in transaction mode, a
+    /// wrong secret key, and secrets that are not encrypted yet.
+    ///
+    /// Among the servers, it looks for one that is down, for failing storage, delivery or workers, for an identity
+    /// provider that cannot be used, and for a skewed clock. It also reports an endpoint that does not resolve, a
+    /// loopback endpoint while agents are remote, a certificate with less than 21 days left, and an agent or a
+    /// token that is behind in a rotation of the authority.
+    ///
+    /// It compares this host's limits with the number of agents that a server would have after the loss of another,
+    /// and prints the command that raises each. These are the hard limit on open files, `fs.nr_open`,
+    /// `fs.file-max`, `somaxconn`, `tcp_max_syn_backlog`, `ip_local_port_range` and `nf_conntrack_max`. Roost
+    /// raises its own soft limit on open files to the hard limit, which the shipped unit sets to 262,144.
     Doctor(crate::commands::doctor::Args),
     /// Sign the command line in, through the browser
     Login(login::LoginArgs),

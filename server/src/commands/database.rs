@@ -15,6 +15,9 @@ use crate::process::print;
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Move a stopped cloud from SQLite to an empty PostgreSQL database; the file stays as it is
+    ///
+    /// The copy is one transaction. It has no deadline, and logs its progress. Agents keep their credentials, and
+    /// the secret key stays the same.
     Copy {
         /// The PostgreSQL database
         #[arg(long, value_name = "URL", value_parser = secret)]
@@ -23,6 +26,9 @@ pub enum Command {
         database: Database,
     },
     /// Write a copy of an SQLite database, which may be in use
+    ///
+    /// It has no deadline, and logs its progress. If the secrets are encrypted, it prints the id of the secret key
+    /// that a restore needs. For PostgreSQL, use `pg_dump`.
     Backup {
         /// A file that does not exist yet
         file: PathBuf,

@@ -41,19 +41,26 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// An HTTP proxy to send notifications through: http://USER:PASSWORD@HOST:PORT; empty text is none [default: from HTTPS_PROXY, HTTP_PROXY or ALL_PROXY]
+    ///
+    /// It is used for every notification over HTTP and for the dead-man service. Mail, checks and other sites are
+    /// reached directly. The rules for the URL, the variables and `NO_PROXY` are those of `roost agent --proxy`.
     #[arg(long, value_name = "URL", value_parser = secret)]
     proxy: Option<Secret>,
 
     /// Its affinity group when it first joins; the group is made if need be
     #[arg(long)]
     group: Option<GroupName>,
-    /// Its weight when it first joins
+    /// Its weight when it first joins, from 1 to 1,000; it sets the share of agents that the server gets
     #[arg(long, default_value = "1")]
     weight: Weight,
     /// How many agents it can hold; forecasts warn past this [default: as last set]
+    ///
+    /// Only forecasts use it. The planner goes by weights, and no agent is turned away because of it.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     capacity: Option<u32>,
     /// What to call this cloud among sites [default: the name that its first peer has for it]
+    ///
+    /// If the site is renamed later, the new name holds until this flag changes.
     #[arg(long, value_name = "NAME")]
     site: Option<roost_model::SiteName>,
     /// Start in maintenance
@@ -64,9 +71,14 @@ pub struct Args {
     rejoin: bool,
 
     /// How long its heartbeat may stand still before it is judged dead
+    ///
+    /// It can be from 2s to 10m. The server writes its heartbeat five times in this time, and at least once a
+    /// second.
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = lease, help_heading = TIMING)]
     lease: Lease,
     /// The most database connections that it opens, in all
+    ///
+    /// It must be at least 6. The number that a server needs does not grow with its agents.
     #[arg(long, value_name = "N", default_value_t = 12, help_heading = DATABASE)]
     #[arg(value_parser = clap::value_parser!(u32).range(i64::from(FEWEST_CONNECTIONS)..=1000))]
     max_connections: u32,
@@ -78,9 +90,16 @@ pub struct Args {
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     move_rate: u32,
     /// How often each of its agents tries the other servers on its list
+    ///
+    /// An agent dials every other server that accepts agents, without leaving its own. It first does so 5 s after
+    /// it connects or a new server appears, and it retries a server that it cannot reach every few seconds. A
+    /// server asks for at most about 50 such dials a second, so a round over a very large fleet takes longer than
+    /// this interval.
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration, help_heading = TIMING)]
     proof_interval: Duration,
     /// How long it must stay up after a crash before its agents come home
+    ///
+    /// Each further crash within ten minutes doubles this time, up to 32 times its length.
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration, help_heading = TIMING)]
     steady: Duration,
 

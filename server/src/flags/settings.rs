@@ -14,6 +14,9 @@ pub struct CloudFlags {
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
     result_retention: Option<Duration>,
     /// How long history is kept: replay, events, moves, terms and failovers [at first: 90d]
+    ///
+    /// This also covers monitors' histories, resolved alerts, the delivery log, drills' receipts and the record of
+    /// removed agents. The audit trail has a retention of its own.
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = HEADING)]
     retention: Option<Duration>,
     /// How long the audit trail is kept at least; only a server's flag can shorten it [at first: 90d]

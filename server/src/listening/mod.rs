@@ -37,9 +37,18 @@ pub struct Args {
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     bind: IpAddr,
     /// What agents are told to dial [default: the bound address, or this host's name if that is any]
+    ///
+    /// It must lead to this one server, and never to a load balancer. An endpoint that you edit in the console
+    /// holds until --address or --port changes.
     #[arg(long, value_name = "HOST")]
     address: Option<Address>,
-    /// Another way to it, such as a public address in front of NAT; each agent uses the one that it can reach
+    /// A second address for this server, such as a public one in front of NAT; each agent uses the one that it can
+    /// reach
+    ///
+    /// An agent dials the first address, and also the second if the first fails or has not answered within 250 ms.
+    /// The server does not start if the second address is its own first, or belongs to another server. The cloud's
+    /// own certificate names both addresses, and one in --tls-cert must too. Agents of release 0.1.0 use only the
+    /// first.
     #[arg(long, value_name = "HOST[:PORT]")]
     second_address: Option<String>,
     /// Serve plain HTTP on a --bind that is not loopback; otherwise that port stays on loopback

@@ -31,7 +31,7 @@ async fn a_sound_cloud_has_no_problem(cloud: Cloud) {
     let _a = cloud.server(&format!("a --secure-port {secure}")).await;
     let report = cloud.run("doctor").succeeds().await;
     assert!(
-        report.contains("1 server and 0 agents") && report.contains("That of a expires in"),
+        report.contains("1 server and 0 agents") && report.contains("a's certificate expires in"),
         "{report}"
     );
 }

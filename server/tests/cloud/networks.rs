@@ -1,4 +1,7 @@
 //! Hosts on separate networks, with real routing between them: TLS, a partition, NAT and a proxy.
+//!
+//! Servers, agents and a tinyproxy run in network namespaces behind a router, with nftables for partitions and NAT.
+//! That needs no root. Where user namespaces are not allowed, these tests fail and say so.
 
 use std::path::Path;
 use std::process::Command;

@@ -42,6 +42,13 @@ pub struct AgentFlags {
     #[arg(long = "server", value_name = "URL", value_delimiter = ',', value_parser = server_url)]
     servers: Vec<Endpoint>,
     /// An HTTP proxy to reach servers through: http://USER:PASSWORD@HOST:PORT; empty text is none [default: from HTTPS_PROXY, HTTP_PROXY or ALL_PROXY]
+    ///
+    /// Without this flag, `HTTPS_PROXY` applies to https:// servers, `HTTP_PROXY` to http:// servers, and
+    /// `ALL_PROXY` otherwise, in upper or lower case. `NO_PROXY` lists the domains, addresses and networks that are
+    /// reached directly, with or without the flag. A loopback address is never sent to a proxy on another host.
+    ///
+    /// The proxy's URL must begin with http://. A variable that names another kind of proxy is ignored with a
+    /// warning. In a password, write / as %2F, ? as %3F, # as %23 and % as %25.
     #[arg(long, value_name = "URL", value_parser = secret)]
     proxy: Option<Secret>,
     /// An agent token; needed only to enrol

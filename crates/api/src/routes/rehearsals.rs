@@ -30,6 +30,8 @@ pub fn routes() -> Routes {
 }
 
 /// Ask where the agents would land if servers failed
+///
+/// The topology's **What if** shows the same forecast, and keeps the chosen servers and groups in its URL.
 #[utoipa::path(
     get, path = "/what-if", tag = "rehearsals",
     params(WhatIf),
@@ -42,6 +44,9 @@ async fn what_if(cloud: Here, Query(failed): Query<WhatIf>) -> Answer<Forecast> 
 /// Ask where the agents would land if members changed group, and servers then failed
 ///
 /// It changes nothing.
+///
+/// On the topology, a drag builds such a scenario while **What if** is on. **Apply** makes its moves real after the
+/// usual preview, and **As it is** discards them.
 #[utoipa::path(
     post, path = "/what-if", tag = "rehearsals",
     request_body = Scenario,
@@ -57,7 +62,7 @@ async fn what_if_regrouped(
     Ok(Json(cloud.journal().rehearse(&caller, regroup, forecast).await??))
 }
 
-/// List how each group's agents fare with each server
+/// List which servers each group's agents can reach
 #[utoipa::path(
     get, path = "/reachability", tag = "rehearsals",
     params(Paging),
@@ -67,7 +72,7 @@ async fn reachability(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<
     Ok(Json(reports::reachability(&cloud.state(), paging)))
 }
 
-/// Ask why an agent is on the server that it is
+/// Ask why an agent is on its current server
 #[utoipa::path(
     get, path = "/agents/{name}/why", tag = "agents",
     params(("name" = AgentName, Path)),
@@ -94,7 +99,8 @@ async fn list_drills(cloud: Here, sorted: Sorted<Drill>) -> Answer<Page<Drill>> 
 
 /// Begin a drill
 ///
-/// Refused while another runs, and unless forced, if it would strand an agent or overload a server.
+/// It is refused while another drill runs. Unless `force` is set, it is also refused if it would strand an agent or
+/// overload a server.
 #[utoipa::path(
     post, path = "/drills", tag = "rehearsals",
     request_body = NewDrill,

@@ -35,8 +35,12 @@ async fn list_rollouts(cloud: Here, sorted: Sorted<Rollout>) -> Answer<Page<Roll
 
 /// Begin a rolling restart
 ///
-/// Roost drains each server in turn and names it in `waiting_for`; restarting it is the caller's part.
-/// Refused while a drill or another rollout runs, and if one of its servers is out of service.
+/// An empty object begins a rollout of every server. Read the rollout until its `state` is `done`, and restart the
+/// server that `waiting_for` names. It names that server until the new process has joined, so restart each server
+/// only once.
+///
+/// The request is refused while a drill or another rollout runs, and if one of the servers is down or in
+/// maintenance.
 #[utoipa::path(
     post, path = "/rollouts", tag = "rollouts",
     request_body = NewRollout,

@@ -49,7 +49,12 @@ async fn read_server(cloud: Here, Path(name): Path<ServerName>) -> Answer<Server
 
 /// Change a server's mode, endpoint, weight or capacity
 ///
-/// Maintenance for the last normal server is refused unless forced.
+/// Unless `force` is set, this refuses to put the last normal server into maintenance, and to end the maintenance
+/// of a server that is not running.
+///
+/// Agents test an edited endpoint at once and keep their working link, so a typing error strands no agent. The
+/// overview lists the agents that cannot reach it. The edit holds until the server's `--address` or `--port`
+/// changes.
 #[utoipa::path(
     patch, path = "/servers/{name}", tag = "servers",
     params(("name" = ServerName, Path), ChangeOptions),
@@ -71,7 +76,8 @@ async fn patch_server(
 
 /// Remove a server
 ///
-/// Refused while it is normal.
+/// The server must be down or in maintenance. If it is running, it exits and says why. It can join again only with
+/// `--rejoin`.
 #[utoipa::path(
     delete, path = "/servers/{name}", tag = "servers",
     params(("name" = ServerName, Path), ChangeOptions),

@@ -226,7 +226,7 @@ fn clock(InspectedServer { name, host, clock_offset_ms, .. }: &InspectedServer) 
         format!("{}, against", offset((*clock_offset_ms)?))
     };
     let remedy = format!("Run an NTP client on {host} and on the database's host.");
-    Some(finding("clock", is_well, format!("That of {name} is {relation} the database's."), remedy))
+    Some(finding("clock", is_well, format!("{name}'s clock is {relation} the database's."), remedy))
 }
 
 fn loopback(
@@ -273,7 +273,7 @@ async fn reach(
     }
     match timeout(PATIENCE, expiry(endpoint, trust)).await.context("no answer").flatten() {
         Ok(end) => {
-            let found = format!("That of {name} expires in {}.", span(end.since(now)));
+            let found = format!("{name}'s certificate expires in {}.", span(end.since(now)));
             finding(
                 "certificate",
                 end.since(now) > EXPIRY_WARNING,

@@ -82,28 +82,85 @@ pub enum Command {
     IncidentReport(reports::IncidentReportArgs),
     /// Print the timeline of a range of time: events, moves, alerts, notifications and windows
     History(history::Args),
-    /// List who can reach which server
+    /// Show which servers each group's agents can reach
+    ///
+    /// Agents regularly dial the other servers on their failover lists. This shows the outcome for each group and
+    /// server, with the last error.
     Reachability(Listing),
-    /// Say why an agent is on the server that it is
+    /// Explain why an agent is on its current server
+    ///
+    /// The answer gives the agent's group, its failover list, and the reason for each server that it passed over.
     Why {
         /// The agent's name
         agent: AgentName,
         #[command(flatten)]
         api: Api,
     },
-    /// Show where agents would land if servers failed; exits with 3 if that is too much
+    /// Show where agents would land if servers failed; exits with 3 if one would be stranded or a server overloaded
+    ///
+    /// The forecast is made from the real failover lists, the pins, and the servers that agents have proved they
+    /// can reach. It skips a server that an agent has failed to reach, and counts on one that the agent has not
+    /// tried yet. It leaves out agents that are down and moves that are already under way. Previews and drills use
+    /// the same forecast.
     WhatIf(forecast::Args),
     /// Put a server into maintenance at once, or bring it back
+    ///
+    /// The server drops its agents without warning and refuses new ones, so they fail over as they would after a
+    /// crash. It still serves the console and the API, and it is master only if no normal server is left. No
+    /// failover list changes, and the agents go home as soon as the maintenance ends.
+    ///
+    /// Roost records who asked, the reason and an expected end. A maintenance lasts through restarts and crashes,
+    /// and never ends by itself. Past its expected end, the overview calls it overdue.
     Maintenance(change::MaintenanceArgs),
     /// Move a server's agents away at a pace, then enter maintenance
+    ///
+    /// Each agent connects to its next server before it leaves, and the first agent goes at once. An agent that has
+    /// not moved 3 s after it was told to is listed as a straggler. It holds up the drain until it moves, stops or
+    /// is called down.
+    ///
+    /// Cancelling the drain brings the agents home, and so does `roost maintenance --end`. `roost maintenance` cuts
+    /// the drain short. A pause never holds up a failover or a server that is stopping.
     Drain(pacing::DrainArgs),
     /// Plan every failover list again, or steer the rebalance that is under way
+    ///
+    /// Any change that gives connected agents new primaries begins a rebalance, or joins the one that is under way.
+    /// Its rate applies to the whole cloud, and the first agent on each server goes at once. A pause never holds up
+    /// a failover or a server that is stopping.
+    ///
+    /// If you cancel it, each agent that has not moved yet keeps its current server as its primary, until the lists
+    /// are next planned.
     Rebalance(pacing::Steering),
     /// Fail a server over on purpose and print the receipt; exits with 3 unless it passes
+    ///
+    /// The server enters maintenance without warning, and comes back after the hold. The receipt compares each
+    /// agent's predicted server with its actual one, says how long agents had no server, and counts their results.
+    /// The drill waits up to a minute for agents to land, and up to another minute for them to return.
+    ///
+    /// Only one drill runs at a time. It is stored in the database and carried on by the master, so it ends even if
+    /// the server that began it dies. Receipts are kept as long as the rest of the history.
     Drill(drill::Args),
     /// List the drills
     Drills(Listing),
     /// Restart the servers one at a time, or steer the rollout that is under way; exits with 3 unless it gets done
+    ///
+    /// Each server in turn is drained, restarted, checked and given its agents back. Whichever server is master at
+    /// the time goes last. A rollout does not begin while a drill runs, or while one of its servers is down or in
+    /// maintenance. It makes no progress while a server of release 0.1.0 is master.
+    ///
+    /// If a rollout is already under way, this command follows it. It then refuses --reason, --rate, --force and
+    /// --detach, which only apply to a new one.
+    ///
+    /// A rollout halts if another server goes down, drains or enters maintenance, if an alert opens that is neither
+    /// acknowledged nor silenced, or if the other servers cannot carry the next server's agents. It also halts if
+    /// an agent has not left the draining server after a minute, if the drained server has been stopped for a
+    /// minute, or if a restarted server is not healthy or does not have its agents back after a minute. Trouble
+    /// that was there before the rollout began does not count. The rollout continues by itself when the trouble is
+    /// over. If a restarted server crashes, it halts until you resume it.
+    ///
+    /// While a rollout is halted or paused, it asks for no restart and its drain stands still, unless the draining
+    /// server's own agents are the only trouble. A server that has restarted still gets its agents back, and so
+    /// does a drained server if no other is left. The rollout pauses if you end or take over the maintenance that
+    /// it began.
     Rollout(rollout::Args),
     /// List the rollouts
     Rollouts(Listing),
@@ -113,6 +170,12 @@ pub enum Command {
     #[command(subcommand)]
     Master(status::MasterCommand),
     /// Show the cloud's settings, or change those that are given
+    ///
+    /// These settings act on shared data, so they are stored once and hold for every server. An admin can also
+    /// change them on the Servers page, or by starting a server with the same flag.
+    ///
+    /// While servers run different versions, a retention that nobody has set purges nothing, because an older
+    /// server may have a flag for it.
     Settings(settings::Args),
     /// List the users, and when each was last active
     Users(Listing),

@@ -23,6 +23,9 @@ pub struct Args {
     #[arg(value_name = "SERVER", conflicts_with = "steering")]
     names: Vec<ServerName>,
     /// A shell command that restarts one server; {server} in it is the name, and {address} the address [default: you are told when to restart each]
+    ///
+    /// The command runs on this host, once for each server. The servers never run it. If it fails, the rollout is
+    /// paused.
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["detach", "pause", "end"])]
     restart: Option<String>,
     /// Why, for the record
@@ -37,16 +40,26 @@ pub struct Args {
     /// Begin it, and do not follow it
     #[arg(long)]
     detach: bool,
-    /// Stop following after this long; the rollout stays as it is
+    /// Stop following after this long, and exit with 3; the rollout stays as it is
+    ///
+    /// If a restart command is still running, its shell is killed. Programs that the shell has started may keep
+    /// running.
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
     /// Pause the rollout that is under way
     #[arg(long, group = "steering")]
     pause: bool,
     /// Resume it, even in spite of its troubles; with --restart, also follow it
+    ///
+    /// It cannot go past a restarted server that is not running. Start that server, or end the rollout.
+    ///
+    /// Nor can it go past an agent that does not leave. Repair that agent's route to another server, or put the
+    /// draining server into maintenance, which disconnects the agent.
     #[arg(long, group = "steering")]
     resume: bool,
     /// End it early, and bring the current server back
+    ///
+    /// If that server is not running, it stays in maintenance.
     #[arg(long, group = "steering")]
     end: bool,
     #[command(flatten)]

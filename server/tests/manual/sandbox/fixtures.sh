@@ -31,6 +31,26 @@ start_server() {
   await curl "http://$1.example.com:7080/livez"
 }
 
+# The three servers of the fixture `servers`.
+start_servers() { start_server east-1 && start_server east-2 && start_server west-1; }
+stop_servers() { stop west-1 && stop east-2 && stop east-1; }
+
+# start_installed NAME...: runs each server as the shipped unit would, from east-1's /etc/roost/server.toml.
+start_installed() {
+  local name
+  for name; do
+    sed "s/east-1/$name/; s/\"east\"/\"${name%-*}\"/; s/$(address east-1)/$(address "$name")/" /etc/roost/server.toml >"/run/$name.toml"
+    spawn "$name" roost server --config "/run/$name.toml" --data-dir /var/lib/roost
+    await grep 'serves at' "/var/log/$name.log"
+  done
+}
+
+# Puts an `ssh HOST ...` on the path that restarts the fixture's server on that host, whatever it is asked to run.
+fake_ssh() {
+  { echo '#!/usr/bin/env bash'; declare -f; echo 'stop "${1%%.*}" && start_server "${1%%.*}"'; } >"$steps/bin/ssh"
+  chmod +x "$steps/bin/ssh"
+}
+
 # start_agent NAME FLAG...
 start_agent() { spawn "$1" roost agent --name "$1" --data-dir "/var/lib/roost-agent/$1" "${@:2}"; }
 
@@ -54,8 +74,7 @@ start_postgres() {
 # east-1 (the master), east-2 and west-1 with TLS, on PostgreSQL if that fixture came first. Commands run as an admin.
 fixture_servers() {
   export ROOST_DATABASE_URL=${DATABASE_URL:-sqlite:///var/lib/roost/roost.db}
-  local name
-  for name in east-1 east-2 west-1; do start_server $name; done
+  start_servers
   roost authority >>/etc/ssl/certs/ca-certificates.crt || return
   ROOST_TOKEN=$(roost token create --role admin --name admin) || return
   export ROOST_TOKEN ROOST_SERVER=https://east-1.example.com:7443
