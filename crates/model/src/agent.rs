@@ -13,15 +13,15 @@ use crate::{
 };
 
 word_enum! {
-    /// How an agent stands.
+    /// Whether an agent is connected, and to which kind of server.
     AgentState {
         /// Connected to its primary.
         Home = "home",
         /// Connected to another server.
         Away = "away",
-        /// Without a server, for less than the grace time.
+        /// It has had no server for less than the agent grace.
         Searching = "searching",
-        /// Without a server past the grace time, or stopped.
+        /// It has stopped, or has had no server for the whole agent grace.
         Down = "down",
     }
 }
@@ -30,7 +30,7 @@ word_enum! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Agent {
     pub name: AgentName,
-    /// The host's, the token's and the operators' together.
+    /// The labels from its host, its token and operators, together. Searches, checks, rules and alerts see these.
     pub labels: Labels,
     pub group: Option<GroupName>,
     /// The server that it is connected to now.
@@ -40,9 +40,9 @@ pub struct Agent {
     pub state: AgentState,
     /// When it connected to its server, or lost its last one.
     pub since: Time,
-    /// Two processes have been using this agent's identity: a machine was cloned with its data.
+    /// A clone has been using this agent's identity. The flag clears a minute after the clone was last refused.
     pub conflict: bool,
-    /// Where the process that was turned away dialled from.
+    /// The address from which the clone dialled.
     pub conflict_address: Option<String>,
     /// `roost failover --switch` holds it on its server.
     pub pinned: bool,
@@ -85,7 +85,10 @@ pub struct Unreachable {
     pub error: String,
 }
 
-/// An agent's labels: up to 32, each value up to 128 characters.
+/// An agent's labels. It has up to 32, and each value has up to 128 characters.
+///
+/// Keys that differ only in letter case are one key. If the host's labels would take an agent past 32, the host's
+/// last ones are left out.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "BTreeMap<LabelKey, String>")]
 #[schema(value_type = BTreeMap<String, String>)]
@@ -222,6 +225,27 @@ pub struct AgentRemoval {
 
 word_enum! {
     /// Why a server refused an agent.
+    ///
+    /// When a machine is cloned with its agent's data, two processes have one identity. The one that is connected
+    /// keeps its link. The clone is refused, and keeps checking and spooling. Start it with a token and a name of
+    /// its own, and leave its data directory as it is. It then enrols under that name and delivers the results that
+    /// it made itself. Without a valid token, the new name is listed as refused, and you can admit it.
+    ///
+    /// The shipped systemd unit passes the host's name, so a clone with a valid token enrols by itself once its host
+    /// has a name of its own.
+    ///
+    /// A server tells a restart from a clone by finding out whether the last process still runs. The new process
+    /// connects:
+    ///
+    /// - at once, if the last one stopped cleanly, or ran in the same directory since the host last booted;
+    /// - 4 s after the last one's link closed;
+    /// - when the last one has not answered for 6 s, if its link is still open, as after a power cut;
+    /// - when the last one has not reached another server for 10 s, if its server failed.
+    ///
+    /// A process that was refused as a clone stays out even while the original is away. If a copy is to replace the
+    /// original, stop the original and then restart the copy. An agent whose identity was taken while it was paused
+    /// or cut off is refused in the same way, and gets the identity back once the other process has been gone for
+    /// 10 s.
     RefusalReason {
         /// The cloud has no record of it, as happens when an older backup is restored.
         Unknown = "unknown",
@@ -229,7 +253,7 @@ word_enum! {
         Token = "token",
         /// Another agent has its name.
         NameTaken = "name_taken",
-        /// An admin removed it.
+        /// An admin removed it, or it left.
         Removed = "removed",
         /// Another process is running with its identity.
         Clone = "clone",

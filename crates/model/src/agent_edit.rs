@@ -13,8 +13,9 @@ word_enum! {
     LabelSource {
         /// The agent's own `--label`.
         Host = "host",
-        /// The token with which it enrolled.
+        /// The token with which it enrolled. These labels are given once, at enrolment.
         Token = "token",
+        /// An operator, in the console, with `roost label` or in a configuration file.
         Operator = "operator",
     }
 }
@@ -22,11 +23,14 @@ word_enum! {
 word_enum! {
     /// What decides an agent's group. The first of these that applies counts.
     GroupSource {
-        /// An operator put it there, and no rule moves it until it is unpinned.
+        /// It is pinned to its group, or to no group, and no rule moves it until it is unpinned. Dragging it, `POST
+        /// memberships`, an import, admitting it into a group and `roost pin` all pin it. Undoing a drag also takes
+        /// that pin away.
         Pin = "pin",
         /// The group's rule matches it.
         Rule = "rule",
-        /// It enrolled there, as with a token that has a group.
+        /// It enrolled in the group, as with a token that has one. It returns there when no rule matches it any
+        /// more, or when the rule's group is deleted.
         Enrolment = "enrolment",
     }
 }

@@ -118,11 +118,12 @@ pub enum Audience {
 /// A command to send.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct NewCommand {
-    /// A command that is sent again under the same id is not run again. By default one is drawn.
+    /// If you send the same id again, the first command is returned and nothing runs, so a script can retry safely.
+    /// By default, the id is random.
     pub id: Option<Uuid>,
     #[serde(flatten)]
     pub instruction: Instruction,
-    /// It has no default, so that no slip can reach every agent.
+    /// Which agents it is for. There is no default, so that a mistake cannot reach every agent.
     pub to: Audience,
     /// How long agents have to answer: 100 to 600,000. By default 30,000 for a check, else 10,000.
     pub timeout_ms: Option<u64>,
@@ -190,6 +191,10 @@ pub struct CommandSummary {
 }
 
 /// A command, with the replies so far.
+///
+/// Each command is recorded as an event, and is kept with its sender and replies for as long as results are. An
+/// agent remembers a command's id and reply until the command expires, so it runs the command once even if it fails
+/// over meanwhile. An agent that restarts is not given the command again, and is listed as missing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Command {
     #[serde(flatten)]

@@ -54,11 +54,19 @@ impl fmt::Display for PublicKey {
 }
 
 /// Whose signature to trust, and how far.
+///
+/// A caller signs each request with Ed25519. The signature covers the network, the action, the agents, the user,
+/// the reply subject, a nonce and an expiry one minute ahead. A server accepts the request only if the signature is
+/// valid, this site trusts the key, the network and the reply subject are those that the broker saw, the request
+/// has not expired, and no server of the cloud has seen the nonce.
+///
+/// A site's clock may be up to one minute ahead of its caller's, or four minutes behind. Sites need not share a
+/// certificate authority.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Trust {
     pub public_key: PublicKey,
-    /// A viewer may look at the site; an operator or an admin may also send commands.
+    /// A viewer may see the site's summary and search its agents. An operator or an admin may also send commands.
     pub role: Role,
 }
 
@@ -73,6 +81,10 @@ pub struct TrustedCaller {
 }
 
 /// How the answering server is set up to call other sites.
+///
+/// A server that is started with `--networks`, `--nats` and `--key` is a caller for its signed-in users. It acts
+/// with the lower of the user's role and the role that the other site gave its key. That site records the sender as
+/// `USER via CALLER`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Federation {
     /// Empty if it is not.
@@ -201,7 +213,8 @@ pub struct CarriedReply {
     pub reply: Reply,
 }
 
-/// An agent that did not answer, a name that no network knows, or with no agent a whole network.
+/// An agent that did not answer. Without `agent`, it is a whole network, and without `network`, a name that no
+/// network has.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Missing {
     pub network: Option<NetworkName>,

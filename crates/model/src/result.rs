@@ -27,7 +27,7 @@ pub struct Observation {
     pub status: CheckStatus,
     /// One line of up to 500 characters.
     pub output: String,
-    /// Up to 32.
+    /// Up to 32 numbers that the probe measured.
     #[serde(default)]
     pub metrics: Vec<Metric>,
 }
@@ -98,15 +98,21 @@ pub struct ResultQuery {
     pub check: Option<CheckName>,
 }
 
-/// What became of an agent's results, as of its last word: `produced` is the sum of the other three.
+/// What became of an agent's results, as of its last report.
+///
+/// An agent numbers each result, syncs it to its spool and sends it in order, and the server acknowledges it only
+/// after the commit. A result is therefore stored exactly once, whatever crashes. A probe that is under way when
+/// its agent is killed has no result. After an outage, the agent sends the current state of every check first, and
+/// then the backlog.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct DeliveryLedger {
+    /// The sum of `stored`, `spooled` and `dropped`.
     pub produced: u64,
     /// Committed to the database, whether or not the retention has since purged them.
     pub stored: u64,
     /// Waiting on the agent's disk.
     pub spooled: u64,
-    /// Lost for good: the spool was full or could not be written.
+    /// Lost for good, because the spool was full, could not be written, or was damaged or deleted.
     pub dropped: u64,
     pub last_drop: Option<Time>,
     pub as_of: Option<Time>,

@@ -15,6 +15,19 @@ use crate::{Endpoint, PeerName, Secret, SiteName, Time};
 pub const SITE_SILENCE: Duration = Duration::from_secs(10);
 
 /// A site that this one knows of, itself included.
+///
+/// Sites replicate users; saved searches, views and layouts; rules and destinations; windows; monitors; and the
+/// sites' names and order. Everything else stays at its site: servers, agents, groups, checks on agents, results,
+/// alerts, events, sessions, tokens, peers, settings, named secrets, the users of single sign-on and a limited
+/// operator's windows.
+///
+/// A window's server and a monitor's preferred group have an effect only at the site where they were chosen. A
+/// query is text, and picks from each site's own agents, so when a group is renamed, replicated queries gain the
+/// new name and keep the old one.
+///
+/// A deletion leaves a small tombstone that is kept for good, so a site can catch up after any absence. When a site
+/// is restored from a backup, its peers notice, record an event and pull from the start, and the site gets back
+/// what they had pulled from it. Make again any tokens and peers that are newer than the backup.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Site {
     pub id: Uuid,
@@ -28,6 +41,20 @@ pub struct Site {
 }
 
 /// The order in which sites notify. Those that are left out follow, by name.
+///
+/// Each site that probes a monitor keeps its own status and alert, and one of them notifies: the first in this
+/// order that has been heard from in the last 10 s, directly or through another site. A site counts as silent if it
+/// has no database, or if it does not hear this site in turn. The notifying site goes by its own probes, so a
+/// failure that only a later site sees is an alert there and sends no notification. Alerts about agents and servers
+/// are always sent by their own site.
+///
+/// What each rule was last told replicates. A site that takes over therefore does not fire again unless the alert
+/// gets worse. It resolves the alert under the same `alert_id` and `incident_id`, and sends what its predecessor
+/// had queued, with the same `id`.
+///
+/// While the sites cannot reach each other, both may fire, each with its own `alert_id`. Once they can again, the
+/// notifying site resolves both. A site that is added to a monitor during an incident may announce that incident
+/// once more.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SiteOrder {
@@ -38,12 +65,14 @@ pub struct SiteOrder {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PeerSpec {
-    /// The root of one of its servers, or of a load balancer in front of them.
+    /// The URL of one of its servers, or of a load balancer in front of them.
     pub url: String,
-    /// Further ways to the same site. If `url` is a server's endpoint, the others are found without this.
+    /// Further URLs of the same site. They are not needed if `url` is the endpoint of a server, since its other
+    /// live servers are then tried when that one fails.
     #[serde(default)]
     pub other_urls: Vec<String>,
-    /// A token of that site, with the `peer` or the `admin` role. Left out, the stored one is kept, unless a URL is new.
+    /// A token of that site, with the `peer` or the `admin` role. If it is left out, the stored one is kept. An
+    /// edit that adds a URL must give it again, so that the stored token goes only where it went before.
     pub token: Option<Secret>,
 }
 
@@ -81,7 +110,10 @@ pub struct PeerError {
     pub detail: String,
 }
 
-/// A malformed change. Resynchronizing tries it again.
+/// A change that is malformed, or of a kind that a newer release added.
+///
+/// It is recorded as an event, and shown on the Sites page and the overview, while the rest of the feed is applied.
+/// Resynchronizing tries it again.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SetAside {
     pub at: Time,
@@ -124,6 +156,25 @@ pub struct FeedChange {
 }
 
 /// Something written at one site that lost to a write made elsewhere at the same time.
+///
+/// No wall clock takes part in merging edits, and every site comes to the same result:
+///
+/// - Edits to different fields of one object both count.
+/// - If one field is given two values, the site that had made more edits to the object wins, and the site's id
+///   breaks a tie. Later edits of the field keep its four latest losing values.
+/// - Fields that only make sense together win, lose and are restored together. These are a check's target with what
+///   it sends and expects, all of a destination, a window's start with its time zone, its query with its server,
+///   and a saved search's page with its contents.
+/// - An object that is edited at one site and deleted at another is deleted.
+/// - A user who is disabled at one site is disabled, and signed out, everywhere. If merged edits leave no admin
+///   enabled, `roost user link` lets one in.
+/// - Two objects with one name both stay, and one is shown as `name@site` until either is renamed or deleted. Of
+///   two such users, each signs in by the plain name at the site that gave it, and as `name@site` anywhere.
+/// - A rule that is given a search or a destination which another site deletes is marked as broken, and sends
+///   nothing.
+///
+/// A conflict is listed for whoever may change the object, until someone restores or dismisses what lost. A secret
+/// can be restored, but only a hint of it is shown.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Conflict {
     /// The same at every site.
@@ -149,7 +200,10 @@ pub struct Contender {
     pub hint: Option<String>,
 }
 
-/// A new name for something that sites share. Whatever refers to it goes on doing so.
+/// A new name for something that sites share.
+///
+/// References are by id, and queries and open alerts follow a monitor, so a rename breaks nothing. A check on
+/// agents cannot be renamed, because its results carry its name.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Renaming {

@@ -38,12 +38,33 @@ pub enum TokenCommand {
         #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
         stamped: Vec<(LabelKey, String)>,
         /// For an agent token: its agents are removed when they have been gone this long, such as 10m
+        ///
+        /// An ephemeral agent that is stopped, as by SIGTERM, takes up to 25 s to deliver its spool, and looks for
+        /// a server if it has none. One that vanishes without stopping counts as down. Neither raises an alert of
+        /// its own.
+        ///
+        /// If at least three, and at least 5% of all ephemeral agents, vanish within a minute, the critical alert
+        /// `agents_vanished` opens after the agent grace or when they are removed. It resolves when they are back,
+        /// or ten minutes after their removal.
+        ///
+        /// When an ephemeral agent is removed, no other agent moves, and newcomers fill the gap.
+        ///
+        /// No agent is removed while the servers or the database are unavailable, or while the master changes. Each
+        /// agent's time starts again afterwards, and one that did not stop gets at least 30 s to connect.
         #[arg(long, value_name = "TIME", value_parser = duration)]
         ephemeral: Option<Duration>,
         /// For an agent token: its agents may take the names of agents that are gone, as a reimaged host must
+        ///
+        /// Whoever holds such a token can take the place of any agent that is gone, so guard it well. The old
+        /// secret is revoked, and the agent keeps its pin, its group and its operators' labels. The newcomer waits
+        /// while the cloud finds out whether the name's holder still runs, and is refused if the holder answers.
         #[arg(long)]
         reclaim_names: bool,
         /// How long it lasts, or "never" for no expiry [default: 30d for an agent token, and otherwise 90d]
+        ///
+        /// A token of any role that was used in the last week, and expires in the next, raises the warning
+        /// `token_expiring` and shows in the overview. For an API token that was made to last a day or less, a
+        /// quarter of its life takes the place of the week, so one that a script uses once raises nothing.
         #[arg(long, value_name = "TIME", value_parser = expiry)]
         expires: Option<Expiry>,
         #[command(flatten)]

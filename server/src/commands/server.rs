@@ -90,6 +90,9 @@ pub struct Args {
     sign_in: SignInFlags,
 
     /// Answer only requests that were signed for this network [default: whichever a broker serves]
+    ///
+    /// Without this flag, the server takes the broker's word for which network it is, so a request for one site
+    /// could be handed to another that trusts the same key.
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     network: Option<NetworkName>,
     #[command(flatten)]

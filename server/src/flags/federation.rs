@@ -11,12 +11,18 @@ use super::values::secret;
 #[derive(Debug, clap::Args)]
 pub struct NatsFlags {
     /// Nodes of the NATS cluster: nats://HOST:4222, or tls://; USER:PASSWORD@ or TOKEN@ may precede the host
+    ///
+    /// Use ROOST_NATS to keep credentials out of the process list. In a password or a token, write / as %2F, ? as
+    /// %3F, # as %23 and a comma as %2C. All nodes are shown the same credentials, so only one URL needs them. A
+    /// broker or a command stops if NATS refuses them, while a server logs the refusal and keeps trying.
     #[arg(long, value_name = "URL,…", value_delimiter = ',', value_parser = secret, help_heading = HEADING)]
     nats: Vec<Secret>,
     /// A NATS credentials file
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     nats_creds: Option<PathBuf>,
     /// The authority that signed the NATS nodes' certificates [default: the system's]
+    ///
+    /// With this flag, every connection to NATS must use TLS.
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     nats_ca: Option<PathBuf>,
     /// A certificate to show to NATS

@@ -21,16 +21,16 @@ pub struct Args {
 #[derive(Debug, clap::Args)]
 #[group(required = true, multiple = false)]
 struct Action {
-    /// Print its failover list and its current server; from disk if it is stopped
+    /// Print its failover list and its current server; if it is stopped, they are read from disk
     #[arg(long)]
     list: bool,
-    /// Try every server on its list
+    /// Try every server on its list, and exit with 1 if any would not take the agent
     #[arg(long)]
     check: bool,
     /// Unpin it, and send it home
     #[arg(long)]
     reset: bool,
-    /// Pin it to one server, until that fails
+    /// Pin it to one server, given by name or as ADDRESS:PORT, until that server fails or is drained
     #[arg(long, value_name = "SERVER")]
     switch: Option<String>,
 }

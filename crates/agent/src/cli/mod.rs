@@ -28,7 +28,10 @@ pub fn exit_code(error: &anyhow::Error) -> ExitCode {
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The unique name to enrol under; once enrolled, it keeps that name
+    /// The unique name to enrol under; once enrolled, the agent keeps that name
+    ///
+    /// Letter case does not count, so DB-1 cannot enrol beside db-1. To rename an agent, delete its identity.json,
+    /// start it with the new name and a token, and remove the old agent.
     #[arg(long)]
     name: AgentName,
     #[command(flatten)]
@@ -38,25 +41,37 @@ pub struct Args {
 // What an agent and a swarm are both given.
 #[derive(Debug, clap::Args)]
 pub struct AgentFlags {
-    /// A server to enrol through, such as http://east-1:7080; repeat the flag for more. After that, the failover list decides
+    /// A server to enrol through, such as http://east-1:7080; repeat the flag for more
+    ///
+    /// It can be any server, even one in maintenance. Once enrolled, the agent dials it only if no server on its
+    /// failover list answers.
     #[arg(long = "server", value_name = "URL", value_delimiter = ',', value_parser = server_url)]
     servers: Vec<Endpoint>,
     /// An HTTP proxy to reach servers through: http://USER:PASSWORD@HOST:PORT; empty text is none [default: from HTTPS_PROXY, HTTP_PROXY or ALL_PROXY]
     #[arg(long, value_name = "URL", value_parser = secret)]
     proxy: Option<Secret>,
-    /// An agent token; needed only to enrol
+    /// An agent token, which is needed only to enrol
     #[arg(long, value_parser = secret)]
     token: Option<Secret>,
     /// Where its identity, failover list and spool are kept
     #[arg(long, value_name = "DIR", default_value = "data")]
     data_dir: PathBuf,
     /// A label; repeat the flag for more
+    ///
+    /// The agent reports its labels at each start. In the --config file they are a table: label = { role = "web" }.
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
     labels: Vec<(LabelKey, String)>,
     /// A directory whose plugins it may run; repeat the flag for more [default: none]
+    ///
+    /// An operator can pass any arguments to any program in that directory, so put only programs there for which
+    /// that is safe.
     #[arg(long = "plugin-dir", value_name = "DIR", value_parser = folder)]
     plugin_dirs: Vec<PathBuf>,
-    /// The most that its spool of results may take; past it the oldest go
+    /// The most disk space that its spool may take; beyond that, the oldest results are dropped
+    ///
+    /// Each result counts as four times its size, to allow for the file's overhead, so the default holds about
+    /// 90,000 typical results. The overview reports dropped results for a day. A size under 1 MiB limits the
+    /// results, but not the file.
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
     spool_size: u64,
     /// A TOML file whose keys are these flags
@@ -70,6 +85,13 @@ pub enum LocalCommand {
     /// Show or steer the agent that runs in a data directory
     Failover(failover::Args),
     /// Take the agent of a data directory out of its cloud for good, whether or not it is running
+    ///
+    /// This needs no token. It first delivers the agent's spool. If that takes more than 15 s, the command fails
+    /// and the agent stays enrolled; run it again to continue. The agent's secret is then revoked, and its name is
+    /// free.
+    ///
+    /// The command is refused while another process is connected with the same identity, so a clone cannot remove
+    /// its original.
     Leave(leave::Args),
 }
 

@@ -132,7 +132,8 @@ async fn list_monitor_changes(
 
 /// Have a check run now
 ///
-/// The replies come in at `commands/{id}`.
+/// This sends a command to the check's agents, or to a monitor's owner. The replies come in at `commands/{id}`, and
+/// the command expires 10 s after the check's timeout.
 #[utoipa::path(
     post, path = "/checks/{name}/run", tag = "checks",
     params(("name" = CheckName, Path)),

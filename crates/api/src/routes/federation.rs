@@ -39,6 +39,8 @@ async fn list_callers(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<
 }
 
 /// Trust a caller, or replace its key and role
+///
+/// The change counts at once on every server.
 #[utoipa::path(
     put, path = "/callers/{name}", tag = "federation",
     params(("name" = CallerName, Path), Saving),
@@ -122,6 +124,8 @@ async fn search_networks(
 }
 
 /// Send a command to the networks, and wait for its replies
+///
+/// The console gives agents 10 s to answer.
 #[utoipa::path(
     post, path = "/federation/commands", tag = "federation",
     params(NetworkQuery),

@@ -33,6 +33,9 @@ pub fn routes() -> Routes {
 }
 
 /// Read a page of the changes that peers replicate
+///
+/// A page has up to 100 objects, and an object is at most 1 MiB. The feed holds password hashes and the URLs of
+/// destinations.
 #[utoipa::path(get, path = "/feed", tag = "sites", params(FeedQuery), responses((status = 200, body = FeedPage)))]
 async fn feed(cloud: Here, Query(query): Query<FeedQuery>) -> Answer<FeedPage> {
     Ok(Json(roost_cloud::sites::feed(&cloud.node, &cloud.contacts, query).await?))
@@ -53,6 +56,8 @@ async fn list_sites(cloud: Here, Query(paging): Query<Paging>) -> Answer<Page<Si
 }
 
 /// Forget a site that is gone for good
+///
+/// First remove it as a peer, and take it out of the `sites` of each monitor.
 #[utoipa::path(
     delete, path = "/sites/{name}", tag = "sites",
     params(("name" = SiteName, Path)),
@@ -99,6 +104,12 @@ async fn read_peer(cloud: Here, Path(name): Path<PeerName>) -> Answer<Peer> {
 }
 
 /// Pull changes from another site
+///
+/// Every server of this site then asks the peer for changes twice a second, and waits 3 s for an answer. The token
+/// vouches for the peer's certificate. A site has at most 32 peers.
+///
+/// A peer whose database is a copy of this site's has the same site id, and is refused. A peer can make itself an
+/// admin here, so add only sites that you trust fully.
 #[utoipa::path(
     put, path = "/peers/{name}", tag = "sites",
     params(("name" = PeerName, Path), Saving),
@@ -127,6 +138,8 @@ async fn delete_peer(cloud: Here, Who(caller): Who, Path(name): Path<PeerName>) 
 }
 
 /// Pull a peer's feed again from its start
+///
+/// This is always safe. It also tries again the changes that were set aside.
 #[utoipa::path(
     post, path = "/peers/{name}/resynchronize", tag = "sites",
     params(("name" = PeerName, Path)),

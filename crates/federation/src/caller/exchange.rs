@@ -1,4 +1,7 @@
 //! One request and its answer, tried again under a fresh nonce for as long as it gets lost.
+//!
+//! A request is lost after [`SILENCE`], a gap in the numbers of its answer, or a server that broke off. It is sent
+//! again under the same command id, so the site finds the batch on record and repeats its replies.
 
 use std::time::Duration;
 

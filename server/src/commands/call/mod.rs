@@ -39,7 +39,7 @@ pub struct CallArgs {
 pub struct Sending {
     #[command(flatten)]
     whom: Whom,
-    /// How long agents have to answer [default: 30s for run-check, and otherwise 10s]
+    /// How long agents have to answer, up to 10m [default: 30s for run-check, and otherwise 10s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
     /// Print one JSON document at the end
@@ -60,13 +60,17 @@ pub struct Sending {
 #[derive(Debug, clap::Args)]
 #[group(multiple = false)]
 struct Whom {
-    /// Every agent. That is the default, except for an action that moves agents
+    /// Every agent, or for run-check all that have the check. This is the default, except for an action that moves
+    /// agents
     #[arg(long)]
     all: bool,
     /// The agents that a search finds, such as "group:east env=prod"
     #[arg(long, value_name = "SEARCH")]
     query: Option<String>,
     /// These agents
+    ///
+    /// Up to 100,000 can be named, here or in a file. Within one cloud, an unknown name makes the whole command
+    /// fail.
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     agents: Vec<AgentName>,
     /// The agents in this file, one name a line

@@ -39,20 +39,48 @@ pub enum Command {
     /// List or search the agents
     Agents(Searching),
     /// Change the labels of the agents that a search finds
+    ///
+    /// An operator's label overrides the token's and the host's label with the same key. You can remove only an
+    /// operator's label, and the overridden one then counts again.
     Label(fleet::LabelArgs),
     /// Pin the agents that a search finds to their groups, so that no rule moves them
     Pin(fleet::Chosen),
     /// Let the groups' rules place the agents that a search finds
     Unpin(fleet::Chosen),
     /// Remove the agents that a search finds, for good; try it with --dry-run first
+    ///
+    /// This takes an admin. It revokes each agent's secret and frees its name, and the agent's process says why and
+    /// exits with 78. Its results, moves and events stay until their retention ends.
+    ///
+    /// A dry run lists the agents and prints a version. With that version as --if-version, the command is refused
+    /// if the search has come to find other agents. A search that is empty, or has a term without a value, is
+    /// always refused.
     RemoveAgents(fleet::Chosen),
     /// List the agents that were refused, and why
+    ///
+    /// `roost admit` lets in an agent whose reason is `unknown` or `token`, and so does a valid token. For
+    /// `name_taken`, give the agent another name, or admit it with --replace. For `removed` and `other_cloud`,
+    /// delete its identity.json and start it with a token. For `clone`, start it with a token and a name of its
+    /// own. For `protocol`, upgrade the servers.
+    ///
+    /// An entry stays for a week after its last refusal. The list holds 1,000, and beyond that the addresses with
+    /// the most entries lose theirs first. An agent that was left out appears when it dials again and there is
+    /// room.
     Refused(Listing),
     /// Let refused agents in
+    ///
+    /// This takes an admin. Anyone who can reach a server can claim any name, so look at the address first. An id
+    /// stands for the secret that one process showed, and admits no other process.
+    ///
+    /// A running agent then connects within seconds, and delivers its spool. One that exited because its first
+    /// enrolment was refused gets in at its next start.
     Admit(refused::AdmitArgs),
     /// List the affinity groups
     Groups(Listing),
     /// Set or remove a group's rule, which finds the agents that belong to it
+    ///
+    /// Agents join and leave the group as their labels change, unless they are pinned. A rule cannot ask for an
+    /// agent's state, server, group or address, since a move could change those.
     GroupRule(fleet::RuleArgs),
     /// List or search the checks
     Checks(Searching),

@@ -16,6 +16,9 @@ pub struct AdmitArgs {
     #[arg(long)]
     group: Option<GroupName>,
     /// Remove disconnected agents that have the same names
+    ///
+    /// The old secret is revoked, and the new agent keeps the old one's pin, group and operators' labels. A name is
+    /// never taken from a connected agent.
     #[arg(long)]
     replace: bool,
     #[command(flatten)]

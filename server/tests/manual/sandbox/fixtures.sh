@@ -72,6 +72,42 @@ fixture_cloud() {
   await has_agents 6
 }
 
+# start_unit: the agent of this host as its systemd unit starts it, with the page's agent.toml.
+start_unit() {
+  spawn web-01 env -u ROOST_SERVER -u ROOST_TOKEN roost agent --name web-01 --config agent.toml \
+    --data-dir /var/lib/roost-agent
+}
+
+# Two clouds, london and tokyo, each with one server and one agent. They are not peers yet. Commands go to london.
+fixture_sites() {
+  local site token
+  for site in tokyo london; do
+    export ROOST_DATABASE_URL=sqlite:///var/lib/roost/$site.db
+    start_server $site --site $site --network $site
+    roost authority >>/etc/ssl/certs/ca-certificates.crt || return
+    roost token create --role admin --name admin >/run/$site.token || return
+    token=$(roost token create --role agent --name fleet) || return
+    at $site
+    start_agent $site-01 --token "$token"
+    await has_agents 1
+  done
+}
+
+# at SITE: later commands run at london or at tokyo, as its admin.
+at() {
+  export ROOST_DATABASE_URL=sqlite:///var/lib/roost/$1.db ROOST_SERVER=https://$1.example.com:7443
+  export ROOST_TOKEN=$(<"/run/$1.token")
+}
+
+# join_tokyo PUBLIC_KEY: tokyo trusts that caller, and runs a broker.
+join_tokyo() {
+  at tokyo
+  curl -X PUT "$ROOST_SERVER/api/v1/callers/hq" -H "Authorization: Bearer $ROOST_TOKEN" \
+    -d '{"role": "operator", "public_key": "'"$1"'"}' || return
+  spawn broker roost broker --network tokyo --port 7090
+  await curl http://127.0.0.1:7090/readyz
+}
+
 # The demo, at http://127.0.0.1:7080.
 fixture_demo() {
   spawn demo roost demo
