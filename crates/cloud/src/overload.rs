@@ -30,6 +30,13 @@ impl LagMeter {
 }
 
 impl Work for LagMeter {
+    /// The lag is how long a task that is ready waits to run, as the median of the last 15 measurements. From 300
+    /// ms, the server refuses CSV exports, what-ifs, and reads of history or of the whole topology, with status 503
+    /// and `Retry-After`. Health probes, sign-in, the overview and all changes go on. From 600 ms, it also pauses
+    /// between commits of results, which agents keep meanwhile. The overview shows both steps. Links are never
+    /// given up, and the lag does not count as an agent's silence. Heartbeats and the watch on other servers have
+    /// threads of their own. If all else in a server is stuck for longer than its lease, it stops its heartbeat,
+    /// and the others then judge it dead.
     const JOB: Job = Job::new("measure-lag", "measure its lag", INTERVAL);
     type Memory = ();
 

@@ -1,4 +1,12 @@
 //! Lets the other servers and `roost doctor` see how this server's workers stand.
+//!
+//! A server does its background work in named workers. Its page in the console and `GET /workers` list each with
+//! the outcome of its last round, and `roost doctor` names those that are failing.
+//!
+//! A worker whose round fails tries again with backoff, and one that panics is started again. If an essential
+//! worker has failed for 5 s, or has panicked three times in quick succession, `/readyz` answers 503 and the
+//! overview names the cause. The server then sends new agents to the other servers, unless none of those is ready
+//! either. Any other worker that keeps panicking is a warning in the overview.
 
 use std::time::Duration;
 

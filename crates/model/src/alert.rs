@@ -12,27 +12,50 @@ use crate::{
 word_enum! {
     /// What an alert is about.
     AlertKind {
-        /// A check on one agent, or a monitor.
+        /// A check on one agent, or a monitor, has not been ok `alert_after` times in a row, has been only unknown
+        /// for the unknown grace, or is flapping. A check is also unknown when its result is overdue, which means
+        /// that none has been stored for its interval, its timeout and 5 s. The severity is the worst of the last
+        /// three results. The alert resolves when the check is ok or is deleted.
         Check = "check",
+        /// Critical. An agent that is not ephemeral has had no server for the agent grace, while some server was
+        /// normal. Its checks open no new alerts meanwhile, and those that are open stay as they were.
         AgentDown = "agent_down",
-        /// Many ephemeral agents have gone at once, without saying that they were stopping.
+        /// Critical. Many ephemeral agents have gone at once, without saying that they were stopping.
         AgentsVanished = "agents_vanished",
-        /// A token that is still in use is about to expire.
+        /// Warning. A token that was used in the last week expires within a week. For an API token that was made to
+        /// last a day or less, a quarter of its life takes the place of the week.
         TokenExpiring = "token_expiring",
+        /// Critical. A server is down outside maintenance.
         ServerDown = "server_down",
+        /// Warning. The last master died or froze. The alert stays open for ten minutes, and is sent again at each
+        /// further change.
         MasterChanged = "master_changed",
+        /// Warning. A server's clock differs from the database's by 2 s or more.
         ClockSkewed = "clock_skewed",
+        /// Warning. An agent's spool has dropped results in the last ten minutes.
         ResultsDropped = "results_dropped",
+        /// Critical. A group with agents has no normal server, and one of its servers is down outside maintenance.
         GroupUnserved = "group_unserved",
+        /// Warning. A server's maintenance is past its expected end.
         MaintenanceOverdue = "maintenance_overdue",
+        /// Warning. Pulling from a peer has failed for the unknown grace.
         PeerDown = "peer_down",
-        /// Results cannot be stored, or storing or purging falls behind.
+        /// Critical if results or alerts could not be written for 5 s. It is a warning if a server has stored less
+        /// than nine tenths of the arriving results for 8 s, if results have waited 10 s to be stored, or if the
+        /// purge fails or deletes results more slowly than they expire. Each server watches its own writes, and one
+        /// that has had nothing to store for 3 s writes a trial result and rolls it back. Its heartbeat carries the
+        /// outcome to the master, which raises one alert for the whole cloud. If that alert cannot be stored, the
+        /// master sends it from memory, and later stores it under the same id. If the database refuses only the
+        /// text of one result, the check shows that result's status with a note, and no other result waits.
         StorageFailing = "storage_failing",
-        /// A destination does not take its notifications.
+        /// Critical. Every attempt to reach a destination that a rule uses has failed for 10 s. The alert goes to
+        /// the other destinations. It resolves when the destination accepts a notification or a test, or gets
+        /// another URL.
         DeliveryFailing = "delivery_failing",
-        /// Only ever a notice: without a database there is nowhere to keep an alert.
+        /// Critical. The last master has had no database for the outage notice. This is only ever a notification,
+        /// because there is nowhere to store an alert.
         DatabaseLost = "database_lost",
-        /// Only ever a notice, from "Send a test".
+        /// The notification that "Send a test" sends. It is never an alert.
         Test = "test",
     }
 }
@@ -56,7 +79,7 @@ impl AlertKind {
     }
 }
 
-/// What an alert is about. At most one is open for each.
+/// What an alert is about. At most one alert is open for each subject.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct AlertSubject {
     pub kind: AlertKind,
@@ -89,7 +112,14 @@ impl AlertSubject {
 
 pub type AlertId = Uuid;
 
-/// One thing that is wrong.
+/// One thing that is wrong. The master opens and resolves it, and it keeps its id through a change of master.
+///
+/// Only a check's current state can open an alert, and a backlog of old results never does. An agent that
+/// reconnects runs its failing checks again at once, and only those new results count. The master counts each grace
+/// from the beginning of its term or the end of an outage, if that is later.
+///
+/// When an alert's severity rises, it is sent again with the same id and is no longer acknowledged. An alert keeps
+/// the labels and the group of its agent after that agent is removed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Alert {
     pub id: Uuid,
@@ -98,14 +128,17 @@ pub struct Alert {
     /// `warning`, `critical` or `unknown`.
     pub severity: CheckStatus,
     pub summary: String,
-    /// Its check keeps changing between good and bad results.
+    /// Its check has changed between ok and not ok six times in its last 20 results. It stays one flapping alert
+    /// until ten results in a row are all ok or all bad.
     #[serde(default)]
     pub flapping: bool,
     pub opened_at: Time,
     /// Null while it is open.
     pub resolved_at: Option<Time>,
+    /// Who is working on it. An acknowledged alert gets no reminders, and is left out of the count in the console's
+    /// navigation.
     pub acknowledged: Option<Acknowledgement>,
-    /// The maintenance window that keeps it quiet just now.
+    /// The window that silences it now.
     pub silenced_by: Option<WindowName>,
     /// The incident that it is part of. Null if an earlier release raised it.
     #[serde(default)]
@@ -130,7 +163,7 @@ pub struct Comment {
     pub text: String,
 }
 
-/// Who has taken an alert on.
+/// Who has acknowledged an alert, and when.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Acknowledgement {
     pub by: String,

@@ -8,12 +8,45 @@ use crate::word::word_enum;
 use crate::{AlertKind, CheckStatus, DestinationName, Notification, RuleName, Time, WindowName};
 
 /// Alerts that began together from one cause. An alert that is related to no other is an incident by itself.
+///
+/// **Which alerts belong together.** Agents that are down, or that dropped results, are one incident if each began
+/// within 6 s of another. For one check on several agents, that time is longer by the check's interval, of which at
+/// most 5 minutes count. For monitors it is longer by the longest of their intervals, and they must also probe the
+/// same host or be ten or more. A dead server is always one incident with the agents that lost it and found no
+/// other, with its group if that has no server left, and with the change of master. So is failing storage with the
+/// results that agents drop meanwhile.
+///
+/// Two different checks on agents are never grouped, nor are two servers. A monitor that several sites probe is an
+/// incident by itself, with the same id at all of them. A check that was failing before its agent went down stays
+/// in the incident that it has.
+///
+/// **How agents are divided.** Agents that fail together are divided further if a label or a group explains some of
+/// them. To do so, it must account for at least a quarter of them. Its agents must also fail at least four times as
+/// often as the others, or nearly all fail while most others do not. So a host in `dc=west` that dies while
+/// `dc=east` is cut off is an incident of its own. A label that half of the fleet has, such as `env=prod`, explains
+/// a failure only if half of its agents fail.
+///
+/// Ten or more agents that fail together and that nothing explains are still one incident. Fewer than ten are an
+/// incident each, unless they have the same labels and are half of the fleet. Ten or more monitors are divided in
+/// the same way, with the host that they probe as their one label.
+///
+/// **When it is sent.** Roost sees the other agents go silent during the first one's grace, so a lone alert is sent
+/// at once. If other alerts are about to open, the first notification waits up to 1.5 s in order to list them. An
+/// incident is sent again when its worst severity rises. It is also sent again when it has doubled in size, but not
+/// within 10 s of the last notification. Any other alert that joins is sent at most 30 s after it opens, unless it
+/// has been acknowledged. If a rule matches only some of the alerts, its destination gets the incident's summary
+/// with those alerts, and the resolution when they are over.
+///
+/// **When it ends.** An incident keeps its id through a change of master, and ends with its last alert. It does not
+/// wait for a `master_changed` that followed from a dead server. That alert stays open for its ten minutes, and at
+/// a further change of master it moves to the incident of that change. If a server or storage recovers before the
+/// alerts that followed from it, the summary says so and describes what is left.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Incident {
     pub id: Uuid,
     /// The kind of the alert that is its cause.
     pub kind: AlertKind,
-    /// The worst of its open alerts.
+    /// The worst severity of its open alerts.
     pub severity: CheckStatus,
     /// What its alerts share.
     pub summary: String,
@@ -25,8 +58,9 @@ pub struct Incident {
     /// How many alerts it has had. The search `incident:ID` finds them.
     pub alert_count: usize,
     pub open_count: usize,
-    /// Of the open ones.
+    /// How many of its open alerts are acknowledged.
     pub acknowledged_count: usize,
+    /// How many of its open alerts are silenced.
     pub silenced_count: usize,
     /// A search for its agents, if it has any. Once it is over, this may find others like them too.
     pub agent_query: Option<String>,
@@ -37,10 +71,14 @@ pub struct Incident {
 word_enum! {
     /// What can be done with open alerts.
     AlertAction {
+        /// Shows that someone is working on them, and stops their reminders.
         Acknowledge = "acknowledge",
         Unacknowledge = "unacknowledge",
         Comment = "comment",
-        /// Opens a maintenance window that begins now.
+        /// Opens a window that begins now and is deleted when it is over. A silence of a search also covers later
+        /// alerts that match. It covers exactly the alerts that are open now, up to 1,000, if it is given ids, an
+        /// incident of at most that size, or a search with `is:acknowledged` or `is:silenced`. Those stay silenced
+        /// if they resolve and open again.
         Silence = "silence",
     }
 }
@@ -50,10 +88,10 @@ word_enum! {
 #[serde(deny_unknown_fields)]
 pub struct AlertHandling {
     pub action: AlertAction,
-    /// Up to 1,000.
+    /// The ids of up to 1,000 alerts.
     #[serde(default)]
     pub ids: Vec<Uuid>,
-    /// In place of `ids`. Empty text finds every open alert.
+    /// A search, in place of `ids`. Empty text finds every open alert.
     pub query: Option<String>,
     /// Up to 500 characters. It is added to each alert or, for a silence, is the window's reason.
     pub comment: Option<String>,
@@ -66,7 +104,7 @@ pub struct AlertHandling {
 pub struct AlertsHandled {
     pub summary: String,
     pub alert_count: usize,
-    /// The agents of those alerts. For a silence, all whose alerts it would keep quiet.
+    /// How many agents those alerts are about. For a silence, it counts all agents whose alerts it would silence.
     pub agent_count: usize,
     /// The window that a silence opened.
     pub window: Option<WindowName>,
@@ -102,11 +140,11 @@ pub struct MatchedRule {
 /// What a rule would have been told of in the last day.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct RulePreview {
-    /// A webhook and Alertmanager get each of these.
+    /// How many alerts match. A webhook and Alertmanager get each of them.
     pub alert_count: usize,
-    /// Slack, e-mail and PagerDuty get each of these.
+    /// How many incidents those alerts form. Slack, e-mail and PagerDuty get each of them.
     pub incident_count: usize,
-    /// Further alerts that match, and that a window kept quiet.
+    /// How many further alerts match, but were silenced by a window.
     pub silenced_count: usize,
     /// The day had more alerts than were looked at, so the counts may be too low.
     pub partial: bool,

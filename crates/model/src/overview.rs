@@ -27,13 +27,22 @@ word_enum! {
 }
 
 /// Whether the cloud is healthy, and what needs attention.
+///
+/// It is healthy only if every server has just stored a result, every destination accepts its notifications, and
+/// nothing in the fleet needs attention. Otherwise the headline begins with the worst damage.
+///
+/// A server is full when its agents have used up its limit on open files, less a reserve for the database and for
+/// people. It then tells further agents to try their next server or to wait. The overview warns while a server is
+/// full, and beforehand if the loss of one server would leave more agents than the rest can hold. `roost doctor`
+/// says how to raise the limit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Overview {
-    /// The worse of the next two.
+    /// The worse of `roost_severity` and `fleet_severity`.
     pub severity: Severity,
     /// Roost's own health: its servers, its storage and its notifications.
     pub roost_severity: Severity,
-    /// The health of what Roost watches: agents and their checks.
+    /// The health of the agents and their checks. A failing check counts once it is an alert that no window
+    /// silences.
     pub fleet_severity: Severity,
     /// The answer in a line: "Healthy. Any one server can fail."
     pub headline: String,

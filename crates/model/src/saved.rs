@@ -29,8 +29,11 @@ word_enum! {
     }
 }
 
-/// A search has a `query`; a view `columns` and a `sort`; a layout an `order`. If a replacement leaves
-/// out `page`, `folder` or `shared`, it stays as it is.
+/// A search has a `query`, a view has `columns` and a `sort`, and a layout has an `order`. If a replacement leaves
+/// out `page`, `folder` or `shared`, that field stays as it is.
+///
+/// A search that a rule uses cannot be deleted. When a group is renamed, the queries of searches, rules and windows
+/// follow.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct SavedSpec {
@@ -44,7 +47,8 @@ pub struct SavedSpec {
     pub order: Vec<String>,
     /// Up to 63 characters of any script.
     pub folder: Option<String>,
-    /// Whether others see it. What is saved with a token always is.
+    /// Whether others see it. What is saved with a token is always shared, and no event names what is private. An
+    /// operator may change what is shared, but only the user who made it can make it private.
     pub shared: bool,
 }
 

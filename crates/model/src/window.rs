@@ -6,23 +6,30 @@ use utoipa::ToSchema;
 use crate::{AlertSubject, ServerName, SiteName, Time, WindowName};
 
 /// What a window covers, and when. It needs a `query`, a `server` or both.
+///
+/// A silenced alert is still opened and shown, but nothing is sent about it, not even a retry. When the window
+/// ends, Roost sends the alerts that are still open, and the resolutions of those that it had sent before.
+/// PagerDuty and Alertmanager get a resolution at once, and PagerDuty also an acknowledgement.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WindowSpec {
-    /// Required; up to 500 characters.
+    /// Why the window is needed, in up to 500 characters. It is required.
     pub reason: String,
-    /// Silences the alerts that this finds on the Alerts page: `role=db`, `check:shop`, `server:east-1`.
+    /// A search for the alerts to silence, such as `role=db`, `check:shop` or `server:east-1`.
     pub query: Option<String>,
-    /// Is in maintenance for the window, with its alerts silenced.
+    /// A server whose alerts are silenced, and which is put into maintenance for the window and then brought back.
+    /// The window leaves alone the last normal server, and a maintenance that an operator began. Setting the server
+    /// to normal ends its maintenance early.
     pub server: Option<ServerName>,
-    /// A date and time on the clocks of `time_zone`, such as `2027-01-05T02:00`, or an instant
-    /// with its offset, such as `2027-01-05T01:00Z`; now by default.
+    /// When it begins, which is now by default. Give a local time in `time_zone`, such as `2027-01-05T02:00`, or an
+    /// instant with its offset, such as `2027-01-05T01:00Z`. A local time that occurs twice means the first.
     pub start: Option<String>,
-    /// Such as `Europe/Berlin`; UTC by default.
+    /// A zone such as `Europe/Berlin`, or UTC by default. The zones' rules are built into the binary. Changing the
+    /// zone of a running window keeps the instant at which it began.
     pub time_zone: Option<String>,
-    /// From a second to a week.
+    /// How long it lasts, from a second to a week.
     pub duration_ms: u64,
-    /// It comes again each week, at the same time on those clocks.
+    /// Whether it repeats each week at the same local time.
     pub weekly: bool,
 }
 

@@ -63,6 +63,9 @@ async fn read_alert(cloud: Here, Path(id): Path<Uuid>) -> Answer<Alert> {
 }
 
 /// Say who was told of an alert, or why nobody was
+///
+/// It lists each rule that matched, and each delivery with its outcome. If nothing was sent, it gives the reason,
+/// such as a window or the lack of a rule.
 #[utoipa::path(
     get, path = "/alerts/{id}/audience", tag = "alerts",
     params(("id" = Uuid, Path)),
@@ -76,7 +79,7 @@ async fn read_audience(
     Ok(Json(alerting::read_audience(&cloud.node, &caller, id).await?))
 }
 
-/// Take an open alert on
+/// Acknowledge an open alert
 #[utoipa::path(
     post, path = "/alerts/{id}/acknowledge", tag = "alerts",
     params(("id" = Uuid, Path)),
@@ -97,6 +100,8 @@ async fn unacknowledge(cloud: Here, Who(caller): Who, Path(id): Path<Uuid>) -> A
 }
 
 /// Acknowledge, unacknowledge, comment on or silence some open alerts, or all that a search finds
+///
+/// Each action is recorded as an event.
 #[utoipa::path(
     post, path = "/alert-actions", tag = "alerts",
     params(HandlingOptions),

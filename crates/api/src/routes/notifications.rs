@@ -128,6 +128,9 @@ async fn read_destination(
 }
 
 /// Create or replace a destination
+///
+/// Any user can keep destinations. Only an operator can join one to a rule, change one that a rule uses, or send a
+/// test.
 #[utoipa::path(
     put, path = "/destinations/{name}", tag = "notifications",
     params(("name" = DestinationName, Path), Saving),

@@ -20,6 +20,8 @@ worker! {
 }
 
 impl Work for DeadManPinger {
+    /// Before each ping, the master confirms in the database that it is still the master. It stops pinging while
+    /// storage is failing on any server, and while every destination is failing.
     const JOB: Job = Job::new("dead-man", "ping the dead-man service", Duration::from_millis(100));
     /// When it last tried, and why that failed.
     type Memory = Option<(Instant, Option<String>)>;

@@ -69,6 +69,7 @@ pub struct EmergencyMemory {
 }
 
 impl Work for EmergencyNotifier {
+    /// The last master sends `database_lost` from memory, and also a `storage_failing` alert that it cannot store.
     const JOB: Job = Job::new("emergencies", "tell of a failed database", LOOK);
     type Memory = EmergencyMemory;
 

@@ -54,7 +54,8 @@ word_enum! {
 }
 
 word_enum! {
-    /// The filters of a search for alerts. Labels are those of an alert's agent.
+    /// A search for alerts means the same on the Alerts page, in a rule and in a window. Only alerts about an agent
+    /// have labels, which are that agent's, so `env=prod` never finds a dead server.
     AlertField {
         Kind = "kind",
         Severity = "severity",

@@ -143,7 +143,7 @@ pub async fn alerts(args: &Searching) -> Result<()> {
             alert.summary.clone(),
         ]
     };
-    let titles = ["opened", "resolved", "severity", "taken by", "id", "summary"];
+    let titles = ["opened", "resolved", "severity", "acknowledged by", "id", "summary"];
     args.listing.show(&args.path("alerts"), titles, row).await
 }
 

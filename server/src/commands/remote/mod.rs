@@ -69,6 +69,11 @@ pub enum Command {
     /// Add a comment to open alerts
     Comment(alerts::Args),
     /// Send no notifications of some alerts for a while
+    ///
+    /// A silence is a window that begins now and is deleted when it is over. To end it early, delete it on the
+    /// console's Maintenance page. A silence of a search also covers later alerts that match.
+    ///
+    /// A silence does not stop PagerDuty from escalating what it already has, so acknowledge the alerts too.
     Silence(alerts::SilenceArgs),
     /// List the failovers, or explain one
     Failovers(failovers::Args),
