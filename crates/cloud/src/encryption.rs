@@ -140,6 +140,8 @@ worker! {
 }
 
 impl Work for Encrypter {
+    /// Reads the key file again, and encrypts the secrets once every running server has the key. Its outcome names the
+    /// secret key that is in use, and the keys that this server was given.
     const JOB: Job = Job::new("encrypt", "keep the secrets encrypted", INTERVAL);
     /// When it last looked for plain values.
     type Memory = Option<Instant>;

@@ -2,6 +2,58 @@
 //! button is disabled.
 //!
 //! An admin may do all that an operator may, and an operator all that a viewer may.
+//!
+//! ## Limited operators
+//!
+//! A user or a token can be an operator of some affinity groups, and a viewer elsewhere. A request that would change
+//! anything outside those groups is refused as a whole with 403, and so is its preview. The console disables such
+//! actions and says why, also for a drag, a selection or a rebalance that includes a member of another group.
+//!
+//! | Subject | Allowed | Refused |
+//! |---|---|---|
+//! | Servers | Maintenance, drains, drills, weights and capacities of their own servers | Changing an endpoint, which every agent dials; taking the last normal server out of service; handing the lease over |
+//! | Rollouts | Those that name only their own servers | A rollout of every server |
+//! | Membership | Drags, imports and undos between their own groups | Taking a member from another group or from none, and giving one away |
+//! | Labels and pins | Those of their own agents | A label or an unpinning by which a rule would move the agent out of their groups |
+//! | Groups | Narrowing or removing a rule; a rule whose `name:` lists their own agents | Any other rule, since it could later take others' agents; creating, renaming and deleting groups |
+//! | Checks | Those whose query has a `group:` term with only their groups | Monitors, and saving a check that uses a named secret |
+//! | Windows and silences | Those for their own servers, for their own alerts, or with such a `group:` term | Any other query |
+//! | Alerts | Acknowledging and commenting on those whose `belongs_to` is one of their groups | Alerts of monitors and of the cloud itself |
+//! | Commands | Those to their own agents | Switching an agent to another group's server; commands to other sites |
+//! | Rebalancing | Moving their own agents | Pacing or cancelling a rebalance that moves others' agents |
+//! | `roost apply` | A file that differs from the cloud only in the above | Any other file |
+//!
+//! Notification rules, named secrets, tests of destinations and the order of sites belong to the whole cloud. With
+//! saved searches, destinations and other groups' checks, a limited operator has a viewer's rights.
+//!
+//! Groups are not isolated from each other. A label that a limited operator puts on their own agent decides which
+//! checks run there and which notification rules find its alerts, including those of other teams. Only one drill or
+//! rollout runs at a time, so theirs makes other teams wait until it is over, or until an operator of the whole cloud
+//! ends it. When their server goes into maintenance, its agents, its monitors and the master's lease move to other
+//! servers as usual.
+//!
+//! When their change needs a plan, only their own agents get new failover lists. The other agents keep their lists
+//! until an operator of the whole cloud rebalances, or makes a change that needs a plan.
+//!
+//! - A change of a user's groups applies at once, also to their open console and to the tokens that they own.
+//! - A right follows a group that is renamed, and ends with a group that is deleted. A new group of the same name grants nothing.
+//! - A window, a silence or a rollout keeps the groups that its maker had when they saved or began it. If a server or an agent leaves those groups, the window no longer applies to it, and the rollout skips it unless its turn has begun.
+//! - Sites share users but not groups. A limited operator is a viewer at another site until an admin there gives them groups of that site, which does not change their groups at other sites. Their windows and silences stay at the site where they were made.
+//! - A server or a site of version 0.1.0 treats a limited operator as a viewer.
+//!
+//! ## What each role sees of a check
+//!
+//! | Part | Viewers, and every event | Operators and admins |
+//! |---|---|---|
+//! | A URL | The host, and the parts of the path that are short lower-case words | All of it |
+//! | A plugin | The program | All of it |
+//! | `body`, `username`, and ordinary headers such as `Accept` | `[hidden]` | All of it |
+//! | `password`, and any other header | `[hidden]` | `[hidden]`, unless it refers to a named secret |
+//!
+//! If you send a definition back with `[hidden]` in it, the stored value is kept, unless the URL now names another
+//! host.
+//!
+//! ## The least role for each right
 
 use crate::{Mode, Problem, Role, Server};
 

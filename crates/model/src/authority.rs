@@ -6,11 +6,11 @@ use utoipa::ToSchema;
 use crate::words::count;
 use crate::{AgentName, Fingerprint, Time};
 
-/// The public half of an authority.
+/// An authority's certificate, without its private key.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct AuthorityCertificate {
     pub fingerprint: Fingerprint,
-    /// In PEM form.
+    /// The certificate, in PEM form.
     pub certificate: String,
     /// When it became the current or the next authority. Null for the cloud's first.
     pub since: Option<Time>,
@@ -20,10 +20,10 @@ pub struct AuthorityCertificate {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct RetiredAuthority {
     pub fingerprint: Fingerprint,
-    /// In PEM form.
+    /// The certificate, in PEM form.
     pub certificate: String,
     /// The certificate that it signed for its successor. Servers show it, so that a client which knows only
-    /// this authority still believes them.
+    /// this authority can still verify them.
     pub endorsement: String,
     pub retired_at: Time,
 }
@@ -35,7 +35,7 @@ pub struct Authorities {
     pub current: AuthorityCertificate,
     /// It takes over when the current one is retired. Null unless a rotation is under way.
     pub next: Option<AuthorityCertificate>,
-    /// Those that have not been forgotten, newest first.
+    /// The retired authorities that have not been forgotten, newest first.
     pub retired: Vec<RetiredAuthority>,
     /// How many agents have not said that they know the newest authority.
     pub agents_behind: usize,

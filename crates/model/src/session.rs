@@ -6,17 +6,17 @@ use uuid::Uuid;
 
 use crate::Time;
 
-/// One sign-in that has not ended, without its secret.
+/// One browser or command line in which a user is signed in.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Session {
     pub id: Uuid,
-    /// This request came with it.
+    /// Whether this request was made in this session.
     pub current: bool,
-    /// What last used it, by its own account, such as `Firefox on Linux`.
+    /// The program that last used it, as that program describes itself, such as `Firefox on Linux`.
     pub client: Option<String>,
-    /// When it began. For one that is older than the record of uses, when that first saw it.
+    /// When it began. For a session from before Roost recorded uses, this is its first recorded use.
     pub first_used_at: Option<Time>,
-    /// A use at another server can take five minutes to show.
+    /// When it was last used. A use at another server can take five minutes to show.
     pub last_used_at: Option<Time>,
     /// The client's address at that time.
     pub last_used_from: Option<String>,

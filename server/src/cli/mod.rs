@@ -54,11 +54,29 @@ pub enum Command {
     #[command(subcommand)]
     User(access::UserCommand),
     /// Print the certificate of the cloud's own authority, for browsers and proxies to trust; in a rotation, both
+    ///
+    /// The authority does not expire, and its keys are ECDSA P-256. Unless it has --tls-cert, each server uses the
+    /// authority to sign a new certificate for itself every day. Every token ends in the authority's SHA-256
+    /// fingerprint, and an agent keeps that fingerprint with its identity.
     Authority(values::Database),
     /// Back a database up, or move it to PostgreSQL
     #[command(subcommand)]
     Db(crate::commands::database::Command),
     /// Make or rotate the key that encrypts the secrets in the database
+    ///
+    /// The key encrypts the private key of each certificate authority, named secrets, the cloud's settings, checks,
+    /// destinations, rules, users with their password hashes, the URLs and keys of queued notifications, peers' URLs
+    /// and tokens, and what each token and session grants. This includes what came from other sites. Each site has a
+    /// key of its own.
+    ///
+    /// It does not encrypt certificates, the names of secrets and settings, results, alerts, notifications, events,
+    /// the change log or replay. Nor does it encrypt the SHA-256 digests of tokens, sessions, agents' secrets and
+    /// notifications' URLs. Such a digest can confirm a guess at a short URL.
+    ///
+    /// The cipher is AES-256-GCM with a random nonce for each value, and a value that was altered is refused.
+    ///
+    /// Every command that opens the database needs the key, except `roost db backup` and `roost db copy`. A server or
+    /// a command with a wrong or missing key changes nothing, not even the schema, and says which key it needs.
     #[command(subcommand)]
     SecretKey(crate::commands::secret_key::Command),
     /// Look for faults in a cloud's set-up, and say what to do about each

@@ -132,7 +132,7 @@ fn tests_in(code: &str) -> Vec<&str> {
 }
 
 #[test]
-fn every_test_that_the_security_page_names_exists() {
+fn every_test_that_a_security_claim_names_exists() {
     let files = ["crates", "server", "end2end/tests"]
         .into_iter()
         .flat_map(|folder| files_under(&root().join(folder)))
@@ -140,12 +140,12 @@ fn every_test_that_the_security_page_names_exists() {
     let sources = Vec::from_iter(files.map(|path| fs::read_to_string(path).unwrap()));
     let tests = Vec::from_iter(sources.iter().flat_map(|code| tests_in(code)));
 
-    let page = fs::read_to_string(root().join("docs/security.md")).unwrap();
+    let page = fs::read_to_string(root().join("server/tests/security-claims.md")).unwrap();
     let tables = page.split("| Claim | Test |").skip(1);
     let rows = tables.flat_map(|rest| rest.lines().skip(2).take_while(|row| row.starts_with('|')));
     let cells = rows.filter_map(|row| row.rsplit('|').nth(1));
     let mut named = Vec::from_iter(cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)));
-    assert!(!named.is_empty(), "docs/security.md has no table of claims and tests");
+    assert!(!named.is_empty(), "security-claims.md has no table of claims and tests");
     named.retain(|name| !tests.contains(name));
-    assert!(named.is_empty(), "docs/security.md names tests that do not exist: {named:#?}");
+    assert!(named.is_empty(), "security-claims.md names tests that do not exist: {named:#?}");
 }

@@ -54,7 +54,7 @@ async fn list_tokens_behind(cloud: Here, sorted: Sorted<Token>) -> Answer<Page<T
 
 /// Make a new authority, and have agents trust both
 ///
-/// Servers keep their certificates. Refused while the servers run different versions.
+/// Servers keep their certificates for now. This is refused while the servers run different versions.
 #[utoipa::path(
     post, path = "/authority/rotation", tag = "access",
     responses((status = 200, body = Outcome))
@@ -95,7 +95,7 @@ struct Forgetting {
 
 /// Have servers stop showing the retired authorities
 ///
-/// Refused unless forced, while an agent or an unexpired token depends on one.
+/// While an agent or an unexpired token depends on one of them, this is refused unless you force it.
 #[utoipa::path(
     delete, path = "/authority/retired", tag = "access",
     params(Forgetting),

@@ -61,7 +61,7 @@ async fn put_secret(
     Ok(Json(answer.await?))
 }
 
-/// Delete a secret that no check uses
+/// Delete a secret that no check or destination uses
 #[utoipa::path(
     delete, path = "/secrets/{name}", tag = "checks",
     params(("name" = SecretName, Path)),

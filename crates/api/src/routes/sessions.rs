@@ -25,7 +25,7 @@ pub fn routes() -> Routes {
 
 /// List your own sessions
 ///
-/// The one that asks comes first, and then the newest. A token has none.
+/// The session that makes the request comes first, and the others follow, newest first. A token has no sessions.
 #[utoipa::path(
     get, path = "/me/sessions", tag = "access",
     params(Paging),
@@ -86,7 +86,7 @@ async fn list_user_sessions(
 
 /// End all of a user's sessions
 ///
-/// The session that asks is kept. The user's tokens go on working, and they can sign in again.
+/// The session that makes the request is kept. The user's tokens keep working, and the user can sign in again.
 #[utoipa::path(
     delete, path = "/users/{name}/sessions", tag = "access",
     params(("name" = UserName, Path)),

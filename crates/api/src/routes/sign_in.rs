@@ -70,7 +70,13 @@ async fn change_password(
 
 /// Sign in with a password
 ///
-/// The answer sets a cookie that every server of the cloud accepts.
+/// The answer sets a cookie that every server of the cloud accepts. It is `HttpOnly` and `SameSite=Lax`, and `Secure`
+/// whenever the browser uses TLS.
+///
+/// All servers together accept 10 wrong passwords a minute for each name from one address, and an IPv6 address counts
+/// as its /64. Each server checks one password at a time, with users taking turns. A name that no user has gets the
+/// same answers and costs no hashing. A server stores at most 120 tries of such names a minute, and counts further
+/// ones only for itself.
 #[utoipa::path(
     post, path = "/sign-in", tag = "access",
     security(()),

@@ -75,7 +75,7 @@ async fn begin_single_sign_on(
 
 /// Finish signing in through the identity provider
 ///
-/// Any server can finish what another began.
+/// Any server can finish a sign-in that another server began.
 #[utoipa::path(
     post, path = "/sign-in/callback", tag = "access",
     security(()),

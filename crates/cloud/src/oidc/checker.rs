@@ -13,6 +13,8 @@ worker! {
 }
 
 impl Work for ProviderChecker {
+    /// Reads the identity provider's endpoints and keys, for `roost doctor` to report. It runs only on a server with
+    /// single sign-on. It does not test the client's id and secret, which only a sign-in can do.
     const JOB: Job = Job::new(PROVIDER_CHECK, "use the identity provider", Duration::from_mins(1));
     type Memory = ();
 

@@ -12,14 +12,45 @@ pub enum RotationCommand {
     /// Show the authorities, and how the rotation stands
     Show(Api),
     /// Make the next authority, and have agents trust both
+    ///
+    /// Connected agents save its fingerprint within seconds. Every server must run the same version, and from now on
+    /// a server of version 0.1.0 refuses to start. Servers show at most three retired authorities, so forget those
+    /// before you begin a fourth rotation.
     Begin(Api),
     /// List the agents that have not learned the newest authority
     Agents(Listing),
     /// Have servers use the next authority, and delete the current key; first give browsers and proxies the new certificate
+    ///
+    /// Servers change their certificates within about a second, and connected agents stop trusting the old authority.
+    /// This step cannot be cancelled.
+    ///
+    /// The last use of the old key is to sign an endorsement of the new authority, which servers show until you
+    /// forget the old one. Older tokens and logins therefore keep working. So do agents of version 0.1.0, which
+    /// cannot learn an authority and stay listed until you upgrade them. An agent that was off learns the new
+    /// authority when it next connects.
+    ///
+    /// Whoever holds a leaked key can still pose as a server to an agent or a token that trusts the old authority,
+    /// even after you forget it. In that case retire at once, and then start or upgrade the listed agents and replace
+    /// the listed tokens.
     Retire(Api),
     /// List the tokens that name an earlier authority
+    ///
+    /// Each token names the authority that was current when it was made. This includes the tokens of peers, of
+    /// brokers and for enrolment. Make a new token for each holder, and revoke the old one.
     Tokens(Listing),
     /// Have servers stop showing the retired authorities
+    ///
+    /// This is refused while an agent or an unexpired token depends on one of them. Afterwards, older tokens cannot
+    /// verify the servers, and a command line that signed in before the rotation needs `roost login` again.
+    ///
+    /// An agent that knows only a forgotten authority logs that the server's certificate is from an unknown
+    /// authority. Start it with a new agent token in --token, after upgrading it if it is of version 0.1.0. It then
+    /// trusts and saves the authority that the token names. It does not enrol again, so it keeps its name, its secret
+    /// and its spool.
+    ///
+    /// The same works after you restore a backup from before a rotation, which brings the old authority back. If that
+    /// backup is from before the cloud's first rotation, leave the token in the agents' settings until you have
+    /// rotated again.
     Forget {
         /// Do it even if agents or tokens depend on them
         #[arg(long)]

@@ -115,16 +115,37 @@ pub enum Command {
     /// Show the cloud's settings, or change those that are given
     Settings(settings::Args),
     /// List the users, and when each was last active
+    ///
+    /// A user counts as active when they sign in or use a session. Their tokens are counted separately. The times are
+    /// as exact as `roost tokens --help` describes.
     Users(Listing),
     /// List the tokens, and when each was last used
+    ///
+    /// A token counts as used by any request that comes with it, even one that its role does not allow, and by an
+    /// agent's enrolment.
+    ///
+    /// The first use from an address shows at every server within a few seconds. A server stores further uses from
+    /// that address every five minutes, so the time can be that much too early, and stays so if that server stops
+    /// meanwhile.
+    ///
+    /// Each site records its own uses. Servers of version 0.1.0 record none, so a token that seems unused may have
+    /// been used before the upgrade. Behind a proxy, give the servers --trusted-proxy, or every address will be the
+    /// proxy's.
     Tokens(Listing),
     /// List or end your sessions, or another user's
+    ///
+    /// A session is one browser or command line in which a user is signed in. Every server of the cloud accepts it,
+    /// but other sites do not.
     #[command(subcommand)]
     Session(sessions::SessionCommand),
     /// List, set or delete the named secrets that checks and destinations use
     #[command(subcommand)]
     Secret(settings::SecretCommand),
     /// Replace the cloud's certificate authority, step by step
+    ///
+    /// The steps are begin, retire and forget. No server or agent restarts, and no link is dropped. Each step is
+    /// recorded as an `authority_changed` event, and `roost doctor` reports a problem while an agent or a token is
+    /// behind. Plain HTTP and servers with --tls-cert are not affected.
     #[command(subcommand)]
     AuthorityRotation(authority::RotationCommand),
     /// Print groups, membership, labels, weights, checks, rules and settings as TOML

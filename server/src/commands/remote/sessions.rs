@@ -19,6 +19,9 @@ pub enum SessionCommand {
         listing: Listing,
     },
     /// End one session, or all but the one that you are using
+    ///
+    /// Every server refuses an ended session within about 100 ms, and its open console returns to the sign-in page.
+    /// The user's tokens keep working, and the user can sign in again. To keep someone out, disable their user.
     End {
         /// Its id, as `roost session list` shows it
         #[arg(required_unless_present = "all", conflicts_with = "all")]

@@ -24,6 +24,22 @@ pub enum SecretCommand {
     /// List the secrets, without their values
     List(Listing),
     /// Create a secret or replace its value; a check refers to it as ${secret:NAME}
+    ///
+    /// A reference can stand in a URL's path or query, a header's value, the body, the user name, the password or a
+    /// plugin's argument. In a URL the value is percent-encoded, and in an argument it stays one argument. If a
+    /// check's output repeats the value, the server stores `[hidden]` in its place.
+    ///
+    /// A new value reaches the running checks at once. A cloud holds up to 1,000 secrets, each one line of up to
+    /// 4,096 bytes. Secrets are not shared with other sites, and a monitor is unknown at a site that lacks its
+    /// secret.
+    ///
+    /// An agent chooses its own labels and name. A check with a secret, a password or a credential in a header must
+    /// therefore select its agents by `group:` or by whole names, or run on all of them. For such a check, an agent's
+    /// group counts only if it comes from a pin, from its token, or from a rule that matches the labels from its
+    /// token and from operators without those from its host. A preview warns of the agents that this keeps a check
+    /// from, and so does each one's page.
+    ///
+    /// An agent keeps its checks' secrets in its data directory, so that it can run them without a server.
     Set {
         /// What checks call it
         name: SecretName,
@@ -33,7 +49,7 @@ pub enum SecretCommand {
         #[command(flatten)]
         api: Api,
     },
-    /// Delete a secret that no check uses
+    /// Delete a secret that no check or destination uses
     Delete {
         /// Its name, as `roost secret list` shows it
         name: SecretName,

@@ -34,6 +34,25 @@ start_server() {
 # start_agent NAME FLAG...
 start_agent() { spawn "$1" roost agent --name "$1" --data-dir "/var/lib/roost-agent/$1" "${@:2}"; }
 
+# sign_up NAME: the user opens a one-time link and chooses a password, which begins a session.
+sign_up() {
+  local link
+  link=$(roost user link --name "$1" --role operator) || return
+  curl --user-agent 'Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0' \
+    --json "{\"name\": \"$1\", \"password\": \"a long password\"}" "$ROOST_SERVER/api/v1/invitations/${link##*/}"
+}
+
+# Gives the shell a new admin token, and revokes the tokens that name a retired authority.
+replace_tokens() {
+  roost authority >>/etc/ssl/certs/ca-certificates.crt || return
+  ROOST_TOKEN=$(roost token create --role admin --name new-admin) || return
+  await roost tokens
+  local id
+  for id in $(roost authority-rotation tokens | awk 'NR > 1 { print $1 }'); do
+    curl -X DELETE -H "Authorization: Bearer $ROOST_TOKEN" "$ROOST_SERVER/api/v1/tokens/$id" || return
+  done
+}
+
 # has_agents COUNT: whether so many agents are on their primary.
 has_agents() { [ "$(roost agents --json | grep -o '"state": *"home"' | wc -l)" = "$1" ]; }
 
