@@ -5,6 +5,11 @@
 //! operator can do to a thing is in `actions` and `regroup`, and `preview` shows what that would
 //! do. `saved` keeps searches, views and layouts, `frame` is what surrounds every page, and `feed`
 //! keeps it all current.
+//!
+//! Every read is a `get` of a path. The browser fetches it from `/api/v1`, and for the first paint the server calls
+//! its own router with the visitor's credentials. There is no Suspense: the server renders, fetches what the page
+//! asked for, renders again, and embeds the answers by path. The wasm renders the same page from those answers, and
+//! replaces the first.
 
 // Where the server's view types are not erased, as in `cargo install --git`, they nest deeply.
 #![recursion_limit = "512"]

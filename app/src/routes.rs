@@ -1,4 +1,8 @@
 //! Which page stands at which path.
+//!
+//! The wasm is cut into parts, which the browser fetches when it first needs them. `frame::map` says which part
+//! holds each place's pages, and this file lists the pages of each part. A part is served under the digest of its
+//! build, so two builds never mix.
 
 use leptos::children::ToChildren;
 use leptos::prelude::*;

@@ -1,4 +1,11 @@
 //! Adds to history what no commit writes: snapshots, and the frames of an earlier release's commits.
+//!
+//! A snapshot is stored when the frames since the last one are as large as the fleet, and once a day if anything
+//! has changed.
+//!
+//! A server of an earlier release stores no frames. The next commit of a newer server, or else this worker, stores
+//! one frame for all such revisions, from the rows that they wrote. That frame has two times: when the newer server
+//! last saw the earlier revision, and when it noticed the later one.
 
 use std::time::{Duration, Instant};
 

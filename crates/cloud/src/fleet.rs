@@ -1,4 +1,12 @@
 //! The master's care of the fleet: agents follow the groups' rules, and ephemeral ones that stay away go.
+//!
+//! A use case that changes a rule, a pin or an operator's label moves the agents and plans in the same commit. A
+//! host's new labels are recorded with its link, which must not wait for a plan, so `group-rules` moves that agent
+//! a moment later.
+//!
+//! The master times each absence of an ephemeral agent on its own monotonic clock, and starts again after any
+//! outage. The removal leaves a row for servers that follow the tables, but revokes nothing, so no state has to
+//! remember it.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,4 +1,6 @@
 //! Whether the servers store results, and keep up. Each judges its own, and tells the others in its heartbeat.
+//!
+//! A heartbeat is an update in place, and so still works on a full disk.
 
 use std::fmt::Display;
 use std::sync::Arc;

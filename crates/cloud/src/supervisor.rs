@@ -1,4 +1,8 @@
 //! Runs a server's workers, starts one again that fails or panics, and reports on each.
+//!
+//! A worker is a struct that holds only the parts that it needs, with one function that does a round and says in a
+//! sentence what it did. A worker that changes the state calls `converge` with a use case. That runs the use case
+//! on the present state, and takes the lock only if it would change something.
 
 use futures::FutureExt;
 

@@ -1,4 +1,12 @@
 //! The mark by which a server stores each of an agent's results exactly once, in order.
+//!
+//! An agent numbers its results within a stream. Each start of the process draws a new stream id and goes on with
+//! the numbers, so a data directory that was restored or cloned cannot pass new results off as repeats. A server
+//! moves a stream's mark in the transaction that stores the results, under a lock on the stream's row. The agent
+//! says which result is the oldest that it still holds, and only a gap below that one is a loss.
+//!
+//! Nothing but the mark keeps a result from being stored twice, so a stream's row is purged only after all its
+//! results, whatever the retentions are.
 
 use std::ops::Range;
 

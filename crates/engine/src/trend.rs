@@ -1,5 +1,7 @@
 //! Judges a check by its recent results, so that neither a mix of bad results nor a check that keeps
 //! changing goes unnoticed.
+//!
+//! Whoever runs the check calls this, since only they see every result.
 
 use std::collections::VecDeque;
 

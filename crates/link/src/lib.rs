@@ -2,6 +2,10 @@
 //!
 //! The agent speaks first, with [`Enrol`] or [`Hello`]. Either side ignores frames and fields that it
 //! does not know, so the protocol grows by adding them.
+//!
+//! A hello carries a boot id for the process and a rising link number. A process's later link always wins. Another
+//! process takes the identity only when the one that holds it has ended, which `roost_engine::claim` decides. Any
+//! frame counts as a sign of life, so beats are sent only on a link that has been quiet.
 
 mod checks;
 mod delivery;

@@ -41,6 +41,16 @@ impl Default for Slowdown {
 
 /// How long silence on a link lasts before it is acted on. Both times grow in a fleet of over 11,000 agents.
 /// A link that closes, as when a process is killed, is noticed at once.
+///
+/// A fleet that shrinks gets the faster times back at 60,000, 30,000, 20,000 and 10,000 agents. A link to an agent
+/// or a server of release 0.1 always keeps the fastest times.
+///
+/// When `silent_server_ms` grows, the agent grace grows by the same amount, so agents that still wait on a silent
+/// server raise no alert. The wait for an overdue result grows with `silent_agent_ms` in the same way, so a silent
+/// agent is one alert and not one for each check.
+///
+/// A server beats three times within `silent_server_ms`, but only twice in a fleet of over 5,000 agents. There, a
+/// server that pauses for half of that time can lose agents to the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Detection {
     /// An agent leaves a server that has been silent this long.

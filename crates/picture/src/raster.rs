@@ -1,4 +1,6 @@
 //! Pixels. A canvas takes far longer for 100,000 calls than for one image, so the marks are drawn here.
+//!
+//! Cards are elements of the page, and one canvas over them shows this image with one call.
 
 use crate::grid::{Point, Rect};
 

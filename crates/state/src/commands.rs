@@ -1,4 +1,7 @@
 //! Sends commands. Each is a row that every server delivers to its own agents.
+//!
+//! The row lists the agents and the boot id of each. A server stores their replies with its results, and whoever
+//! follows a command reads them from the database, so any server can follow any command.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

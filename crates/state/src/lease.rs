@@ -1,4 +1,8 @@
 //! Moves the lease, in the same commit as whatever makes that necessary.
+//!
+//! The lease is the last row of `terms`, which has a holder and an epoch. If no server shows signs of life, it
+//! stays vacant until a live server takes it itself. The holder's heartbeats renew it, and a holder whose last
+//! heartbeat is older than its lease stops acting as master.
 
 use roost_engine::succession;
 use roost_engine::succession::{Candidate, Fitness};

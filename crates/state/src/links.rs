@@ -1,4 +1,8 @@
 //! Records the links that a server holds, and the disputes over an agent's identity.
+//!
+//! An agent counts as connected while its link has no end and its server is normal. Each arrival is recorded as a
+//! move. A server numbers each unbroken time of holding agents as a generation, and each forced move names the
+//! generation that it left. That ties a move to its failover, even though agents leave before any verdict.
 
 use std::sync::Arc;
 

@@ -1,4 +1,7 @@
 //! Gives each monitor its one owner, and records what that owner announces.
+//!
+//! A monitor's owner and epoch are a row of the state. An owner announces a new status as an ordinary change, and
+//! so checks its epoch under the same lock that any change of owner needs.
 
 use roost_engine::ownership;
 use roost_engine::ownership::{Claim, Fitness, Owner};

@@ -1,4 +1,6 @@
 //! Pausing, resuming, metering and cancelling drains and rebalances.
+//!
+//! The rebalance that is under way is a row of the state, and each server paces its own agents' part of it.
 
 use roost_model::words::count;
 use roost_model::{EventKind, Outcome, PacePatch, Problem, Rebalance, ServerName};

@@ -1,4 +1,9 @@
 //! The keys of the cloud's own certificate authorities: the current one's, and during a rotation the next one's.
+//!
+//! The state has only the authorities' certificates, in one row that exists from the first rotation on. The keys
+//! are never in the state or the change log. A new key is stored before the commit that names it, and each commit
+//! of that row deletes every key that it does not name. Steering tells each agent the fingerprints, and the agent
+//! reports them once they are on its disk.
 
 use roost_state::rows::AuthoritiesRow;
 

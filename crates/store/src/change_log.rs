@@ -1,4 +1,10 @@
 //! The change log: one row for each revision, written in that revision's own transaction.
+//!
+//! The tables are the source of truth, and the log is the quick way to follow them. A server reads the changed rows
+//! from the tables instead in three cases: a commit holds a secret or a very large row, which are never logged; a
+//! server of an earlier release made the commit; or the reader is more than 200 revisions behind.
+//!
+//! Each row also has the commit's facts, which `GET changes` serves.
 
 use std::time::Duration;
 

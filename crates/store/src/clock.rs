@@ -1,4 +1,7 @@
 //! The database's clock, carried forward between readings on this process's monotonic one.
+//!
+//! All stored times come from this clock, which for SQLite is the file system's. Each server measures its own wall
+//! clock against it with every heartbeat. Skew and steps are shown, and decide nothing.
 
 use std::time::{Instant, SystemTime};
 

@@ -1,4 +1,9 @@
 //! Which secret key the database is encrypted with, and how it changes to another in one transaction.
+//!
+//! The store encrypts a record as it writes it and decrypts it as it reads it, so all other code sees plain values.
+//! One row names the key in use. A writer holds a shared lock on that row, and a change of key takes it
+//! exclusively, under the revision lock, so no value stays behind under the old key. Each server records the ids of
+//! its keys, and a key is used only when every live server has it.
 
 use roost_model::{ServerName, Time};
 

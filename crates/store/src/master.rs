@@ -1,4 +1,8 @@
 //! The fence behind which the master writes.
+//!
+//! Safety does not depend on any timing. A write as master begins with [`Store::as_master`], which checks the epoch
+//! and holds a shared lock on the term's row until the commit. Ending the term needs that row, so the write either
+//! commits before the takeover or not at all.
 
 use roost_model::{Page, Paging};
 

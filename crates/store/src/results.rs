@@ -1,4 +1,8 @@
 //! Results and replies. They bypass the revision counter: only an agent's own streams are locked.
+//!
+//! The database indexes the latest results that are not ok, and the overview and alerting read only those. A result
+//! that fails to come causes no write, so the master has the database search for overdue ones. `/metrics` reads one
+//! row for each check on each agent, since it prints a series for each.
 
 use roost_model::{AgentName, CheckName, CheckStatus, Page, Paging, Time};
 use uuid::Uuid;

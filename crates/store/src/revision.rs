@@ -1,6 +1,8 @@
 //! The revision counter: how a change commits, and how every server follows it.
 //!
 //! One message takes the lock and reads what was missed, and one more writes and commits.
+//!
+//! With the pool's test of a connection, a change therefore takes three round trips. Following the log takes two.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -2,6 +2,9 @@
 //!
 //! Such a message takes no parameters and needs no preparing: its values are quoted in its text. SQLite has no
 //! round trips to save, and runs the same statements one by one.
+//!
+//! A row that can hold a secret is always sent apart, with bound values, because PostgreSQL logs the text of a
+//! message that fails.
 
 use std::borrow::Borrow;
 use std::mem::take;

@@ -19,6 +19,15 @@ const MOST_LIST_ENTRIES: usize = 50_000_000;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A topology as JSON, or - for standard input
+    ///
+    /// For example: `{"servers": [{"name": "east-1", "group": "east", "weight": 1}], "agents": [{"name": "web-01",
+    /// "group": "east", "failover_list": ["east-1"]}]}`
+    ///
+    /// Only the names are required. A weight is a whole number from 1 to 1000, and is 1 by default. A
+    /// `failover_list` is the agent's present list, which may be partial, repeat a server or name one that is gone.
+    ///
+    /// The command prints the same topology with the planned lists. To see what a new server would move, add it to
+    /// that output and plan again.
     file: PathBuf,
 }
 

@@ -1,4 +1,7 @@
 //! Delivers a spool over one link. It knows nothing at first, so every new link rewinds to the marks.
+//!
+//! The first delivery on a link carries no backlog, but only each check's current state and a request for the
+//! marks.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;

@@ -1,4 +1,7 @@
 //! The feed of every page: the status, the heartbeats, and which topics have changed.
+//!
+//! It finds those topics by comparing the state that it last told of with the present one. The console's
+//! `api::refresh` says which paths depend on which topics, and only those are read again.
 
 use std::sync::Arc;
 use std::time::Duration;

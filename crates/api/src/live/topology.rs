@@ -1,4 +1,8 @@
 //! The feed of the topology. Each update is worked out and encoded once, however many consoles are open.
+//!
+//! An update carries agents' places and not the change log's changes, because a place also follows from the
+//! server's mode and from the time. Each new socket begins with a snapshot, so the updates of two servers never
+//! mix.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};

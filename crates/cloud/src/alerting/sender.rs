@@ -2,6 +2,10 @@
 //!
 //! Attempts and their outcomes are recorded for many notifications at once, so a distant database costs a
 //! round trip for each batch and not for each call.
+//!
+//! Each attempt is recorded behind the fence before it is made, and its outcome afterwards. The same task sends
+//! open alerts to Alertmanager again, from the state and without outbox rows, so a repeat can never overtake a
+//! resolution.
 
 use std::pin::pin;
 use std::sync::Arc;

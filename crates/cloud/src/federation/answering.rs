@@ -1,5 +1,8 @@
 //! Answers the requests that brokers hand in. A broker vouches for nothing: all authority comes from
 //! the caller's signature and this site's own list.
+//!
+//! A request is one batch of a command, and has a row of its own under the command's id and the batch's number. A
+//! retry finds that row and only follows it. The nonce is spent in the database, where all servers see it.
 
 use std::sync::Arc;
 

@@ -1,6 +1,9 @@
 //! Decisions that wait for the lock at the same time share it, and are stored in one transaction.
 //!
 //! Each sees the state that the one before it left, and has a revision of its own.
+//!
+//! Each also has its own answer, actor and events, and a refusal affects no other. An error of the database fails
+//! the whole batch.
 
 use std::sync::Arc;
 use std::time::Duration;

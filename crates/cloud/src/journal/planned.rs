@@ -1,5 +1,10 @@
 //! Decisions that plan. The planner runs outside the lock, and its plan lands only on the state that it was
 //! made from. Only a plan that has just proved quick is made again under the lock, if it no longer fits.
+//!
+//! A plan is kept under a digest of the groups, weights and lists that it was made from, so a change finds the plan
+//! of its own preview. Connects, verdicts and maintenance change none of those, and so neither wait for a plan nor
+//! spoil it. Enrolments and other plans do spoil it. A server whose plan has been overtaken commits a claim, during
+//! which no other server's plan lands, and tries again. The claim lapses by itself.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

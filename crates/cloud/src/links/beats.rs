@@ -1,4 +1,7 @@
 //! The pace of the beats on one link, which can change while the link is open.
+//!
+//! A link gets its slowdown in the welcome, and later in a frame that precedes the first slower beat, so servers
+//! need not agree on it. An agent whose hello does not offer to slow down keeps the usual pace.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,7 @@
 //! Writes the hub's links to the database, many to a commit, until the two agree.
+//!
+//! While many links wait, as after a failover, it declares a rush. Commits of results and tries of the failover
+//! lists then give way, because they need the same cores and the same database.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -1,4 +1,7 @@
 //! Brings the hub's links in line with the state: beats, new lists, and paced orders to move.
+//!
+//! Each round serves all links at once. It sends changed lists, drops superseded links, orders agents to better
+//! servers at a pace, and beats on links that have been quiet.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

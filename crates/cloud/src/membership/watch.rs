@@ -1,4 +1,8 @@
 //! Watches the other servers, and records a verdict on each that is dead.
+//!
+//! A verdict is a compare-and-set on the heartbeat counter that was seen, and is stored with its evidence. On
+//! PostgreSQL the judge first ends the dead incarnation's backends, so one that is frozen in a transaction holds
+//! nobody up. On SQLite nothing can take the write lock from a frozen process.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,7 @@
 //! Reads the timeline: one list of all that happened in a range, and the bands over that range.
+//!
+//! The timeline stores nothing. It reads the tables of events, moves, alerts, notifications and windows, and has
+//! the database count bursts.
 
 mod bursts;
 mod entries;

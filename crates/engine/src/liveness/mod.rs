@@ -2,6 +2,17 @@
 //!
 //! No wall clock is read. Time counts against a subject only while the judge itself keeps committing
 //! heartbeats, so a stalled database or a paused judge condemns nobody.
+//!
+//! Each start of a server draws an incarnation id, which keys its heartbeat and its presence lock. A judge finds it
+//! dead on either of two grounds:
+//!
+//! - Its lease expired: the heartbeat counter stood still for the subject's lease. A heartbeat of the judge's own
+//!   that fails, comes late or takes over half a second starts the count again. When a lease is about to run out,
+//!   the judge beats early to prove itself.
+//! - Its process is gone: the presence lock was seen held, and then free for half a second, on one unbroken
+//!   connection, and is still free on a new connection. On PostgreSQL it is an advisory lock, read from `pg_locks`,
+//!   which a live server whose connection broke takes back in that time. On SQLite it is a file lock in
+//!   `DATABASE.presence/`, which a live process cannot lose, so it need not have been seen held.
 
 use std::collections::BTreeMap;
 use std::fmt;

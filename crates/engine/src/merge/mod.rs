@@ -2,6 +2,13 @@
 //!
 //! A replica keeps every state that no other state has superseded. Merging is a union, so order,
 //! repetition and route cannot matter; which value counts is decided only when the object is read.
+//!
+//! Each state has a version vector and, for every field, its value with the counter that wrote it. Winners,
+//! conflicts and `name@site` are derived, and cost no write. A change that comes back to its origin merges to
+//! nothing, so none echoes.
+//!
+//! The vector's entries are writers, not sites. A process draws a writer id whenever it loads the whole state, so
+//! no counter is used twice, even after a restore.
 
 #[cfg(test)]
 mod tests;

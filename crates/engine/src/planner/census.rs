@@ -1,4 +1,12 @@
 //! The counts of a fleet's lists, from which a few agents are planned without reading the rest.
+//!
+//! It counts every branch and every account, and notes which branches are out of quota. A newcomer's primary is the
+//! server that would soonest fall short of its quota. Each later choice is the server that is owed most, among
+//! those for which its branch has room.
+//!
+//! In a repair, an agent that has changed group is placed as a newcomer is, but keeps its primary if it may. In
+//! each branch that is then out of quota, the agent that is missed least chooses again. The whole fleet is planned
+//! instead if more than one list in 250 would change, or if the change takes the accounts past their tolerance.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,8 @@
 //! Evens out one position across branches, by moving agents to the servers that are owed most.
+//!
+//! Agents whose lists change anyway are traded first. The others are left alone unless two servers' accounts differ
+//! by more than about `2 + 2 log2(servers) + sqrt(agents / servers)` agents, which is 18 for 1,000 agents on 10
+//! servers.
 
 use super::branch::Branch;
 use super::debt::{AGENT, Debts};

@@ -1,4 +1,6 @@
 //! Queues a notification, in the commit that changes its alert.
+//!
+//! That commit checks the master's epoch under the revision lock.
 
 use roost_model::{DeliveryState, Notice};
 

@@ -2,6 +2,9 @@
 //!
 //! A receiver keeps its id for as long as it is the same place. So after an edit, the old one can be told
 //! that an alert has ended, and the new one that it fires.
+//!
+//! The id is a digest of the URL or address, and a receiver's row outlasts its destination for as long as an alert
+//! lists it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

@@ -1,4 +1,8 @@
 //! Previews. A preview is a commit that is looked at and not stored.
+//!
+//! If no server, group or check changes, a preview looks only at the agents that do. Its version is a digest of
+//! what operators and the planner decide, so connects do not change it. That version is checked under the revision
+//! lock.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};

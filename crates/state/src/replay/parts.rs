@@ -1,6 +1,9 @@
 //! The parts of rows that the topology depends on, as history stores them.
 //!
 //! What has been stored is read by every later release. So a field is only ever added, and with a default.
+//!
+//! When a row gains a field that the topology shows, add it here too. A property test compares every replayed
+//! moment with the present that it was.
 
 use std::sync::Arc;
 

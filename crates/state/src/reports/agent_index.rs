@@ -2,6 +2,9 @@
 //!
 //! The rows of a large fleet lie all over the memory, and a pass over them mostly waits for it. So the index
 //! keeps the names side by side, and judges a search once for all agents that are alike.
+//!
+//! Agents are alike if they have the same labels, group, servers and version. The index is built at the first
+//! search, and then follows the state by comparison. Only the page that was asked for is sorted.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;

@@ -1,4 +1,8 @@
 //! The feed that peers pull: every object that travels, in the order in which each last changed here.
+//!
+//! A cursor names a revision and its writer. If the `writers` table does not show that writer at that revision, the
+//! database has gone backwards, and the feed starts again. A peer commits a page together with its cursor, and only
+//! if that cursor has not moved.
 
 use std::fmt;
 use std::str::FromStr;

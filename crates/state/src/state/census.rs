@@ -1,4 +1,7 @@
 //! Keeps the planner's census in step with the servers and the agents.
+//!
+//! The census is taken anew, in one pass over the fleet, when a server joins, leaves, or changes its group or
+//! weight, and when a group with members is renamed.
 
 use std::sync::Arc;
 

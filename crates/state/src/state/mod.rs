@@ -1,4 +1,11 @@
 //! The cloud at one revision.
+//!
+//! A state shares with the one before it all that a revision left alone, so the cost of a change depends on its own
+//! size and not on the fleet's. Servers, groups and the overview get their numbers from the counts in `Fleet`. What
+//! needs the whole fleet, such as how many servers can fail, is worked out when it is first asked for, and kept
+//! until a change bears on it.
+//!
+//! History is only ever appended and purged, and no failover list depends on it.
 
 mod apply;
 mod census;
