@@ -1,4 +1,7 @@
 //! The feed of every page: the status, the heartbeats, and which topics have changed.
+//!
+//! It finds those topics by comparing the state that it last told of with the present one. The console's
+//! `api::refresh` says which paths depend on which topics, and only those are read again.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +25,8 @@ const SHORTEST_QUIET: Duration = Duration::from_millis(50);
 
 /// Follow the cloud over a WebSocket
 ///
-/// Each text frame is one `Live` message.
+/// Each text frame is one `Live` message. The messages tell of new revisions, the topics that they changed, and each
+/// heartbeat that the server observes.
 #[utoipa::path(get, path = "/live", tag = "cloud", responses((status = 101, body = Live)))]
 pub async fn live(
     State(cloud): Here,

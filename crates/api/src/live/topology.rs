@@ -1,4 +1,8 @@
 //! The feed of the topology. Each update is worked out and encoded once, however many consoles are open.
+//!
+//! An update carries agents' places and not the change log's changes, because a place also follows from the
+//! server's mode and from the time. Each new socket begins with a snapshot, so the updates of two servers never
+//! mix.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
@@ -101,6 +105,8 @@ impl Updates {
 /// Follow the topology over a WebSocket
 ///
 /// Each text frame is one `TopologyUpdate`. There are at most ten a second, and at least one.
+///
+/// The first is a snapshot. A client that falls behind gets a new snapshot, which has `whole` set.
 #[utoipa::path(get, path = "/topology/live", tag = "cloud", responses((status = 101, body = TopologyUpdate)))]
 pub async fn follow_topology(
     State(cloud): Here,

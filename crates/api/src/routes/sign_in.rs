@@ -70,7 +70,13 @@ async fn change_password(
 
 /// Sign in with a password
 ///
-/// The answer sets a cookie that every server of the cloud accepts.
+/// The answer sets a cookie that every server of the cloud accepts. It is `HttpOnly` and `SameSite=Lax`, and `Secure`
+/// whenever the browser uses TLS.
+///
+/// All servers together accept 10 wrong passwords a minute for each name from one address, and an IPv6 address counts
+/// as its /64. Each server checks one password at a time, with users taking turns. A name that no user has gets the
+/// same answers and costs no hashing. A server stores at most 120 tries of such names a minute, and counts further
+/// ones only for itself.
 #[utoipa::path(
     post, path = "/sign-in", tag = "access",
     security(()),
@@ -93,7 +99,12 @@ async fn sign_in(
 
 /// Sign a browser in with a viewer's token
 ///
-/// This is for a screen that nobody attends. The cookie holds the token, and works until that expires or is revoked.
+/// This is for `/wall` on a screen that nobody attends. A token of any other role is refused. The cookie works until
+/// the token expires or is revoked, but for at most 400 days, because browsers keep no cookie for longer.
+///
+/// Give the screen an address that leads to every server, so that it carries on when one fails. The wall reloads
+/// itself after an upgrade, and after a minute in which it could not read the server's answers, but only while a
+/// server answers.
 #[utoipa::path(
     post, path = "/sign-in/token", tag = "access",
     security(()),

@@ -19,7 +19,7 @@ pub struct Listing {
 
 #[derive(Debug, clap::Args)]
 pub struct Searching {
-    /// Text and filters, as in the console's search box
+    /// Text and filters, as in the console's search box; a search that begins with a minus goes after --
     search: Vec<String>,
     #[command(flatten)]
     listing: Listing,
@@ -143,7 +143,7 @@ pub async fn alerts(args: &Searching) -> Result<()> {
             alert.summary.clone(),
         ]
     };
-    let titles = ["opened", "resolved", "severity", "taken by", "id", "summary"];
+    let titles = ["opened", "resolved", "severity", "acknowledged by", "id", "summary"];
     args.listing.show(&args.path("alerts"), titles, row).await
 }
 

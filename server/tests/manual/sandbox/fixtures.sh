@@ -31,8 +31,47 @@ start_server() {
   await curl "http://$1.example.com:7080/livez"
 }
 
+# The three servers of the fixture `servers`.
+start_servers() { start_server east-1 && start_server east-2 && start_server west-1; }
+stop_servers() { stop west-1 && stop east-2 && stop east-1; }
+
+# start_installed NAME...: runs each server as the shipped unit would, from east-1's /etc/roost/server.toml.
+start_installed() {
+  local name
+  for name; do
+    sed "s/east-1/$name/; s/\"east\"/\"${name%-*}\"/; s/$(address east-1)/$(address "$name")/" /etc/roost/server.toml >"/run/$name.toml"
+    spawn "$name" roost server --config "/run/$name.toml" --data-dir /var/lib/roost
+    await grep 'serves at' "/var/log/$name.log"
+  done
+}
+
+# Puts an `ssh HOST ...` on the path that restarts the fixture's server on that host, whatever it is asked to run.
+fake_ssh() {
+  { echo '#!/usr/bin/env bash'; declare -f; echo 'stop "${1%%.*}" && start_server "${1%%.*}"'; } >"$steps/bin/ssh"
+  chmod +x "$steps/bin/ssh"
+}
+
 # start_agent NAME FLAG...
 start_agent() { spawn "$1" roost agent --name "$1" --data-dir "/var/lib/roost-agent/$1" "${@:2}"; }
+
+# sign_up NAME: the user opens a one-time link and chooses a password, which begins a session.
+sign_up() {
+  local link
+  link=$(roost user link --name "$1" --role operator) || return
+  curl --user-agent 'Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0' \
+    --json "{\"name\": \"$1\", \"password\": \"a long password\"}" "$ROOST_SERVER/api/v1/invitations/${link##*/}"
+}
+
+# Gives the shell a new admin token, and revokes the tokens that name a retired authority.
+replace_tokens() {
+  roost authority >>/etc/ssl/certs/ca-certificates.crt || return
+  ROOST_TOKEN=$(roost token create --role admin --name new-admin) || return
+  await roost tokens
+  local id
+  for id in $(roost authority-rotation tokens | awk 'NR > 1 { print $1 }'); do
+    curl -X DELETE -H "Authorization: Bearer $ROOST_TOKEN" "$ROOST_SERVER/api/v1/tokens/$id" || return
+  done
+}
 
 # has_agents COUNT: whether so many agents are on their primary.
 has_agents() { [ "$(roost agents --json | grep -o '"state": *"home"' | wc -l)" = "$1" ]; }
@@ -54,8 +93,7 @@ start_postgres() {
 # east-1 (the master), east-2 and west-1 with TLS, on PostgreSQL if that fixture came first. Commands run as an admin.
 fixture_servers() {
   export ROOST_DATABASE_URL=${DATABASE_URL:-sqlite:///var/lib/roost/roost.db}
-  local name
-  for name in east-1 east-2 west-1; do start_server $name; done
+  start_servers
   roost authority >>/etc/ssl/certs/ca-certificates.crt || return
   ROOST_TOKEN=$(roost token create --role admin --name admin) || return
   export ROOST_TOKEN ROOST_SERVER=https://east-1.example.com:7443
@@ -70,6 +108,42 @@ fixture_cloud() {
   for name in web-0{1..4}; do start_agent "$name" --token "$east" --label role=web; done
   for name in db-0{1,2}; do start_agent "$name" --token "$west" --label role=db; done
   await has_agents 6
+}
+
+# start_unit: the agent of this host as its systemd unit starts it, with the page's agent.toml.
+start_unit() {
+  spawn web-01 env -u ROOST_SERVER -u ROOST_TOKEN roost agent --name web-01 --config agent.toml \
+    --data-dir /var/lib/roost-agent
+}
+
+# Two clouds, london and tokyo, each with one server and one agent. They are not peers yet. Commands go to london.
+fixture_sites() {
+  local site token
+  for site in tokyo london; do
+    export ROOST_DATABASE_URL=sqlite:///var/lib/roost/$site.db
+    start_server $site --site $site --network $site
+    roost authority >>/etc/ssl/certs/ca-certificates.crt || return
+    roost token create --role admin --name admin >/run/$site.token || return
+    token=$(roost token create --role agent --name fleet) || return
+    at $site
+    start_agent $site-01 --token "$token"
+    await has_agents 1
+  done
+}
+
+# at SITE: later commands run at london or at tokyo, as its admin.
+at() {
+  export ROOST_DATABASE_URL=sqlite:///var/lib/roost/$1.db ROOST_SERVER=https://$1.example.com:7443
+  export ROOST_TOKEN=$(<"/run/$1.token")
+}
+
+# join_tokyo PUBLIC_KEY: tokyo trusts that caller, and runs a broker.
+join_tokyo() {
+  at tokyo
+  curl -X PUT "$ROOST_SERVER/api/v1/callers/hq" -H "Authorization: Bearer $ROOST_TOKEN" \
+    -d '{"role": "operator", "public_key": "'"$1"'"}' || return
+  spawn broker roost broker --network tokyo --port 7090
+  await curl http://127.0.0.1:7090/readyz
 }
 
 # The demo, at http://127.0.0.1:7080.
