@@ -221,16 +221,14 @@ async fn a_stopped_agent_delivers_its_spool_before_it_leaves(cloud: Cloud) {
     a.restart().await;
 
     let probed = i64::try_from(target.requests()).unwrap();
-    let mut session = cloud.database.session().await;
-    let results = "SELECT COUNT(*) FROM results WHERE agent = 'web'";
-    assert!(session.count(results).await.unwrap() < probed - 10, "the rest are in its spool");
+    assert!(cloud.database.count_results().await < probed - 10, "the rest are in its spool");
     cloud.sandbox.run("leave --data-dir web").succeeds().await;
 
     // The stop may have cut one probe short.
-    let stored = session.count(results).await.unwrap();
+    let stored = cloud.database.count_results().await;
     assert!((probed - 1..=probed + 1).contains(&stored), "{stored} of {probed}");
-    let last = session.count("SELECT MAX(seq) FROM results WHERE agent = 'web'").await.unwrap();
-    assert_eq!(last, stored);
+    let last = cloud.database.stored_results().await.iter().map(|result| result.seq).max();
+    assert_eq!(last, Some(stored as u64));
     assert_eq!(a.api.agents().await.unwrap(), []);
 }
 

@@ -22,7 +22,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("federation", &["client"]),
     ("cloud", &["client", "engine", "federation", "link", "probe", "state", "store", "tls"]),
     ("api", &["cloud", "link", "state"]),
-    ("testkit", &["client"]),
+    ("testkit", &["client", "store"]),
     ("fuzz", &["link"]),
 ];
 

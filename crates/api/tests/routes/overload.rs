@@ -28,8 +28,7 @@ async fn an_overloaded_server_refuses_only_heavy_reads() {
     assert_eq!(server.anonymous("GET", "/api/v1/events").send().await.unwrap().status(), 401);
 }
 
-/// The runtime has one thread, which this test keeps to itself.
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn the_heartbeat_runs_apart_and_stops_for_a_server_that_is_stuck() {
     let server = Server::start().await;
     let node = &server.cloud.node;
@@ -37,11 +36,15 @@ async fn the_heartbeat_runs_apart_and_stops_for_a_server_that_is_stuck() {
         let workers = node.supervisor.report(node.now());
         workers.iter().any(|it| it.name == worker && it.summary.contains(words))
     };
+    // This task keeps the runtime's one thread to itself.
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    tokio::spawn(async move { released.recv() });
     let deadline = Instant::now() + Duration::from_mins(1);
     while !says("heartbeat", "stuck") {
         assert!(Instant::now() < deadline, "it goes on beating");
         std::thread::sleep(Duration::from_millis(20));
     }
+    drop(release);
     while !says("heartbeat", "It committed") {
         assert!(Instant::now() < deadline, "it does not beat again");
         tokio::time::sleep(Duration::from_millis(20)).await;

@@ -318,7 +318,7 @@ impl Backend {
         }
     }
 
-    /// See [`crate::liveness::evict`].
+    /// The part of a verdict that differs between the databases; `liveness::evict` describes it.
     pub async fn evict(
         &self,
         connection: &mut Connection,
