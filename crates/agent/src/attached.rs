@@ -157,6 +157,7 @@ impl Attached<'_> {
 
     /// Follows the link's slowdown. A beat that a slower pace had put off would now come too late.
     fn take_pace(&mut self) {
+        *self.agent.dialler.enrolled.slowdown.lock() = self.link.welcome.slowdown;
         let (now, beat) = (Instant::now(), self.link.welcome.slowdown.of(AGENT_BEAT));
         if self.beat_at > now + beat {
             self.beat_at = now + beat.mul_f64(rand::random());

@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
-use roost_engine::dialling::DIAL_DEADLINE;
+use parking_lot::Mutex;
+use roost_engine::dialling::{DIAL_DEADLINE, lengthened};
 use roost_link::{
     AgentFrame, BUFFER, Fault, Frame, Hello, LARGEST_FRAME, PATH, PROTOCOL, Purpose, Refusal,
     Refused, Report, SERVER_SILENCE, ServerFrame, Welcome,
 };
 use roost_model::words::span;
-use roost_model::{AgentName, Endpoint, Fingerprint, Problem, Secret, VERSION};
+use roost_model::{AgentName, Endpoint, Fingerprint, Problem, Secret, Slowdown, VERSION};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::client::TlsStream;
@@ -94,6 +95,8 @@ pub struct Enrolled {
     pub secret: Secret,
     pub cloud: Uuid,
     pub trust: Trusted,
+    /// The cloud's, as a server last said.
+    pub slowdown: Mutex<Slowdown>,
 }
 
 /// All that an enrolled agent says of itself when it dials.
@@ -125,7 +128,8 @@ impl Dialler {
         report: Report,
         deadline: Duration,
     ) -> Result<Link, Failure> {
-        let Enrolled { name, secret, cloud, trust } = &self.enrolled;
+        let Enrolled { name, secret, cloud, trust, slowdown } = &self.enrolled;
+        let deadline = lengthened(deadline, *slowdown.lock());
         let hello = || Hello {
             protocol: PROTOCOL,
             agent: name.clone(),

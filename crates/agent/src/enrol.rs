@@ -23,7 +23,8 @@ impl Enrolled {
     /// The agent that an identity stands for, if it has enrolled.
     pub fn of(identity: Identity, token: Option<&Secret>) -> Option<Self> {
         let trust = Trusted::of(&identity, token);
-        Some(Self { name: identity.name, secret: identity.secret, cloud: identity.cloud?, trust })
+        let Identity { name, secret, cloud, .. } = identity;
+        Some(Self { name, secret, cloud: cloud?, trust, slowdown: Default::default() })
     }
 
     /// Reads the agent's identity, enrolling first if it has yet to.
@@ -76,7 +77,7 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
         (server, outcome)
     };
     let mut rounds = 0_u32;
-    let Welcome { cloud, server, list, .. } = 'enrolled: loop {
+    let Welcome { cloud, server, list, slowdown, .. } = 'enrolled: loop {
         let mut attempts = Race::new(config.registration.iter().cloned().map(attempt), HEAD_START);
         let mut met_full = false;
         while let Some((server, outcome)) = attempts.next().await {
@@ -110,7 +111,7 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
         Identity { cloud: Some(cloud), authority: Fingerprint::in_token(token), ..identity };
     dir.save_identity(&identity).await?;
     tracing::info!("enrolled through {server}");
-    Ok(Enrolled { name: identity.name, secret: identity.secret, cloud, trust })
+    Ok(Enrolled { name: identity.name, secret: identity.secret, cloud, trust, slowdown: slowdown.into() })
 }
 
 impl Dialler {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use roost_model::Slowdown;
+
 /// From the first packet to the server's answer.
 pub const DIAL_DEADLINE: Duration = Duration::from_secs(2);
 /// The same over TLS, for an agent with no link: it may be one of thousands that queue for a handshake.
@@ -10,6 +12,12 @@ pub const RUSH_DEADLINE: Duration = Duration::from_secs(4);
 pub const PATIENCE: Duration = Duration::from_secs(10);
 /// An agent that full servers turn away dials at least this often.
 pub const LONGEST_WAIT_FOR_ROOM: Duration = Duration::from_secs(30);
+
+/// A dial's deadline in a fleet with slower beats. Its rushes are larger too, and an agent that gave up too soon would
+/// waste the work of one server and add to that of the next.
+pub fn lengthened(deadline: Duration, slowdown: Slowdown) -> Duration {
+    slowdown.min(Slowdown(5)).of(deadline)
+}
 
 /// The order in which an agent without a link dials: the server it is pinned to, its list from the top,
 /// and then its registration servers. The one that it has just `lost` comes last, as the least likely.
@@ -51,6 +59,12 @@ mod tests {
     fn the_lost_server_is_dialled_last() {
         assert_eq!(walk(&['a', 'b', 'c'], None, &['r'], Some(&'a')), ['b', 'c', 'r', 'a']);
         assert_eq!(walk(&['a', 'b', 'c'], None, &['c'], Some(&'b')), ['a', 'c', 'b']);
+    }
+
+    #[test]
+    fn a_dial_waits_longer_only_in_a_large_fleet() {
+        let waits = [1, 3, 10].map(|it| lengthened(DIAL_DEADLINE, Slowdown(it)).as_secs());
+        assert_eq!(waits, [2, 6, 10]);
     }
 
     #[test]

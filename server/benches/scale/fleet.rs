@@ -19,8 +19,9 @@ use crate::table::Table;
 const SWARM: usize = 5_000;
 /// A fleet enrols through one server for each this many agents, since each enrolment holds a file there.
 const THROUGH_ONE: usize = 10_000;
-/// The most agents that start together. The next follow when these are home.
+/// The most agents that start together. The rest follow in waves, each when all before it are home.
 const AT_ONCE: usize = 30_000;
+const WAVE: usize = 10_000;
 /// Long enough for a fleet that is too large to show how late it is.
 pub const PATIENCE: Duration = Duration::from_mins(4);
 pub const INTERVAL: Duration = Duration::from_secs(10);
@@ -116,7 +117,7 @@ impl Fleet {
         let entrances = self.table.agents.div_ceil(THROUGH_ONE).min(self.servers.len());
         let (token, began) = (self.cloud.agent_token().await.expose(), Instant::now());
         for (number, first) in (0..self.table.agents).step_by(SWARM).enumerate() {
-            if first > 0 && first.is_multiple_of(AT_ONCE) {
+            if first >= AT_ONCE && first.is_multiple_of(WAVE) {
                 self.are_home(first).await;
             }
             let url = match self.secure_ports.get(number % entrances) {

@@ -7,7 +7,7 @@ use roost_link::{
     AgentFrame, Arrival, Enrol, Fault, Hello, Purpose, Refusal, Refused, ServerFrame, Welcome,
 };
 use roost_model::words::one_line;
-use roost_model::{MoveCause, Problem, RefusalReason, Slowdown};
+use roost_model::{MoveCause, Problem, RefusalReason};
 use roost_state::State;
 use roost_state::departures::leave;
 use roost_state::links::LinkFacts;
@@ -225,7 +225,7 @@ impl Links {
             server: self.node.name().clone(),
             list: list_for(state, agent),
             ephemeral: agent.ephemeral_ms.is_some(),
-            slowdown: Slowdown::NONE,
+            slowdown: state.agents.slowdown(),
         }
     }
 

@@ -42,7 +42,8 @@ impl Prover {
                 && heartbeats.is_beating(server)
         });
         let servers: Vec<_> = others.map(|server| server.name.clone()).take(LONGEST_LIST).collect();
-        if servers.is_empty() || !self.node.is_healthy() || *self.hub.rush.borrow() {
+        let is_busy = *self.hub.rush.borrow() || self.node.load.sheds_heavy_reads();
+        if servers.is_empty() || !self.node.is_healthy() || is_busy {
             return 0;
         }
 
