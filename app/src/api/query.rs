@@ -14,7 +14,7 @@ use roost_model::Problem;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::request::{Body, encode, exchange};
+use super::request::{Body, attempt, encode};
 use super::{Age, Answer, FirstPaint, Refresh, decode};
 use crate::browser;
 
@@ -22,7 +22,6 @@ use crate::browser;
 /// to a large answer leaves the browser time for its user.
 const SHORTEST_REST: Duration = Duration::from_millis(40);
 const LONGEST_REST: Duration = Duration::from_secs(1);
-const RETRY: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_secs(2);
 /// An answer is out of date once a read has failed, or gone unanswered, for this long.
 const OUT_OF_DATE: Duration = Duration::from_secs(3);
@@ -203,13 +202,13 @@ impl Reader {
         loop {
             let began = browser::uptime();
             let method = if body.is_some() { Method::POST } else { Method::GET };
-            let answer = exchange(method, path, body.cloned()).await;
+            let (answer, pause) = attempt(method, path, body.cloned()).await;
             let passing = answer.as_ref().is_err_and(is_passing);
             (self.take)(answer);
             if !passing {
                 return browser::uptime() - began;
             }
-            sleep(RETRY).await;
+            sleep(pause).await;
         }
     }
 }

@@ -106,7 +106,7 @@ pub fn server_badges(server: &Server) -> AnyView {
             {state_badge(server.mode, Some(server.since))}
             {down_in_maintenance.then(|| state_badge(Mode::Maintenance, None))}
             {server.drain.is_some().then(|| badge(Severity::Warning, "draining"))}
-            {server.settling.then(|| tag("settling"))} {server.standby.then(|| tag("standby"))}
+            {server.settling.then(|| tag("settling"))} {server.standby.then(|| tag("spare"))}
         </span>
     }
     .into_any()

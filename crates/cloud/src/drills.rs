@@ -71,7 +71,8 @@ async fn drill_row(node: &Node, id: i64) -> Result<DrillRow, Problem> {
     if let Some(running) = state.drill.as_ref().filter(|row| row.id == id) {
         return Ok(as_it_stands(&state, running));
     }
-    let missing =
-        || Problem::not_found(format!("There is no drill {id}; it may be past the retention."));
+    let missing = || {
+        Problem::not_found(format!("There is no drill {id}. Take an id from the list of drills."))
+    };
     drills::read(node.store(), id).await?.ok_or_else(missing)
 }

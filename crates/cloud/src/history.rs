@@ -186,8 +186,11 @@ pub async fn list_failovers(node: &Node, paging: Paging) -> Result<Page<Failover
 
 pub async fn read_failover(node: &Node, id: i64) -> Result<FailoverReport, Problem> {
     let store = node.store();
-    let missing =
-        || Problem::not_found(format!("There is no failover {id}; it may be past the retention."));
+    let missing = || {
+        Problem::not_found(format!(
+            "There is no failover {id}. Take an id from the list of failovers."
+        ))
+    };
     let facts = failovers::read(store, id, FLAP_WINDOW).await?.ok_or_else(missing)?;
     let arrivals = moves::arrivals(store, &facts.row).await?;
     let aftermath = aftermath_of(&node.state(), &facts.row);

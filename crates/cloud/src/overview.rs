@@ -5,8 +5,8 @@ use std::time::Duration;
 use roost_engine::health;
 use roost_engine::health::{Facts, Health};
 use roost_model::{
-    Alternative, Connections, Heartbeat, Mode, Overview, Page, Paging, Pulse, Role, ServerCounts,
-    ServerName, Status, VERSION,
+    AlertKind, Alternative, Connections, Heartbeat, Mode, Overview, Page, Paging, Pulse, Role,
+    ServerCounts, ServerName, Status, VERSION,
 };
 use roost_state::access::expiring_tokens;
 use roost_state::alerting::{
@@ -83,6 +83,7 @@ pub async fn overview(node: &Node, storage: &StorageHealth, contacts: &Contacts)
         dropping_agents: &dropping_agents,
         peers: &contacts.describe_peers(&state),
         lost_commits: node.journal.lost_commits(),
+        master_changed: state.open_alerts().any(|it| it.subject.kind == AlertKind::MasterChanged),
         agent_versions: agent_versions(&state).collect(),
         database_lost_at: node.database_lost_at(),
         agents,

@@ -40,8 +40,11 @@ pub async fn read_rollout(node: &Node, id: i64) -> Result<Rollout, Problem> {
     if let Some(rollout) = under_way(&node.state(), id) {
         return Ok(rollout);
     }
-    let missing =
-        || Problem::not_found(format!("There is no rollout {id}; it may be past the retention."));
+    let missing = || {
+        Problem::not_found(format!(
+            "There is no rollout {id}. Take an id from the list of rollouts."
+        ))
+    };
     Ok(rollouts::read(node.store(), id).await?.ok_or_else(missing)?.rollout)
 }
 

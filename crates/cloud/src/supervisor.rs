@@ -32,6 +32,9 @@ const PANIC_MEMORY: Duration = Duration::from_secs(30);
 
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+/// A worker's summary until a round has done something or failed.
+pub(crate) const NOTHING_YET: &str = "It has had nothing to do.";
+
 /// One sentence on what a round did, or `None` if it had nothing to do.
 pub type Round = Result<Option<String>, Failure>;
 
@@ -115,7 +118,7 @@ impl Supervisor {
             job: W::JOB,
             state: WorkerState::Running,
             since: Instant::now(),
-            summary: "It has had nothing to do.".to_owned(),
+            summary: NOTHING_YET.to_owned(),
             restarts: 0,
             panics: None,
         }));

@@ -208,7 +208,7 @@ fn why_empty(server: &Server) -> &'static str {
             "Its agents come home after it has stayed up for a while."
         }
         Mode::Normal if server.standby => {
-            "It is a standby. It gets agents when one joins its group, or when another group has \
+            "It is a spare. It gets agents when one joins its group, or when another group has \
              no server."
         }
         Mode::Normal => "No agent is connected.",

@@ -2,11 +2,18 @@
 
 use std::time::Duration;
 
+use roost_model::Worker;
+
 use super::provider::Provider;
-use crate::supervisor::{Job, Round, Work, worker};
+use crate::supervisor::{Job, NOTHING_YET, Round, Work, worker};
 
 /// The worker's name. Only a server with single sign-on runs it.
 pub const PROVIDER_CHECK: &str = "check-provider";
+
+/// Whether this worker has reported the end of its first check.
+pub fn has_checked(checker: &Worker) -> bool {
+    checker.summary != NOTHING_YET
+}
 
 worker! {
     ProviderChecker { provider: Provider }

@@ -7,7 +7,7 @@ mod http;
 mod provider;
 
 pub use self::attempt::{ATTEMPT_LIFETIME, Attempt, Purpose};
-pub use self::checker::PROVIDER_CHECK;
 pub(crate) use self::checker::ProviderChecker;
+pub use self::checker::{PROVIDER_CHECK, has_checked};
 pub use self::http::is_protected;
 pub use self::provider::{Provider, ProviderSettings};

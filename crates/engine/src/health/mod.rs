@@ -45,6 +45,8 @@ pub struct Facts<'a> {
     pub connections: Connections,
     pub database_lost_at: Option<Time>,
     pub lost_commits: Option<LostCommits>,
+    /// Whether the alert `master_changed` is open.
+    pub master_changed: bool,
     /// The versions that connected agents run.
     pub agent_versions: BTreeSet<&'a str>,
     pub resilience: &'a Resilience,
@@ -80,6 +82,11 @@ pub fn assess(facts: &Facts) -> Health {
     let severities = (severity(roost.worst()), severity(fleet.worst()));
 
     let mut findings = [roost.0, fleet.0].concat();
+    // A healthy cloud's headline has said so already.
+    if let Some(host) = one_host(facts).filter(|_| severities != (Severity::Ok, Severity::Ok)) {
+        let text = format!("All normal servers run on {host}, so losing that host stops them all.");
+        findings.push(Finding { severity: Severity::Note, text, link: None });
+    }
     findings.sort_by_key(|finding| Reverse(finding.severity));
     Health { roost: severities.0, fleet: severities.1, headline, findings }
 }
@@ -107,14 +114,17 @@ fn headline(facts: &Facts, roost: Option<&Finding>, fleet: Option<&Finding>) -> 
 /// What the next failure would bring to a cloud that is healthy.
 fn margin(facts: &Facts) -> String {
     let open: Vec<_> = facts.servers.iter().filter(|server| server.accepts_agents()).collect();
-    match open[..] {
-        [only] => format!("Only {} accepts agents, so it must not fail.", only.name),
-        _ if facts.resilience.can_fail == 0 => "There is no capacity to spare a server.".to_owned(),
-        _ if one_host(facts).is_some() => {
-            "Any one server can fail. All run on the same host, so losing that host stops them all."
-                .to_owned()
+    let margin = match (&open[..], facts.resilience.can_fail) {
+        ([only], _) => format!("Only {} accepts agents, so it must not fail.", only.name),
+        (_, 0) => "There is no capacity to spare a server.".to_owned(),
+        (_, 1) => "Any one server can fail.".to_owned(),
+        (_, several) => format!("Any {several} servers can fail."),
+    };
+    match one_host(facts) {
+        Some(_) => {
+            format!("{margin} All run on the same host, so losing that host stops them all.")
         }
-        _ => "Any one server can fail.".to_owned(),
+        None => margin,
     }
 }
 
@@ -130,7 +140,7 @@ struct Findings(Vec<Finding>);
 
 impl Findings {
     fn add(&mut self, severity: Severity, link: &str, text: String) {
-        self.0.push(Finding { severity, text, link: (!link.is_empty()).then(|| link.to_owned()) });
+        self.0.push(Finding { severity, text, link: Some(link.to_owned()) });
     }
 
     /// The first of the worst, unless all are only notes.

@@ -9,7 +9,7 @@ use roost_model::{
     Server, Severity, Time,
 };
 
-use super::{Facts, Findings, one_host};
+use super::{Facts, Findings};
 
 pub(super) fn findings(facts: &Facts) -> Findings {
     let mut findings = Findings::default();
@@ -132,7 +132,7 @@ impl Findings {
         }
         if server.standby {
             let text = format!(
-                "{name} is a standby. It becomes a primary when it joins a group with agents, or \
+                "{name} is a spare. It becomes a primary when it joins a group with agents, or \
                  when an agent has no group or a group without servers."
             );
             self.add(Note, "/groups", text);
@@ -205,12 +205,10 @@ impl Findings {
             let text = "No server accepts agents. Every agent is without a server.".to_owned();
             self.add(Severity::Critical, "/servers", text);
         }
-        if let Some(host) = one_host(facts) {
-            self.add(
-                Severity::Note,
-                "",
-                format!("All normal servers run on {host}, so losing that host stops them all."),
-            );
+        // It tells of the past, so the cloud can be healthy while that alert is counted.
+        if facts.master_changed {
+            let text = "An alert is open for a recent change of master. It resolves by itself.";
+            self.add(Severity::Note, "/alerts?q=is:open+kind:master_changed", text.to_owned());
         }
         let live = facts.servers.iter().filter(|server| server.mode != Mode::Down);
         let versions: BTreeSet<_> = live.map(|server| server.version.as_str()).collect();

@@ -56,6 +56,7 @@ fn health_with(servers: &[Server], judge: impl FnOnce(Facts) -> Health) -> Healt
         connections,
         database_lost_at: None,
         lost_commits: None,
+        master_changed: false,
         agent_versions: BTreeSet::new(),
         resilience: &Resilience { can_fail: 1, ..Resilience::default() },
         rebalance: None,
@@ -81,6 +82,30 @@ fn the_headline_is_honest_about_shared_fate() {
             .ends_with("so losing that host stops them all.")
     );
     assert!(health(&[server("a", "x")]).headline.ends_with("so it must not fail."));
+}
+
+#[test]
+fn the_headline_says_how_many_can_fail() {
+    let resilience = &Resilience { can_fail: 2, ..Resilience::default() };
+    let servers = [server("a", "x"), server("b", "y"), server("c", "z")];
+    let health = health_with(&servers, |facts| assess(&Facts { resilience, ..facts }));
+    assert_eq!(health.headline, "Healthy. Any 2 servers can fail.");
+}
+
+#[test]
+fn shared_fate_is_told_once() {
+    let servers = [server("a", "x"), server("b", "x")];
+    assert!(health(&servers).findings.is_empty());
+    let ailing = health_with(&servers, |facts| assess(&Facts { conflicts: 1, ..facts }));
+    assert!(ailing.findings[1].text.starts_with("All normal servers run on x"));
+}
+
+#[test]
+fn a_healthy_cloud_explains_its_alert_on_a_change_of_master() {
+    let servers = [server("a", "x"), server("b", "y")];
+    let health = health_with(&servers, |facts| assess(&Facts { master_changed: true, ..facts }));
+    assert_eq!(health.roost, Severity::Ok);
+    assert!(health.findings[0].text.contains("change of master"));
 }
 
 #[test]
