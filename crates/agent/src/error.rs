@@ -24,7 +24,11 @@ pub enum Error {
     NotLeft(String),
     #[error("another agent is running in {}; give each a --data-dir of its own", .0.display())]
     Locked(PathBuf),
-    #[error("no agent has run in {}; name the agent's --data-dir", .0.display())]
+    #[error(
+        "no agent has run in {}; name the agent's data directory, which for the packaged agent is \
+         --data-dir /var/lib/roost-agent",
+        .0.display()
+    )]
     NoAgent(PathBuf),
     #[error("no agent is running in {}, and only --list works without one", .0.display())]
     NotRunning(PathBuf),

@@ -7,9 +7,9 @@ mod sites;
 use std::time::Duration;
 
 pub use reqwest::Method;
-use reqwest::{RequestBuilder, Response};
+use reqwest::{RequestBuilder, Response, StatusCode};
 use roost_model::{
-    Agent, Assignment, Check, CheckResult, CheckSpec, DeliveryLedger, Event, Failover,
+    Agent, Assignment, Check, CheckResult, CheckSpec, DeliveryLedger, Dependents, Event, Failover,
     FailoverReport, Fingerprint, Group, GroupNaming, Handover, Intent, IssuedToken, Limit, Master,
     NewToken, Outcome, Overview, Page, Problem, Regrouping, Secret, Server, ServerPatch, Status,
     Term, Topology,
@@ -164,7 +164,7 @@ impl Client {
         self.post("tokens", token).await
     }
 
-    /// Ends the sign-in whose secret this client has.
+    /// Ends the session whose secret this client has.
     pub async fn sign_out(&self) -> Result<()> {
         self.answer(self.http.post(self.base.join("sign-out")?)).await.map(drop)
     }
@@ -214,6 +214,15 @@ impl Client {
 
     pub async fn delete(&self, path: &str) -> Result<()> {
         self.answer(self.http.delete(self.base.join(path)?)).await.map(drop)
+    }
+
+    /// Removes a user or revokes a token, and returns what ended with it.
+    pub async fn delete_with_dependents(&self, path: &str) -> Result<Dependents> {
+        let response = self.answer(self.http.delete(self.base.join(path)?)).await?;
+        if response.status() == StatusCode::NO_CONTENT {
+            return Ok(Dependents::default());
+        }
+        Ok(response.json().await?)
     }
 
     async fn answer(&self, request: RequestBuilder) -> Result<Response> {

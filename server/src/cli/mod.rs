@@ -12,9 +12,13 @@ use crate::commands::{access, broker, call, key, login, plan, remote, server, sw
 use crate::demo;
 use crate::flags::values;
 
+const EXIT_CODES: &str = "The exit code is 0 for success, 1 if the command failed or was refused, and 2 for wrong \
+    usage. It is 3 if the command ran but found trouble, such as a warning in `roost status`, a failed drill or a \
+    timeout. An agent that has left its cloud, or was removed, exits with 78.";
+
 /// A highly available cloud of servers and their monitoring agents, with a live console.
 #[derive(Debug, Parser)]
-#[command(name = "roost", version)]
+#[command(name = "roost", version, max_term_width = 120, after_help = EXIT_CODES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -175,10 +179,10 @@ pub enum Command {
     Key(key::KeyCommand),
     /// Plan the failover lists of a topology in a file, with no cloud
     Plan(plan::Args),
-    /// Make a token, with no sign-in
+    /// Make a token, without signing in
     #[command(subcommand)]
     Token(access::TokenCommand),
-    /// Make a user or reset a password, with no sign-in
+    /// Make a user or reset a password, without signing in
     #[command(subcommand)]
     User(access::UserCommand),
     /// Print the certificate of the cloud's own authority, for browsers and proxies to trust; in a rotation, both
@@ -293,7 +297,7 @@ pub enum Command {
     /// sent only to the address at which you signed in. If you are signed in to several clouds, --server chooses one,
     /// and the default is the latest. A --token or ROOST_TOKEN always takes precedence.
     Login(login::LoginArgs),
-    /// End the sign-in that `roost login` made
+    /// End the session that `roost login` made
     Logout(login::LogoutArgs),
     #[command(flatten)]
     Remote(Box<remote::Command>),

@@ -4,7 +4,6 @@ use std::io::{IsTerminal, stderr};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_cloud::Journal;
 use roost_cloud::access::{issue_token, manage};
 use roost_model::{
@@ -15,7 +14,7 @@ use roost_state::access;
 use roost_state::access::COMMAND_LINE;
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 
-use crate::flags::values::{Database, duration, label, labels};
+use crate::flags::values::{Database, duration, label, labels, role};
 use crate::process::print;
 
 #[derive(Debug, clap::Subcommand)]
@@ -115,10 +114,6 @@ fn expiry(given: &str) -> Result<Expiry> {
         true => Ok(Expiry::Never),
         false => duration(given).map(Expiry::After),
     }
-}
-
-fn role(choices: &'static [&'static str]) -> impl TypedValueParser<Value = Role> {
-    PossibleValuesParser::new(choices).try_map(|word| word.parse::<Role>())
 }
 
 pub fn administrator(name: &str) -> Caller {

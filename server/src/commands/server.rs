@@ -177,7 +177,7 @@ pub async fn run(args: Args) -> Result<()> {
 
     if cloud.node.settings.sign_in.refuses_passwords {
         let ended = cloud.journal().decide(ROOST, end_password_sign_ins).await;
-        ended.context("cannot end the sign-ins that were made with a password")?;
+        ended.context("cannot end the sessions that were made with a password")?;
     }
 
     cloud.node.load.note_room(roost_api::most_agents(process::open_files()));

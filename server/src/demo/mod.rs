@@ -113,6 +113,9 @@ pub async fn run(args: Args) -> Result<()> {
             for site in &sites {
                 eprintln!("{}", site.whereabouts());
             }
+            if let Some(first) = sites.first() {
+                eprintln!("For commands, run: {}", first.exports(&args.data_dir)?);
+            }
             eprintln!("Ctrl-C stops everything.");
             process::print(format!("Roost is running at http://127.0.0.1:{}", args.port.get()))
         };

@@ -1,6 +1,10 @@
 //! The demo's sites, and the link between them that its controls can cut.
 
+use std::fs::File;
+use std::io::Write;
 use std::net::Ipv4Addr;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -118,6 +122,21 @@ impl Site {
 
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.front.port)
+    }
+
+    /// Saves its token in `dir`, and returns the line of shell with which commands reach it.
+    pub fn exports(&self, dir: &Path) -> Result<String> {
+        let path = std::path::absolute(dir.join("token"))?;
+        File::options()
+            .create(true)
+            .write(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&path)
+            .and_then(|mut file| writeln!(file, "{}", self.token.expose()))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        let quoted = path.display().to_string().replace('\'', r"'\''");
+        Ok(format!("export ROOST_SERVER={} ROOST_TOKEN='@{quoted}'", self.url()))
     }
 
     pub fn whereabouts(&self) -> String {

@@ -75,9 +75,9 @@ pub struct SignInFlags {
     /// What the sign-in page calls the provider [default: the issuer's host]
     #[arg(long, value_name = "TEXT", help_heading = HEADING)]
     oidc_name: Option<String>,
-    /// Refuse passwords, and end the sign-ins that were made with one; `roost user link` still lets an admin in
+    /// Refuse passwords, and end the sessions that were made with one; `roost user link` still lets an admin in
     ///
-    /// The server also makes no invitations, users with a password or password resets. Each time it starts, it ends
+    /// The server also makes no one-time links, and no users with a password. Each time it starts, it ends
     /// every session that did not come through the provider. Tokens keep working. A link from `roost user link` signs
     /// a local admin in once; run the same command again for another link.
     #[arg(long, help_heading = HEADING)]

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::{Span, SpanRelativeTo};
 pub use roost_agent::cli::{label, labels};
 use roost_client::Client;
-use roost_model::Secret;
+use roost_model::{Role, Secret};
 pub use roost_process::secret;
 use roost_store::{Location, SecretKeys};
 
@@ -57,7 +58,7 @@ pub struct Remote {
     /// Any server of the cloud [default: without a token, that of the last `roost login`; or else http://127.0.0.1:7080]
     #[arg(long, value_name = "URL", help_heading = CONNECTION)]
     server: Option<String>,
-    /// An API token, from `roost token create` [default: the sign-in of `roost login`]
+    /// An API token, from `roost token create` [default: the session of `roost login`]
     #[arg(long, value_parser = secret, help_heading = CONNECTION)]
     token: Option<Secret>,
 }
@@ -87,6 +88,10 @@ pub fn location(url: Option<&Secret>, data_dir: &std::path::Path) -> Result<Loca
 pub fn secret_keys(given: Option<&Secret>) -> Result<SecretKeys> {
     let keys = given.map(|given| SecretKeys::read(given.expose())).transpose();
     Ok(keys.context("--secret-key")?.unwrap_or_default())
+}
+
+pub fn role(choices: &'static [&'static str]) -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(choices).try_map(|word| word.parse::<Role>())
 }
 
 /// "500ms", "5s", "1h 30m", "90d".

@@ -46,6 +46,11 @@ async fn until_all_agents_are_served_by(servers: usize, port: &Port) {
 async fn its_page_outlives_a_kill_of_each_server(cloud: Cloud) {
     let port = Port::reserve();
     let mut demo = start(&cloud, &port, "").await;
+    demo.logs(&format!("export ROOST_SERVER={} ROOST_TOKEN='@", port.url())).await;
+    cloud
+        .run(&format!("servers --server {} --token @data/demo/token", port.url()))
+        .succeeds()
+        .await;
 
     for server in ["east-1", "east-2", "west-1"] {
         control(&port, server, "kill").await;

@@ -46,6 +46,7 @@ async fn the_list_is_on_disk_and_shown_running_or_stopped(cloud: Cloud) {
     );
     failover(&cloud, "--check").fails_with("no agent is running").await;
     cloud.sandbox.run("failover --list").fails_with("no agent has run").await;
+    cloud.sandbox.run("leave").fails_with("--data-dir /var/lib/roost-agent").await;
 }
 
 async fn check_tries_every_server(cloud: Cloud) {

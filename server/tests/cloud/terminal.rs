@@ -1,13 +1,15 @@
 //! The commands that do what the console does.
 
 use roost_model::{Agent, Drill, DrillState, Event, Mode};
-use roost_testkit::{Cloud, Terminal, eventually, until};
+use roost_testkit::{Cloud, Port, Terminal, eventually, until};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 test_on! { [sqlite]:
     lists_are_tables_or_json_and_the_exit_code_tells,
+    named_things_are_set_listed_and_deleted,
+    tokens_users_and_servers_are_removed,
     a_drain_is_waited_for,
     a_wait_goes_on_through_another_server,
     a_failover_is_listed_alerted_and_explained,
@@ -38,7 +40,7 @@ async fn lists_are_tables_or_json_and_the_exit_code_tells(cloud: Cloud) {
     );
     let row = format!("a normal {} east 1 - 2 2 master", a.port.url());
     assert_eq!(lines(&shell.says("servers").await)[1], row);
-    assert_has(&lines(&shell.says("checks").await)[1], "load unknown host 1 min");
+    assert_has(&lines(&shell.says("checks").await)[1], "load unknown host 1 min 0 agents -");
     assert_has(&shell.says("servers --csv").await, "\"b\",\"127.0.0.1\"");
     assert_has(&shell.says("why web-0001").await, "is on a because that is its primary");
     let agents: Vec<Agent> = serde_json::from_str(&shell.says("agents --json").await).unwrap();
@@ -59,6 +61,57 @@ async fn lists_are_tables_or_json_and_the_exit_code_tells(cloud: Cloud) {
     assert_eq!((&status["servers"]["down"], &status["served_by"]), (&json!(1), &json!("a")));
 }
 
+async fn named_things_are_set_listed_and_deleted(cloud: Cloud) {
+    let (a, closed, admin) = (cloud.server("a").await, Port::reserve(), cloud.token("admin").await);
+    let shell = cloud.terminal(&a).await;
+    let exits = async |code: i32, line: &str| {
+        shell.exits(code, &format!("{line} --token {}", admin.expose())).await
+    };
+    let (url, key) = (closed.url(), "ab".repeat(32));
+
+    let hook = exits(0, &format!("destination set hook --kind webhook --url {url}")).await;
+    assert_has(&hook, "shown once");
+    assert_has(&exits(3, "destination test hook").await, "The test was not delivered");
+    for (noun, flags, listed) in [
+        ("rule", "--destination hook --query -env=test".to_owned(), "x hook -env=test"),
+        ("window", "--reason disks --query role=db --weekly".to_owned(), "weekly - role=db disks"),
+        ("peer", format!("--url {url} --peer-token {}", admin.expose()), url.as_str()),
+        ("caller", format!("--role viewer --public-key {key}"), "x viewer"),
+    ] {
+        let saved = exits(0, &format!("{noun} set x {flags}")).await;
+        assert_has(&saved, &format!("Saved the {noun} x"));
+        assert_has(&lines(&exits(0, &format!("{noun} list")).await)[1], listed);
+        exits(0, &format!("{noun} delete x")).await;
+        assert_eq!(lines(&exits(0, &format!("{noun} list")).await).len(), 1, "{noun}");
+    }
+    assert_has(&lines(&exits(0, "destination list").await)[1], "hook webhook");
+    assert_eq!(exits(0, "destination delete hook").await, "Deleted the destination hook.\n");
+}
+
+async fn tokens_users_and_servers_are_removed(cloud: Cloud) {
+    let [a, mut b] = cloud.servers(["a --group east", "b"]).await;
+    let (shell, admin) = (cloud.terminal(&a).await, cloud.token("admin").await);
+    let says = async |line: &str| shell.says(&format!("{line} --token {}", admin.expose())).await;
+
+    let limited = json!({"name": "deploy", "role": "operator", "groups": ["east"]});
+    call(&a.api, "POST tokens", limited).await.unwrap();
+    let tokens = lines(&says("tokens").await);
+    let row = tokens.iter().find(|row| row.contains("deploy operator east")).unwrap();
+    says(&format!("revoke-token {}", row.split(' ').next().unwrap())).await;
+    assert!(!says("tokens").await.contains("deploy"));
+
+    signed_in(&a, "ada", "viewer").await;
+    assert_eq!(says("disable-user ada").await, "The user ada is disabled.\n");
+    assert_has(&lines(&says("users").await)[1], "ada viewer - disabled");
+    assert_eq!(says("enable-user ada").await, "The user ada is enabled.\n");
+    assert_eq!(says("remove-user ada").await, "Removed the user ada.\n");
+
+    b.process.kill();
+    a.sees("b", Mode::Down).await;
+    assert_has(&says("remove-server b --dry-run").await, "A dry run.");
+    assert_eq!(says("remove-server b").await, "b was removed from the cloud.\n");
+}
+
 async fn a_drain_is_waited_for(cloud: Cloud) {
     let [a, _b] = cloud.servers(["a", "b"]).await;
     let _agents = cloud.swarm("web", 8, &a).await;
@@ -77,6 +130,7 @@ async fn a_drain_is_waited_for(cloud: Cloud) {
 
     a.sees_agents_home(8).await;
     let done = shell.exits(0, "drain b --wait --rate 120 --reason disks").await;
+    assert_has(&done, "The drain is running at 120 a minute: ");
     assert_has(&done, "of 4 moved");
     assert_has(&done, "b is in maintenance.");
     assert_eq!(loads(&a).await, [8, 0]);
@@ -124,6 +178,9 @@ async fn a_failover_is_listed_alerted_and_explained(cloud: Cloud) {
     let id = listed[1].split(' ').next().unwrap();
     let story = shell.says(&format!("failovers {id}")).await;
     assert!(story.starts_with("a's process ended") && story.contains("check next"), "{story}");
+    assert_has(&shell.says("failovers latest").await, "a's process ended");
+    shell.says("incident-report latest").await;
+    assert_has(&shell.exits(2, "failovers last").await, "or latest");
     assert!(shell.exits(1, "events kind:failover").await.contains("server_down"));
     cloud.run("doctor").fails_with("1 problem").await;
 }

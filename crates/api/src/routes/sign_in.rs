@@ -1,4 +1,4 @@
-//! Signing in and out, and the cookie that carries a sign-in.
+//! Signing in and out, and the cookie that carries a session.
 
 use std::time::Duration;
 
@@ -43,7 +43,7 @@ async fn me(Who(caller): Who) -> Json<Caller> {
 
 /// Change your own password
 ///
-/// It ends your other sign-ins, and keeps this one.
+/// It ends your other sessions, and keeps this one.
 #[utoipa::path(
     post, path = "/me/password", tag = "access",
     request_body = PasswordChange,
@@ -126,7 +126,7 @@ async fn sign_in_with_token(
     Ok((cookie(&token, LONGEST_COOKIE, secure), Json(caller)))
 }
 
-/// End this sign-in, on every server
+/// End this session, on every server
 #[utoipa::path(post, path = "/sign-out", tag = "access", responses((status = 204)))]
 async fn sign_out(
     cloud: Here,

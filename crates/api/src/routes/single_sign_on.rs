@@ -126,7 +126,7 @@ async fn approve_login(
     Ok(with_attempt(step, secure))
 }
 
-/// Trade the code of `roost login` for a sign-in
+/// Trade the code of `roost login` for a session
 #[utoipa::path(
     post, path = "/sign-in/code", tag = "access",
     security(()),

@@ -94,9 +94,9 @@ async fn user_dependents(cloud: Here, Path(name): Path<UserName>) -> Answer<Depe
     Ok(Json(access::user_dependents(&cloud.state(), &name, cloud.now())?))
 }
 
-/// Remove a user, and end their sign-ins, tokens and one-time links
+/// Remove a user, and end their sessions, tokens and one-time links
 ///
-/// The answer is 200 with the `tokens` and `invitations` that ended too, or 204 if there were none.
+/// The answer is 200 with the `tokens` and one-time links (`invitations`) that ended too, or 204 if there were none.
 #[utoipa::path(
     delete, path = "/users/{name}", tag = "access",
     params(("name" = UserName, Path)),
@@ -226,8 +226,9 @@ async fn token_dependents(
 
 /// Revoke a token, and the tokens and one-time links that it made
 ///
-/// The answer is 200 with the `tokens` and `invitations` that ended too, or 204 if there were none. When a token is
-/// revoked by itself, or by a token that it made, nothing else ends, so a script can replace its own token.
+/// The answer is 200 with the `tokens` and one-time links (`invitations`) that ended too, or 204 if there were none.
+/// When a token is revoked by itself, or by a token that it made, nothing else ends, so a script can
+/// replace its own token.
 #[utoipa::path(
     delete, path = "/tokens/{id}", tag = "access",
     params(("id" = Uuid, Path)),

@@ -283,7 +283,7 @@ pub fn describe_token(state: &State, grant: &TokenGrant, expires_at: Option<Time
 
 /// The caller that a token or a sign-in stands for.
 pub fn authenticate(state: &State, hash: SecretHash, now: Time) -> Result<Caller, Problem> {
-    match &find_credential(state, hash, now, "token or sign-in")?.grants {
+    match &find_credential(state, hash, now, "token or session")?.grants {
         Grant::Token(token) => Ok(Caller {
             name: token.name.to_string(),
             role: role_of(state, token)?,
@@ -299,7 +299,7 @@ pub fn authenticate(state: &State, hash: SecretHash, now: Time) -> Result<Caller
             };
             if has_lapsed {
                 return Err(Problem::unauthenticated(
-                    "The identity provider has not confirmed this sign-in. Sign in again.",
+                    "The identity provider has not confirmed this session. Sign in again.",
                 ));
             }
             user_as_caller(state, *user)

@@ -71,7 +71,7 @@ pub fn change_own_password(
     password_hash: Secret,
 ) -> Result<(), Problem> {
     // Any other change of the password since it was checked has ended this sign-in.
-    let kept = find_credential(draft.state(), own, draft.now, "sign-in")?.clone();
+    let kept = find_credential(draft.state(), own, draft.now, "session")?.clone();
     update_user(draft, user, &UserPatch::default(), Some(password_hash))?;
     draft.apply(kept);
     Ok(())

@@ -77,7 +77,7 @@ pub fn end_password_sign_ins(draft: &mut Draft) -> Result<(), Problem> {
     let doomed = draft.state().credentials.values().filter(|row| is_doomed(row)).count();
     if doomed > 0 {
         revoke(draft, is_doomed);
-        let ended = count(doomed, "sign-in");
+        let ended = count(doomed, "session");
         draft
             .event(EventKind::SignedOut, format!("Ended {ended}, since passwords are turned off."));
     }

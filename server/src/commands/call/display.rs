@@ -64,12 +64,13 @@ fn prefix(network: Option<&impl std::fmt::Display>) -> String {
 fn line(CarriedReply { network, broker, reply }: &CarriedReply) -> String {
     let Reply { server, latency_ms, observation, .. } = reply;
     let network = network.as_ref().map(|network| format!("{network:10} ")).unwrap_or_default();
-    let way =
-        broker.as_ref().map_or_else(|| server.to_string(), |broker| format!("{broker}, {server}"));
+    let broker = broker.as_ref().map(|broker| format!("broker {broker}, ")).unwrap_or_default();
     // Another site's text must not steer this terminal.
     let output = observation.output.replace(char::is_control, " ");
     let (agent, status) = (reply.responder(), observation.status);
-    format!("{network}{agent:20} {status:8} {latency_ms:5} ms  {output}  (via {way})")
+    format!(
+        "{network}{agent:20} {status:8} {latency_ms:5} ms  {output}  (via {broker}server {server})"
+    )
 }
 
 fn verdict(outcome: &NetworkOutcome) -> String {

@@ -11,7 +11,7 @@ use roost_cloud::Journal;
 use roost_cloud::access::{authorities, authority};
 use roost_cloud::encryption::Encryption;
 use roost_cloud::inspection::{InspectedServer, Inspection, inspect};
-use roost_cloud::oidc::PROVIDER_CHECK;
+use roost_cloud::oidc::{PROVIDER_CHECK, has_checked};
 use roost_model::words::{count, count_is, offset, span};
 use roost_model::{Authorities, Endpoint, SKEW_WARNING, Time, WorkerState};
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
@@ -41,8 +41,20 @@ pub struct Args {
 struct Finding {
     about: &'static str,
     found: String,
-    /// Null if all is well.
+    /// Null unless it is a problem.
     remedy: Option<String>,
+    /// It could not be judged yet, which is neither ok nor a problem.
+    unknown: bool,
+}
+
+impl Finding {
+    const fn verdict(&self) -> &'static str {
+        match self {
+            Self { remedy: Some(_), .. } => "PROBLEM",
+            Self { unknown: true, .. } => "unknown",
+            Self { .. } => "ok",
+        }
+    }
 }
 
 /// What was `found`, with its `remedy` unless it `is_well`.
@@ -52,7 +64,7 @@ fn finding(
     found: String,
     remedy: impl Into<String>,
 ) -> Finding {
-    Finding { about, found, remedy: (!is_well).then(|| remedy.into()) }
+    Finding { about, found, remedy: (!is_well).then(|| remedy.into()), unknown: false }
 }
 
 pub async fn run(Args { database, json }: Args) -> Result<()> {
@@ -69,11 +81,8 @@ pub async fn run(Args { database, json }: Args) -> Result<()> {
     if json {
         print(serde_json::to_string_pretty(&findings)?)?;
     }
-    for Finding { about, found, remedy } in findings.iter().filter(|_| !json) {
-        print(format!(
-            "{:<8} {about:<12} {found}",
-            if remedy.is_some() { "PROBLEM" } else { "ok" }
-        ))?;
+    for line @ Finding { about, found, remedy, .. } in findings.iter().filter(|_| !json) {
+        print(format!("{:<8} {about:<12} {found}", line.verdict()))?;
         remedy.iter().try_for_each(|remedy| print(format!("{:22}{remedy}", "")))?;
     }
     let problems = findings.iter().filter(|finding| finding.remedy.is_some()).count();
@@ -190,7 +199,13 @@ fn workers(InspectedServer { name, workers, .. }: &InspectedServer) -> Vec<Findi
 fn provider(InspectedServer { name, workers, .. }: &InspectedServer) -> Option<Finding> {
     let check =
         workers.iter().find(|it| it.name == PROVIDER_CHECK && it.state != WorkerState::Failing)?;
-    Some(finding("provider", true, format!("{name} has single sign-on. {}", check.summary), ""))
+    let unknown = !has_checked(check);
+    let news = match unknown {
+        true => "It has not reported on the provider yet, so run this again in a minute.",
+        false => check.summary.as_str(),
+    };
+    let found = format!("{name} has single sign-on. {news}");
+    Some(Finding { about: "provider", found, remedy: None, unknown })
 }
 
 fn delivery(trouble: String) -> Finding {
@@ -304,4 +319,37 @@ fn rotation(authorities: &Authorities) -> Option<Finding> {
     let is_well = *agents_behind == 0 && *tokens_behind == 0;
     (next.is_some() || current.since.is_some())
         .then(|| finding("authority", is_well, authorities.summary(), remedy))
+}
+
+#[cfg(test)]
+mod tests {
+    use roost_model::Worker;
+
+    use super::*;
+
+    #[test]
+    fn a_provider_is_not_ok_until_it_has_been_checked() {
+        let verdict = |summary: &str| {
+            let checker = Worker {
+                name: PROVIDER_CHECK.to_owned(),
+                state: WorkerState::Running,
+                since: Time::from_millis(0),
+                summary: summary.to_owned(),
+                essential: false,
+                restarts: 0,
+            };
+            let server = InspectedServer {
+                name: "a".parse().unwrap(),
+                endpoint: "a:7080/0".parse().unwrap(),
+                host: "a".to_owned(),
+                connection_cap: 12,
+                most_agents: None,
+                clock_offset_ms: Some(0),
+                workers: vec![checker],
+            };
+            provider(&server).unwrap().verdict()
+        };
+        assert_eq!(verdict("It has had nothing to do."), "unknown");
+        assert_eq!(verdict("It read the endpoints and keys of https://id.example.com."), "ok");
+    }
 }

@@ -1,24 +1,60 @@
 //! `roost failovers`
 
-use anyhow::Result;
-use roost_model::{Failover, FailoverCause, FailoverReport};
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use roost_client::Client;
+use roost_model::{Failover, FailoverCause, FailoverReport, Page};
 
 use super::lists::Listing;
 use super::output::or_dash;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Explain this one
+    /// Explain the one with this id, or "latest"
     #[arg(conflicts_with = "csv")]
-    id: Option<i64>,
+    id: Option<FailoverId>,
     #[command(flatten)]
     listing: Listing,
+}
+
+/// A failover, as it is typed.
+#[derive(Debug, Clone, Copy)]
+pub enum FailoverId {
+    Latest,
+    Listed(i64),
+}
+
+impl FromStr for FailoverId {
+    type Err = &'static str;
+
+    fn from_str(given: &str) -> Result<Self, Self::Err> {
+        if given.eq_ignore_ascii_case("latest") {
+            return Ok(Self::Latest);
+        }
+        given.parse().map(Self::Listed).or(Err("give an id from `roost failovers`, or latest"))
+    }
+}
+
+impl FailoverId {
+    pub async fn resolve(self, client: &Client) -> Result<i64> {
+        match self {
+            Self::Listed(id) => Ok(id),
+            Self::Latest => {
+                let newest: Page<Failover> = client.get("failovers?limit=1").await?;
+                newest.items.first().map(|it| it.id).context("no failover is on record")
+            }
+        }
+    }
 }
 
 pub async fn run(Args { id, listing }: &Args) -> Result<()> {
     let titles = ["id", "at", "server", "cause", "by", "agents", "new master"];
     match id {
-        Some(id) => listing.api.show(&listing.api.client()?.failover(*id).await?, explain),
+        Some(id) => {
+            let client = listing.api.client()?;
+            listing.api.show(&client.failover(id.resolve(&client).await?).await?, explain)
+        }
         None => listing.show("failovers", titles, row).await,
     }
 }

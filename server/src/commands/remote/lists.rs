@@ -1,6 +1,7 @@
 //! `roost servers`, `agents`, `groups`, `checks`, `alerts`, `incidents`, `reachability` and `drills`
 
 use anyhow::Result;
+use roost_model::words::{count, span};
 use roost_model::{Agent, Alert, Check, Drill, Group, Incident, Reachability, RunsOn, Server};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -64,7 +65,7 @@ pub async fn servers(args: &Listing) -> Result<()> {
             (server.master, "master"),
             (server.drain.is_some(), "draining"),
             (server.settling, "settling"),
-            (server.standby, "standby"),
+            (server.standby, "spare"),
         ];
         [
             server.name.to_string(),
@@ -115,20 +116,29 @@ pub async fn groups(args: &Listing) -> Result<()> {
 pub async fn checks(args: &Searching) -> Result<()> {
     let row = |check: &Check| {
         let counts = check.agents;
-        let all = counts.ok + counts.warning + counts.critical + counts.unknown;
+        let tally = [
+            (counts.ok, "ok"),
+            (counts.warning, "warning"),
+            (counts.critical, "critical"),
+            (counts.unknown, "unknown"),
+        ];
+        let all: usize = tally.iter().map(|(agents, _)| agents).sum();
+        let found = tally.iter().filter(|(agents, _)| *agents > 0);
+        let results = joined(found.map(|(agents, status)| format!("{agents} {status}")), ", ");
         [
             check.name.to_string(),
             check.status.to_string(),
             check.spec.kind.to_string(),
-            roost_model::words::span(check.spec.interval()),
+            span(check.spec.interval()),
             match check.spec.runs_on {
-                RunsOn::Agents => format!("agents, {} of {all} ok", counts.ok),
+                RunsOn::Agents => count(all, "agent"),
                 RunsOn::Cloud => or_dash(check.owner.as_ref()),
             },
+            or_dash((all > 0).then_some(results)),
             check.spec.target.clone(),
         ]
     };
-    let titles = ["name", "status", "kind", "every", "runs on", "target"];
+    let titles = ["name", "status", "kind", "every", "runs on", "results", "target"];
     args.listing.show(&args.path("checks"), titles, row).await
 }
 

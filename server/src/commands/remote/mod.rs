@@ -13,13 +13,17 @@ mod follow;
 mod forecast;
 mod history;
 mod lists;
+mod named;
+mod notifications;
 mod output;
 mod pacing;
 mod refused;
+mod removals;
 mod reports;
 mod rollout;
 mod sessions;
 mod settings;
+mod sites;
 mod status;
 
 use std::process::ExitCode;
@@ -98,11 +102,20 @@ pub enum Command {
     Comment(alerts::Args),
     /// Send no notifications of some alerts for a while
     ///
-    /// A silence is a window that begins now and is deleted when it is over. To end it early, delete it on the
-    /// console's Maintenance page. A silence of a search also covers later alerts that match.
+    /// A silence is a window that begins now and is deleted when it is over. To end it early, use
+    /// `roost window delete`. A silence of a search also covers later alerts that match.
     ///
     /// A silence does not stop PagerDuty from escalating what it already has, so acknowledge the alerts too.
     Silence(alerts::SilenceArgs),
+    /// List, set or delete the windows in which some alerts send no notifications
+    #[command(subcommand)]
+    Window(notifications::WindowCommand),
+    /// List, set, test or delete the destinations of notifications
+    #[command(subcommand)]
+    Destination(notifications::DestinationCommand),
+    /// List, set or delete the rules that say which alerts go to which destination
+    #[command(subcommand)]
+    Rule(notifications::RuleCommand),
     /// List the failovers, or explain one
     Failovers(failovers::Args),
     /// Print the latest events, or follow them
@@ -177,6 +190,10 @@ pub enum Command {
     /// Cancelling the drain brings the agents home, and so does `roost maintenance --end`. `roost maintenance` cuts
     /// the drain short. A pause never holds up a failover or a server that is stopping.
     Drain(pacing::DrainArgs),
+    /// Remove a server that is down or in maintenance, for good
+    ///
+    /// This takes an admin. If the server is running, it exits and says why. It can join again only with --rejoin.
+    RemoveServer(removals::ServerArgs),
     /// Plan every failover list again, or steer the rebalance that is under way
     ///
     /// Any change that gives connected agents new primaries begins a rebalance, or joins the one that is under way.
@@ -251,6 +268,20 @@ pub enum Command {
     /// been used before the upgrade. Behind a proxy, give the servers --trusted-proxy, or every address will be the
     /// proxy's.
     Tokens(Listing),
+    /// Revoke a token, and the tokens and one-time links that it made
+    RevokeToken(removals::TokenArgs),
+    /// Keep a user out, until you enable them again
+    DisableUser(removals::UserArgs),
+    /// Let a disabled user in again
+    EnableUser(removals::UserArgs),
+    /// Remove a user, and end their sessions, tokens and one-time links
+    RemoveUser(removals::UserArgs),
+    /// List, set or delete the sites whose changes this one pulls
+    #[command(subcommand)]
+    Peer(sites::PeerCommand),
+    /// List, set or delete the callers that may reach this site through NATS
+    #[command(subcommand)]
+    Caller(sites::CallerCommand),
     /// List or end your sessions, or another user's
     ///
     /// A session is one browser or command line in which a user is signed in. Every server of the cloud accepts it,
@@ -336,6 +367,9 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Unacknowledge(args) => args.run(AlertAction::Unacknowledge, None).await.map(good),
         Command::Comment(args) => args.run(AlertAction::Comment, None).await.map(good),
         Command::Silence(args) => alerts::silence(args).await.map(good),
+        Command::Window(command) => notifications::windows(command).await.map(good),
+        Command::Destination(command) => notifications::destinations(command).await,
+        Command::Rule(command) => notifications::rules(command).await.map(good),
         Command::Failovers(args) => failovers::run(&args).await.map(good),
         Command::Events(args) => events::run(&args).await.map(good),
         Command::Audit(args) => audit::run(&args).await.map(good),
@@ -347,6 +381,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::WhatIf(args) => forecast::run(&args).await,
         Command::Maintenance(args) => change::maintenance(args).await.map(good),
         Command::Drain(args) => pacing::drain(args).await,
+        Command::RemoveServer(args) => removals::remove_server(&args).await.map(good),
         Command::Rebalance(args) => pacing::rebalance(&args).await,
         Command::Drill(args) => drill::run(args).await,
         Command::Drills(args) => lists::drills(&args).await.map(good),
@@ -357,6 +392,12 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Settings(args) => settings::settings(args).await.map(good),
         Command::Users(args) => sessions::users(&args).await.map(good),
         Command::Tokens(args) => sessions::tokens(&args).await.map(good),
+        Command::RevokeToken(args) => removals::revoke_token(&args).await.map(good),
+        Command::DisableUser(args) => removals::set_disabled(&args, true).await.map(good),
+        Command::EnableUser(args) => removals::set_disabled(&args, false).await.map(good),
+        Command::RemoveUser(args) => removals::remove_user(&args).await.map(good),
+        Command::Peer(command) => sites::peers(command).await.map(good),
+        Command::Caller(command) => sites::callers(command).await.map(good),
         Command::Session(command) => sessions::run(command).await.map(good),
         Command::Secret(command) => settings::secrets(command).await.map(good),
         Command::AuthorityRotation(command) => authority::run(command).await.map(good),

@@ -63,6 +63,7 @@ impl Steering {
     /// Looks until a look has no `progress` or the time is up, and returns the last.
     async fn follow<T>(
         &self,
+        what: &str,
         follower: &mut Follower,
         look: impl AsyncFn(&Client) -> roost_client::Result<T>,
         progress: fn(&T) -> Option<(Pace, &Progress)>,
@@ -76,7 +77,7 @@ impl Steering {
             let Some((pace, progress)) = progress(&seen).filter(|_| is_in_time) else {
                 return Ok(seen);
             };
-            let news = account(pace, progress);
+            let news = format!("The {what} is {}.", account(pace, progress));
             // A log gets no bar, and a line for each step instead.
             if bar.is_hidden() && news != said {
                 eprintln!("{news}");
@@ -111,7 +112,9 @@ pub async fn drain(DrainArgs { name, reason, steering }: DrainArgs) -> Result<Ve
     if steering.wait {
         let look = async |client: &Client| client.server(name.as_str()).await;
         server = steering
-            .follow(&mut follower, look, |it| it.drain.as_ref().map(|it| (it.pace, &it.progress)))
+            .follow("drain", &mut follower, look, |it| {
+                it.drain.as_ref().map(|it| (it.pace, &it.progress))
+            })
             .await?;
     }
     changing.api.show(&server, describe_mode)?;
@@ -140,7 +143,7 @@ pub async fn rebalance(steering: &Steering) -> Result<Verdict> {
 
     let running = if steering.wait {
         steering
-            .follow(&mut follower, Client::rebalance, |it| {
+            .follow("rebalance", &mut follower, Client::rebalance, |it| {
                 it.as_ref().map(|it| (it.pace, &it.progress))
             })
             .await?

@@ -4,6 +4,7 @@ use anyhow::Result;
 use roost_model::words::measured;
 use roost_model::{Availability, AvailabilityBy, AvailabilityReport};
 
+use super::failovers::FailoverId;
 use super::lists::Listing;
 use super::output::{or_dash, with_query};
 use crate::flags::times::Range;
@@ -55,9 +56,9 @@ fn row(it: &Availability) -> [String; 7] {
 
 #[derive(Debug, clap::Args)]
 pub struct IncidentReportArgs {
-    /// The id of a failover, in place of a range
+    /// The id of a failover, or "latest", in place of a range
     #[arg(conflicts_with_all = ["from", "to"])]
-    failover: Option<i64>,
+    failover: Option<FailoverId>,
     /// Print one HTML page, and not Markdown
     #[arg(long)]
     html: bool,
@@ -71,10 +72,9 @@ pub async fn incident_report(
     IncidentReportArgs { failover, html, range, remote }: &IncidentReportArgs,
 ) -> Result<()> {
     let client = remote.client()?;
-    let [from, to] = if failover.is_some() {
-        [None, None]
-    } else {
-        range.read(&range.reader(&client).await?)?
+    let (failover, [from, to]) = match failover {
+        Some(id) => (Some(id.resolve(&client).await?), [None, None]),
+        None => (None, range.read(&range.reader(&client).await?)?),
     };
     let route = if *html { "incident-report.html" } else { "incident-report.md" };
     let path = with_query(

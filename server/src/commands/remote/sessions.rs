@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use roost_client::Method;
-use roost_model::{Outcome, Session, Token, User, UserName};
+use roost_model::{GroupName, Outcome, Session, Token, User, UserName};
 use uuid::Uuid;
 
 use super::lists::Listing;
-use super::output::{Api, or_dash};
+use super::output::{Api, joined, or_dash};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum SessionCommand {
@@ -21,7 +21,8 @@ pub enum SessionCommand {
     /// End one session, or all but the one that you are using
     ///
     /// Every server refuses an ended session within about 100 ms, and its open console returns to the sign-in page.
-    /// The user's tokens keep working, and the user can sign in again. To keep someone out, disable their user.
+    /// The user's tokens keep working, and the user can sign in again. To keep someone out, use
+    /// `roost disable-user`.
     End {
         /// Its id, as `roost session list` shows it
         #[arg(required_unless_present = "all", conflicts_with = "all")]
@@ -38,10 +39,11 @@ pub enum SessionCommand {
 }
 
 pub async fn users(args: &Listing) -> Result<()> {
-    args.show("users", ["name", "role", "state", "last used", "from"], |user: &User| {
+    args.show("users", ["name", "role", "groups", "state", "last used", "from"], |user: &User| {
         [
             user.name.to_string(),
             user.role.to_string(),
+            limits(user.groups.as_deref()),
             String::from(if user.disabled { "disabled" } else { "enabled" }),
             or_dash(user.last_used_at),
             or_dash(user.last_used_from.as_ref()),
@@ -51,12 +53,13 @@ pub async fn users(args: &Listing) -> Result<()> {
 }
 
 pub async fn tokens(args: &Listing) -> Result<()> {
-    let titles = ["id", "name", "role", "owner", "expires", "last used", "from"];
+    let titles = ["id", "name", "role", "groups", "owner", "expires", "last used", "from"];
     args.show("tokens", titles, |token: &Token| {
         [
             token.id.to_string(),
             token.name.to_string(),
             token.role.to_string(),
+            limits(token.groups.as_deref()),
             or_dash(token.owner.as_ref()),
             or_dash(token.expires_at),
             or_dash(token.last_used_at),
@@ -64,6 +67,11 @@ pub async fn tokens(args: &Listing) -> Result<()> {
         ]
     })
     .await
+}
+
+/// The groups of a limited operator. One with none left must not look like an operator of everything.
+fn limits(groups: Option<&[GroupName]>) -> String {
+    or_dash(groups.map(|it| if it.is_empty() { "(none)".to_owned() } else { joined(it, ",") }))
 }
 
 pub async fn run(command: SessionCommand) -> Result<()> {

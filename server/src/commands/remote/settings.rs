@@ -4,9 +4,10 @@ use anyhow::Result;
 use roost_client::Method;
 use roost_model::secrets::{NamedSecret, SecretValue};
 use roost_model::words::exact_span;
-use roost_model::{CloudSettings, Outcome, Secret, SecretName, Setting, SettingsPatch, millis};
+use roost_model::{CloudSettings, Secret, SecretName, Setting, SettingsPatch, millis};
 
 use super::lists::Listing;
+use super::named::Named;
 use super::output::{Api, joined, or_dash, table};
 use crate::flags::settings::CloudFlags;
 use crate::flags::values::secret;
@@ -41,21 +42,14 @@ pub enum SecretCommand {
     ///
     /// An agent keeps its checks' secrets in its data directory, so that it can run them without a server.
     Set {
-        /// What checks call it
-        name: SecretName,
         /// The value, or @FILE to keep it out of the list of processes
         #[arg(long, value_parser = secret)]
         value: Secret,
         #[command(flatten)]
-        api: Api,
+        named: Named<SecretName>,
     },
     /// Delete a secret that no check or destination uses
-    Delete {
-        /// Its name, as `roost secret list` shows it
-        name: SecretName,
-        #[command(flatten)]
-        api: Api,
-    },
+    Delete(Named<SecretName>),
 }
 
 pub async fn settings(Args { api, flags }: Args) -> Result<()> {
@@ -85,17 +79,12 @@ pub async fn secrets(command: SecretCommand) -> Result<()> {
             };
             listing.show("secrets", ["name", "changed", "by", "used by"], row).await
         }
-        SecretCommand::Set { name, value, api } => {
-            let (path, body) = (format!("secrets/{name}"), SecretValue { value });
-            let saved: NamedSecret = api.client()?.send(Method::PUT, &path, &body).await?;
-            api.show(&saved, |_| {
-                vec![format!("Saved. A check refers to it as ${{secret:{name}}}.")]
-            })
+        SecretCommand::Set { value, named } => {
+            let say = |it: &NamedSecret| {
+                format!("Saved. A check refers to it as ${{secret:{}}}.", it.name)
+            };
+            named.set(&SecretValue { value }, say).await
         }
-        SecretCommand::Delete { name, api } => {
-            let outcome: Outcome =
-                api.client()?.send(Method::DELETE, &format!("secrets/{name}"), &()).await?;
-            api.show(&outcome, |outcome| vec![outcome.summary.clone()])
-        }
+        SecretCommand::Delete(named) => named.delete().await,
     }
 }

@@ -69,7 +69,7 @@ async fn a_user_s_limit_applies_at_once_and_to_their_tokens() {
         let answer = ada.post::<Value>(path, &body).await;
         assert!(!matches!(answer, Err(Error::Refused(_))), "{path}: {answer:?}");
     }
-    assert_refused(ada.get::<Value>("me").await, 401, "sign-in");
+    assert_refused(ada.get::<Value>("me").await, 401, "session");
     let again = json!({"name": "ada", "password": "longer still"});
     let answer = a.anonymous("POST", "/api/v1/sign-in").json(&again).send().await.unwrap();
     assert!(answer.status().is_success());
