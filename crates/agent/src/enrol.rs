@@ -111,7 +111,13 @@ async fn enrol(dir: &DataDir, config: &Config, begun: Option<Identity>) -> Resul
         Identity { cloud: Some(cloud), authority: Fingerprint::in_token(token), ..identity };
     dir.save_identity(&identity).await?;
     tracing::info!("enrolled through {server}");
-    Ok(Enrolled { name: identity.name, secret: identity.secret, cloud, trust, slowdown: slowdown.into() })
+    Ok(Enrolled {
+        name: identity.name,
+        secret: identity.secret,
+        cloud,
+        trust,
+        slowdown: slowdown.into(),
+    })
 }
 
 impl Dialler {

@@ -67,7 +67,7 @@ pub struct LoginCode {
     pub verifier: Secret,
 }
 
-/// A sign-in of the command line.
+/// A session of the command line.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Login {
     pub caller: Caller,
