@@ -60,16 +60,22 @@ pub struct Job {
     /// The pause between rounds, and the longest backoff after one that failed.
     interval: Duration,
     essential: bool,
+    has_own_finding: bool,
 }
 
 impl Job {
     pub const fn new(name: &'static str, task: &'static str, interval: Duration) -> Self {
-        Self { name, task, interval, essential: false }
+        Self { name, task, interval, essential: false, has_own_finding: false }
     }
 
     /// A server cannot hold agents without it.
     pub const fn essential(self) -> Self {
         Self { essential: true, ..self }
+    }
+
+    /// The overview tells of each of its errors in other words, and need not name the worker too.
+    pub const fn with_own_finding(self) -> Self {
+        Self { has_own_finding: true, ..self }
     }
 }
 
@@ -150,10 +156,11 @@ impl Supervisor {
         workers
     }
 
-    /// The worst that is wrong. The errors of a worker that is not essential have findings of their own.
+    /// The worst that is wrong.
     pub(crate) fn trouble(&self) -> Option<WorkerTrouble> {
         let statuses = self.statuses.lock();
-        statuses.iter().filter_map(|it| it.lock().trouble()).max_by_key(|it| it.is_essential)
+        let troubles = statuses.iter().filter_map(|it| it.lock().trouble());
+        troubles.max_by_key(|it| (it.is_essential, it.is_panic))
     }
 }
 
@@ -236,10 +243,11 @@ impl WorkerStatus {
 
     fn trouble(&self) -> Option<WorkerTrouble> {
         let is_lasting = self.state == WorkerState::Failing && self.since.elapsed() >= PATIENCE;
+        let panic = self.repeated_panic();
         let summary =
-            self.repeated_panic().or((is_lasting && self.job.essential).then_some(&self.summary))?;
+            panic.or((is_lasting && !self.job.has_own_finding).then_some(&self.summary))?;
         let cause = format!("its worker {} keeps failing. {summary}", self.job.name);
-        Some(WorkerTrouble { is_essential: self.job.essential, cause })
+        Some(WorkerTrouble { is_essential: self.job.essential, is_panic: panic.is_some(), cause })
     }
 
     fn describe(&self, now: Time) -> Worker {

@@ -6,7 +6,7 @@
 //! A worker whose round fails tries again with backoff, and one that panics is started again. If an essential
 //! worker has failed for 5 s, or has panicked three times in quick succession, `/readyz` answers 503 and the
 //! overview names the cause. The server then sends new agents to the other servers, unless none of those is ready
-//! either. Any other worker that keeps panicking is a warning in the overview.
+//! either. Any other worker that fails in the same way is a warning in the overview and in `roost status`.
 
 use std::time::Duration;
 
@@ -64,7 +64,7 @@ pub async fn list_workers(node: &Node, of: Option<&ServerName>) -> Result<Vec<Wo
 /// One for each live server that has a worker which keeps failing.
 pub(crate) fn worker_findings(node: &Node, state: &State, heartbeats: &Heartbeats) -> Vec<Finding> {
     let finding = |server: &ServerRow| {
-        let WorkerTrouble { is_essential, cause } = match server.name == *node.name() {
+        let WorkerTrouble { is_essential, cause, .. } = match server.name == *node.name() {
             // Without the database many workers fail, and that has a finding of its own.
             true => node.supervisor.trouble().filter(|_| node.is_healthy())?,
             false => heartbeats.row(server)?.worker_trouble.clone()?,

@@ -1,4 +1,4 @@
-//! What `roost doctor` learns of the identity provider.
+//! What the overview and `roost doctor` learn of the identity provider.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +10,7 @@ use axum::{Json, Router};
 use roost_cloud::SignInSettings;
 use roost_cloud::oidc::{PROVIDER_CHECK, Provider, ProviderSettings};
 use roost_cloud::workers::list_workers;
+use roost_model::Severity;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
@@ -53,6 +54,20 @@ async fn until_the_check_says(server: &Server, words: &str) {
     timeout(Duration::from_secs(60), waiting).await.unwrap();
 }
 
+async fn until_the_overview_warns(server: &Server, warns: bool) {
+    let waiting = async {
+        loop {
+            let findings = server.api.overview().await.unwrap().findings;
+            let found = findings.iter().find(|it| it.text.contains("use the identity provider"));
+            if found.map(|it| it.severity) == warns.then_some(Severity::Warning) {
+                return;
+            }
+            sleep(Duration::from_millis(100)).await;
+        }
+    };
+    timeout(Duration::from_secs(60), waiting).await.unwrap();
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_server_reports_whether_it_can_use_the_provider() {
     let is_up = Arc::new(AtomicBool::new(false));
@@ -71,6 +86,8 @@ async fn a_server_reports_whether_it_can_use_the_provider() {
     let server = Server::start_with(settings).await;
 
     until_the_check_says(&server, "It cannot use the identity provider").await;
+    until_the_overview_warns(&server, true).await;
     is_up.store(true, Ordering::SeqCst);
     until_the_check_says(&server, "It read the endpoints and keys").await;
+    until_the_overview_warns(&server, false).await;
 }

@@ -35,7 +35,7 @@ pub struct Pulling {
 }
 
 impl Work for PeerPuller {
-    const JOB: Job = Job::new("pull-peers", "pull from a peer", INTERVAL);
+    const JOB: Job = Job::new("pull-peers", "pull from a peer", INTERVAL).with_own_finding();
     type Memory = Pulling;
 
     async fn round(&self, Pulling { tasks, running, revisions }: &mut Pulling) -> Round {

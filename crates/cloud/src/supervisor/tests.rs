@@ -63,7 +63,10 @@ async fn one_that_keeps_panicking_is_trouble_even_between_good_rounds() {
         .await;
     assert_eq!(supervisor.report(Time::default())[0].state, WorkerState::Failing);
     let cause = "its worker scripted keeps failing. It panicked: round 2 is broken".to_owned();
-    assert_eq!(supervisor.trouble(), Some(WorkerTrouble { is_essential: true, cause }));
+    assert_eq!(
+        supervisor.trouble(),
+        Some(WorkerTrouble { is_essential: true, is_panic: true, cause })
+    );
 }
 
 #[tokio::test]
@@ -79,6 +82,8 @@ async fn an_error_shows_at_once_and_is_trouble_only_if_it_lasts() {
     supervisor.statuses.lock()[0].lock().since -= PATIENCE;
     assert!(supervisor.trouble().is_some_and(|it| it.is_essential));
     supervisor.statuses.lock()[0].lock().job.essential = false;
+    assert!(supervisor.trouble().is_some_and(|it| !it.is_essential && !it.is_panic));
+    supervisor.statuses.lock()[0].lock().job.has_own_finding = true;
     assert_eq!(supervisor.trouble(), None);
 }
 

@@ -78,7 +78,10 @@ pub fn is_cloud_steady(draft: &Draft) -> bool {
 pub fn ailment(draft: &Draft, server: &ServerRow) -> Option<String> {
     let heartbeat = draft.heartbeats.row(server);
     let storage = heartbeat.and_then(|it| it.storage_trouble.as_ref()).filter(|it| it.is_failing);
-    let worker = heartbeat.and_then(|it| it.worker_trouble.as_ref());
+    // An outage elsewhere, such as the identity provider's, is no reason to keep agents from a server.
+    let worker = heartbeat
+        .and_then(|it| it.worker_trouble.as_ref())
+        .filter(|it| it.is_essential || it.is_panic);
     if server.life != Life::Up {
         Some("it is not running".to_owned())
     } else if !draft.heartbeats.is_beating(server) {

@@ -157,6 +157,9 @@ pub struct StorageTrouble {
 pub struct WorkerTrouble {
     /// The server cannot hold agents without that worker.
     pub is_essential: bool,
+    /// The worker keeps panicking, so the fault is in the program.
+    #[serde(default)]
+    pub is_panic: bool,
     pub cause: String,
 }
 
