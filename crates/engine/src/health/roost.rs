@@ -71,7 +71,7 @@ impl Findings {
     }
 
     fn on_server(&mut self, server: &Server, now: Time) {
-        use Severity::{Note, Warning};
+        use Severity::{Critical, Note, Warning};
         let (name, age) =
             (&server.name, span(Duration::from_secs(now.since(server.since).as_secs().max(1))));
         let page = format!("/servers/{name}");
@@ -92,7 +92,9 @@ impl Findings {
                 self.add(Note, &page, format!("{name} has been in maintenance for {age}."))
             }
             (None, Mode::Down) => {
-                self.add(Warning, &page, format!("{name} has been down for {age}."))
+                // It agrees with the alert `server_down`, which leaves out a server that was draining.
+                let severity = if server.drain.is_some() { Warning } else { Critical };
+                self.add(severity, &page, format!("{name} has been down for {age}."))
             }
             (None, _) => {}
         }

@@ -123,6 +123,13 @@ fn a_server_down_in_maintenance_needs_attention_only_when_overdue() {
 }
 
 #[test]
+fn a_dead_server_is_as_critical_as_its_alert() {
+    let health = health(&[server("a", "x"), Server { mode: Mode::Down, ..server("b", "y") }]);
+    assert_eq!(health.headline, "In trouble. b has been down for 4 min.");
+    assert_eq!(health.roost, Severity::Critical);
+}
+
+#[test]
 fn the_worst_finding_leads() {
     let health = health(&[Server { mode: Mode::Down, ..server("a", "x") }]);
     assert_eq!(health.headline, "In trouble. No server accepts agents.");
