@@ -24,18 +24,27 @@ impl Findings {
         });
     }
 
+    /// Says `text` of a value that should stay low, and names the threshold if it has reached one.
+    pub fn judge(&mut self, text: String, value: f64, thresholds: Thresholds, unit: &str) {
+        let status = thresholds.status(|limit| value >= limit);
+        let reached = match status {
+            CheckStatus::Critical => thresholds.critical,
+            CheckStatus::Warning => thresholds.warning,
+            CheckStatus::Ok | CheckStatus::Unknown => None,
+        };
+        let why = reached.map(|limit| format!(" ({status} at {limit}{unit})"));
+        self.say(status, text + why.as_deref().unwrap_or_default());
+    }
+
     /// Judges and measures a percentage. The `remark` follows it in the output.
     pub fn percent(&mut self, name: &str, value: f64, thresholds: Thresholds, remark: &str) {
-        self.say(thresholds.status(|limit| value >= limit), format!("{name} {value:.0}%{remark}"));
+        self.judge(format!("{name} {value:.0}%{remark}"), value, thresholds, "%");
         self.measure(name, value, "%");
     }
 
     pub fn latency(&mut self, took: Duration, spec: &CheckSpec) {
         let ms = took.as_secs_f64() * 1_000.0;
-        self.say(
-            spec.latency_ms.unwrap_or_default().status(|limit| ms >= limit),
-            format!("took {ms:.1} ms"),
-        );
+        self.judge(format!("took {ms:.1} ms"), ms, spec.latency_ms.unwrap_or_default(), " ms");
         self.measure("latency", ms, "ms");
     }
 
@@ -44,5 +53,22 @@ impl Findings {
         let status = self.parts.first().map_or(CheckStatus::Unknown, |(status, _)| *status);
         let texts: Vec<_> = self.parts.into_iter().map(|(_, text)| text).collect();
         Observation { status, output: texts.join(", "), metrics: self.metrics }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_names_the_threshold_that_it_has_reached() {
+        let mut findings = Findings::default();
+        findings.percent("memory", 12.0, Thresholds::MEMORY_PERCENT, "");
+        findings.percent("cpu", 100.0, Thresholds::CPU_PERCENT, "");
+        findings.percent("disk /", 96.0, Thresholds::DISK_PERCENT, "");
+        assert_eq!(
+            findings.conclude().output,
+            "disk / 96% (critical at 95%), cpu 100% (warning at 90%), memory 12%"
+        );
     }
 }

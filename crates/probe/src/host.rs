@@ -79,9 +79,8 @@ impl Sampler {
         }
 
         let load = System::load_average()?.five / system.cpus().len().max(1) as f64;
-        let status =
-            spec.load_per_cpu.unwrap_or(Thresholds::LOAD_PER_CPU).status(|limit| load >= limit);
-        findings.say(status, format!("load {load:.2} for each CPU"));
+        let thresholds = spec.load_per_cpu.unwrap_or(Thresholds::LOAD_PER_CPU);
+        findings.judge(format!("load {load:.2} for each CPU"), load, thresholds, "");
         findings.measure("load", load, "");
 
         // Last, since there can be more of them than a result has room for.
