@@ -45,7 +45,8 @@ word_enum! {
         /// alert again every 15 s, and a new master does so at once. Alertmanager keeps each for ten minutes, so
         /// alerts lapse only if Roost has had no master for that long. When an alert's severity changes, Roost ends
         /// the one with the old label and begins another. A window does not silence what Alertmanager already has:
-        /// such an alert is still sent again while it is open, and its end is sent at once.
+        /// such an alert is still sent again while it is open, and its end is sent at once. A test has the
+        /// `alertname` `test`, and ends by itself after a minute.
         Alertmanager = "alertmanager",
     }
 }

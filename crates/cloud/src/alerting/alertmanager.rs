@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::{AlertState, AlertSubject, Notice, Time};
+use roost_model::{AlertKind, AlertState, AlertSubject, Notice, Time};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -11,6 +11,8 @@ use url::Url;
 pub const RENEWAL: Duration = Duration::from_secs(15);
 /// How long Alertmanager keeps an alert that it hears no more of. It outlasts any change of master.
 const LIFETIME: Duration = Duration::from_mins(10);
+/// A test outlasts Alertmanager's default `group_wait` of 30 s. One that ended at once would be routed to nobody.
+const TEST_LIFETIME: Duration = Duration::from_mins(1);
 
 /// Where alerts are posted, below an Alertmanager's root.
 pub fn alerts_url(mut root: Url) -> Url {
@@ -20,7 +22,8 @@ pub fn alerts_url(mut root: Url) -> Url {
 
 pub fn alert(notice: &Notice, now: Time) -> Value {
     let starts_at = notice.opened_at.unwrap_or(notice.at);
-    let ends_at = if notice.state == AlertState::Resolved { notice.at } else { now + LIFETIME };
+    let lifetime = if notice.subject.kind == AlertKind::Test { TEST_LIFETIME } else { LIFETIME };
+    let ends_at = if notice.state == AlertState::Resolved { notice.at } else { now + lifetime };
     let annotations = [
         ("summary", Some(notice.summary.clone())),
         ("output", notice.output.clone()),
@@ -76,4 +79,25 @@ fn labels(notice: &Notice) -> BTreeMap<String, String> {
         labels.insert(name, value.clone());
     }
     labels
+}
+
+#[cfg(test)]
+mod tests {
+    use roost_model::CheckStatus;
+    use roost_state::State;
+    use roost_state::alerting::{new_alert, notice_of};
+    use uuid::Uuid;
+
+    use super::*;
+
+    #[test]
+    fn a_test_ends_sooner_than_a_real_alert() {
+        let now = Time::default();
+        for (kind, minutes) in [(AlertKind::Test, 1), (AlertKind::ServerDown, 10)] {
+            let subject = AlertSubject::of(kind);
+            let row = new_alert(Uuid::nil(), subject, CheckStatus::Ok, String::new(), now);
+            let notice = notice_of(&State::default(), Uuid::nil(), &row, None);
+            assert_eq!(alert(&notice, now)["endsAt"], json!(now + Duration::from_mins(minutes)));
+        }
+    }
 }
