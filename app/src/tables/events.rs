@@ -42,7 +42,7 @@ pub fn History(
                 .ranked(|it| it.id.rank())
                 .usually_descending(),
             Column::new("What and why", story).ranked(|it| it.summary.rank()).prose(),
-            Column::new("Who", |it: Event| name(it.actor)).ranked(|it| it.actor.rank()),
+            Column::new("Who", |it: Event| actor(&it)).ranked(|it| it.actor.rank()),
         ]
     };
     view! {
@@ -69,9 +69,20 @@ fn story(event: Event) -> impl IntoView {
     }
 }
 
-fn who(event: Event) -> impl IntoView {
+/// Its name, and whether that is a user's or a token's.
+pub fn actor(event: &Event) -> AnyView {
+    let (who, kind) = (event.actor.clone(), event.actor_kind);
     view! {
-        {name(event.actor)}
+        {name(who)}
+        {kind.map(|kind| muted(format!(" ({kind})")))}
+    }
+    .into_any()
+}
+
+fn who(event: Event) -> impl IntoView {
+    let who = actor(&event);
+    view! {
+        {who}
         {event.origin.map(|origin| view! { <small>{origin}</small> })}
     }
 }

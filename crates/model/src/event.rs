@@ -111,6 +111,14 @@ word_enum! {
     }
 }
 
+word_enum! {
+    /// Whether an actor is a user or a token, since the two can have the same name.
+    ActorKind {
+        User = "user",
+        Token = "token",
+    }
+}
+
 /// One record of a change.
 ///
 /// Every change that a user or a token makes leaves an event, and so does each sign-in and sign-out. Only a private
@@ -123,6 +131,10 @@ pub struct Event {
     pub kind: EventKind,
     /// The user, token or server that did it.
     pub actor: String,
+    /// Null for what servers do, even as a later step of somebody's drain, drill or rollout. It is also null for a
+    /// command that opens the database itself, for federation, and in what release 0.1.0 recorded.
+    #[serde(default)]
+    pub actor_kind: Option<ActorKind>,
     /// From where a user or a token did it: the client's address, `command line` for a command that opens the
     /// database itself, or `federation`. Behind a proxy it is the proxy's address, unless the servers have
     /// `--trusted-proxy`. Null for what servers do.

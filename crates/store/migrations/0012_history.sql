@@ -1,5 +1,6 @@
 -- Null for what servers do, and in what a server of schema 7 records.
 ALTER TABLE events ADD COLUMN origin TEXT;
+ALTER TABLE events ADD COLUMN actor_kind TEXT;
 
 ALTER TABLE moves ADD COLUMN unknown_ms BIGINT NOT NULL DEFAULT 0;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use roost_model::{
-    AgentName, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind, Evidence,
-    FailoverCause, FieldChange, GroupName, HostFacts, Labels, Mode, MoveCause, PeerName, RuleName,
-    SecretName, ServerName, SubjectKind, TermCause, Time, Weight,
+    ActorKind, AgentName, CheckName, CheckStatus, ClockStep, DeliveryState, Endpoint, EventKind,
+    Evidence, FailoverCause, FieldChange, GroupName, HostFacts, Labels, Mode, MoveCause, PeerName,
+    RuleName, SecretName, ServerName, SubjectKind, TermCause, Time, Weight,
 };
 use sqlx::any::AnyRow;
 use sqlx::{Column as _, Row, ValueRef};
@@ -149,6 +149,7 @@ text_column! {
     display, str::parse::<Self> =>
     String, Uuid, ServerName, CheckName, CheckStatus, AgentName, GroupName, Endpoint,
     RuleName, PeerName, SecretName, DeliveryState, Mode, SubjectKind, MoveCause, TermCause, FailoverCause,
+    ActorKind,
 }
 
 // In a rolling upgrade a newer server may record a kind that this one has never heard of.

@@ -2,7 +2,7 @@
 
 use roost_model::search::{EventField, On, Search, Term};
 use roost_model::secrets::hide_in_target;
-use roost_model::{Event, EventKind, FieldChange, Page, Paging, SubjectKind, Time};
+use roost_model::{ActorKind, Event, EventKind, FieldChange, Page, Paging, SubjectKind, Time};
 
 use crate::connection::Connection;
 use crate::script::Script;
@@ -20,6 +20,7 @@ record! {
         pub at: Time,
         pub kind: EventKind,
         pub actor: String,
+        pub actor_kind: Option<ActorKind>,
         pub origin: Option<String>,
         pub summary: String,
         pub reason: Option<String>,
@@ -52,6 +53,7 @@ impl From<EventRow> for Event {
             at,
             kind,
             actor,
+            actor_kind,
             origin,
             summary,
             reason,
@@ -66,6 +68,7 @@ impl From<EventRow> for Event {
             at,
             kind,
             actor,
+            actor_kind,
             origin,
             summary,
             reason,
@@ -110,6 +113,7 @@ pub(crate) fn insert(script: &mut Script, events: &[EventDraft], origin: Option<
             at,
             kind,
             actor,
+            actor_kind: event.actor_kind,
             origin: origin.map(str::to_owned),
             summary,
             reason,
@@ -230,6 +234,7 @@ pub(crate) fn condition(sql: Sql, term: &Term<EventField>) -> Sql {
             }
             On::Field(EventField::Kind) => like(sql, "kind", &exact),
             On::Field(EventField::Actor) => like(sql, "LOWER(actor)", &exact),
+            On::Field(EventField::By) => like(sql, "COALESCE(actor_kind, '')", &exact),
             On::Field(EventField::Server) => {
                 mentions(sql, SubjectKind::Server, "'primary', 'master'", &exact)
             }

@@ -60,10 +60,11 @@ fn detail(event: Signal<Event>) -> impl IntoView {
 }
 
 fn facts(event: Event) -> impl IntoView {
+    let who = events::actor(&event);
     let why = event.reason.map_or_else(|| muted("No reason was given."), IntoAny::into_any);
     view! {
         <dl class="facts">
-            {fact("Kind", events::kind(event.kind))} {fact("Who", name(event.actor))}
+            {fact("Kind", events::kind(event.kind))} {fact("Who", who)}
             {event.origin.map(|origin| fact("From", name(origin)))}
             {fact("Agents with a new primary", number(event.moved))} <div class="double">
                 <dt>"When"</dt>

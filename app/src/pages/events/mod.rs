@@ -76,7 +76,7 @@ fn no_match() -> impl IntoView {
         <Empty icon=Icon::Log title="No event matches">
             <p>
                 "A result must match every term. Mix text with the filters kind:, actor:, \
-                 server:, agent:, group: and check:."
+                 by:, server:, agent:, group: and check:."
             </p>
             <a class="button" href="/events">
                 "Show all events"

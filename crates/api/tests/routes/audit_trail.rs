@@ -1,6 +1,6 @@
 //! The audit trail outlasts whatever an admin can ask for, and is exported whole.
 
-use roost_model::{Event, EventKind};
+use roost_model::{ActorKind, Event, EventKind, Role};
 use serde_json::{Value, json};
 
 use crate::server::{Server, assert_refused, call};
@@ -64,4 +64,19 @@ async fn the_export_has_every_event_once_with_all_its_changes() {
     assert_eq!(trail(&server, &format!("after={}&limit=205", all[1].id)).await, all[2..207]);
     assert!(trail(&server, "until=2001-01-01T00:00:00Z").await.is_empty());
     assert_refused(server.api.text("audit.jsonl?after=last").await, 400, "after");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_user_is_told_from_a_token_of_the_same_name() {
+    let server = Server::start().await;
+    let user = server.user("admin", Role::Admin).await;
+    call(&user, "POST groups", json!({"name": "north"})).await.unwrap();
+    call(&server.api, "POST groups", json!({"name": "west"})).await.unwrap();
+
+    let both = trail(&server, "q=kind:group_created+actor:admin").await;
+    let kinds = Vec::from_iter(both.iter().map(|it| it.actor_kind));
+    assert_eq!(kinds, [Some(ActorKind::User), Some(ActorKind::Token)]);
+    assert_eq!(trail(&server, "q=kind:group_created+by:user").await, both[..1]);
+    assert_eq!(trail(&server, "q=kind:signed_in+by:user").await.len(), 1);
+    assert_eq!(server.api.events("kind:server_joined -by:token").await.unwrap().len(), 1);
 }

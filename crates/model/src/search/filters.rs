@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use super::Search;
 use crate::word::word_enum;
-use crate::{AgentState, AlertKind, CheckKind, CheckStatus, EventKind, RunsOn, UnknownWord};
+use crate::{
+    ActorKind, AgentState, AlertKind, CheckKind, CheckStatus, EventKind, RunsOn, UnknownWord,
+};
 
 word_enum! {
     /// The filters of a search for agents.
@@ -41,6 +43,8 @@ word_enum! {
         Kind = "kind",
         /// The user, token or server that caused it.
         Actor = "actor",
+        /// Whether a user or a token caused it, as in `actor:admin by:user`.
+        By = "by",
         /// A server that it is about.
         Server = "server",
         /// An agent that it is about.
@@ -146,6 +150,7 @@ impl Filter for EventField {
         match self {
             Self::Kind => one_of(EventKind::ALL, EventKind::as_str),
             Self::Actor => Values::Text,
+            Self::By => one_of(ActorKind::ALL, ActorKind::as_str),
             Self::Server | Self::Agent | Self::Check | Self::Group => Values::Name,
         }
     }

@@ -89,7 +89,7 @@ pub fn sign_in(draft: &mut Draft, user: Uuid) -> Result<SignedIn, Problem> {
     let secret = issue(draft, grant, Some(draft.now + SIGN_IN_LIFETIME));
     let caller = user_as_caller(draft.state(), user)?;
     // The name may have been typed in another letter case.
-    draft.actor.clone_from(&caller.name);
+    draft.act_as(&caller);
     draft.event(EventKind::SignedIn, format!("{} signed in.", caller.name));
     Ok(SignedIn { caller, secret })
 }

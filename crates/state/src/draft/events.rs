@@ -69,6 +69,7 @@ impl Draft {
             at: self.now,
             kind,
             actor: self.actor.clone(),
+            actor_kind: None,
             summary,
             reason: None,
             moved: changes.iter().filter(is_move).count(),

@@ -9,7 +9,7 @@ pub use self::events::{HELD_BY_PAUSE, Subject, checked_reason, unchanged};
 
 use std::sync::Arc;
 
-use roost_model::{AgentName, Caller, Fact, FieldChange, Problem, Time};
+use roost_model::{ActorKind, AgentName, Caller, Fact, FieldChange, Problem, Time};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
@@ -45,6 +45,8 @@ pub struct Draft {
     pub now: Time,
     pub actor: String,
     pub(crate) origin: Option<String>,
+    /// The user or the token that is acting, by name.
+    acting: Option<(String, ActorKind)>,
     /// The caller, if that is an operator of only some groups.
     pub(crate) limited: Option<Caller>,
     pub(crate) heartbeats: Heartbeats,
@@ -85,10 +87,15 @@ impl Commit {
     }
 }
 
+fn acting(Caller { name, user, token, .. }: Caller) -> Option<(String, ActorKind)> {
+    let kind = user.map(|_| ActorKind::User).or(token.map(|_| ActorKind::Token))?;
+    Some((name, kind))
+}
+
 impl Draft {
     pub(crate) fn new(
         base: Arc<State>,
-        Context { now, actor, origin, heartbeats, plans, seed, .. }: Context,
+        Context { now, actor, origin, caller, heartbeats, plans, seed }: Context,
         limited: Option<Caller>,
     ) -> Self {
         let mut state = State::clone(&base);
@@ -98,6 +105,7 @@ impl Draft {
             now,
             actor,
             origin,
+            acting: caller.and_then(acting),
             limited,
             heartbeats,
             history,
@@ -113,7 +121,20 @@ impl Draft {
         }
     }
 
-    pub(crate) fn finish(self) -> Commit {
+    /// Makes this the work of a user who was not known when it began, because they are only now signing in.
+    pub(crate) fn act_as(&mut self, user: &Caller) {
+        self.actor.clone_from(&user.name);
+        self.acting = acting(user.clone());
+    }
+
+    pub(crate) fn finish(mut self) -> Commit {
+        if let Some((name, kind)) = &self.acting {
+            // A use case may record an event in another's name, such as that of whoever began a drill.
+            let events = self.history.events.iter_mut();
+            for event in events.filter(|it| it.actor.eq_ignore_ascii_case(name)) {
+                event.actor_kind = Some(*kind);
+            }
+        }
         let Self { now, actor, origin, base, state, changes, facts, history, is_planned, .. } =
             self;
         Commit {

@@ -1,6 +1,8 @@
 //! What a commit adds to the cloud's history.
 
-use roost_model::{AgentName, CheckStatus, EventKind, FieldChange, Outage, ServerName, Time};
+use roost_model::{
+    ActorKind, AgentName, CheckStatus, EventKind, FieldChange, Outage, ServerName, Time,
+};
 use uuid::Uuid;
 
 use super::agent::{AgentRow, MoveRow};
@@ -15,6 +17,8 @@ pub struct EventDraft {
     pub at: Time,
     pub kind: EventKind,
     pub actor: String,
+    /// It is filled in when the draft is finished.
+    pub actor_kind: Option<ActorKind>,
     pub summary: String,
     pub reason: Option<String>,
     pub moved: usize,

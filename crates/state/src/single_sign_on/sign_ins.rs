@@ -41,7 +41,7 @@ pub fn store_sign_in(draft: &mut Draft, new: NewSignIn) -> Result<(Caller, Time)
         rev: 0,
     });
     let what = if is_command_line { "signed the command line in" } else { "signed in" };
-    draft.actor.clone_from(&caller.name);
+    draft.act_as(&caller);
     draft.event(EventKind::SignedIn, format!("{} {what}{how}.", caller.name));
     Ok((caller, ends_at))
 }
