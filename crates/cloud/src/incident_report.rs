@@ -14,7 +14,7 @@ use roost_state::alerting::describe_notification;
 use roost_state::incident_report::{Delays, Document, Findings, LEAD_UP, write};
 use roost_state::reports::describe_term;
 use roost_state::rows::{Authored, DestinationFields};
-use roost_store::{availability, events, incident_report};
+use roost_store::{availability, events, incident_report, rollouts};
 use tokio::task::block_in_place;
 
 use crate::availability::{open_range, read_range};
@@ -76,6 +76,7 @@ pub async fn make(
         losses: incident_report::losses(store, &range).await?,
         changes_before: with_changes(node, changes_before).await?,
         events: with_changes(node, during).await?,
+        rollouts: rollouts::list(store, Paging::LONGEST).await?.items,
         events_since: events::complete_since(store).await?,
         coverage,
         headline,

@@ -34,9 +34,13 @@ async fn a_reason_stays_text_in_an_incident_report() {
     call(&server.api, "PATCH servers/a", patch).await.unwrap();
 
     let html = server.api.text("incident-report.html").await.unwrap();
-    assert!(html.contains("&lt;img src=x&gt;") && html.contains("admin (127.0.0.1)"), "{html}");
+    assert!(
+        html.contains("&lt;img src=x&gt;") && html.contains("admin (token, 127.0.0.1)"),
+        "{html}"
+    );
     let markdown = server.api.text("incident-report.md").await.unwrap();
-    assert!(markdown.contains(r"\<img src=x\> \| \[a\](b)"), "{markdown}");
+    assert!(markdown.contains(r"(\<img src=x\> \| \[a\](b))"), "{markdown}");
+    assert!(!markdown.contains("the record of site-"), "{markdown}");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]

@@ -194,6 +194,8 @@ fn of_object(state: &State, object: &Object) -> Option<Thing> {
         let shown = match (field.as_str(), value) {
             // The name, the noun and the actor stand in the event already.
             (NAME | "shelf" | "by", _) | (_, Value::Null) => None,
+            // A user of the identity provider has no password.
+            ("password_hash", Value::String(hash)) if hash.is_empty() => None,
             (_, Value::Array(items)) if items.is_empty() => None,
             ("to", Value::Array(addresses)) => Some(recipients(addresses)),
             _ => Some(value_in_words(state, kind, field, value)),
@@ -222,7 +224,10 @@ fn of_credential(state: &State, row: &CredentialRow) -> Option<Thing> {
             .with("ephemeral_ms", token.enrolment.ephemeral_ms)
             .with("reclaims names", token.enrolment.reclaims_names.then_some(true)),
         Grant::Invitation(link) => {
-            let name = link.name.as_ref().map_or("anybody", |name| name.as_str());
+            let name = match &link.name {
+                Some(name) => name.to_string(),
+                None => format!("a new {}", link.role),
+            };
             Thing::other("one-time link", format!("for {name}"))
                 .with("role", link.role)
                 .with("groups", names(link.groups.as_ref()))

@@ -1,6 +1,7 @@
 //! The incident report: what the record holds of a failover or of a range of time, as one document.
 
 mod document;
+mod rollouts;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -10,11 +11,13 @@ use std::time::Duration;
 use roost_model::words::{count, measured, number, span, tally};
 use roost_model::{
     AgentName, Coverage, DeliveryState, Event, FailoverCause, FailoverReport, FieldChange,
-    Notification, Page, Spans, Term, Time, millis,
+    Notification, Page, Rollout, Spans, Term, Time, millis,
 };
 
 use self::document::Block;
 pub use self::document::Document;
+use self::rollouts::one_event_each;
+use crate::access::COMMAND_LINE;
 use crate::availability::{Records, Survey};
 use crate::state::State;
 
@@ -43,6 +46,8 @@ pub struct Findings {
     /// What users and tokens did in the [`LEAD_UP`]. Both lists are oldest first.
     pub changes_before: Page<Event>,
     pub events: Page<Event>,
+    /// The latest, newest first.
+    pub rollouts: Vec<Rollout>,
     /// Events from before this have been deleted.
     pub events_since: Time,
 }
@@ -57,12 +62,15 @@ pub struct Delays {
 
 pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
     let Coverage { from, to, note } = &findings.coverage;
+    let site = match state.peers.values().any(|peer| peer.way.is_some()) {
+        true => format!(" from the record of {}", state.site_name(state.cloud.id)),
+        false => String::new(),
+    };
     let covers = format!(
-        "This report covers {} to {}, which is {}. It was made from the record of {} at {}.",
+        "This report covers {} to {}, which is {}. It was made{site} at {}.",
         moment(*from),
         moment(*to),
         between(*from, *to),
-        state.site_name(state.cloud.id),
         moment(now)
     );
     let events_from = |start: Time, page: &Page<Event>, none: &str| {
@@ -89,7 +97,7 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
             "Changes in the hour before",
             events_from(
                 *from - LEAD_UP,
-                &findings.changes_before,
+                &one_event_each(&findings.changes_before, &findings.rollouts),
                 "No user or token changed anything.",
             ),
         ),
@@ -347,25 +355,30 @@ fn notifications(Page { items, total }: &Page<(Notification, Option<String>)>) -
     table(["Queued", "Rule", "To", "Message", "Outcome"], rows, *total, "Nobody was notified.")
 }
 
+fn who(Event { actor, actor_kind, origin, .. }: &Event) -> String {
+    match (actor_kind, origin) {
+        (Some(kind), Some(origin)) => format!("{actor} ({kind}, {origin})"),
+        (None, Some(_)) if actor == COMMAND_LINE => "a command on a server's host".to_owned(),
+        (None, Some(origin)) => format!("{actor} ({origin})"),
+        (_, None) => actor.clone(),
+    }
+}
+
 fn events(Page { items, total }: &Page<Event>, none: &str) -> Vec<Block> {
     let change = |FieldChange { subject, field, before, after, .. }: &FieldChange| {
         let [before, after] = [before, after].map(|it| it.as_deref().unwrap_or("none"));
         format!("{subject}, {field}: {before} → {after}")
     };
     let rows = items.iter().map(|it| {
-        let who = it
-            .origin
-            .as_ref()
-            .map_or(it.actor.clone(), |origin| format!("{} ({origin})", it.actor));
         let what =
-            it.reason.as_ref().map_or(it.summary.clone(), |why| format!("{} {why}", it.summary));
+            it.reason.as_ref().map_or(it.summary.clone(), |why| format!("{} ({why})", it.summary));
         let more = it.change_count.checked_sub(it.changes.len()).filter(|more| *more > 0);
         let changes = it
             .changes
             .iter()
             .map(change)
             .chain(more.map(|more| format!("and {} more", number(more))));
-        [moment(it.at), who, what, Vec::from_iter(changes).join("; ")]
+        [moment(it.at), who(it), what, Vec::from_iter(changes).join("; ")]
     });
     table(["When", "Who", "What and why", "Before and after"], rows, *total, none)
 }

@@ -23,7 +23,12 @@ const MOST_ALERTS_NAMED: usize = 3;
 
 /// The reason of the maintenance that a rollout begins, which is how it knows its own from an operator's.
 pub fn maintenance_reason(row: &RolloutRow) -> String {
-    format!("Rollout {}", row.id)
+    reason_of(row.id)
+}
+
+/// The same, by the rollout's id.
+pub fn reason_of(rollout: i64) -> String {
+    format!("Rollout {rollout}")
 }
 
 /// Whether this rollout has the server out of service.

@@ -9,5 +9,6 @@ mod control;
 mod course;
 mod turn;
 
+pub(crate) use self::checks::reason_of;
 pub use self::control::{begin_rollout, end_rollout, patch_rollout};
 pub use self::course::{advance_rollout, current_rollout, rollout_rest};

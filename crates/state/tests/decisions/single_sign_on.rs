@@ -101,6 +101,16 @@ fn the_groups_at_the_provider_decide_the_rights_each_time() {
 }
 
 #[test]
+fn the_audit_gives_a_user_of_the_provider_no_password() {
+    let (cloud, person) = (Cloud::default(), person("1", &[ADMINS]));
+    let (user, commit) = cloud.rehearse(|draft| admit(draft, &mappings(), &person));
+    user.unwrap();
+    let changes = &commit.history.events[0].changes;
+    assert!(changes.iter().any(|it| it.field == "role"), "{changes:?}");
+    assert!(changes.iter().all(|it| it.field != "password"), "{changes:?}");
+}
+
+#[test]
 fn a_person_who_matches_no_group_gets_no_user() {
     let mut cloud = Cloud::default();
     for member_of in [&[][..], &["Staff", "sales"][..]] {
