@@ -170,13 +170,15 @@ fn spent(problem: Problem) -> AnyView {
 
 #[component]
 fn NewLink(lead: &'static str, advice: &'static str) -> impl IntoView {
-    let advice =
-        format!("{advice} On a server's host, this prints a one-time link for a new admin:");
+    let advice = format!(
+        "{advice} Run as root on a server's host, this prints a one-time link for a new admin:"
+    );
     view! {
         <details>
             <summary>{lead}</summary>
             <p>{advice}</p>
-            <Command text="roost user link --data-dir DIR" />
+            <Command text="roost user link --config /etc/roost/server.toml" />
+            <p>"If no such file names the database, give the server's --data-dir or --database-url instead."</p>
         </details>
     }
 }

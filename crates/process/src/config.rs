@@ -3,19 +3,30 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::Command;
+use clap::{ArgMatches, Command};
 use toml::{Table, Value};
+
+/// The id of a `--config` that names a server's file, for another command than `roost server`.
+pub const SERVER_CONFIG: &str = "server_config";
+/// All that such a command takes from the file. The server's `name` and `group` must not become a token's.
+const DATABASE_FLAGS: [&str; 3] = ["database-url", "data-dir", "secret-key"];
 
 pub fn apply(command: Command) -> Result<Command> {
     let Ok(matches) = command.clone().ignore_errors(true).try_get_matches() else {
         return Ok(command);
     };
+    if let Some(path) = server_config(&matches) {
+        return find_database(command, &matches, path)
+            .with_context(|| format!("in {}", path.display()));
+    }
     let (name, arguments) = matches.subcommand().unzip();
     let Ok(Some(path)) = arguments.unwrap_or(&matches).try_get_one::<PathBuf>("config") else {
         return Ok(command);
     };
     let configured = |command: Command, title: &str| {
-        configure(command, title, path).with_context(|| format!("in {}", path.display()))
+        read(path)
+            .and_then(|settings| configure(command, title, settings))
+            .with_context(|| format!("in {}", path.display()))
     };
     let program = command.get_name().to_owned();
     let Some((name, subcommand)) = name.and_then(|it| Some((it, command.find_subcommand(it)?)))
@@ -26,16 +37,40 @@ pub fn apply(command: Command) -> Result<Command> {
     Ok(command.mut_subcommand(name, |_| subcommand))
 }
 
-/// `title` is the command as it is typed.
-fn configure(mut command: Command, title: &str, path: &Path) -> Result<Command> {
+fn server_config(matches: &ArgMatches) -> Option<&PathBuf> {
+    match matches.subcommand() {
+        Some((_, below)) => server_config(below),
+        None => matches.try_get_one(SERVER_CONFIG).ok().flatten(),
+    }
+}
+
+/// Gives the innermost command the database of the server whose file is at `path`.
+fn find_database(command: Command, matches: &ArgMatches, path: &Path) -> Result<Command> {
+    if let Some((name, below)) = matches.subcommand()
+        && let Some(subcommand) = command.find_subcommand(name).cloned()
+    {
+        let subcommand = find_database(subcommand, below, path)?;
+        return Ok(command.mut_subcommand(name, |_| subcommand));
+    }
+    let settings = read(path)?
+        .into_iter()
+        .filter(|(key, _)| DATABASE_FLAGS.contains(&key.replace('_', "-").as_str()));
+    configure(command, "roost server", settings.collect())
+}
+
+fn read(path: &Path) -> Result<Table> {
     let text = std::fs::read_to_string(path)?;
     // toml's own report quotes the line, which may hold a secret.
-    let settings: Table = text.parse().map_err(|error: toml::de::Error| {
+    text.parse().map_err(|error: toml::de::Error| {
         let line = error
             .span()
             .map_or(1, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count() + 1);
         anyhow::anyhow!("line {line} is not valid TOML: {}", error.message())
-    })?;
+    })
+}
+
+/// `title` is the command as it is typed.
+fn configure(mut command: Command, title: &str, settings: Table) -> Result<Command> {
     for (key, value) in settings {
         let flag = key.replace('_', "-");
         let is_named = |arg: &&clap::Arg| arg.get_long() == Some(&flag) || arg.get_id() == &key;

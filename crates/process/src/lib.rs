@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+pub use self::config::SERVER_CONFIG;
 pub use self::settings::{parse, secret};
 pub use self::start::ProcessFlags;
 

@@ -193,8 +193,9 @@ pub enum Command {
     Authority(values::Database),
     /// Back a database up, or move it to PostgreSQL
     ///
-    /// Every command finds the database through --database-url. An SQLite URL is sqlite://PATH, and the file is
-    /// created if it is missing. A PostgreSQL URL is postgres://USER:PASSWORD@HOST:PORT,HOST:PORT/DATABASE, in
+    /// Every command finds the database through --database-url, or in the server's settings that --config names.
+    /// An SQLite URL is sqlite://PATH. If the file is missing, only `roost server` and `roost token create` create
+    /// it. A PostgreSQL URL is postgres://USER:PASSWORD@HOST:PORT,HOST:PORT/DATABASE, in
     /// which the ports and further hosts are optional. Give all servers the same role, so that each can end the
     /// connections of a dead one. The database's encoding must be `UTF8` or `SQL_ASCII`.
     ///

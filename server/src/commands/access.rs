@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, stderr};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use roost_cloud::Journal;
 use roost_cloud::access::{issue_token, manage};
 use roost_model::{
@@ -12,9 +12,9 @@ use roost_model::{
 };
 use roost_state::access;
 use roost_state::access::COMMAND_LINE;
-use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
+use roost_store::{FEWEST_CONNECTIONS, Location, Schema, Store};
 
-use crate::flags::values::{Database, duration, label, labels, role};
+use crate::flags::values::{Database, FIND_DATABASE, duration, label, labels, role};
 use crate::process::print;
 
 #[derive(Debug, clap::Subcommand)]
@@ -76,7 +76,7 @@ pub enum UserCommand {
     /// Print a one-time link that makes a user, or resets the password of one who exists
     ///
     /// There is no default password. Until the cloud has a user, each server logs such a link when it starts. A link
-    /// works once, for 24 hours.
+    /// works once, for 24 hours. It leads to one of the cloud's servers, so one must have started before.
     ///
     /// For a user who exists, this resets the password and says so. It refuses if --role names another role than
     /// theirs, or if --groups is given.
@@ -140,7 +140,9 @@ pub async fn token(
         database,
     }: TokenCommand,
 ) -> Result<()> {
-    with_journal(&database, async |journal, caller| {
+    let location = database.location()?;
+    with_journal(&location, &database, async |journal, caller| {
+        warn_if_unused(journal, &location);
         let mut new = NewToken {
             groups,
             group,
@@ -165,7 +167,12 @@ pub async fn token(
 
 pub async fn user(command: UserCommand) -> Result<()> {
     let (UserCommand::Link { database, .. } | UserCommand::Reset { database, .. }) = &command;
-    with_journal(database, async |journal, caller| {
+    let location = existing_cloud(database).await?;
+    with_journal(&location, database, async |journal, caller| {
+        let root = journal.state().console_endpoint().map(|at| at.url());
+        let root = root.with_context(|| {
+            format!("no server has started on {location}, so a link would lead nowhere; start one, or {FIND_DATABASE}")
+        })?;
         let IssuedInvitation { invitation, path, .. } = match &command {
             UserCommand::Link { name, role, groups, .. } => link(journal, caller, name.clone(), *role, groups.clone()).await?,
             UserCommand::Reset { name, .. } => manage(journal, caller, |draft| access::reset_password(draft, caller, name)).await?,
@@ -176,10 +183,9 @@ pub async fn user(command: UserCommand) -> Result<()> {
                 invitation.role
             );
         }
-        let root = journal
-            .state()
-            .console_endpoint()
-            .map_or("http://127.0.0.1:7080".to_owned(), |at| at.url());
+        if journal.state().live_servers().next().is_none() {
+            eprintln!("No server is running. Start the one at {root} before you open this link.");
+        }
         print(format!("{root}{path}"))
     })
     .await
@@ -211,25 +217,39 @@ async fn link(
 }
 
 pub async fn authority(database: &Database) -> Result<()> {
-    database.existing()?;
-    with_journal(database, async |journal, _| {
+    let location = existing_cloud(database).await?;
+    with_journal(&location, database, async |journal, _| {
+        warn_if_unused(journal, &location);
         print(roost_cloud::access::authorities(journal).await?.bundle().trim_end())
     })
     .await
 }
 
+/// Refuses a database in which [`with_journal`] would create a cloud. On SQLite, that is only a missing file.
+async fn existing_cloud(database: &Database) -> Result<Location> {
+    let location = database.existing()?;
+    if matches!(location, Location::Postgres(_)) {
+        Store::open_with(&location, FEWEST_CONNECTIONS, Schema::Any).await?.close().await;
+    }
+    Ok(location)
+}
+
+fn warn_if_unused(journal: &Journal, location: &Location) {
+    if journal.state().console_endpoint().is_none() {
+        tracing::warn!(
+            "no server has started on {location} yet; for another cloud, {FIND_DATABASE}"
+        );
+    }
+}
+
 async fn with_journal(
+    location: &Location,
     database: &Database,
     work: impl AsyncFnOnce(&Journal, &Caller) -> Result<()>,
 ) -> Result<()> {
-    let (location, keys) = (database.location()?, database.keys()?);
-    let store = Store::open_with_keys(&location, FEWEST_CONNECTIONS, Schema::Upgrade, keys).await?;
+    let keys = database.keys()?;
+    let store = Store::open_with_keys(location, FEWEST_CONNECTIONS, Schema::Upgrade, keys).await?;
     let journal = Journal::load(store.clone()).await?;
-    if journal.state().console_endpoint().is_none() {
-        tracing::warn!(
-            "no server has started on {location} yet; for another cloud, give --database-url or --data-dir"
-        );
-    }
     let outcome = work(&journal, &administrator(COMMAND_LINE)).await;
     store.close().await;
     outcome

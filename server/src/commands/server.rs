@@ -21,7 +21,7 @@ use tracing::{info, warn};
 use crate::flags::federation::{Calling, HEADING};
 use crate::flags::settings::CloudFlags;
 use crate::flags::sign_in::SignInFlags;
-use crate::flags::values::{DATABASE, Database, duration, secret};
+use crate::flags::values::{DATABASE, DatabaseFlags, duration, secret};
 use crate::{console, listening, process};
 
 /// How long requests in flight, and then the database's connections, get to finish at the end.
@@ -36,7 +36,7 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Listening")]
     listening: listening::Args,
     #[command(flatten, next_help_heading = None::<&str>)]
-    database: Database,
+    database: DatabaseFlags,
     /// A TOML file whose keys are these flags
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,

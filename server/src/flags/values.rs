@@ -9,17 +9,21 @@ use jiff::{Span, SpanRelativeTo};
 pub use roost_agent::cli::{label, labels};
 use roost_client::Client;
 use roost_model::{Role, Secret};
+use roost_process::SERVER_CONFIG;
 pub use roost_process::secret;
 use roost_store::{Location, SecretKeys};
 
 use crate::logins::{DEFAULT_SERVER, Logins};
 
 pub const DATABASE: &str = "Database";
+/// The way out for a command that has come to the wrong database.
+pub const FIND_DATABASE: &str = "give the server's --config (as packaged, /etc/roost/server.toml), \
+    --database-url or --data-dir";
 const CONNECTION: &str = "Connection";
 
 /// Where the cloud's database is.
 #[derive(Debug, clap::Args)]
-pub struct Database {
+pub struct DatabaseFlags {
     /// The cloud's database: sqlite://PATH or postgres://… [default: roost.db in the data directory]
     #[arg(long, value_name = "URL", value_parser = secret, help_heading = DATABASE)]
     database_url: Option<Secret>,
@@ -31,7 +35,7 @@ pub struct Database {
     secret_key: Option<Secret>,
 }
 
-impl Database {
+impl DatabaseFlags {
     pub fn location(&self) -> Result<Location> {
         location(self.database_url.as_ref(), &self.data_dir)
     }
@@ -39,14 +43,33 @@ impl Database {
     pub fn keys(&self) -> Result<SecretKeys> {
         secret_keys(self.secret_key.as_ref())
     }
+}
+
+/// Where a command other than `roost server` finds the cloud's database.
+#[derive(Debug, clap::Args)]
+pub struct Database {
+    #[command(flatten)]
+    flags: DatabaseFlags,
+    /// A server's settings, such as /etc/roost/server.toml, from which to take the database and the secret key
+    #[arg(id = SERVER_CONFIG, long = "config", value_name = "FILE", help_heading = DATABASE)]
+    config: Option<PathBuf>,
+}
+
+impl Database {
+    pub fn location(&self) -> Result<Location> {
+        self.flags.location()
+    }
+
+    pub fn keys(&self) -> Result<SecretKeys> {
+        self.flags.keys()
+    }
 
     /// The location, for a command that has no business making a new database.
     pub fn existing(&self) -> Result<Location> {
         match self.location()? {
-            Location::Sqlite(path) if !path.exists() => bail!(
-                "there is no database at {}; give --database-url or --data-dir",
-                path.display()
-            ),
+            Location::Sqlite(path) if !path.exists() => {
+                bail!("there is no database at {}; {FIND_DATABASE}", path.display())
+            }
             location => Ok(location),
         }
     }

@@ -12,6 +12,8 @@ test_on! { [sqlite, postgres]:
     a_flag_beats_a_variable_which_beats_the_file,
     a_swarm_keeps_its_agents_identities,
     a_schema_from_the_future_is_refused,
+    a_command_finds_the_database_in_a_server_s_settings,
+    a_command_for_an_existing_cloud_creates_none,
 }
 
 async fn a_flag_beats_a_variable_which_beats_the_file(cloud: Cloud) {
@@ -31,6 +33,32 @@ async fn a_flag_beats_a_variable_which_beats_the_file(cloud: Cloud) {
     let _agent = cloud.sandbox.run("agent --config agent.toml");
     let agents = a.sees_agents(1, "enrolled", |agent| agent.name == "web").await;
     assert_eq!(agents[0].labels["env"], "prod");
+}
+
+async fn a_command_finds_the_database_in_a_server_s_settings(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    cloud.sandbox.write("url", &cloud.database.url);
+    cloud.sandbox.write("server.toml", "name = 'a'\ngroup = 'east'\ndatabase-url = '@url'");
+    let run = |line: &str| cloud.sandbox.run(&format!("{line} --config server.toml"));
+
+    assert_has(&run("user link").succeeds().await, &format!("{}/welcome/", a.port.url()));
+    assert_has(&run("doctor").succeeds().await, "1 server and 0 agents");
+    run("token create --role viewer --name reader").succeeds().await;
+    run("token create --role viewer").fails_with("--name").await;
+}
+
+async fn a_command_for_an_existing_cloud_creates_none(cloud: Cloud) {
+    for line in ["user link", "user reset --name ada", "authority"] {
+        cloud.sandbox.run(line).fails_with("give the server's --config").await;
+        assert!(!cloud.run(line).ends().await.success(), "{line}");
+    }
+    assert!(!cloud.sandbox.path("data").exists());
+
+    cloud.token("viewer").await;
+    cloud.run("user link").fails_with("a link would lead nowhere").await;
+    let mut doctor = cloud.run("doctor");
+    doctor.fails_with("problem").await;
+    assert_has(&doctor.output(), "Start a server on it.");
 }
 
 async fn a_swarm_keeps_its_agents_identities(cloud: Cloud) {

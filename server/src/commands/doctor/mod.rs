@@ -20,7 +20,7 @@ use serde::Serialize;
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::timeout;
 
-use crate::flags::values::Database;
+use crate::flags::values::{Database, FIND_DATABASE};
 use crate::process::print;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -70,7 +70,7 @@ fn finding(
 pub async fn run(Args { database, json }: Args) -> Result<()> {
     let findings = examine(&database).await.unwrap_or_else(|error| {
         if error.downcast_ref::<roost_store::Error>().is_some_and(|it| it.is_about_key()) {
-            let remedy = "Set ROOST_SECRET_KEY to the servers' key, as in @/etc/roost/secret-key.";
+            let remedy = "Set ROOST_SECRET_KEY to the servers' key, as in @/etc/roost/secret-key, or give a server's --config.";
             return vec![finding("secret key", false, format!("{error:#}."), remedy)];
         }
         let remedy =
@@ -116,9 +116,9 @@ async fn examine(database: &Database) -> Result<Vec<Finding>> {
         (count(inspection.servers.len(), "server"), count(inspection.agents, "agent"));
     let mut findings = vec![finding(
         "database",
-        true,
+        !inspection.servers.is_empty(),
         format!("{location} takes writes, and has {servers} and {agents}."),
-        "",
+        format!("Start a server on it. For another cloud, {FIND_DATABASE}."),
     )];
     findings.push(storage(&inspection));
     findings.push(secret_key);

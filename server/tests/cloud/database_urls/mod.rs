@@ -21,7 +21,7 @@ async fn outcome(cloud: &Cloud, mut command: Command, variables: &[(&str, &str)]
 }
 
 async fn roost(cloud: &Cloud, url: &str, variables: &[(&str, &str)]) -> Outcome {
-    let mut command = cloud.sandbox.command("authority --log trace");
+    let mut command = cloud.sandbox.command("token create --role viewer --name probe --log trace");
     command.env("ROOST_DATABASE_URL", url);
     let outcome = outcome(cloud, command, variables).await;
     assert!(!outcome.said.contains("hunter"), "{url} shows its password: {}", outcome.said);
