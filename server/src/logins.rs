@@ -5,8 +5,9 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use roost_model::Secret;
+use roost_model::words::list;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -57,6 +58,21 @@ impl Logins {
         Ok(self.0.iter().rev().find(is_meant).cloned())
     }
 
+    /// As [`Self::find`], for a command that has no token.
+    pub fn demand(&self, server: Option<&str>) -> Result<SavedLogin> {
+        let advice = "give a token, with --token or ROOST_TOKEN, or run";
+        match (self.find(server)?, server) {
+            (Some(login), _) => Ok(login),
+            (None, Some(server)) if !self.0.is_empty() => bail!(
+                "you are signed in at {}, and a session is sent to no other address; {advice} \
+                 `roost login --server {}`",
+                list(self.0.iter().map(|it| &it.server)),
+                origin_of(server)?
+            ),
+            (None, _) => bail!("{advice} `roost login --server URL`"),
+        }
+    }
+
     /// Replaces or forgets the login at a server, and writes the file.
     pub fn save(mut self, server: &str, secret: Option<Secret>) -> Result<()> {
         self.0.retain(|it| it.server != server);
@@ -73,5 +89,19 @@ impl Logins {
             Ok(fs::rename(draft, folder.join("logins.json"))?)
         };
         write().with_context(|| format!("cannot save the login in {}", folder.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_at_another_address_is_named_and_not_used() {
+        let login = SavedLogin { server: "https://east-1:7443".to_owned(), secret: "s".into() };
+        let refusal =
+            Logins(vec![login]).demand(Some("https://east-2:7443/")).unwrap_err().to_string();
+        assert!(refusal.starts_with("you are signed in at https://east-1:7443,"), "{refusal}");
+        assert!(refusal.ends_with("`roost login --server https://east-2:7443`"), "{refusal}");
     }
 }

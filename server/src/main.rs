@@ -22,6 +22,7 @@ use roost_model::Instruction;
 use tokio::runtime::Builder;
 
 use self::cli::{Cli, Command};
+use self::commands::advice::with_way_out;
 
 /// glibc's allocator keeps what a rush of agents has freed, between the blocks that their links still use.
 #[global_allocator]
@@ -70,10 +71,14 @@ fn run(Cli { command, process }: Cli) -> Result<ExitCode> {
             Command::Doctor(args) => commands::doctor::run(args).await,
             Command::Broker(args) => commands::broker::run(*args).await,
             Command::Key(command) => commands::key::run(&command),
-            Command::Ping(args) => return commands::call::send(Instruction::Ping, *args).await,
-            Command::Call(args) => return commands::call::call(*args).await,
+            Command::Ping(args) => {
+                return commands::call::send(Instruction::Ping, *args).await.map_err(with_way_out);
+            }
+            Command::Call(args) => return commands::call::call(*args).await.map_err(with_way_out),
             Command::Completions(args) => cli::completions::run(&args, Cli::command()),
-            Command::Remote(command) => return commands::remote::run(*command).await,
+            Command::Remote(command) => {
+                return commands::remote::run(*command).await.map_err(with_way_out);
+            }
         };
         done.map(|()| ExitCode::SUCCESS)
     });

@@ -64,7 +64,9 @@ pub fn LoginPage() -> impl IntoView {
 
 fn approval(request: LoginRequest) -> AnyView {
     let who = api::first::<Caller>("me").map_or("you".to_owned(), |caller| caller.name);
-    let effect = format!("The command line will be able to act as {who} for up to 12 hours.");
+    let effect = format!(
+        "The command line will be able to act as {who} for up to 12 hours. It will say when its session ends, which can be much sooner."
+    );
     let on_submit = async move |_: Fields| -> Result<(), Problem> {
         browser::load(&api::post::<NextStep>("me/logins", &request).await?.url);
         Ok(())

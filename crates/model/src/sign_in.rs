@@ -74,6 +74,9 @@ pub struct Login {
     /// It is sent as a token is.
     pub secret: Secret,
     pub expires_at: Time,
+    /// It ends within minutes, because the identity provider gave no refresh token.
+    #[serde(default)]
+    pub lacks_refresh_token: bool,
 }
 
 /// `next` if it is a path on this host. Browsers read `//host` and `/\host` as another, and drop

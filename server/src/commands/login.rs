@@ -57,7 +57,7 @@ pub async fn login(args: LoginArgs) -> Result<()> {
     let verifier = Secret::from(hex::encode(rand::random::<[u8; 32]>()));
     let link = format!("{server}{LOGIN_PAGE}?challenge={}", challenge_of(&verifier));
 
-    let Login { caller, expires_at, .. } = match args.no_browser {
+    let Login { caller, expires_at, lacks_refresh_token, .. } = match args.no_browser {
         true => redeem(&server, pasted_code(&link)?, &verifier).await?,
         false => through_loopback(&server, &link, &verifier).await?,
     };
@@ -67,6 +67,12 @@ pub async fn login(args: LoginArgs) -> Result<()> {
     }
     if std::env::var_os("ROOST_TOKEN").is_some() {
         eprintln!("ROOST_TOKEN is set, and other commands use that token until you unset it.");
+    }
+    if lacks_refresh_token {
+        eprintln!(
+            "This session is short, because the identity provider gave no refresh token. An admin \
+             can allow those at the provider, or try --oidc-consent on the servers."
+        );
     }
     let role = caller.role.within(caller.groups.as_deref());
     print(format!("Signed in to {server} as {} ({role}) until {expires_at}.", caller.name))

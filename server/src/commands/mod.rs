@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and the wiring behind them.
 
 pub mod access;
+pub mod advice;
 pub mod broker;
 pub mod call;
 pub mod database;

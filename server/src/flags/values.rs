@@ -92,9 +92,7 @@ impl Remote {
         if let Some(token) = self.token.clone() {
             return Client::new(server.unwrap_or(DEFAULT_SERVER), token).context("--server");
         }
-        let login = Logins::load()?.find(server)?;
-        let login =
-            login.context("give a token, with --token or ROOST_TOKEN, or run `roost login`")?;
+        let login = Logins::load()?.demand(server)?;
         Client::new(&login.server, login.secret).context("--server")
     }
 }

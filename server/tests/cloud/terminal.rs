@@ -53,7 +53,11 @@ async fn lists_are_tables_or_json_and_the_exit_code_tells(cloud: Cloud) {
     assert_has(&shell.says("completions bash").await, "what-if");
 
     assert_has(&shell.exits(1, "drain nine").await, "no server named nine");
-    assert_has(&shell.exits(1, "servers --token wrong").await, "token");
+    assert_has(&shell.exits(1, "servers --token wrong").await, "Run `roost login`");
+    let closed = Port::reserve();
+    let unanswered = shell.exits(1, &format!("history --server {}", closed.url())).await;
+    assert_has(&unanswered, &format!("{} does not answer: Connection refused", closed.url()));
+    assert_has(&unanswered, "name another with --server");
     assert_has(&shell.exits(2, "drain a --cancel --dry-run").await, "cannot be used with");
     b.process.kill();
     a.sees("b", Mode::Down).await;

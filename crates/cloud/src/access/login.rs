@@ -88,6 +88,7 @@ pub async fn redeem_login_code(
         }
     };
     let hash = SecretHash::of(&secret);
+    let lacks_refresh_token = confirmation.as_ref().is_some_and(|it| it.refresh_token.is_none());
     let sign_in = |draft: &mut Draft| {
         let ends_at = match approver {
             Some(approver) => end_of_login(draft.state(), approver, draft.now)?,
@@ -97,7 +98,7 @@ pub async fn redeem_login_code(
     };
     let actor = Actor { origin: Some(origin.to_string()), ..Actor::from("roost login") };
     let (caller, expires_at) = journal.decide(actor, sign_in).await?;
-    Ok(Login { caller, secret, expires_at })
+    Ok(Login { caller, secret, expires_at, lacks_refresh_token })
 }
 
 fn hash_of(code: &Secret, challenge: SecretHash) -> SecretHash {
