@@ -84,6 +84,7 @@ async fn the_command_restarts_each_server_once_and_pauses_if_that_fails(cloud: C
     }
     let report: Rollout = serde_json::from_str(&resumed.succeeds().await).unwrap();
     assert_eq!(report.state, RolloutState::Done);
+    assert!(!resumed.log().contains("Restart it now"), "{}", resumed.log());
     assert_eq!(cloud.sandbox.read("asked"), "b 127.0.0.1\na 127.0.0.1\n");
     assert_has(
         &cloud.sandbox.run(&format!("versions {flags}")).succeeds().await,

@@ -14,6 +14,8 @@ use crate::pacing::pace_drain;
 use crate::rows::{Duty, RolloutRow};
 use crate::state::State;
 
+/// How a rollout's summary ends while it waits for a restart.
+pub const RESTART_NOW: &str = "Restart it now.";
 const HALTED_REST: Duration = Duration::from_secs(5);
 
 /// The rollout that is under way. It stops asking for a restart as soon as the new process has joined, even
@@ -169,12 +171,10 @@ fn summary(state: &State, rollout: &Rollout, is_halted_by_drain: bool) -> String
     match (step, rollout.state == RolloutState::Running || is_halted_by_drain) {
         (RolloutStep::Draining, true) => format!("{server} is draining."),
         (RolloutStep::Draining, false) => format!("{server}'s drain is paused."),
-        (RolloutStep::Drained, true) => format!("{server} is drained. Restart it now."),
-        (RolloutStep::Drained, false)
-            if state.servers.get(server).is_some_and(|it| !it.is_alive()) =>
-        {
-            format!("{server} is drained, and is not running.")
+        (RolloutStep::Drained, _) if state.servers.get(server).is_some_and(|it| !it.is_alive()) => {
+            format!("{server} has stopped, and has not come back yet.")
         }
+        (RolloutStep::Drained, true) => format!("{server} is drained. {RESTART_NOW}"),
         (RolloutStep::Drained, false) => format!("{server} is drained. Do not restart it yet."),
         (RolloutStep::Verifying, _) => {
             format!("{server} has restarted, and gets its agents back once it has proved healthy.")

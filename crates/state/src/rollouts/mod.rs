@@ -10,4 +10,4 @@ mod course;
 mod turn;
 
 pub use self::control::{begin_rollout, end_rollout, patch_rollout};
-pub use self::course::{advance_rollout, current_rollout, rollout_rest};
+pub use self::course::{RESTART_NOW, advance_rollout, current_rollout, rollout_rest};

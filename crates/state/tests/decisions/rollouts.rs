@@ -99,6 +99,14 @@ fn each_server_has_its_turn_and_its_agents_back_before_the_next() {
 }
 
 #[test]
+fn it_says_when_the_drained_server_has_stopped_and_not_come_back() {
+    let mut cloud = waiting_for_b();
+    assert_eq!(roll(&mut cloud).summary, "b is drained. Restart it now.");
+    take(&mut cloud, &[Step::Die("b")]);
+    assert_eq!(roll(&mut cloud).summary, "b has stopped, and has not come back yet.");
+}
+
+#[test]
 fn it_is_refused_unless_every_named_server_is_in_service_and_can_be_spared() {
     let refusal = |cloud: &mut Cloud| cloud.take(&Step::Roll).unwrap_err().detail;
     assert!(refusal(&mut Cloud::with(&["a"], 1)).contains("nowhere to go"));

@@ -13,7 +13,7 @@ use roost_cloud::encryption::Encryption;
 use roost_cloud::inspection::{InspectedServer, Inspection, inspect};
 use roost_cloud::oidc::{PROVIDER_CHECK, has_checked};
 use roost_model::words::{count, count_is, offset, span};
-use roost_model::{Authorities, Endpoint, SKEW_WARNING, Time, WorkerState};
+use roost_model::{Authorities, Endpoint, SKEW_WARNING, Time, Worker, WorkerState};
 use roost_store::{FEWEST_CONNECTIONS, Schema, Store};
 use roost_tls::Trust;
 use serde::Serialize;
@@ -175,13 +175,12 @@ fn storage(Inspection { storage_trouble, .. }: &Inspection) -> Finding {
 /// One line for each worker that is failing, or else one for them all.
 fn workers(InspectedServer { name, workers, .. }: &InspectedServer) -> Vec<Finding> {
     let failing = workers.iter().filter(|worker| worker.state == WorkerState::Failing);
-    let remedy = "Mend the cause that it names. The server's log and its page have more.";
     let mut findings = Vec::from_iter(failing.map(|it| {
         finding(
             "workers",
             false,
             format!("{} is failing on {name}. {}", it.name, it.summary),
-            remedy,
+            worker_remedy(it),
         )
     }));
     if findings.is_empty() && !workers.is_empty() {
@@ -193,6 +192,14 @@ fn workers(InspectedServer { name, workers, .. }: &InspectedServer) -> Vec<Findi
         ));
     }
     findings
+}
+
+fn worker_remedy(Worker { name, summary, .. }: &Worker) -> &'static str {
+    if name == PROVIDER_CHECK && summary.contains("unknown authority") {
+        return "Add the provider's certificate authority to the system's certificates on that \
+                server's host, or name its file in the server's SSL_CERT_FILE. Then restart the server.";
+    }
+    "Mend the cause that it names. The server's log and its page have more."
 }
 
 /// A provider that a server cannot use is among its failing workers.
@@ -323,9 +330,20 @@ fn rotation(authorities: &Authorities) -> Option<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use roost_model::Worker;
-
     use super::*;
+
+    #[test]
+    fn a_provider_with_a_private_authority_has_a_remedy_of_its_own() {
+        let checker = Worker {
+            name: PROVIDER_CHECK.to_owned(),
+            state: WorkerState::Failing,
+            since: Time::from_millis(0),
+            summary: "the certificate is from an unknown authority".to_owned(),
+            essential: false,
+            restarts: 0,
+        };
+        assert!(worker_remedy(&checker).contains("SSL_CERT_FILE"));
+    }
 
     #[test]
     fn a_provider_is_not_ok_until_it_has_been_checked() {

@@ -10,6 +10,7 @@ use roost_model::{
     NewRollout, Page, Rollout, RolloutPatch, RolloutServer, RolloutState, Server, ServerName,
     VersionCount,
 };
+use roost_state::rollouts::RESTART_NOW;
 
 use super::Verdict;
 use super::follow::{Follower, LOOK_INTERVAL};
@@ -156,8 +157,14 @@ async fn follow(follower: &mut Follower, rollout: &mut Rollout, args: &Args) -> 
     let mut restarted = BTreeSet::new();
     let mut said = String::new();
     while !rollout.state.is_over() {
-        if said != progress(rollout) {
-            said = progress(rollout);
+        let news = progress(rollout);
+        // With --restart, a reader who obeyed would restart the server twice.
+        let news = match news.strip_suffix(RESTART_NOW) {
+            Some(rest) if args.restart.is_some() => rest.trim_end(),
+            _ => news.as_str(),
+        };
+        if said != news {
+            news.clone_into(&mut said);
             eprintln!("{said}");
         }
         let due = rollout.current().filter(|_| rollout.waiting_for.is_some());
