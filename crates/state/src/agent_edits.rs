@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use roost_model::words::{few_or_count, list};
 use roost_model::{
-    Agent, AgentEdit, AgentName, AgentPatch, EventKind, LabelPatch, Labels, Outcome, Problem,
+    Agent, AgentEdit, AgentName, AgentPatch, EventKind, LabelKey, LabelPatch, Labels, Outcome,
+    Problem,
 };
 
 use crate::agents::chosen_agents;
@@ -15,6 +16,7 @@ use crate::grouping::{follow_rules, pinned_to, put};
 use crate::planning::replan;
 use crate::reports::read_agent;
 use crate::rows::AgentRow;
+use crate::state::State;
 
 pub fn patch_agent(
     draft: &mut Draft,
@@ -64,6 +66,8 @@ pub fn edit_agents(draft: &mut Draft, edit: &AgentEdit) -> Result<Outcome, Probl
             few_or_count(&labelled, "agent"),
             describe(&edit.labels)
         ));
+        let unset = edit.labels.iter().filter(|(_, value)| value.is_none());
+        sentences.extend(unset.filter_map(|(key, _)| uncovered(draft.state(), &labelled, key)));
     }
     if !repinned.is_empty() {
         let deed = if edit.group_pinned == Some(true) { "Pinned" } else { "Unpinned" };
@@ -80,12 +84,40 @@ pub fn edit_agents(draft: &mut Draft, edit: &AgentEdit) -> Result<Outcome, Probl
     })
 }
 
-/// "env=prod and no rack".
+/// "env=prod and rack unset".
 fn describe(patch: &LabelPatch) -> String {
     list(patch.iter().map(|(key, value)| match value {
         Some(value) => format!("{key}={value}"),
-        None => format!("no {key}"),
+        None => format!("{key} unset"),
     }))
+}
+
+/// Says which agents still have a label after the operator's was taken away.
+fn uncovered(state: &State, agents: &[&AgentName], key: &LabelKey) -> Option<String> {
+    let (names, values): (Vec<&AgentName>, BTreeSet<&str>) = agents
+        .iter()
+        .filter_map(|name| {
+            Some((*name, state.agents.get(*name)?.labels.values_of(key.as_str()).next()?))
+        })
+        .unzip();
+    let value = values.first()?;
+    let label = if values.len() == 1 { format!("{key}={value}") } else { key.to_string() };
+    Some(format!(
+        "The host's or the token's {label} now counts for {}.",
+        few_or_count(&names, "agent")
+    ))
+}
+
+/// The value that counts for an agent with these operators' labels, and its source if that is not an operator.
+fn value_in_effect(agent: &AgentRow, operators: &Labels, key: &LabelKey) -> Option<String> {
+    let sources = [
+        (operators, ""),
+        (&*agent.token_labels, " (the token's)"),
+        (&*agent.host_labels, " (the host's)"),
+    ];
+    sources.into_iter().find_map(|(labels, source)| {
+        labels.values_of(key.as_str()).next().map(|value| format!("{value}{source}"))
+    })
 }
 
 /// Searches ignore the case of a key, so a key replaces any that differs from it only in that.
@@ -125,8 +157,8 @@ pub(crate) fn set_labels(
             draft.note(
                 Subject::Agent(&agent.name),
                 &format!("label {key}"),
-                before.get(key),
-                labels.get(key),
+                value_in_effect(agent, before, key),
+                value_in_effect(agent, &labels, key),
             );
         }
     }

@@ -1,11 +1,8 @@
 //! Makes every stored query follow the rename of a group or a monitor, so that no host stops being watched
 //! and no alert stops being told.
 
-use std::fmt::Display;
-use std::str::FromStr;
-
-use roost_model::search::{AgentField, AlertField, On, Search};
-use roost_model::{CheckSpec, GroupName, Problem, SavedPage, UnknownWord};
+use roost_model::search::{AgentField, AlertField, Filter, On, Search};
+use roost_model::{CheckSpec, GroupName, Problem, SavedPage};
 
 use crate::draft::Draft;
 use crate::rows::{CheckFields, RuleFields, SavedFields, Source, WindowFields};
@@ -79,10 +76,7 @@ pub fn rename_in_alert_queries(
 }
 
 /// The query with the new name, if its filter `field` has the old one.
-fn renamed<F>(query: &str, field: F, old: &str, new: &str, keep: bool) -> Option<String>
-where
-    F: FromStr<Err = UnknownWord> + Display + PartialEq,
-{
+fn renamed<F: Filter>(query: &str, field: F, old: &str, new: &str, keep: bool) -> Option<String> {
     let (mut search, field) = (query.parse::<Search<F>>().ok()?, On::Field(field));
     let mut is_named = false;
     for term in search.terms.iter_mut().filter(|term| term.on == field) {

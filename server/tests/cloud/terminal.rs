@@ -49,6 +49,9 @@ async fn lists_are_tables_or_json_and_the_exit_code_tells(cloud: Cloud) {
     assert_has(&shell.says("what-if --groups east").await, "2 agents would move to b.");
     assert_has(&shell.exits(3, "what-if a b").await, "would have nowhere to go");
     assert_has(&shell.says("maintenance a --dry-run").await, "--if-version");
+    for line in ["master", "master show"] {
+        assert_has(&shell.says(line).await, "a is master, in epoch 1");
+    }
     assert_has(&shell.says("master handover").await, "b is master, in epoch 2");
     assert_has(&shell.says("completions bash").await, "what-if");
 
@@ -99,7 +102,9 @@ async fn tokens_users_and_servers_are_removed(cloud: Cloud) {
 
     let limited = json!({"name": "deploy", "role": "operator", "groups": ["east"]});
     call(&a.api, "POST tokens", limited).await.unwrap();
+    cloud.token("agent --group east").await;
     let tokens = lines(&says("tokens").await);
+    assert_has(&tokens.join("\n"), "agent agent east");
     let row = tokens.iter().find(|row| row.contains("deploy operator east")).unwrap();
     says(&format!("revoke-token {}", row.split(' ').next().unwrap())).await;
     assert!(!says("tokens").await.contains("deploy"));

@@ -136,6 +136,7 @@ mod tests {
         assert_refused::<AlertField>("severty:critical", "Did you mean severity?");
         assert_refused::<CheckField>("status:ok,warnign", "Did you mean warning?");
         assert_refused::<AgentField>("is:pined", "Did you mean pinned?");
+        assert_refused::<AgentField>("dc:west", "A label is written dc=west.");
     }
 
     #[test]

@@ -124,7 +124,7 @@ impl Search<AgentField> {
     }
 }
 
-impl<F: FromStr<Err = UnknownWord>> FromStr for Search<F> {
+impl<F: Filter> FromStr for Search<F> {
     type Err = Problem;
 
     fn from_str(search: &str) -> Result<Self, Problem> {
@@ -143,24 +143,34 @@ impl<F: FromStr<Err = UnknownWord>> FromStr for Search<F> {
 }
 
 /// A term with no value yet, such as `group:` in mid-typing, is no condition.
-fn parse_term<F: FromStr<Err = UnknownWord>>(word: &str) -> Result<Option<Term<F>>, Problem> {
+fn parse_term<F: Filter>(word: &str) -> Result<Option<Term<F>>, Problem> {
     let (negated, word) = word.strip_prefix('-').map_or((false, word), |rest| (true, rest));
-    let (on, values) =
-        match word.find([':', '=', '"']).map(|at| (&word[..at], word[at..].split_at(1))) {
-            Some((key, ("=", values))) => (On::Label(key.to_owned()), values),
-            Some((field, (":", values))) => {
-                let field = field.to_lowercase().parse().map_err(|unknown: UnknownWord| {
-                    Problem::invalid(format!(
-                        "There is no filter {:?}.{} Use {}; or put text in double quotes.",
+    let (on, values) = match word
+        .find([':', '=', '"'])
+        .map(|at| (&word[..at], word[at..].split_at(1)))
+    {
+        Some((key, ("=", values))) => (On::Label(key.to_owned()), values),
+        Some((field, (":", values))) => {
+            let field = field.to_lowercase().parse().map_err(|unknown: UnknownWord| {
+                let as_label = match F::HAS_LABELS {
+                    true => format!(
+                        " A label is written {}={}.",
                         excerpt(field, 40),
-                        suggestion(field, unknown.expected.iter().copied()),
-                        unknown.expected.join(", "),
-                    ))
-                })?;
-                (On::Field(field), values)
-            }
-            _ => (On::Text, word),
-        };
+                        excerpt(values, 40)
+                    ),
+                    false => String::new(),
+                };
+                Problem::invalid(format!(
+                    "There is no filter {:?}.{} Use {}; or put text in double quotes.{as_label}",
+                    excerpt(field, 40),
+                    suggestion(field, unknown.expected.iter().copied()),
+                    unknown.expected.join(", "),
+                ))
+            })?;
+            (On::Field(field), values)
+        }
+        _ => (On::Text, word),
+    };
     let values: Vec<String> = split_unquoted(values, |c| c == ',')
         .into_iter()
         .map(|value| value.replace('"', ""))

@@ -79,6 +79,22 @@ fn an_operator_s_label_covers_the_token_s_which_covers_the_host_s() {
 }
 
 #[test]
+fn an_edit_names_the_host_s_label_that_it_covers_or_uncovers() {
+    let mut cloud = cloud();
+    take(&mut cloud, [Step::Relabel(web(), "a", "east")]);
+    let mut relabel = |value| {
+        let commit = cloud.take(&Step::Label(web(), value)).unwrap();
+        let event = commit.history.events.last().unwrap();
+        let change = event.changes.iter().find(|it| it.field == "label dc").unwrap();
+        (change.before.clone().unwrap(), change.after.clone().unwrap(), event.summary.clone())
+    };
+    assert_eq!(relabel(Some("moon")).0, "east (the host's)");
+    let (_, after, summary) = relabel(None);
+    assert_eq!(after, "east (the host's)");
+    assert!(summary.ends_with("dc=east now counts for web-1."), "{summary}");
+}
+
+#[test]
 fn an_agent_follows_the_labels_of_its_host() {
     let mut cloud = cloud();
     take(&mut cloud, [Step::Relabel(web(), "a", "west"), Step::FollowLabels]);

@@ -240,8 +240,7 @@ pub enum Command {
     /// List the versions that servers and agents run
     Versions(Listing),
     /// Show the master, or hand the lease over
-    #[command(subcommand)]
-    Master(status::MasterCommand),
+    Master(status::MasterArgs),
     /// Show the cloud's settings, or change those that are given
     ///
     /// These settings act on shared data, so they are stored once and hold for every server. An admin can also
@@ -388,7 +387,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Rollout(args) => rollout::run(&args).await,
         Command::Rollouts(args) => rollout::list(&args).await.map(good),
         Command::Versions(args) => rollout::versions(&args).await.map(good),
-        Command::Master(command) => status::master(command).await.map(good),
+        Command::Master(args) => status::master(args).await.map(good),
         Command::Settings(args) => settings::settings(args).await.map(good),
         Command::Users(args) => sessions::users(&args).await.map(good),
         Command::Tokens(args) => sessions::tokens(&args).await.map(good),

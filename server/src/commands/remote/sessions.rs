@@ -59,7 +59,10 @@ pub async fn tokens(args: &Listing) -> Result<()> {
             token.id.to_string(),
             token.name.to_string(),
             token.role.to_string(),
-            limits(token.groups.as_deref()),
+            token
+                .group
+                .as_ref()
+                .map_or_else(|| limits(token.groups.as_deref()), ToString::to_string),
             or_dash(token.owner.as_ref()),
             or_dash(token.expires_at),
             or_dash(token.last_used_at),

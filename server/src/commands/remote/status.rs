@@ -11,9 +11,19 @@ use serde::Serialize;
 use super::Verdict;
 use super::output::{Api, joined, or_dash, table};
 
+#[derive(Debug, clap::Args)]
+// A --server before `handover` would otherwise be ignored.
+#[command(args_conflicts_with_subcommands = true)]
+pub struct MasterArgs {
+    #[command(subcommand)]
+    command: Option<MasterCommand>,
+    #[command(flatten)]
+    api: Api,
+}
+
 #[derive(Debug, clap::Subcommand)]
-pub enum MasterCommand {
-    /// Show who holds the lease, and who could
+enum MasterCommand {
+    /// Show who holds the lease, and who could; this is the default
     Show(Api),
     /// Hand the lease to another server
     Handover {
@@ -83,8 +93,8 @@ pub async fn why(agent: &AgentName, api: &Api) -> Result<()> {
     })
 }
 
-pub async fn master(command: MasterCommand) -> Result<()> {
-    let (api, master) = match command {
+pub async fn master(MasterArgs { command, api }: MasterArgs) -> Result<()> {
+    let (api, master) = match command.unwrap_or(MasterCommand::Show(api)) {
         MasterCommand::Show(api) => {
             let master = api.client()?.master().await?;
             (api, master)
