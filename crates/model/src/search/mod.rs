@@ -145,13 +145,11 @@ impl<F: Filter> FromStr for Search<F> {
 /// A term with no value yet, such as `group:` in mid-typing, is no condition.
 fn parse_term<F: Filter>(word: &str) -> Result<Option<Term<F>>, Problem> {
     let (negated, word) = word.strip_prefix('-').map_or((false, word), |rest| (true, rest));
-    let (on, values) = match word
-        .find([':', '=', '"'])
-        .map(|at| (&word[..at], word[at..].split_at(1)))
-    {
-        Some((key, ("=", values))) => (On::Label(key.to_owned()), values),
-        Some((field, (":", values))) => {
-            let field = field.to_lowercase().parse().map_err(|unknown: UnknownWord| {
+    let (on, values) =
+        match word.find([':', '=', '"']).map(|at| (&word[..at], word[at..].split_at(1))) {
+            Some((key, ("=", values))) => (On::Label(key.to_owned()), values),
+            Some((field, (":", values))) => {
+                let field = field.to_lowercase().parse().map_err(|unknown: UnknownWord| {
                 let as_label = match F::HAS_LABELS {
                     true => format!(
                         " A label is written {}={}.",
@@ -167,10 +165,10 @@ fn parse_term<F: Filter>(word: &str) -> Result<Option<Term<F>>, Problem> {
                     unknown.expected.join(", "),
                 ))
             })?;
-            (On::Field(field), values)
-        }
-        _ => (On::Text, word),
-    };
+                (On::Field(field), values)
+            }
+            _ => (On::Text, word),
+        };
     let values: Vec<String> = split_unquoted(values, |c| c == ',')
         .into_iter()
         .map(|value| value.replace('"', ""))
