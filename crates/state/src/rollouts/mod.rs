@@ -11,4 +11,4 @@ mod turn;
 
 pub(crate) use self::checks::reason_of;
 pub use self::control::{begin_rollout, end_rollout, patch_rollout};
-pub use self::course::{advance_rollout, current_rollout, rollout_rest};
+pub use self::course::{RESTART_NOW, advance_rollout, current_rollout, rollout_rest};
