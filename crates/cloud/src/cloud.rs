@@ -127,11 +127,15 @@ impl Cloud {
     async fn start_urgent(&self, inbox: &Arc<Inbox>) -> roost_store::Result<()> {
         let (node, inbox, storage) =
             (Arc::clone(&self.node), Arc::clone(inbox), Arc::clone(&self.storage));
-        let (presence, heartbeat) = urgent::run(async move {
-            Ok((Presence::acquire(&node).await?, Heartbeat::first(&node, &inbox, &storage).await?))
-        })
-        .await?;
         let (workers, runtime) = (&self.node.supervisor, urgent::runtime()?);
+        let opening = runtime.spawn(async move {
+            let presence = Presence::acquire(&node).await?;
+            roost_store::Result::<_>::Ok((
+                presence,
+                Heartbeat::first(&node, &inbox, &storage).await?,
+            ))
+        });
+        let (presence, heartbeat) = opening.await.map_err(std::io::Error::from)??;
         workers.spawn_on(runtime, presence);
         workers.spawn_on(runtime, heartbeat);
         workers.spawn_on(runtime, Watch::new(&self.node));

@@ -19,6 +19,12 @@ pub fn lengthened(deadline: Duration, slowdown: Slowdown) -> Duration {
     slowdown.min(Slowdown(5)).of(deadline)
 }
 
+/// A dial's deadline after `rounds` walks that found no server. If all servers are merely slow, agents that kept
+/// giving up at the same deadline would keep them so.
+pub fn deadline_after(rounds: u32, deadline: Duration) -> Duration {
+    deadline * (1 << rounds.min(2))
+}
+
 /// The order in which an agent without a link dials: the server it is pinned to, its list from the top,
 /// and then its registration servers. The one that it has just `lost` comes last, as the least likely.
 pub fn walk<T: PartialEq + Clone>(
@@ -62,9 +68,17 @@ mod tests {
     }
 
     #[test]
-    fn a_dial_waits_longer_only_in_a_large_fleet() {
+    fn a_dial_waits_longer_in_a_large_fleet() {
         let waits = [1, 3, 10].map(|it| lengthened(DIAL_DEADLINE, Slowdown(it)).as_secs());
         assert_eq!(waits, [2, 6, 10]);
+    }
+
+    #[test]
+    fn a_dial_waits_longer_after_walks_in_vain() {
+        assert_eq!(
+            [0, 1, 2, 9].map(|it| deadline_after(it, DIAL_DEADLINE).as_secs()),
+            [2, 4, 8, 8]
+        );
     }
 
     #[test]

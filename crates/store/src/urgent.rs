@@ -8,8 +8,6 @@ use std::sync::LazyLock;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use crate::Result;
-
 /// With two threads, a login or a verdict that keeps one busy leaves the other for heartbeats.
 static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
     Builder::new_multi_thread().worker_threads(2).thread_name("roost-urgent").enable_all().build()
@@ -19,11 +17,4 @@ static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
 pub fn runtime() -> io::Result<&'static Handle> {
     let runtime = LazyLock::force(&RUNTIME).as_ref();
     runtime.map(Runtime::handle).map_err(|error| io::Error::other(error.to_string()))
-}
-
-/// Does `work` on that runtime.
-pub async fn run<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
-    runtime()?.spawn(work).await.map_err(io::Error::from)?
 }

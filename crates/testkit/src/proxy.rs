@@ -20,6 +20,8 @@ pub struct Proxy {
 #[derive(Debug, Clone, Copy, Default)]
 struct Weather {
     silent: bool,
+    /// How long a new connection waits before it is passed on.
+    queue: Duration,
     /// How often the connections have been cut. Each lives only while this stays the same.
     cuts: u32,
 }
@@ -54,6 +56,11 @@ impl Proxy {
         self.weather.send_modify(|weather| weather.silent = true);
     }
 
+    /// Lets each new connection wait, as in the accept queue of an overloaded server.
+    pub fn delay_connections(&self, by: Duration) {
+        self.weather.send_modify(|weather| weather.queue = by);
+    }
+
     /// Ends a black hole. What was held up arrives, as it would by retransmission.
     pub fn heal(&self) {
         self.weather.send_modify(|weather| weather.silent = false);
@@ -61,8 +68,11 @@ impl Proxy {
 }
 
 async fn relay(mut client: TcpStream, target: SocketAddr, mut weather: watch::Receiver<Weather>) {
-    let cuts = weather.borrow().cuts;
+    let Weather { cuts, queue, .. } = *weather.borrow();
     let mut copying = std::pin::pin!(async {
+        if !queue.is_zero() {
+            tokio::time::sleep(queue).await;
+        }
         let mut server = TcpStream::connect(target).await?;
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;

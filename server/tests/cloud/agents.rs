@@ -13,6 +13,7 @@ test_on! { [sqlite, postgres]:
     a_killed_servers_agents_take_their_second_choice,
     a_thousand_arrive_spread_and_fell_nobody,
     a_silent_server_is_left,
+    a_server_that_is_slow_to_answer_is_waited_for_if_there_is_no_other,
     the_way_home_is_paced,
     nobody_goes_home_to_a_server_that_is_not_steady,
     a_mistyped_endpoint_strands_nobody,
@@ -77,6 +78,17 @@ async fn a_silent_server_is_left(cloud: Cloud) {
         (FailoverCause::Unreachable, 3)
     );
     assert_nobody_was_deposed(&b).await;
+}
+
+async fn a_server_that_is_slow_to_answer_is_waited_for_if_there_is_no_other(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let network = Proxy::to(&a.port).await;
+    call(&a.api, "PATCH servers/a", json!({"port": network.port.number()})).await.unwrap();
+    network.delay_connections(Duration::from_secs(3));
+
+    let _agent = cloud.agent(&format!("web --server {}", network.port.url()), &a).await;
+
+    a.sees_agents_home(1).await;
 }
 
 async fn the_way_home_is_paced(cloud: Cloud) {

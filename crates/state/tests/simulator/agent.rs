@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use roost_engine::delivery::Holding;
-use roost_engine::dialling::{DIAL_DEADLINE, PATIENCE, back_off, walk};
+use roost_engine::dialling::{DIAL_DEADLINE, PATIENCE, back_off, deadline_after, walk};
 use roost_model::ServerName;
 
 use crate::database::{server_name, server_number};
@@ -95,7 +95,8 @@ impl Agent {
             self.dials += 1;
             let server = server_number(&name);
             let link = Link { agent: self.id, server, number: self.dials };
-            self.dialling = Some((link, shared.now + DIAL_DEADLINE));
+            let walks_in_vain = if self.link.is_some() { 0 } else { self.rounds.saturating_sub(1) };
+            self.dialling = Some((link, shared.now + deadline_after(walks_in_vain, DIAL_DEADLINE)));
             shared.send_to_server(link, ToServer::Hello);
         }
     }
