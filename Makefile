@@ -62,10 +62,11 @@ chaos: AGENTS ?= 300
 chaos: tools-to-test
 	cargo bench --workspace --locked --bench scale -- chaos --agents $(AGENTS) $(ARGS)
 
-## The real decisions under simulated faults, for many seeds on all cores: make simulate SEEDS=1000
+## The real decisions under simulated faults, for many seeds on all cores: make simulate SEEDS=1000 [FROM=500]
 simulate: SEEDS ?= 100000
+simulate: FROM ?= 0
 simulate: tools-to-build
-	SIMULATOR_SEEDS=$(SEEDS) cargo test --package roost-state --release --locked --test simulator -- --nocapture every_promise
+	SIMULATOR_FROM=$(FROM) SIMULATOR_SEEDS=$(SEEDS) cargo test --package roost-state --release --locked --test simulator -- --nocapture every_promise
 
 ## Runs a cloud of the released commit, and upgrades it to this one on both databases.
 check-upgrade: tools-to-test

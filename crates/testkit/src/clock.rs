@@ -30,6 +30,8 @@ impl FakeClock {
         command.env("LD_PRELOAD", library()).env("FAKETIME_TIMESTAMP_FILE", self.setting());
         // With a faked monotonic clock, timed waits in a Rust program hang.
         command.env("DONT_FAKE_MONOTONIC", "1").env("FAKETIME_CACHE_DURATION", "1");
+        // The allocator's threads wait by the wall clock, and spin when libfaketime and the kernel disagree on it.
+        command.env("_RJEM_MALLOC_CONF", "background_thread:false");
     }
 
     fn setting(&self) -> PathBuf {

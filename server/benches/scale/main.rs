@@ -58,7 +58,7 @@ struct Options {
     /// How many servers are killed in each run of a fleet, one after another
     #[arg(long, default_value_t = 1)]
     rounds: usize,
-    /// How long a scenario lasts [default: 600 for large, 160 for sqlite, 120 for chaos]
+    /// How long a scenario lasts [default: 600 for large, 720 for sqlite, 120 for chaos]
     #[arg(long)]
     seconds: Option<u64>,
     /// Decides the faults of chaos

@@ -29,8 +29,8 @@ pub async fn measure(options: &Options) {
         let bytes = std::fs::metadata(cloud.sandbox.path(file)).map_or(0, |it| it.len());
         bytes as f64 / 1_048_576.0
     };
-    // By default it is just long enough for results to be packed before they are purged.
-    let retention = options.span_or(160) / 4;
+    // By default each retention holds several rounds of packing and of purging, on whose order a peak depends.
+    let retention = options.span_or(720) / 4;
     change_settings(&server, json!({"result_retention_ms": roost_model::millis(retention)})).await;
     let mut senders = Sender::attach(&cloud, &server, SENDERS).await;
 

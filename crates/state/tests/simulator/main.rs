@@ -30,7 +30,7 @@ fn seeds() -> Range<u64> {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     match number("SIMULATOR_SEED") {
         Some(seed) => seed..seed + 1,
-        None => 0..number("SIMULATOR_SEEDS").unwrap_or(300),
+        None => number("SIMULATOR_FROM").unwrap_or(0)..number("SIMULATOR_SEEDS").unwrap_or(300),
     }
 }
 
