@@ -9,7 +9,7 @@ use crate::fleet::{Fleet, wait};
 use crate::table::Goal::{self, AtMost, None};
 use crate::table::quantile;
 
-pub const MOST_HAVE_MOVED: &str = "after kill -9, 99% of its agents are elsewhere";
+pub const MOST_HAVE_MOVED: &str = "after kill -9, 99% of its agents are recorded elsewhere";
 
 /// Counts moves as they are committed. A look reads only the new ones, so that it costs the machine little.
 pub struct Moves {
@@ -31,6 +31,15 @@ impl Moves {
         Self { origin: server.to_owned(), ..self }
     }
 
+    /// The seconds within which 99% had reached another server, as the agents themselves reported.
+    async fn usual_gap(&mut self, after_revision: i64) -> f64 {
+        let gap = "SELECT PERCENTILE_DISC(0.99) WITHIN GROUP (ORDER BY gap_ms) \
+                   FROM moves WHERE rev > $1 AND from_server LIKE $2";
+        let gap = sqlx::query_scalar(gap).bind(after_revision).bind(self.origin.clone());
+        let gap_ms: i64 = gap.fetch_one(&mut self.database).await.unwrap();
+        gap_ms as f64 / 1e3
+    }
+
     pub async fn count(&mut self) -> usize {
         let new = "SELECT COUNT(*) FILTER (WHERE from_server LIKE $2), COALESCE(MAX(rev), $1) \
                    FROM moves WHERE rev > $1";
@@ -47,7 +56,7 @@ pub async fn kill_servers(fleet: &mut Fleet, rounds: usize, goal: Goal) -> usize
     if rounds == 0 {
         return 0;
     }
-    let (mut times, mut most_held) = ([Vec::new(), Vec::new()], 0);
+    let (mut times, mut gaps, mut most_held) = ([Vec::new(), Vec::new()], Vec::new(), 0);
     let earlier_verdicts = fleet.verdicts().await;
     for round in 0..rounds {
         if round > 0 {
@@ -59,17 +68,19 @@ pub async fn kill_servers(fleet: &mut Fleet, rounds: usize, goal: Goal) -> usize
         let victim = &mut fleet.servers[place];
         let held = victim.api.server(&victim.name).await.unwrap().agent_count;
         most_held = held.max(most_held);
-        let began = Instant::now();
+        let (began, revision) = (Instant::now(), moves.revision);
         victim.process.kill();
         for (percent, times) in [99, 100].into_iter().zip(&mut times) {
             let have_moved = async || moves.count().await * 100 >= held * percent;
             wait("its agents have moved", Duration::from_millis(40), have_moved).await;
             times.push(began.elapsed().as_secs_f64());
         }
+        gaps.push(moves.usual_gap(revision).await);
         victim.restart().await;
     }
     fleet.table.figure(MOST_HAVE_MOVED, goal, quantile(&times[0], 1.0), "s");
     fleet.table.figure("all of them are", None, quantile(&times[1], 1.0), "s");
+    fleet.table.figure("99% had reached another server after", None, quantile(&gaps, 1.0), "s");
     let wrongly = fleet.verdicts().await.saturating_sub(earlier_verdicts + rounds);
     fleet.table.figure("others judged dead", AtMost(0.0), wrongly as f64, "servers");
     most_held
