@@ -100,9 +100,10 @@ async fn tokens_users_and_servers_are_removed(cloud: Cloud) {
     let (shell, admin) = (cloud.terminal(&a).await, cloud.token("admin").await);
     let says = async |line: &str| shell.says(&format!("{line} --token {}", admin.expose())).await;
 
+    // This goes straight to the database. The server has read it once it has made a change of its own.
+    cloud.token("agent --group east").await;
     let limited = json!({"name": "deploy", "role": "operator", "groups": ["east"]});
     call(&a.api, "POST tokens", limited).await.unwrap();
-    cloud.token("agent --group east").await;
     let tokens = lines(&says("tokens").await);
     assert_has(&tokens.join("\n"), "agent agent east");
     let row = tokens.iter().find(|row| row.contains("deploy operator east")).unwrap();
