@@ -325,7 +325,8 @@ impl Attached<'_> {
             let mut report = self.current_report(cause == MoveCause::Switch);
             report.unreachable.retain(|failure| Some(&failure.server) != server.name.as_ref());
             let purpose = || Purpose::Attach(Arrival { cause, gap_ms: 0 });
-            match self.agent.dialler.dial(server, purpose, report.clone(), DIAL_DEADLINE).await {
+            let deadline = self.agent.dialler.deadline(DIAL_DEADLINE, 0);
+            match self.agent.dialler.dial(server, purpose, report.clone(), deadline).await {
                 Ok(link) => {
                     let mut old = std::mem::replace(&mut self.link, link);
                     let _it_may_be_closed_already = old.socket.send(&AgentFrame::Moved).await;

@@ -120,6 +120,11 @@ impl Dialler {
         Self { config, dir, enrolled, is_clone, is_ephemeral, place, boot: Uuid::new_v4(), dials }
     }
 
+    /// How long to wait for a server in this fleet, after `rounds` walks that found none.
+    pub fn deadline(&self, usual: Duration, rounds: u32) -> Duration {
+        lengthened(usual, *self.enrolled.slowdown.lock(), rounds)
+    }
+
     /// Dials a server. If that has a name, no other will do.
     pub async fn dial(
         &self,
@@ -128,8 +133,7 @@ impl Dialler {
         report: Report,
         deadline: Duration,
     ) -> Result<Link, Failure> {
-        let Enrolled { name, secret, cloud, trust, slowdown } = &self.enrolled;
-        let deadline = lengthened(deadline, *slowdown.lock());
+        let Enrolled { name, secret, cloud, trust, .. } = &self.enrolled;
         let hello = || Hello {
             protocol: PROTOCOL,
             agent: name.clone(),
@@ -157,7 +161,8 @@ impl Dialler {
     }
 
     pub async fn test(&self, server: &Listed) -> Result<(), Failure> {
-        self.dial(server, || Purpose::Test, Report::default(), DIAL_DEADLINE).await.map(drop)
+        let deadline = self.deadline(DIAL_DEADLINE, 0);
+        self.dial(server, || Purpose::Test, Report::default(), deadline).await.map(drop)
     }
 }
 

@@ -3,9 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use roost_engine::dialling::{
-    DIAL_DEADLINE, RUSH_DEADLINE, back_off, deadline_after, wait_for_room, walk,
-};
+use roost_engine::dialling::{DIAL_DEADLINE, RUSH_DEADLINE, back_off, wait_for_room, walk};
 use roost_link::{Arrival, ListEntry, Purpose, Refusal, Refused, Report};
 use roost_model::{Endpoint, MoveCause, millis};
 use tokio::time::{Instant, sleep};
@@ -43,8 +41,8 @@ impl Agent {
                     Report { pinned: pinned.as_ref() == Some(&endpoint), ..Report::default() };
                 let arrival =
                     || Arrival { cause: loss.cause, gap_ms: millis(loss.since.elapsed()) };
-                let deadline = if endpoint.is_secure() { RUSH_DEADLINE } else { DIAL_DEADLINE };
-                let deadline = deadline_after(rounds, deadline);
+                let usual = if endpoint.is_secure() { RUSH_DEADLINE } else { DIAL_DEADLINE };
+                let deadline = self.dialler.deadline(usual, rounds);
                 // Without a link, any server of the cloud that answers there will do.
                 let server = Listed { name: None, ..self.server_list.borrow().at(endpoint) };
                 match self

@@ -9,6 +9,7 @@ use roost_model::{AgentCounts, Finding};
 use roost_state::rows::ServerLoad;
 use roost_state::{Heartbeats, State};
 use tokio::runtime::Handle;
+use tokio::time::timeout;
 
 use crate::node::Node;
 use crate::supervisor::{Job, Round, Work};
@@ -27,6 +28,12 @@ impl LagMeter {
         node.load.note_lag(Duration::ZERO);
         Self { node: Arc::clone(node), measured: Handle::current() }
     }
+
+    /// The time that the runtime's threads have spent on tasks. Each adds to it after a few dozen tasks.
+    fn time_worked(&self) -> Duration {
+        let metrics = self.measured.metrics();
+        (0..metrics.num_workers()).map(|thread| metrics.worker_total_busy_duration(thread)).sum()
+    }
 }
 
 impl Work for LagMeter {
@@ -35,14 +42,22 @@ impl Work for LagMeter {
     /// and `Retry-After`. Health probes, sign-in, the overview and all changes go on. From 600 ms, it also pauses
     /// between commits of results, which agents keep meanwhile. The overview shows both steps. Links are never
     /// given up, and the lag does not count as an agent's silence. Heartbeats and the watch on other servers have
-    /// threads of their own. If all else in a server is stuck for longer than its lease, it stops its heartbeat,
-    /// and the others then judge it dead.
+    /// threads of their own. If a server runs no other task for longer than its lease, it stops its heartbeat,
+    /// and the others then judge it dead. A server that is only slow keeps its heartbeat.
     const JOB: Job = Job::new("measure-lag", "measure its lag", INTERVAL);
     type Memory = ();
 
     async fn round(&self, (): &mut ()) -> Round {
         // A task from outside joins the back of the runtime's shared queue.
-        self.measured.spawn(async {}).await?;
+        let mut task = self.measured.spawn(async {});
+        loop {
+            let worked = self.time_worked();
+            match timeout(INTERVAL, &mut task).await {
+                Ok(outcome) => break outcome?,
+                Err(_) if self.time_worked() > worked => self.node.load.note_progress(),
+                Err(_) => {}
+            }
+        }
         // Counted from when this round was due, so that a pause of the whole process shows too.
         let lag = self.node.load.overdue();
         self.node.load.note_lag(lag);

@@ -12,17 +12,14 @@ pub const RUSH_DEADLINE: Duration = Duration::from_secs(4);
 pub const PATIENCE: Duration = Duration::from_secs(10);
 /// An agent that full servers turn away dials at least this often.
 pub const LONGEST_WAIT_FOR_ROOM: Duration = Duration::from_secs(30);
+/// No dial takes longer than this.
+pub const LONGEST_DIAL: Duration = RUSH_DEADLINE.saturating_mul(MOST_LENGTHENING);
+const MOST_LENGTHENING: u32 = 5;
 
-/// A dial's deadline in a fleet with slower beats. Its rushes are larger too, and an agent that gave up too soon would
-/// waste the work of one server and add to that of the next.
-pub fn lengthened(deadline: Duration, slowdown: Slowdown) -> Duration {
-    slowdown.min(Slowdown(5)).of(deadline)
-}
-
-/// A dial's deadline after `rounds` walks that found no server. If all servers are merely slow, agents that kept
-/// giving up at the same deadline would keep them so.
-pub fn deadline_after(rounds: u32, deadline: Duration) -> Duration {
-    deadline * (1 << rounds.min(2))
+/// A dial's deadline. It is longer in a fleet with slower beats, whose rushes are larger, and after `rounds` walks
+/// that found no server. An agent that gave up on a slow server would waste its work, and add to that of the next.
+pub fn lengthened(usual: Duration, slowdown: Slowdown, rounds: u32) -> Duration {
+    slowdown.of(usual).max(usual * (1 << rounds.min(2))).min(usual * MOST_LENGTHENING)
 }
 
 /// The order in which an agent without a link dials: the server it is pinned to, its list from the top,
@@ -69,16 +66,19 @@ mod tests {
 
     #[test]
     fn a_dial_waits_longer_in_a_large_fleet() {
-        let waits = [1, 3, 10].map(|it| lengthened(DIAL_DEADLINE, Slowdown(it)).as_secs());
+        let waits = [1, 3, 10].map(|it| lengthened(DIAL_DEADLINE, Slowdown(it), 0).as_secs());
         assert_eq!(waits, [2, 6, 10]);
     }
 
     #[test]
     fn a_dial_waits_longer_after_walks_in_vain() {
-        assert_eq!(
-            [0, 1, 2, 9].map(|it| deadline_after(it, DIAL_DEADLINE).as_secs()),
-            [2, 4, 8, 8]
-        );
+        let waits = [0, 1, 2, 9].map(|it| lengthened(DIAL_DEADLINE, Slowdown::NONE, it).as_secs());
+        assert_eq!(waits, [2, 4, 8, 8]);
+    }
+
+    #[test]
+    fn the_two_reasons_to_wait_do_not_multiply() {
+        assert_eq!(lengthened(RUSH_DEADLINE, Slowdown(10), u32::MAX), LONGEST_DIAL);
     }
 
     #[test]

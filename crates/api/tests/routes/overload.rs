@@ -50,3 +50,25 @@ async fn the_heartbeat_runs_apart_and_stops_for_a_server_that_is_stuck() {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn the_heartbeat_goes_on_for_a_server_that_is_only_busy() {
+    let server = Server::start().await;
+    let node = &server.cloud.node;
+    // Whatever else becomes ready waits behind these, for longer than the lease.
+    let (span, each) = (node.settings.server.lease.length() + Duration::from_secs(2), 2);
+    let until = Instant::now() + span;
+    for _ in 0..span.as_millis() / u128::from(each) {
+        tokio::spawn(async move {
+            if Instant::now() < until {
+                std::thread::sleep(Duration::from_millis(each));
+            }
+        });
+    }
+    while Instant::now() < until {
+        let workers = node.supervisor.report(node.now());
+        let heartbeat = workers.iter().find(|it| it.name == "heartbeat").unwrap();
+        assert!(!heartbeat.summary.contains("stuck"), "{}", heartbeat.summary);
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}

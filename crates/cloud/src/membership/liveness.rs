@@ -97,7 +97,8 @@ impl Work for Heartbeat {
 
     async fn round(&self, clock: &mut Self::Memory) -> Round {
         // This worker has a runtime of its own, and must not vouch for a server that does nothing else.
-        if self.node.load.overdue() > self.node.settings.server.lease.length() {
+        // One that is only slow goes on: a verdict would send its agents to servers that are as busy.
+        if self.node.load.stuck_for() > self.node.settings.server.lease.length() {
             return Err("the server's other tasks have been stuck for longer than its lease".into());
         }
         let (beat, own_heartbeats) = (self.beat().await, &self.node.own_heartbeats);

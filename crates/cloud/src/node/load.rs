@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use roost_engine::dialling::{LONGEST_WAIT_FOR_ROOM, RUSH_DEADLINE};
+use roost_engine::dialling::{LONGEST_DIAL, LONGEST_WAIT_FOR_ROOM};
 use roost_engine::overload::{INTERVAL, Lags, Shedding};
 use roost_model::millis;
 use roost_state::rows::ServerLoad;
 
 /// While any agent waits for room, one is turned away at least this often.
-const FULL_FOR: Duration = LONGEST_WAIT_FOR_ROOM.saturating_add(RUSH_DEADLINE);
+const FULL_FOR: Duration = LONGEST_WAIT_FOR_ROOM.saturating_add(LONGEST_DIAL);
 
 #[derive(Debug, Default)]
 pub struct Load(Mutex<Readings>);
@@ -18,6 +18,7 @@ pub struct Load(Mutex<Readings>);
 struct Readings {
     lags: Lags,
     measured_at: Option<Instant>,
+    progressed_at: Option<Instant>,
     most_agents: Option<usize>,
     turned_away_at: Option<Instant>,
 }
@@ -33,6 +34,20 @@ impl Load {
         let mut readings = self.0.lock();
         readings.lags.note(lag);
         readings.measured_at = Some(Instant::now());
+        readings.progressed_at = readings.measured_at;
+    }
+
+    /// Notes that the main runtime has run tasks, however many are still waiting.
+    pub(crate) fn note_progress(&self) {
+        self.0.lock().progressed_at = Some(Instant::now());
+    }
+
+    /// For how long the main runtime has run nothing.
+    pub(crate) fn stuck_for(&self) -> Duration {
+        self.0
+            .lock()
+            .progressed_at
+            .map_or(Duration::ZERO, |at| at.elapsed().saturating_sub(INTERVAL))
     }
 
     /// Notes how many agents the limit on open files allows.
@@ -44,7 +59,7 @@ impl Load {
         self.0.lock().turned_away_at = Some(Instant::now());
     }
 
-    /// How late the next measurement is, and so for how long the main runtime may have run nothing.
+    /// How late the next measurement is.
     pub(crate) fn overdue(&self) -> Duration {
         self.0.lock().overdue()
     }

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use roost_engine::delivery::Holding;
-use roost_engine::dialling::{DIAL_DEADLINE, PATIENCE, back_off, deadline_after, walk};
-use roost_model::ServerName;
+use roost_engine::dialling::{DIAL_DEADLINE, PATIENCE, back_off, lengthened, walk};
+use roost_model::{ServerName, Slowdown};
 
 use crate::database::{server_name, server_number};
 use crate::network::{Link, ToAgent, ToServer};
@@ -96,7 +96,8 @@ impl Agent {
             let server = server_number(&name);
             let link = Link { agent: self.id, server, number: self.dials };
             let walks_in_vain = if self.link.is_some() { 0 } else { self.rounds.saturating_sub(1) };
-            self.dialling = Some((link, shared.now + deadline_after(walks_in_vain, DIAL_DEADLINE)));
+            let deadline = lengthened(DIAL_DEADLINE, Slowdown::NONE, walks_in_vain);
+            self.dialling = Some((link, shared.now + deadline));
             shared.send_to_server(link, ToServer::Hello);
         }
     }
