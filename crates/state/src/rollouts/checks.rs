@@ -22,11 +22,6 @@ const PATIENCE: Duration = Duration::from_mins(1);
 const MOST_ALERTS_NAMED: usize = 3;
 
 /// The reason of the maintenance that a rollout begins, which is how it knows its own from an operator's.
-pub fn maintenance_reason(row: &RolloutRow) -> String {
-    reason_of(row.id)
-}
-
-/// The same, by the rollout's id.
 pub fn reason_of(rollout: i64) -> String {
     format!("Rollout {rollout}")
 }
@@ -36,7 +31,7 @@ pub fn is_held(row: &RolloutRow, server: &ServerRow) -> bool {
     match &server.duty {
         Duty::Normal => false,
         Duty::Draining { then: it, .. } | Duty::Maintenance(it) => {
-            it.reason == Some(maintenance_reason(row))
+            it.reason == Some(reason_of(row.id))
         }
     }
 }

@@ -3,7 +3,7 @@
 use roost_model::{DrainRequest, EventKind, Problem, RolloutServer, RolloutState, RolloutStep};
 
 use super::checks::{
-    ailment, away_from, check_spare, is_cloud_steady, is_excused, is_held, maintenance_reason,
+    ailment, away_from, check_spare, is_cloud_steady, is_excused, is_held, reason_of,
 };
 use crate::access::is_within;
 use crate::draft::Draft;
@@ -21,7 +21,7 @@ pub fn put_master_last(state: &State, servers: &mut [RolloutServer]) {
 
 /// Begins to drain the next server, once the others are steady. A refusal changes nothing.
 pub fn begin_turn(draft: &mut Draft, row: &mut RolloutRow, is_forced: bool) -> Result<(), Problem> {
-    let reason = Some(maintenance_reason(row));
+    let reason = Some(reason_of(row.id));
     let Some(turn) = row.rollout.servers.iter_mut().find(|it| it.step == RolloutStep::Pending)
     else {
         return Ok(());
