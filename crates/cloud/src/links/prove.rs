@@ -4,10 +4,12 @@
 use std::time::{Duration, Instant};
 
 use roost_link::{LONGEST_LIST, Report, ServerFrame};
-use roost_model::ServerName;
 use roost_model::words::count;
+use roost_model::{AgentCounts, ServerName};
+use roost_state::reports::count_agents;
 
 use super::hub::Hub;
+use super::record::RUSH;
 use crate::node::Node;
 use crate::supervisor::{Job, Round, Work, worker};
 
@@ -42,7 +44,9 @@ impl Prover {
                 && heartbeats.is_beating(server)
         });
         let servers: Vec<_> = others.map(|server| server.name.clone()).take(LONGEST_LIST).collect();
-        let is_busy = *self.hub.rush.borrow() || self.node.load.sheds_heavy_reads();
+        let is_busy = *self.hub.rush.borrow()
+            || self.node.load.sheds_heavy_reads()
+            || are_many_searching(count_agents(&state, self.node.now()));
         if servers.is_empty() || !self.node.is_healthy() || is_busy {
             return 0;
         }
@@ -68,6 +72,26 @@ impl Prover {
     }
 }
 
+/// A failover needs the servers that these dials would go to, even those to which few agents have come yet. The
+/// share keeps the everyday comings and goings of a large fleet from counting as one.
+fn are_many_searching(AgentCounts { home, away, searching, .. }: AgentCounts) -> bool {
+    searching >= RUSH.max((home + away) / 50)
+}
+
 fn has_tried(report: &Report, server: &ServerName) -> bool {
     report.reached.contains(server) || report.unreachable.iter().any(|u| u.server == *server)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tries_wait_for_a_large_failover_and_for_nothing_less() {
+        let waits = |home, searching| {
+            are_many_searching(AgentCounts { home, searching, ..AgentCounts::default() })
+        };
+        assert!(waits(85_700, 14_300) && waits(600, 300));
+        assert!(!waits(40, 20) && !waits(99_000, 1_000));
+    }
 }

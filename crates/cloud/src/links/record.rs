@@ -19,7 +19,7 @@ use crate::supervisor::{Job, Round, Work, worker};
 
 const BATCH: usize = 500;
 /// While this many links are waiting to be recorded, results wait for them.
-const RUSH: usize = 200;
+pub(super) const RUSH: usize = 200;
 /// The pause after a commit, in which the next batch gathers and other servers get the lock.
 const BREATHER: Duration = Duration::from_millis(15);
 /// Every server reads every commit, so news that a way works is saved up for this long.
