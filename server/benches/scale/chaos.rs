@@ -96,13 +96,7 @@ pub async fn run(options: &Options, agents: usize) {
     let terms = fleet.count("SELECT MAX(epoch) FROM terms").await;
     table.row("faults, and terms", "", format!("{} and {terms}", memory.len()));
     assert_eq!(running, 1, "one term is running");
-    let quarters = memory.chunks(memory.len().div_ceil(4).max(1));
-    let peaks = Vec::from_iter(quarters.map(|quarter| quantile(quarter, 1.0)));
-    table.row("server a's most memory, by quarter", "flat", format!("{peaks:.0?} MiB"));
-    // In the first quarter it may not yet have held the agents of another server.
-    if let [_, second, .., last] = peaks[..] {
-        table.figure("the last, of the second", Goal::AtMost(110.0), 100.0 * last / second, "%");
-    }
+    report_memory(table, &memory);
     fleet.settle_ledger().await;
 
     let disagreements = truth.disagreements(&fleet.servers[0].api).await;
@@ -112,6 +106,25 @@ pub async fn run(options: &Options, agents: usize) {
     // One fault can be wrong for each of thousands of agents.
     let first = &disagreements[..disagreements.len().min(100)];
     assert!(first.is_empty(), "{}", first.join("\n"));
+}
+
+/// A leak would raise the least, whereas the most depends on how many agents a fault has just sent to the server.
+fn report_memory(table: Table, samples: &[f64]) {
+    eprintln!("server a's memory after each fault: {samples:.0?} MiB");
+    for (what, share) in [("least", 0.0), ("median", 0.5), ("most", 1.0)] {
+        let quarters = samples.chunks(samples.len().div_ceil(4).max(1));
+        let figures = Vec::from_iter(quarters.map(|quarter| quantile(quarter, share)));
+        table.row(
+            &format!("server a's {what} memory, by quarter"),
+            "flat",
+            format!("{figures:.0?} MiB"),
+        );
+        // In the first quarter it may not yet have held the agents of another server.
+        if let [_, second, .., last] = figures[..] {
+            let what = format!("the last quarter's {what}, of the second's");
+            table.figure(&what, Goal::AtMost(110.0), 100.0 * last / second, "%");
+        }
+    }
 }
 
 impl Stage {

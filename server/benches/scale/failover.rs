@@ -7,7 +7,6 @@ use tokio::time::sleep;
 
 use crate::fleet::{Fleet, wait};
 use crate::table::Goal::{self, AtMost, None};
-use crate::table::quantile;
 
 pub const MOST_HAVE_MOVED: &str = "after kill -9, 99% of its agents are recorded elsewhere";
 
@@ -50,18 +49,19 @@ impl Moves {
     }
 }
 
-/// Begins with the master, gives the worst round's times, and returns the most agents that a victim held.
+/// Begins with the master, gives each round's times, and returns the most agents that a victim held.
 /// An agent counts as moved once its new link is committed to the database.
 pub async fn kill_servers(fleet: &mut Fleet, rounds: usize, goal: Goal) -> usize {
     if rounds == 0 {
         return 0;
     }
-    let (mut times, mut gaps, mut most_held) = ([Vec::new(), Vec::new()], Vec::new(), 0);
+    let (table, mut most_held) = (fleet.table, 0);
     let earlier_verdicts = fleet.verdicts().await;
     for round in 0..rounds {
         if round > 0 {
             fleet.all_are_home().await;
-            sleep(Duration::from_secs(2)).await;
+            // The larger the fleet, the longer its servers are busy with the way home.
+            sleep(Duration::from_millis(2_000.max(table.agents as u64 / 5))).await;
         }
         let place = round % fleet.servers.len();
         let mut moves = Moves::from_now_on(fleet).await.only_from(&fleet.servers[place].name);
@@ -70,18 +70,16 @@ pub async fn kill_servers(fleet: &mut Fleet, rounds: usize, goal: Goal) -> usize
         most_held = held.max(most_held);
         let (began, revision) = (Instant::now(), moves.revision);
         victim.process.kill();
-        for (percent, times) in [99, 100].into_iter().zip(&mut times) {
+        for (percent, what, goal) in [(99, MOST_HAVE_MOVED, goal), (100, "all of them are", None)] {
             let have_moved = async || moves.count().await * 100 >= held * percent;
             wait("its agents have moved", Duration::from_millis(40), have_moved).await;
-            times.push(began.elapsed().as_secs_f64());
+            table.figure(what, goal, began.elapsed().as_secs_f64(), "s");
         }
-        gaps.push(moves.usual_gap(revision).await);
+        let gap = moves.usual_gap(revision).await;
+        table.figure("99% had reached another server after", None, gap, "s");
         victim.restart().await;
     }
-    fleet.table.figure(MOST_HAVE_MOVED, goal, quantile(&times[0], 1.0), "s");
-    fleet.table.figure("all of them are", None, quantile(&times[1], 1.0), "s");
-    fleet.table.figure("99% had reached another server after", None, quantile(&gaps, 1.0), "s");
     let wrongly = fleet.verdicts().await.saturating_sub(earlier_verdicts + rounds);
-    fleet.table.figure("others judged dead", AtMost(0.0), wrongly as f64, "servers");
+    table.figure("others judged dead", AtMost(0.0), wrongly as f64, "servers");
     most_held
 }
