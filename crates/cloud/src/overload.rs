@@ -43,7 +43,7 @@ impl Work for LagMeter {
     /// between commits of results, which agents keep meanwhile. The overview shows both steps. Links are never
     /// given up, and the lag does not count as an agent's silence. Heartbeats and the watch on other servers have
     /// threads of their own. If a server runs no other task for longer than its lease, it stops its heartbeat,
-    /// and the others then judge it dead. A server that is only slow keeps its heartbeat.
+    /// and the others then judge it dead. In a fleet with slower beats, it goes on for as much longer as its agents wait.
     const JOB: Job = Job::new("measure-lag", "measure its lag", INTERVAL);
     type Memory = ();
 

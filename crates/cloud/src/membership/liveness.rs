@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_engine::liveness::LOOK_INTERVAL;
-use roost_model::ClockStep;
+use roost_engine::liveness::{LOOK_INTERVAL, Lease};
+use roost_model::{ClockStep, Slowdown};
 use roost_store::{Beat, HeartbeatConnection, PresenceLock};
 use tokio::time::timeout;
 
@@ -90,6 +90,12 @@ impl Heartbeat {
     }
 }
 
+/// How long a server may run nothing else and still beat. In a large fleet one task can take seconds on a busy host,
+/// and a verdict then would move thousands of agents that are still willing to wait.
+fn patience(lease: Lease, slowdown: Slowdown) -> Duration {
+    lease.length() + slowdown.delay()
+}
+
 impl Work for Heartbeat {
     const JOB: Job = Job::new("heartbeat", "commit its heartbeat", LOOK_INTERVAL).essential();
     /// The wall clock and the uptime at the last round.
@@ -98,7 +104,9 @@ impl Work for Heartbeat {
     async fn round(&self, clock: &mut Self::Memory) -> Round {
         // This worker has a runtime of its own, and must not vouch for a server that does nothing else.
         // One that is only slow goes on: a verdict would send its agents to servers that are as busy.
-        if self.node.load.stuck_for() > self.node.settings.server.lease.length() {
+        let patience =
+            patience(self.node.settings.server.lease, self.node.state().agents.slowdown());
+        if self.node.load.stuck_for() > patience {
             return Err("the server's other tasks have been stuck for longer than its lease".into());
         }
         let (beat, own_heartbeats) = (self.beat().await, &self.node.own_heartbeats);
