@@ -1,5 +1,7 @@
 //! Slows the beats on links as a fleet grows, so that they never cost much more than those of 10,000 agents.
 
+use std::time::Duration;
+
 use roost_model::Slowdown;
 
 const STEPS: [Slowdown; 5] = [Slowdown::NONE, Slowdown(2), Slowdown(3), Slowdown(6), SLOWEST];
@@ -24,6 +26,12 @@ pub fn slowdown(present: Slowdown, agents: usize) -> Slowdown {
     present.clamp(fastest_within(LEFT_PAST), fastest_within(TAKEN_AT))
 }
 
+/// How long a server lets links or enrolments gather between two commits. Every server reads every commit, and
+/// then looks over all its links, so in a large fleet small commits cost far more than their rows.
+pub fn gathering(slowdown: Slowdown) -> Duration {
+    slowdown.delay() / 60
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -34,6 +42,11 @@ mod tests {
             let factors = [0, 10_000, 30_000, 100_000].map(|agents| slowdown(present, agents).0);
             assert_eq!(factors, [1, 1, 3, 10]);
         }
+    }
+
+    #[test]
+    fn only_a_large_fleet_waits_for_its_commits() {
+        assert_eq!([1, 3, 10].map(|it| gathering(Slowdown(it)).as_millis()), [0, 100, 450]);
     }
 
     #[test]

@@ -130,6 +130,10 @@ impl Fleet {
                  --label env=prod --label rack=r{number} --log error"
             ));
             command.arg("--data-dir").arg(self.agent_files.path().join(number.to_string()));
+            if self.table.agents > AT_ONCE {
+                // With a thread for each core, twenty swarms would leave the servers little of any.
+                command.env("TOKIO_WORKER_THREADS", "1");
+            }
             command.env("ROOST_TOKEN", token);
             self.swarms.push(Process::spawn("a swarm", command));
         }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use roost_engine::beats::gathering;
 use roost_link::{Enrol, Refusal};
 use roost_model::words::count;
 use roost_model::{AgentName, Problem, RefusalReason, Role};
@@ -114,7 +115,10 @@ impl Work for Enroller {
             (BATCH.., _) => {}
             (_, true) => self.enrolments.arrived.notified().await,
             // A commit holds the lock for as many round trips with one newcomer as with hundreds.
-            (_, false) => sleep(LONGEST_GATHERING.min(*took)).await,
+            (_, false) => {
+                let least = gathering(self.node.state().agents.slowdown());
+                sleep(LONGEST_GATHERING.min(*took).max(least)).await;
+            }
         }
     }
 }

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use roost_engine::beats::gathering;
 use roost_model::Mode;
 use roost_model::words::count;
 use roost_state::State;
@@ -32,6 +33,8 @@ worker! {
 #[derive(Debug, Default)]
 pub struct RecorderMemory {
     proofs_at: Option<Instant>,
+    /// The last round left links for the next.
+    is_behind: bool,
     /// Set if the last round found nothing to write. It wakes at the next revision.
     idle: Option<watch::Receiver<Arc<State>>>,
 }
@@ -56,6 +59,7 @@ impl Work for LinkRecorder {
         }
         let links = self.unrecorded(with_proofs);
         self.hub.rush.send_replace(links.len() >= RUSH);
+        memory.is_behind = links.len() == BATCH;
         memory.idle = links.is_empty().then_some(revisions);
         if links.is_empty() {
             return Ok(None);
@@ -66,6 +70,9 @@ impl Work for LinkRecorder {
     }
 
     async fn wait(&self, memory: &mut RecorderMemory) {
+        if !memory.is_behind {
+            sleep(gathering(self.node.state().agents.slowdown())).await;
+        }
         let Some(mut revisions) = memory.idle.take() else { return sleep(BREATHER).await };
         tokio::select! {
             () = self.hub.news.notified() => {}
