@@ -43,6 +43,8 @@ pub struct LinkFacts {
     pub answered: Option<Time>,
     pub address: String,
     pub arrival: Arrival,
+    /// In a large failover, this can be many seconds before the link's turn to be recorded.
+    pub arrived_at: Time,
     pub version: String,
     pub labels: Labels,
     pub host: Option<HostFacts>,
@@ -188,8 +190,8 @@ fn record_move(
     let forced = failed_over
         || matches!(cause, MoveCause::Maintenance | MoveCause::Shutdown | MoveCause::Started)
         || origin.is_some_and(|origin| origin.mode() != Mode::Normal);
-    let (gap_ms, unknown_ms) =
-        gap_before(draft.state(), before, facts.boot, facts.arrival, draft.now);
+    let at = facts.arrived_at.min(draft.now);
+    let (gap_ms, unknown_ms) = gap_before(draft.state(), before, facts.boot, facts.arrival, at);
     let from_server = before.map(|link| link.server.clone());
     let place = agent.failover_list.iter().take_while(|server| **server != own.name).count();
 
@@ -197,7 +199,7 @@ fn record_move(
     draft.history.moves.push(MoveRow {
         rev,
         agent: agent.name.clone(),
-        at: draft.now,
+        at,
         from_server: from_server.clone(),
         from_generation: generation.filter(|_| forced),
         to_server: own.name.clone(),

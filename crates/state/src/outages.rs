@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::rows::{AgentRow, FormerAgentRow, Link, LinkEnd, MoveRow};
 use crate::state::State;
 
-/// A running agent has given up a dead server, and its move is on record, within this long of the verdict.
+/// A running agent has given up a dead server within this long of the verdict.
 const TIME_TO_NOTICE: Duration = Duration::from_secs(2);
 
 /// The outage that began with the end of an agent's latest link, as the servers saw it. `None` if the link holds.
@@ -47,7 +47,7 @@ pub(crate) fn outage_before(arrival: &MoveRow) -> Option<Outage> {
     Some(Outage { began_at, ended_at: Some(arrival.at), unknown_ms: arrival.unknown_ms, server })
 }
 
-/// How long an agent that arrives now has had no server, and by how much that may be too short.
+/// How long an agent had no server before it arrived, and by how much that may be too short.
 ///
 /// An agent times this best itself, but only for as long as its process has been running. For one that was restarted
 /// or frozen, the end of the link `before` says more.
@@ -56,18 +56,18 @@ pub(crate) fn gap_before(
     before: Option<&Link>,
     boot: Uuid,
     arrival: Arrival,
-    now: Time,
+    arrived_at: Time,
 ) -> (u64, u64) {
     let did_not_run = |link: &&Link| {
         let fell_silent = link.end.is_some_and(|end| end.silence.is_some());
-        let noticed_at = now - Duration::from_millis(arrival.gap_ms);
+        let noticed_at = arrived_at - Duration::from_millis(arrival.gap_ms);
         let verdict = state.servers.get(&link.server).and_then(|it| it.crashes.last().copied());
         let noticed_late =
             verdict.is_some_and(|at| link.since < at && at + TIME_TO_NOTICE < noticed_at);
         link.boot != boot || (fell_silent || noticed_late) && arrival.cause == MoveCause::Failover
     };
     let seen = before.filter(did_not_run).and_then(|link| outage_after(state, link));
-    seen.map(|outage| (millis(now.since(outage.began_at)), outage.unknown_ms))
+    seen.map(|outage| (millis(arrived_at.since(outage.began_at)), outage.unknown_ms))
         .filter(|(gap_ms, _)| *gap_ms > arrival.gap_ms)
         .unwrap_or((arrival.gap_ms, 0))
 }

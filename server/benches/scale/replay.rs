@@ -72,7 +72,7 @@ async fn make_history(
     for (number, size) in sizes.enumerate() {
         let movers = rand::seq::index::sample(chance, names.len(), size);
         let links = Vec::from_iter(
-            movers.iter().map(|place| next_link(&state, &state.agents[&names[place]])),
+            movers.iter().map(|place| next_link(&state, &state.agents[&names[place]], store.now())),
         );
         let heartbeats =
             Heartbeats { own: Some(servers[number % servers.len()]), ..Heartbeats::default() };

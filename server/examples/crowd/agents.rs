@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use roost_model::{Arrival, Labels, MoveCause, Role, VERSION};
+use roost_model::{Arrival, Labels, MoveCause, Role, Time, VERSION};
 use roost_state::State;
 use roost_state::agents::Applicant;
 use roost_state::links::{Claim, LinkFacts};
@@ -37,7 +37,7 @@ pub fn applicant(number: usize) -> Result<Applicant> {
     })
 }
 
-pub fn next_link(state: &State, agent: &AgentRow) -> LinkFacts {
+pub fn next_link(state: &State, agent: &AgentRow, now: Time) -> LinkFacts {
     let cause = match (&agent.link, state.connection(agent)) {
         (None, _) => MoveCause::Started,
         (_, None) => MoveCause::Failover,
@@ -53,6 +53,7 @@ pub fn next_link(state: &State, agent: &AgentRow) -> LinkFacts {
         answered: None,
         address: "192.0.2.1".into(),
         arrival: Arrival { cause, gap_ms: 0 },
+        arrived_at: now,
         version: VERSION.into(),
         labels: Labels::clone(&agent.host_labels),
         host: None,

@@ -45,7 +45,7 @@ async fn main() -> Result<()> {
             for (server, agents) in due.iter_mut().filter(|(_, agents)| !agents.is_empty()) {
                 let links = agents
                     .drain(..BATCH.min(agents.len()))
-                    .map(|it| next_link(&state, it))
+                    .map(|it| next_link(&state, it, journal.now()))
                     .collect();
                 commit_links(&journal, *server, links).await?;
                 sleep(Duration::from_millis(15)).await;

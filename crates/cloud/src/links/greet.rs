@@ -190,6 +190,7 @@ impl Links {
             claim,
             address,
             arrival,
+            arrived_at: self.node.now(),
         };
         let session = Session::open(
             &self.hub,

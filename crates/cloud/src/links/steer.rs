@@ -298,6 +298,7 @@ mod tests {
             answered: None,
             address: String::new(),
             arrival: Arrival { cause: MoveCause::Started, gap_ms: 0 },
+            arrived_at: Time::default(),
             version: String::new(),
             labels: Default::default(),
             host: None,

@@ -64,7 +64,8 @@ impl Scene {
             let state = Arc::clone(&self.cloud.state);
             let row = &state.agents[format!("web-{number}").as_str()];
             let link = row.link.as_ref().unwrap();
-            let mut facts = link_facts(row, link.number + u64::from(end.is_none()), end);
+            let mut facts =
+                link_facts(row, link.number + u64::from(end.is_none()), end, self.cloud.now);
             facts.labels = from_value(json!({"dc": dc, "env": "prod"})).unwrap();
             let heartbeats = Heartbeats {
                 own: Some(state.servers[&link.server].incarnation),

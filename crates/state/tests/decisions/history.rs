@@ -37,7 +37,7 @@ fn on_a(cloud: &mut Cloud, use_case: impl FnOnce(&mut Draft) -> Result<(), Probl
 
 /// An agent arrives on `a`, and says that it has looked for a server for 938 ms.
 fn arrive(cloud: &mut Cloud, agent: &str, cause: MoveCause) -> MoveRow {
-    let same = link_facts(&cloud.state.agents[agent], 2, None);
+    let same = link_facts(&cloud.state.agents[agent], 2, None, cloud.now);
     let mut facts = LinkFacts { arrival: Arrival { cause, gap_ms: 938 }, ..same };
     if cause == MoveCause::Started {
         (facts.boot, facts.claim) = (Uuid::max(), Claim::Follows(Some((Uuid::nil(), 1))));
@@ -90,7 +90,7 @@ fn a_silence_has_bounds_and_a_blackout_is_unknown() {
     let at = |seconds| from + Duration::from_secs(seconds);
     wait(&mut cloud, 25);
     let end = End::Silent(Silence { heard_at: at(10), due_at: at(15) });
-    let facts = link_facts(&cloud.state.agents["web-1"], 1, Some(end));
+    let facts = link_facts(&cloud.state.agents["web-1"], 1, Some(end), cloud.now);
     on_a(&mut cloud, |draft| record_links(draft, vec![facts]));
     wait(&mut cloud, 20);
     let moves = vec![arrive(&mut cloud, "web-1", MoveCause::Failover)];
@@ -118,6 +118,20 @@ fn an_agent_that_was_frozen_when_its_server_died_was_dark_since_then() {
     assert_eq!(arrive(&mut cloud, &on_b[0], MoveCause::Failover).gap_ms, 938);
     wait(&mut cloud, 29);
     assert_eq!(arrive(&mut cloud, &on_b[1], MoveCause::Failover).gap_ms, 30_000);
+}
+
+#[test]
+fn the_wait_for_a_link_to_be_recorded_is_no_outage() {
+    let mut cloud = Cloud::with(&["a", "b"], 4);
+    let agent = cloud.state.agents.values().find(|it| it.failover_list[0].as_str() == "b");
+    let agent = Arc::clone(agent.unwrap());
+    cloud.take(&Step::Die("b")).unwrap();
+    wait(&mut cloud, 1);
+    let (arrived_at, arrival) = (cloud.now, Arrival { cause: MoveCause::Failover, gap_ms: 938 });
+    let facts = LinkFacts { arrival, ..link_facts(&agent, 2, None, arrived_at) };
+    wait(&mut cloud, 29);
+    let moves = on_a(&mut cloud, |draft| record_links(draft, vec![facts])).history.moves;
+    assert_eq!((moves[0].at, moves[0].gap_ms), (arrived_at, 938));
 }
 
 #[test]

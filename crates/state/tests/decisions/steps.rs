@@ -176,9 +176,9 @@ impl Step {
                 enrol(draft, &Vec::from_iter(agents.iter().map(|it| applicant(it, removals))))
                     .map(drop)
             }
-            Self::Connect(agent, _) => record_links(draft, vec![link(draft.state(), agent, None)?]),
+            Self::Connect(agent, _) => record_links(draft, vec![link(draft, agent, None)?]),
             Self::Disconnect(agent) => {
-                record_links(draft, vec![link(draft.state(), agent, Some(End::Lost))?])
+                record_links(draft, vec![link(draft, agent, Some(End::Lost))?])
             }
             Self::Clone(agent) => flag_clash(draft, &name(agent), Uuid::max(), "192.0.2.9"),
             Self::RemoveAgent(agent) => remove_agents(draft, &[name(agent)]).map(drop),
@@ -191,9 +191,7 @@ impl Step {
                 }
                 enrol(draft, &[applicant]).map(drop)
             }
-            Self::Stop(agent) => {
-                record_links(draft, vec![link(draft.state(), agent, Some(End::Stopped))?])
-            }
+            Self::Stop(agent) => record_links(draft, vec![link(draft, agent, Some(End::Stopped))?]),
             Self::Expire => {
                 let absences = departures::absences(draft.state(), Time::default());
                 departures::expire(draft, &Vec::from_iter(absences.into_iter().map(|(it, _)| it)))
@@ -208,7 +206,7 @@ impl Step {
             Self::Pin(agent, pinned) => patch_agent(draft, agent, json!({"group_pinned": pinned})),
             Self::Relabel(agent, _, value) => {
                 let labels = name(&format!("dc={value}"));
-                record_links(draft, vec![LinkFacts { labels, ..link(draft.state(), agent, None)? }])
+                record_links(draft, vec![LinkFacts { labels, ..link(draft, agent, None)? }])
             }
             Self::FollowLabels => {
                 let misplaced = group_rules::misplaced_agents(draft.state(), None);
@@ -323,13 +321,13 @@ pub fn applicant(agent: &str, number: usize) -> Applicant {
 }
 
 /// A new link of an agent or, with an `end`, the one that it has.
-fn link(state: &State, agent: &str, end: Option<End>) -> Result<LinkFacts, Problem> {
-    let row = state.agent(&name(agent))?;
+fn link(draft: &Draft, agent: &str, end: Option<End>) -> Result<LinkFacts, Problem> {
+    let row = draft.state().agent(&name(agent))?;
     let last = row.link.as_ref().map_or(0, |link| link.number);
-    Ok(link_facts(row, last + u64::from(end.is_none()), end))
+    Ok(link_facts(row, last + u64::from(end.is_none()), end, draft.now))
 }
 
-pub fn link_facts(row: &AgentRow, number: u64, end: Option<End>) -> LinkFacts {
+pub fn link_facts(row: &AgentRow, number: u64, end: Option<End>, now: Time) -> LinkFacts {
     LinkFacts {
         agent: row.name.clone(),
         secret_hash: row.secret_hash,
@@ -343,6 +341,7 @@ pub fn link_facts(row: &AgentRow, number: u64, end: Option<End>) -> LinkFacts {
             cause: if number == 1 { MoveCause::Home } else { MoveCause::Failover },
             gap_ms: 0,
         },
+        arrived_at: now,
         version: (number % 3).to_string(),
         labels: Labels::clone(&row.host_labels),
         host: None,

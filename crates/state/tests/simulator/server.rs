@@ -17,7 +17,7 @@ use roost_state::rows::{Duty, Incarnation, ServerRow};
 
 use crate::bugs;
 use crate::bugs::Bug;
-use crate::database::{Database, SERVERS, Signs, server_name, server_number};
+use crate::database::{SERVERS, Signs, server_name, server_number};
 use crate::network::{Link, ToAgent, ToServer};
 use crate::steps::{joining, link_facts};
 use crate::world::{Breach, Shared};
@@ -206,12 +206,12 @@ impl Server {
         }
         if shared.now >= self.beat_at {
             self.begin(shared, Transaction::OwnRecord);
-            self.begin(shared, Transaction::Links(self.link_facts(&shared.database)));
+            self.begin(shared, Transaction::Links(self.link_facts(shared)));
         }
     }
 
     /// The links that it holds, and the ends of those that are on record and that it does not.
-    fn link_facts(&self, database: &Database) -> Vec<LinkFacts> {
+    fn link_facts(&self, Shared { database, now, .. }: &Shared) -> Vec<LinkFacts> {
         let facts = |(agent, name): (usize, &AgentName)| {
             let row = self.state.agents.get(name)?;
             let (number, end) = match self.links.get(&agent) {
@@ -220,7 +220,8 @@ impl Server {
                     (row.link.as_ref().filter(|it| it.server == self.name)?.number, Some(End::Lost))
                 }
             };
-            Some(link_facts(row, number, end)).filter(|facts| needs_recording(row, facts, true))
+            Some(link_facts(row, number, end, Time::default() + *now))
+                .filter(|facts| needs_recording(row, facts, true))
         };
         database.agent_names.iter().enumerate().filter_map(facts).collect()
     }
