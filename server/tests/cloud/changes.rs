@@ -29,7 +29,10 @@ test_on! { [sqlite, postgres]:
     changes_are_served_in_order_to_each_role,
     changes_that_wait_together_each_keep_their_own_outcome,
 }
-test_on! { [postgres]: a_drag_sends_two_messages_and_drags_at_once_share_them }
+test_on! { [postgres]:
+    a_drag_sends_two_messages_and_drags_at_once_share_them,
+    the_whole_cloud_is_read_again_outside_the_lock,
+}
 test_on! { [sqlite]: a_claim_to_plan_holds_up_no_verdict }
 
 async fn journal(cloud: &Cloud) -> Arc<Journal> {
@@ -86,6 +89,20 @@ async fn a_drag_sends_two_messages_and_drags_at_once_share_them(cloud: Cloud) {
     assert_eq!(take_at_once(&journal, "test", &drags[1..]).await, [true; 9]);
     let shared = trips.take();
     assert!(shared < 2 * 9, "nine drags at once took {shared}");
+}
+
+async fn the_whole_cloud_is_read_again_outside_the_lock(cloud: Cloud) {
+    let (other, reader) = (journal(&cloud).await, journal(&cloud).await);
+    ten_drags(&other).await;
+    let (lock, _) = other.store().begin(Some(other.state().cloud)).await.unwrap();
+
+    reader.distrust();
+    let has_read = async {
+        until("it has read the agents", || reader.state().agents.len(), |it| *it == 10).await;
+        lock.abandon().await.unwrap();
+    };
+    let (outcome, ()) = tokio::join!(reader.decide("test", |_| Ok(())), has_read);
+    outcome.unwrap();
 }
 
 async fn changes_that_wait_together_each_keep_their_own_outcome(cloud: Cloud) {

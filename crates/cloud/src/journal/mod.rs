@@ -185,6 +185,10 @@ impl Journal {
 
     async fn take_turn(&self, deadline: tokio::time::Instant) -> roost_store::Result<Turn> {
         let writing = timeout_at(deadline, Arc::clone(&self.writing).lock_owned()).await?;
+        // Reading a whole large fleet takes seconds, which no other server should wait for.
+        if self.must_reload() {
+            self.catch_up().await?;
+        }
         let base = self.state();
         let (transaction, delta) =
             self.store.begin((!self.must_reload()).then_some(base.cloud)).await?;

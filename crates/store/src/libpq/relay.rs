@@ -20,7 +20,10 @@ use super::target::Target;
 use super::wire;
 use super::wire::{CANNOT_CONNECT, NOT_YET, Stream};
 
-/// How long a caller has to give its key, and a server to take a farewell.
+/// How long a caller has to give its key. It runs on a runtime that may lag by seconds when this one does not, and
+/// must be the first to give up: a broken connection has a server read the whole cloud again.
+const KEY_DEADLINE: Duration = Duration::from_secs(30);
+/// How long a server has to take a farewell.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Relay {
@@ -85,7 +88,7 @@ async fn accept(listener: TcpListener, routes: Arc<Routes>) {
 /// Any error simply ends the caller's connection, which is how sqlx learns of it.
 async fn serve(mut caller: TcpStream, routes: Arc<Routes>) -> io::Result<()> {
     caller.set_nodelay(true)?;
-    let greeting = timeout(PATIENCE, wire::read_body(&mut caller)).await??;
+    let greeting = timeout(KEY_DEADLINE, wire::read_body(&mut caller)).await??;
     // After the protocol's version come names and values in turn.
     let words = Vec::from_iter(wire::words(greeting.get(4..).unwrap_or_default()));
     let value = |name: &str| words.chunks_exact(2).find(|it| it[0] == name).map(|it| &*it[1]);
@@ -142,5 +145,22 @@ mod tests {
 
         assert!(!is_put_through(guess).await);
         assert!(is_put_through(relay.url(0, "").unwrap()).await);
+    }
+
+    #[tokio::test]
+    async fn a_caller_that_lags_for_seconds_is_still_put_through() {
+        let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let target = Target::parse(&format!("u@{}", server.local_addr().unwrap()), |_| None);
+        let relay = Relay::start(target.unwrap()).await.unwrap();
+        let mut caller = TcpStream::connect(relay.address).await.unwrap();
+        sleep(Duration::from_secs(3)).await;
+
+        let greeting = format!("\0\x03\0\0database\0{}\0\0", relay.routes.keys[0]);
+        caller.write_u32(greeting.len() as u32 + 4).await.unwrap();
+        caller.write_all(greeting.as_bytes()).await.unwrap();
+        tokio::select! {
+            _ = server.accept() => {}
+            _ = caller.read_u8() => panic!("the relay has hung up"),
+        }
     }
 }
