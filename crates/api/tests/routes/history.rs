@@ -78,6 +78,7 @@ async fn a_removed_agent_is_kept_with_its_labels_and_its_last_outage() {
             answered: None,
             address: "192.0.2.7".to_owned(),
             arrival: Arrival { cause: MoveCause::Home, gap_ms: 0 },
+            arrived_at: journal.now(),
             version: "1".to_owned(),
             labels: labels.clone(),
             host: None,
