@@ -27,8 +27,8 @@ word_enum! {
         TokenExpiring = "token_expiring",
         /// Critical. A server is down outside maintenance.
         ServerDown = "server_down",
-        /// Warning. The last master died or froze. The alert stays open for ten minutes, and is sent again at each
-        /// further change.
+        /// Warning. The last master died or froze. The alert stays open for ten minutes, or until a further
+        /// change opens the next.
         MasterChanged = "master_changed",
         /// Warning. A server's clock differs from the database's by 2 s or more.
         ClockSkewed = "clock_skewed",

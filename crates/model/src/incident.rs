@@ -38,9 +38,9 @@ use crate::{AlertKind, CheckStatus, DestinationName, Notification, RuleName, Tim
 /// with those alerts, and the resolution when they are over.
 ///
 /// **When it ends.** An incident keeps its id through a change of master, and ends with its last alert. It does not
-/// wait for a `master_changed` that followed from a dead server. That alert stays open for its ten minutes, and at
-/// a further change of master it moves to the incident of that change. If a server or storage recovers before the
-/// alerts that followed from it, the summary says so and describes what is left.
+/// wait for a `master_changed` that followed from a dead server. That alert stays open for its ten minutes.
+/// If a server or storage recovers before the alerts that followed from it, the summary says so and describes
+/// what is left.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Incident {
     pub id: Uuid,

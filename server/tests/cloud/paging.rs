@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use roost_model::{Alert, AlertKind, CheckSpec, CheckStatus, Intent, Mode};
+use roost_model::{Alert, AlertKind, AlertState, CheckSpec, CheckStatus, Intent, Mode};
 use roost_testkit::{Cloud, Process, Receiver, Server, Target, eventually, throughout, until};
 use serde_json::{Value, json};
 
@@ -138,9 +138,11 @@ async fn each_unplanned_change_of_master_is_told(cloud: Cloud) {
     a.sees("b", Mode::Normal).await;
     b.process.kill();
 
-    let told = until_told(&receiver, 2).await;
+    let told = until_told(&receiver, 3).await;
     assert_has(&told[0].summary, "to b, in epoch 2");
-    assert_has(&told[1].summary, "to a, in epoch 3");
+    assert_eq!((told[1].alert_id, told[1].state), (told[0].alert_id, AlertState::Resolved));
+    assert_has(&told[2].summary, "to a, in epoch 3");
+    assert_ne!(told[2].alert_id, told[0].alert_id);
 }
 
 async fn a_query_that_cannot_match_is_refused_wherever_it_is_given(cloud: Cloud) {

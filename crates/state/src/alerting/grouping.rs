@@ -3,7 +3,7 @@
 //! It looks at every condition, also at those that have yet to last long enough for an alert. So the first
 //! alert of a storm knows of the others, and nothing has to wait to see whether more will come.
 //!
-//! An alert stays in its incident, except for a `master_changed` that happens again.
+//! An alert stays in its incident.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

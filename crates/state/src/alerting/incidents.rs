@@ -20,11 +20,8 @@ pub type Expected<'a> = BTreeMap<Uuid, Vec<&'a AlertSubject>>;
 #[derive(Debug, Default)]
 struct Developments {
     joined: usize,
-    left: usize,
     /// An open alert is new or has another summary, or the cause of the others is over.
     is_reworded: bool,
-    /// Something that is no state has happened again.
-    is_repeated: bool,
 }
 
 /// Opens, rewords and resolves incidents, and queues what their receivers have yet to be told. The
@@ -52,13 +49,11 @@ pub fn settle_incidents(
         else {
             continue;
         };
-        let Developments { joined, left, is_reworded, is_repeated } =
-            developments.remove(&id).unwrap_or_default();
-        incident.alert_count = (incident.alert_count + joined).saturating_sub(left);
+        let Developments { joined, is_reworded } = developments.remove(&id).unwrap_or_default();
+        incident.alert_count += joined;
         incident.severity =
             open.iter().map(|alert| alert.severity).max().unwrap_or(incident.severity);
         incident.resolved_at = open.is_empty().then(|| incident.resolved_at.unwrap_or(draft.now));
-        incident.told.iter_mut().for_each(|told| told.to.outdated |= is_repeated);
         if is_reworded {
             let subjects = open
                 .iter()
@@ -83,9 +78,6 @@ fn developments(draft: &Draft) -> BTreeMap<Uuid, Developments> {
         let Change::Alert(alert) = change else { continue };
         let before = draft.base().alerts.get(&alert.id);
         let was_in = before.and_then(|before| before.incident);
-        if let Some(left) = was_in.filter(|_| was_in != alert.incident) {
-            all.entry(left).or_default().left += 1;
-        }
         let Some(id) = alert.incident else { continue };
         if alert.resolved_at.is_some() {
             all.entry(id).or_default().is_reworded |= end_of_cause(&alert.subject).is_some();
@@ -95,7 +87,6 @@ fn developments(draft: &Draft) -> BTreeMap<Uuid, Developments> {
         let has_other_words = before.is_some_and(|before| before.summary != alert.summary);
         own.joined += usize::from(has_joined);
         own.is_reworded |= has_joined || has_other_words;
-        own.is_repeated |= has_other_words && alert.subject.kind.is_occurrence();
     }
     all
 }

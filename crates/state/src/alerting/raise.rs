@@ -73,8 +73,10 @@ impl<'a> AlertRound<'a> {
                     None => alert.resolved_at = Some(draft.now),
                     // An earlier release raised it, and it first gets an incident.
                     Some(_) if alert.incident.is_none() => continue,
-                    // It has a new cause, and first goes to the incident of that.
-                    Some(condition) if is_repeated(&alert, condition) => continue,
+                    // The next time gets an alert of its own, so that this one's record stays true.
+                    Some(condition) if is_repeated(&alert, condition) => {
+                        alert.resolved_at = Some(draft.now);
+                    }
                     Some(condition)
                         if self.timer.has_lasted_enough(&alert.subject, self.uptime) =>
                     {
@@ -110,10 +112,7 @@ impl<'a> AlertRound<'a> {
             !postponed.contains(subject)
                 && open.get(subject).map_or_else(
                     || self.timer.has_lasted(subject, self.uptime),
-                    |it| {
-                        it.incident.is_none()
-                            || self.conditions.get(subject).is_some_and(|now| is_repeated(it, now))
-                    },
+                    |it| it.incident.is_none(),
                 )
         };
         let mut expected = Expected::new();
@@ -144,9 +143,6 @@ impl<'a> AlertRound<'a> {
                     Some(known) => AlertRow::clone(known),
                     None => self.open(draft, subject, condition),
                 };
-                if is_repeated(&alert, condition) {
-                    update(&mut alert, condition);
-                }
                 let id = *incident.get_or_insert(alert.id);
                 alert.incident = Some(id);
                 incidents.insert(subject, id);
@@ -184,12 +180,11 @@ fn is_repeated(alert: &AlertRow, condition: &Condition) -> bool {
 
 /// Whatever gets worse is told again, and is no longer what somebody acknowledged.
 fn update(alert: &mut AlertRow, condition: &Condition) {
-    let is_repeated = is_repeated(alert, condition);
-    if is_repeated || condition.severity > alert.severity {
+    if condition.severity > alert.severity {
         alert.acknowledged = None;
         alert.told.iter_mut().for_each(|told| told.outdated = true);
     }
-    if is_repeated || (condition.severity, condition.flapping) != (alert.severity, alert.flapping) {
+    if (condition.severity, condition.flapping) != (alert.severity, alert.flapping) {
         (alert.severity, alert.flapping) = (condition.severity, condition.flapping);
         alert.summary.clone_from(&condition.summary);
         alert.output.clone_from(&condition.output);

@@ -86,10 +86,13 @@ fn the_incident_of_a_dead_master_ends_when_it_is_back_and_the_next_has_its_own()
     scene.run(5);
     assert_eq!(scene.said("pagerduty"), ["firing critical", "resolved critical"]);
     assert_eq!(scene.cloud.state.incidents.len(), 0);
-    assert_eq!(scene.cloud.state.open_alerts().count(), 1);
+    let [earlier] = Vec::from_iter(scene.cloud.state.open_alerts().map(|it| it.id))[..] else {
+        panic!("only the change of master is left");
+    };
 
     scene.cloud.take(&Step::Die("b")).unwrap();
     scene.run(5);
+    assert_eq!(scene.cloud.state.open_alerts().filter(|it| it.id != earlier).count(), 2);
     let [first, _, next] = scene.sent("pagerduty")[..] else { panic!("{:?}", scene.pages()) };
     assert_ne!(first.incident_id, next.incident_id);
     assert!(scene.cloud.state.open_alerts().all(|alert| alert.incident == next.incident_id));
