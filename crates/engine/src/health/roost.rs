@@ -9,7 +9,7 @@ use roost_model::{
     Server, Severity, Time,
 };
 
-use super::{Facts, Findings};
+use super::{Facts, Findings, failed_servers};
 
 pub(super) fn findings(facts: &Facts) -> Findings {
     let mut findings = Findings::default();
@@ -173,6 +173,10 @@ impl Findings {
                 let (name, agents) = (&group.name, count(group.agent_count, "agent"));
                 let (severity, lack) = match group.servers[..] {
                     [] => (Severity::Note, "no server"),
+                    // It agrees with the alert `group_unserved`.
+                    _ if failed_servers(facts).any(|it| it.group.as_ref() == Some(name)) => {
+                        (Severity::Critical, "no normal server left")
+                    }
                     _ => (Severity::Warning, "no normal server left"),
                 };
                 self.add(severity, "/groups", format!("Group {name} has {lack} for its {agents}."));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roost_model::{Maintenance, Mode};
+use roost_model::Maintenance;
 
 use super::*;
 
@@ -127,6 +127,19 @@ fn a_dead_server_is_as_critical_as_its_alert() {
     let health = health(&[server("a", "x"), Server { mode: Mode::Down, ..server("b", "y") }]);
     assert_eq!(health.headline, "In trouble. b has been down for 4 min.");
     assert_eq!(health.roost, Severity::Critical);
+}
+
+#[test]
+fn the_loss_of_a_whole_group_is_not_blamed_on_one_server() {
+    let east: roost_model::GroupName = "east".parse().unwrap();
+    let dead = |name| Server { mode: Mode::Down, group: Some(east.clone()), ..server(name, "y") };
+    let servers = [server("a", "x"), dead("b"), dead("c")];
+    let names = servers[1..].iter().map(|it| it.name.clone()).collect();
+    let groups = [Group { name: east, servers: names, agent_count: 4, query: None, priority: 0 }];
+    let health = health_with(&servers, |facts| assess(&Facts { groups: &groups, ..facts }));
+    assert_eq!(health.headline, "In trouble. b and c are down.");
+    let of_group = health.findings.iter().find(|it| it.text.starts_with("Group east"));
+    assert_eq!(of_group.unwrap().severity, Severity::Critical);
 }
 
 #[test]

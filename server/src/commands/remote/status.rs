@@ -68,7 +68,10 @@ pub async fn status(api: &Api) -> Result<Verdict> {
             format!("Servers     {normal} normal, {maintenance} in maintenance, {down} down"),
             format!("Agents      {home} home, {away} away, {searching} searching, {lost} down"),
             format!("Master      {}, epoch {}", or_dash(status.master.as_ref()), status.epoch),
-            format!("Alerts      {}", status.alert_count),
+            format!(
+                "Alerts      {} open, not counting those acknowledged or silenced",
+                status.alert_count
+            ),
             format!(
                 "Can fail    {} of {}. {}",
                 resilience.can_fail,
