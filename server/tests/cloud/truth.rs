@@ -92,6 +92,7 @@ async fn a_total_outage_is_on_record_as_it_was(cloud: Cloud) {
     for part in [
         "c became master",
         "| Detection | at most",
+        "| Back in service |",
         "7 agents had no server",
         "No server wrote",
         "Created the check load",

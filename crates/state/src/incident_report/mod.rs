@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use roost_model::words::{count, measured, number, span, tally};
 use roost_model::{
-    AgentName, Coverage, DeliveryState, Event, FailoverCause, FailoverReport, FieldChange,
-    Notification, Page, Rollout, Spans, Term, Time, millis,
+    AgentName, Coverage, DeliveryState, Event, Failover, FailoverCause, FailoverReport,
+    FieldChange, Mode, Notification, Page, Rollout, Spans, Term, Time, millis,
 };
 
 use self::document::Block;
@@ -98,7 +98,7 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
             events_from(
                 *from - LEAD_UP,
                 &one_event_each(&findings.changes_before, &findings.rollouts),
-                "No user or token changed anything.",
+                "No user or token changed anything in that hour. Later changes are under Events.",
             ),
         ),
         ("Events", events_from(*from, &findings.events, "No event is on record.")),
@@ -108,11 +108,13 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
         blocks.push(Block::Section(title));
         blocks.extend(section);
     }
-    let about = findings
-        .headline
-        .clone()
-        .unwrap_or_else(|| format!("{} to {}", moment(*from), moment(*to)));
-    Document { title: format!("Incident report: {}", about.trim_end_matches('.')), blocks }
+    let headline = findings.headline.as_deref().map(|it| it.trim_end_matches('.'));
+    let about = match (headline, findings.failovers.total) {
+        (None, _) => format!("{} to {}", moment(*from), moment(*to)),
+        (Some(headline), 0 | 1) => headline.to_owned(),
+        (Some(headline), all) => format!("{headline}, one of {}", count(all, "failover")),
+    };
+    Document { title: format!("Incident report: {about}"), blocks }
 }
 
 /// "2026-03-01 14:03:07 UTC".
@@ -146,7 +148,7 @@ fn left_out(total: usize, shown: usize) -> Option<Block> {
 }
 
 fn failures(Findings { failovers, records, .. }: &Findings) -> Vec<Block> {
-    let mut blocks = Vec::from_iter(failovers.items.iter().flat_map(failover));
+    let mut blocks = Vec::from_iter(failovers.items.iter().flat_map(|it| failover(it, records)));
     if blocks.is_empty() {
         blocks.push(Block::Paragraph("No failover is on record.".to_owned()));
     }
@@ -160,6 +162,7 @@ fn failures(Findings { failovers, records, .. }: &Findings) -> Vec<Block> {
 
 fn failover(
     FailoverReport { failover, headline, story, arrivals, .. }: &FailoverReport,
+    records: &Records,
 ) -> [Block; 3] {
     let (evidence, mut times) = (&failover.evidence, Vec::new());
     // A failure came some time after the last heartbeat, so what is counted from that is an upper bound.
@@ -171,7 +174,11 @@ fn failover(
                 "Last heartbeat".to_owned(),
                 format!("{}, on the host {}", moment(last), evidence.host),
             ]);
-            times.push(["Detection".to_owned(), format!("at most {}", between(last, failover.at))]);
+            let detection = between(last, failover.at);
+            times.push([
+                "Detection".to_owned(),
+                format!("at most {detection} after that heartbeat"),
+            ]);
             (last, "at most ")
         }
         None => (failover.at, ""),
@@ -191,7 +198,8 @@ fn failover(
         }
         Some(last) if arrived == evidence.agent_count => {
             let took = millis(last.since(began)).max(longest_gap_ms);
-            format!("{bound}{}, until the last agent had a server", measured(took))
+            let since = if bound.is_empty() { "" } else { " after that heartbeat" };
+            format!("the last agent had a server {bound}{}{since}", measured(took))
         }
         _ => format!(
             "not complete: {} did not arrive",
@@ -199,11 +207,22 @@ fn failover(
         ),
     };
     times.push(["Recovery".to_owned(), recovery]);
+    if failover.cause != FailoverCause::Handover {
+        times.push(["Back in service".to_owned(), return_of(failover, records)]);
+    }
     [
         Block::Subsection(format!("Failover {}, {}: {headline}", failover.id, moment(failover.at))),
         Block::List(story.clone()),
         Block::Table(vec!["Measure", "Value"], times.into_iter().map(Vec::from).collect()),
     ]
+}
+
+/// When a failover's server was normal again, which is often long after the end of the report's range.
+fn return_of(Failover { server, at, .. }: &Failover, records: &Records) -> String {
+    let mut later = records.mode_changes.iter().filter(|it| it.server == *server && it.at > *at);
+    later.find(|it| it.mode == Mode::Normal).map_or("not yet".to_owned(), |back| {
+        format!("{}, after {}", moment(back.at), between(*at, back.at))
+    })
 }
 
 fn masters(terms: &[Term]) -> Vec<Block> {
