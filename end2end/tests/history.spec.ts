@@ -16,7 +16,8 @@ async function failOver(page: Page, demo: string): Promise<string> {
   }).toPass();
   await control(page, "Kill east-1");
   await expectMarks(page, "east-2", "20 home, 20 away");
-  await expect(card(page, "east-1")).toContainText("down");
+  // A replay that plays must show it down for longer than the second between two looks of an assertion.
+  await expect(card(page, "east-1")).toContainText(/down, ([4-9]|\d\d) s/);
   await control(page, "Start east-1");
   await expectAllHome(page);
   return before;
