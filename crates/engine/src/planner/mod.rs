@@ -31,6 +31,8 @@
 //! - A plan after enrolments usually changes nothing. It can move ungrouped agents if grouped ones enrolled after
 //!   them. It can change some later choices if weights are unequal, or if tens of thousands of agents have enrolled
 //!   since the last plan.
+//! - With unequal weights, that plan can also move a primary. Weights of 1, 1, 2 and 2 allow 14 agents to be shared
+//!   as 3, 3, 4 and 4, but demand 5 for both large servers at 15, which one newcomer cannot give them.
 //! - A census's repair keeps every quota, but makes no trades. With unequal weights it can move one more primary
 //!   than a plan would.
 

@@ -73,6 +73,13 @@ fn a_seed_replays_its_run() {
     assert_ne!(story(1), story(2));
 }
 
+#[test]
+fn an_enrolment_among_unequal_weights_can_leave_one_agent_to_move() {
+    let mut world = World::new(136_379, None);
+    world.run().unwrap();
+    assert!(world.may_be_uneven);
+}
+
 /// A simulator whose faults never bite would pass whatever the engine did.
 #[test]
 fn the_faults_reach_every_defence() {
