@@ -20,6 +20,8 @@ pub type Expected<'a> = BTreeMap<Uuid, Vec<&'a AlertSubject>>;
 #[derive(Debug, Default)]
 struct Developments {
     joined: usize,
+    /// An alert leaves when another site turns out to have announced it under that site's id.
+    left: usize,
     /// An open alert is new or has another summary, or the cause of the others is over.
     is_reworded: bool,
 }
@@ -49,8 +51,9 @@ pub fn settle_incidents(
         else {
             continue;
         };
-        let Developments { joined, is_reworded } = developments.remove(&id).unwrap_or_default();
-        incident.alert_count += joined;
+        let Developments { joined, left, is_reworded } =
+            developments.remove(&id).unwrap_or_default();
+        incident.alert_count = (incident.alert_count + joined).saturating_sub(left);
         incident.severity =
             open.iter().map(|alert| alert.severity).max().unwrap_or(incident.severity);
         incident.resolved_at = open.is_empty().then(|| incident.resolved_at.unwrap_or(draft.now));
@@ -78,6 +81,9 @@ fn developments(draft: &Draft) -> BTreeMap<Uuid, Developments> {
         let Change::Alert(alert) = change else { continue };
         let before = draft.base().alerts.get(&alert.id);
         let was_in = before.and_then(|before| before.incident);
+        if let Some(left) = was_in.filter(|_| was_in != alert.incident) {
+            all.entry(left).or_default().left += 1;
+        }
         let Some(id) = alert.incident else { continue };
         if alert.resolved_at.is_some() {
             all.entry(id).or_default().is_reworded |= end_of_cause(&alert.subject).is_some();

@@ -89,8 +89,14 @@ test_on! { [sqlite]: an_incident_has_one_id_at_every_site_and_is_acknowledged_fr
 async fn an_incident_has_one_id_at_every_site_and_is_acknowledged_from_any(cloud: Cloud) {
     let (scene, pagerduty) = (Scene::set(cloud).await, roost_testkit::PagerDuty::start().await);
     let tokyo = &scene.tokyo.server;
-    send_to(&scene.london.server, "pager", pagerduty.destination(), "check:shop").await;
+    // With no rule, nothing is announced, so each site first opens an incident under an id of its own.
+    scene.london.delete("rules/hook").await;
+    scene.tokyo.lists("rules", &[]).await;
     scene.target.answer_with(503);
+    eventually("tokyo has an incident", || scene.tokyo.list("incidents"), |all| all.len() == 1)
+        .await;
+
+    send_to(&scene.london.server, "pager", pagerduty.destination(), "check:shop").await;
     let key = pagerduty.until_events(1).await[0]["dedup_key"].clone();
     let has_that_id = |all: &Vec<Value>| all.len() == 1 && all[0]["id"] == key;
     eventually("tokyo knows it by that id", || tokyo.api.all("incidents"), has_that_id).await;
