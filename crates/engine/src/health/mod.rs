@@ -10,10 +10,9 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use roost_model::words::few_or_count;
 use roost_model::{
-    AgentCounts, AgentName, CheckName, CheckStatus, Connections, Finding, Group, LostCommits, Mode,
-    Peer, Rebalance, Resilience, Rule, Server, Severity, StatusCounts, Time,
+    AgentCounts, AgentName, CheckName, CheckStatus, Connections, Finding, Group, LostCommits, Peer,
+    Rebalance, Resilience, Rule, Server, Severity, StatusCounts, Time,
 };
 
 pub use self::load::{LoadFacts, load_findings};
@@ -97,11 +96,7 @@ fn headline(facts: &Facts, roost: Option<&Finding>, fleet: Option<&Finding>) -> 
     if facts.database_lost_at.is_some() {
         return "Unknown. This server has lost the database.".to_owned();
     }
-    let failed = Vec::from_iter(failed_servers(facts).map(|server| &server.name));
     match (roost, fleet) {
-        _ if failed.len() > 1 && facts.servers.iter().any(Server::accepts_agents) => {
-            format!("In trouble. {} are down.", few_or_count(&failed, "server"))
-        }
         (None, None) => format!("Healthy. {}", margin(facts)),
         (None, Some(fleet)) => format!("{} Roost itself is working.", fleet.text),
         (Some(roost), Some(fleet)) if fleet.severity > roost.severity => {
@@ -114,12 +109,6 @@ fn headline(facts: &Facts, roost: Option<&Finding>, fleet: Option<&Finding>) -> 
             format!("{verdict} {}", first_sentence.trim_end())
         }
     }
-}
-
-/// Those that are down outside maintenance and drains.
-fn failed_servers<'a>(facts: &Facts<'a>) -> impl Iterator<Item = &'a Server> {
-    let is_planned = |server: &Server| server.maintenance.is_some() || server.drain.is_some();
-    facts.servers.iter().filter(move |server| server.mode == Mode::Down && !is_planned(server))
 }
 
 /// What the next failure would bring to a cloud that is healthy.

@@ -3,24 +3,36 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roost_model::words::{count, count_is, list, offset, span};
+use roost_model::words::{count, count_is, few_or_count, list, offset, span};
 use roost_model::{
     Connections, Mode, Pace, Peer, PeerLink, Progress, Rebalance, Resilience, Rule, SKEW_WARNING,
     Server, Severity, Time,
 };
 
-use super::{Facts, Findings, failed_servers};
+use super::{Facts, Findings};
 
 pub(super) fn findings(facts: &Facts) -> Findings {
     let mut findings = Findings::default();
     findings.on_database(facts);
     findings.on_cloud(facts);
     findings.on_work(facts);
+    findings.on_failed_servers(facts);
     facts.servers.iter().for_each(|server| findings.on_server(server, facts.now));
     findings.on_groups(facts);
     findings.on_prospects(facts);
     facts.peers.iter().for_each(|peer| findings.on_peer(peer));
     findings
+}
+
+/// Those that are down outside maintenance and drains, which are the ones that raise the alert `server_down`.
+fn failed_servers<'a>(facts: &Facts<'a>) -> impl Iterator<Item = &'a Server> {
+    let is_planned = |server: &Server| server.maintenance.is_some() || server.drain.is_some();
+    facts.servers.iter().filter(move |server| server.mode == Mode::Down && !is_planned(server))
+}
+
+/// How long a server has had its mode.
+fn age(server: &Server, now: Time) -> String {
+    span(Duration::from_secs(now.since(server.since).as_secs().max(1)))
 }
 
 impl Findings {
@@ -70,10 +82,23 @@ impl Findings {
         }
     }
 
+    /// Several are one finding, so that the headline blames none of them alone.
+    fn on_failed_servers(&mut self, facts: &Facts) {
+        let Some(first) = failed_servers(facts).min_by_key(|server| server.since) else { return };
+        let age = age(first, facts.now);
+        let (page, text) = match &Vec::from_iter(failed_servers(facts).map(|it| &it.name))[..] {
+            [name] => (format!("/servers/{name}"), format!("{name} has been down for {age}.")),
+            names => {
+                let all = few_or_count(names, "server");
+                ("/servers".to_owned(), format!("{all} are down. The first failed {age} ago."))
+            }
+        };
+        self.add(Severity::Critical, &page, text);
+    }
+
     fn on_server(&mut self, server: &Server, now: Time) {
-        use Severity::{Critical, Note, Warning};
-        let (name, age) =
-            (&server.name, span(Duration::from_secs(now.since(server.since).as_secs().max(1))));
+        use Severity::{Note, Warning};
+        let (name, age) = (&server.name, age(server, now));
         let page = format!("/servers/{name}");
         match (&server.maintenance, server.mode) {
             (Some(maintenance), _) if maintenance.expected_end < now => {
@@ -91,10 +116,8 @@ impl Findings {
             (Some(_), _) => {
                 self.add(Note, &page, format!("{name} has been in maintenance for {age}."))
             }
-            (None, Mode::Down) => {
-                // It agrees with the alert `server_down`, which leaves out a server that was draining.
-                let severity = if server.drain.is_some() { Warning } else { Critical };
-                self.add(severity, &page, format!("{name} has been down for {age}."))
+            (None, Mode::Down) if server.drain.is_some() => {
+                self.add(Warning, &page, format!("{name} has been down for {age}."))
             }
             (None, _) => {}
         }

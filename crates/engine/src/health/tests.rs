@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roost_model::Maintenance;
+use roost_model::{Maintenance, Mode};
 
 use super::*;
 
@@ -138,6 +138,7 @@ fn the_loss_of_a_whole_group_is_not_blamed_on_one_server() {
     let groups = [Group { name: east, servers: names, agent_count: 4, query: None, priority: 0 }];
     let health = health_with(&servers, |facts| assess(&Facts { groups: &groups, ..facts }));
     assert_eq!(health.headline, "In trouble. b and c are down.");
+    assert_eq!(health.findings[0].text, "b and c are down. The first failed 4 min ago.");
     let of_group = health.findings.iter().find(|it| it.text.starts_with("Group east"));
     assert_eq!(of_group.unwrap().severity, Severity::Critical);
 }
