@@ -1,6 +1,6 @@
 //! The database: the real state, changed by the real decisions in whole transactions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,6 +38,9 @@ pub struct Database {
     pub streams: Vec<Stream>,
     pub agent_names: Vec<AgentName>,
     plans: Plans,
+    /// An agent has enrolled among servers of unequal weights since the last plan. That moves no other agent, and
+    /// so may leave the next plan one to move, as the planner's limits explain.
+    pub may_be_uneven: bool,
     /// The epoch of the last write that a master committed.
     pub last_written_in: i64,
     /// Rises with each restart, which breaks every connection.
@@ -74,8 +77,11 @@ impl Database {
         };
         loop {
             match decide(Arc::clone(&self.state), context.clone(), &use_case) {
-                Ok((_, commit)) if commit.is_empty() => return Ok(false),
                 Ok((_, commit)) => {
+                    self.may_be_uneven &= !commit.is_planned;
+                    if commit.is_empty() {
+                        return Ok(false);
+                    }
                     self.state = commit.after;
                     return Ok(true);
                 }
@@ -124,6 +130,8 @@ impl Database {
     pub fn enrol(&mut self, now: Duration) -> usize {
         let newcomer = [applicant(&format!("agent-{}", self.streams.len()), 0)];
         self.commit(now, None, |draft| enrol(draft, &newcomer)).unwrap();
+        let weights = BTreeSet::from_iter(self.state.servers.values().map(|it| it.weight));
+        self.may_be_uneven = weights.len() > 1;
         self.agent_names.push(newcomer[0].name.clone());
         self.streams.push(Stream::default());
         self.streams.len() - 1

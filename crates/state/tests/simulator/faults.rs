@@ -92,15 +92,12 @@ impl World {
             9 | 10 => Step::Drag(agent, group),
             _ => {
                 self.agents.push(Agent::enrolled(shared));
-                let servers = &shared.database.state.servers;
-                self.may_be_uneven = servers.values().any(|it| it.weight != servers[server].weight);
                 return shared.tell("an agent enrols".to_owned());
             }
         };
         let _or_it_exists =
             shared.database.commit(shared.now, None, |draft| Step::CreateGroup(group).run(draft));
         let outcome = shared.database.commit(shared.now, None, |draft| step.run(draft));
-        self.may_be_uneven &= !(matches!(step, Step::Weigh(..)) && outcome == Ok(true));
         shared.tally.operations += u32::from(outcome == Ok(true));
         shared.tell(format!("an operator asks for {step:?}: {outcome:?}"));
     }

@@ -77,7 +77,7 @@ fn a_seed_replays_its_run() {
 fn an_enrolment_among_unequal_weights_can_leave_one_agent_to_move() {
     let mut world = World::new(136_379, None);
     world.run().unwrap();
-    assert!(world.may_be_uneven);
+    assert_eq!(world.last_moves, 1);
 }
 
 /// A simulator whose faults never bite would pass whatever the engine did.

@@ -98,9 +98,8 @@ pub struct World {
     pub restart_at: Vec<Duration>,
     pub agents: Vec<Agent>,
     pub sites: Sites,
-    /// An agent has enrolled among servers of unequal weights since the last plan. That moves no other agent, and
-    /// so may leave the next plan one to move, as the planner's limits explain.
-    pub may_be_uneven: bool,
+    /// How many agents got a new primary from the plan that ended the run.
+    pub last_moves: usize,
 }
 
 impl World {
@@ -126,7 +125,7 @@ impl World {
             restart_at: vec![Duration::ZERO; servers],
             agents: (0..agents).map(|_| Agent::enrolled(&mut shared)).collect(),
             sites: Sites::default(),
-            may_be_uneven: false,
+            last_moves: 0,
             shared,
         }
     }
@@ -190,6 +189,7 @@ impl World {
 
     fn check_converged(&mut self) -> Result<(), Breach> {
         let (now, state) = (self.shared.now, Arc::clone(&self.shared.database.state));
+        let allowed_moves = usize::from(self.shared.database.may_be_uneven);
         self.shared.database.commit(now, None, rebalance).unwrap();
         let database @ Database { state: replanned, streams, last_written_in, .. } =
             &self.shared.database;
@@ -204,14 +204,12 @@ impl World {
 
         let home = count_agents(&state, Time::default() + now).home;
         demand(home == self.agents.len(), format!("only {home} agents are on record as home"))?;
-        let mut moves = 0;
         for (id, (agent, stream)) in self.agents.iter().zip(streams).enumerate() {
             let has_list =
                 agent.list == database.list(&state, id) && agent.list.len() == self.servers.len();
             demand(has_list, format!("agent {id} does not have its list"))?;
-            moves += usize::from(agent.list[0] != database.list(replanned, id)[0]);
-            let is_even = moves <= usize::from(self.may_be_uneven);
-            demand(is_even, format!("a new plan would move agent {id}"))?;
+            self.last_moves += usize::from(agent.list[0] != database.list(replanned, id)[0]);
+            demand(self.last_moves <= allowed_moves, format!("a new plan would move agent {id}"))?;
             let on = agent.link.map(|link| server_name(link.server));
             demand(on.as_ref() == agent.list.first(), format!("agent {id} is not home"))?;
             let is_stored = stream.stored.len() as u64 == agent.produced;
