@@ -23,7 +23,8 @@ use crate::supervisor::{Job, Round, Work, worker};
 const BATCH: usize = 500;
 /// Past this many waiting, an agent is told to come back later, which costs more than its waiting does.
 const QUEUE: usize = 20 * BATCH;
-const LONGEST_GATHERING: Duration = Duration::from_millis(200);
+/// After a commit, newcomers gather for as long as it took, up to this. A large fleet lets them gather longer.
+const PAUSE_LIMIT: Duration = Duration::from_millis(200);
 
 type Answer = oneshot::Sender<Result<(), Rejection>>;
 
@@ -80,7 +81,7 @@ worker! {
 }
 
 impl Work for Enroller {
-    const JOB: Job = Job::new("enrol", "enrol agents", LONGEST_GATHERING);
+    const JOB: Job = Job::new("enrol", "enrol agents", PAUSE_LIMIT);
     /// How long the last commit took.
     type Memory = Duration;
 
@@ -117,7 +118,7 @@ impl Work for Enroller {
             // A commit holds the lock for as many round trips with one newcomer as with hundreds.
             (_, false) => {
                 let least = gathering(self.node.state().agents.slowdown());
-                sleep(LONGEST_GATHERING.min(*took).max(least)).await;
+                sleep(PAUSE_LIMIT.min(*took).max(least)).await;
             }
         }
     }

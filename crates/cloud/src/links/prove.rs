@@ -44,10 +44,12 @@ impl Prover {
                 && heartbeats.is_beating(server)
         });
         let servers: Vec<_> = others.map(|server| server.name.clone()).take(LONGEST_LIST).collect();
-        let is_busy = *self.hub.rush.borrow()
-            || self.node.load.sheds_heavy_reads()
-            || are_many_searching(count_agents(&state, self.node.now()));
-        if servers.is_empty() || !self.node.is_healthy() || is_busy {
+        let is_busy = || {
+            *self.hub.rush.borrow()
+                || self.node.load.sheds_heavy_reads()
+                || are_many_searching(count_agents(&state, self.node.now()))
+        };
+        if servers.is_empty() || !self.node.is_healthy() || is_busy() {
             return 0;
         }
 

@@ -70,8 +70,10 @@ impl Work for LinkRecorder {
     }
 
     async fn wait(&self, memory: &mut RecorderMemory) {
-        if !memory.is_behind {
-            sleep(gathering(self.node.state().agents.slowdown())).await;
+        // Even a sleep of no length lasts until the timer's next tick.
+        let gathering = gathering(self.node.state().agents.slowdown());
+        if !memory.is_behind && !gathering.is_zero() {
+            sleep(gathering).await;
         }
         let Some(mut revisions) = memory.idle.take() else { return sleep(BREATHER).await };
         tokio::select! {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_engine::liveness::{LOOK_INTERVAL, Lease};
+use roost_model::words::span;
 use roost_model::{ClockStep, Slowdown};
 use roost_store::{Beat, HeartbeatConnection, PresenceLock};
 use tokio::time::timeout;
@@ -107,7 +108,10 @@ impl Work for Heartbeat {
         let patience =
             patience(self.node.settings.server.lease, self.node.state().agents.slowdown());
         if self.node.load.stuck_for() > patience {
-            return Err("the server's other tasks have been stuck for longer than its lease".into());
+            let patience = span(patience);
+            return Err(
+                format!("the server's other tasks have been stuck for over {patience}").into()
+            );
         }
         let (beat, own_heartbeats) = (self.beat().await, &self.node.own_heartbeats);
         let now = own_heartbeats.wall_clock();

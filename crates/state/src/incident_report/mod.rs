@@ -166,7 +166,7 @@ fn failover(
 ) -> [Block; 3] {
     let (evidence, mut times) = (&failover.evidence, Vec::new());
     // A failure came some time after the last heartbeat, so what is counted from that is an upper bound.
-    let (began, bound) = match evidence.last_heartbeat.filter(|_| {
+    let (began, bound, since) = match evidence.last_heartbeat.filter(|_| {
         matches!(failover.cause, FailoverCause::ProcessGone | FailoverCause::LeaseExpired)
     }) {
         Some(last) => {
@@ -179,9 +179,9 @@ fn failover(
                 "Detection".to_owned(),
                 format!("at most {detection} after that heartbeat"),
             ]);
-            (last, "at most ")
+            (last, "at most ", " after that heartbeat")
         }
-        None => (failover.at, ""),
+        None => (failover.at, "", ""),
     };
     if let Some(succession) = &failover.succession {
         let vacancy = succession.vacant_ms.map(|ms| format!("{bound}{}", measured(ms)));
@@ -198,7 +198,6 @@ fn failover(
         }
         Some(last) if arrived == evidence.agent_count => {
             let took = millis(last.since(began)).max(longest_gap_ms);
-            let since = if bound.is_empty() { "" } else { " after that heartbeat" };
             format!("the last agent had a server {bound}{}{since}", measured(took))
         }
         _ => format!(
