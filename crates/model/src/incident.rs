@@ -12,13 +12,13 @@ use crate::{AlertKind, CheckStatus, DestinationName, Notification, RuleName, Tim
 /// **Which alerts belong together.** Agents that are down, or that dropped results, are one incident if each began
 /// within 6 s of another. For one check on several agents, that time is longer by the check's interval, of which at
 /// most 5 minutes count. For monitors it is longer by the longest of their intervals, and they must also probe the
-/// same host or be ten or more. A dead server is always one incident with the agents that lost it and found no
-/// other, with its group if that has no server left, and with the change of master. So is failing storage with the
-/// results that agents drop meanwhile.
+/// same host or be ten or more. Servers are one incident if each was judged dead within 6 s of another. A dead
+/// server is always one incident with the agents that lost it and found no other, with its group if that has no
+/// server left, and with the change of master. So is failing storage with the results that agents drop meanwhile.
 ///
-/// Two different checks on agents are never grouped, nor are two servers. A monitor that several sites probe is an
-/// incident by itself, with the same id at all of them. A check that was failing before its agent went down stays
-/// in the incident that it has.
+/// Two different checks on agents are never grouped. A monitor that several sites probe is an incident by itself,
+/// with the same id at all of them. A check that was failing before its agent went down stays in the incident that
+/// it has.
 ///
 /// **How agents are divided.** Agents that fail together are divided further if a label or a group explains some of
 /// them. To do so, it must account for at least a quarter of them. Its agents must also fail at least four times as
@@ -53,10 +53,11 @@ pub struct Incident {
     /// When the trouble began, which is before any grace ran out.
     pub began_at: Time,
     pub opened_at: Time,
-    /// Null while any of its alerts is open.
+    /// Null until it ends.
     pub resolved_at: Option<Time>,
     /// How many alerts it has had. The search `incident:ID` finds them.
     pub alert_count: usize,
+    /// How many of them are open. A `master_changed` can be, even after the incident has ended.
     pub open_count: usize,
     /// How many of its open alerts are acknowledged.
     pub acknowledged_count: usize,

@@ -43,7 +43,7 @@ async fn a_failover_is_told_with_its_moves_alerts_and_notifications(cloud: Cloud
     for sentence in [
         "b is down.",
         "3 agents failed over from b to a.",
-        "An alert opened: The server b has been down since",
+        "An alert opened: The server b went down at",
         "The rule hook delivered 1 notification.",
         "The maintenance window quiet ended.",
     ] {

@@ -314,8 +314,7 @@ impl Survey<'_> {
         let name = &server.name;
         let about = |kind| AlertSubject { server: Some(name.clone()), ..AlertSubject::of(kind) };
         if is_failed(server) {
-            let summary =
-                format!("The server {name} has been down since {}.", server.since.time_of_day());
+            let summary = format!("The server {name} went down at {}.", server.since.time_of_day());
             self.add(about(AlertKind::ServerDown), CheckStatus::Critical, AT_ONCE, summary);
         }
         if let Duty::Maintenance(maintenance) = &server.duty

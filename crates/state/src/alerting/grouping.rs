@@ -56,6 +56,7 @@ pub fn find_clusters<'a>(
     let mut alike = BTreeMap::<(AlertKind, Option<&CheckName>), Vec<Hit>>::new();
     let mut clusters = Vec::new();
     let (monitors, mut of_monitors) = (Monitors::of(state), Vec::new());
+    let mut of_servers = Vec::new();
     for (subject, condition) in conditions {
         let agent = subject.agent.as_ref().and_then(|name| state.agents.get(name)).map(|it| &**it);
         let cause = cause_of(state, conditions, subject, condition, agent);
@@ -64,6 +65,9 @@ pub fn find_clusters<'a>(
             (None, Some(agent)) => {
                 let hit = Hit { subject, agent, began: condition.began, is_new: is_new(subject) };
                 alike.entry((subject.kind, subject.check.as_ref())).or_default().push(hit);
+            }
+            (None, None) if subject.kind == AlertKind::ServerDown => {
+                of_servers.push((subject, condition.began));
             }
             (None, None) => match subject.check.as_ref().and_then(|name| monitors.0.get(name)) {
                 Some(monitor) if subject.agent.is_none() => {
@@ -75,6 +79,10 @@ pub fn find_clusters<'a>(
             },
         }
     }
+    clusters.extend(waves(&mut of_servers, TOGETHER, |(_, began)| *began).map(|wave| Cluster {
+        cause: None,
+        members: wave.iter().map(|(subject, _)| *subject).collect(),
+    }));
     let slowest = of_monitors.iter().map(|(_, interval, _)| *interval).max().unwrap_or_default();
     let symptoms = Vec::from_iter(of_monitors.iter().map(|(_, _, symptom)| symptom.clone()));
     for set in group_by_target(&symptoms, TOGETHER + slowest.min(LONGEST_INTERVAL), &monitors) {

@@ -120,13 +120,16 @@ fn end_of_cause(cause: &AlertSubject) -> Option<String> {
         (AlertKind::ServerDown, Some(server)) => {
             Some(format!("The alert that the server {server} was down has resolved."))
         }
+        (AlertKind::ServerDown, None) => {
+            Some("The alerts that the servers were down have resolved.".to_owned())
+        }
         (AlertKind::StorageFailing, _) => Some("Storage works again.".to_owned()),
         _ => None,
     }
 }
 
 fn reword(state: &State, incident: &mut IncidentRow, mut members: Vec<Member>) {
-    let has_cause = members.iter().any(|(subject, _)| **subject == incident.subject);
+    let has_cause = members.iter().any(|(subject, _)| subject.kind == incident.subject.kind);
     let ended = end_of_cause(&incident.subject).filter(|_| !has_cause);
     if ended.is_some() {
         members.retain(|(subject, _)| !subject.kind.is_occurrence());

@@ -42,10 +42,14 @@ pub fn summarize(state: &State, members: &[Member]) -> Option<Summary> {
     let attributes = Vec::from_iter(agents.iter().map(|agent| attributes_of(state, agent)));
     let shared = (agents.len() > 1).then(|| rarest_shared(&attributes, state)).flatten();
 
+    let began_at = alike.iter().map(|(_, it)| it.began).min()?;
     let (subject, mut text) = match alike.len() {
         1 => (AlertSubject::clone(lead), condition.summary.clone()),
         _ if is_monitor(lead) => {
             (AlertSubject::of(AlertKind::Check), failing_monitors(state, &alike))
+        }
+        _ if lead.kind == AlertKind::ServerDown => {
+            (AlertSubject::of(AlertKind::ServerDown), dead_servers(&alike, began_at))
         }
         _ => (
             AlertSubject { agent: None, ..AlertSubject::clone(lead) },
@@ -55,12 +59,16 @@ pub fn summarize(state: &State, members: &[Member]) -> Option<Summary> {
     if !effects.is_empty() {
         text = format!("{}. As a result, {}.", text.trim_end_matches('.'), consequences(&effects));
     }
-    let began_at = alike.iter().map(|(_, it)| it.began).min()?;
     Some(Summary { subject, text, began_at, agent_query: agent_query(&agents, shared) })
 }
 
 fn is_monitor(subject: &AlertSubject) -> bool {
     subject.kind == AlertKind::Check && subject.agent.is_none()
+}
+
+fn dead_servers(alike: &[Member], first: Time) -> String {
+    let names = BTreeSet::from_iter(alike.iter().filter_map(|(it, _)| it.server.as_ref()));
+    format!("The servers {} went down together at {}.", list(names), first.time_of_day())
 }
 
 fn failing_monitors(state: &State, alike: &[Member]) -> String {

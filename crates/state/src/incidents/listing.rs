@@ -75,8 +75,7 @@ fn describe(row: IncidentRow, counts: &BTreeMap<Uuid, Counts>) -> Incident {
     let IncidentRow {
         id, severity, summary, began_at, opened_at, resolved_at, alert_count, ..
     } = row;
-    let Counts { open, acknowledged, silenced } =
-        counts.get(&id).filter(|_| resolved_at.is_none()).copied().unwrap_or_default();
+    let Counts { open, acknowledged, silenced } = counts.get(&id).copied().unwrap_or_default();
     Incident {
         id,
         kind: row.subject.kind,
@@ -92,6 +91,6 @@ fn describe(row: IncidentRow, counts: &BTreeMap<Uuid, Counts>) -> Incident {
         replay_query: row.agent_query.clone(),
         agent_query: row
             .agent_query
-            .map(|past| if open > 0 { format!("incident:{id}") } else { past }),
+            .map(|past| if resolved_at.is_none() { format!("incident:{id}") } else { past }),
     }
 }

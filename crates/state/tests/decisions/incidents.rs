@@ -1,13 +1,14 @@
 //! Which alerts form an incident, and what each kind of destination is told of it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use roost_engine::trend::Trend;
 use roost_model::{AvailabilityBy, CheckStatus, Observation};
 use roost_state::alerting::{Silences, apply_windows, is_held_by_window, list_windows};
 use roost_state::availability::{Records, Survey};
-use roost_state::incidents::preview_handling;
-use roost_state::rows::AlertRow;
+use roost_state::incidents::{describe_incident, preview_handling};
+use roost_state::rows::{AlertRow, IncidentRow};
 use roost_state::{Change, Delta};
 use serde_json::{from_value, json};
 
@@ -78,12 +79,37 @@ fn what_follows_from_a_dead_server_goes_under_it() {
 }
 
 #[test]
+fn servers_that_die_together_are_one_incident_and_a_later_one_is_its_own() {
+    let mut scene = Scene::new(&["a", "b", "c", "d"], 3);
+    let summaries = |scene: &Scene| {
+        BTreeSet::from_iter(scene.cloud.state.incidents.values().map(|it| it.summary.clone()))
+    };
+    for server in ["b", "c"] {
+        scene.cloud.take(&Step::Die(server)).unwrap();
+    }
+    scene.run(10);
+    let [page] = scene.pages()[..] else { panic!("{:?}", scene.pages()) };
+    assert!(page.starts_with("The servers b and c went down together at "), "{page}");
+
+    scene.cloud.take(&Step::Die("d")).unwrap();
+    scene.cloud.take(&Step::Start("b")).unwrap();
+    scene.run(2);
+    let left = summaries(&scene);
+    let beginnings = Vec::from_iter(left.iter().filter_map(|it| it.split(" at ").next()));
+    assert_eq!(beginnings, ["The server c went down", "The server d went down"]);
+}
+
+#[test]
 fn the_incident_of_a_dead_master_ends_when_it_is_back_and_the_next_has_its_own() {
     let mut scene = Scene::new(&["a", "b"], 3);
     scene.cloud.take(&Step::Die("a")).unwrap();
     scene.run(5);
+    let incident = scene.cloud.state.incidents.values().next().unwrap().clone();
     scene.cloud.take(&Step::Start("a")).unwrap();
     scene.run(5);
+    let ended = IncidentRow { resolved_at: Some(scene.cloud.now), ..incident };
+    let listed = describe_incident(&scene.cloud.state, ended, scene.cloud.now);
+    assert_eq!((listed.open_count, listed.alert_count), (1, 2));
     assert_eq!(scene.said("pagerduty"), ["firing critical", "resolved critical"]);
     assert_eq!(scene.cloud.state.incidents.len(), 0);
     let [earlier] = Vec::from_iter(scene.cloud.state.open_alerts().map(|it| it.id))[..] else {
