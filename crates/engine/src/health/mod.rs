@@ -84,7 +84,8 @@ pub fn assess(facts: &Facts) -> Health {
     let mut findings = [roost.0, fleet.0].concat();
     // A healthy cloud's headline has said so already.
     if let Some(host) = one_host(facts).filter(|_| severities != (Severity::Ok, Severity::Ok)) {
-        let text = format!("All normal servers run on {host}, so losing that host stops them all.");
+        let text =
+            format!("All normal servers run on the host {host}, so losing it stops them all.");
         findings.push(Finding { severity: Severity::Note, text, link: None });
     }
     findings.sort_by_key(|finding| Reverse(finding.severity));

@@ -97,7 +97,7 @@ fn shared_fate_is_told_once() {
     let servers = [server("a", "x"), server("b", "x")];
     assert!(health(&servers).findings.is_empty());
     let ailing = health_with(&servers, |facts| assess(&Facts { conflicts: 1, ..facts }));
-    assert!(ailing.findings[1].text.starts_with("All normal servers run on x"));
+    assert!(ailing.findings[1].text.starts_with("All normal servers run on the host x"));
 }
 
 #[test]

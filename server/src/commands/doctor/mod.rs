@@ -236,7 +236,7 @@ fn absence(
     InspectedServer { name, host, clock_offset_ms, .. }: &InspectedServer,
 ) -> Option<Finding> {
     let found = format!("{name} is down, so its clock and its certificate were not examined.");
-    let remedy = format!("Start it on {host}, or remove it.");
+    let remedy = format!("Start it on the host {host}, or remove it.");
     clock_offset_ms.is_none().then(|| finding("server", false, found, remedy))
 }
 
