@@ -60,6 +60,8 @@ test("a storm is one incident, through a change of master", async ({ page, cloud
     await expect(incident).toContainText("acknowledged");
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
     await expect(link(incident, "Replay its start")).toHaveAttribute("href", /^\/topology\?at=\d{4}-/);
+    const report = await link(incident, "Incident report").getAttribute("href");
+    expect(await (await page.request.get(two.url + (report ?? ""))).text()).toContain("Incident report: 10 of the 10 agents");
     await link(incident, "Show on the topology").click();
     await expect(page.getByRole("status", { name: "Matches" })).toHaveText("10 of 30");
 
@@ -75,7 +77,7 @@ test("a storm is one incident, through a change of master", async ({ page, cloud
     await expect.poll(active).toEqual(["server_down one"]);
     await expect.poll(events).toEqual([
       expect.stringMatching(/^trigger 10 of the 10/),
-      expect.stringMatching(/^trigger The server one has been down.*the master changed/),
+      expect.stringMatching(/^trigger The server one went down.*the master changed/),
       "acknowledge",
       "resolve",
     ]);

@@ -6,17 +6,18 @@ use std::time::Duration;
 use roost_model::search::{EventField, On, Search, Term};
 use roost_model::words::span;
 use roost_model::{
-    Caller, Event, EventKind, FailoverReport, IncidentReportQuery, Order, Page, Paging, Problem,
-    RangeQuery, Setting, Time,
+    Caller, Event, EventKind, FailoverReport, Incident, IncidentReportQuery, Order, Page, Paging,
+    Problem, RangeQuery, Setting, Time,
 };
 use roost_state::State;
 use roost_state::alerting::describe_notification;
-use roost_state::incident_report::{Delays, Document, Findings, LEAD_UP, write};
+use roost_state::incident_report::{Delays, Document, Findings, LEAD_UP, Topic, write};
 use roost_state::reports::describe_term;
 use roost_state::rows::{Authored, DestinationFields};
 use roost_store::{availability, events, incident_report, rollouts};
 use tokio::task::block_in_place;
 
+use crate::alerting::read_incident;
 use crate::availability::{open_range, read_range};
 use crate::history::read_failover;
 use crate::node::Node;
@@ -25,21 +26,29 @@ use crate::node::Node;
 const AFTERWARDS: Duration = Duration::from_mins(1);
 /// It begins this long before the last heartbeat, since agents may have last heard from the server a little earlier.
 const BEFOREHAND: Duration = Duration::from_secs(2);
+/// The report on an incident has this much on either side, since trouble begins before it is noticed.
+const MARGIN: Duration = Duration::from_mins(1);
 
 pub async fn make(
     node: &Node,
     caller: &Caller,
-    IncidentReportQuery { failover }: IncidentReportQuery,
+    IncidentReportQuery { failover, incident }: IncidentReportQuery,
     range: &RangeQuery,
 ) -> Result<Document, Problem> {
-    let (headline, wanted) = match failover {
-        None => (None, read_range(node, range)?),
-        Some(id) if *range == RangeQuery::default() => {
+    let (topic, wanted) = match (failover, incident, *range != RangeQuery::default()) {
+        (None, None, _) => (Topic::Range, read_range(node, range)?),
+        (Some(id), None, false) => {
             let report = read_failover(node, id).await?;
-            (Some(report.headline.clone()), range_of(&report, node.now()))
+            (Topic::Failover(report.headline.clone()), range_of(&report, node.now()))
         }
-        Some(_) => {
-            return Err(Problem::invalid("Give either a failover or a range of time, not both."));
+        (None, Some(id), false) => {
+            let Incident { summary, began_at, resolved_at, .. } = read_incident(node, id).await?;
+            let end = resolved_at.map_or(node.now(), |at| node.now().min(at + MARGIN));
+            (Topic::Incident(summary), began_at - MARGIN..end)
+        }
+        _ => {
+            let text = "Give only one of a failover, an incident and a range of time.";
+            return Err(Problem::invalid(text));
         }
     };
     let (coverage, state) = open_range(node, wanted).await?;
@@ -79,7 +88,7 @@ pub async fn make(
         rollouts: rollouts::list(store, Paging::LONGEST).await?.items,
         events_since: events::complete_since(store).await?,
         coverage,
-        headline,
+        topic,
         records,
         notifications,
     };

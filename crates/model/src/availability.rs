@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
 
 use crate::word::word_enum;
 use crate::words::measured;
@@ -220,10 +221,12 @@ impl fmt::Display for Blackout {
     }
 }
 
-/// What an incident report is about: a failover, or else a range of time.
+/// What an incident report is about: a failover, an incident, or else a range of time.
 #[derive(Debug, Clone, Copy, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct IncidentReportQuery {
     /// The id of a failover, in place of a range.
     pub failover: Option<i64>,
+    /// The id of an incident, in place of a range.
+    pub incident: Option<Uuid>,
 }

@@ -183,13 +183,17 @@ async fn a_failover_is_listed_alerted_and_explained(cloud: Cloud) {
     eventually("it is alerted", || open_alerts(&b), |open| open.len() == 2).await;
     let shell = cloud.terminal(&b).await;
 
-    assert!(shell.says("alerts is:open").await.contains("The server a has been down"));
+    assert!(shell.says("alerts is:open").await.contains("The server a went down"));
     let listed = lines(&shell.says("failovers").await);
     let id = listed[1].split(' ').next().unwrap();
     let story = shell.says(&format!("failovers {id}")).await;
     assert!(story.starts_with("a's process ended") && story.contains("check next"), "{story}");
     assert_has(&shell.says("failovers latest").await, "a's process ended");
-    shell.says("incident-report latest").await;
+    assert_has(&shell.says("incident-report latest").await, "# Incident report: a's process ended");
+    let incidents: Vec<roost_model::Incident> = b.api.all("incidents").await.unwrap();
+    let report = shell.says(&format!("incident-report {}", incidents[0].id)).await;
+    assert_has(&report, "# Incident report: The server a went down");
+    assert_has(&report, "a's process ended");
     assert_has(&shell.exits(2, "failovers last").await, "or latest");
     assert!(shell.exits(1, "events kind:failover").await.contains("server_down"));
     cloud.run("doctor").fails_with("1 problem").await;

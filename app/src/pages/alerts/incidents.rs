@@ -8,7 +8,7 @@ use crate::actions::alerts::{Scope, own_alert_buttons};
 use crate::api;
 use crate::tables::alerts::{severity, summary};
 use crate::tables::items;
-use crate::url::{self, PageState};
+use crate::url::{self, API, PageState};
 use crate::widgets::{Card, Keyed, Loaded, TableFoot, relative};
 
 /// So many leave room for the alerts below them, unless the URL asks for all.
@@ -77,6 +77,7 @@ fn entry(incident: Signal<Incident>) -> impl IntoView {
                 </span>
                 <a class="button" href=move || topology("")>"Show on the topology"</a>
                 <a class="button" href=move || topology(&incident.get().began_at.to_string())>"Replay its start"</a>
+                <a class="button" href=format!("{API}/incident-report.html?incident={id}") download>"Incident report"</a>
             </div>
         </li>
     }

@@ -54,10 +54,11 @@ async fn read_agent_availability(
     Ok(Json(availability::of_agent(&cloud.node, &name, &range).await?))
 }
 
-/// Export the incident report on a failover or a range of time, as Markdown
+/// Export the incident report on a failover, an incident or a range of time, as Markdown
 ///
 /// The file can be read by itself, and its times are in UTC. The report on a failover runs from just before the last
-/// heartbeat until a minute after the last agent arrived.
+/// heartbeat until a minute after the last agent arrived. The report on an incident runs from a minute before it began
+/// until a minute after it ended, or until now.
 ///
 /// | Section | Holds |
 /// |---|---|
@@ -88,7 +89,7 @@ async fn incident_report_as_markdown(
     Ok(file(query, "md", "text/markdown", report.to_markdown()))
 }
 
-/// Export the incident report on a failover or a range of time, as one HTML page
+/// Export the incident report on a failover, an incident or a range of time, as one HTML page
 ///
 /// It holds the same as the report in Markdown.
 #[utoipa::path(
@@ -107,7 +108,11 @@ async fn incident_report_as_html(
 }
 
 fn file(query: IncidentReportQuery, ending: &str, kind: &str, text: String) -> Response {
-    let about = query.failover.map(|id| format!("-failover-{id}")).unwrap_or_default();
+    let about = match (query.failover, query.incident) {
+        (Some(id), _) => format!("-failover-{id}"),
+        (None, Some(id)) => format!("-{id}"),
+        (None, None) => String::new(),
+    };
     let disposition = format!("attachment; filename=\"roost-incident-report{about}.{ending}\"");
     ([(CONTENT_TYPE, format!("{kind}; charset=utf-8")), (CONTENT_DISPOSITION, disposition)], text)
         .into_response()

@@ -19,7 +19,7 @@ async fn a_range_outside_the_record_is_answered_with_the_range_that_exists() {
         }
     }
     let both = server.api.text("incident-report.md?failover=1&window=hour").await;
-    assert_refused(both, 400, "not both");
+    assert_refused(both, 400, "only one of");
 
     let path = "availability?by=server&from=2001-01-01T00:00:00Z";
     let AvailabilityReport { coverage, items, .. } = server.api.get(path).await.unwrap();

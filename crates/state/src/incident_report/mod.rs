@@ -28,12 +28,21 @@ pub const DELAYED: Duration = Duration::from_secs(5);
 /// A table ends after this many rows, and says how many it left out.
 const MOST_ROWS: usize = 1_000;
 
+/// What a report is about.
+#[derive(Debug)]
+pub enum Topic {
+    Range,
+    /// With the failover's headline.
+    Failover(String),
+    /// With the incident's summary.
+    Incident(String),
+}
+
 /// All that a report is made from.
 #[derive(Debug)]
 pub struct Findings {
     pub coverage: Coverage,
-    /// The headline of the failover that it is about, if it is about one.
-    pub headline: Option<String>,
+    pub topic: Topic,
     pub failovers: Page<FailoverReport>,
     pub terms: Vec<Term>,
     pub records: Records,
@@ -108,11 +117,14 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
         blocks.push(Block::Section(title));
         blocks.extend(section);
     }
-    let headline = findings.headline.as_deref().map(|it| it.trim_end_matches('.'));
-    let about = match (headline, findings.failovers.total) {
-        (None, _) => format!("{} to {}", moment(*from), moment(*to)),
-        (Some(headline), 0 | 1) => headline.to_owned(),
-        (Some(headline), all) => format!("{headline}, one of {}", count(all, "failover")),
+    let about = match (&findings.topic, findings.failovers.total) {
+        (Topic::Range, _) => format!("{} to {}", moment(*from), moment(*to)),
+        (Topic::Failover(headline), all @ 2..) => {
+            format!("{}, one of {}", headline.trim_end_matches('.'), count(all, "failover"))
+        }
+        (Topic::Failover(words) | Topic::Incident(words), _) => {
+            words.trim_end_matches('.').to_owned()
+        }
     };
     Document { title: format!("Incident report: {about}"), blocks }
 }

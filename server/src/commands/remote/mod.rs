@@ -140,7 +140,7 @@ pub enum Command {
     /// together, so planned and unknown time neither raise nor lower it. The object Availability in the manual's
     /// reference says what counts as which.
     Availability(reports::AvailabilityArgs),
-    /// Print the incident report on a failover or a range of time
+    /// Print the report on an incident, a failover or a range of time
     ///
     /// The report says what failed, who was master, which agents were without a server, which results were delayed or
     /// lost, and who was notified. It also lists the events, and what users and tokens changed in the hour before.

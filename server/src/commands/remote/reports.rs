@@ -1,8 +1,11 @@
 //! `roost availability` and `roost incident-report`
 
+use std::str::FromStr;
+
 use anyhow::Result;
 use roost_model::words::measured;
 use roost_model::{Availability, AvailabilityBy, AvailabilityReport};
+use uuid::Uuid;
 
 use super::failovers::FailoverId;
 use super::lists::Listing;
@@ -54,11 +57,27 @@ fn row(it: &Availability) -> [String; 7] {
     ]
 }
 
+/// What a report is about, as it is typed.
+#[derive(Debug, Clone, Copy)]
+enum ReportId {
+    Incident(Uuid),
+    Failover(FailoverId),
+}
+
+impl FromStr for ReportId {
+    type Err = &'static str;
+
+    fn from_str(given: &str) -> Result<Self, Self::Err> {
+        let id = given.parse().map(Self::Incident).or_else(|_| given.parse().map(Self::Failover));
+        id.or(Err("give an id from `roost incidents` or `roost failovers`, or latest"))
+    }
+}
+
 #[derive(Debug, clap::Args)]
 pub struct IncidentReportArgs {
-    /// The id of a failover, or "latest", in place of a range
+    /// The id of an incident or of a failover, or "latest" for the last failover, in place of a range
     #[arg(conflicts_with_all = ["from", "to"])]
-    failover: Option<FailoverId>,
+    id: Option<ReportId>,
     /// Print one HTML page, and not Markdown
     #[arg(long)]
     html: bool,
@@ -69,17 +88,17 @@ pub struct IncidentReportArgs {
 }
 
 pub async fn incident_report(
-    IncidentReportArgs { failover, html, range, remote }: &IncidentReportArgs,
+    IncidentReportArgs { id, html, range, remote }: &IncidentReportArgs,
 ) -> Result<()> {
     let client = remote.client()?;
-    let (failover, [from, to]) = match failover {
-        Some(id) => (Some(id.resolve(&client).await?), [None, None]),
-        None => (None, range.read(&range.reader(&client).await?)?),
-    };
     let route = if *html { "incident-report.html" } else { "incident-report.md" };
-    let path = with_query(
-        route,
-        [("failover", failover.map(|id| id.to_string())), ("from", from), ("to", to)],
-    );
+    let path = match id {
+        Some(ReportId::Incident(id)) => format!("{route}?incident={id}"),
+        Some(ReportId::Failover(id)) => format!("{route}?failover={}", id.resolve(&client).await?),
+        None => {
+            let [from, to] = range.read(&range.reader(&client).await?)?;
+            with_query(route, [("from", from), ("to", to)])
+        }
+    };
     print(client.text(&path).await?.trim_end())
 }
