@@ -6,8 +6,8 @@ import { expect, type Page } from "@playwright/test";
 export const FOLDER = join(import.meta.dirname, "../../target/screenshots");
 
 export async function shoot(page: Page, path: string, fullPage = false): Promise<void> {
-  // The topology's canvas follows a new size or theme a frame later.
-  await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+  // The topology's canvas follows a new size or theme a few frames later, when a transition has ended.
+  for (let frame = 0; frame < 5; frame++) await page.evaluate(() => new Promise(requestAnimationFrame));
   await page.screenshot({ path, fullPage, animations: "disabled", style: '[aria-label="Demo controls"] { display: none !important }' });
 }
 
