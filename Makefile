@@ -87,7 +87,7 @@ package-agent:
 	cargo build --package roost-agent --profile agent --target $(MUSL) --locked
 	@scripts/package "$(TARGET_DIR)/$(MUSL)/agent/roost-agent" "$(TARGET_DIR)/packages"
 
-## Runs the demo from the package and the tarball, and from cargo install.
+## Runs the demo and a failover from the packages and the tarballs, and from cargo install.
 check-packages: package
 	scripts/check-packages "$(TARGET_DIR)/packages"
 
