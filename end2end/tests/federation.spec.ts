@@ -74,7 +74,7 @@ test("an admin trusts a caller, changes its role, and ends the trust", async ({ 
   const key = await sandbox.run("key", "create", `${sandbox.folder}/caller.key`);
   await cloud.signIn(page, await cloud.server("one"), "admin", "/");
   await navigate(page, "Federation");
-  await expect(page.getByRole("heading", { name: "This server calls no networks" })).toBeVisible();
+  await expect(page.getByRole("heading", { name: "Federation is not set up on this server" })).toBeVisible();
 
   await press(page, "Trust a caller");
   const dialog = page.getByRole("dialog");

@@ -31,7 +31,7 @@ test("a frozen master's pulse stops, its lease runs out, and another takes it", 
   await expectBeat(master);
 
   await control(page, `Freeze ${master}`);
-  await expect(region(page, master)).toContainText("past the 5 s lease");
+  await expect(region(page, master)).toContainText("(the lease is 5 s)");
   await expect(region(page, master)).toContainText("down");
   const last = await counter(master).innerText();
   const survivor = master === "west-1" ? "east-1" : "west-1";

@@ -62,7 +62,7 @@ pub fn UsersPage() -> impl IntoView {
                 key={|it: &User| it.name.clone()}
                 columns
                 paged=true
-                empty=nothing("There is no user yet. Invite one, or run roost user link.")
+                empty=nothing("There is no user yet. Press “Invite user” to add the first.")
             />
         </div>
         <PendingLinks />

@@ -64,7 +64,8 @@ fn Lease(master: Signal<Master>) -> impl IntoView {
         _ if term.read().is_none() => {
             "No server holds the lease. The first server in normal mode will take it.".to_owned()
         }
-        (_, 0) => "The lease has expired. A standby will take it after confirming this.".to_owned(),
+        (_, 0) => "The lease has expired. A standby will take it once the database confirms that."
+            .to_owned(),
         (length, left) => format!("{:.1} s left of {}", left as f64 / 1e3, span_ms(length)),
     };
     let about = move || {

@@ -128,11 +128,10 @@ pub(super) fn agent_tile(
         tone: state.tone(),
         href: Some(url::agents(format_args!("state:{state}"))),
     });
-    let unit = format!(
-        "of {} connected, in {}",
-        number(counts.iter().sum()),
-        words::count(groups, "group")
-    );
+    let mut unit = format!("of {} connected", number(counts.iter().sum()));
+    if groups > 0 {
+        unit += &format!(", in {}", words::count(groups, "group"));
+    }
     tile("Agents", "/agents", number(home + away), unit, breakdown(parts))
 }
 

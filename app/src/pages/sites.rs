@@ -56,7 +56,7 @@ pub fn SitesPage() -> impl IntoView {
                 empty=no_peers
             />
         </Card>
-        <Card title="Order of notifying" aside=|| muted("the first that was heard in the last 10 s")>
+        <Card title="Order of notifying" aside=|| muted("The first site heard from in the last 10 s notifies.")>
             <Listing
                 label="Sites"
                 query=sites

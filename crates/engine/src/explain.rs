@@ -118,7 +118,8 @@ fn slowest(failover: &Failover) -> Option<(&Reading, Duration)> {
 
 fn latency(failover: &Failover) -> Option<String> {
     let (Reading { server, .. }, latency) = slowest(failover)?;
-    let took = span(latency.max(Duration::from_millis(1)));
+    // It is stated as an upper bound, so it is rounded up.
+    let took = span(latency + Duration::from_micros(999));
     Some(if latency >= SLOW_DATABASE {
         format!("The database was slow: it took {took} to commit a heartbeat of {server}.")
     } else {
@@ -162,7 +163,7 @@ fn lease(failover: &Failover) -> String {
         }
         (Some(next), gap) => {
             format!(
-                "{next} began epoch {}; there was no master for at most {}",
+                "{next} began epoch {}; the cloud was without a master for at most {}",
                 epoch + 1,
                 measured(gap)
             )
@@ -230,7 +231,7 @@ fn check_next(failover: &Failover, arrivals: &[Arrivals], aftermath: Aftermath) 
                 "Look for a crash or a kill at the end of {server}'s log, and in its service \
                 manager's log."
             ),
-            format!("Look in the kernel log of {host} for the out-of-memory killer."),
+            format!("Look in the kernel log of the host {host} for the out-of-memory killer."),
         ],
         FailoverCause::LeaseExpired => vec![
             format!("See whether {host} was paused, swapping, starved of CPU or switched off."),
@@ -329,7 +330,7 @@ mod tests {
                 "The database was slow: it took 900 ms to commit a heartbeat of east-1.",
                 "east-2's clock was 35 min behind. That did not cause the failover, because \
                  Roost does not compare clocks to decide who is alive.",
-                "east-1 was the master, in epoch 4. east-2 began epoch 5; there was no master for at most 5.2 s.",
+                "east-1 was the master, in epoch 4. east-2 began epoch 5; the cloud was without a master for at most 5.2 s.",
                 "It had 20 agents: 19 went to east-2 and 1 did not arrive anywhere. None that arrived was without a server for more than 3 s.",
                 "This is flapping: 3 unplanned failovers within 10 min.",
             ]

@@ -12,7 +12,7 @@ use crate::{AlertKind, CheckStatus, DestinationName, Notification, RuleName, Tim
 /// **Which alerts belong together.** Agents that are down, or that dropped results, are one incident if each began
 /// within 6 s of another. For one check on several agents, that time is longer by the check's interval, of which at
 /// most 5 minutes count. For monitors it is longer by the longest of their intervals, and they must also probe the
-/// same host or be ten or more. Servers are one incident if each was judged dead within 6 s of another. A dead
+/// same host or be ten or more. Servers are one incident if each went down within 6 s of another. A dead
 /// server is always one incident with the agents that lost it and found no other, with its group if that has no
 /// server left, and with the change of master. So is failing storage with the results that agents drop meanwhile.
 ///

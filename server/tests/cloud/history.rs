@@ -27,9 +27,12 @@ async fn a_failover_explains_itself(cloud: Cloud) {
     let report = b.api.failover(id).await.unwrap();
     assert_eq!(report.headline, "a's process ended, and b became master.");
     let story = report.story.join(" ");
-    for fact in
-        ["b judged a dead", "last heartbeat", "no master for at most", "3 agents: 3 went to b"]
-    {
+    for fact in [
+        "b judged a dead",
+        "last heartbeat",
+        "without a master for at most",
+        "3 agents: 3 went to b",
+    ] {
         assert!(story.contains(fact), "{fact:?} is not in: {story}");
     }
     assert!(report.check_next[0].contains("a's log"));

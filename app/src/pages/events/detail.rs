@@ -7,8 +7,7 @@ use crate::api;
 use crate::tables::{Listing, events, nothing};
 use crate::url::{self, PageState};
 use crate::widgets::{
-    Card, Column, Loaded, PageHeader, dated, fact, link, localized, muted, name, number,
-    sorted_page,
+    Card, Column, Loaded, PageHeader, dated, fact, link, localized, name, number, sorted_page,
 };
 
 pub fn event_page(id: i64) -> impl IntoView {
@@ -61,7 +60,8 @@ fn detail(event: Signal<Event>) -> impl IntoView {
 
 fn facts(event: Event) -> impl IntoView {
     let who = events::actor(&event);
-    let why = event.reason.map_or_else(|| muted("No reason was given."), IntoAny::into_any);
+    let why =
+        event.reason.map(|why| view! { <div class="wide"><dt>"Why"</dt><dd>{why}</dd></div> });
     view! {
         <dl class="facts">
             {fact("Kind", events::kind(event.kind))} {fact("Who", who)}
@@ -69,10 +69,7 @@ fn facts(event: Event) -> impl IntoView {
             {fact("Agents with a new primary", number(event.moved))} <div class="double">
                 <dt>"When"</dt>
                 <dd>{dated(event.at)}</dd>
-            </div> <div class="wide">
-                <dt>"Why"</dt>
-                <dd>{why}</dd>
-            </div>
+            </div> {why}
         </dl>
     }
 }

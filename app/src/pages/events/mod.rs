@@ -37,7 +37,7 @@ pub fn EventsPage() -> impl IntoView {
     view! {
         <PageHeader
             title="Partition Events"
-            about="Every change to servers, groups and failover lists."
+            about="Every change to servers, groups, failover lists, checks and access."
         >
             <a class="button" href=format!("{}/audit.jsonl", url::API) download>
                 {Icon::Download.view()}

@@ -71,7 +71,7 @@ fn called(networks: Vec<NetworkName>, federation: Signal<Federation>) -> impl In
 fn no_networks() -> impl IntoView {
     view! {
         <div class="card">
-            <Empty icon=Icon::Hub title="This server calls no networks">
+            <Empty icon=Icon::Hub title="Federation is not set up on this server">
                 <p>"Make a key, and have each site trust what this prints:"</p>
                 <Command text="roost key create caller.key" />
                 <p>"Run a broker at each site:"</p>

@@ -40,8 +40,11 @@ pub fn Monitor(heartbeat: Signal<Heartbeat>) -> impl IntoView {
         age => span_ms(age),
     };
     let against = move || {
-        let relation = if age.get() > lease.get() { "past" } else { "of" };
-        format!("{relation} the {} lease", span_ms(lease.get()))
+        let length = span_ms(lease.get());
+        match age.get() > lease.get() {
+            true => format!("(the lease is {length})"),
+            false => format!("of the {length} lease"),
+        }
     };
     // Keyed by its heartbeat, the ring is made anew, and so spreads once, for each that arrives.
     let ring = move || witnessed.read().last().map(|pulse| pulse.at);

@@ -57,7 +57,7 @@ pub fn Settings() -> impl IntoView {
     let aside = || {
         view! {
             <span class="cluster">
-                {muted("the same for every server")}
+                {muted("All servers share these.")}
                 <a href="/api/v1/settings" download="roost-settings.json">"Export"</a>
             </span>
         }
@@ -97,9 +97,7 @@ fn actions(row: Signal<Row>) -> impl IntoView {
         <span class="cluster">
             {move || if let Row::DeadMan(host) = row.get() { host.map(stop) } else { None }}
             <Button needs=Action::ChangeSettings on_press=change>
-                "Change"
-                <span class="unseen">{title}</span>
-                "…"
+                <span>"Change" <span class="unseen">{title}</span> "…"</span>
             </Button>
         </span>
     }

@@ -103,7 +103,7 @@ fn of_moves(tally: &Tally) -> Words {
         ),
         cause => {
             let why = match cause {
-                Some(MoveCause::Maintenance) => " for a maintenance",
+                Some(MoveCause::Maintenance) => " because of maintenance",
                 Some(MoveCause::Drain) => " in a drain",
                 Some(MoveCause::Shutdown) => " for a clean stop",
                 Some(MoveCause::Reassigned) => " in a rebalance",

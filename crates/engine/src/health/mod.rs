@@ -116,7 +116,9 @@ fn headline(facts: &Facts, roost: Option<&Finding>, fleet: Option<&Finding>) -> 
 fn margin(facts: &Facts) -> String {
     let open: Vec<_> = facts.servers.iter().filter(|server| server.accepts_agents()).collect();
     let margin = match (&open[..], facts.resilience.can_fail) {
-        ([only], _) => format!("Only {} accepts agents, so it must not fail.", only.name),
+        ([only], _) => {
+            format!("Only the server {} accepts agents, so it must not fail.", only.name)
+        }
         (_, 0) => "There is no capacity to spare a server.".to_owned(),
         (_, 1) => "Any one server can fail.".to_owned(),
         (_, several) => format!("Any {several} servers can fail."),

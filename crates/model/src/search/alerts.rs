@@ -72,8 +72,8 @@ pub fn uncovered_alerts(rules: &[Search<AlertField>]) -> Option<String> {
     let missed: Vec<_> = AlertKind::OWN_CRITICAL.into_iter().filter(is_missed).collect();
     (!missed.is_empty()).then(|| {
         format!(
-            "No rule covers Roost's own critical alerts: {}. A rule with the query \
-             \"severity:critical -agent:*\" does.",
+            "No rule covers Roost's own critical alerts: {}. To be told of them, add a rule with the \
+             query \"severity:critical -agent:*\".",
             list(missed)
         )
     })

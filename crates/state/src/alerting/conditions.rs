@@ -378,14 +378,12 @@ impl Survey<'_> {
             return;
         };
         let why = match term.cause {
-            TermCause::ProcessGone => "the last one's process ended",
-            TermCause::LeaseExpired => "the last one's lease expired",
+            TermCause::ProcessGone => "the last master's process ended",
+            TermCause::LeaseExpired => "the last master's lease expired",
             TermCause::First | TermCause::Handover | TermCause::Shutdown => return,
         };
-        let summary = format!(
-            "The master changed unplanned to {}, in epoch {}: {why}.",
-            term.server, term.epoch
-        );
+        let summary =
+            format!("{} became master in epoch {}, because {why}.", term.server, term.epoch);
         self.add(
             AlertSubject::of(AlertKind::MasterChanged),
             CheckStatus::Warning,
