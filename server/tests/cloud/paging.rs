@@ -139,9 +139,9 @@ async fn each_unplanned_change_of_master_is_told(cloud: Cloud) {
     b.process.kill();
 
     let told = until_told(&receiver, 3).await;
-    assert_has(&told[0].summary, "to b, in epoch 2");
+    assert_has(&told[0].summary, "b became master in epoch 2");
     assert_eq!((told[1].alert_id, told[1].state), (told[0].alert_id, AlertState::Resolved));
-    assert_has(&told[2].summary, "to a, in epoch 3");
+    assert_has(&told[2].summary, "a became master in epoch 3");
     assert_ne!(told[2].alert_id, told[0].alert_id);
 }
 
