@@ -131,3 +131,18 @@ impl Work for Heartbeat {
         let _hurried_or_due = timeout(pause, own_heartbeats.hurried()).await;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stuck_server_is_not_judged_dead_while_its_agents_still_wait_for_it() {
+        let lease = Lease::new(Duration::from_secs(2)).unwrap();
+        assert_eq!(patience(lease, Slowdown::NONE), lease.length());
+        for slowdown in (1..=u8::MAX).map(Slowdown) {
+            let verdict = patience(lease, slowdown) + lease.length();
+            assert!(verdict > slowdown.of(roost_model::SERVER_SILENCE), "{slowdown:?}");
+        }
+    }
+}
