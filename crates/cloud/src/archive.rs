@@ -1,17 +1,17 @@
-//! Adds to history what no commit writes: snapshots, and the frames of an earlier release's commits.
+//! Adds to history what no commit writes: snapshots, and the diffs of an earlier release's commits.
 //!
-//! A snapshot is stored when the frames since the last one are as large as the fleet, and once a day if anything
+//! A snapshot is stored when the diffs since the last one are as large as the fleet, and once a day if anything
 //! has changed.
 //!
-//! A server of an earlier release stores no frames. The next commit of a newer server, or else this worker, stores
-//! one frame for all such revisions, from the rows that they wrote. That frame has two times: when the newer server
+//! A server of an earlier release stores no diffs. The next commit of a newer server, or else this worker, stores
+//! one diff for all such revisions, from the rows that they wrote. That diff has two times: when the newer server
 //! last saw the earlier revision, and when it noticed the later one.
 
 use std::time::{Duration, Instant};
 
 use roost_model::{Setting, VERSION};
-use roost_state::replay::Frame;
-use roost_store::frames::{self, Due};
+use roost_state::replay::Diff;
+use roost_store::diffs::{self, Due};
 use tokio::task::spawn_blocking;
 
 use crate::journal::Journal;
@@ -54,15 +54,15 @@ async fn archive(journal: &Journal) -> Round {
     let (store, state) = (journal.store(), journal.state());
     let longest = LONGEST_BETWEEN_SNAPSHOTS.min(state.setting(Setting::Retention));
     let revision = state.cloud.revision;
-    Ok(match frames::due(store, &state, longest).await? {
+    Ok(match diffs::due(store, &state, longest).await? {
         Due::Nothing => None,
-        Due::Frame => {
+        Due::Diff => {
             journal.lock().await?.log_untimed().await?;
             Some("It recorded what a server of an earlier release had changed.".to_owned())
         }
         Due::Snapshot => {
-            let snapshot = spawn_blocking(move || Frame::snapshot(&state)).await?;
-            frames::store_snapshot(store, revision, &snapshot).await?;
+            let snapshot = spawn_blocking(move || Diff::snapshot(&state)).await?;
+            diffs::store_snapshot(store, revision, &snapshot).await?;
             Some(format!("It stored a snapshot of revision {revision}."))
         }
     })

@@ -1,6 +1,6 @@
 //! Rebuilds the cloud as it was at a moment of the past.
 //!
-//! It reads one snapshot and the frames after it. It also reads later verdicts, since a server is down from its
+//! It reads one snapshot and the diffs after it. It also reads later verdicts, since a server is down from its
 //! last sign of life.
 
 use std::time::Duration;

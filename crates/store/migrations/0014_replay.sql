@@ -1,22 +1,22 @@
 -- One row for each revision: what it did to the topology, or null if it did nothing. The revisions of a server of
 -- schema 7 share one row, and were made at some time from `untimed_from` to `at`. `at` never goes back, and
 -- `total_size` adds up the cost of replaying every row so far.
-CREATE TABLE frames (
+CREATE TABLE diffs (
     revision     BIGINT PRIMARY KEY,
     at           BIGINT NOT NULL,
     total_size   BIGINT NOT NULL,
     untimed_from BIGINT,
     down_since   BIGINT,
-    frame        TEXT
+    diff         TEXT
 );
-CREATE INDEX frames_by_time ON frames (at, revision) WHERE frame IS NOT NULL;
-CREATE INDEX frames_with_verdicts ON frames (revision, down_since) WHERE down_since IS NOT NULL;
+CREATE INDEX diffs_by_time ON diffs (at, revision) WHERE diff IS NOT NULL;
+CREATE INDEX diffs_with_verdicts ON diffs (revision, down_since) WHERE down_since IS NOT NULL;
 
 CREATE TABLE snapshots (
     revision   BIGINT PRIMARY KEY,
     at         BIGINT NOT NULL,
     total_size BIGINT NOT NULL,
-    frame      TEXT NOT NULL
+    diff       TEXT NOT NULL
 );
 CREATE INDEX snapshots_by_time ON snapshots (at, revision);
 

@@ -16,13 +16,13 @@ mod column;
 pub mod commands;
 mod connection;
 pub mod copy;
+pub mod diffs;
 pub mod drills;
 mod encrypted_columns;
 pub mod encryption;
 mod error;
 pub mod events;
 pub mod failovers;
-pub mod frames;
 pub mod frozen;
 pub mod incident_report;
 pub mod incidents;
@@ -97,7 +97,7 @@ pub struct Store {
     pool: AnyPool,
     reserve: AnyPool,
     clock: Arc<Clock>,
-    sightings: Arc<frames::Sightings>,
+    sightings: Arc<diffs::Sightings>,
     incarnation: Incarnation,
     keys: SecretKeys,
     /// A statement has found the disk full since space was last reclaimed.

@@ -7,7 +7,7 @@ use roost_model::{Blackout, Time};
 
 use crate::change_log::{CommitRow, forget_changes};
 use crate::connection::Connection;
-use crate::frames::{FrameRow, SnapshotRow};
+use crate::diffs::{DiffRow, SnapshotRow};
 use crate::incident_report::LossRow;
 use crate::last_uses::LastUseRow;
 use crate::password_tries::{TriesRow, WINDOW};
@@ -200,9 +200,9 @@ async fn purge_replay(connection: &mut Connection, cutoff: Time) -> Result<u64> 
     let kept = sql("SELECT COALESCE(MAX(revision), 0) FROM snapshots WHERE at <= ").bind(&cutoff);
     let kept: i64 = kept.value(connection).await?;
     let earlier = || sql("revision < ").bind(&kept);
-    // Snapshots go first, so that none is left without its frames.
+    // Snapshots go first, so that none is left without its diffs.
     match purge::<SnapshotRow>(connection, earlier()).await? {
-        0 => purge::<FrameRow>(connection, earlier()).await,
+        0 => purge::<DiffRow>(connection, earlier()).await,
         deleted => Ok(deleted),
     }
 }

@@ -12,12 +12,12 @@ use crate::{Result, Store};
 #[derive(Debug)]
 pub struct Recording {
     at: Time,
-    /// A snapshot, and the frames after it up to the moment.
-    frames: Vec<(String,)>,
+    /// A snapshot, and the diffs after it up to the moment.
+    diffs: Vec<(String,)>,
     verdicts: Vec<(Time, String)>,
     untimed: Option<(Time, Time)>,
     blackout: Option<Blackout>,
-    /// The times of the last frame before the moment, and of the first after it.
+    /// The times of the last diff before the moment, and of the first after it.
     pub previous: Option<Time>,
     pub next: Option<Time>,
     now: Time,
@@ -26,10 +26,10 @@ pub struct Recording {
 impl Recording {
     pub fn rebuild(self) -> Result<Past> {
         let mut scene = Scene::default();
-        for (frame,) in &self.frames {
-            scene.apply(serde_json::from_str(frame)?);
+        for (diff,) in &self.diffs {
+            scene.apply(serde_json::from_str(diff)?);
         }
-        let verdict = |(at, frame): &(Time, String)| Ok((*at, serde_json::from_str(frame)?));
+        let verdict = |(at, diff): &(Time, String)| Ok((*at, serde_json::from_str(diff)?));
         let sequel = Sequel {
             verdicts: self.verdicts.iter().map(verdict).collect::<Result<_>>()?,
             untimed: self.untimed,
@@ -48,21 +48,21 @@ pub async fn oldest(store: &Store) -> Result<Option<Time>> {
 /// `None` if the moment is before the oldest snapshot.
 pub async fn read(store: &Store, at: Time) -> Result<Option<Recording>> {
     let connection = &mut store.connection().await?;
-    // A purge must not come between the snapshot and its frames.
+    // A purge must not come between the snapshot and its diffs.
     store.backend.begin_snapshot(connection).await?;
     let recording = read_in(connection, at, store.now()).await?;
     connection.commit().await.map(|()| recording)
 }
 
 async fn read_in(connection: &mut Connection, at: Time, now: Time) -> Result<Option<Recording>> {
-    let snapshot = sql("SELECT revision, frame FROM snapshots WHERE at <= ").bind(&at);
+    let snapshot = sql("SELECT revision, diff FROM snapshots WHERE at <= ").bind(&at);
     let snapshot =
         snapshot.push(" ORDER BY at DESC, revision DESC LIMIT 1").first(connection).await?;
     let Some((start, snapshot)): Option<(i64, String)> = snapshot else { return Ok(None) };
 
     let nearest = |side, order| {
         let near =
-            sql("SELECT revision, at, untimed_from FROM frames WHERE frame IS NOT NULL AND at ");
+            sql("SELECT revision, at, untimed_from FROM diffs WHERE diff IS NOT NULL AND at ");
         near.push(side).bind(&at).push(order).push(" LIMIT 1")
     };
     type Neighbour = Option<(i64, Time, Option<Time>)>;
@@ -72,17 +72,16 @@ async fn read_in(connection: &mut Connection, at: Time, now: Time) -> Result<Opt
     let next: Neighbour = nearest("> ", " ORDER BY at, revision").first(connection).await?;
     let end = last.map_or(start, |(revision, ..)| revision.max(start));
 
-    let mut frames = vec![(snapshot,)];
-    let later =
-        sql("SELECT frame FROM frames WHERE frame IS NOT NULL AND revision > ").bind(&start);
+    let mut diffs = vec![(snapshot,)];
+    let later = sql("SELECT diff FROM diffs WHERE diff IS NOT NULL AND revision > ").bind(&start);
     let later = later.push(" AND revision <= ").bind(&end).push(" ORDER BY revision");
-    frames.extend(later.all::<(String,)>(connection).await?);
-    let verdicts = sql("SELECT at, frame FROM frames WHERE down_since IS NOT NULL AND revision > ");
+    diffs.extend(later.all::<(String,)>(connection).await?);
+    let verdicts = sql("SELECT at, diff FROM diffs WHERE down_since IS NOT NULL AND revision > ");
     let verdicts = verdicts.bind(&end).push(" AND down_since <= ").bind(&at);
     Ok(Some(Recording {
         blackout: overlapping::<Blackout>(at, at).first(connection).await?,
         at,
-        frames,
+        diffs,
         verdicts: verdicts.push(" ORDER BY revision").all(connection).await?,
         untimed: next.and_then(|(_, to, from)| Some((from.filter(|from| *from < at)?, to))),
         previous: previous.map(|(_, at, _)| at),

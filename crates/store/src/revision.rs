@@ -13,11 +13,11 @@ use roost_state::{Change, Commit, Delta, State};
 use tokio::time::timeout;
 
 use crate::connection::Connection;
-use crate::frames::Position;
+use crate::diffs::Position;
 use crate::news::News;
 use crate::script::{Answer, Script};
 use crate::sql::{BATCH, Record, select, sql};
-use crate::{Result, Store, authority, change_log, events, frames, migrate};
+use crate::{Result, Store, authority, change_log, diffs, events, migrate};
 
 /// A connection that has not read the counter by now may have had its packets dropped, so another is tried.
 const PROMPT: Duration = Duration::from_millis(800);
@@ -70,11 +70,11 @@ impl Store {
             sql("UPDATE cloud SET revision = revision RETURNING id, revision, last_event"),
             sql("SELECT key_id FROM secret_key"),
             change_log::logged_after(known.map(|it| it.revision)),
-            Position::of_last_frame(),
+            Position::of_last_diff(),
         ];
         let script = self.backend.write_script(&mut connection).await?;
-        let [cloud, key, logged, last_frame] = script.ask(questions).await?;
-        let (cloud, last_frame) = (cloud.one::<CloudRow>()?, Position::read(&last_frame)?);
+        let [cloud, key, logged, last_diff] = script.ask(questions).await?;
+        let (cloud, last_diff) = (cloud.one::<CloudRow>()?, Position::read(&last_diff)?);
         // The key may have changed while this server was starting, or was taken for dead. Without the new one it
         // must not join or return, since it could become a master that cannot read where notifications go.
         if let (Some(id),) = key.one::<(Option<String>,)>()? {
@@ -84,7 +84,7 @@ impl Store {
             Some(delta) => delta,
             None => from_tables(&mut connection, cloud, known).await?,
         };
-        Ok((Transaction { connection, store: self.clone(), last_frame }, delta))
+        Ok((Transaction { connection, store: self.clone(), last_diff }, delta))
     }
 }
 
@@ -118,7 +118,7 @@ async fn from_tables(
 pub struct Transaction {
     pub(crate) connection: Connection,
     store: Store,
-    last_frame: Option<Position>,
+    last_diff: Option<Position>,
 }
 
 impl Transaction {
@@ -142,13 +142,13 @@ impl Transaction {
     }
 
     async fn write(self, commits: &[Commit]) -> Result<()> {
-        let Self { mut connection, store, mut last_frame } = self;
+        let Self { mut connection, store, mut last_diff } = self;
         let mut script = Script::on(&mut connection);
         for commit in commits {
             write_changes(&mut script, commit);
             write_history(&mut script, commit);
             change_log::log(&mut script, commit);
-            last_frame = Some(frames::log(&mut script, &store.sightings, last_frame, commit)?);
+            last_diff = Some(diffs::log(&mut script, &store.sightings, last_diff, commit)?);
         }
         if let Some(last) = commits.last() {
             script.put::<CloudRow>(&[last.after.cloud]);
@@ -156,11 +156,11 @@ impl Transaction {
         script.commit().await
     }
 
-    /// Changes nothing, and gives replay a frame for the commits up to `state` that left none.
+    /// Changes nothing, and gives replay a diff for the commits up to `state` that left none.
     pub async fn log_untimed(self, state: &State) -> Result<()> {
-        let Self { mut connection, store, last_frame } = self;
+        let Self { mut connection, store, last_diff } = self;
         let mut script = Script::on(&mut connection);
-        frames::catch_up(&mut script, &store.sightings, last_frame, state, store.now())?;
+        diffs::catch_up(&mut script, &store.sightings, last_diff, state, store.now())?;
         script.commit().await
     }
 

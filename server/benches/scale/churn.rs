@@ -13,7 +13,7 @@ use crate::table::Table;
 
 /// How many agents run at once.
 const WAVE: usize = 500;
-/// Frames go only after the next snapshot, and a quiet cloud seldom looks whether one is due.
+/// Diffs go only after the next snapshot, and a quiet cloud seldom looks whether one is due.
 const PATIENCE: Duration = Duration::from_secs(90);
 const PACE: Duration = Duration::from_millis(100);
 /// These get a row with each purge or for each token, or are filled once, whatever the fleet does.

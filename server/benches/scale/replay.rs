@@ -9,9 +9,9 @@ use roost_cloud::Journal;
 use roost_model::{Placement, Time, Topology};
 use roost_state::agents::{Applicant, enrol};
 use roost_state::links::record_links;
-use roost_state::replay::Frame;
+use roost_state::replay::Diff;
 use roost_state::{Context, Heartbeats, State, decide, reports};
-use roost_store::frames::{self, Due};
+use roost_store::diffs::{self, Due};
 use roost_store::{FEWEST_CONNECTIONS, Store};
 
 use crate::Options;
@@ -53,9 +53,9 @@ pub async fn measure(options: &Options, agents: usize) {
     }
     table.figure("a seek in a million changes, median", Goal::None, quantile(&took, 0.5), "ms");
     table.figure("the slowest seek", Goal::AtMost(300.0), quantile(&took, 1.0), "ms");
-    let size = "SELECT pg_total_relation_size('frames') + pg_total_relation_size('snapshots')";
+    let size = "SELECT pg_total_relation_size('diffs') + pg_total_relation_size('snapshots')";
     let size = session.count(size).await.unwrap() as f64 / 1_048_576.0;
-    table.figure("frames and snapshots on disk", Goal::None, size, "MiB");
+    table.figure("diffs and snapshots on disk", Goal::None, size, "MiB");
 }
 
 /// Moves agents about, and returns some moments with where each agent then was.
@@ -86,9 +86,9 @@ async fn make_history(
 
         // As the worker `archive` does. It looks four times a second, in which fewer links than these are recorded.
         if number % 10 == 0
-            && frames::due(store, &state, Duration::MAX).await.unwrap() == Due::Snapshot
+            && diffs::due(store, &state, Duration::MAX).await.unwrap() == Due::Snapshot
         {
-            frames::store_snapshot(store, state.cloud.revision, &Frame::snapshot(&state))
+            diffs::store_snapshot(store, state.cloud.revision, &Diff::snapshot(&state))
                 .await
                 .unwrap();
         }

@@ -120,8 +120,8 @@ async fn changes_that_wait_together_each_keep_their_own_outcome(cloud: Cloud) {
     let mut session = cloud.database.session().await;
     let events = r"SELECT COUNT(*) FROM events WHERE actor = 'o''brien\''; -- $1'";
     assert_eq!(session.count(events).await.unwrap(), 10);
-    let unframed = "SELECT revision + 1 - (SELECT COUNT(*) FROM frames) FROM cloud";
-    assert_eq!(session.count(unframed).await.unwrap(), 0);
+    let without_diff = "SELECT revision + 1 - (SELECT COUNT(*) FROM diffs) FROM cloud";
+    assert_eq!(session.count(without_diff).await.unwrap(), 0);
 }
 
 async fn a_snapshot_and_its_changes_are_what_the_tables_hold(cloud: Cloud) {

@@ -12,7 +12,7 @@ use crate::support::*;
 
 test_on! { [sqlite, postgres]:
     any_server_gives_each_moment_after_renames_removals_and_restarts,
-    a_commit_that_left_no_frame_is_bounded_and_what_follows_is_right,
+    a_commit_that_left_no_diff_is_bounded_and_what_follows_is_right,
     a_quiet_cloud_writes_nothing_and_the_retention_keeps_the_present,
 }
 
@@ -100,7 +100,7 @@ async fn any_server_gives_each_moment_after_renames_removals_and_restarts(cloud:
     }
 }
 
-async fn a_commit_that_left_no_frame_is_bounded_and_what_follows_is_right(cloud: Cloud) {
+async fn a_commit_that_left_no_diff_is_bounded_and_what_follows_is_right(cloud: Cloud) {
     let a = cloud.server("a --group east").await;
     let (before, then) = moment(&a).await;
     // This is how a server of schema 7 renames a group.
@@ -131,16 +131,16 @@ async fn a_quiet_cloud_writes_nothing_and_the_retention_keeps_the_present(cloud:
     a.sees_agents_home(2).await;
     let (early, then) = moment(&a).await;
     let mut session = cloud.database.session().await;
-    let frames = "SELECT COUNT(*) FROM frames WHERE frame IS NOT NULL";
-    let written = session.count(frames).await.unwrap();
-    let count = async || session.count(frames).await;
+    let diffs = "SELECT COUNT(*) FROM diffs WHERE diff IS NOT NULL";
+    let written = session.count(diffs).await.unwrap();
+    let count = async || session.count(diffs).await;
     throughout(Duration::from_secs(1), "nothing is written", count, |it| *it == written).await;
 
     let brief = json!({"retention_ms": 200, "result_retention_ms": 200});
     call(&a.api, "PATCH settings", brief).await.unwrap();
-    let old = "SELECT COUNT(*) FROM frames WHERE revision < (SELECT MAX(revision) FROM snapshots) \
+    let old = "SELECT COUNT(*) FROM diffs WHERE revision < (SELECT MAX(revision) FROM snapshots) \
         OR (SELECT MAX(revision) FROM snapshots) = 0";
-    eventually("old frames are purged", async || session.count(old).await, |it| *it == 0).await;
+    eventually("old diffs are purged", async || session.count(old).await, |it| *it == 0).await;
     assert_eq!(session.count("SELECT COUNT(*) FROM snapshots").await.unwrap(), 1);
     assert_refused(
         a.api.get::<Value>(&format!("topology?at={early}")).await,

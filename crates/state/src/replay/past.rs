@@ -9,7 +9,7 @@ use roost_model::{
     UncertaintyKind,
 };
 
-use super::frame::Frame;
+use super::diff::Diff;
 use super::parts::PastServer;
 use super::scene::Scene;
 use crate::heartbeats::Heartbeats;
@@ -19,13 +19,13 @@ use crate::state::State;
 /// What the record after a moment tells of that moment.
 #[derive(Debug, Default)]
 pub struct Sequel {
-    /// The later frames that have a server down since then or earlier, each with its time, oldest first.
-    pub verdicts: Vec<(Time, Frame)>,
+    /// The later diffs that have a server down since then or earlier, each with its time, oldest first.
+    pub verdicts: Vec<(Time, Diff)>,
     /// The times around the moment between which changes were made that have no time of their own.
     pub untimed: Option<(Time, Time)>,
     /// The one that the moment lies in.
     pub blackout: Option<Blackout>,
-    /// The time of the next frame, or else the present. A cloud that had no server had one again by then.
+    /// The time of the next diff, or else the present. A cloud that had no server had one again by then.
     pub resumed_at: Time,
 }
 
@@ -37,11 +37,11 @@ pub struct Past {
 }
 
 impl Past {
-    /// `scene` has every frame up to `at`.
+    /// `scene` has every diff up to `at`.
     pub fn new(mut scene: Scene, at: Time, sequel: Sequel) -> Self {
         let mut uncertainty = Vec::new();
-        for (judged_at, frame) in sequel.verdicts {
-            for dead in frame.servers.iter().filter(|it| it.is_down() && it.since <= at) {
+        for (judged_at, diff) in sequel.verdicts {
+            for dead in diff.servers.iter().filter(|it| it.is_down() && it.since <= at) {
                 uncertainty.extend(mark_down(&mut scene, dead, at, judged_at));
             }
         }

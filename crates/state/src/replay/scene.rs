@@ -1,16 +1,16 @@
-//! Adds frames up, and makes a state of the sum.
+//! Adds diffs up, and makes a state of the sum.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use roost_model::{AgentName, ServerName, Setting, TermCause, Time};
 
-use super::frame::{Frame, Outline, Shared};
+use super::diff::{Diff, Outline, Shared};
 use super::parts::{PastAgent, PastServer};
 use crate::rows::{SettingRow, TermRow};
 use crate::state::State;
 
-/// The topology after some frames. It has none of a state's indexes, so a frame is quick to apply.
+/// The topology after some diffs. It has none of a state's indexes, so a diff is quick to apply.
 #[derive(Debug, Default)]
 pub struct Scene {
     pub(super) outline: Outline,
@@ -19,18 +19,18 @@ pub struct Scene {
 }
 
 impl Scene {
-    pub fn apply(&mut self, frame: Frame) {
-        if let Some(outline) = frame.outline {
+    pub fn apply(&mut self, diff: Diff) {
+        if let Some(outline) = diff.outline {
             self.servers.retain(|name, _| outline.servers.contains(name));
             self.outline = outline;
         }
-        self.servers.extend(frame.servers.into_iter().map(|it| (it.name.clone(), it)));
-        for name in &frame.removed {
+        self.servers.extend(diff.servers.into_iter().map(|it| (it.name.clone(), it)));
+        for name in &diff.removed {
             self.agents.remove(name);
         }
-        self.set(frame.descriptions, |agent| &mut agent.description);
-        self.set(frame.assignments, |agent| &mut agent.assignment);
-        self.set(frame.connections, |agent| &mut agent.connection);
+        self.set(diff.descriptions, |agent| &mut agent.description);
+        self.set(diff.assignments, |agent| &mut agent.assignment);
+        self.set(diff.connections, |agent| &mut agent.connection);
     }
 
     fn set<T>(&mut self, shared: Shared<T>, part: fn(&mut PastAgent) -> &mut Arc<T>) {

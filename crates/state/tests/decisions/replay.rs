@@ -1,4 +1,4 @@
-//! The past that frames rebuild is the present that was.
+//! The past that diffs rebuild is the present that was.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,21 +6,21 @@ use std::time::Duration;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use roost_model::{AgentState, Mode, Time, Topology, UncertaintyKind};
-use roost_state::replay::{Frame, Past, Scene, Sequel};
+use roost_state::replay::{Diff, Past, Scene, Sequel};
 use roost_state::{Heartbeats, State, reports};
 
 use crate::builder::Cloud;
 use crate::steps::{SECRET, Step};
 
-/// Each frame goes through the text that is stored.
-fn rebuild(frames: &[String], at: Time, sequel: Sequel) -> Topology {
+/// Each diff goes through the text that is stored.
+fn rebuild(diffs: &[String], at: Time, sequel: Sequel) -> Topology {
     let mut scene = Scene::default();
-    frames.iter().for_each(|frame| scene.apply(serde_json::from_str(frame).unwrap()));
+    diffs.iter().for_each(|diff| scene.apply(serde_json::from_str(diff).unwrap()));
     Past::new(scene, at, sequel).topology()
 }
 
-fn stored(frame: &Frame) -> String {
-    serde_json::to_string(frame).unwrap()
+fn stored(diff: &Diff) -> String {
+    serde_json::to_string(diff).unwrap()
 }
 
 fn present(state: &State, now: Time) -> Topology {
@@ -32,42 +32,42 @@ fn present(state: &State, now: Time) -> Topology {
 }
 
 #[test]
-fn frames_rebuild_every_moment_also_across_commits_that_left_none() {
+fn diffs_rebuild_every_moment_also_across_commits_that_left_none() {
     for seed in 0..30 {
         let (mut cloud, mut rng) = (Cloud::with(&["a"], 2), StdRng::seed_from_u64(seed));
-        let mut frames = vec![stored(&Frame::snapshot(&cloud.state))];
+        let mut diffs = vec![stored(&Diff::snapshot(&cloud.state))];
         for round in 0..60 {
             let (before, is_untimed) = (Arc::clone(&cloud.state), rng.random_bool(0.2));
             for _ in 0..if is_untimed { 5 } else { 1 } {
-                // Only a released server leaves no frame, and it knows no ephemeral agents.
+                // Only a released server leaves no diff, and it knows no ephemeral agents.
                 let step = Step::draw(&mut rng);
                 if !(is_untimed && matches!(step, Step::Expire)) {
                     _ = cloud.take(&step);
                 }
             }
-            frames.push(stored(&match is_untimed {
-                true => Frame::since(before.cloud.revision, &cloud.state),
-                false => Frame::between(&before, &cloud.state),
+            diffs.push(stored(&match is_untimed {
+                true => Diff::since(before.cloud.revision, &cloud.state),
+                false => Diff::between(&before, &cloud.state),
             }));
             cloud.now = cloud.now + Duration::from_millis(rng.random_range(0..20_000));
 
-            let snapshot = [stored(&Frame::snapshot(&cloud.state))];
-            for frames in [&frames[..], &snapshot] {
-                let past = rebuild(frames, cloud.now, Sequel::default());
+            let snapshot = [stored(&Diff::snapshot(&cloud.state))];
+            for diffs in [&diffs[..], &snapshot] {
+                let past = rebuild(diffs, cloud.now, Sequel::default());
                 let past = Topology { uncertainty: Vec::new(), ..past };
                 assert_eq!(past, present(&cloud.state, cloud.now), "{seed}, {round}");
             }
         }
-        assert!(!frames.concat().contains(SECRET) && !frames.concat().contains("secret_hash"));
+        assert!(!diffs.concat().contains(SECRET) && !diffs.concat().contains("secret_hash"));
     }
 }
 
 #[test]
-fn a_frame_is_as_large_as_its_change() {
+fn a_diff_is_as_large_as_its_change() {
     let mut cloud = Cloud::with(&["a", "b"], 300);
     let size = |cloud: &mut Cloud, step| {
         let commit = cloud.take(&step).unwrap();
-        Frame::between(&commit.before, &commit.after).size()
+        Diff::between(&commit.before, &commit.after).size()
     };
     assert_eq!(size(&mut cloud, Step::Secret("key")), 0);
     assert_eq!(size(&mut cloud, Step::Disconnect("web-1".into())), 1);
@@ -81,10 +81,10 @@ fn a_frame_is_as_large_as_its_change() {
 #[test]
 fn a_server_is_down_once_it_misses_a_heartbeat_and_with_none_left_nothing_is_green() {
     let mut cloud = Cloud::with(&["a", "b"], 4);
-    let frames = [stored(&Frame::snapshot(&cloud.state))];
+    let diffs = [stored(&Diff::snapshot(&cloud.state))];
     let mut verdict = |server| {
         let commit = cloud.take(&Step::Die(server)).unwrap();
-        Frame::between(&commit.before, &commit.after)
+        Diff::between(&commit.before, &commit.after)
     };
     let deaths = [verdict("a"), verdict("b")];
     let judged_at = cloud.now + Duration::from_secs(30);
@@ -92,7 +92,7 @@ fn a_server_is_down_once_it_misses_a_heartbeat_and_with_none_left_nothing_is_gre
     let after = |count: usize, seconds| {
         let at = last_sign(count) + Duration::from_secs(seconds);
         let verdicts = deaths[..count].iter().map(|it| (judged_at, it.clone())).collect();
-        rebuild(&frames, at, Sequel { verdicts, resumed_at: judged_at, ..Sequel::default() })
+        rebuild(&diffs, at, Sequel { verdicts, resumed_at: judged_at, ..Sequel::default() })
     };
 
     let doubtful = after(1, 0);
@@ -115,8 +115,8 @@ fn a_server_is_down_once_it_misses_a_heartbeat_and_with_none_left_nothing_is_gre
 
 /// This text must never be edited: databases hold its like. Its last field stands for one of a later release.
 #[test]
-fn the_first_stored_form_of_a_frame_stays_readable() {
-    let frame = r#"{
+fn the_first_stored_form_of_a_diff_stays_readable() {
+    let diff = r#"{
         "outline": {"groups": [{"id": "00000000-0000-0000-0000-000000000001", "name": "east"}],
             "servers": ["a"], "master": "a", "agent_grace_ms": 60000},
         "servers": [{"name": "a", "endpoint": {"address": "a.example", "port": 7080, "secure_port": 0},
@@ -129,7 +129,7 @@ fn the_first_stored_form_of_a_frame_stays_readable() {
         "later": [1]
     }"#;
     let Topology { groups, servers, agents, .. } =
-        rebuild(&[frame.to_owned()], Time::from_millis(9_000), Sequel::default());
+        rebuild(&[diff.to_owned()], Time::from_millis(9_000), Sequel::default());
     assert_eq!(
         (groups[0].agent_count, servers[0].master, agents[0].state),
         (1, true, AgentState::Home)

@@ -14,10 +14,10 @@ use crate::state::State;
 /// Values, each with the agents that have it. The 500 links of one commit are mostly one value.
 pub type Shared<T> = Vec<(T, Vec<AgentName>)>;
 
-/// The new value of all that has changed. A snapshot is the frame that follows nothing.
+/// The new value of all that has changed. A snapshot is the diff that follows nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Frame {
+pub struct Diff {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) outline: Option<Outline>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -56,7 +56,7 @@ impl Outline {
 /// An agent as it was, if that is known, and as it is.
 type Step<'a> = (Option<&'a AgentRow>, &'a AgentRow);
 
-impl Frame {
+impl Diff {
     /// It costs by the size of the difference, since two states share the rest.
     pub fn between(before: &State, after: &State) -> Self {
         let (mut steps, mut removed) = (Vec::<Step>::new(), Vec::new());
