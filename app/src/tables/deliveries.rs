@@ -15,8 +15,10 @@ pub fn key(line: &Notification) -> String {
 pub fn columns(whole: bool) -> Vec<Column<Notification>> {
     let sorted =
         |column: Column<Notification>, key| if whole { column.sorted_by(key) } else { column };
-    let rule =
-        |it: Notification| (name(it.rule), it.recipient.map(|to| view! { <small>{to}</small> }));
+    let rule = |it: Notification| {
+        let receiver = format!("to {}", it.receiver());
+        (name(it.rule), view! { <small>{receiver}</small> })
+    };
     vec![
         sorted(Column::new("Queued", |it: Notification| relative(it.queued_at)), "queued_at")
             .usually_descending(),

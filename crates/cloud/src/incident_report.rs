@@ -13,7 +13,6 @@ use roost_state::State;
 use roost_state::alerting::describe_notification;
 use roost_state::incident_report::{Delays, Document, Findings, LEAD_UP, Topic, write};
 use roost_state::reports::describe_term;
-use roost_state::rows::{Authored, DestinationFields};
 use roost_store::{availability, events, incident_report, rollouts};
 use tokio::task::block_in_place;
 
@@ -57,14 +56,9 @@ pub async fn make(
     records.alerts = availability::alerts(store, &range).await?;
     records.severity_changes = availability::severity_changes(store, &range).await?;
     records.former_agents = availability::former_agents(store, &range).await?;
-    let notifications = incident_report::notifications(store, &range).await?.map(|row| {
-        let destination =
-            state.authored.get(&row.lane).filter(|it| it.row.kind == DestinationFields::KIND);
-        (
-            describe_notification(row, caller),
-            destination.and_then(|it| it.name()).map(str::to_owned),
-        )
-    });
+    let notifications = incident_report::notifications(store, &range)
+        .await?
+        .map(|row| describe_notification(&state, row, caller));
     let (all, lead_up) =
         (Search { terms: Vec::new() }, (Some(range.start - LEAD_UP), Some(range.start)));
     // Where there are too many, those nearest to the incident's beginning are kept.

@@ -268,6 +268,8 @@ pub struct Notification {
     #[serde(flatten)]
     pub notice: Notice,
     pub rule: RuleName,
+    /// The destination that it was queued for, or `(deleted)`. A rule with a webhook of its own has none.
+    pub destination: Option<String>,
     /// For an e-mail, the one address that this line is about. Viewers are not shown it.
     #[serde(default)]
     pub recipient: Option<String>,
@@ -278,6 +280,17 @@ pub struct Notification {
     pub attempted_at: Option<Time>,
     pub attempted_by: Option<String>,
     pub answer: Option<String>,
+}
+
+impl Notification {
+    /// Where it went, in words.
+    pub fn receiver(&self) -> String {
+        let destination = self.destination.as_deref().unwrap_or("the rule's own webhook");
+        match &self.recipient {
+            Some(address) => format!("{address} ({destination})"),
+            None => destination.to_owned(),
+        }
+    }
 }
 
 /// The outcome of "Send a test".

@@ -44,9 +44,8 @@ pub async fn list_notifications(
     caller: &Caller,
     paging: Paging,
 ) -> Result<Page<Notification>, Problem> {
-    Ok(outbox::notifications(node.store(), paging)
-        .await?
-        .map(|row| describe_notification(row, caller)))
+    let (rows, state) = (outbox::notifications(node.store(), paging).await?, node.state());
+    Ok(rows.map(|row| describe_notification(&state, row, caller)))
 }
 
 /// How notifications to one destination stand.

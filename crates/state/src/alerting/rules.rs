@@ -12,7 +12,7 @@ use super::destinations::{answer_for, checked_transport, find_destination, host_
 use super::receivers::{lane, query_of, rule_routes, transport_of};
 use crate::draft::Draft;
 use crate::rows::{
-    DestinationFields, NotificationRow, RuleFields, SavedFields, Sink, Source, Transport,
+    Authored, DestinationFields, NotificationRow, RuleFields, SavedFields, Sink, Source, Transport,
 };
 use crate::saved::find_saved;
 use crate::settings::check_url;
@@ -193,11 +193,17 @@ pub fn rule_destination(state: &State, name: &RuleName) -> Result<(Uuid, Transpo
 }
 
 /// A line of the delivery log, as the caller may see it.
-pub fn describe_notification(row: NotificationRow, caller: &Caller) -> Notification {
+pub fn describe_notification(state: &State, row: NotificationRow, caller: &Caller) -> Notification {
+    // The rule may send elsewhere by now, so only the row's lane says where this went.
+    let destination = match state.authored.get(&row.lane) {
+        Some(lane) if lane.row.kind == RuleFields::KIND => None,
+        lane => Some(lane.and_then(|it| it.name()).unwrap_or("(deleted)").to_owned()),
+    };
     let NotificationRow { rule, notice, queued_at, attempts, attempted_at, attempted_by, .. } = row;
     Notification {
         notice,
         rule,
+        destination,
         recipient: row.recipient.filter(|_| caller.cloud_role() >= Role::Operator),
         delivery: if row.cancelled { DeliveryState::Cancelled } else { row.delivery },
         queued_at,

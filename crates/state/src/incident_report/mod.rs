@@ -50,8 +50,7 @@ pub struct Findings {
     pub delays: Result<Delays, String>,
     /// How many results each agent is known to have lost.
     pub losses: Vec<(AgentName, u64)>,
-    /// Each with the name of its destination, if it has one.
-    pub notifications: Page<(Notification, Option<String>)>,
+    pub notifications: Page<Notification>,
     /// What users and tokens did in the [`LEAD_UP`]. Both lists are oldest first.
     pub changes_before: Page<Event>,
     pub events: Page<Event>,
@@ -359,13 +358,8 @@ fn alerts(survey: &Survey, Records { alerts, .. }: &Records) -> Vec<Block> {
     )
 }
 
-fn notifications(Page { items, total }: &Page<(Notification, Option<String>)>) -> Vec<Block> {
-    let rows = items.iter().map(|(it, destination)| {
-        let destination = destination.as_deref().unwrap_or("the rule's own webhook");
-        let receiver = it
-            .recipient
-            .as_ref()
-            .map_or(destination.to_owned(), |to| format!("{to} ({destination})"));
+fn notifications(Page { items, total }: &Page<Notification>) -> Vec<Block> {
+    let rows = items.iter().map(|it| {
         let outcome = match (it.delivery, it.attempted_at) {
             (DeliveryState::Delivered, Some(at)) => {
                 format!("delivered after {}", between(it.queued_at, at))
@@ -377,7 +371,7 @@ fn notifications(Page { items, total }: &Page<(Notification, Option<String>)>) -
         [
             moment(it.queued_at),
             it.rule.to_string(),
-            receiver,
+            it.receiver(),
             format!("{}: {}", it.notice.verb(), it.notice.summary),
             outcome,
         ]

@@ -51,7 +51,7 @@ pub fn describe_audience(
             .into_iter()
             .map(|rule| MatchedRule { destination: destination_of(&rule), rule })
             .collect(),
-        deliveries: log.into_iter().map(|row| describe_notification(row, caller)).collect(),
+        deliveries: log.into_iter().map(|row| describe_notification(state, row, caller)).collect(),
         silence,
     }
 }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use roost_engine::trend::Trend;
 use roost_model::{AvailabilityBy, CheckStatus, Observation};
-use roost_state::alerting::{Silences, apply_windows, is_held_by_window, list_windows};
+use roost_state::alerting::{
+    Silences, apply_windows, delete_destination, describe_notification, is_held_by_window,
+    list_windows, put_rule,
+};
 use roost_state::availability::{Records, Survey};
 use roost_state::incidents::{describe_incident, preview_handling};
 use roost_state::rows::{AlertRow, IncidentRow};
@@ -13,7 +16,7 @@ use roost_state::{Change, Delta};
 use serde_json::{from_value, json};
 
 use crate::alert_scene::Scene;
-use crate::steps::{Step, name};
+use crate::steps::{Step, admin, name};
 
 #[test]
 fn a_storm_is_one_page_that_hides_nothing_else_and_ends_with_its_last_member() {
@@ -293,6 +296,26 @@ fn alertmanager_hears_of_an_end_during_a_silence_and_only_once() {
     scene.run(30);
     assert_eq!(scene.said("alertmanager"), both);
     assert_eq!(scene.said("webhook"), both);
+}
+
+#[test]
+fn a_notification_names_the_destination_that_it_went_to_though_its_rule_has_another_now() {
+    let mut scene = Scene::new(&["a"], 3);
+    scene.fail(1, CheckStatus::Critical);
+    scene.run(5);
+    let went_to = |scene: &Scene| {
+        describe_notification(&scene.cloud.state, scene.outbox[0].clone(), &admin()).receiver()
+    };
+
+    scene.rule("webhook", json!({}));
+    let (pagerduty, elsewhere) = ("pagerduty", json!({"destination": "webhook"}));
+    scene.cloud.answer(|draft| {
+        put_rule(draft, &admin(), &name(pagerduty), from_value(elsewhere.clone()).unwrap(), false)
+    });
+    assert_eq!(went_to(&scene), pagerduty);
+
+    scene.cloud.answer(|draft| delete_destination(draft, &admin(), &name(pagerduty)));
+    assert_eq!(went_to(&scene), "(deleted)");
 }
 
 #[test]

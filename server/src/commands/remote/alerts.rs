@@ -5,8 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use roost_model::words::one_line;
 use roost_model::{
-    Alert, AlertAction, AlertAudience, AlertHandling, AlertsHandled, MatchedRule, Notification,
-    millis,
+    Alert, AlertAction, AlertAudience, AlertHandling, AlertsHandled, Notification, millis,
 };
 use serde::Serialize;
 use uuid::Uuid;
@@ -98,43 +97,19 @@ pub async fn show(ShowArgs { id, api }: ShowArgs) -> Result<()> {
         let mut lines = Vec::from_iter(lines.iter().map(|line| one_line(line, LONGEST_LINE)));
         if !audience.deliveries.is_empty() {
             let titles = ["queued", "rule", "to", "says", "delivery", "answer"];
-            lines.push(table(
-                titles,
-                audience.deliveries.iter().map(|it| delivery(it, &audience.rules)),
-            ));
+            lines.push(table(titles, audience.deliveries.iter().map(delivery)));
         }
         lines
     })
 }
 
-fn delivery(line: &Notification, rules: &[MatchedRule]) -> [String; 6] {
+fn delivery(line: &Notification) -> [String; 6] {
     [
         line.queued_at.to_string(),
         line.rule.to_string(),
-        receiver(line.recipient.as_deref(), rules.iter().find(|it| it.rule == line.rule)),
+        line.receiver(),
         line.notice.verb().to_owned(),
         line.delivery.to_string(),
         or_dash(line.answer.as_ref()),
     ]
-}
-
-/// Only mail has a recipient, and a rule with a webhook of its own has no destination.
-fn receiver(recipient: Option<&str>, rule: Option<&MatchedRule>) -> String {
-    match (recipient, rule.and_then(|it| it.destination.as_ref())) {
-        (Some(recipient), Some(destination)) => format!("{recipient} ({destination})"),
-        (Some(recipient), None) => recipient.to_owned(),
-        (None, destination) => or_dash(destination),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_notification_names_its_destination() {
-        let rule = MatchedRule { rule: "all".parse().unwrap(), destination: "ops".parse().ok() };
-        assert_eq!(receiver(None, Some(&rule)), "ops");
-        assert_eq!(receiver(Some("ada@example.com"), Some(&rule)), "ada@example.com (ops)");
-    }
 }
