@@ -13,6 +13,7 @@ test_on! { [sqlite, postgres]:
     a_total_outage_is_on_record_as_it_was,
     planned_time_is_counted_apart,
 }
+test_on! { [postgres]: a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master }
 
 /// How long a fault is kept in force: long enough for a blackout, and for an event about the agents.
 const FAULT: Duration = Duration::from_secs(6);
@@ -103,6 +104,24 @@ async fn a_total_outage_is_on_record_as_it_was(cloud: Cloud) {
     assert_has(&shell.says("availability --by check").await, "load");
     assert_has(&shell.says("availability --by group --csv").await, "\"(no group)\"");
     assert_has(&shell.exits(1, "availability --to 2001-01-01").await, "before the oldest record");
+}
+
+async fn a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master(cloud: Cloud) {
+    const WAIT: Duration = Duration::from_secs(2);
+    let mut a = cloud.server("a").await;
+    let b = cloud.server("b").await;
+    b.sees_master("a").await;
+    let mut other_commit = cloud.database.session().await;
+    other_commit.run("BEGIN; UPDATE cloud SET revision = revision").await;
+    a.process.kill();
+    sleep(WAIT).await;
+    other_commit.run("ROLLBACK").await;
+    b.sees_master("b").await;
+
+    let terms = b.api.terms().await.unwrap();
+    let failover = b.api.failover(terms[0].failover.unwrap()).await.unwrap().failover;
+    let vacancy = Duration::from_millis(failover.succession.unwrap().vacant_ms.unwrap());
+    assert!(vacancy >= WAIT, "{vacancy:?}");
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {

@@ -53,14 +53,15 @@ impl Work for Watch {
             *judge = Judge::default();
             self.node.journal.distrust();
         })?;
-        let judgement = judge.look(own_heartbeats.uptime(), run, &sightings);
+        let judged_at = own_heartbeats.uptime();
+        let judgement = judge.look(judged_at, run, &sightings);
         if judgement.wants_heartbeat {
             own_heartbeats.hurry();
         }
         for verdict in judgement.verdicts {
             if !pending.contains(&verdict.subject) {
                 pending.push(verdict.subject);
-                recording.spawn(self.clone().deliver(verdict));
+                recording.spawn(self.clone().deliver(verdict, judged_at));
             }
         }
         Ok(Some(format!("It looked at {}.", count(sightings.len(), "other server"))))
@@ -113,14 +114,18 @@ impl Watch {
         Ok(sightings)
     }
 
-    async fn deliver(self, verdict: Verdict<Incarnation>) -> Incarnation {
-        if let Err(error) = self.record(verdict).await {
+    async fn deliver(self, verdict: Verdict<Incarnation>, judged_at: Duration) -> Incarnation {
+        if let Err(error) = self.record(verdict, judged_at).await {
             tracing::debug!("cannot record a verdict yet: {error}");
         }
         verdict.subject
     }
 
-    async fn record(&self, verdict: Verdict<Incarnation>) -> Result<(), Problem> {
+    async fn record(
+        &self,
+        verdict: Verdict<Incarnation>,
+        judged_at: Duration,
+    ) -> Result<(), Problem> {
         let if_absent = matches!(verdict.grounds, Grounds::ProcessGone { .. });
         if !liveness::evict(self.node.store(), verdict.subject, verdict.counter, if_absent).await? {
             return Ok(());
@@ -129,7 +134,8 @@ impl Watch {
         let heartbeat = locked.transaction().take_heartbeat(verdict.subject).await?;
         locked
             .decide(self.node.name().as_str(), |draft| {
-                record_verdict(draft, verdict, heartbeat.as_ref())
+                let waited = self.node.own_heartbeats.uptime().saturating_sub(judged_at);
+                record_verdict(draft, verdict.after(waited), heartbeat.as_ref())
             })
             .await
     }

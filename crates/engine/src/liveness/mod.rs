@@ -110,9 +110,10 @@ pub struct Sighting<K> {
 /// The grounds for a verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grounds {
-    /// Its presence lock came free. If `witnessed`, the judge saw it held until then.
+    /// Its presence lock came free.
     ProcessGone {
-        witnessed: bool,
+        /// The lock was still held this long ago, if the judge ever saw it held.
+        held_ago: Option<Duration>,
     },
     LeaseExpired,
 }
@@ -124,6 +125,17 @@ pub struct Verdict<K> {
     pub counter: i64,
     pub grounds: Grounds,
     pub watched: Duration,
+}
+
+impl<K> Verdict<K> {
+    /// The same verdict once it has waited to be recorded, which can take seconds in a busy cloud.
+    #[must_use]
+    pub fn after(mut self, wait: Duration) -> Self {
+        if let Grounds::ProcessGone { held_ago: Some(ago) } = &mut self.grounds {
+            *ago += wait;
+        }
+        self
+    }
 }
 
 /// What a judge makes of one look.
@@ -145,7 +157,8 @@ pub struct Judge<K> {
 struct Watch {
     counter: i64,
     still_since: Duration,
-    seen_held: bool,
+    /// The lock was last seen held at some moment after this.
+    held_after: Option<Duration>,
     free_since: Option<Duration>,
 }
 
@@ -163,8 +176,7 @@ impl<K: Ord + Copy> Judge<K> {
         run: Option<Run>,
         sightings: &[Sighting<K>],
     ) -> Judgement<K> {
-        let looked_away = now.saturating_sub(self.last_look) > PRESENCE_GRACE;
-        self.last_look = now;
+        let last_look = std::mem::replace(&mut self.last_look, now);
         self.watches.retain(|subject, _| sightings.iter().any(|seen| seen.subject == *subject));
 
         let mut judgement = Judgement { verdicts: Vec::new(), wants_heartbeat: false };
@@ -172,11 +184,11 @@ impl<K: Ord + Copy> Judge<K> {
             let fresh = Watch {
                 counter: seen.counter,
                 still_since: now,
-                seen_held: false,
+                held_after: None,
                 free_since: None,
             };
             let watch = self.watches.entry(seen.subject).or_insert(fresh);
-            watch.update(seen, now, looked_away);
+            watch.update(seen, last_look, now);
 
             let verdict = |grounds, watched| Verdict {
                 subject: seen.subject,
@@ -186,9 +198,10 @@ impl<K: Ord + Copy> Judge<K> {
             };
             let free_for = watch.free_since.map_or(Duration::ZERO, |since| now - since);
             if free_for >= PRESENCE_GRACE
-                && (watch.seen_held || seen.presence == Presence::Released)
+                && (watch.held_after.is_some() || seen.presence == Presence::Released)
             {
-                let grounds = Grounds::ProcessGone { witnessed: watch.seen_held };
+                let grounds =
+                    Grounds::ProcessGone { held_ago: watch.held_after.map(|at| now - at) };
                 judgement.verdicts.push(verdict(grounds, free_for));
             } else if let Some(run) = run {
                 let since = watch.still_since.max(run.began);
@@ -205,15 +218,18 @@ impl<K: Ord + Copy> Judge<K> {
 }
 
 impl Watch {
-    fn update<K>(&mut self, seen: &Sighting<K>, now: Duration, looked_away: bool) {
+    fn update<K>(&mut self, seen: &Sighting<K>, last_look: Duration, now: Duration) {
         if seen.counter != self.counter {
             self.counter = seen.counter;
             self.still_since = now;
             // It beats without its lock, so the lock says nothing until it is held again.
-            self.seen_held &= self.free_since.is_none();
+            self.held_after = self.held_after.filter(|_| self.free_since.is_none());
             self.free_since = None;
         }
-        self.seen_held |= seen.presence == Presence::Held;
+        if seen.presence == Presence::Held {
+            self.held_after = Some(last_look);
+        }
+        let looked_away = now.saturating_sub(last_look) > PRESENCE_GRACE;
         self.free_since = match seen.presence {
             Presence::Held => None,
             Presence::Free | Presence::Released => {

@@ -48,7 +48,23 @@ fn a_frozen_server_is_judged_one_look_after_its_lease() {
 fn a_killed_server_is_judged_after_the_grace() {
     let verdict =
         first_verdict(|now| (beats_until(10_000, now), held_unless(now >= 10_000)), |_| true);
-    assert_eq!(verdict, Some((10_500, Grounds::ProcessGone { witnessed: true })));
+    assert_eq!(verdict, Some((10_500, Grounds::ProcessGone { held_ago: Some(ms(700)) })));
+}
+
+#[test]
+fn a_judge_that_is_held_up_does_not_make_a_death_later_than_it_was() {
+    let mut judge = Judge::default();
+    let mut look = |now, presence| {
+        let seen = Sighting { subject: (), counter: 1, presence, lease: LEASE.length() };
+        judge.look(ms(now), None, &[seen]).verdicts.pop()
+    };
+    for now in [900, 1_000] {
+        assert_eq!(look(now, Presence::Held), None);
+    }
+    assert_eq!(look(3_000, Presence::Free), None);
+    let verdict = look(3_500, Presence::Free).unwrap().after(ms(4_000));
+    assert_eq!(verdict.watched, ms(500));
+    assert_eq!(verdict.grounds, Grounds::ProcessGone { held_ago: Some(ms(7_500 - 900)) });
 }
 
 #[test]
@@ -70,7 +86,7 @@ fn a_lock_never_seen_held_counts_only_if_it_cannot_be_lost() {
     );
     assert_eq!(
         first_verdict(|_| (7, Presence::Released), |_| true),
-        Some((500, Grounds::ProcessGone { witnessed: false }))
+        Some((500, Grounds::ProcessGone { held_ago: None }))
     );
 }
 

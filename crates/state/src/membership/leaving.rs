@@ -1,6 +1,6 @@
 //! Records the end of a server's process: a clean stop, or a verdict.
 
-use roost_engine::liveness::{Grounds, LOOK_INTERVAL, Verdict};
+use roost_engine::liveness::{Grounds, Verdict};
 use roost_model::words::span;
 use roost_model::{EventKind, FailoverCause, Problem, Pulse, millis};
 
@@ -60,10 +60,11 @@ fn declare_down(
             format!("Its lease ran out: it sent no heartbeat for {watched}."),
         ),
     };
-    let last_sign = match verdict.grounds {
-        Grounds::ProcessGone { witnessed: true } => draft.now - verdict.watched - LOOK_INTERVAL,
-        _ => last.map_or(draft.now, |pulse| pulse.at),
+    let held_at = match verdict.grounds {
+        Grounds::ProcessGone { held_ago } => held_ago.map(|ago| draft.now - ago),
+        Grounds::LeaseExpired => None,
     };
+    let last_sign = held_at.max(last.map(|pulse| pulse.at)).unwrap_or(draft.now);
 
     // A server that dies in maintenance or while stopping was expected to go.
     let crashed = server.life == Life::Up && server.mode() == roost_model::Mode::Normal;
