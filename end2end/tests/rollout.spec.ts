@@ -31,6 +31,7 @@ test("the topology follows a rollout to its end, through a pause and its own ser
   await expect(banner).toContainText("It restarted 2 of 2 servers.");
   await expect(turns).toHaveText([/two\s*done/, /one\s*done/]);
   await expect(banner.getByRole("button")).toHaveCount(0);
+  await expect(banner.locator('[data-tone="ok"]')).toHaveCount(0);
   for (const name of ["one", "two"]) await expectMarks(page, name, "3 home");
 
   await navigate(page, "Servers");

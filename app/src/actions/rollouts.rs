@@ -100,12 +100,12 @@ pub fn RolloutBanner() -> impl IntoView {
     }
 }
 
+/// One that is done is not green, since its servers may have failed since.
 fn tone_of(state: RolloutState) -> Severity {
     match state {
-        RolloutState::Running | RolloutState::Ended => Severity::Note,
+        RolloutState::Running | RolloutState::Ended | RolloutState::Done => Severity::Note,
         RolloutState::Paused => Severity::Warning,
         RolloutState::Halted => Severity::Critical,
-        RolloutState::Done => Severity::Ok,
     }
 }
 
@@ -128,8 +128,7 @@ fn turn(
     RolloutServer { server, step, version_before, version_after, .. }: RolloutServer,
 ) -> AnyView {
     let tone = match step {
-        RolloutStep::Done => Severity::Ok,
-        RolloutStep::Pending | RolloutStep::Skipped => Severity::Note,
+        RolloutStep::Done | RolloutStep::Pending | RolloutStep::Skipped => Severity::Note,
         _ => Severity::Warning,
     };
     let version = match version_after.filter(|after| *after != version_before) {
