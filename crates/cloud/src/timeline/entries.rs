@@ -95,7 +95,9 @@ fn of_moves(tally: &Tally) -> Words {
             (Severity::Warning, format!("{who} reconnected{to}."))
         }
         _ if is_back => (Severity::Note, format!("{who} reconnected{to}.")),
-        Some(MoveCause::Home) => (Severity::Note, format!("{who} went home{from}{to}.")),
+        Some(MoveCause::Home) => {
+            (Severity::Note, format!("{who} moved{from}{to}, which was available again."))
+        }
         Some(MoveCause::Failover) => (Severity::Warning, format!("{who} failed over{from}{to}.")),
         Some(MoveCause::Unhealthy) => (
             Severity::Warning,
