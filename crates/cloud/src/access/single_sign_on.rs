@@ -93,7 +93,8 @@ pub async fn finish_single_sign_on(
     let admitted =
         node.journal.decide(&actor, |draft| admit(draft, &provider.settings.mappings, &person));
     let user = admitted.await?.inspect_err(|problem| {
-        tracing::info!(?person, "turned a person away: {problem}");
+        let (name, subject, groups) = (&person.name, &person.identity.subject, &person.groups);
+        tracing::info!(name, subject, ?groups, "turned a person away: {problem}");
     })?;
     if refresh_token.is_none() {
         tracing::warn!(
