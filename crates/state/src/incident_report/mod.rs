@@ -119,7 +119,11 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
     let about = match (&findings.topic, findings.failovers.total) {
         (Topic::Range, _) => format!("{} to {}", moment(*from), moment(*to)),
         (Topic::Failover(headline), all @ 2..) => {
-            format!("{}, one of {}", headline.trim_end_matches('.'), count(all, "failover"))
+            format!(
+                "{} (one of {} in this range)",
+                headline.trim_end_matches('.'),
+                count(all, "failover")
+            )
         }
         (Topic::Failover(words) | Topic::Incident(words), _) => {
             words.trim_end_matches('.').to_owned()
@@ -159,7 +163,11 @@ fn left_out(total: usize, shown: usize) -> Option<Block> {
 }
 
 fn failures(Findings { failovers, records, .. }: &Findings) -> Vec<Block> {
-    let mut blocks = Vec::from_iter(failovers.items.iter().flat_map(|it| failover(it, records)));
+    // A handover shortly before a crash must not read as the start of the trouble.
+    let (planned, failed): (Vec<_>, Vec<_>) =
+        failovers.items.iter().partition(|it| it.failover.cause.is_planned());
+    let mut blocks =
+        Vec::from_iter(failed.into_iter().chain(planned).flat_map(|it| failover(it, records)));
     if blocks.is_empty() {
         blocks.push(Block::Paragraph("No failover is on record.".to_owned()));
     }
@@ -220,8 +228,9 @@ fn failover(
     if failover.cause != FailoverCause::Handover {
         times.push(["Back in service".to_owned(), return_of(failover, records)]);
     }
+    let title = if failover.cause.is_planned() { "Planned failover" } else { "Failover" };
     [
-        Block::Subsection(format!("Failover {}, {}: {headline}", failover.id, moment(failover.at))),
+        Block::Subsection(format!("{title} {}, {}: {headline}", failover.id, moment(failover.at))),
         Block::List(story.clone()),
         Block::Table(vec!["Measure", "Value"], times.into_iter().map(Vec::from).collect()),
     ]
