@@ -14,6 +14,7 @@ test_on! { [sqlite, postgres]:
     planned_time_is_counted_apart,
 }
 test_on! { [postgres]: a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master }
+test_on! { [sqlite]: a_report_leads_with_the_failover_that_was_not_planned }
 
 /// How long a fault is kept in force: long enough for a blackout, and for an event about the agents.
 const FAULT: Duration = Duration::from_secs(6);
@@ -122,6 +123,20 @@ async fn a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master(c
     let failover = b.api.failover(terms[0].failover.unwrap()).await.unwrap().failover;
     let vacancy = Duration::from_millis(failover.succession.unwrap().vacant_ms.unwrap());
     assert!(vacancy >= WAIT, "{vacancy:?}");
+}
+
+async fn a_report_leads_with_the_failover_that_was_not_planned(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let mut b = cloud.server("b").await;
+    a.api.set_mode("a", Intent::Maintenance).await.unwrap();
+    a.sees_master("b").await;
+    a.api.set_mode("a", Intent::Normal).await.unwrap();
+    b.process.kill();
+    a.sees_master("a").await;
+
+    let report = cloud.terminal(&a).await.says("incident-report --from -1h").await;
+    let (before, _) = report.split_once("### Planned failover").expect(&report);
+    assert_has(before, "b's process ended");
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {
