@@ -135,8 +135,9 @@ async fn a_report_leads_with_the_failover_that_was_not_planned(cloud: Cloud) {
     a.sees_master("a").await;
 
     let report = cloud.terminal(&a).await.says("incident-report --from -1h").await;
-    let (before, _) = report.split_once("### Planned failover").expect(&report);
-    assert_has(before, "b's process ended");
+    let first = report.lines().find(|line| line.starts_with("### ")).unwrap();
+    assert_has(first, "b's process ended");
+    assert_has(&report, "### Planned failover");
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {
