@@ -269,7 +269,7 @@ pub struct Notification {
     pub notice: Notice,
     pub rule: RuleName,
     /// The destination that it was queued for, or `(deleted)`. A rule with a webhook of its own has none.
-    pub destination: Option<String>,
+    pub queued_for: Option<String>,
     /// For an e-mail, the one address that this line is about. Viewers are not shown it.
     #[serde(default)]
     pub recipient: Option<String>,
@@ -285,7 +285,7 @@ pub struct Notification {
 impl Notification {
     /// Where it went, in words.
     pub fn receiver(&self) -> String {
-        let destination = self.destination.as_deref().unwrap_or("the rule's own webhook");
+        let destination = self.queued_for.as_deref().unwrap_or("the rule's own webhook");
         match &self.recipient {
             Some(address) => format!("{address} ({destination})"),
             None => destination.to_owned(),

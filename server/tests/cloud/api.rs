@@ -1,5 +1,7 @@
 //! The API's manners: searches, pages, refusals and its description of itself.
 
+use std::collections::BTreeSet;
+
 use reqwest::header::CONTENT_TYPE;
 use roost_client::Error;
 use roost_model::{Agent, Event, Page};
@@ -167,5 +169,24 @@ async fn it_describes_itself() {
     for target in references.iter().filter_map(|rest| rest.split('"').next()) {
         assert!(document.pointer(target).is_some(), "{target} is not in the document");
     }
+    for (name, schema) in document["components"]["schemas"].as_object().unwrap() {
+        let mut keys = keys_of(&document, schema);
+        keys.sort_unstable();
+        let repeated: Vec<_> = keys.windows(2).filter(|pair| pair[0] == pair[1]).collect();
+        assert!(repeated.is_empty(), "{name} would be written with a key twice: {repeated:?}");
+    }
     insta::assert_snapshot!("openapi", text);
+}
+
+/// The keys that an object of this schema can have. A key that two of its flattened parts share is listed twice.
+fn keys_of<'a>(document: &'a Value, schema: &'a Value) -> Vec<&'a String> {
+    if let Some(target) = schema["$ref"].as_str() {
+        return keys_of(document, document.pointer(&target[1..]).unwrap());
+    }
+    let under = |keyword: &str| {
+        schema[keyword].as_array().into_iter().flatten().flat_map(|part| keys_of(document, part))
+    };
+    let alternatives: BTreeSet<_> = under("oneOf").collect();
+    let own = schema["properties"].as_object().into_iter().flat_map(|it| it.keys());
+    own.chain(under("allOf")).chain(alternatives).collect()
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use roost_model::{
-    AlertKind, AlertState, CheckResult, CheckSpec, CheckState, CheckStatus, DatabaseKind, Severity,
+    AlertKind, AlertState, CheckResult, CheckSpec, CheckState, CheckStatus, DatabaseKind,
+    Notification, Severity,
 };
 use roost_testkit::{Cloud, Port, Receiver, Server, Target, eventually, throughout, until};
 use serde_json::json;
@@ -154,6 +155,10 @@ async fn a_destination_that_takes_nothing_is_told_to_the_others(cloud: Cloud) {
         (failing.subject.kind, failing.subject.destination.as_deref()),
         (AlertKind::DeliveryFailing, Some("pager"))
     );
+    // The delivery log keeps the destination that the alert is about apart from the one that was told.
+    let log: Vec<Notification> = server.api.all("notifications").await.unwrap();
+    let line = log.iter().find(|it| it.notice.subject == failing.subject).unwrap();
+    assert_eq!(line.queued_for, None);
     let overview = server.api.overview().await.unwrap();
     assert_eq!(overview.headline, "In trouble. Notifications to pager are not being delivered.");
     let scraped = metrics(&cloud, &server).await;

@@ -195,7 +195,7 @@ pub fn rule_destination(state: &State, name: &RuleName) -> Result<(Uuid, Transpo
 /// A line of the delivery log, as the caller may see it.
 pub fn describe_notification(state: &State, row: NotificationRow, caller: &Caller) -> Notification {
     // The rule may send elsewhere by now, so only the row's lane says where this went.
-    let destination = match state.authored.get(&row.lane) {
+    let queued_for = match state.authored.get(&row.lane) {
         Some(lane) if lane.row.kind == RuleFields::KIND => None,
         lane => Some(lane.and_then(|it| it.name()).unwrap_or("(deleted)").to_owned()),
     };
@@ -203,7 +203,7 @@ pub fn describe_notification(state: &State, row: NotificationRow, caller: &Calle
     Notification {
         notice,
         rule,
-        destination,
+        queued_for,
         recipient: row.recipient.filter(|_| caller.cloud_role() >= Role::Operator),
         delivery: if row.cancelled { DeliveryState::Cancelled } else { row.delivery },
         queued_at,
