@@ -38,6 +38,7 @@ fn seeds() -> Range<u64> {
 #[test]
 fn every_promise_holds_under_faults_and_all_converges() {
     let Range { start, end } = seeds();
+    assert!(start < end, "there is no seed from {start} to {end}: SEEDS is where the range ends");
     let next = AtomicU64::new(start);
     let run_seeds = || {
         for seed in repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|it| *it < end)
