@@ -95,7 +95,7 @@ fn change(FieldChange { subject, field, before, after, .. }: &FieldChange) -> An
 pub fn loads(loads: &[Load]) -> AnyView {
     let longest = loads.iter().map(|load| load.before.max(load.after)).max().unwrap_or(0) as f64;
     let row = |load: &Load| {
-        let Load { before, after, capacity, .. } = *load;
+        let Load { before, after, .. } = *load;
         let width = |agents: usize| percent(agents as f64, longest);
         let figures = match before == after {
             true => number(after).into_any(),
@@ -114,7 +114,7 @@ pub fn loads(loads: &[Load]) -> AnyView {
                     />
                 </span>
                 <span>
-                    {figures} {capacity.map(|most| muted(format!(" of {}", number(most as usize))))}
+                    {figures} {load.limit().map(|most| muted(format!(" of {}", number(most as usize))))}
                 </span>
             </li>
         }

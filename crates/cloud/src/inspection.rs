@@ -44,10 +44,7 @@ pub async fn inspect(journal: &Journal) -> roost_store::Result<Inspection> {
         endpoint: server.endpoint.clone(),
         host: server.host.clone(),
         connection_cap: server.connection_cap,
-        most_agents: heartbeats
-            .iter()
-            .find(|beat| beat.incarnation == server.incarnation && server.is_alive())
-            .and_then(|beat| beat.load?.most_agents),
+        most_agents: server.most_agents.filter(|_| server.is_alive()).map(|most| most as usize),
         workers: reports
             .iter()
             .filter(|it| it.incarnation == server.incarnation && server.is_alive())

@@ -72,7 +72,8 @@ pub fn overload_findings(
 ) -> Vec<Finding> {
     let open = state.servers.values().filter(|server| server.accepts_agents());
     let servers = Vec::from_iter(open.map(|server| {
-        let ServerLoad { lag_ms, most_agents, is_full } = heartbeats.load(server);
+        let ServerLoad { lag_ms, is_full } = heartbeats.load(server);
+        let most_agents = server.most_agents.map(|most| most as usize);
         LoadFacts { name: &server.name, lag: Duration::from_millis(lag_ms), most_agents, is_full }
     }));
     load_findings(&servers, agents.home + agents.away + agents.searching)

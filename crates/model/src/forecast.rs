@@ -21,7 +21,7 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// The servers that it would push past their capacity, or further past.
+    /// The servers that it would push past their [limit](Load::limit), or further past.
     pub fn overloaded(&self) -> impl Iterator<Item = &Load> {
         self.loads.iter().filter(|load| load.after > load.before && load.excess() > 0)
     }
@@ -39,12 +39,27 @@ pub struct Load {
     pub before: usize,
     pub after: usize,
     pub capacity: Option<u32>,
+    /// How many agents its limit on open files allows. It would send any more to their next server, so a forecast
+    /// past this says where agents would try first. Null if the server's version does not say.
+    pub most_agents: Option<u32>,
 }
 
 impl Load {
-    /// How many agents past its capacity it would be.
+    /// Whether it would run out of open files before it reached its capacity.
+    pub fn lacks_files(&self) -> bool {
+        self.most_agents.is_some_and(|most| {
+            self.after > most as usize && self.capacity.is_none_or(|capacity| most < capacity)
+        })
+    }
+
+    /// Its capacity, unless it would run out of open files first.
+    pub fn limit(&self) -> Option<u32> {
+        if self.lacks_files() { self.most_agents } else { self.capacity }
+    }
+
+    /// How many agents past its limit it would be.
     pub fn excess(&self) -> usize {
-        self.capacity.map_or(0, |capacity| self.after.saturating_sub(capacity as usize))
+        self.limit().map_or(0, |limit| self.after.saturating_sub(limit as usize))
     }
 }
 
@@ -90,7 +105,7 @@ pub struct ScenarioForecast {
 pub struct Resilience {
     /// How many servers accept agents.
     pub servers: usize,
-    /// Any this many of them can fail at once, with no agent stranded and no server past its capacity.
+    /// Any this many of them can fail at once, with no agent stranded, and no server full or past its capacity.
     pub can_fail: usize,
     /// What one more would do, in a sentence.
     pub limit: String,

@@ -33,8 +33,7 @@ word_enum! {
 ///
 /// A server is full when its agents have used up its limit on open files, less a reserve for the database and for
 /// people. It then tells further agents to try their next server or to wait. The overview warns while a server is
-/// full, and beforehand if the loss of one server would leave more agents than the rest can hold. `roost doctor`
-/// says how to raise the limit.
+/// full, and beforehand if the loss of one server would fill another. `roost doctor` says how to raise the limit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Overview {
     /// The worse of `roost_severity` and `fleet_severity`.

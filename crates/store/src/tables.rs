@@ -87,7 +87,7 @@ record!(SecretRow in "secrets" by "name":
 record!(ServerRow in "servers" by "name":
     name endpoint started_endpoint group_id weight capacity duty life since incarnation generation = "stint"
     settling lease_ms connection_cap version host crashes clock_steps removed window_began
-    second_endpoint rev);
+    second_endpoint most_agents rev);
 record!(SettingRow in "settings" by "name":
     name value flag rev);
 record!(SeverityChangeRow in "severity_changes" by "alert, rev":

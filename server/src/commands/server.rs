@@ -124,6 +124,7 @@ fn lease(given: &str) -> Result<Lease> {
 
 impl Args {
     async fn settings(self) -> Result<Settings> {
+        let most_agents = roost_api::most_agents(process::open_files());
         Ok(Settings {
             sign_in: self.sign_in.settings()?,
             caller: self.calling.connect_in_background(self.name.as_str()).await?,
@@ -136,6 +137,7 @@ impl Args {
                 group: self.group,
                 weight: self.weight,
                 capacity: self.capacity,
+                most_agents: most_agents.try_into().unwrap_or(u32::MAX),
                 site: self.site,
                 maintenance: self.maintenance,
                 rejoin: self.rejoin,
@@ -180,7 +182,6 @@ pub async fn run(args: Args) -> Result<()> {
         ended.context("cannot end the sessions that were made with a password")?;
     }
 
-    cloud.node.load.note_room(roost_api::most_agents(process::open_files()));
     let closing = CancellationToken::new();
     let router = console::around(roost_api::router(Arc::clone(&cloud)), &cloud);
     let serving = tokio::spawn(ports.serve(&cloud, router, closing.clone()).await?);

@@ -60,6 +60,7 @@ impl Server {
             group: group.parse().ok(),
             weight: Default::default(),
             capacity: None,
+            most_agents: u32::MAX,
             site: None,
             maintenance: false,
             rejoin: false,

@@ -19,7 +19,6 @@ struct Readings {
     lags: Lags,
     measured_at: Option<Instant>,
     progressed_at: Option<Instant>,
-    most_agents: Option<usize>,
     turned_away_at: Option<Instant>,
 }
 
@@ -48,11 +47,6 @@ impl Load {
             .lock()
             .progressed_at
             .map_or(Duration::ZERO, |at| at.elapsed().saturating_sub(INTERVAL))
-    }
-
-    /// Notes how many agents the limit on open files allows.
-    pub fn note_room(&self, most_agents: usize) {
-        self.0.lock().most_agents = Some(most_agents);
     }
 
     pub fn note_turned_away(&self) {
@@ -86,7 +80,6 @@ impl Load {
         let readings = self.0.lock();
         ServerLoad {
             lag_ms: millis(readings.lags.usual()),
-            most_agents: readings.most_agents,
             is_full: readings.turned_away_at.is_some_and(|at| at.elapsed() < FULL_FOR),
         }
     }

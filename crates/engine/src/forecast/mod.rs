@@ -29,6 +29,8 @@ pub struct ServerFacts<'a> {
     pub group: Option<&'a GroupName>,
     pub admission: Admission,
     pub capacity: Option<u32>,
+    /// How many agents its limit on open files allows.
+    pub most_agents: Option<u32>,
 }
 
 /// Whether a server takes agents.
@@ -158,8 +160,9 @@ fn tally<'a>(
     after: &Situation<'a>,
     destination: impl Fn(&AgentFacts<'a>, &'a [ServerName]) -> Option<&'a ServerName>,
 ) -> Forecast {
-    let load = |(name, server): (&&'a ServerName, &ServerFacts)| {
-        (*name, Load { server: (*name).clone(), before: 0, after: 0, capacity: server.capacity })
+    let load = |(&name, server): (&&'a ServerName, &ServerFacts)| {
+        let ServerFacts { capacity, most_agents, .. } = *server;
+        (name, Load { server: name.clone(), before: 0, after: 0, capacity, most_agents })
     };
     let mut loads: BTreeMap<_, _> = before.servers.iter().chain(&after.servers).map(load).collect();
     let mut forecast = Forecast::default();
@@ -223,10 +226,14 @@ fn summary(forecast: &Forecast) -> String {
 /// What makes a forecast unbearable, in a sentence for each harm.
 pub fn harms(forecast: &Forecast) -> Vec<String> {
     let stranded = few_or_count(&forecast.stranded, "agent");
-    let overloaded =
-        list(forecast.overloaded().map(|load| format!("{} by {}", load.server, load.excess())));
+    let (full, overloaded): (Vec<_>, Vec<_>) =
+        forecast.overloaded().partition(|load| load.lacks_files());
+    let full =
+        list(full.iter().map(|it| format!("{} by {}", it.server, count(it.excess(), "agent"))));
+    let overloaded = list(overloaded.iter().map(|it| format!("{} by {}", it.server, it.excess())));
     [
         (!stranded.is_empty()).then(|| format!("{stranded} would have nowhere to go.")),
+        (!full.is_empty()).then(|| format!("The limit on open files would be exceeded on {full}.")),
         (!overloaded.is_empty()).then(|| format!("Capacity would be exceeded on {overloaded}.")),
     ]
     .into_iter()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use roost_model::words::{count, list};
 use roost_model::{Forecast, Load, Resilience, ServerName, WorstLoss};
 
-use super::{Admission, Situation, compare, harms};
+use super::{Admission, ServerFacts, Situation, compare, harms};
 
 /// The most lists that are walked in search of an overload. The ways to fail grow exponentially, and
 /// the overview asks on every change.
@@ -23,7 +23,10 @@ pub fn resilience(situation: &Situation) -> Resilience {
         let choices = situation.choices(agent, agent.list, Admission::Open);
         choices.filter_map(|server| open.binary_search(&server).ok()).collect()
     });
-    let capacity = |name| situation.servers[name].capacity.map_or(usize::MAX, |most| most as usize);
+    let capacity = |name| {
+        let ServerFacts { capacity, most_agents, .. } = situation.servers[name];
+        capacity.into_iter().chain(most_agents).min().map_or(usize::MAX, |most| most as usize)
+    };
     let fleet = Fleet { lists: lists.collect(), capacities: open.iter().map(capacity).collect() };
 
     let (can_fail, limit) = match fleet.breaking_point() {

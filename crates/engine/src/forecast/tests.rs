@@ -21,7 +21,7 @@ impl Example {
     fn situation(&self, capacity: Option<u32>) -> Situation<'_> {
         let servers = self.servers.iter().map(|name| {
             let group = Some(&self.east).filter(|_| *name == "a");
-            (name, ServerFacts { group, admission: Admission::Open, capacity })
+            (name, ServerFacts { group, admission: Admission::Open, capacity, most_agents: None })
         });
         let agents = self.agents.iter().map(|(name, list)| AgentFacts {
             name,
@@ -91,6 +91,22 @@ fn nor_is_a_drain() {
 
     assert_eq!(failing(&situation, "c"), "No agent would move.");
     assert_eq!(failing(&situation, "bc"), "1 agent would move to a.");
+}
+
+#[test]
+fn the_lower_of_capacity_and_open_files_bounds_a_server() {
+    let example = Example::new(&["abc", "acb", "bac", "bca", "cab", "cba"]);
+    let said = |capacity, most_agents| {
+        let mut situation = example.situation(capacity);
+        situation.servers.get_mut(&example.servers[2]).unwrap().most_agents = Some(most_agents);
+        let resilience = resilience(&situation);
+        format!("{}. {}", resilience.can_fail, resilience.limit)
+    };
+    let too_much = "1. Losing a and b would be too much.";
+    let files = format!("{too_much} The limit on open files would be exceeded on c by 2 agents.");
+    assert_eq!(said(None, 6), "2. One must be left to hold the agents.");
+    assert_eq!([said(None, 4), said(Some(5), 4)], [files.as_str(); 2]);
+    assert_eq!(said(Some(3), 4), format!("{too_much} Capacity would be exceeded on c by 3."));
 }
 
 #[test]

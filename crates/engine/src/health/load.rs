@@ -1,4 +1,4 @@
-//! What to say of servers that are overloaded or full, or that would be if one failed.
+//! What to say of servers that are overloaded or full.
 
 use std::time::Duration;
 
@@ -54,18 +54,8 @@ pub fn load_findings(servers: &[LoadFacts], agents: usize) -> Vec<Finding> {
 /// An agent that is turned away tries the rest of its list, so only the sum of the servers' room counts.
 fn lack_of_room(servers: &[LoadFacts], agents: usize) -> Option<String> {
     let room = servers.iter().map(|it| it.most_agents).sum::<Option<usize>>()?;
-    let largest = servers.iter().max_by_key(|it| it.most_agents)?;
-    let (rest, fleet) = (room - largest.most_agents?, count(agents, "agent"));
-    if agents > room {
-        return Some(format!("The servers can hold only {} of the {fleet}.", number(room)));
-    }
-    (servers.len() > 1 && agents > rest).then(|| {
-        format!(
-            "If {} failed, the rest could hold only {} of the {fleet}.",
-            largest.name,
-            number(rest)
-        )
-    })
+    let fleet = count(agents, "agent");
+    (agents > room).then(|| format!("The servers can hold only {} of the {fleet}.", number(room)))
 }
 
 #[cfg(test)]
@@ -73,7 +63,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_lack_of_room_is_told_before_the_failure_that_would_show_it() {
+    fn a_lack_of_room_is_told_if_every_server_says_how_much_it_has() {
         let names: [ServerName; 2] = ["a", "b"].map(|name| name.parse().unwrap());
         let said = |rooms: [Option<usize>; 2], agents| {
             let servers = [0, 1].map(|it| LoadFacts {
@@ -85,11 +75,7 @@ mod tests {
             String::from_iter(load_findings(&servers, agents).into_iter().map(|it| it.text))
         };
         let rooms = [Some(200), Some(100)];
-        assert_eq!(said(rooms, 100), "");
-        assert!(
-            said(rooms, 101)
-                .starts_with("If a failed, the rest could hold only 100 of the 101 agents.")
-        );
+        assert_eq!(said(rooms, 300), "");
         assert!(said(rooms, 301).starts_with("The servers can hold only 300 of the 301 agents."));
         assert_eq!(said([Some(200), None], 301), "");
     }

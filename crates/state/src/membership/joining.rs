@@ -28,6 +28,8 @@ pub struct Joining {
     pub weight: Weight,
     /// How many agents it can hold. Without it, the one on record stays.
     pub capacity: Option<u32>,
+    /// How many agents its limit on open files allows.
+    pub most_agents: u32,
     /// What to call this cloud among sites.
     pub site: Option<SiteName>,
     /// Start in maintenance.
@@ -116,6 +118,7 @@ fn claim_name(
         group_id: None,
         weight: *weight,
         capacity: settings.capacity.or(known.as_ref().and_then(|known| known.capacity)),
+        most_agents: Some(settings.most_agents),
         duty: Duty::Normal,
         life: Life::Up,
         since: draft.now,

@@ -76,11 +76,12 @@ fn of_secrets(before: &State, after: &State, reach: &Reach) -> impl Iterator<Ite
     })
 }
 
-/// Says how far past its capacity a server would be, if it would. `when` follows its name.
+/// Says how far past its limit a server would be, if it would. `when` follows its name.
 pub fn of_excess(load: &Load, when: &str) -> Option<String> {
     let excess = count(load.excess(), "agent");
+    let limit = if load.lacks_files() { "limit on open files" } else { "capacity" };
     (load.excess() > 0)
-        .then(|| format!("{} would be {excess} over its capacity{when}.", load.server))
+        .then(|| format!("{} would be {excess} over its {limit}{when}.", load.server))
 }
 
 /// An agent that is told to switch to a server that takes none stays where it is.

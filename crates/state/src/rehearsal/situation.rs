@@ -12,7 +12,7 @@ use roost_model::{
 use super::reach::Reach;
 use crate::draft::Commit;
 use crate::reports::describe_group;
-use crate::rows::{AgentRow, Duty, Life};
+use crate::rows::{AgentRow, Duty, Life, ServerRow};
 use crate::state::State;
 
 pub fn situation_of(state: &State) -> Situation<'_> {
@@ -28,7 +28,8 @@ pub(super) fn situation_within<'a>(state: &'a State, reach: &Reach) -> Situation
             _ => Admission::Closed,
         };
         let group = state.group_name(server.group_id);
-        (&server.name, ServerFacts { group, admission, capacity: server.capacity })
+        let ServerRow { capacity, most_agents, .. } = *server;
+        (&server.name, ServerFacts { group, admission, capacity, most_agents })
     });
     let has_refuge = state.servers.values().any(|server| server.mode() == Mode::Normal);
     let still_holds = |failure: &&Unreachable| {

@@ -102,6 +102,7 @@ impl PastServer {
             connection_cap: self.connection_cap,
             version: self.version,
             host: self.host,
+            most_agents: None,
             incarnation: Incarnation(0),
             generation: 0,
             crashes: Vec::new(),

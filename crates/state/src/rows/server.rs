@@ -40,6 +40,8 @@ pub struct ServerRow {
     pub group_id: Option<Uuid>,
     pub weight: Weight,
     pub capacity: Option<u32>,
+    /// How many agents its limit on open files allowed at its last start. A server of schema 7 does not say.
+    pub most_agents: Option<u32>,
     pub duty: Duty,
     pub life: Life,
     /// When its mode last changed.
@@ -139,9 +141,7 @@ pub struct HeartbeatRow {
 pub struct ServerLoad {
     /// How long a task that is ready usually waits to run.
     pub lag_ms: u64,
-    /// How many agents its limit on open files allows.
-    pub most_agents: Option<usize>,
-    /// It has lately turned an agent away for that limit.
+    /// It has lately turned an agent away, for lack of open files.
     pub is_full: bool,
 }
 

@@ -287,6 +287,7 @@ pub fn joining(server: Name) -> Joining {
         group: None,
         weight: Default::default(),
         capacity: None,
+        most_agents: u32::MAX,
         site: None,
         maintenance: false,
         rejoin: true,

@@ -28,7 +28,7 @@ pub async fn run(Args { servers, groups, api }: &Args) -> Result<Verdict> {
 
 pub fn lines(Forecast { summary, loads, moves, .. }: &Forecast) -> Vec<String> {
     let load = |it: &Load| {
-        [it.server.to_string(), it.before.to_string(), it.after.to_string(), or_dash(it.capacity)]
+        [it.server.to_string(), it.before.to_string(), it.after.to_string(), or_dash(it.limit())]
     };
     let relocation = |it: &Relocation| {
         [it.agent.to_string(), or_dash(it.from.as_ref()), or_dash(it.to.as_ref())]

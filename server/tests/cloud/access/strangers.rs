@@ -22,6 +22,7 @@ test_on! { [sqlite]:
     every_stall_has_a_deadline_and_a_quiet_command_has_none,
     stalled_clients_cannot_use_up_the_files_or_the_tls_port,
     a_server_that_is_full_of_agents_says_so_and_still_answers,
+    a_forecast_knows_that_a_server_would_be_full,
 }
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -181,4 +182,18 @@ async fn a_server_that_is_full_of_agents_says_so_and_still_answers(cloud: Cloud)
     eventually("it lives", || request(&a.port, "GET /livez").send(), |it| it.status() == 200).await;
     agents.kill();
     eventually("it has room again", readiness, |said| said.contains("accepts agents")).await;
+}
+
+async fn a_forecast_knows_that_a_server_would_be_full(cloud: Cloud) {
+    let (a, _b) = (cloud.server("a").await, cramped_server(&cloud, "b").await);
+    let _agents = cloud.swarm("web", 40, &a).await;
+    a.sees_agents_home(40).await;
+
+    let person = a.api_for(&cloud.token("viewer").await);
+    let harm = "The limit on open files would be exceeded on b by 8 agents.";
+    let forecast = person.what_if("a", "").await.unwrap();
+    assert_eq!(forecast.summary, format!("20 agents would move to b. {harm}"));
+    let resilience = person.overview().await.unwrap().resilience;
+    assert_eq!(resilience.can_fail, 0);
+    assert_eq!(resilience.limit, format!("Losing a would be too much. {harm}"));
 }
