@@ -53,7 +53,7 @@ async fn an_edit_has_its_fields_before_and_after_and_no_secret() {
         (
             "PUT checks/c",
             json!({"kind": "host", "interval_ms": 2000}),
-            "c, interval_ms: 1000 -> 2000",
+            "c, interval (ms): 1000 -> 2000",
         ),
         ("PUT searches/s", json!({"page": "agents", "query": "db"}), "search s, query: none -> db"),
         ("PATCH servers/a", json!({"capacity": 9}), "a, capacity: none -> 9"),

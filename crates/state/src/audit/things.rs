@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use roost_model::secrets::HIDDEN;
-use roost_model::words::{count, excerpt, list};
+use roost_model::words::{count, exact_span, excerpt, list};
 use roost_model::{AgentName, PeerName, Role, SecretName, SubjectKind, labels};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -179,7 +179,12 @@ fn of_check(state: &State, check: &StoredCheck) -> Thing {
     let public = fields_of(spec.clone().shown_to(Role::Viewer));
     let thing = Thing::new(SubjectKind::Check, "check", &check.fields.name);
     fields_of(spec).iter().fold(thing, |thing, (field, value)| {
-        thing.with_shown(field, value, public.get(field).and_then(plain))
+        // A form's words would cut a long text short.
+        let shown = public.get(field).and_then(|it| match it {
+            Value::Null | Value::String(_) => plain(it),
+            _ => Some(labels::value(field, it)),
+        });
+        thing.with_shown(&labels::label(field).to_lowercase(), value, shown)
     })
 }
 
@@ -221,7 +226,7 @@ fn of_credential(state: &State, row: &CredentialRow) -> Option<Thing> {
             .with("groups", names(token.groups.as_ref()))
             .with("group", state.group_name(token.group_id))
             .with("labels", Some(&token.enrolment.labels).filter(|labels| !labels.is_empty()))
-            .with("ephemeral_ms", token.enrolment.ephemeral_ms)
+            .with("ephemeral", token.enrolment.ephemeral_ms.map(exact_span))
             .with("reclaims names", token.enrolment.reclaims_names.then_some(true)),
         Grant::Invitation(link) => {
             let name = match &link.name {
