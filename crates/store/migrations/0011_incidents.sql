@@ -9,6 +9,7 @@ CREATE TABLE incidents (
     alert_count BIGINT NOT NULL,
     size        BIGINT NOT NULL,
     agent_query TEXT,
+    peak        TEXT NOT NULL,
     told        TEXT NOT NULL,
     rev         BIGINT NOT NULL
 );

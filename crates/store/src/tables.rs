@@ -44,8 +44,8 @@ record!(HeartbeatRow in "heartbeats" by "incarnation":
     incarnation counter at latency_us clock_offset_ms connections recent_results storage_trouble
     worker_trouble load = "server_load");
 record!(IncidentRow in "incidents" by "id":
-    id subject severity summary began_at opened_at resolved_at alert_count size agent_query told
-    rev);
+    id subject severity summary began_at opened_at resolved_at alert_count size agent_query peak
+    told rev);
 record!(LabelSearchesRow in "label_searches" by "id":
     id entries rev);
 record!(LatestRow in "latest_results" by "agent, check_name":
@@ -115,7 +115,7 @@ json_column!(Link, Box<Clash>, Membership, Expiry, Vec<LabelsBySearch>);
 
 json_column!(Acknowledgement, AgentThen, Transport, Vec<Told>);
 
-json_column!(Routing, Vec<Comment>, Vec<IncidentTold>);
+json_column!(Routing, Vec<Comment>, IncidentPeak, Vec<IncidentTold>);
 
 text_column!(write_with_kind, read_with_kind => AlertSubject, Notice);
 

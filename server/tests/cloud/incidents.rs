@@ -50,6 +50,9 @@ async fn a_storm_is_one_incident_through_a_change_of_master(cloud: Cloud) {
             .iter()
             .all(|it| it.incident_id == Some(incident.id) && it.labels["dc"] == "east")
     );
+    let other = notices(&hook).into_iter().find(|it| it.alert_id != incident.id).unwrap().alert_id;
+    let mistaken = a.api.get::<Incident>(&format!("incidents/{other}")).await.unwrap_err();
+    assert_has(&mistaken.to_string(), &format!("Its incident has the id {}.", incident.id));
     let active = alertmanager.until_active(8).await;
     let label = |name: &str| active[0]["labels"][name].as_str().unwrap();
     assert_eq!(

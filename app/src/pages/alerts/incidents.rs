@@ -26,6 +26,11 @@ pub fn Incidents() -> impl IntoView {
             [("q", search.as_deref().unwrap_or("is:open")), ("limit", &limit().to_string())],
         )
     });
+    let is_searched = move || !state.text("q").trim().is_empty();
+    let resolved = move || {
+        let href = state.href_with(&[("q", "is:resolved")]);
+        (!is_searched()).then(|| view! { <a class="more" href=href>"Show resolved incidents"</a> })
+    };
     let list = move |page: Signal<Page<Incident>>| {
         let more = move || {
             let total = page.read().total;
@@ -37,13 +42,14 @@ pub fn Incidents() -> impl IntoView {
         };
         view! {
             <p class="padded muted" hidden=move || page.read().total != 0>
-                {move || if state.text("q").trim().is_empty() { "No incident is open." } else { "No incident matches." }}
+                {move || if is_searched() { "No incident matches." } else { "No incident is open." }}
+                " " {resolved}
             </p>
             <div hidden=move || page.read().total == 0>
                 <ul class="incidents">
                     <Keyed items=items(page) key={|it: &Incident| it.id} children=entry />
                 </ul>
-                <TableFoot of=found.path()>{more}</TableFoot>
+                <TableFoot of=found.path()>{more} {resolved}</TableFoot>
             </div>
         }
     };
@@ -87,6 +93,10 @@ fn standing(it: Incident) -> impl IntoView {
     let all = count(it.alert_count, "alert");
     let mut words = match it.open_count {
         open if open == 0 || open == it.alert_count => all,
+        // Only such an alert can outlast its incident.
+        _ if it.resolved_at.is_some() => {
+            format!("{all} · the one about the new master ends by itself")
+        }
         open => format!("{} of {all} still open", number(open)),
     };
     for (some, word) in [(it.acknowledged_count, "acknowledged"), (it.silenced_count, "silenced")] {

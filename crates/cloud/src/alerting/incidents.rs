@@ -40,11 +40,22 @@ pub async fn read_incident(node: &Node, id: Uuid) -> Result<Incident, Problem> {
     let state = node.state();
     let row = match state.incidents.get(&id) {
         Some(row) => row.clone(),
-        None => {
-            incidents::incident(node.store(), id).await?.ok_or_else(|| unknown("incident", id))?
-        }
+        None => match incidents::incident(node.store(), id).await? {
+            Some(row) => row,
+            None => return Err(unknown_incident(node, id).await),
+        },
     };
     Ok(describe_incident(&state, row, node.now()))
+}
+
+/// An incident has the id of its first alert, so the ids of its other alerts are easily taken for its own.
+async fn unknown_incident(node: &Node, id: Uuid) -> Problem {
+    match find_alert(node, id).await.ok().and_then(|alert| alert.incident).filter(|it| *it != id) {
+        Some(incident) => Problem::not_found(format!(
+            "{id} is the id of an alert. Its incident has the id {incident}."
+        )),
+        None => unknown("incident", id),
+    }
 }
 
 pub async fn read_alert(node: &Node, id: Uuid) -> Result<Alert, Problem> {

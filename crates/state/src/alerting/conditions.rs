@@ -15,7 +15,7 @@ use super::receivers::failing_lanes;
 use crate::access::expiring_tokens;
 use crate::departures::mass_vanishing;
 use crate::heartbeats::Heartbeats;
-use crate::rows::{Duty, LatestRow, ReceiverFailureRow, ServerRow};
+use crate::rows::{AlertRow, Duty, LatestRow, ReceiverFailureRow, ServerRow};
 use crate::state::State;
 
 const AT_ONCE: Trigger = Trigger::After(Duration::ZERO);
@@ -35,6 +35,13 @@ pub struct Condition {
     pub began: Time,
     /// What its check said.
     pub output: Option<String>,
+}
+
+impl Condition {
+    /// Whether what this alert told of, which is no lasting state, has happened again.
+    pub(super) fn repeats(&self, alert: &AlertRow) -> bool {
+        alert.subject.kind.is_occurrence() && self.summary != alert.summary
+    }
 }
 
 pub type Conditions = BTreeMap<AlertSubject, Condition>;
@@ -100,7 +107,8 @@ pub fn find_conditions(
     peers.into_iter().for_each(|peer| survey.on_peer(peer));
     // What has no beginning of its own began when its alert did.
     for alert in state.open_alerts() {
-        if let Some(condition) = survey.found.get_mut(&alert.subject) {
+        let condition = survey.found.get_mut(&alert.subject);
+        if let Some(condition) = condition.filter(|it| !it.repeats(alert)) {
             condition.began = condition.began.min(alert.opened_at);
         }
     }

@@ -10,7 +10,7 @@ use super::conditions::Conditions;
 use super::summary::{Member, summarize};
 use crate::change::Change;
 use crate::draft::Draft;
-use crate::rows::{AlertRow, IncidentRow};
+use crate::rows::{AlertRow, IncidentPeak, IncidentRow};
 use crate::state::State;
 
 /// For some incidents, the conditions that will join them if they last.
@@ -68,6 +68,11 @@ pub fn settle_incidents(
                 Vec::from_iter(subjects.filter_map(|it| conditions.get_key_value(it))),
             );
         }
+        if incident.resolved_at.is_some() {
+            let IncidentPeak { subject, severity, summary, agent_query } = incident.peak.clone();
+            incident = IncidentRow { subject, severity, summary, agent_query, ..incident };
+        }
+        incident.peak.severity = incident.peak.severity.max(incident.severity);
         announcer.announce(draft, &mut incident, &alerts);
         if before != Some(&incident) {
             draft.apply(incident);
@@ -109,6 +114,12 @@ fn begun_by(id: Uuid, first: &AlertRow) -> IncidentRow {
         alert_count: 0,
         size: 1,
         agent_query: None,
+        peak: IncidentPeak {
+            subject: first.subject.clone(),
+            severity: first.severity,
+            summary: first.summary.clone(),
+            agent_query: None,
+        },
         told: Vec::new(),
         rev: 0,
     }
@@ -141,6 +152,10 @@ fn reword(state: &State, incident: &mut IncidentRow, mut members: Vec<Member>) {
         }
         incident.agent_query = summary.agent_query;
         incident.began_at = incident.began_at.min(summary.began_at);
+        if (members.len(), incident.severity) >= (incident.size, incident.peak.severity) {
+            let IncidentRow { subject, summary, agent_query, .. } = incident.clone();
+            incident.peak = IncidentPeak { subject, summary, agent_query, ..incident.peak };
+        }
         incident.size = incident.size.max(members.len());
     }
 }

@@ -74,7 +74,7 @@ impl<'a> AlertRound<'a> {
                     // An earlier release raised it, and it first gets an incident.
                     Some(_) if alert.incident.is_none() => continue,
                     // The next time gets an alert of its own, so that this one's record stays true.
-                    Some(condition) if is_repeated(&alert, condition) => {
+                    Some(condition) if condition.repeats(&alert) => {
                         alert.resolved_at = Some(draft.now);
                     }
                     Some(condition)
@@ -171,11 +171,6 @@ fn commonest(ids: impl Iterator<Item = Uuid>) -> Option<Uuid> {
     let mut counts = BTreeMap::<_, usize>::new();
     ids.for_each(|id| *counts.entry(id).or_default() += 1);
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(id, _)| id)
-}
-
-/// Whether something that is no state has happened again.
-fn is_repeated(alert: &AlertRow, condition: &Condition) -> bool {
-    alert.subject.kind.is_occurrence() && condition.summary != alert.summary
 }
 
 /// Whatever gets worse is told again, and is no longer what somebody acknowledged.

@@ -23,9 +23,19 @@ pub struct IncidentRow {
     pub size: usize,
     /// A search that finds its agents, or if they are many, the agents that are like them.
     pub agent_query: Option<String>,
+    pub peak: IncidentPeak,
     /// The receivers that have been told of it as a whole, and not yet that it is over.
     pub told: Vec<IncidentTold>,
     pub rev: i64,
+}
+
+/// How an incident read when it was largest. An open one tells what is left of it, and a resolved one tells this.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct IncidentPeak {
+    pub subject: AlertSubject,
+    pub severity: CheckStatus,
+    pub summary: String,
+    pub agent_query: Option<String>,
 }
 
 /// How an incident stood when one receiver last heard of it.

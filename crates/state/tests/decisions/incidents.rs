@@ -128,6 +128,43 @@ fn the_incident_of_a_dead_master_ends_when_it_is_back_and_the_next_has_its_own()
 }
 
 #[test]
+fn a_change_of_master_joins_its_cause_though_the_last_one_still_has_an_alert() {
+    let mut scene = Scene::new(&["a", "b"], 0);
+    scene.cloud.take(&Step::Die("a")).unwrap();
+    scene.run(5);
+    scene.cloud.take(&Step::Start("a")).unwrap();
+    scene.run(120);
+    scene.cloud.take(&Step::Die("b")).unwrap();
+    scene.run(5);
+    let incidents = Vec::from_iter(scene.cloud.state.incidents.values().map(|it| it.alert_count));
+    assert_eq!(incidents, [2]);
+}
+
+#[test]
+fn a_resolved_incident_reads_as_it_did_when_it_was_largest() {
+    let mut scene = Scene::new(&["a", "b", "c"], 0);
+    for step in [Step::Die("b"), Step::Die("c")] {
+        scene.cloud.take(&step).unwrap();
+    }
+    for server in ["b", "c"] {
+        scene.run(10);
+        scene.cloud.take(&Step::Start(server)).unwrap();
+    }
+    scene.run(5);
+    assert_eq!(scene.said("pagerduty"), ["firing critical", "resolved critical"]);
+    assert!(scene.pages()[1].starts_with("The servers b and c went"), "{:?}", scene.pages());
+
+    let mut scene = Scene::new(&["a"], 3);
+    for status in [CheckStatus::Warning, CheckStatus::Critical, CheckStatus::Warning] {
+        scene.fail(1, status);
+        scene.run(30);
+    }
+    scene.failing.clear();
+    scene.run(5);
+    assert_eq!(scene.pages().last(), Some(&"all is critical on web-1: full"));
+}
+
+#[test]
 fn a_summary_does_not_call_a_server_down_that_is_back() {
     let mut scene = Scene::new(&["a", "b"], 12);
     scene.cloud.take(&Step::Die("a")).unwrap();
