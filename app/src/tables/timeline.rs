@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use roost_model::{
-    Page, ServerBand, Term, Time, TimelineBands, TimelineEntry, TimelineMarker, WindowPeriod, words,
+    Page, ServerBand, Term, Time, TimelineBands, TimelineEntry, TimelineMarker, WindowPeriod,
+    millis, words,
 };
 
 use super::{Listing, nothing};
@@ -54,7 +55,8 @@ fn story(entry: Signal<TimelineEntry>, search: Signal<String>) -> impl IntoView 
         (Memo::new(move |_| entry.read().parts.is_some()), RwSignal::new(false));
     let detail = move || {
         let TimelineEntry { at, until, detail, .. } = entry.get();
-        let length = (until > at).then(|| format!("It took {}.", words::span(until.since(at))));
+        let length =
+            (until > at).then(|| format!("It took {}.", words::measured(millis(until.since(at)))));
         let sentences = Vec::from_iter(length.into_iter().chain(detail));
         (!sentences.is_empty())
             .then(|| view! { <small>{localized(&sentences.join(" "), at)}</small> })

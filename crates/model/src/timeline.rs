@@ -35,6 +35,7 @@ word_enum! {
     /// The kinds of entry besides those of events.
     EntryKind {
         Moved = "moved",
+        LinkLost = "link_lost",
         AlertOpened = "alert_opened",
         AlertResolved = "alert_resolved",
         Notified = "notified",
@@ -46,7 +47,7 @@ word_enum! {
 impl EntryKind {
     pub const fn entry_type(self) -> EntryType {
         match self {
-            Self::Moved => EntryType::Move,
+            Self::Moved | Self::LinkLost => EntryType::Move,
             Self::AlertOpened | Self::AlertResolved => EntryType::Alert,
             Self::Notified => EntryType::Notification,
             Self::WindowBegan | Self::WindowEnded => EntryType::Window,
@@ -62,8 +63,9 @@ pub struct TimelineEntry {
     pub until: Time,
     #[serde(rename = "type")]
     pub entry_type: EntryType,
-    /// The kind of an event, or `moved`, `alert_opened`, `alert_resolved`, `notified`, `window_began` or
-    /// `window_ended`.
+    /// The kind of an event, or `moved`, `link_lost`, `alert_opened`, `alert_resolved`, `notified`,
+    /// `window_began` or `window_ended`. A `link_lost` is the start of 5 s or more without a server, and is listed once
+    /// the agent has one again.
     pub kind: String,
     pub severity: Severity,
     pub summary: String,

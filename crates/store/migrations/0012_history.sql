@@ -3,6 +3,8 @@ ALTER TABLE events ADD COLUMN origin TEXT;
 ALTER TABLE events ADD COLUMN actor_kind TEXT;
 
 ALTER TABLE moves ADD COLUMN unknown_ms BIGINT NOT NULL DEFAULT 0;
+-- When each long time without a server began.
+CREATE INDEX moves_by_loss ON moves ((at - gap_ms)) WHERE gap_ms >= 5000;
 
 ALTER TABLE mode_changes ADD COLUMN planned BIGINT NOT NULL DEFAULT 0;
 UPDATE mode_changes SET planned = 1 WHERE mode = 'maintenance';

@@ -11,6 +11,8 @@ use crate::support::*;
 test_on! { [sqlite, postgres]: a_failover_is_told_with_its_moves_alerts_and_notifications }
 test_on! { [sqlite, postgres]: entries_have_their_true_cause_time_and_group }
 test_on! { [sqlite, postgres]: a_window_that_ran_without_a_master_is_told }
+test_on! { [sqlite, postgres]: a_long_time_without_a_server_is_told_where_it_began }
+test_on! { [sqlite]: two_drains_in_a_row_are_two_entries }
 test_on! { [sqlite]: history_takes_times_as_people_type_them }
 
 async fn entries(server: &Server, query: &str) -> Result<Vec<TimelineEntry>, roost_client::Error> {
@@ -125,6 +127,44 @@ async fn entries_have_their_true_cause_time_and_group(cloud: Cloud) {
         assert_eq!(found.len(), 1, "{search}: {found:?}");
         assert_has(&found[0].summary, summary);
     }
+}
+
+async fn a_long_time_without_a_server_is_told_where_it_began(cloud: Cloud) {
+    let a = cloud.server("a").await;
+    let lost_at = a.api.status().await.unwrap().now;
+    let arrival = |agent: &str, gap_ms: i64| {
+        format!("(1, '{agent}', {}, 'b', 'a', 'started', {gap_ms}, 1)", lost_at.millis() + gap_ms)
+    };
+    let moves = [arrival("db-1", 116_000), arrival("db-2", 87_000), arrival("web", 4_999)];
+    let columns = "rev, agent, at, from_server, to_server, cause, gap_ms, choice";
+    let records = format!("INSERT INTO moves ({columns}) VALUES {}", moves.join(", "));
+    cloud.database.session().await.run(records.leak()).await;
+
+    let [burst] = &entries(&a, "q=type:move").await.unwrap()[..] else { panic!("one entry") };
+    assert_eq!((burst.at, &*burst.summary), (lost_at, "2 agents lost their links."));
+    assert_eq!(burst.detail.as_deref(), Some("The longest time without a server was 116 s."));
+    let search = format!("each=true&q={} agent:db-2", burst.parts.as_ref().unwrap());
+    assert_eq!(entries(&a, &search).await.unwrap()[0].summary, "db-2 lost its link to b.");
+}
+
+async fn two_drains_in_a_row_are_two_entries(cloud: Cloud) {
+    let [a, _b] = cloud.servers(["a", "b"]).await;
+    let before = a.api.status().await.unwrap().now.millis() - 1;
+    call(&a.api, "POST servers/b/drain", json!({})).await.unwrap();
+    let began = a.api.events("kind:drain_started").await.unwrap()[0].at.millis();
+    // Entries are counted in slots of 5 s, and the second move is in the next one.
+    let after = (began / 5_000 + 1) * 5_000;
+    let records = format!(
+        "INSERT INTO moves (rev, agent, at, from_server, to_server, cause, gap_ms, choice) \
+         VALUES (1, 'web', {before}, 'b', 'a', 'drain', 0, 2), (2, 'web', {after}, 'b', 'a', 'drain', 0, 2)"
+    );
+    cloud.database.session().await.run(records.leak()).await;
+
+    let moves = || entries(&a, "q=cause:drain");
+    let found =
+        eventually("both are past", moves, |it| it.iter().map(|it| it.count).sum::<usize>() == 2);
+    let told = Vec::from_iter(found.await.into_iter().map(|it| it.summary));
+    assert_eq!(told, ["web moved from b to a in a drain."; 2]);
 }
 
 async fn a_window_that_ran_without_a_master_is_told(cloud: Cloud) {

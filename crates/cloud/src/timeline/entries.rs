@@ -1,8 +1,6 @@
 //! Puts the timeline's records into words.
 
-use std::time::Duration;
-
-use roost_model::words::{count, span};
+use roost_model::words::{count, measured};
 use roost_model::{
     DeliveryState, EntryKind, EntryType, Event, MoveCause, Severity, Time, TimelineEntry,
 };
@@ -33,6 +31,7 @@ pub fn of_tally(kind: EntryKind, tally: Tally) -> TimelineEntry {
     let subject = tally.subject.as_deref().unwrap_or_default();
     let (severity, summary, detail) = match kind {
         EntryKind::Moved => of_moves(&tally),
+        EntryKind::LinkLost => of_lost_links(&tally),
         EntryKind::AlertOpened | EntryKind::AlertResolved => of_alerts(kind, &tally),
         EntryKind::Notified => of_notifications(&tally),
         EntryKind::WindowBegan => (
@@ -45,14 +44,14 @@ pub fn of_tally(kind: EntryKind, tally: Tally) -> TimelineEntry {
         }
     };
     let Tally { id, cause, scope, at, until, count, actor, .. } = tally;
+    let cause = if cause.is_empty() { cause } else { format!("cause:{cause}") };
     TimelineEntry {
         until,
         severity,
         detail,
         actor: actor.filter(|_| count == 1),
         count,
-        parts: (count > 1)
-            .then(|| format!("kind:{kind} cause:{cause} {scope}").trim_end().to_owned()),
+        parts: (count > 1).then(|| format!("kind:{kind} {cause} {scope}").trim_end().to_owned()),
         ..plain(kind.entry_type(), kind.as_str(), &id, at, summary)
     }
 }
@@ -115,12 +114,23 @@ fn of_moves(tally: &Tally) -> Words {
             (Severity::Note, format!("{who} moved{from}{to}{why}."))
         }
     };
-    let gap = span(Duration::from_millis(tally.worst));
-    let detail = match is_one {
-        true => format!("It had no server for {gap}."),
-        false => format!("The longest time without a server was {gap}."),
+    (severity, summary, time_without_server(tally))
+}
+
+fn of_lost_links(tally: &Tally) -> Words {
+    let summary = match (tally.count, &tally.subject, &tally.origin) {
+        (1, Some(agent), Some(server)) => format!("{agent} lost its link to {server}."),
+        (several, ..) => format!("{} lost their links.", count(several, "agent")),
     };
-    (severity, summary, (tally.worst > 0).then_some(detail))
+    (Severity::Warning, summary, time_without_server(tally))
+}
+
+fn time_without_server(tally: &Tally) -> Option<String> {
+    let gap = measured(tally.worst);
+    (tally.worst > 0).then(|| match tally.count {
+        1 => format!("It had no server for {gap}."),
+        _ => format!("The longest time without a server was {gap}."),
+    })
 }
 
 fn of_alerts(kind: EntryKind, tally: &Tally) -> Words {

@@ -40,6 +40,9 @@ const MARKED: [EventKind; 4] = [
     EventKind::DatabaseWentBack,
 ];
 
+/// What can set agents moving at a pace, beside people's changes.
+const STARTS: [EventKind; 2] = [EventKind::DrainStarted, EventKind::Rebalanced];
+
 /// The range and the search of a request. A range that only overlaps the record is cut to it.
 async fn select(
     node: &Node,
@@ -68,11 +71,14 @@ pub async fn list(
     let events = timeline::events(store, &selection, MOST_ROWS).await?;
     let mut cut_at = events.get(MOST_ROWS - 1).map(|oldest| oldest.at);
     let mut all = Vec::from_iter(events.into_iter().map(entries::of_event));
+    let everything = Selection { search: Search { terms: Vec::new() }, ..selection };
+    let starts = timeline::marked_events(store, &everything, &STARTS, MOST_MARKERS).await?;
+    let starts = Vec::from_iter(starts.iter().map(|event| event.at));
     for &kind in EntryKind::ALL {
         let each = each || kind.entry_type() == EntryType::Window;
         let tallies = timeline::tallies(store, kind, &selection, each, MOST_ROWS).await?;
         cut_at = cut_at.max(tallies.get(MOST_ROWS - 1).map(|oldest| oldest.at));
-        let tallies = if each { tallies } else { bursts::join(tallies) };
+        let tallies = if each { tallies } else { bursts::join(tallies, &starts) };
         all.extend(tallies.into_iter().map(|tally| entries::of_tally(kind, tally)));
     }
     all.retain(|entry| Some(entry.until) >= cut_at);

@@ -34,6 +34,9 @@ const MOVE_SCOPE: &str = "CASE WHEN cause = 'home' THEN 'to:' || to_server \
 const MOVE_GENERATION: &str = "CASE WHEN cause IN ('home', 'started', 'reassigned', 'switch') THEN -1 \
     ELSE COALESCE(from_stint, -1) END";
 
+/// The number is that of the index `moves_by_loss`, and of `LONG_OUTAGE`.
+const AFTER_LONG_OUTAGES: &str = "moves WHERE gap_ms >= 5000 AND from_server IS NOT NULL";
+
 /// As `Notice::verb`. SQLite reads JSON's `true` as 1.
 const NOTICE_VERB: &str = "CASE \
     WHEN CAST(about -> 'incident' ->> 'acknowledged' AS TEXT) IN ('true', '1') THEN 'acknowledged' \
@@ -73,6 +76,17 @@ pub fn source(sql: Sql, kind: EntryKind, database: DatabaseKind) -> Sql {
                 ("agent", "agent"),
             ],
             &["moves"],
+        ),
+        EntryKind::LinkLost => (
+            &[
+                ("id", "CAST(rev AS TEXT) || ' ' || agent"),
+                ("at", "at - gap_ms"),
+                ("subject", "agent"),
+                ("origin", "from_server"),
+                ("worst", "gap_ms"),
+                ("agent", "agent"),
+            ],
+            &[AFTER_LONG_OUTAGES],
         ),
         EntryKind::AlertOpened | EntryKind::AlertResolved => (
             &[
