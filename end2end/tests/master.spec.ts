@@ -42,7 +42,7 @@ test("a frozen master's pulse stops, its lease runs out, and another takes it", 
   await navigate(page, "Master State");
   await expect(epoch(page)).toHaveText(`${term + 1}`);
   await expect(holder(page)).not.toHaveText(master);
-  await expect(region(page, "Lease")).toContainText("The master's lease expired");
+  await expect(region(page, "Lease")).toContainText("The last master's lease expired");
 
   await control(page, `Resume ${master}`);
   await expect(row(page, "Standbys", master).getByText("ready", { exact: true })).toBeVisible();

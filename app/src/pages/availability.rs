@@ -48,7 +48,7 @@ pub fn AvailabilityPage() -> impl IntoView {
             }
         };
         view! {
-            {move || summary(&report.read())}
+            {move || summary(&report.read(), by.get())}
             {table}
             <TableFoot of=query.path()>
                 <Pager total=move || report.read().total />
@@ -80,9 +80,12 @@ pub fn AvailabilityPage() -> impl IntoView {
 
 fn summary(
     AvailabilityReport { coverage, overall, blackouts, .. }: &AvailabilityReport,
+    by: AvailabilityBy,
 ) -> AnyView {
     let cut = if coverage.note.is_some() { " The rest of the range is not on record." } else { "" };
     let range = format!("From {} to {}.{cut}", moment(coverage.from), moment(coverage.to));
+    let sums =
+        format!("These times are summed over all {by}s. {}", by.remark().unwrap_or_default());
     let sentence = |it: &Blackout| localized(&it.to_string(), it.ended_at);
     let mut unknown = Vec::from_iter(blackouts.iter().rev().take(BLACKOUTS_SHOWN).map(sentence));
     if blackouts.len() > BLACKOUTS_SHOWN {
@@ -98,7 +101,7 @@ fn summary(
     view! {
         <div class="ledger">
             {figures(overall)}
-            <p class="note">{range}</p>
+            <p class="note">{range} " " {sums}</p>
             {notice}
         </div>
     }

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use roost_model::action::Action;
 use roost_model::{
-    Master, Page, Problem, Ranked, ServerName, Severity, Standby, Term, TermCause, Time, millis,
-    words,
+    Master, Page, Problem, Ranked, ServerName, Severity, Standby, Term, Time, millis, words,
 };
 
 use crate::actions::lease::handover_dialog;
@@ -150,7 +149,7 @@ fn Terms(terms: Signal<Vec<Term>>) -> impl IntoView {
         Column::new("Epoch", |it: Term| it.epoch).ranked(|it| it.epoch.rank()).usually_descending(),
         Column::new("Master", |it: Term| link(&it.name)).ranked(|it| it.name.rank()),
         Column::new("Began", |it: Term| moment(it.began_at)).ranked(|it| it.began_at.rank()),
-        Column::new("Because", cause).ranked(|it| because(it.cause).rank()).prose(),
+        Column::new("Because", cause).ranked(|it| it.cause.in_words().rank()).prose(),
         Column::new("Lasted", lasted)
             .ranked(|it| it.ended_at.map(|end| millis(end.since(it.began_at))).rank())
             .numeric(),
@@ -184,7 +183,7 @@ fn chart(terms: &[Term], now: Time) -> Option<AnyView> {
         });
         let pin = |id| Pin {
             at: term.began_at,
-            words: because(term.cause).into(),
+            words: term.cause.in_words().into(),
             href: url::failover(id),
         };
         lane.pins.extend(term.failover.map(pin));
@@ -193,7 +192,7 @@ fn chart(terms: &[Term], now: Time) -> Option<AnyView> {
 }
 
 fn cause(term: Term) -> AnyView {
-    let words = because(term.cause);
+    let words = term.cause.in_words();
     match term.failover {
         Some(id) => view! {
             <a class="link" href=url::failover(id)>
@@ -202,15 +201,5 @@ fn cause(term: Term) -> AnyView {
         }
         .into_any(),
         None => words.into_any(),
-    }
-}
-
-const fn because(cause: TermCause) -> &'static str {
-    match cause {
-        TermCause::First => "The cloud was new",
-        TermCause::Handover => "The lease was handed over",
-        TermCause::Shutdown => "The master stopped cleanly",
-        TermCause::ProcessGone => "The master's process ended",
-        TermCause::LeaseExpired => "The master's lease expired",
     }
 }

@@ -41,9 +41,10 @@ pub async fn make(
             (Topic::Failover(report.headline.clone()), range_of(&report, node.now()))
         }
         (None, Some(id), false) => {
-            let Incident { summary, began_at, resolved_at, .. } = read_incident(node, id).await?;
+            let incident = read_incident(node, id).await?;
+            let Incident { began_at, resolved_at, .. } = incident;
             let end = resolved_at.map_or(node.now(), |at| node.now().min(at + MARGIN));
-            (Topic::Incident(summary), began_at - MARGIN..end)
+            (Topic::Incident(incident), began_at - MARGIN..end)
         }
         _ => {
             let text = "Give only one of a failover, an incident and a range of time.";

@@ -206,6 +206,10 @@ fn agents(failover: &Failover, arrivals: &[Arrivals]) -> Option<String> {
     Some(match arrivals.iter().map(|a| a.longest_gap_ms).max() {
         None if agent_count == 0 => "It had no agents.".to_owned(),
         None => format!("It had {had}, and none has been seen on another server."),
+        Some(gap) if arrivals.iter().all(|a| a.server == failover.server) => format!(
+            "It had {had}, and none failed over: {went}. {none} was without a server for more than {}.",
+            measured(gap)
+        ),
         Some(0) => format!("It had {had}: {went}. {none} was ever without a server."),
         Some(gap) => {
             format!(

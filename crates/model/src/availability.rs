@@ -90,6 +90,19 @@ word_enum! {
     }
 }
 
+impl AvailabilityBy {
+    /// What a reader must know to read such rows.
+    pub const fn remark(self) -> Option<&'static str> {
+        match self {
+            Self::Agent | Self::Server => None,
+            Self::Group => Some("The times of a group are summed over its agents."),
+            Self::Check => Some(
+                "A check that agents run is down while it has a critical alert, and its times are summed over them.",
+            ),
+        }
+    }
+}
+
 /// Which availability report is wanted.
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

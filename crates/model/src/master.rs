@@ -22,6 +22,18 @@ word_enum! {
     }
 }
 
+impl TermCause {
+    pub const fn in_words(self) -> &'static str {
+        match self {
+            Self::First => "The cloud was new",
+            Self::Handover => "The lease was handed over",
+            Self::Shutdown => "The last master stopped cleanly",
+            Self::ProcessGone => "The last master's process ended",
+            Self::LeaseExpired => "The last master's lease expired",
+        }
+    }
+}
+
 /// Who holds the lease, and who could.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Master {

@@ -17,7 +17,7 @@ pub struct Range {
     /// Where to end [default: now]
     #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     to: Option<String>,
-    /// The zone of the times that are typed and printed, such as UTC or Europe/Berlin [default: this machine's]
+    /// The zone of the times that you type, and that `roost history` prints, such as UTC or Europe/Berlin [default: this machine's]
     #[arg(long, value_name = "ZONE", value_parser = read_zone)]
     zone: Option<TimeZone>,
 }

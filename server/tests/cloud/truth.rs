@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use roost_model::{AgentAvailability, AvailabilityReport, Event, Intent, Mode, TermCause};
+use roost_model::{
+    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, TermCause,
+};
 use roost_testkit::{Cloud, Deed, Server, Truth, eventually};
 use serde_json::json;
 use tokio::time::sleep;
@@ -14,7 +16,10 @@ test_on! { [sqlite, postgres]:
     planned_time_is_counted_apart,
 }
 test_on! { [postgres]: a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master }
-test_on! { [sqlite]: a_report_leads_with_the_failover_that_was_not_planned }
+test_on! { [sqlite]:
+    a_report_leads_with_the_failover_that_was_not_planned,
+    a_report_on_an_incident_sets_apart_what_else_happened,
+}
 
 /// How long a fault is kept in force: long enough for a blackout, and for an event about the agents.
 const FAULT: Duration = Duration::from_secs(6);
@@ -97,6 +102,7 @@ async fn a_total_outage_is_on_record_as_it_was(cloud: Cloud) {
         "| Back in service |",
         "7 agents had no server",
         "No server wrote",
+        "cannot record those notifications",
         "Created the check load",
     ] {
         assert_has(&report, part);
@@ -138,6 +144,30 @@ async fn a_report_leads_with_the_failover_that_was_not_planned(cloud: Cloud) {
     let first = report.lines().find(|line| line.starts_with("### ")).unwrap();
     assert_has(first, "b's process ended");
     assert_has(&report, "### Planned failover");
+}
+
+async fn a_report_on_an_incident_sets_apart_what_else_happened(cloud: Cloud) {
+    let [a, mut b] = cloud.servers(["a --agent-grace 1s", "b"]).await;
+    let mut agent = cloud.agent("db", &a).await;
+    a.sees_agents_home(1).await;
+    b.process.kill();
+    let incidents = async |search: &str| {
+        let path = format!("incidents?q={search}");
+        eventually(search, || a.api.all::<Incident>(&path), |it| it.len() == 1).await.remove(0)
+    };
+    let of_server = incidents("kind:server_down").await;
+    a.sees_agents_on(1, "a").await;
+    agent.kill();
+    let of_agent = incidents("kind:agent_down").await;
+
+    let shell = cloud.terminal(&a).await;
+    let report = shell.says(&format!("incident-report {}", of_agent.id)).await;
+    let headings = Vec::from_iter(report.lines().filter(|line| line.starts_with("### ")));
+    assert_eq!(headings[0], "### The incident, with 1 alert");
+    assert_has(headings[1], "### Also in this range: failover ");
+    assert_has(&report, "| Resolved | not yet |");
+    assert_has(&report, "| Not part of this incident: The server b went down");
+    assert_has(&shell.says(&format!("incident-report {}", of_server.id)).await, "### Failover ");
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {

@@ -1,21 +1,22 @@
 //! The incident report: what the record holds of a failover or of a range of time, as one document.
 
 mod document;
+mod failures;
 mod rollouts;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::time::Duration;
 
 use roost_model::words::{count, measured, number, span, tally};
 use roost_model::{
-    AgentName, Coverage, DeliveryState, Event, Failover, FailoverCause, FailoverReport,
-    FieldChange, Mode, Notification, Page, Rollout, Spans, Term, Time, millis,
+    AgentName, Coverage, DeliveryState, Event, FailoverReport, FieldChange, Incident, Notification,
+    Outage, Page, Rollout, Term, Time, millis,
 };
 
 use self::document::Block;
 pub use self::document::Document;
+use self::failures::failures;
 use self::rollouts::one_event_each;
 use crate::access::COMMAND_LINE;
 use crate::availability::{Records, Survey};
@@ -34,8 +35,7 @@ pub enum Topic {
     Range,
     /// With the failover's headline.
     Failover(String),
-    /// With the incident's summary.
-    Incident(String),
+    Incident(Incident),
 }
 
 /// All that a report is made from.
@@ -97,10 +97,10 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
     let sections = [
         ("What failed", failures(findings)),
         ("Who was master", masters(&findings.terms)),
-        ("Who was without a server", dark_agents(state, &survey, &findings.records, *from..*to)),
+        ("Who was without a server", dark_agents(state, &survey, findings, now)),
         ("Results delayed and lost", results(findings)),
-        ("Alerts", alerts(&survey, &findings.records)),
-        ("Who was notified", notifications(&findings.notifications)),
+        ("Alerts", alerts(&survey, findings)),
+        ("Who was notified", notifications(findings)),
         (
             "Changes in the hour before",
             events_from(
@@ -125,7 +125,7 @@ pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
                 count(all, "failover")
             )
         }
-        (Topic::Failover(words) | Topic::Incident(words), _) => {
+        (Topic::Failover(words) | Topic::Incident(Incident { summary: words, .. }), _) => {
             words.trim_end_matches('.').to_owned()
         }
     };
@@ -162,97 +162,15 @@ fn left_out(total: usize, shown: usize) -> Option<Block> {
     (total > shown).then(|| Block::Paragraph(words()))
 }
 
-fn failures(Findings { failovers, records, .. }: &Findings) -> Vec<Block> {
-    // A handover shortly before a crash must not read as the start of the trouble.
-    let (planned, failed): (Vec<_>, Vec<_>) =
-        failovers.items.iter().partition(|it| it.failover.cause.is_planned());
-    let mut blocks =
-        Vec::from_iter(failed.into_iter().chain(planned).flat_map(|it| failover(it, records)));
-    if blocks.is_empty() {
-        blocks.push(Block::Paragraph("No failover is on record.".to_owned()));
-    }
-    blocks.extend(left_out(failovers.total, failovers.items.len()));
-    if !records.blackouts.is_empty() {
-        blocks.push(Block::Subsection("What the record does not know".to_owned()));
-        blocks.push(Block::List(records.blackouts.iter().map(ToString::to_string).collect()));
-    }
-    blocks
-}
-
-fn failover(
-    FailoverReport { failover, headline, story, arrivals, .. }: &FailoverReport,
-    records: &Records,
-) -> [Block; 3] {
-    let (evidence, mut times) = (&failover.evidence, Vec::new());
-    // A failure came some time after the last heartbeat, so what is counted from that is an upper bound.
-    let (began, bound, since) = match evidence.last_heartbeat.filter(|_| {
-        matches!(failover.cause, FailoverCause::ProcessGone | FailoverCause::LeaseExpired)
-    }) {
-        Some(last) => {
-            times.push([
-                "Last heartbeat".to_owned(),
-                format!("{}, on the host {}", moment(last), evidence.host),
-            ]);
-            let detection = between(last, failover.at);
-            times.push([
-                "Detection".to_owned(),
-                format!("at most {detection} after that heartbeat"),
-            ]);
-            (last, "at most ", " after that heartbeat")
-        }
-        None => (failover.at, "", ""),
-    };
-    if let Some(succession) = &failover.succession {
-        let vacancy = succession.vacant_ms.map(|ms| format!("{bound}{}", measured(ms)));
-        times.push([
-            "Without a master".to_owned(),
-            vacancy.unwrap_or_else(|| "ever since".to_owned()),
-        ]);
-    }
-    let arrived: usize = arrivals.iter().map(|it| it.agent_count).sum();
-    let longest_gap_ms = arrivals.iter().map(|it| it.longest_gap_ms).max().unwrap_or_default();
-    let recovery = match arrivals.iter().map(|it| it.last_at).max() {
-        _ if failover.cause == FailoverCause::Handover || evidence.agent_count == 0 => {
-            "no agent had to move".to_owned()
-        }
-        Some(last) if arrived == evidence.agent_count => {
-            let took = millis(last.since(began)).max(longest_gap_ms);
-            format!("the last agent had a server {bound}{}{since}", measured(took))
-        }
-        _ => format!(
-            "not complete: {} did not arrive",
-            count(evidence.agent_count - arrived, "agent")
-        ),
-    };
-    times.push(["Recovery".to_owned(), recovery]);
-    if failover.cause != FailoverCause::Handover {
-        times.push(["Back in service".to_owned(), return_of(failover, records)]);
-    }
-    let title = if failover.cause.is_planned() { "Planned failover" } else { "Failover" };
-    [
-        Block::Subsection(format!("{title} {}, {}: {headline}", failover.id, moment(failover.at))),
-        Block::List(story.clone()),
-        Block::Table(vec!["Measure", "Value"], times.into_iter().map(Vec::from).collect()),
-    ]
-}
-
-/// When a failover's server was normal again, which is often long after the end of the report's range.
-fn return_of(Failover { server, at, .. }: &Failover, records: &Records) -> String {
-    let mut later = records.mode_changes.iter().filter(|it| it.server == *server && it.at > *at);
-    later.find(|it| it.mode == Mode::Normal).map_or("not yet".to_owned(), |back| {
-        format!("{}, after {}", moment(back.at), between(*at, back.at))
-    })
-}
-
 fn masters(terms: &[Term]) -> Vec<Block> {
     let row = |it: &Term| {
-        let end = it.ended_at.map_or("still running".to_owned(), moment);
+        let end = it.ended_at.map_or("still master".to_owned(), moment);
         [
             it.epoch.to_string(),
             it.name.to_string(),
             moment(it.began_at),
             end,
-            it.cause.as_str().replace('_', " "),
+            it.cause.in_words().to_owned(),
         ]
     };
     table(
@@ -263,63 +181,44 @@ fn masters(terms: &[Term]) -> Vec<Block> {
     )
 }
 
-fn dark_agents(
-    state: &State,
-    survey: &Survey,
-    records: &Records,
-    range: Range<Time>,
-) -> Vec<Block> {
+/// One row for each outage that reaches into the range, with its whole length.
+fn dark_agents(state: &State, survey: &Survey, findings: &Findings, now: Time) -> Vec<Block> {
+    let Findings { records, coverage, .. } = findings;
     let moved = records.moves.iter().map(|it| &it.agent);
     let removed = records.former_agents.iter().map(|it| &it.name);
     let names =
         BTreeSet::from_iter(moved.chain(removed).chain(state.unconnected().map(|it| &it.name)));
-    let mut dark = Vec::from_iter(names.into_iter().filter_map(|name| {
-        let outages = survey.outages_of(name);
-        let spans = Spans::from_iter(
-            outages.iter().map(|it| it.began_at..it.ended_at.unwrap_or(range.end)),
-        );
-        let dark_ms = spans.within(&range.clone().into()).total_ms();
-        let (first, last) = (outages.first()?, outages.last()?);
-        let length = match outages.iter().map(|it| it.unknown_ms).sum() {
-            0 => measured(dark_ms),
-            unknown_ms => {
-                format!("{}, and perhaps {} more", measured(dark_ms), measured(unknown_ms))
-            }
+    let end = |outage: &Outage| outage.ended_at.unwrap_or(now);
+    let length_ms = |outage: &Outage| millis(end(outage).since(outage.began_at));
+    let of_agent = |name| survey.outages_of(name).into_iter().map(move |outage| (name, outage));
+    let mut outages = Vec::from_iter(names.into_iter().flat_map(of_agent));
+    outages.retain(|(_, it)| it.began_at.max(coverage.from) < end(it).min(coverage.to));
+    outages.sort_by_key(|(_, it)| Reverse(length_ms(it)));
+
+    let agents = BTreeSet::from_iter(outages.iter().map(|(name, _)| name)).len();
+    let summary = outages.first().map(|(_, longest)| {
+        format!(
+            "In this range, {} had no server at some time, whatever the cause. The longest outage was {}.",
+            count(agents, "agent"),
+            measured(length_ms(longest))
+        )
+    });
+    let rows = outages.iter().map(|(name, outage)| {
+        let length = match (measured(length_ms(outage)), outage.unknown_ms) {
+            (length, 0) => length,
+            (length, unknown_ms) => format!("{length}, and perhaps {} more", measured(unknown_ms)),
         };
-        let back = match last.ended_at {
+        let back = match outage.ended_at {
             None => "not yet".to_owned(),
-            Some(at) if survey.ended_in_removal(name, last) => {
+            Some(at) if survey.ended_in_removal(name, outage) => {
                 format!("never: removed at {}", moment(at))
             }
             Some(at) => moment(at),
         };
-        let row = [
-            name.to_string(),
-            length,
-            number(outages.len()),
-            moment(first.began_at),
-            first.server.to_string(),
-            back,
-        ];
-        (dark_ms > 0).then_some((dark_ms, row))
-    }));
-    dark.sort_by_key(|(dark_ms, _)| Reverse(*dark_ms));
-
-    let total = dark.len();
-    let summary = dark.first().map(|(longest_ms, _)| {
-        format!(
-            "{} had no server, for up to {} of this range.",
-            count(total, "agent"),
-            measured(*longest_ms)
-        )
+        [name.to_string(), length, moment(outage.began_at), outage.server.to_string(), back]
     });
-    let titles = ["Agent", "Without a server", "Times", "First from", "Server lost", "Last back"];
-    let rows = table(
-        titles,
-        dark.into_iter().map(|(_, row)| row),
-        total,
-        "No agent was without a server.",
-    );
+    let titles = ["Agent", "Without a server", "From", "Server lost", "Back"];
+    let rows = table(titles, rows, outages.len(), "No agent was without a server.");
     summary.map(Block::Paragraph).into_iter().chain(rows).collect()
 }
 
@@ -347,14 +246,20 @@ fn results(Findings { delays, losses, .. }: &Findings) -> Vec<Block> {
     blocks
 }
 
-fn alerts(survey: &Survey, Records { alerts, .. }: &Records) -> Vec<Block> {
+fn alerts(survey: &Survey, Findings { records, topic, .. }: &Findings) -> Vec<Block> {
+    let alerts = &records.alerts;
     let rows = alerts.iter().map(|it| {
         let resolved = it.resolved_at.map_or("still open".to_owned(), moment);
         let by = it.acknowledged.as_ref().map(|it| it.by.clone()).unwrap_or_default();
         [
             moment(it.opened_at),
             survey.worst_severity(it).to_string(),
-            it.summary.clone(),
+            match topic {
+                Topic::Incident(own) if it.incident != Some(own.id) => {
+                    format!("Not part of this incident: {}", it.summary)
+                }
+                _ => it.summary.clone(),
+            },
             resolved,
             by,
         ]
@@ -367,7 +272,8 @@ fn alerts(survey: &Survey, Records { alerts, .. }: &Records) -> Vec<Block> {
     )
 }
 
-fn notifications(Page { items, total }: &Page<Notification>) -> Vec<Block> {
+fn notifications(Findings { notifications, records, .. }: &Findings) -> Vec<Block> {
+    let Page { items, total } = notifications;
     let rows = items.iter().map(|it| {
         let outcome = match (it.delivery, it.attempted_at) {
             (DeliveryState::Delivered, Some(at)) => {
@@ -385,7 +291,14 @@ fn notifications(Page { items, total }: &Page<Notification>) -> Vec<Block> {
             outcome,
         ]
     });
-    table(["Queued", "Rule", "To", "Message", "Outcome"], rows, *total, "Nobody was notified.")
+    let titles = ["Queued", "Rule", "To", "Message", "Outcome"];
+    let mut blocks = table(titles, rows, *total, "No notification is on record.");
+    if !records.blackouts.is_empty() {
+        let unrecorded = "In a blackout, the last master may have told the destinations that it had lost the database. \
+            It cannot record those notifications, so look for them at the destinations.";
+        blocks.push(Block::Paragraph(unrecorded.to_owned()));
+    }
+    blocks
 }
 
 fn who(Event { actor, actor_kind, origin, .. }: &Event) -> String {

@@ -37,7 +37,8 @@ pub async fn availability(
     let path = with_query("availability", parameters);
     let AvailabilityReport { coverage, blackouts, .. } =
         client.get(&format!("{path}&limit=0")).await?;
-    for remark in coverage.note.into_iter().chain(blackouts.iter().map(ToString::to_string)) {
+    let remarks = coverage.note.into_iter().chain(blackouts.iter().map(ToString::to_string));
+    for remark in remarks.chain(by.remark().map(str::to_owned)) {
         eprintln!("{remark}");
     }
     let titles = [by.as_str(), "available", "down", "planned", "unknown", "outages", "longest"];

@@ -1,0 +1,149 @@
+//! The report's first section: the incident itself, the blackouts, and each failover with its times.
+
+use roost_model::words::{count, measured};
+use roost_model::{AlertKind, Failover, FailoverCause, FailoverReport, Incident, Mode, millis};
+
+use super::document::Block;
+use super::{Findings, Topic, between, left_out, moment};
+use crate::availability::Records;
+use crate::rows::AlertRow;
+
+/// How a failover stands to what the report is about. The report lists them in this order, so that a handover
+/// shortly before a crash does not read as the start of the trouble.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Bearing {
+    Failure,
+    Planned,
+    Unrelated,
+}
+
+pub fn failures(Findings { topic, failovers, records, .. }: &Findings) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    if let Topic::Incident(own) = topic {
+        blocks.extend(incident(own, records));
+    }
+    if !records.blackouts.is_empty() {
+        let why = "Every server was down or cut off from the database, or the database was down.";
+        let sentences = records.blackouts.iter().map(ToString::to_string);
+        blocks.push(Block::Subsection("Blackout".to_owned()));
+        blocks.extend([Block::List(sentences.collect()), Block::Paragraph(why.to_owned())]);
+    }
+    let mut reports = Vec::from_iter(
+        failovers.items.iter().map(|it| (bearing(&it.failover, topic, records), it)),
+    );
+    reports.sort_by_key(|(bearing, _)| *bearing);
+    blocks.extend(reports.into_iter().flat_map(|(bearing, it)| failover(it, bearing, records)));
+    blocks.extend(left_out(failovers.total, failovers.items.len()));
+    if blocks.is_empty() {
+        let none = "No failover or blackout is on record. Other trouble is under Alerts.";
+        blocks.push(Block::Paragraph(none.to_owned()));
+    }
+    blocks
+}
+
+fn alerts_of<'a>(incident: &Incident, records: &'a Records) -> impl Iterator<Item = &'a AlertRow> {
+    records.alerts.iter().filter(|it| it.incident == Some(incident.id))
+}
+
+fn incident(incident: &Incident, records: &Records) -> [Block; 3] {
+    let after = |at| format!("{}, after {}", moment(at), between(incident.began_at, at));
+    let acknowledgements = alerts_of(incident, records).filter_map(|it| it.acknowledged.as_ref());
+    let acknowledged =
+        acknowledgements.min_by_key(|it| it.at).map(|it| format!("{}, by {}", after(it.at), it.by));
+    let times = [
+        ("Began", moment(incident.began_at)),
+        ("First alert", after(incident.opened_at)),
+        ("Acknowledged", acknowledged.unwrap_or_else(|| "no".to_owned())),
+        ("Resolved", incident.resolved_at.map_or("not yet".to_owned(), after)),
+    ];
+    let rows = times.map(|(measure, value)| vec![measure.to_owned(), value]);
+    [
+        Block::Subsection(format!("The incident, with {}", count(incident.alert_count, "alert"))),
+        Block::Paragraph(incident.summary.clone()),
+        Block::Table(vec!["Measure", "Value"], rows.into()),
+    ]
+}
+
+fn bearing(failover: &Failover, topic: &Topic, records: &Records) -> Bearing {
+    let tells_of_it = |alert: &AlertRow| {
+        let is_of_server = alert.subject.server.as_ref() == Some(&failover.server);
+        (is_of_server
+            || alert.subject.kind == AlertKind::MasterChanged && failover.succession.is_some())
+            && alert.resolved_at.is_none_or(|end| failover.at <= end)
+    };
+    match topic {
+        _ if failover.cause.is_planned() => Bearing::Planned,
+        Topic::Incident(own) if !alerts_of(own, records).any(tells_of_it) => Bearing::Unrelated,
+        _ => Bearing::Failure,
+    }
+}
+
+fn failover(
+    FailoverReport { failover, headline, story, arrivals, .. }: &FailoverReport,
+    bearing: Bearing,
+    records: &Records,
+) -> [Block; 3] {
+    let (evidence, mut times) = (&failover.evidence, Vec::new());
+    // A failure came some time after the last heartbeat, so what is counted from that is an upper bound.
+    let (began, bound, since) = match evidence.last_heartbeat.filter(|_| {
+        matches!(failover.cause, FailoverCause::ProcessGone | FailoverCause::LeaseExpired)
+    }) {
+        Some(last) => {
+            times.push([
+                "Last heartbeat".to_owned(),
+                format!("{}, on the host {}", moment(last), evidence.host),
+            ]);
+            let detection = between(last, failover.at);
+            times.push([
+                "Detection".to_owned(),
+                format!("at most {detection} after that heartbeat"),
+            ]);
+            (last, "at most ", " after that heartbeat")
+        }
+        None => (failover.at, "", ""),
+    };
+    if let Some(succession) = &failover.succession {
+        let vacancy = succession.vacant_ms.map(|ms| format!("{bound}{}", measured(ms)));
+        times.push([
+            "Without a master".to_owned(),
+            vacancy.unwrap_or_else(|| "ever since".to_owned()),
+        ]);
+    }
+    let arrived: usize = arrivals.iter().map(|it| it.agent_count).sum();
+    let longest_gap_ms = arrivals.iter().map(|it| it.longest_gap_ms).max().unwrap_or_default();
+    let recovery = match arrivals.iter().map(|it| it.last_at).max() {
+        _ if failover.cause == FailoverCause::Handover || evidence.agent_count == 0 => {
+            "no agent had to move".to_owned()
+        }
+        Some(last) if arrived == evidence.agent_count => {
+            let took = millis(last.since(began)).max(longest_gap_ms);
+            format!("the last agent had a server {bound}{}{since}", measured(took))
+        }
+        _ => format!(
+            "not complete: {} did not arrive",
+            count(evidence.agent_count - arrived, "agent")
+        ),
+    };
+    times.push(["Recovery".to_owned(), recovery]);
+    if failover.cause != FailoverCause::Handover {
+        times.push(["Back in service".to_owned(), return_of(failover, records)]);
+    }
+    let title = match bearing {
+        Bearing::Failure => "Failover",
+        Bearing::Planned => "Planned failover",
+        Bearing::Unrelated => "Also in this range: failover",
+    };
+    [
+        Block::Subsection(format!("{title} {}, {}: {headline}", failover.id, moment(failover.at))),
+        Block::List(story.clone()),
+        Block::Table(vec!["Measure", "Value"], times.into_iter().map(Vec::from).collect()),
+    ]
+}
+
+/// When a failover's server was normal again, which is often long after the end of the report's range.
+fn return_of(Failover { server, at, .. }: &Failover, records: &Records) -> String {
+    let mut later = records.mode_changes.iter().filter(|it| it.server == *server && it.at > *at);
+    later.find(|it| it.mode == Mode::Normal).map_or("not yet".to_owned(), |back| {
+        format!("{}, after {}", moment(back.at), between(*at, back.at))
+    })
+}
