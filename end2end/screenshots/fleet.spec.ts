@@ -1,7 +1,7 @@
 // Saves the pages and dialogs of rules, pins and labels, to look at.
 
 import { fill, member, open, press, region, submit } from "../support/console.ts";
-import { expect, test } from "../support/fixtures.ts";
+import { expect, OUTAGE, test } from "../support/fixtures.ts";
 import { save } from "../support/screenshots.ts";
 
 test.use({ bypassCSP: true });
@@ -38,4 +38,21 @@ test("a rollout", async ({ page, demo }) => {
   await open(page, `${demo}/topology`);
   await expect(region(page, "Rollout")).toContainText("Restart it now.", { timeout: 90_000 });
   await save(page, "rollout");
+});
+
+test("a rollout that is done", async ({ page, cloud, tolerate }) => {
+  tolerate(OUTAGE);
+  const servers = { one: await cloud.server("one"), two: await cloud.server("two") };
+  await cloud.swarm(servers.one, 6);
+  await cloud.signIn(page, servers.one, "operator", "/servers");
+  await press(page, "Rolling restart…");
+  await submit(page, "Begin rollout", { Reason: "Kernel upgrade" });
+  await open(page, `${servers.one.url}/topology`);
+  for (const name of ["two", "one"] as const) {
+    await expect(region(page, "Rollout")).toContainText(`${name} is drained. Restart it now.`);
+    await servers[name].process.kill("SIGTERM");
+    await cloud.server(name, "--port", new URL(servers[name].url).port);
+  }
+  await expect(region(page, "Rollout")).toContainText("It restarted 2 of 2 servers.");
+  await save(page, "rollout-done");
 });

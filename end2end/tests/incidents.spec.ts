@@ -84,6 +84,10 @@ test("a storm is one incident, through a change of master", async ({ page, cloud
     const keys = (await pager.read()).map((it) => it.dedup_key);
     expect(keys.map((key) => key === keys[0])).toEqual([true, false, true, true]);
 
+    await open(page, `${two.url}/alerts`);
+    await link(region(page, "Incidents"), "Show resolved incidents").click();
+    await expect(incident).toContainText(/10 of the 10 agents with dc=east went silent.*resolved/);
+
     await open(page, `${two.url}/notifications`);
     await button(page, "New rule").first().click();
     await fill(dialog, { Query: "dc=east" });
