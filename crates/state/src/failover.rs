@@ -83,6 +83,7 @@ pub fn fled_from<'a>(
 pub fn next_generation(draft: &mut Draft, server: ServerRow) -> ServerRow {
     let end = Some(LinkEnd {
         at: server.since,
+        closed_at: None,
         stopped: false,
         generation: server.generation,
         silence: None,

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use roost_model::words::few_or_count;
 use roost_model::{
     AgentName, Arrival, EventKind, HostFacts, Labels, Mode, MoveCause, Problem, Report, ServerName,
-    Time,
+    Time, millis,
 };
 use uuid::Uuid;
 
 use crate::audit::note_labels;
 use crate::change::AgentChange;
 use crate::draft::{Draft, Subject};
-use crate::outages::gap_before;
+use crate::outages::{gap_before, lasting_outage};
 use crate::rows::{
     AgentRow, Challenge, Clash, Duty, Life, Link, LinkEnd, MoveRow, SecretHash, ServerRow, Silence,
 };
@@ -51,6 +51,8 @@ pub struct LinkFacts {
     pub report: Report,
     pub ordered_at: Option<Time>,
     pub end: Option<End>,
+    /// Without the database, this can be long before the end's turn to be recorded.
+    pub closed_at: Option<Time>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,7 +127,12 @@ fn record_link(draft: &mut Draft, own: &ServerRow, facts: LinkFacts) {
     let row = Arc::clone(row);
     let challenge = same_link(&row, &facts).and_then(|link| challenge_after(link, &facts));
     let (since, fled) = match same_link(&row, &facts) {
-        Some(link) => (link.since, link.fled.clone()),
+        Some(link) => {
+            if link.end.is_some() {
+                record_return(draft, &row, own, &facts);
+            }
+            (link.since, link.fled.clone())
+        }
         None => (draft.now, record_move(draft, &row, own, &facts)),
     };
 
@@ -141,6 +148,7 @@ fn record_link(draft: &mut Draft, own: &ServerRow, facts: LinkFacts) {
         ordered_at: facts.ordered_at,
         end: facts.end.map(|end| LinkEnd {
             at: draft.now,
+            closed_at: facts.closed_at,
             stopped: end == End::Stopped,
             generation: own.generation,
             silence: match end {
@@ -162,6 +170,16 @@ fn record_link(draft: &mut Draft, own: &ServerRow, facts: LinkFacts) {
             AgentChange::Description { labels, facts: facts.host.map(Box::new), version },
         );
     }
+}
+
+/// A link can outlast its server's time out of service, as when both its ends were frozen. The agent then has
+/// nothing to report, although it had no server all that time.
+fn record_return(draft: &mut Draft, agent: &AgentRow, own: &ServerRow, facts: &LinkFacts) {
+    let Some(outage) = lasting_outage(draft.state(), agent) else { return };
+    let has_crashed = own.crashes.last().is_some_and(|at| *at >= outage.began_at);
+    let cause = if has_crashed { MoveCause::Failover } else { MoveCause::Maintenance };
+    let arrival = Arrival { cause, gap_ms: millis(draft.now.since(outage.began_at)) };
+    record_move(draft, agent, own, &LinkFacts { arrival, arrived_at: draft.now, ..facts.clone() });
 }
 
 /// Returns the server and generation that the agent fled, if it failed over.

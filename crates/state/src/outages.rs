@@ -15,7 +15,7 @@ const TIME_TO_NOTICE: Duration = Duration::from_secs(2);
 fn outage_after(state: &State, link: &Link) -> Option<Outage> {
     let (began_at, unknown) = match link.end {
         Some(LinkEnd { silence: Some(it), .. }) => (it.due_at, it.due_at.since(it.heard_at)),
-        Some(end) => (end.at, Duration::ZERO),
+        Some(end) => (end.closed_at.unwrap_or(end.at), Duration::ZERO),
         None => {
             let server = state.servers.get(&link.server).filter(|it| it.mode() != Mode::Normal)?;
             (server.since, Duration::ZERO)
@@ -35,7 +35,7 @@ pub(crate) fn former_agent(state: &State, name: &AgentName, now: Time) -> Option
     let row = state.agents.get(name)?;
     let outage = lasting_outage(state, row).map(|it| Outage { ended_at: Some(now), ..it });
     let mut agent = AgentRow { facts: None, past_boots: Vec::new(), ..AgentRow::clone(row) };
-    let end = LinkEnd { at: now, stopped: false, generation: 0, silence: None };
+    let end = LinkEnd { at: now, closed_at: None, stopped: false, generation: 0, silence: None };
     agent.link.as_mut()?.end.get_or_insert(end);
     Some(FormerAgentRow { name: name.clone(), removed_at: now, agent, outage })
 }

@@ -59,6 +59,7 @@ pub fn next_link(state: &State, agent: &AgentRow, now: Time) -> LinkFacts {
         host: None,
         report: Default::default(),
         ordered_at: None,
+        closed_at: None,
         end: None,
     }
 }

@@ -15,7 +15,10 @@ test_on! { [sqlite, postgres]:
     a_total_outage_is_on_record_as_it_was,
     planned_time_is_counted_apart,
 }
-test_on! { [postgres]: a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master }
+test_on! { [postgres]:
+    a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master,
+    an_agent_that_froze_with_its_server_was_not_available,
+}
 test_on! { [sqlite]:
     a_report_leads_with_the_failover_that_was_not_planned,
     a_report_on_an_incident_sets_apart_what_else_happened,
@@ -129,6 +132,27 @@ async fn a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master(c
     let failover = b.api.failover(terms[0].failover.unwrap()).await.unwrap().failover;
     let vacancy = Duration::from_millis(failover.succession.unwrap().vacant_ms.unwrap());
     assert!(vacancy >= WAIT, "{vacancy:?}");
+}
+
+async fn an_agent_that_froze_with_its_server_was_not_available(cloud: Cloud) {
+    let mut a = cloud.server("a --lease 2s").await;
+    let mut agent = cloud.agent("web", &a).await;
+    a.sees_agents_home(1).await;
+    let b = cloud.server("b").await;
+    agent.freeze().await;
+    a.process.freeze().await;
+    let frozen_at = Truth::now();
+    b.sees("a", Mode::Down).await;
+    let down_for = Truth::now().since(frozen_at);
+    a.process.resume();
+    b.sees("a", Mode::Normal).await;
+    b.sees_agents_on(1, "a").await;
+    agent.resume();
+
+    let web = availability(&b, "web").await.availability;
+    assert!(Duration::from_millis(web.down_ms) >= down_for, "{web:?} for {down_for:?}");
+    let failover = b.api.events("kind:server_down").await.unwrap()[0].failover.unwrap();
+    assert_has(&b.api.failover(failover).await.unwrap().story.join(" "), "1 came back to it");
 }
 
 async fn a_report_leads_with_the_failover_that_was_not_planned(cloud: Cloud) {

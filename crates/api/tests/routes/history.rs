@@ -84,6 +84,7 @@ async fn a_removed_agent_is_kept_with_its_labels_and_its_last_outage() {
             host: None,
             report: Report::default(),
             ordered_at: None,
+            closed_at: None,
             end,
         };
         journal.decide(&caller, |draft| record_links(draft, vec![link])).await.unwrap();

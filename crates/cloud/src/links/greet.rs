@@ -185,6 +185,7 @@ impl Links {
             place: hello.place.map(|place| one_line(&place, 100)),
             answered: None,
             ordered_at: None,
+            closed_at: None,
             end: None,
             secret_hash,
             claim,

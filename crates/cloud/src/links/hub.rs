@@ -64,6 +64,7 @@ pub(super) struct Attachment {
     pub hold: Option<Hold>,
     /// When it said that it had moved to another server.
     pub moved_at: Option<Instant>,
+    pub closed_at: Option<Instant>,
     /// The time of the last challenge that was passed on to the agent.
     challenged: Option<Time>,
 }
@@ -90,6 +91,7 @@ impl Attachment {
             told_healthy: true,
             proved_at: Instant::now(),
             moved_at: None,
+            closed_at: None,
             challenged: None,
             updates,
             facts,
@@ -184,6 +186,7 @@ impl Attachment {
 
     pub fn close(&mut self, end: End) {
         self.outbox = None;
+        self.closed_at.get_or_insert_with(Instant::now);
         self.facts_mut().end.get_or_insert(end);
     }
 }

@@ -104,7 +104,8 @@ impl LinkRecorder {
                 attachment.taken_up && !attachment.is_recorded && differs(attachment, with_proofs);
             let facts = attachment.facts();
             if is_news && unrecorded.len() < BATCH {
-                unrecorded.push(facts.clone());
+                let closed_at = attachment.closed_at.map(|at| self.node.now() - at.elapsed());
+                unrecorded.push(LinkFacts { closed_at, ..facts.clone() });
             }
             is_news || facts.end.is_none()
         });

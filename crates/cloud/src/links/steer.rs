@@ -304,6 +304,7 @@ mod tests {
             host: None,
             report: Default::default(),
             ordered_at: None,
+            closed_at: None,
             end: None,
         }
     }

@@ -205,6 +205,7 @@ impl Connection {
                 at,
                 stopped: self.stopped,
                 generation: 0,
+                closed_at: None,
                 silence: None,
             }),
             boot: Uuid::nil(),

@@ -150,7 +150,11 @@ pub struct Challenge {
 /// How a link ended.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct LinkEnd {
+    /// When it was put on record, from which the agent's grace runs.
     pub at: Time,
+    /// When its server closed it, or saw it close.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closed_at: Option<Time>,
     /// The agent said that it was stopping.
     pub stopped: bool,
     /// Its server's generation at the time.

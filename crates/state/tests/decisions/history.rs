@@ -121,6 +121,35 @@ fn an_agent_that_was_frozen_when_its_server_died_was_dark_since_then() {
 }
 
 #[test]
+fn an_agent_that_was_frozen_with_its_server_was_dark_though_their_link_held() {
+    let mut cloud = Cloud::with(&["b", "a"], 2);
+    let agent = cloud.state.agents.values().find(|it| it.failover_list[0].as_str() == "a");
+    let agent = Arc::clone(agent.unwrap());
+    cloud.take(&Step::Die("a")).unwrap();
+    let (judged_at, generation) =
+        (cloud.state.servers["a"].since, cloud.state.servers["a"].generation);
+    wait(&mut cloud, 85);
+    cloud.take(&Step::Start("a")).unwrap();
+
+    let facts = link_facts(&agent, agent.link.as_ref().unwrap().number, None, judged_at);
+    let moves = on_a(&mut cloud, |draft| record_links(draft, vec![facts])).history.moves;
+    let [back] = &moves[..] else { panic!("{moves:?}") };
+    assert_eq!(back.at - Duration::from_millis(back.gap_ms), judged_at);
+    assert_eq!((back.cause, back.from_generation), (MoveCause::Failover, Some(generation)));
+}
+
+#[test]
+fn an_outage_begins_when_the_link_closed_and_not_when_that_could_be_recorded() {
+    let mut cloud = Cloud::with(&["a"], 1);
+    let facts = link_facts(&cloud.state.agents["web-1"], 1, Some(End::Lost), cloud.now);
+    let facts = LinkFacts { closed_at: Some(cloud.now), ..facts };
+    wait(&mut cloud, 26);
+    on_a(&mut cloud, |draft| record_links(draft, vec![facts]));
+    wait(&mut cloud, 25);
+    assert_eq!(arrive(&mut cloud, "web-1", MoveCause::Started).gap_ms, 51_000);
+}
+
+#[test]
 fn the_wait_for_a_link_to_be_recorded_is_no_outage() {
     let mut cloud = Cloud::with(&["a", "b"], 4);
     let agent = cloud.state.agents.values().find(|it| it.failover_list[0].as_str() == "b");

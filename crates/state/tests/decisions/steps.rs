@@ -348,6 +348,7 @@ pub fn link_facts(row: &AgentRow, number: u64, end: Option<End>, now: Time) -> L
         host: None,
         report: Report::default(),
         ordered_at: None,
+        closed_at: None,
         end,
     }
 }
