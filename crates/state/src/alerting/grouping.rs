@@ -16,7 +16,7 @@ use url::Url;
 
 use super::conditions::{Condition, Conditions, is_failed};
 use super::shared::shared_monitors;
-use crate::rows::{AgentRow, ServerRow};
+use crate::rows::{AgentRow, Link, ServerRow};
 use crate::state::State;
 
 /// The longest pause between symptoms that begin together. An idle agent is heard from every 5 s, so
@@ -130,10 +130,7 @@ fn cause_of(
         conditions.get(&storage).filter(|it| it.severity == CheckStatus::Critical).map(|_| storage)
     };
     match subject.kind {
-        // A link with an end was lost while its server still ran.
-        AlertKind::AgentDown => {
-            agent?.link.as_ref().filter(|it| it.end.is_none()).map(|it| server_down(&it.server))
-        }
+        AlertKind::AgentDown => server_to_blame(agent?.link.as_ref()?).map(server_down),
         AlertKind::GroupUnserved => {
             let group = state.group(subject.group.as_ref()?).ok()?.id;
             let last =
@@ -152,6 +149,15 @@ fn cause_of(
         AlertKind::ResultsDropped => storage(),
         _ => None,
     }
+}
+
+/// A link with an end was lost while its server still ran. If it had only just been made in a failover, as when a
+/// data centre loses its servers a moment before its other hosts, the cause is that of the failover.
+fn server_to_blame(link: &Link) -> Option<&ServerName> {
+    let Some(end) = link.end else { return Some(&link.server) };
+    let last_heard = end.silence.map(|it| it.heard_at).or(end.closed_at).unwrap_or(end.at);
+    let (fled, _) = link.fled.as_ref()?;
+    (last_heard.since(link.since) <= TOGETHER).then_some(fled)
 }
 
 fn server_down(server: &ServerName) -> AlertSubject {

@@ -82,6 +82,21 @@ fn what_follows_from_a_dead_server_goes_under_it() {
 }
 
 #[test]
+fn an_agent_that_dies_just_after_its_failover_goes_under_the_dead_server() {
+    for (seconds_elsewhere, incidents) in [(1, 1), (20, 2)] {
+        let mut scene = Scene::new(&["a", "b"], 2);
+        scene.cloud.take(&Step::Die("b")).unwrap();
+        let agent = scene.cloud.state.unconnected().next().unwrap().name.to_string();
+        scene.cloud.take(&Step::Connect(agent.clone(), "a")).unwrap();
+        scene.run(seconds_elsewhere);
+        scene.cloud.take(&Step::Disconnect(agent)).unwrap();
+        scene.run(70);
+        let state = &scene.cloud.state;
+        assert_eq!((state.open_alerts().count(), state.incidents.len()), (2, incidents));
+    }
+}
+
+#[test]
 fn servers_that_die_together_are_one_incident_and_a_later_one_is_its_own() {
     let mut scene = Scene::new(&["a", "b", "c", "d"], 3);
     let summaries = |scene: &Scene| {
