@@ -193,7 +193,7 @@ impl WorkerStatus {
                 self.enter(WorkerState::Running, summary);
             }
             Ok(None) if was_failing => {
-                tracing::info!("no longer fails to {task}");
+                tracing::info!("has stopped trying to {task}, for now");
                 self.enter(
                     WorkerState::Running,
                     "It has had nothing to do since it last failed.".to_owned(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use roost_model::{Agent, Intent, Mode, MoveCause, Status, TermCause};
-use roost_testkit::{Cloud, Server, eventually, throughout};
+use roost_testkit::{Cloud, Server, Terminal, eventually, throughout};
 
 use crate::support::*;
 
@@ -55,10 +55,15 @@ async fn an_outage_deposes_nobody_and_leaves_dated_answers(mut cloud: Cloud) {
     let [a, b] = &servers;
     let _agents = cloud.swarm("web", 4, a).await;
     let before = a.sees_agents_home(4).await;
+    let token = cloud.token("viewer").await;
+    let incidents = format!("incidents --server {} --token {}", a.port.url(), token.expose());
+    cloud.sandbox.run(&incidents).succeeds().await;
 
     cloud.database.postgres().crash();
 
     let status = until_it_has_lost_the_database(a).await;
+    let listed = Terminal::awaits(0, cloud.sandbox.run(&incidents)).await;
+    assert_has(&listed, "This server has had no database since ");
     assert!(status.database_lost_at < Some(status.now));
     assert!(a.api.overview().await.unwrap().headline.starts_with("Unknown."));
     assert_eq!([probe(a, "/livez").await, probe(a, "/readyz").await], [200, 503]);
