@@ -55,8 +55,8 @@ fn story(entry: Signal<TimelineEntry>, search: Signal<String>) -> impl IntoView 
         (Memo::new(move |_| entry.read().parts.is_some()), RwSignal::new(false));
     let detail = move || {
         let TimelineEntry { at, until, detail, .. } = entry.get();
-        let length =
-            (until > at).then(|| format!("It took {}.", words::measured(millis(until.since(at)))));
+        let length = (until > at)
+            .then(|| format!("All were within {}.", words::measured(millis(until.since(at)))));
         let sentences = Vec::from_iter(length.into_iter().chain(detail));
         (!sentences.is_empty())
             .then(|| view! { <small>{localized(&sentences.join(" "), at)}</small> })

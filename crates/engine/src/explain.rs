@@ -37,6 +37,7 @@ pub fn report(
         clocks(&failover),
         Some(lease(&failover)),
         agents(&failover, &arrivals),
+        restarts(&arrivals),
         flapping(&failover),
     ];
     FailoverReport {
@@ -220,11 +221,20 @@ fn agents(failover: &Failover, arrivals: &[Arrivals]) -> Option<String> {
     })
 }
 
+/// A long time without a server does not show that failing over was slow, if the agent was not running.
+fn restarts(arrivals: &[Arrivals]) -> Option<String> {
+    let restarted: usize = arrivals.iter().map(|a| a.restarted_count).sum();
+    (restarted > 0).then(|| {
+        format!(
+            "{} of them had stopped too, and found a server only after a restart.",
+            number(restarted)
+        )
+    })
+}
+
 fn flapping(failover: &Failover) -> Option<String> {
-    let (repeats, window) = (failover.repeats, span(FLAP_WINDOW));
-    failover
-        .flapping
-        .then(|| format!("This is flapping: {repeats} unplanned failovers within {window}."))
+    let (repeats, window) = (failover.repeats_in_words(), span(FLAP_WINDOW));
+    failover.flapping.then(|| format!("This is flapping: {repeats} within {window}."))
 }
 
 fn check_next(failover: &Failover, arrivals: &[Arrivals], aftermath: Aftermath) -> Vec<String> {
@@ -318,6 +328,7 @@ mod tests {
             server: "east-2".parse().unwrap(),
             agent_count: 19,
             longest_gap_ms: 3_050,
+            restarted_count: 2,
             last_at: Time::default(),
         };
         let report = report(
@@ -336,7 +347,8 @@ mod tests {
                  Roost does not compare clocks to decide who is alive.",
                 "east-1 was the master, in epoch 4. east-2 began epoch 5; the cloud was without a master for at most 5.2 s.",
                 "It had 20 agents: 19 went to east-2 and 1 did not arrive anywhere. None that arrived was without a server for more than 3 s.",
-                "This is flapping: 3 unplanned failovers within 10 min.",
+                "2 of them had stopped too, and found a server only after a restart.",
+                "This is flapping: 3 unplanned failovers of east-1 or of a master within 10 min.",
             ]
         );
         let advice = report.check_next.join(" ");

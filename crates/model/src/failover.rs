@@ -48,6 +48,14 @@ pub struct Failover {
     pub flapping: bool,
 }
 
+impl Failover {
+    /// What `repeats` counts: "3 unplanned failovers of east-1 or of a master".
+    pub fn repeats_in_words(&self) -> String {
+        let masters = if self.succession.is_some() { " or of a master" } else { "" };
+        format!("{} unplanned failovers of {}{masters}", self.repeats, self.server)
+    }
+}
+
 /// What was known at the moment of a failover.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -103,6 +111,9 @@ pub struct Arrivals {
     pub agent_count: usize,
     /// The longest that any of them was without a server.
     pub longest_gap_ms: u64,
+    /// How many of them came as a new process, which had not been running for some of that time.
+    #[serde(default)]
+    pub restarted_count: usize,
     /// When the last of them came.
     #[serde(default)]
     pub last_at: Time,

@@ -71,17 +71,21 @@ pub async fn list(
 /// Where the agents of a failover went.
 pub async fn arrivals(store: &Store, failover: &FailoverRow) -> Result<Vec<Arrivals>> {
     let counts = of_failover(
-        sql("SELECT to_server, COUNT(*), MAX(gap_ms), MAX(at) FROM moves WHERE "),
+        sql(
+            "SELECT to_server, COUNT(*), MAX(gap_ms), COUNT(CASE WHEN cause = 'started' THEN 1 END), MAX(at) \
+             FROM moves WHERE ",
+        ),
         failover,
     );
     let rows = counts
         .push(" GROUP BY to_server ORDER BY to_server")
         .all(&mut store.connection().await?)
         .await?;
-    let arrivals = |(server, agent_count, longest_gap_ms, last_at)| Arrivals {
+    let arrivals = |(server, agent_count, longest_gap_ms, restarted_count, last_at)| Arrivals {
         server,
         agent_count,
         longest_gap_ms,
+        restarted_count,
         last_at,
     };
     Ok(rows.into_iter().map(arrivals).collect())

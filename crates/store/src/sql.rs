@@ -206,7 +206,7 @@ macro_rules! tuple_from_row {
     )+};
 }
 
-tuple_from_row!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+tuple_from_row!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4));
 
 /// A struct that mirrors a table, column for column. Declare one with [`record!`].
 pub trait Record: FromRow {

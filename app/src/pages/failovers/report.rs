@@ -74,7 +74,7 @@ fn sentences(sentences: Vec<String>, at: Time) -> impl IntoView {
 }
 
 fn flapping(failover: &Failover) -> Option<AnyView> {
-    let text = format!("This makes {} unplanned failovers in ten minutes.", failover.repeats);
+    let text = format!("This makes {} in ten minutes.", failover.repeats_in_words());
     let notice = || {
         view! {
             <Notice tone=Severity::Critical>

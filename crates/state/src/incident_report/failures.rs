@@ -1,7 +1,9 @@
 //! The report's first section: the incident itself, the blackouts, and each failover with its times.
 
 use roost_model::words::{count, measured};
-use roost_model::{AlertKind, Failover, FailoverCause, FailoverReport, Incident, Mode, millis};
+use roost_model::{
+    AlertKind, Blackout, Failover, FailoverCause, FailoverReport, Incident, Mode, Time, millis,
+};
 
 use super::document::Block;
 use super::{Findings, Topic, between, left_out, moment};
@@ -22,23 +24,37 @@ pub fn failures(Findings { topic, failovers, records, .. }: &Findings) -> Vec<Bl
     if let Topic::Incident(own) = topic {
         blocks.extend(incident(own, records));
     }
-    if !records.blackouts.is_empty() {
-        let why = "Every server was down or cut off from the database, or the database was down.";
-        let sentences = records.blackouts.iter().map(ToString::to_string);
-        blocks.push(Block::Subsection("Blackout".to_owned()));
-        blocks.extend([Block::List(sentences.collect()), Block::Paragraph(why.to_owned())]);
-    }
+    let (related, unrelated) = records.blackouts.iter().partition(|it| match topic {
+        Topic::Incident(own) => {
+            it.ended_at >= own.began_at && own.resolved_at.is_none_or(|end| it.began_at <= end)
+        }
+        Topic::Range | Topic::Failover(_) => true,
+    });
+    blocks.extend(blackouts("Blackout", related));
     let mut reports = Vec::from_iter(
         failovers.items.iter().map(|it| (bearing(&it.failover, topic, records), it)),
     );
     reports.sort_by_key(|(bearing, _)| *bearing);
     blocks.extend(reports.into_iter().flat_map(|(bearing, it)| failover(it, bearing, records)));
     blocks.extend(left_out(failovers.total, failovers.items.len()));
+    blocks.extend(blackouts("Also in this range: blackout", unrelated));
     if blocks.is_empty() {
         let none = "No failover or blackout is on record. Other trouble is under Alerts.";
         blocks.push(Block::Paragraph(none.to_owned()));
     }
     blocks
+}
+
+fn blackouts(title: &str, all: Vec<&Blackout>) -> Vec<Block> {
+    if all.is_empty() {
+        return Vec::new();
+    }
+    let why = "Every server was down or cut off from the database, or the database was down.";
+    vec![
+        Block::Subsection(title.to_owned()),
+        Block::List(all.iter().map(ToString::to_string).collect()),
+        Block::Paragraph(why.to_owned()),
+    ]
 }
 
 fn alerts_of<'a>(incident: &Incident, records: &'a Records) -> impl Iterator<Item = &'a AlertRow> {
@@ -126,7 +142,10 @@ fn failover(
     };
     times.push(["Recovery".to_owned(), recovery]);
     if failover.cause != FailoverCause::Handover {
-        times.push(["Back in service".to_owned(), return_of(failover, records)]);
+        let later = if since.is_empty() { " later" } else { since };
+        let back = return_of(failover, records)
+            .map(|at| format!("{}, {bound}{}{later}", moment(at), between(began, at)));
+        times.push(["Back in service".to_owned(), back.unwrap_or_else(|| "not yet".to_owned())]);
     }
     let title = match bearing {
         Bearing::Failure => "Failover",
@@ -141,9 +160,7 @@ fn failover(
 }
 
 /// When a failover's server was normal again, which is often long after the end of the report's range.
-fn return_of(Failover { server, at, .. }: &Failover, records: &Records) -> String {
+fn return_of(Failover { server, at, .. }: &Failover, records: &Records) -> Option<Time> {
     let mut later = records.mode_changes.iter().filter(|it| it.server == *server && it.at > *at);
-    later.find(|it| it.mode == Mode::Normal).map_or("not yet".to_owned(), |back| {
-        format!("{}, after {}", moment(back.at), between(*at, back.at))
-    })
+    later.find(|it| it.mode == Mode::Normal).map(|back| back.at)
 }

@@ -13,6 +13,7 @@ use roost_model::{
     AgentName, Coverage, DeliveryState, Event, FailoverReport, FieldChange, Incident, Notification,
     Outage, Page, Rollout, Term, Time, millis,
 };
+use uuid::Uuid;
 
 use self::document::Block;
 pub use self::document::Document;
@@ -36,6 +37,18 @@ pub enum Topic {
     /// With the failover's headline.
     Failover(String),
     Incident(Incident),
+}
+
+impl Topic {
+    /// Marks the words of something that belongs to another incident than the report's.
+    fn set_apart(&self, incident: Option<Uuid>, words: String) -> String {
+        match self {
+            Self::Incident(own) if incident != Some(own.id) => {
+                format!("Not part of this incident: {words}")
+            }
+            _ => words,
+        }
+    }
 }
 
 /// All that a report is made from.
@@ -168,13 +181,13 @@ fn masters(terms: &[Term]) -> Vec<Block> {
         [
             it.epoch.to_string(),
             it.name.to_string(),
+            it.cause.in_words().to_owned(),
             moment(it.began_at),
             end,
-            it.cause.in_words().to_owned(),
         ]
     };
     table(
-        ["Epoch", "Master", "From", "To", "Why it began"],
+        ["Epoch", "Master", "Why it took over", "From", "To"],
         terms.iter().map(row),
         terms.len(),
         "No term is on record.",
@@ -254,12 +267,7 @@ fn alerts(survey: &Survey, Findings { records, topic, .. }: &Findings) -> Vec<Bl
         [
             moment(it.opened_at),
             survey.worst_severity(it).to_string(),
-            match topic {
-                Topic::Incident(own) if it.incident != Some(own.id) => {
-                    format!("Not part of this incident: {}", it.summary)
-                }
-                _ => it.summary.clone(),
-            },
+            topic.set_apart(it.incident, it.summary.clone()),
             resolved,
             by,
         ]
@@ -272,7 +280,7 @@ fn alerts(survey: &Survey, Findings { records, topic, .. }: &Findings) -> Vec<Bl
     )
 }
 
-fn notifications(Findings { notifications, records, .. }: &Findings) -> Vec<Block> {
+fn notifications(Findings { notifications, records, topic, .. }: &Findings) -> Vec<Block> {
     let Page { items, total } = notifications;
     let rows = items.iter().map(|it| {
         let outcome = match (it.delivery, it.attempted_at) {
@@ -287,7 +295,10 @@ fn notifications(Findings { notifications, records, .. }: &Findings) -> Vec<Bloc
             moment(it.queued_at),
             it.rule.to_string(),
             it.receiver(),
-            format!("{}: {}", it.notice.verb(), it.notice.summary),
+            topic.set_apart(
+                it.notice.incident_id,
+                format!("{}: {}", it.notice.verb(), it.notice.summary),
+            ),
             outcome,
         ]
     });
