@@ -64,8 +64,7 @@ pub struct TimelineEntry {
     #[serde(rename = "type")]
     pub entry_type: EntryType,
     /// The kind of an event, or `moved`, `link_lost`, `alert_opened`, `alert_resolved`, `notified`,
-    /// `window_began` or `window_ended`. A `link_lost` is the start of 5 s or more without a server, and is listed once
-    /// the agent has one again.
+    /// `window_began` or `window_ended`. A `link_lost` is the start of 5 s or more without a server.
     pub kind: String,
     pub severity: Severity,
     pub summary: String,

@@ -1,17 +1,24 @@
-//! The events that tell of agents' long outages and of blackouts.
+//! What tells of agents' long outages and of blackouts.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roost_model::words::{few_or_count, measured};
-use roost_model::{Blackout, EventKind, Time};
+use roost_model::{AgentName, Blackout, EventKind, Outage, Time};
 
 use crate::draft::{Draft, Subject};
-use crate::outages::outage_before;
+use crate::outages::{lasting_outage, outage_before};
 use crate::rows::MoveRow;
+use crate::state::State;
 
 /// An ordinary failover takes less than this, and has a record of its own.
 pub const LONG_OUTAGE: Duration = Duration::from_secs(5);
+
+/// The long outages that have yet to end, and so have no move on record.
+pub fn lasting_outages(state: &State, now: Time) -> impl Iterator<Item = (&AgentName, Outage)> {
+    let all = state.unconnected().filter_map(|it| Some((&it.name, lasting_outage(state, it)?)));
+    all.filter(move |(_, outage)| now.since(outage.began_at) >= LONG_OUTAGE)
+}
 
 /// Records one event for the long outages that these moves ended.
 pub fn record_outages(draft: &mut Draft, arrivals: &[MoveRow]) {

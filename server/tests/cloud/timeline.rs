@@ -145,6 +145,14 @@ async fn a_long_time_without_a_server_is_told_where_it_began(cloud: Cloud) {
     assert_eq!(burst.detail.as_deref(), Some("The longest time without a server was 116 s."));
     let search = format!("each=true&q={} agent:db-2", burst.parts.as_ref().unwrap());
     assert_eq!(entries(&a, &search).await.unwrap()[0].summary, "db-2 lost its link to b.");
+
+    let mut agent = cloud.agent("gone", &a).await;
+    a.sees_agents_home(1).await;
+    agent.kill();
+    let lost = || entries(&a, "q=kind:link_lost agent:gone");
+    let lasting = eventually("it is told while it lasts", lost, |it| it.len() == 1).await.remove(0);
+    assert_eq!(lasting.summary, "gone lost its link to a.");
+    assert_eq!(lasting.detail.as_deref(), Some("It still has no server."));
 }
 
 async fn two_drains_in_a_row_are_two_entries(cloud: Cloud) {

@@ -38,9 +38,13 @@ pub fn join(tallies: Vec<Tally>, starts: &[Time]) -> Vec<Tally> {
     bursts
 }
 
-fn add(burst: &mut Tally, Tally { until, count, worst, targets: [least, greatest], .. }: Tally) {
+fn add(
+    burst: &mut Tally,
+    Tally { until, count, worst, detail, targets: [least, greatest], .. }: Tally,
+) {
     burst.until = burst.until.max(until);
     burst.count += count;
+    burst.detail = burst.detail.take().or(detail);
     burst.worst = burst.worst.max(worst);
     let [own_least, own_greatest] = std::mem::take(&mut burst.targets);
     burst.targets = [own_least.min(least), own_greatest.max(greatest)];

@@ -122,7 +122,12 @@ fn of_lost_links(tally: &Tally) -> Words {
         (1, Some(agent), Some(server)) => format!("{agent} lost its link to {server}."),
         (several, ..) => format!("{} lost their links.", count(several, "agent")),
     };
-    (Severity::Warning, summary, time_without_server(tally))
+    let detail = match (&tally.detail, tally.count) {
+        (None, _) => time_without_server(tally),
+        (Some(_), 1) => Some("It still has no server.".to_owned()),
+        (Some(_), _) => Some("Not all of them have a server again.".to_owned()),
+    };
+    (Severity::Warning, summary, detail)
 }
 
 fn time_without_server(tally: &Tally) -> Option<String> {

@@ -13,13 +13,14 @@ use roost_model::search::{On, Search, TimelineField};
 use roost_model::{
     Coverage, EntryKind, EntryType, Event, EventKind, Problem, RangeQuery, RecordedRange,
     SearchQuery, ServerBand, SortedInMemory, SubjectKind, TimelineBands, TimelineEntry,
-    TimelineMarker, WindowPeriod,
+    TimelineMarker, WindowPeriod, millis,
 };
 use roost_state::State;
+use roost_state::outage_events::lasting_outages;
 use roost_state::reports::describe_term;
 use roost_state::rows::{ServerRow, WindowRunRow};
 use roost_store::moves;
-use roost_store::timeline::{self, Selection};
+use roost_store::timeline::{self, LastingOutage, Selection};
 
 use crate::availability::read_range;
 use crate::history::periods;
@@ -74,9 +75,10 @@ pub async fn list(
     let everything = Selection { search: Search { terms: Vec::new() }, ..selection };
     let starts = timeline::marked_events(store, &everything, &STARTS, MOST_MARKERS).await?;
     let starts = Vec::from_iter(starts.iter().map(|event| event.at));
+    let lasting = lasting_within(node, &selection);
     for &kind in EntryKind::ALL {
         let each = each || kind.entry_type() == EntryType::Window;
-        let tallies = timeline::tallies(store, kind, &selection, each, MOST_ROWS).await?;
+        let tallies = timeline::tallies(store, kind, &selection, &lasting, each, MOST_ROWS).await?;
         cut_at = cut_at.max(tallies.get(MOST_ROWS - 1).map(|oldest| oldest.at));
         let tallies = if each { tallies } else { bursts::join(tallies, &starts) };
         all.extend(tallies.into_iter().map(|tally| entries::of_tally(kind, tally)));
@@ -85,6 +87,17 @@ pub async fn list(
     all.sort_by_cached_key(|entry| Reverse(entry.rank_by("at")));
     all.extend(cut_at.map(entries::overflow));
     Ok(all)
+}
+
+fn lasting_within(node: &Node, Selection { from, to, .. }: &Selection) -> Vec<LastingOutage> {
+    let (state, now) = (node.state(), node.now());
+    let within = lasting_outages(&state, now).filter(|(_, it)| (from..=to).contains(&&it.began_at));
+    Vec::from_iter(within.map(|(agent, outage)| LastingOutage {
+        agent: agent.clone(),
+        server: outage.server,
+        began_at: outage.began_at,
+        length_ms: millis(now.since(outage.began_at)),
+    }))
 }
 
 pub async fn bands(

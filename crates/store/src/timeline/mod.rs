@@ -4,11 +4,11 @@ mod search;
 mod sources;
 
 use roost_model::search::{Search, TimelineField};
-use roost_model::{Blackout, EntryKind, Event, EventKind, Time};
+use roost_model::{AgentName, Blackout, EntryKind, Event, EventKind, ServerName, Time};
 use sqlx::any::AnyRow;
 
 use self::search::Searched;
-use self::sources::source;
+use self::sources::{source, with_outages};
 use crate::availability::overlapping;
 use crate::column::Column;
 use crate::events::EventRow;
@@ -24,6 +24,15 @@ pub struct Selection {
     pub from: Time,
     pub to: Time,
     pub search: Search<TimelineField>,
+}
+
+/// A long time without a server that has yet to end. No table holds it, so the caller gives it.
+#[derive(Debug)]
+pub struct LastingOutage {
+    pub agent: AgentName,
+    pub server: ServerName,
+    pub began_at: Time,
+    pub length_ms: u64,
 }
 
 impl Selection {
@@ -82,19 +91,24 @@ pub async fn tallies(
     store: &Store,
     kind: EntryKind,
     selection: &Selection,
+    lasting: &[LastingOutage],
     each: bool,
     most: usize,
 ) -> Result<Vec<Tally>> {
-    let columns = sql(
+    let connection = &mut store.connection().await?;
+    let mut columns = sql(
         "SELECT MIN(id), cause, scope, generation, MIN(at), MAX(at), COUNT(*), MIN(subject), \
          MIN(origin), MIN(target), MAX(target), MIN(summary), MIN(detail), MIN(actor), MAX(worst) FROM (",
     );
+    if kind == EntryKind::LinkLost {
+        columns = with_outages(columns, connection, lasting)?;
+    }
     let rows = selection.within(source(columns, kind, store.kind()).push(") entries"));
     let rows = Searched::Others(kind).narrow(rows, &selection.search, store.kind());
     let rows = rows.push(" GROUP BY cause, scope, generation, ");
     let rows = if each { rows.push("id") } else { rows.push("at / ").push(SLOT_MS) };
     let rows = rows.push(" ORDER BY MIN(at) DESC, MIN(id) LIMIT ").bind(&most);
-    rows.all(&mut store.connection().await?).await
+    rows.all(connection).await
 }
 
 /// The newest events, newest first.

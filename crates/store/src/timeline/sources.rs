@@ -2,7 +2,10 @@
 
 use roost_model::{DatabaseKind, EntryKind};
 
-use crate::sql::Sql;
+use super::LastingOutage;
+use crate::Result;
+use crate::connection::Connection;
+use crate::sql::{Sql, json_elements};
 
 const COLUMNS: [&str; 17] = [
     "id",
@@ -34,9 +37,6 @@ const MOVE_SCOPE: &str = "CASE WHEN cause = 'home' THEN 'to:' || to_server \
 const MOVE_GENERATION: &str = "CASE WHEN cause IN ('home', 'started', 'reassigned', 'switch') THEN -1 \
     ELSE COALESCE(from_stint, -1) END";
 
-/// The number is that of the index `moves_by_loss`, and of `LONG_OUTAGE`.
-const AFTER_LONG_OUTAGES: &str = "moves WHERE gap_ms >= 5000 AND from_server IS NOT NULL";
-
 /// As `Notice::verb`. SQLite reads JSON's `true` as 1.
 const NOTICE_VERB: &str = "CASE \
     WHEN CAST(about -> 'incident' ->> 'acknowledged' AS TEXT) IN ('true', '1') THEN 'acknowledged' \
@@ -55,6 +55,21 @@ pub const fn as_json(database: DatabaseKind) -> [&'static str; 2] {
         DatabaseKind::Sqlite => ["(", ")"],
         DatabaseKind::Postgres => ["CAST(", " AS json)"],
     }
+}
+
+/// Appends the definition of the table `outages`: the long ones that a move has ended, and those that are `lasting`.
+pub fn with_outages(sql: Sql, connection: &Connection, lasting: &[LastingOutage]) -> Result<Sql> {
+    let [elements, end] = json_elements(connection);
+    // The 5000 is that of the index `moves_by_loss`, and of `LONG_OUTAGE`.
+    let both = sql.push(
+        "WITH outages AS (SELECT agent, from_server, at - gap_ms AS at, gap_ms, CAST(NULL AS TEXT) AS lasting \
+         FROM moves WHERE gap_ms >= 5000 AND from_server IS NOT NULL \
+         UNION ALL SELECT value ->> 0, value ->> 1, CAST(value ->> 2 AS BIGINT), CAST(value ->> 3 AS BIGINT), 'lasting' FROM ",
+    );
+    let rows = Vec::from_iter(
+        lasting.iter().map(|it| (&it.agent, &it.server, it.began_at.millis(), it.length_ms)),
+    );
+    Ok(both.push(elements).bind(&serde_json::to_string(&rows)?).push(end).push(") "))
 }
 
 /// Appends a `SELECT` of [`COLUMNS`] for every entry of a kind.
@@ -79,14 +94,15 @@ pub fn source(sql: Sql, kind: EntryKind, database: DatabaseKind) -> Sql {
         ),
         EntryKind::LinkLost => (
             &[
-                ("id", "CAST(rev AS TEXT) || ' ' || agent"),
-                ("at", "at - gap_ms"),
+                ("id", "agent || ' ' || CAST(at AS TEXT)"),
+                ("at", "at"),
+                ("detail", "lasting"),
                 ("subject", "agent"),
                 ("origin", "from_server"),
                 ("worst", "gap_ms"),
                 ("agent", "agent"),
             ],
-            &[AFTER_LONG_OUTAGES],
+            &["outages"],
         ),
         EntryKind::AlertOpened | EntryKind::AlertResolved => (
             &[

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use roost_model::TimelineEntry;
 use roost_model::words::one_line;
+use roost_model::{TimelineBands, TimelineEntry};
 
 use super::output::{Api, with_query};
 use crate::flags::times::Range;
@@ -42,6 +42,12 @@ pub async fn run(args: &Args) -> Result<()> {
         Some(at) => [at - AROUND, at + AROUND].map(|time| Some(time.to_string())),
         None => args.range.read(&reader)?,
     };
+    let bands = with_query("timeline/bands", [("from", from.clone()), ("to", to.clone())]);
+    // The event of a blackout is at its end, which the range may not reach.
+    let TimelineBands { blackouts, to: end, .. } = client.get(&bands).await?;
+    for blackout in blackouts.iter().filter(|it| it.ended_at > end) {
+        eprintln!("{blackout}");
+    }
     let path = with_query(
         "timeline",
         [
