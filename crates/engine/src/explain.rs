@@ -75,18 +75,22 @@ fn cause(failover: &Failover) -> String {
     let Failover { server, actor, evidence, .. } = failover;
     let (at, watched) =
         (failover.at.time_of_day(), measured(evidence.watched_ms.unwrap_or_default()));
-    let judge =
-        if server == &actor.as_str() { format!("a new start of {server}") } else { actor.clone() };
+    let (judged, witness) = match server == &actor.as_str() {
+        true => {
+            (format!("a new process of {server} judged the previous one dead"), "The new process")
+        }
+        false => (format!("{actor} judged {server} dead"), actor.as_str()),
+    };
     let reason = failover.reason.as_ref().map(|why| format!(" The reason given was “{why}”."));
     let reason = reason.unwrap_or_default();
     match failover.cause {
         FailoverCause::ProcessGone => format!(
-            "At {at}, {judge} judged {server} dead: its presence lock had been free for \
+            "At {at}, {judged}: its presence lock had been free for \
              {watched}. A running server always holds that lock."
         ),
         FailoverCause::LeaseExpired => format!(
-            "At {at}, {judge} judged {server} dead: it had sent no heartbeat for {watched}, and \
-             its lease is {}. {judge}'s own heartbeats reached the database during that time.",
+            "At {at}, {judged}, because its lease of {} had run out. {witness} had watched it for \
+             {watched} and seen no heartbeat, while its own reached the database.",
             measured(evidence.lease_ms)
         ),
         FailoverCause::Shutdown => {

@@ -110,6 +110,8 @@ async fn a_total_outage_is_on_record_as_it_was(cloud: Cloud) {
     ] {
         assert_has(&report, part);
     }
+    let within = format!("history --from {all_killed} --to {}", all_killed + FAULT / 2);
+    assert_has(&shell.exits(0, &within).await, "No server wrote to the database for");
     assert_has(&shell.says("incident-report --html --from -1h").await, "<td>lone</td>");
     assert_has(&shell.says("availability --by check").await, "load");
     assert_has(&shell.says("availability --by group --csv").await, "\"(no group)\"");
@@ -192,6 +194,18 @@ async fn a_report_on_an_incident_sets_apart_what_else_happened(cloud: Cloud) {
     assert_has(&report, "| Resolved | not yet |");
     assert_has(&report, "| Not part of this incident: The server b went down");
     assert_has(&shell.says(&format!("incident-report {}", of_server.id)).await, "### Failover ");
+
+    b.restart().await;
+    let open = || a.api.all::<Incident>("incidents?q=kind:server_down+is:open");
+    eventually("the first death is over", open, Vec::is_empty).await;
+    // Servers that die within 6 s of each other have died together.
+    sleep((of_server.began_at + Duration::from_secs(9)).since(Truth::now())).await;
+    b.process.kill();
+    let again = incidents("kind:server_down+is:open").await;
+    let report = shell.says(&format!("incident-report {}", again.id)).await;
+    let counts =
+        ["### Failover ", "### Also in this range: failover "].map(|it| report.matches(it).count());
+    assert_eq!(counts, [1, 1], "{report}");
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {

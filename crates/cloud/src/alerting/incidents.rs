@@ -54,7 +54,10 @@ async fn unknown_incident(node: &Node, id: Uuid) -> Problem {
         Some(incident) => Problem::not_found(format!(
             "{id} is the id of an alert. Its incident has the id {incident}."
         )),
-        None => unknown("incident", id),
+        None => Problem::not_found(format!(
+            "There is no incident {id} at this site. It may be past the retention, or be about a lost \
+             database, which cannot be recorded. For a report on that, give a range of time."
+        )),
     }
 }
 
@@ -85,11 +88,9 @@ async fn find_alert(node: &Node, id: Uuid) -> Result<AlertRow, Problem> {
     if let Some(alert) = node.state().alerts.get(&id) {
         return Ok(alert.clone());
     }
-    incidents::alert(node.store(), id).await?.ok_or_else(|| unknown("alert", id))
-}
-
-fn unknown(what: &str, id: Uuid) -> Problem {
-    Problem::not_found(format!(
-        "There is no {what} {id} at this site. It may be past the retention."
-    ))
+    incidents::alert(node.store(), id).await?.ok_or_else(|| {
+        Problem::not_found(format!(
+            "There is no alert {id} at this site. It may be past the retention."
+        ))
+    })
 }

@@ -67,7 +67,7 @@ async fn agent_token(node: &Node, enrol: &Enrol) -> Result<TokenGrant, Rejection
         Ok(token) if token.role == Role::Agent => return Ok(token),
         Ok(token) => format!(
             "the token {} has the {} role, and only an agent token enrols; make one with \
-             `roost token create --role agent`",
+             `roost token create --role agent`, and note that ROOST_TOKEN overrides a settings file",
             token.name, token.role
         ),
         Err(problem @ Problem { status: 401, .. }) => problem.detail,

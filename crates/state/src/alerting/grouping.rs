@@ -21,7 +21,7 @@ use crate::state::State;
 
 /// The longest pause between symptoms that begin together. An idle agent is heard from every 5 s, so
 /// those that are cut off in one instant are missed up to that far apart.
-const TOGETHER: Duration = Duration::from_secs(6);
+pub(crate) const TOGETHER: Duration = Duration::from_secs(6);
 /// The same for a check is longer by its interval, up to this.
 const LONGEST_INTERVAL: Duration = Duration::from_mins(5);
 /// How far from a server's death a change of master can be and still follow from it.

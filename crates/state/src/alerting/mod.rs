@@ -32,6 +32,7 @@ pub(crate) use self::destinations::may_edit_destination;
 pub use self::destinations::{
     delete_destination, find_destination, list_destinations, put_destination, read_destination,
 };
+pub(crate) use self::grouping::TOGETHER;
 pub use self::listing::{Silences, alert_count, check_alerts, list_alerts};
 pub(crate) use self::matching::alert_matches;
 pub use self::notices::{ending_of, new_alert, notice_of};

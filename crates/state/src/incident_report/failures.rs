@@ -7,6 +7,7 @@ use roost_model::{
 
 use super::document::Block;
 use super::{Findings, Topic, between, left_out, moment};
+use crate::alerting::TOGETHER;
 use crate::availability::Records;
 use crate::rows::AlertRow;
 
@@ -81,17 +82,28 @@ fn incident(incident: &Incident, records: &Records) -> [Block; 3] {
 }
 
 fn bearing(failover: &Failover, topic: &Topic, records: &Records) -> Bearing {
-    let tells_of_it = |alert: &AlertRow| {
-        let is_of_server = alert.subject.server.as_ref() == Some(&failover.server);
-        (is_of_server
-            || alert.subject.kind == AlertKind::MasterChanged && failover.succession.is_some())
-            && alert.resolved_at.is_none_or(|end| failover.at <= end)
-    };
     match topic {
         _ if failover.cause.is_planned() => Bearing::Planned,
-        Topic::Incident(own) if !alerts_of(own, records).any(tells_of_it) => Bearing::Unrelated,
+        Topic::Incident(own) if !is_part_of(failover, own, records) => Bearing::Unrelated,
         _ => Bearing::Failure,
     }
+}
+
+/// A server that died with the others is part of it even without an alert, which the first to return never gets.
+fn is_part_of(failover: &Failover, incident: &Incident, records: &Records) -> bool {
+    let around = |at: Time| at - TOGETHER..=at + TOGETHER;
+    let died_at = failover.evidence.last_heartbeat.unwrap_or(failover.at);
+    alerts_of(incident, records).any(|alert| match alert.subject.kind {
+        AlertKind::ServerDown => {
+            around(incident.began_at).contains(&died_at)
+                || alert.subject.server.as_ref() == Some(&failover.server)
+                    && (incident.began_at..=alert.opened_at).contains(&died_at)
+        }
+        AlertKind::MasterChanged => {
+            failover.succession.is_some() && around(alert.opened_at).contains(&failover.at)
+        }
+        _ => false,
+    })
 }
 
 fn failover(

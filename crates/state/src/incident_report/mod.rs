@@ -255,7 +255,7 @@ fn results(Findings { delays, losses, .. }: &Findings) -> Vec<Block> {
         losses.len(),
         "No agent reported a lost result.",
     ));
-    blocks.push(Block::Paragraph("Delays and losses are counted when the agent delivers, which may be after the end of the range.".to_owned()));
+    blocks.push(Block::Paragraph("Delays and losses are counted when the agent delivers, which may be after the end of the range. A check that did not run has no result to count.".to_owned()));
     blocks
 }
 

@@ -57,7 +57,13 @@ fn declare_down(
         ),
         Grounds::LeaseExpired => (
             FailoverCause::LeaseExpired,
-            format!("Its lease ran out: it sent no heartbeat for {watched}."),
+            match last {
+                Some(last) => format!(
+                    "Its lease ran out: it has sent no heartbeat since {}.",
+                    last.at.time_of_day()
+                ),
+                None => format!("Its lease ran out: it sent no heartbeat for {watched}."),
+            },
         ),
     };
     let held_at = match verdict.grounds {
