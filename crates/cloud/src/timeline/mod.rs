@@ -12,7 +12,7 @@ use std::time::Duration;
 use roost_model::search::{On, Search, TimelineField};
 use roost_model::{
     Coverage, EntryKind, EntryType, Event, EventKind, Problem, RangeQuery, RecordedRange,
-    SearchQuery, ServerBand, SortedInMemory, SubjectKind, TimelineBands, TimelineEntry,
+    SearchQuery, ServerBand, SortedInMemory, SubjectKind, Time, TimelineBands, TimelineEntry,
     TimelineMarker, WindowPeriod, millis,
 };
 use roost_state::State;
@@ -72,9 +72,7 @@ pub async fn list(
     let events = timeline::events(store, &selection, MOST_ROWS).await?;
     let mut cut_at = events.get(MOST_ROWS - 1).map(|oldest| oldest.at);
     let mut all = Vec::from_iter(events.into_iter().map(entries::of_event));
-    let everything = Selection { search: Search { terms: Vec::new() }, ..selection };
-    let starts = timeline::marked_events(store, &everything, &STARTS, MOST_MARKERS).await?;
-    let starts = Vec::from_iter(starts.iter().map(|event| event.at));
+    let starts = if each { Vec::new() } else { starts_within(node, &selection).await? };
     let lasting = lasting_within(node, &selection);
     for &kind in EntryKind::ALL {
         let each = each || kind.entry_type() == EntryType::Window;
@@ -87,6 +85,13 @@ pub async fn list(
     all.sort_by_cached_key(|entry| Reverse(entry.rank_by("at")));
     all.extend(cut_at.map(entries::overflow));
     Ok(all)
+}
+
+/// When a drain or a rebalance may have begun, whatever the search.
+async fn starts_within(node: &Node, selection: &Selection) -> Result<Vec<Time>, Problem> {
+    let everything = Selection { search: Search { terms: Vec::new() }, ..*selection };
+    let starts = timeline::marked_events(node.store(), &everything, &STARTS, MOST_MARKERS).await?;
+    Ok(starts.iter().map(|event| event.at).collect())
 }
 
 fn lasting_within(node: &Node, Selection { from, to, .. }: &Selection) -> Vec<LastingOutage> {

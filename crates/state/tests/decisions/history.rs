@@ -14,7 +14,7 @@ use roost_state::links::{Claim, End, LinkFacts, record_links};
 use roost_state::outage_events::record_outages;
 use roost_state::rehearsal::{begin_drill, stop_drill};
 use roost_state::reports::{aftermath_of, describe_failover};
-use roost_state::rows::{FailoverFacts, FailoverRow, ModeChangeRow, MoveRow, Silence};
+use roost_state::rows::{AgentRow, FailoverFacts, FailoverRow, ModeChangeRow, MoveRow, Silence};
 use roost_state::{Commit, Context, Draft, Heartbeats, decide};
 use uuid::Uuid;
 
@@ -23,6 +23,12 @@ use crate::steps::{Step, link_facts, name};
 
 fn wait(cloud: &mut Cloud, seconds: u64) {
     cloud.now = cloud.now + Duration::from_secs(seconds);
+}
+
+/// An agent whose primary is this server.
+fn agent_on(cloud: &Cloud, server: &str) -> Arc<AgentRow> {
+    let agent = cloud.state.agents.values().find(|it| it.failover_list[0].as_str() == server);
+    Arc::clone(agent.unwrap())
 }
 
 /// Commits a use case that the server `a` decides.
@@ -123,8 +129,7 @@ fn an_agent_that_was_frozen_when_its_server_died_was_dark_since_then() {
 #[test]
 fn an_agent_that_was_frozen_with_its_server_was_dark_though_their_link_held() {
     let mut cloud = Cloud::with(&["b", "a"], 2);
-    let agent = cloud.state.agents.values().find(|it| it.failover_list[0].as_str() == "a");
-    let agent = Arc::clone(agent.unwrap());
+    let agent = agent_on(&cloud, "a");
     cloud.take(&Step::Die("a")).unwrap();
     let (judged_at, generation) =
         (cloud.state.servers["a"].since, cloud.state.servers["a"].generation);
@@ -152,8 +157,7 @@ fn an_outage_begins_when_the_link_closed_and_not_when_that_could_be_recorded() {
 #[test]
 fn the_wait_for_a_link_to_be_recorded_is_no_outage() {
     let mut cloud = Cloud::with(&["a", "b"], 4);
-    let agent = cloud.state.agents.values().find(|it| it.failover_list[0].as_str() == "b");
-    let agent = Arc::clone(agent.unwrap());
+    let agent = agent_on(&cloud, "b");
     cloud.take(&Step::Die("b")).unwrap();
     wait(&mut cloud, 1);
     let (arrived_at, arrival) = (cloud.now, Arrival { cause: MoveCause::Failover, gap_ms: 938 });
