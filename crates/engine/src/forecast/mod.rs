@@ -8,7 +8,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use roost_model::words::{count, few_or_count, list};
+use roost_model::words::{count, few_or_count, list, number};
 use roost_model::{AgentName, Forecast, GroupName, Load, Relocation, ServerName};
 
 pub use self::resilience::resilience;
@@ -208,7 +208,8 @@ fn summary(forecast: &Forecast) -> String {
         None => forecast.stranded.is_empty().then(|| NO_MOVES.to_owned()),
         Some((only, _)) if arrivals.len() == 1 => Some(format!("{movers} would move to {only}.")),
         Some(_) => {
-            let shares = arrivals.iter().map(|(server, agents)| format!("{agents} to {server}"));
+            let shares =
+                arrivals.iter().map(|(server, agents)| format!("{} to {server}", number(*agents)));
             Some(format!("{movers} would move: {}.", list(shares)))
         }
     });
@@ -230,7 +231,8 @@ pub fn harms(forecast: &Forecast) -> Vec<String> {
         forecast.overloaded().partition(|load| load.lacks_files());
     let full =
         list(full.iter().map(|it| format!("{} by {}", it.server, count(it.excess(), "agent"))));
-    let overloaded = list(overloaded.iter().map(|it| format!("{} by {}", it.server, it.excess())));
+    let overloaded =
+        list(overloaded.iter().map(|it| format!("{} by {}", it.server, number(it.excess()))));
     [
         (!stranded.is_empty()).then(|| format!("{stranded} would have nowhere to go.")),
         (!full.is_empty()).then(|| format!("The limit on open files would be exceeded on {full}.")),

@@ -55,6 +55,18 @@ fn agents_land_on_the_first_server_that_they_can_reach() {
 }
 
 #[test]
+fn large_shares_have_separators() {
+    let mut example = Example::new(&["abc", "acb"].repeat(1_200));
+    example.agents.sort();
+    let summary = failing(&example.situation(Some(100)), "a");
+    assert!(
+        summary.starts_with("2,400 agents would move: 1,200 to b and 1,200 to c."),
+        "{summary}"
+    );
+    assert!(summary.ends_with("exceeded on b by 1,100 and c by 1,100."), "{summary}");
+}
+
+#[test]
 fn an_agent_stays_on_a_server_that_it_could_not_dial_again() {
     let example = Example::new(&["bac"]);
     let mut situation = example.situation(None);
