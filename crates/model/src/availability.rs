@@ -146,7 +146,7 @@ pub struct Availability {
     pub unknown_ms: u64,
     /// The time without a server, planned or not. Null for servers and checks.
     pub dark_ms: Option<u64>,
-    /// How many stretches `down_ms` has, and the longest of them.
+    /// How many outages `down_ms` has, and the longest of them. Unknown time neither ends an outage nor adds to it.
     pub outage_count: u64,
     pub longest_outage_ms: u64,
     /// It is an agent that has been removed, and no other has its name now.

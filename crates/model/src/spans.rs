@@ -39,13 +39,8 @@ impl Spans {
         self.0.is_empty()
     }
 
-    /// The length of each stretch, in milliseconds.
-    pub fn lengths(&self) -> impl Iterator<Item = u64> {
-        self.iter().map(|it| millis(it.end.since(it.start)))
-    }
-
     pub fn total_ms(&self) -> u64 {
-        self.lengths().sum()
+        self.iter().map(|it| millis(it.end.since(it.start))).sum()
     }
 
     /// The stretch that holds a moment.

@@ -21,15 +21,20 @@ impl Past {
         let out = existed.within(&self.down);
         let unplanned = out.without(&self.excused);
         let (out_ms, down_ms) = (out.total_ms(), unplanned.total_ms());
-        let unknown_ms = existed.within(&self.unknown).without(&out).total_ms();
+        let unknown = existed.within(&self.unknown).without(&out);
+        let unknown_ms = unknown.total_ms();
+        // Only a time in which it was up, or down by plan, ends an outage.
+        let stretches = unplanned.and(&unknown);
+        let lengths = stretches.iter().map(|it| Spans::from(it).within(&unplanned).total_ms());
+        let outages = Vec::from_iter(lengths.filter(|length| *length > 0));
         with_percent(Availability {
             name: name.to_string(),
             up_ms: existed.total_ms() - out_ms - unknown_ms,
             down_ms,
             planned_ms: out_ms - down_ms,
             unknown_ms,
-            outage_count: unplanned.lengths().count() as u64,
-            longest_outage_ms: unplanned.lengths().max().unwrap_or_default(),
+            outage_count: outages.len() as u64,
+            longest_outage_ms: outages.into_iter().max().unwrap_or_default(),
             ..Availability::default()
         })
     }
@@ -65,4 +70,22 @@ pub fn periods<'a, T>(
 ) -> Vec<(&'a T, Range<Time>)> {
     let ends = changes.iter().skip(1).map(|next| at(next)).chain([end]);
     changes.iter().zip(ends).map(|(change, end)| (*change, at(change)..end)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blackout_does_not_make_two_outages_of_one() {
+        let span = |(from, to)| Time::from_millis(from)..Time::from_millis(to);
+        let past = Past {
+            down: [(10, 20), (50, 52), (60, 65)].map(span).into_iter().collect(),
+            unknown: [(20, 50), (80, 90)].map(span).into_iter().collect(),
+            ..Past::default()
+        };
+        let Availability { down_ms, outage_count, longest_outage_ms, .. } =
+            past.tally("", span((0, 100)));
+        assert_eq!((down_ms, outage_count, longest_outage_ms), (17, 2, 12));
+    }
 }
