@@ -5,7 +5,6 @@ use std::time::Duration;
 use leptos::prelude::*;
 use roost_model::{
     Page, ServerBand, Term, Time, TimelineBands, TimelineEntry, TimelineMarker, WindowPeriod,
-    millis, words,
 };
 
 use super::{Listing, nothing};
@@ -54,12 +53,8 @@ fn story(entry: Signal<TimelineEntry>, search: Signal<String>) -> impl IntoView 
     let (is_burst, is_open) =
         (Memo::new(move |_| entry.read().parts.is_some()), RwSignal::new(false));
     let detail = move || {
-        let TimelineEntry { at, until, detail, .. } = entry.get();
-        let length = (until > at)
-            .then(|| format!("All were within {}.", words::measured(millis(until.since(at)))));
-        let sentences = Vec::from_iter(length.into_iter().chain(detail));
-        (!sentences.is_empty())
-            .then(|| view! { <small>{localized(&sentences.join(" "), at)}</small> })
+        let entry = entry.read();
+        entry.remarks().map(|remarks| view! { <small>{localized(&remarks, entry.at)}</small> })
     };
     let burst = move || {
         view! {

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::word::word_enum;
+use crate::words::measured;
 use crate::{
     Blackout, Period, Rank, Ranked, ServerName, Severity, Sortable, SortedInMemory, Term, Time,
+    millis,
 };
 
 /// Whether bursts are wanted as one entry each.
@@ -79,6 +81,16 @@ pub struct TimelineEntry {
     pub failover: Option<i64>,
     /// What tells it from the other entries. A burst keeps it as it grows.
     pub key: String,
+}
+
+impl TimelineEntry {
+    /// What is said below the summary: how long a burst took, and the detail.
+    pub fn remarks(&self) -> Option<String> {
+        let length = millis(self.until.since(self.at));
+        let within = (length > 0).then(|| format!("All were within {}.", measured(length)));
+        let sentences = Vec::from_iter(within.into_iter().chain(self.detail.clone()));
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
 }
 
 impl Sortable for TimelineEntry {

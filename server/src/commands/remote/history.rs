@@ -76,11 +76,14 @@ pub async fn run(args: &Args) -> Result<()> {
 }
 
 fn line(
-    TimelineEntry { at, kind, actor, summary, detail, .. }: &TimelineEntry,
+    entry @ TimelineEntry { at, kind, actor, summary, .. }: &TimelineEntry,
     zone: &TimeZone,
 ) -> String {
     let at = Timestamp::from(*at).to_zoned_datetime(zone.clone());
-    let (at, actor) = (at.strftime("%F %T%:z"), actor.as_deref().unwrap_or("-"));
-    let detail = detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
-    one_line(&format!("{at}  {kind:<21}  {actor:<12}  {summary}{detail}"), 2_000)
+    let (at, actor) = (
+        at.strftime("%F %T%:z"),
+        actor.as_ref().map_or("-".to_owned(), |name| format!("by {name}")),
+    );
+    let detail = entry.remarks().map(|detail| format!(" ({detail})")).unwrap_or_default();
+    one_line(&format!("{at}  {kind:<21}  {actor:<15}  {summary}{detail}"), 2_000)
 }

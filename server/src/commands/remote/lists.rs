@@ -165,7 +165,7 @@ pub async fn alerts(args: &Searching) -> Result<()> {
 pub async fn incidents(args: &Searching) -> Result<()> {
     let row = |incident: &Incident| {
         [
-            incident.opened_at.to_string(),
+            incident.began_at.to_string(),
             or_dash(incident.resolved_at),
             incident.severity.to_string(),
             format!("{} of {}", incident.open_count, incident.alert_count),
@@ -173,7 +173,7 @@ pub async fn incidents(args: &Searching) -> Result<()> {
             incident.summary.clone(),
         ]
     };
-    let titles = ["opened", "resolved", "severity", "open alerts", "id", "summary"];
+    let titles = ["began", "resolved", "severity", "open alerts", "id", "summary"];
     args.listing.show(&args.path("incidents"), titles, row).await
 }
 
