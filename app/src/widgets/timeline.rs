@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use roost_model::{Period, Time, words};
+use roost_model::{Mode, Period, Time, words};
 
 use super::{BadgeState, Local, moment, percent};
 
@@ -26,8 +26,12 @@ pub struct Stretch {
 }
 
 impl From<Period> for Stretch {
-    fn from(Period { mode, from, to }: Period) -> Self {
-        Self { from, to, tone: mode.tone().as_str(), words: mode.word().into() }
+    fn from(Period { mode, planned, from, to }: Period) -> Self {
+        let (tone, words) = match mode {
+            Mode::Down if planned => (Mode::Maintenance.tone(), "down in maintenance"),
+            _ => (mode.tone(), mode.word()),
+        };
+        Self { from, to, tone: tone.as_str(), words: words.into() }
     }
 }
 

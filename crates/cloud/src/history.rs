@@ -117,6 +117,7 @@ pub(crate) fn periods(
     let ends = own.iter().skip(1).map(|next| next.at.min(to)).chain([to]);
     let periods = own.iter().zip(ends).map(|(change, to)| Period {
         mode: change.mode,
+        planned: change.is_planned(),
         from: change.at.max(from),
         to,
     });

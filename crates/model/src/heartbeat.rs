@@ -95,6 +95,9 @@ pub struct Band {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Period {
     pub mode: Mode,
+    /// The server was in maintenance, even if its mode was down.
+    #[serde(default)]
+    pub planned: bool,
     pub from: Time,
     pub to: Time,
 }

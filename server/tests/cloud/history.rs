@@ -97,6 +97,10 @@ async fn a_band_shows_each_mode_and_who_caused_it(cloud: Cloud) {
         let band = &bands.servers[1];
         let modes: Vec<_> = band.periods.iter().map(|period| period.mode).collect();
         assert_eq!(modes, [Mode::Normal, Mode::Maintenance, Mode::Normal, Mode::Down]);
+        assert_eq!(
+            Vec::from_iter(band.periods.iter().map(|it| it.planned)),
+            [false, true, false, false]
+        );
         assert!(band.periods.array_windows().all(|[one, next]| one.to == next.from));
         assert_eq!(band.periods[3].to, bands.to);
         let markers: Vec<_> = band.markers.iter().map(|m| (m.kind, m.actor.as_str())).collect();

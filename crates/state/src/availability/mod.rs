@@ -89,7 +89,7 @@ impl<'a> Survey<'a> {
             }
         }
         for server in state.servers.keys().chain(state.removed_servers.keys()) {
-            let planned = survey.modes_of(server).into_iter().filter(|(it, _)| is_planned(it));
+            let planned = survey.modes_of(server).into_iter().filter(|(it, _)| it.is_planned());
             survey.maintenances.insert(server, planned.map(|(_, span)| span).collect());
         }
         survey
@@ -219,7 +219,7 @@ impl<'a> Survey<'a> {
             self.silenced(AlertSubject { server, ..AlertSubject::of(AlertKind::ServerDown) });
         let past = Past {
             down: spans(|it| it.mode != Mode::Normal),
-            excused: spans(is_planned).and(&silenced),
+            excused: spans(ModeChangeRow::is_planned).and(&silenced),
             unknown: self.blackouts.clone(),
         };
         past.tally(name, self.since(modes.first().map(|(it, _)| it.at)))
@@ -313,11 +313,6 @@ impl<'a> Survey<'a> {
     fn since(&self, first: Option<Time>) -> Range<Time> {
         first.unwrap_or(self.range.end).max(self.range.start)..self.range.end
     }
-}
-
-/// A server of schema 7 writes only the mode.
-fn is_planned(change: &ModeChangeRow) -> bool {
-    change.planned || change.mode == Mode::Maintenance
 }
 
 /// The earliest moment at which an outage can have begun.

@@ -200,6 +200,13 @@ pub struct ModeChangeRow {
     pub planned: bool,
 }
 
+impl ModeChangeRow {
+    /// A server of schema 7 writes only the mode.
+    pub fn is_planned(&self) -> bool {
+        self.planned || self.mode == Mode::Maintenance
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct FailoverRow {
     /// That of the event which began it.
