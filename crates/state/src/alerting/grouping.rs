@@ -164,7 +164,7 @@ fn server_down(server: &ServerName) -> AlertSubject {
     AlertSubject { server: Some(server.clone()), ..AlertSubject::of(AlertKind::ServerDown) }
 }
 
-fn apart(one: Time, other: Time) -> Duration {
+pub fn apart(one: Time, other: Time) -> Duration {
     one.since(other).max(other.since(one))
 }
 

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use roost_engine::incidents::{Attribute, rarest_shared};
 use roost_model::search::{AgentField, On, Term};
-use roost_model::words::{count, count_is, list, number, span};
+use roost_model::words::{count, list, number, span};
 use roost_model::{AlertKind, AlertSubject, Mode, Time};
 
 use super::conditions::Condition;
-use super::grouping::{attributes_of, probed_host};
+use super::grouping::{TOGETHER, apart, attributes_of, probed_host};
 use crate::rows::AgentRow;
 use crate::state::State;
 
@@ -56,8 +56,8 @@ pub fn summarize(state: &State, members: &[Member]) -> Option<Summary> {
             storm(state, lead, &alike, shared),
         ),
     };
-    if !effects.is_empty() {
-        text = format!("{}. As a result, {}.", text.trim_end_matches('.'), consequences(&effects));
+    for sentence in restarted_servers(state, &alike).into_iter().chain(consequences(&effects)) {
+        text = format!("{}. {sentence}", text.trim_end_matches('.'));
     }
     Some(Summary { subject, text, began_at, agent_query: agent_query(&agents, shared) })
 }
@@ -69,6 +69,22 @@ fn is_monitor(subject: &AlertSubject) -> bool {
 fn dead_servers(alike: &[Member], first: Time) -> String {
     let names = BTreeSet::from_iter(alike.iter().filter_map(|(it, _)| it.server.as_ref()));
     format!("The servers {} went down together at {}.", list(names), first.time_of_day())
+}
+
+/// The servers that were judged dead with these, and have no alert. After the loss of every server, the first to
+/// return never gets one.
+fn restarted_servers(state: &State, alike: &[Member]) -> Option<String> {
+    let dead = alike.iter().filter(|(subject, _)| subject.kind == AlertKind::ServerDown);
+    let dead = dead.filter_map(|(subject, _)| state.servers.get(subject.server.as_ref()?));
+    let verdicts = Vec::from_iter(dead.filter_map(|server| server.crashes.last().copied()));
+    let is_with_them = |at: &Time| verdicts.iter().any(|other| apart(*at, *other) <= TOGETHER);
+    let running = state.servers.values().filter(|server| server.is_alive());
+    let names = running.filter(|it| it.crashes.last().is_some_and(is_with_them)).map(|it| &it.name);
+    match &Vec::from_iter(names)[..] {
+        [] => None,
+        [only] => Some(format!("The server {only} went down too, and has started again.")),
+        all => Some(format!("The servers {} went down too, and have started again.", list(all))),
+    }
 }
 
 fn failing_monitors(state: &State, alike: &[Member]) -> String {
@@ -151,29 +167,23 @@ fn last_servers(state: &State, agents: &[&AgentRow]) -> String {
     }
 }
 
-fn consequences(effects: &[Member]) -> String {
+/// One sentence for each kind. None names a cause, since an agent may have died together with its server.
+fn consequences(effects: &[Member]) -> impl Iterator<Item = String> {
     let kinds = BTreeSet::from_iter(effects.iter().map(|(subject, _)| subject.kind));
-    list(kinds.into_iter().map(|kind| {
-        let of_kind = Vec::from_iter(
-            effects.iter().map(|(subject, _)| *subject).filter(|it| it.kind == kind),
-        );
+    kinds.into_iter().map(|kind| {
+        let of_kind = effects.iter().map(|(subject, _)| *subject).filter(|it| it.kind == kind);
+        let several = |noun| count(of_kind.clone().count(), noun);
         match kind {
-            AlertKind::AgentDown => {
-                format!("{} without a server", count_is(of_kind.len(), "agent"))
-            }
+            AlertKind::AgentDown => format!("{} went silent too.", several("agent")),
             AlertKind::GroupUnserved => {
-                format!(
-                    "the group {} has no server left",
-                    list(of_kind.iter().filter_map(|it| it.group.as_ref()))
-                )
+                let groups = of_kind.filter_map(|it| it.group.as_ref());
+                format!("No server was left in the group {}.", list(groups))
             }
-            AlertKind::MasterChanged => "the master changed".to_owned(),
-            AlertKind::ResultsDropped => {
-                format!("{} dropped results", count(of_kind.len(), "agent"))
-            }
-            _ => format!("{} failing", count_is(of_kind.len(), "check")),
+            AlertKind::MasterChanged => "The master changed.".to_owned(),
+            AlertKind::ResultsDropped => format!("{} dropped results.", several("agent")),
+            _ => format!("{} failed.", several("check")),
         }
-    }))
+    })
 }
 
 fn agent_query(agents: &[&AgentRow], shared: Option<(Attribute, usize)>) -> Option<String> {

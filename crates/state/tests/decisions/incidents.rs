@@ -76,8 +76,8 @@ fn what_follows_from_a_dead_server_goes_under_it() {
     scene.cloud.take(&Step::Die("a")).unwrap();
     scene.run(70);
     let [first, larger] = scene.sent("pagerduty")[..] else { panic!("{:?}", scene.pages()) };
-    assert!(first.summary.ends_with("As a result, the master changed."), "{first:?}");
-    assert!(larger.summary.contains("6 agents are without a server"), "{larger:?}");
+    assert!(first.summary.ends_with(". The master changed."), "{first:?}");
+    assert!(larger.summary.contains("6 agents went silent too."), "{larger:?}");
     assert!(scene.cloud.state.open_alerts().all(|alert| alert.incident == first.incident_id));
 }
 
@@ -115,6 +115,8 @@ fn servers_that_die_together_are_one_incident_and_a_later_one_is_its_own() {
     let left = summaries(&scene);
     let beginnings = Vec::from_iter(left.iter().filter_map(|it| it.split(" at ").next()));
     assert_eq!(beginnings, ["The server c went down", "The server d went down"]);
+    let names_b = |it: &String| it.ends_with(" The server b went down too, and has started again.");
+    assert_eq!(Vec::from_iter(left.iter().map(names_b)), [true, false], "{left:?}");
 }
 
 #[test]
