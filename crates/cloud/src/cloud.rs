@@ -8,7 +8,9 @@ use roost_state::{Draft, State};
 use roost_store::{Result, Store, urgent};
 
 use crate::access::{LastUseRecorder, LastUses, Tries};
-use crate::alerting::{Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, UnstoredAlert};
+use crate::alerting::{
+    Alerter, DeadManPinger, Dispatcher, EmergencyNotifier, EmergencyRecorder, UnstoredAlert,
+};
 use crate::archive::Archiver;
 use crate::drills::DrillRunner;
 use crate::encryption::Encrypter;
@@ -118,7 +120,9 @@ impl Cloud {
         workers.spawn(RolloutRunner::new(node));
         workers.spawn(Alerter::new(node, storage, contacts, unstored_alert));
         workers.spawn(Dispatcher::new(node));
-        workers.spawn(EmergencyNotifier::new(node, storage, unstored_alert));
+        let told = &Arc::default();
+        workers.spawn(EmergencyNotifier::new(node, storage, unstored_alert, told));
+        workers.spawn(EmergencyRecorder::new(node, told));
         workers.spawn(DeadManPinger::new(node, storage));
         Ok(created)
     }

@@ -11,8 +11,9 @@ use roost_model::{
 };
 use roost_state::State;
 use roost_state::alerting::describe_notification;
-use roost_state::incident_report::{Delays, Document, Findings, LEAD_UP, Topic, write};
+use roost_state::incident_report::{Document, Findings, LEAD_UP, ResultFigures, Topic, write};
 use roost_state::reports::describe_term;
+use roost_state::rows::AlertRow;
 use roost_store::{availability, events, incident_report, rollouts};
 use tokio::task::block_in_place;
 
@@ -76,7 +77,7 @@ pub async fn make(
             .into_iter()
             .map(describe_term)
             .collect(),
-        delays: delays(node, &state, &range).await,
+        results: result_figures(node, &state, &range, &topic.own_alerts(&records)).await,
         losses: incident_report::losses(store, &range).await?,
         changes_before: with_changes(node, changes_before).await?,
         events: with_changes(node, during).await?,
@@ -121,12 +122,17 @@ async fn with_changes(node: &Node, mut page: Page<Event>) -> Result<Page<Event>,
 }
 
 /// The results of a long range can be too many to count in time, and the rest of the report is worth having then.
-async fn delays(node: &Node, state: &State, range: &Range<Time>) -> Result<Delays, String> {
+async fn result_figures(
+    node: &Node,
+    state: &State,
+    range: &Range<Time>,
+    alerts: &[&AlertRow],
+) -> Result<ResultFigures, String> {
     let retention = state.setting(Setting::ResultRetention);
     if range.start < node.now() - retention {
         return Err(format!("results are kept for only {}", span(retention)));
     }
-    let counted = incident_report::delays(node.store(), range).await;
+    let counted = incident_report::result_figures(node.store(), range, alerts).await;
     counted.map_err(|error| format!("they could not be counted ({error}), so try a shorter range"))
 }
 

@@ -52,8 +52,8 @@ word_enum! {
         /// the other destinations. It resolves when the destination accepts a notification or a test, or gets
         /// another URL.
         DeliveryFailing = "delivery_failing",
-        /// Critical. The last master has had no database for the outage notice. This is only ever a notification,
-        /// because there is nowhere to store an alert.
+        /// Critical. The last master has had no database for the outage notice. It sends this from memory, and
+        /// records the alert and its notifications once the database is back, unless it has stopped by then.
         DatabaseLost = "database_lost",
         /// The notification that "Send a test" sends. It is never an alert.
         Test = "test",

@@ -4,13 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::time::Duration;
 
-use roost_model::{AgentName, Page, Paging, Time, millis};
-use roost_state::incident_report::{DELAYED, Delays};
+use roost_model::{AgentName, CheckStatus, Page, Paging, Time, millis};
+use roost_state::incident_report::{DELAYED, ResultFigures};
 use tokio::time::timeout;
 
 use crate::connection::{Connection, DEADLINE};
 use crate::sql::{Sql, json_elements, page, record, select, sql};
-use crate::{FailoverRow, NotificationRow, Result, ResultRow, Store, StreamRow, TermRow, chunks};
+use crate::{
+    AlertRow, FailoverRow, NotificationRow, Result, ResultRow, Store, StreamRow, TermRow, chunks,
+};
 
 /// Results from this long around a range show how quickly an agent delivers when all is well.
 const SURROUNDINGS: Duration = Duration::from_mins(5);
@@ -57,15 +59,23 @@ pub async fn notifications(store: &Store, range: &Range<Time>) -> Result<Page<No
     page(&mut store.connection().await?, filter, "rev, place", Paging::LONGEST).await
 }
 
-/// The delays of the results that were stored in a range.
+/// The delays of the results that were stored in a range, and the last bad result of some alerts.
 ///
 /// A result is dated by its agent's clock, which can be anything. So its delay is how much longer it took than the
 /// quickest of that agent's results.
-pub async fn delays(store: &Store, range: &Range<Time>) -> Result<Delays> {
-    timeout(DEADLINE, count_delays(store, range)).await?
+pub async fn result_figures(
+    store: &Store,
+    range: &Range<Time>,
+    alerts: &[&AlertRow],
+) -> Result<ResultFigures> {
+    timeout(DEADLINE, scan_results(store, range, alerts)).await?
 }
 
-async fn count_delays(store: &Store, range: &Range<Time>) -> Result<Delays> {
+async fn scan_results(
+    store: &Store,
+    range: &Range<Time>,
+    alerts: &[&AlertRow],
+) -> Result<ResultFigures> {
     let mut quickest = HashMap::<AgentName, i64>::new();
     let around = range.start - SURROUNDINGS..=range.end + SURROUNDINGS;
     chunks::scan(store, around, |result| {
@@ -74,18 +84,27 @@ async fn count_delays(store: &Store, range: &Range<Time>) -> Result<Delays> {
     })
     .await?;
 
-    let (mut results, mut agents, mut longest_ms) = (0_u64, HashSet::new(), 0_u64);
+    let ends = HashMap::<_, _>::from_iter(alerts.iter().filter_map(|it| {
+        Some((it.subject.agent.as_ref().zip(it.subject.check.as_ref())?, it.resolved_at?))
+    }));
+    let (mut figures, mut agents) = (ResultFigures::default(), HashSet::new());
     chunks::scan(store, range.start..=range.end, |result| {
         let lag = lag_ms(&result);
         let delay = quickest.get(&result.agent).map_or(0, |least| lag.max(*least).abs_diff(*least));
+        let ran_at = result.stored_at - Duration::from_millis(delay);
+        if result.status != CheckStatus::Ok
+            && ends.get(&(&result.agent, &result.check_name)).is_some_and(|end| ran_at <= *end)
+        {
+            figures.last_bad_at = figures.last_bad_at.max(Some(ran_at));
+        }
         if delay >= millis(DELAYED) {
-            results += 1;
-            longest_ms = longest_ms.max(delay);
+            figures.delayed += 1;
+            figures.longest_delay_ms = figures.longest_delay_ms.max(delay);
             agents.insert(result.agent);
         }
     })
     .await?;
-    Ok(Delays { results, agents: agents.len(), longest_ms })
+    Ok(ResultFigures { delayed_agents: agents.len(), ..figures })
 }
 
 fn lag_ms(result: &ResultRow) -> i64 {

@@ -93,6 +93,9 @@ async fn results_that_cannot_be_stored_are_told_even_if_the_alert_cannot_be(clou
     until_healthy(&server).await;
     assert_eq!(server.api.ledger("web").await.unwrap().dropped, 0);
     assert_eq!(receiver.calls().len(), 2);
+    let log = || server.api.all::<Notification>("notifications");
+    let log = eventually("both are on record", log, |it| it.len() == 2).await;
+    assert!(log.iter().any(|it| it.notice == firing), "{log:?}");
 }
 
 async fn a_locked_table_is_noticed_with_no_agent_and_on_a_standby(cloud: Cloud) {

@@ -237,4 +237,11 @@ async fn the_loss_of_the_database_is_told_once_and_stops_the_dead_man_s_ping(mut
     let [lost, back] = &until_told(&receiver, 2).await[..] else { panic!("{:?}", told().await) };
     assert_eq!((back.state, back.alert_id), (Resolved, lost.alert_id));
     throughout(Duration::from_secs(4), "no storm follows", told, |told| told.len() == 2).await;
+
+    let (shell, line) = (cloud.terminal(&a).await, format!("incident-report {}", lost.alert_id));
+    let read = async || Ok::<_, ()>(shell.says(&line).await);
+    let report = eventually("the end is on record", read, |it| it.contains("| resolved: ")).await;
+    assert_has(&report, "# Incident report: a, the last master, had no database from ");
+    assert_has(&report, "### Blackout");
+    assert_eq!(report.matches("| delivered after ").count(), 2, "{report}");
 }

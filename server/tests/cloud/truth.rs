@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use roost_model::{
-    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, TermCause,
+    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, TermCause, Time,
 };
-use roost_testkit::{Cloud, Deed, Server, Truth, eventually};
+use roost_testkit::{Cloud, Deed, Server, Target, Truth, eventually};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -19,6 +19,7 @@ test_on! { [postgres]:
     a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master,
     an_agent_that_froze_with_its_server_was_not_available,
 }
+test_on! { [own_postgres]: a_check_that_recovers_in_a_blackout_failed_once_and_until_then }
 test_on! { [sqlite]:
     a_report_leads_with_the_failover_that_was_not_planned,
     a_report_on_an_incident_sets_apart_what_else_happened,
@@ -105,7 +106,7 @@ async fn a_total_outage_is_on_record_as_it_was(cloud: Cloud) {
         "| Back in service |",
         "7 agents had no server",
         "No server wrote",
-        "cannot record those notifications",
+        "only the destinations have those notifications",
         "Created the check load",
     ] {
         assert_has(&report, part);
@@ -193,11 +194,16 @@ async fn a_report_on_an_incident_sets_apart_what_else_happened(cloud: Cloud) {
     assert_has(headings[1], "### Also in this range: failover ");
     assert_has(&report, "| Resolved | not yet |");
     assert_has(&report, "| Not part of this incident: The server b went down");
-    assert_has(&shell.says(&format!("incident-report {}", of_server.id)).await, "### Failover ");
+    let other = shell.says(&format!("incident-report {}", of_server.id)).await;
+    assert_has(&other, "### Failover ");
+    assert_has(&other, "| db (not part of this incident) |");
+    assert_has(&report, "| db |");
 
     b.restart().await;
     let open = || a.api.all::<Incident>("incidents?q=kind:server_down+is:open");
     eventually("the first death is over", open, Vec::is_empty).await;
+    let over = shell.says(&format!("incident-report {}", of_server.id)).await;
+    assert_has(&over, "It is over. At its worst, it read: The server b went down at ");
     // Servers that die within 6 s of each other have died together.
     sleep((of_server.began_at + Duration::from_secs(9)).since(Truth::now())).await;
     b.process.kill();
@@ -206,6 +212,32 @@ async fn a_report_on_an_incident_sets_apart_what_else_happened(cloud: Cloud) {
     let counts =
         ["### Failover ", "### Also in this range: failover "].map(|it| report.matches(it).count());
     assert_eq!(counts, [1, 1], "{report}");
+}
+
+async fn a_check_that_recovers_in_a_blackout_failed_once_and_until_then(mut cloud: Cloud) {
+    let (a, target) = (cloud.server("a --outage-notice 1h").await, Target::start().await);
+    let _agent = cloud.agent("web", &a).await;
+    target.answer_with(500);
+    a.api.put_check("shop", &http_check(&target)).await.unwrap();
+    let incidents = || a.api.all::<Incident>("incidents?q=check:shop");
+    let id = eventually("it fails", incidents, |it| it.len() == 1).await[0].id;
+
+    cloud.database.postgres().crash();
+    target.is_probed(2).await;
+    target.answer_with(200);
+    target.is_probed(2).await;
+    let repaired_at = Truth::now();
+    sleep(FAULT).await;
+    cloud.database.postgres().recover().await;
+    eventually("it is over", incidents, |it| it.iter().any(|it| it.resolved_at.is_some())).await;
+    until_recorded(&a, "kind:blackout").await;
+
+    let report = cloud.terminal(&a).await.says(&format!("incident-report {id}")).await;
+    let (_, row) = report.split_once("| Last bad result | ").expect(&report);
+    let last_bad: Time = serde_json::from_value(json!(format!("{}Z", &row[..19]))).unwrap();
+    assert!(last_bad <= repaired_at, "{repaired_at}: {report}");
+    let checks: AvailabilityReport = a.api.get("availability?by=check").await.unwrap();
+    assert_eq!(checks.overall.outage_count, 1, "{checks:?}");
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {

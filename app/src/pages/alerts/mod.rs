@@ -38,7 +38,7 @@ pub fn AlertsPage() -> impl IntoView {
     let states = filters("is", ["open", "acknowledged", "silenced", "flapping", "resolved"]);
     let severities = [CheckStatus::Critical, CheckStatus::Warning, CheckStatus::Unknown];
     let severities = filters("severity", severities.map(CheckStatus::as_str));
-    let is_kept = |kind: &&AlertKind| !matches!(kind, AlertKind::DatabaseLost | AlertKind::Test);
+    let is_kept = |kind: &&AlertKind| **kind != AlertKind::Test;
     let kinds = filters("kind", AlertKind::ALL.iter().filter(is_kept).map(|kind| kind.as_str()));
 
     view! {

@@ -5,22 +5,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use roost_engine::alerting::retry_after;
-use roost_model::{
-    AlertKind, AlertSubject, CheckStatus, DestinationKind, Notice, Setting, Severity, Time,
-};
+use roost_model::{AlertKind, AlertSubject, CheckStatus, Setting, Severity, Time};
 use roost_state::alerting::{
-    Silences, audience, current_receivers, ending_of, new_alert, notice_of, rule_routes,
+    Silences, Unrecorded, audience, current_receivers, new_alert, notice_of, pending_notification,
+    rule_routes,
 };
 use roost_state::rows::{AlertRow, Transport};
 use roost_store::outbox;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use super::alertmanager::RENEWAL;
-use super::send::{deadline, send};
+use super::from_memory::{Telling, ToldFromMemory};
 use crate::node::{Node, promptly};
 use crate::storage::StorageHealth;
 use crate::supervisor::{Job, Round, Work, finished, worker};
@@ -43,6 +39,8 @@ impl UnstoredAlert {
 #[derive(Debug)]
 struct Emergency {
     alert: AlertRow,
+    /// When the trouble began, which is before the alert opened.
+    began_at: Time,
     /// When it ended, to tell its receivers. If this is dropped without one, the outbox tells them.
     end: watch::Sender<Option<Time>>,
 }
@@ -54,7 +52,7 @@ fn has_lasted(since: &mut Option<Instant>, holds: bool, patience: Duration) -> b
 }
 
 worker! {
-    EmergencyNotifier { node: Node, storage: StorageHealth, unstored_alert: UnstoredAlert }
+    EmergencyNotifier { node: Node, storage: StorageHealth, unstored_alert: UnstoredAlert, told: ToldFromMemory }
 }
 
 #[derive(Debug, Default)]
@@ -88,7 +86,7 @@ impl Work for EmergencyNotifier {
         let is_failing =
             has_lasted(failing_since, is_last_master && failing.is_some(), STORAGE_PATIENCE);
 
-        if let Some(Emergency { alert, end }) = emergency {
+        if let Some(Emergency { alert, began_at, end }) = emergency {
             *is_stored |= state.alerts.contains_key(&alert.id);
             let is_over = lost_at.is_none()
                 && (failing.is_none() || alert.subject.kind == AlertKind::DatabaseLost);
@@ -96,7 +94,12 @@ impl Work for EmergencyNotifier {
                 *self.unstored_alert.0.lock() = None;
             }
             if is_over {
-                end.send_replace((!*is_stored).then(|| node.now()));
+                let ended_at = (!*is_stored).then(|| node.now());
+                if let Some(ended_at) = ended_at {
+                    let (alert, began_at) = (alert.clone().into(), *began_at);
+                    self.told.push(Unrecorded::Alert { alert, began_at, ended_at });
+                }
+                end.send_replace(ended_at);
                 (*emergency, *is_stored) = (None, false);
                 return Ok(Some("The last emergency is over.".to_owned()));
             }
@@ -113,9 +116,10 @@ impl Work for EmergencyNotifier {
                 AlertSubject::of(AlertKind::DatabaseLost),
                 CheckStatus::Critical,
                 summary,
-                lost_at,
+                node.now(),
             );
-            *emergency = Some(self.tell_from_memory(alert, tellings));
+            *emergency =
+                Some(Emergency { began_at: lost_at, ..self.tell_from_memory(alert, tellings) });
         }
         Ok(emergency
             .as_ref()
@@ -155,15 +159,10 @@ impl EmergencyNotifier {
         let (receivers, end) = (current_receivers(&state), watch::Sender::new(None));
         for row in queued.into_iter().filter(|row| row.attempts == 0 && !row.cancelled) {
             if let Some(receiver) = row.receiver.and_then(|id| receivers.get(&id)) {
-                tellings.spawn(tell_both(
-                    Arc::clone(&self.node),
-                    receiver.destination.clone(),
-                    row.notice,
-                    end.subscribe(),
-                ));
+                tellings.spawn(self.telling(&receiver.destination, &end).run(row, true));
             }
         }
-        Some(Emergency { alert: stored.clone(), end })
+        Some(Emergency { alert: stored.clone(), began_at: stored.opened_at, end })
     }
 
     fn tell_from_memory(&self, mut alert: AlertRow, tellings: &mut JoinSet<()>) -> Emergency {
@@ -182,53 +181,15 @@ impl EmergencyNotifier {
         for told in &alert.told {
             if let Some(receiver) = receivers.get(&told.receiver) {
                 let firing = notice_of(&state, Uuid::new_v4(), &alert, Some(told.rule));
-                tellings.spawn(tell_both(
-                    Arc::clone(&self.node),
-                    receiver.destination.clone(),
-                    firing,
-                    end.subscribe(),
-                ));
+                let firing = pending_notification(told, firing, self.node.now());
+                tellings.spawn(self.telling(&receiver.destination, &end).run(firing, false));
             }
         }
-        Emergency { alert, end }
+        Emergency { began_at: alert.opened_at, alert, end }
     }
-}
 
-/// Tells one receiver of the firing, and then of its end.
-async fn tell_both(
-    node: Arc<Node>,
-    transport: Transport,
-    firing: Notice,
-    mut end: watch::Receiver<Option<Time>>,
-) {
-    if !send_with_retries(&node, &transport, &firing, || end.has_changed().unwrap_or(true)).await {
-        return;
+    fn telling(&self, transport: &Transport, end: &watch::Sender<Option<Time>>) -> Telling {
+        let (node, told) = (Arc::clone(&self.node), Arc::clone(&self.told));
+        Telling { node, told, transport: transport.clone(), end: end.subscribe() }
     }
-    while timeout(RENEWAL, end.changed()).await.is_err() {
-        if transport.kind == DestinationKind::Alertmanager {
-            send(&node, &transport, &[&firing], deadline(transport.kind)).await;
-        }
-    }
-    let ended_at = *end.borrow();
-    if let Some(at) = ended_at {
-        send_with_retries(&node, &transport, &ending_of(firing, Uuid::new_v4(), at), || false)
-            .await;
-    }
-}
-
-/// Says whether the notice was delivered before it was given up, or before it was no longer true.
-async fn send_with_retries(
-    node: &Node,
-    transport: &Transport,
-    notice: &Notice,
-    is_over: impl Fn() -> bool,
-) -> bool {
-    let began = Instant::now();
-    for attempts in (1..).take_while(|_| !is_over()) {
-        let sent = send(node, transport, &[notice], deadline(transport.kind)).await;
-        let Some(failure) = sent.failure else { return true };
-        let Some(wait) = retry_after(attempts, began.elapsed(), failure) else { break };
-        sleep(wait.max(sent.retry_after.unwrap_or_default())).await;
-    }
-    false
 }

@@ -56,7 +56,7 @@ async fn unknown_incident(node: &Node, id: Uuid) -> Problem {
         )),
         None => Problem::not_found(format!(
             "There is no incident {id} at this site. It may be past the retention, or be about a lost \
-             database, which cannot be recorded. For a report on that, give a range of time."
+             database, which is recorded only by a server that outlasts the loss. For a report, give a range of time."
         )),
     }
 }

@@ -6,6 +6,7 @@ mod dead_man;
 mod destinations;
 mod dispatch;
 mod emergency;
+mod from_memory;
 mod incidents;
 mod listing;
 mod mail;
@@ -21,6 +22,7 @@ pub use self::destinations::{save_destination, send_test};
 pub(crate) use self::dispatch::Dispatcher;
 pub(crate) use self::emergency::EmergencyNotifier;
 pub use self::emergency::UnstoredAlert;
+pub(crate) use self::from_memory::EmergencyRecorder;
 pub use self::incidents::{
     preview_rule, read_alert, read_audience, read_incident, search_incidents,
 };

@@ -269,7 +269,7 @@ fn setback(sent: &Sent, began: Time, now: Time) -> Option<Setback> {
 }
 
 /// Notes on the rows of one message what came of it. Returns the wait before the next attempt.
-fn note_outcome(rows: &mut [NotificationRow], sent: &Sent, began: Time, now: Time) -> Duration {
+pub fn note_outcome(rows: &mut [NotificationRow], sent: &Sent, began: Time, now: Time) -> Duration {
     let mut wait = sent.failure.and(sent.retry_after).unwrap_or_default();
     for row in rows.iter_mut() {
         let retry = sent.failure.map(|it| retry_after(row.attempts, now.since(row.queued_at), it));

@@ -102,7 +102,7 @@ fn developments(draft: &Draft) -> BTreeMap<Uuid, Developments> {
     all
 }
 
-fn begun_by(id: Uuid, first: &AlertRow) -> IncidentRow {
+pub(super) fn begun_by(id: Uuid, first: &AlertRow) -> IncidentRow {
     IncidentRow {
         id,
         subject: first.subject.clone(),

@@ -3,7 +3,7 @@
 //! `audience` what each has yet to be told. Of monitors that are `shared` between sites, one site notifies.
 //!
 //! `grouping` puts new alerts into `incidents`, which have a `summary`. `routing` queues what is sent of one
-//! alert, and `announce` what is sent of a whole incident.
+//! alert, and `announce` what is sent of a whole incident. What had to be sent from memory is `unstored`.
 
 mod announce;
 mod audience;
@@ -23,6 +23,7 @@ mod rules;
 mod shared;
 mod summary;
 mod triage;
+mod unstored;
 mod window_runs;
 mod windows;
 
@@ -36,6 +37,7 @@ pub(crate) use self::grouping::TOGETHER;
 pub use self::listing::{Silences, alert_count, check_alerts, list_alerts};
 pub(crate) use self::matching::alert_matches;
 pub use self::notices::{ending_of, new_alert, notice_of};
+pub use self::outbox::pending_notification;
 pub(crate) use self::raise::carry_alerts_over;
 pub use self::raise::{AlertRound, raise_alerts};
 pub use self::receivers::{
@@ -53,6 +55,7 @@ pub use self::shared::{is_firing, notify_for_sites, shared_monitors};
 pub use self::triage::{
     NextStep, cancelled, follows_a_firing, is_held_by_window, next_step, offered_again,
 };
+pub use self::unstored::{Unrecorded, record_unstored};
 pub(crate) use self::window_runs::PastWindows;
 pub use self::window_runs::window_runs;
 pub use self::windows::{apply_windows, delete_window, list_windows, put_window, read_window};

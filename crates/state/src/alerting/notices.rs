@@ -39,6 +39,7 @@ pub fn new_alert(
 /// What there is to tell a rule of an alert as it stands.
 pub fn notice_of(state: &State, id: Uuid, alert: &AlertRow, rule: Option<Uuid>) -> Notice {
     let page = match alert.subject.kind {
+        // Neither is on record when it is sent.
         AlertKind::DatabaseLost | AlertKind::Test => String::new(),
         _ => format!("/{}", alert.id),
     };

@@ -1,8 +1,11 @@
 //! The report's first section: the incident itself, the blackouts, and each failover with its times.
 
+use std::collections::HashMap;
+
 use roost_model::words::{count, measured};
 use roost_model::{
-    AlertKind, Blackout, Failover, FailoverCause, FailoverReport, Incident, Mode, Time, millis,
+    AgentName, AlertKind, Blackout, Failover, FailoverCause, FailoverReport, Incident, Mode,
+    Outage, Time, millis,
 };
 
 use super::document::Block;
@@ -20,10 +23,10 @@ enum Bearing {
     Unrelated,
 }
 
-pub fn failures(Findings { topic, failovers, records, .. }: &Findings) -> Vec<Block> {
+pub fn failures(Findings { topic, failovers, records, results, .. }: &Findings) -> Vec<Block> {
     let mut blocks = Vec::new();
     if let Topic::Incident(own) = topic {
-        blocks.extend(incident(own, records));
+        blocks.extend(incident(own, records, results.as_ref().ok().and_then(|it| it.last_bad_at)));
     }
     let (related, unrelated) = records.blackouts.iter().partition(|it| match topic {
         Topic::Incident(own) => {
@@ -50,7 +53,7 @@ fn blackouts(title: &str, all: Vec<&Blackout>) -> Vec<Block> {
     if all.is_empty() {
         return Vec::new();
     }
-    let why = "Every server was down or cut off from the database, or the database was down.";
+    let why = "Every server was down or cut off from the database, or the database was down. No alert could open or resolve in that time.";
     vec![
         Block::Subsection(title.to_owned()),
         Block::List(all.iter().map(ToString::to_string).collect()),
@@ -58,33 +61,41 @@ fn blackouts(title: &str, all: Vec<&Blackout>) -> Vec<Block> {
     ]
 }
 
-fn alerts_of<'a>(incident: &Incident, records: &'a Records) -> impl Iterator<Item = &'a AlertRow> {
+pub fn alerts_of<'a>(
+    incident: &Incident,
+    records: &'a Records,
+) -> impl Iterator<Item = &'a AlertRow> {
     records.alerts.iter().filter(|it| it.incident == Some(incident.id))
 }
 
-fn incident(incident: &Incident, records: &Records) -> [Block; 3] {
+fn incident(incident: &Incident, records: &Records, last_bad_at: Option<Time>) -> [Block; 3] {
     let after = |at| format!("{}, after {}", moment(at), between(incident.began_at, at));
     let acknowledgements = alerts_of(incident, records).filter_map(|it| it.acknowledged.as_ref());
     let acknowledged =
         acknowledgements.min_by_key(|it| it.at).map(|it| format!("{}, by {}", after(it.at), it.by));
     let times = [
-        ("Began", moment(incident.began_at)),
-        ("First alert", after(incident.opened_at)),
-        ("Acknowledged", acknowledged.unwrap_or_else(|| "no".to_owned())),
-        ("Resolved", incident.resolved_at.map_or("not yet".to_owned(), after)),
+        ("Began", Some(moment(incident.began_at))),
+        ("First alert", Some(after(incident.opened_at))),
+        ("Acknowledged", acknowledged.or_else(|| Some("no".to_owned()))),
+        ("Last bad result", incident.resolved_at.and(last_bad_at).map(after)),
+        ("Resolved", Some(incident.resolved_at.map_or("not yet".to_owned(), after))),
     ];
-    let rows = times.map(|(measure, value)| vec![measure.to_owned(), value]);
+    let rows =
+        times.into_iter().filter_map(|(measure, value)| Some(vec![measure.to_owned(), value?]));
     [
         Block::Subsection(format!("The incident, with {}", count(incident.alert_count, "alert"))),
-        Block::Paragraph(incident.summary.clone()),
-        Block::Table(vec!["Measure", "Value"], rows.into()),
+        Block::Paragraph(match incident.resolved_at {
+            Some(_) => format!("It is over. At its worst, it read: {}", incident.summary),
+            None => incident.summary.clone(),
+        }),
+        Block::Table(vec!["Measure", "Value"], rows.collect()),
     ]
 }
 
 fn bearing(failover: &Failover, topic: &Topic, records: &Records) -> Bearing {
     match topic {
-        _ if failover.cause.is_planned() => Bearing::Planned,
         Topic::Incident(own) if !is_part_of(failover, own, records) => Bearing::Unrelated,
+        _ if failover.cause.is_planned() => Bearing::Planned,
         _ => Bearing::Failure,
     }
 }
@@ -92,18 +103,61 @@ fn bearing(failover: &Failover, topic: &Topic, records: &Records) -> Bearing {
 /// A server that died with the others is part of it even without an alert, which the first to return never gets.
 fn is_part_of(failover: &Failover, incident: &Incident, records: &Records) -> bool {
     let around = |at: Time| at - TOGETHER..=at + TOGETHER;
-    let died_at = failover.evidence.last_heartbeat.unwrap_or(failover.at);
+    let died_at = died_at(failover);
     alerts_of(incident, records).any(|alert| match alert.subject.kind {
         AlertKind::ServerDown => {
             around(incident.began_at).contains(&died_at)
                 || alert.subject.server.as_ref() == Some(&failover.server)
                     && (incident.began_at..=alert.opened_at).contains(&died_at)
         }
+        AlertKind::DatabaseLost => around(incident.began_at).contains(&died_at),
         AlertKind::MasterChanged => {
             failover.succession.is_some() && around(alert.opened_at).contains(&failover.at)
         }
         _ => false,
     })
+}
+
+/// Knows which outages of agents belong to another incident than the report's.
+#[derive(Default)]
+pub struct OtherIncidents<'a> {
+    /// When each `agent_down` alert opened, and whether it is another incident's.
+    alerts: HashMap<&'a AgentName, Vec<(Time, bool)>>,
+    failovers: Vec<&'a Failover>,
+}
+
+impl<'a> OtherIncidents<'a> {
+    pub fn of(Findings { topic, failovers, records, .. }: &'a Findings) -> Self {
+        let mut others = Self::default();
+        let Topic::Incident(own) = topic else { return others };
+        for alert in records.alerts.iter().filter(|it| it.subject.kind == AlertKind::AgentDown) {
+            if let Some(agent) = &alert.subject.agent {
+                let opened = (alert.opened_at, alert.incident != Some(own.id));
+                others.alerts.entry(agent).or_default().push(opened);
+            }
+        }
+        let failovers = failovers.items.iter().map(|it| &it.failover);
+        others.failovers.extend(failovers.filter(|it| !is_part_of(it, own, records)));
+        others
+    }
+
+    /// An outage with an alert goes by that alert, and any other by the failover in which it began.
+    pub fn explain(&self, agent: &AgentName, outage: &Outage) -> bool {
+        let is_during =
+            |at: Time| outage.began_at <= at && outage.ended_at.is_none_or(|end| at <= end);
+        let is_its_start = |failover: &&Failover| {
+            let around = died_at(failover) - TOGETHER..=failover.at + TOGETHER;
+            failover.server == outage.server && around.contains(&outage.began_at)
+        };
+        match self.alerts.get(agent).into_iter().flatten().find(|(at, _)| is_during(*at)) {
+            Some((_, is_other)) => *is_other,
+            None => self.failovers.iter().any(is_its_start),
+        }
+    }
+}
+
+fn died_at(failover: &Failover) -> Time {
+    failover.evidence.last_heartbeat.unwrap_or(failover.at)
 }
 
 fn failover(
@@ -162,6 +216,7 @@ fn failover(
     let title = match bearing {
         Bearing::Failure => "Failover",
         Bearing::Planned => "Planned failover",
+        Bearing::Unrelated if failover.cause.is_planned() => "Also in this range: planned failover",
         Bearing::Unrelated => "Also in this range: failover",
     };
     [

@@ -10,17 +10,18 @@ use std::time::Duration;
 
 use roost_model::words::{count, measured, number, span, tally};
 use roost_model::{
-    AgentName, Coverage, DeliveryState, Event, FailoverReport, FieldChange, Incident, Notification,
-    Outage, Page, Rollout, Term, Time, millis,
+    AgentName, AlertKind, Coverage, DeliveryState, Event, FailoverReport, FieldChange, Incident,
+    Notification, Outage, Page, Rollout, Term, Time, millis,
 };
 use uuid::Uuid;
 
 use self::document::Block;
 pub use self::document::Document;
-use self::failures::failures;
+use self::failures::{OtherIncidents, alerts_of, failures};
 use self::rollouts::one_event_each;
 use crate::access::COMMAND_LINE;
 use crate::availability::{Records, Survey};
+use crate::rows::AlertRow;
 use crate::state::State;
 
 /// How far back the report looks for what people changed.
@@ -40,6 +41,14 @@ pub enum Topic {
 }
 
 impl Topic {
+    /// The alerts of the incident that it is about.
+    pub fn own_alerts<'a>(&self, records: &'a Records) -> Vec<&'a AlertRow> {
+        match self {
+            Self::Incident(own) => alerts_of(own, records).collect(),
+            Self::Range | Self::Failover(_) => Vec::new(),
+        }
+    }
+
     /// Marks the words of something that belongs to another incident than the report's.
     fn set_apart(&self, incident: Option<Uuid>, words: String) -> String {
         match self {
@@ -60,7 +69,7 @@ pub struct Findings {
     pub terms: Vec<Term>,
     pub records: Records,
     /// Or why they are not known.
-    pub delays: Result<Delays, String>,
+    pub results: Result<ResultFigures, String>,
     /// How many results each agent is known to have lost.
     pub losses: Vec<(AgentName, u64)>,
     pub notifications: Page<Notification>,
@@ -73,12 +82,15 @@ pub struct Findings {
     pub events_since: Time,
 }
 
-/// The results that were [`DELAYED`].
-#[derive(Debug, Clone, Copy)]
-pub struct Delays {
-    pub results: u64,
-    pub agents: usize,
-    pub longest_ms: u64,
+/// What the stored results say of the range.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ResultFigures {
+    /// How many were [`DELAYED`], and from how many agents.
+    pub delayed: u64,
+    pub delayed_agents: usize,
+    pub longest_delay_ms: u64,
+    /// When a check of the report's incident last failed. After a blackout, its alerts resolve much later.
+    pub last_bad_at: Option<Time>,
 }
 
 pub fn write(state: &State, findings: &Findings, now: Time) -> Document {
@@ -207,16 +219,20 @@ fn dark_agents(state: &State, survey: &Survey, findings: &Findings, now: Time) -
     let mut outages = Vec::from_iter(names.into_iter().flat_map(of_agent));
     outages.retain(|(_, it)| it.began_at.max(coverage.from) < end(it).min(coverage.to));
     outages.sort_by_key(|(_, it)| Reverse(length_ms(it)));
+    let others = OtherIncidents::of(findings);
+    let (apart, own): (Vec<_>, Vec<_>) =
+        outages.iter().partition(|(name, it)| others.explain(name, it));
 
-    let agents = BTreeSet::from_iter(outages.iter().map(|(name, _)| name)).len();
-    let summary = outages.first().map(|(_, longest)| {
+    let agents = BTreeSet::from_iter(own.iter().map(|(name, _)| name)).len();
+    let scope = if apart.is_empty() { "whatever the cause" } else { "apart from other incidents" };
+    let summary = own.first().map(|(_, longest)| {
         format!(
-            "In this range, {} had no server at some time, whatever the cause. The longest outage was {}.",
+            "In this range, {} had no server at some time, {scope}. The longest outage was {}.",
             count(agents, "agent"),
             measured(length_ms(longest))
         )
     });
-    let rows = outages.iter().map(|(name, outage)| {
+    let rows = own.iter().chain(&apart).enumerate().map(|(place, (name, outage))| {
         let length = match (measured(length_ms(outage)), outage.unknown_ms) {
             (length, 0) => length,
             (length, unknown_ms) => format!("{length}, and perhaps {} more", measured(unknown_ms)),
@@ -228,22 +244,28 @@ fn dark_agents(state: &State, survey: &Survey, findings: &Findings, now: Time) -
             }
             Some(at) => moment(at),
         };
-        [name.to_string(), length, moment(outage.began_at), outage.server.to_string(), back]
+        let agent = match place < own.len() {
+            true => name.to_string(),
+            false => format!("{name} (not part of this incident)"),
+        };
+        [agent, length, moment(outage.began_at), outage.server.to_string(), back]
     });
     let titles = ["Agent", "Without a server", "From", "Server lost", "Back"];
     let rows = table(titles, rows, outages.len(), "No agent was without a server.");
     summary.map(Block::Paragraph).into_iter().chain(rows).collect()
 }
 
-fn results(Findings { delays, losses, .. }: &Findings) -> Vec<Block> {
+fn results(Findings { results, losses, .. }: &Findings) -> Vec<Block> {
     let limit = span(DELAYED);
-    let delayed = match delays {
-        Ok(Delays { results: 0, .. }) => format!("No result was delayed by {limit} or more."),
-        Ok(Delays { results, agents, longest_ms }) => format!(
+    let delayed = match results {
+        Ok(ResultFigures { delayed: 0, .. }) => {
+            format!("No result was delayed by {limit} or more.")
+        }
+        Ok(ResultFigures { delayed, delayed_agents, longest_delay_ms, .. }) => format!(
             "Results that were delayed by {limit} or more: {}, from {}. The longest delay was {}.",
-            tally(*results),
-            count(*agents, "agent"),
-            measured(*longest_ms)
+            tally(*delayed),
+            count(*delayed_agents, "agent"),
+            measured(*longest_delay_ms)
         ),
         Err(why) => format!("It is not known how many results were delayed: {why}."),
     };
@@ -304,9 +326,11 @@ fn notifications(Findings { notifications, records, topic, .. }: &Findings) -> V
     });
     let titles = ["Queued", "Rule", "To", "Message", "Outcome"];
     let mut blocks = table(titles, rows, *total, "No notification is on record.");
-    if !records.blackouts.is_empty() {
-        let unrecorded = "In a blackout, the last master may have told the destinations that it had lost the database. \
-            It cannot record those notifications, so look for them at the destinations.";
+    let is_loss_recorded =
+        records.alerts.iter().any(|it| it.subject.kind == AlertKind::DatabaseLost);
+    if !records.blackouts.is_empty() && !is_loss_recorded {
+        let unrecorded = "If the last master told the destinations that it had lost the database, and stopped before \
+            the database was back, only the destinations have those notifications.";
         blocks.push(Block::Paragraph(unrecorded.to_owned()));
     }
     blocks
