@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
-use roost_model::{Endpoint, ServerName, Worker};
+use roost_model::{Endpoint, ServerName, Time, Worker};
 use roost_state::alerting::failing_lanes;
+use roost_state::rows::ServerRow;
 use roost_store::{liveness, outbox, workers};
 
 use crate::journal::Journal;
@@ -32,6 +33,8 @@ pub struct InspectedServer {
     pub most_agents: Option<usize>,
     /// `None` for a server that is down.
     pub clock_offset_ms: Option<i64>,
+    /// Its last heartbeat, if that is older than its lease and no server has recorded it as down.
+    pub silent_since: Option<Time>,
     /// As it last reported them; none for a server that is down.
     pub workers: Vec<Worker>,
 }
@@ -39,28 +42,35 @@ pub struct InspectedServer {
 pub async fn inspect(journal: &Journal) -> roost_store::Result<Inspection> {
     let (state, heartbeats) = (journal.state(), liveness::heartbeats(journal.store()).await?);
     let reports = workers::reports(journal.store()).await?;
-    let servers = state.servers.values().map(|server| InspectedServer {
-        name: server.name.clone(),
-        endpoint: server.endpoint.clone(),
-        host: server.host.clone(),
-        connection_cap: server.connection_cap,
-        most_agents: server.most_agents.filter(|_| server.is_alive()).map(|most| most as usize),
-        workers: reports
-            .iter()
-            .filter(|it| it.incarnation == server.incarnation && server.is_alive())
-            .flat_map(|it| it.workers.clone())
-            .collect(),
-        clock_offset_ms: heartbeats
-            .iter()
-            .find(|beat| beat.incarnation == server.incarnation && server.is_alive())
-            .map(|beat| beat.clock_offset_ms),
+    let last_beat = |server: &ServerRow| {
+        heartbeats.iter().find(|beat| beat.incarnation == server.incarnation && server.is_alive())
+    };
+    // When every server has died, none is left to record that of the others.
+    let fresh_beat = |server: &ServerRow| {
+        last_beat(server).filter(|beat| journal.now().since(beat.at) <= server.lease())
+    };
+    let servers = state.servers.values().map(|server| {
+        let beat = fresh_beat(server);
+        InspectedServer {
+            name: server.name.clone(),
+            endpoint: server.endpoint.clone(),
+            host: server.host.clone(),
+            connection_cap: server.connection_cap,
+            most_agents: beat.and(server.most_agents).map(|most| most as usize),
+            workers: reports
+                .iter()
+                .filter(|it| it.incarnation == server.incarnation && beat.is_some())
+                .flat_map(|it| it.workers.clone())
+                .collect(),
+            clock_offset_ms: beat.map(|beat| beat.clock_offset_ms),
+            silent_since: last_beat(server).filter(|_| beat.is_none()).map(|last| last.at),
+        }
     });
     let is_remote =
         |address: &str| address.parse::<IpAddr>().is_ok_and(|ip| !ip.to_canonical().is_loopback());
-    let reported = state.live_servers().filter_map(|server| {
-        let beat = heartbeats.iter().find(|beat| beat.incarnation == server.incarnation)?;
-        Some((&server.name, beat.storage_trouble.clone()?))
-    });
+    let reported = state
+        .live_servers()
+        .filter_map(|server| Some((&server.name, fresh_beat(server)?.storage_trouble.clone()?)));
     let storage_trouble = match storage_finding(reported) {
         Some(finding) => Some(finding.text),
         None => try_storing(journal.store()).await.err().map(|cause| cannot_store(&cause)),

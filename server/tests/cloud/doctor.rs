@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-test_on! { [sqlite, postgres]: a_sound_cloud_has_no_problem }
+test_on! { [sqlite, postgres]:
+    a_sound_cloud_has_no_problem,
+    the_last_server_to_die_is_not_taken_to_run,
+}
 test_on! { [own_postgres]:
     each_fault_is_named_with_its_remedy,
     a_pooler_in_transaction_mode_is_recognized,
@@ -34,6 +37,19 @@ async fn a_sound_cloud_has_no_problem(cloud: Cloud) {
         report.contains("1 server and 0 agents") && report.contains("a's certificate expires in"),
         "{report}"
     );
+}
+
+async fn the_last_server_to_die_is_not_taken_to_run(cloud: Cloud) {
+    let mut a = cloud.server(&format!("a --secure-port {}", Port::reserve())).await;
+    a.process.kill();
+    let look = async || {
+        let mut doctor = cloud.run("doctor");
+        doctor.ends().await;
+        Ok::<_, ()>(doctor.output())
+    };
+    let is_missed = |report: &String| report.contains("a is down or cut off from the database");
+    let report = eventually("its lease has run out", look, is_missed).await;
+    assert!(!["workers", "clock", "certificate"].iter().any(|it| report.contains(it)), "{report}");
 }
 
 async fn each_fault_is_named_with_its_remedy(mut cloud: Cloud) {

@@ -233,9 +233,14 @@ fn connections(inspection: &Inspection) -> Option<Finding> {
 }
 
 fn absence(
-    InspectedServer { name, host, clock_offset_ms, .. }: &InspectedServer,
+    InspectedServer { name, host, clock_offset_ms, silent_since, .. }: &InspectedServer,
 ) -> Option<Finding> {
-    let found = format!("{name} is down, so its clock and its certificate were not examined.");
+    let found = match silent_since {
+        Some(last) => format!(
+            "{name} is down or cut off from the database. Its last heartbeat was at {last}."
+        ),
+        None => format!("{name} is down, so its clock and its certificate were not examined."),
+    };
     let remedy = format!("Start it on the host {host}, or remove it.");
     clock_offset_ms.is_none().then(|| finding("server", false, found, remedy))
 }
@@ -363,6 +368,7 @@ mod tests {
                 connection_cap: 12,
                 most_agents: None,
                 clock_offset_ms: Some(0),
+                silent_since: None,
                 workers: vec![checker],
             };
             provider(&server).unwrap().verdict()
