@@ -77,7 +77,7 @@ test("a storm is one incident, through a change of master", async ({ page, cloud
     await expect.poll(active).toEqual(["server_down one"]);
     await expect.poll(events).toEqual([
       expect.stringMatching(/^trigger 10 of the 10/),
-      expect.stringMatching(/^trigger The server one went down.*the master changed/),
+      expect.stringMatching(/^trigger The server one went down.*The master changed/),
       "acknowledge",
       "resolve",
     ]);
@@ -121,4 +121,23 @@ test("the demo cuts a data centre off, and its alerts are handled together", asy
   await expect(region(page, "Who was told?")).toContainText(/The window silence-\w+ silences it/);
   await control(page, "Mend dc=west");
   await expect(page.getByRole("main")).toContainText("resolved");
+});
+
+test("an incident that is acknowledged keeps its place under the pointer", async ({ page, cloud, sandbox }) => {
+  const [one, two] = [await cloud.server("one", "--agent-grace", "1s"), await cloud.server("two")];
+  const enrolment = ["--server", one.url, "--token", await cloud.token("agent"), "--data-dir", join(sandbox.folder, "web")];
+  const agent = sandbox.start("swarm", "--agents", "1", ...enrolment);
+  await cloud.signIn(page, one, "admin", "/agents?q=state:home");
+  await expect(rows(page, "Agents")).toHaveCount(1);
+  await navigate(page, "Alerts");
+  const incidents = region(page, "Incidents").getByRole("listitem");
+  await agent.kill();
+  await expect(incidents).toHaveCount(1);
+  await two.process.kill();
+  await expect(incidents).toHaveText([/The server two/, /The agent/]);
+
+  await press(incidents.first(), "Acknowledge");
+  await expect(incidents).toHaveText([/The server two.*acknowledged/, /The agent/]);
+  await page.getByRole("heading", { level: 1 }).hover();
+  await expect(incidents).toHaveText([/The agent/, /The server two/]);
 });

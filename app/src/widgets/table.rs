@@ -1,14 +1,15 @@
 //! The table. Its rows are keyed and sorted as the URL says, and never pass each other under the pointer.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use leptos::ev::PointerEvent;
 use leptos::prelude::*;
 use roost_model::sorted_indices;
 
 use super::column::{AnyColumn, Row};
-use super::{Arrangement, Column, Item, Key, Keyed, Position, Slot, Sort, SortOrder, on_page};
+use super::{
+    Arrangement, Column, Item, Key, Keyed, Pointer, Position, Slot, Sort, SortOrder,
+    in_shown_order, on_page,
+};
 use crate::url::PageState;
 
 #[component]
@@ -65,22 +66,17 @@ fn table(
             None => (order, rows),
         }
     });
-    let pointed_at = RwSignal::new(false);
+    let pointer = Pointer::default();
     let held = Memo::new(move |before: Option<&(Option<SortOrder>, Vec<Row>)>| {
-        let ((order, rows), is_held) = (latest.get(), pointed_at.get());
+        let ((order, rows), is_held) = (latest.get(), pointer.is_over());
         match before {
             Some((same, shown)) if is_held && *same == order => {
-                (order, in_shown_order(rows, shown))
+                (order, in_shown_order(rows, shown, |row| row.key.clone()))
             }
             _ => (order, rows),
         }
     });
     let is_empty = Memo::new(move |_| held.read().1.is_empty());
-    let point = move |event: PointerEvent| {
-        if event.pointer_type() != "touch" && !pointed_at.get_untracked() {
-            pointed_at.set(true);
-        }
-    };
 
     let heads = across(count, shown, Arc::new(move |at| head(&titled[at], sort)));
     let row = move |row: Signal<Row>| {
@@ -97,11 +93,10 @@ fn table(
                 <thead>
                     <tr>{heads}</tr>
                 </thead>
-                // A pointer that was here before the page came to life has no event of entering.
                 <tbody
-                    on:pointerenter=point
-                    on:pointermove=point
-                    on:pointerleave=move |_| pointed_at.set(false)
+                    on:pointerenter=move |event| pointer.arrive(&event)
+                    on:pointermove=move |event| pointer.arrive(&event)
+                    on:pointerleave=move |_| pointer.leave()
                 >
                     <Keyed items=move || held.get().1 key={|row: &Row| row.key.clone()} children=row />
                 </tbody>
@@ -118,18 +113,6 @@ fn sorted(rows: Vec<Row>, columns: &[AnyColumn], order: Option<&SortOrder>) -> V
     let Some(rank) = column.and_then(|column| column.rank.as_ref()) else { return rows };
     let ranks: Vec<_> = rows.iter().map(rank).collect();
     sorted_indices(&ranks, *descending).into_iter().map(|at| rows[at].clone()).collect()
-}
-
-/// `rows` with those that were `shown` before put back in that order, in the places that they now
-/// fill between them.
-fn in_shown_order(rows: Vec<Row>, shown: &[Row]) -> Vec<Row> {
-    let places: HashMap<String, usize> = rows.iter().map(|row| row.key.clone()).zip(0..).collect();
-    let kept: Vec<usize> = shown.iter().filter_map(|row| places.get(&row.key).copied()).collect();
-    let mut held = rows.clone();
-    for (place, row) in (0..rows.len()).filter(|at| kept.contains(at)).zip(&kept) {
-        held[place] = rows[*row].clone();
-    }
-    held
 }
 
 /// The indices of the columns that the URL shows, from left to right.
@@ -181,16 +164,4 @@ fn head(column: &AnyColumn, sort: Sort) -> AnyView {
         </th>
     }
     .into_any()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rows_come_and_go_but_do_not_pass_each_other() {
-        let rows = |keys: &str| Vec::from_iter(keys.chars().map(|it| Row::new(it.into(), ())));
-        let held = in_shown_order(rows("9381"), &rows("123"));
-        assert_eq!(String::from_iter(held.into_iter().map(|row| row.key)), "9183");
-    }
 }

@@ -9,7 +9,7 @@ use crate::api;
 use crate::tables::alerts::{severity, summary};
 use crate::tables::items;
 use crate::url::{self, API, PageState};
-use crate::widgets::{Card, Keyed, Loaded, TableFoot, relative};
+use crate::widgets::{Card, Keyed, Loaded, Pointer, TableFoot, in_shown_order, relative};
 
 /// So many leave room for the alerts below them, unless the URL asks for all.
 const FIRST: usize = 5;
@@ -40,14 +40,27 @@ pub fn Incidents() -> impl IntoView {
             };
             (total > FIRST).then(|| view! { <a class="more" href=state.href_with(&[("incidents", wanted)])>{words}</a> })
         };
+        let (pointer, latest) = (Pointer::default(), items(page));
+        let held = Memo::new(move |shown: Option<&Vec<Incident>>| {
+            let (latest, is_held) = (latest.get(), pointer.is_over());
+            match shown.filter(|_| is_held) {
+                Some(shown) => in_shown_order(latest, shown, |it| it.id.to_string()),
+                None => latest,
+            }
+        });
         view! {
             <p class="padded muted" hidden=move || page.read().total != 0>
                 {move || if is_searched() { "No incident matches." } else { "No incident is open." }}
                 " " {resolved}
             </p>
             <div hidden=move || page.read().total == 0>
-                <ul class="incidents">
-                    <Keyed items=items(page) key={|it: &Incident| it.id} children=entry />
+                <ul
+                    class="incidents"
+                    on:pointerenter=move |event| pointer.arrive(&event)
+                    on:pointermove=move |event| pointer.arrive(&event)
+                    on:pointerleave=move |_| pointer.leave()
+                >
+                    <Keyed items=held key={|it: &Incident| it.id} children=entry />
                 </ul>
                 <TableFoot of=found.path()>{more} {resolved}</TableFoot>
             </div>

@@ -22,7 +22,7 @@ pub fn DeliveryLog() -> impl IntoView {
                 key=deliveries::key
                 columns=|| deliveries::columns(true)
                 paged=true
-                empty=nothing("Nothing has been sent. Each notification shows here, with its retries.")
+                empty=nothing("No alert has been sent yet. Each notification shows here with its retries, but a test does not.")
             />
         </Card>
     }
