@@ -37,7 +37,15 @@ pub(crate) struct Run {
     pub id: Option<Uuid>,
     pub at: Time,
     pub observation: Observation,
+    pub course: Course,
+}
+
+/// What a run says together with the runs before it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Course {
     pub began: Instant,
+    /// When the first of the runs in a row that had this status ended.
+    pub status_since: Instant,
     pub trend: Trend,
 }
 
@@ -57,8 +65,8 @@ struct State {
     contents: Contents,
     /// The newest result of each check in this run of the process.
     latest: BTreeMap<CheckName, CheckResult>,
-    /// For the run behind each of those: its check's id, when it began, and what it says together with the runs before.
-    trends: BTreeMap<CheckName, (Option<Uuid>, Instant, Trend)>,
+    /// For the run behind each of those: its check's id, and its course.
+    trends: BTreeMap<CheckName, (Option<Uuid>, Course)>,
 }
 
 #[derive(Debug, Default)]
@@ -110,9 +118,8 @@ impl Spool {
             if !batch.is_empty() && std::mem::take(&mut is_first) {
                 before.begin_stream();
             }
-            let trends = Vec::from_iter(
-                batch.iter().map(|it| (it.check.clone(), (it.id, it.began, it.trend))),
-            );
+            let trends =
+                Vec::from_iter(batch.iter().map(|it| (it.check.clone(), (it.id, it.course))));
             let numbered = |(Run { check, at, observation, .. }, seq): (Run, u64)| CheckResult {
                 observation: observation.bounded(),
                 seq,

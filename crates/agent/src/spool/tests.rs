@@ -23,8 +23,11 @@ async fn fill(spool: &Spool, count: usize) {
                 id: None,
                 check: "c".parse().unwrap(),
                 at: Time::default(),
-                began: Instant::now(),
-                trend: Recent::default().record(observation.status),
+                course: Course {
+                    began: Instant::now(),
+                    status_since: Instant::now(),
+                    trend: Recent::default().record(observation.status),
+                },
                 observation,
             })
             .await

@@ -11,11 +11,11 @@ use roost_link::{
     DELIVERY_BYTES, DELIVERY_PATIENCE, DELIVERY_RETRY, DELIVERY_STREAMS, Delivery, Receipt, Stream,
 };
 use roost_model::words::count;
-use roost_model::{CheckName, CheckResult};
+use roost_model::{CheckName, CheckResult, millis};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Spool, State};
+use super::{Course, Spool, State};
 
 #[derive(Debug)]
 pub struct Uploader {
@@ -121,10 +121,15 @@ impl Uploader {
     fn trends_of(&self, latest: &[CheckResult], state: &State) -> Delivery {
         let mut delivery = Delivery::default();
         for CheckResult { check, observation, .. } in latest {
-            let Some((id, began, trend)) = state.trends.get(check) else { continue };
+            let Some((id, Course { began, status_since, trend })) = state.trends.get(check) else {
+                continue;
+            };
             delivery.check_ids.extend(id.map(|id| (check.clone(), id)));
             if trend.failures > 0 && *began >= self.linked_at {
                 delivery.failures.insert(check.clone(), trend.failures);
+            }
+            if trend.failures > 0 {
+                delivery.status_ages_ms.insert(check.clone(), millis(status_since.elapsed()));
             }
             if trend.worst != observation.status {
                 delivery.worst.insert(check.clone(), trend.worst);

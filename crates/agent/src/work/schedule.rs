@@ -9,7 +9,7 @@ use roost_probe::Probe;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
-use crate::spool::Run;
+use crate::spool::{Course, Run};
 
 /// A fleet's first runs of a check are spread over this long.
 const FIRST_RUN: Duration = Duration::from_secs(1);
@@ -30,6 +30,7 @@ pub async fn keep(
         interval
     };
     let (mut recent, mut is_failing) = (Recent::default(), false);
+    let mut last_change = None;
     loop {
         let reply = tokio::select! {
             biased;
@@ -50,14 +51,17 @@ pub async fn keep(
         let at = Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let (began, observation) = (std::time::Instant::now(), probe.run().await);
         let trend = recent.record(observation.status);
+        last_change.take_if(|(status, _)| *status != observation.status);
+        let (_, status_since) =
+            *last_change.get_or_insert((observation.status, std::time::Instant::now()));
+        let course = Course { began, status_since, trend };
         is_failing = trend.failures >= alert_after;
         match reply {
             Some(reply) => drop(reply.send(observation.clone())),
             // Runs that were missed are not made up for.
             None => due = (due + std::mem::replace(&mut wait, interval)).max(Instant::now()),
         }
-        if runs.send(Run { check: check.clone(), id, at, observation, began, trend }).await.is_err()
-        {
+        if runs.send(Run { check: check.clone(), id, at, observation, course }).await.is_err() {
             return;
         }
     }

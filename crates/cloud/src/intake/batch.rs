@@ -1,6 +1,7 @@
 //! Turns deliveries into the rows of one commit.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use roost_engine::delivery::{Holding, accept};
 use roost_link::{Receipt, Stream};
@@ -78,7 +79,9 @@ impl Batch {
         let newest: BTreeMap<_, _> =
             delivery.latest.iter().map(|result| (&result.check, result)).collect();
         for (check, result) in newest {
+            let age_ms = delivery.status_ages_ms.get(check).copied().unwrap_or_default();
             self.latest.push(LatestRow {
+                since: self.now - Duration::from_millis(age_ms),
                 failures: delivery.failures.get(check).copied().unwrap_or_default(),
                 worst: delivery.worst.get(check).copied(),
                 flapping: delivery.flapping.contains(check),

@@ -74,7 +74,7 @@ pub struct LatestRow {
     /// The severity of that run of results, or of the flapping.
     pub worst: Option<CheckStatus>,
     pub flapping: bool,
-    /// When a server first heard of this status.
+    /// When the check took this status or, if its agent does not say, when a server first heard of it.
     pub since: Time,
 }
 
