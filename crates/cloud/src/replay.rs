@@ -1,7 +1,7 @@
 //! Rebuilds the cloud as it was at a moment of the past.
 //!
-//! It reads one snapshot and the diffs after it. It also reads later verdicts, since a server is down from its
-//! last sign of life.
+//! It reads one snapshot and the diffs after it. It also reads later verdicts and outages, since a server or an
+//! agent is gone before anybody notices.
 
 use std::time::Duration;
 
@@ -13,10 +13,11 @@ use roost_model::{
 use roost_state::replay::Past;
 use roost_state::reports::{Division, Statuses, agent_sets};
 use roost_state::settings::cutoff;
-use roost_store::replay::{self, Recording};
+use roost_store::replay::{self, Recording, UNNOTICED};
 use tokio::task::spawn_blocking;
 
 use crate::node::Node;
+use crate::timeline::lasting_within;
 
 /// A time this little ahead is taken for the present, since the caller's clock is not the database's.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
@@ -87,7 +88,8 @@ async fn recording(
     if at < range.oldest || at > range.now + CLOCK_SLACK {
         return Err(refusal());
     }
-    let mut recording = replay::read(node.store(), at).await?.ok_or_else(refusal)?;
+    let lasting = lasting_within(node, at - UNNOTICED..=at);
+    let mut recording = replay::read(node.store(), at, &lasting).await?.ok_or_else(refusal)?;
     recording.previous.take_if(|previous| *previous < range.oldest);
     Ok(recording)
 }

@@ -1,12 +1,18 @@
 //! Reads what a moment of the past is rebuilt from.
 
-use roost_model::{Blackout, Time};
+use std::time::Duration;
+
+use roost_model::{AgentName, Blackout, ServerName, Time};
 use roost_state::replay::{Past, Scene, Sequel};
 
 use crate::availability::overlapping;
 use crate::connection::Connection;
 use crate::sql::sql;
+use crate::timeline::{LastingOutage, with_outages};
 use crate::{Result, Store};
+
+/// A server notices within this long that an agent has gone silent, even with the slowest beats.
+pub const UNNOTICED: Duration = Duration::from_mins(2);
 
 /// The records of one moment, still as text, so that the work of reading them can be done on another thread.
 #[derive(Debug)]
@@ -16,6 +22,7 @@ pub struct Recording {
     diffs: Vec<(String,)>,
     verdicts: Vec<(Time, String)>,
     untimed: Option<(Time, Time)>,
+    outages: Vec<(AgentName, ServerName, Time)>,
     blackout: Option<Blackout>,
     /// The times of the last diff before the moment, and of the first after it.
     pub previous: Option<Time>,
@@ -33,6 +40,7 @@ impl Recording {
         let sequel = Sequel {
             verdicts: self.verdicts.iter().map(verdict).collect::<Result<_>>()?,
             untimed: self.untimed,
+            outages: self.outages,
             blackout: self.blackout,
             resumed_at: self.next.unwrap_or(self.now),
         };
@@ -46,15 +54,20 @@ pub async fn oldest(store: &Store) -> Result<Option<Time>> {
 }
 
 /// `None` if the moment is before the oldest snapshot.
-pub async fn read(store: &Store, at: Time) -> Result<Option<Recording>> {
+pub async fn read(store: &Store, at: Time, lasting: &[LastingOutage]) -> Result<Option<Recording>> {
     let connection = &mut store.connection().await?;
     // A purge must not come between the snapshot and its diffs.
     store.backend.begin_snapshot(connection).await?;
-    let recording = read_in(connection, at, store.now()).await?;
+    let recording = read_in(connection, at, store.now(), lasting).await?;
     connection.commit().await.map(|()| recording)
 }
 
-async fn read_in(connection: &mut Connection, at: Time, now: Time) -> Result<Option<Recording>> {
+async fn read_in(
+    connection: &mut Connection,
+    at: Time,
+    now: Time,
+    lasting: &[LastingOutage],
+) -> Result<Option<Recording>> {
     let snapshot = sql("SELECT revision, diff FROM snapshots WHERE at <= ").bind(&at);
     let snapshot =
         snapshot.push(" ORDER BY at DESC, revision DESC LIMIT 1").first(connection).await?;
@@ -78,7 +91,12 @@ async fn read_in(connection: &mut Connection, at: Time, now: Time) -> Result<Opt
     diffs.extend(later.all::<(String,)>(connection).await?);
     let verdicts = sql("SELECT at, diff FROM diffs WHERE down_since IS NOT NULL AND revision > ");
     let verdicts = verdicts.bind(&end).push(" AND down_since <= ").bind(&at);
+    let outages = with_outages(sql(""), connection, lasting)?
+        .push("SELECT agent, from_server, at FROM outages WHERE at BETWEEN ");
+    let outages =
+        outages.bind(&(at - UNNOTICED)).push(" AND ").bind(&at).push(" AND at + gap_ms > ");
     Ok(Some(Recording {
+        outages: outages.bind(&at).all(connection).await?,
         blackout: overlapping::<Blackout>(at, at).first(connection).await?,
         at,
         diffs,

@@ -7,6 +7,7 @@ mod bursts;
 mod entries;
 
 use std::cmp::Reverse;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use roost_model::search::{On, Search, TimelineField};
@@ -73,7 +74,7 @@ pub async fn list(
     let mut cut_at = events.get(MOST_ROWS - 1).map(|oldest| oldest.at);
     let mut all = Vec::from_iter(events.into_iter().map(entries::of_event));
     let starts = if each { Vec::new() } else { starts_within(node, &selection).await? };
-    let lasting = lasting_within(node, &selection);
+    let lasting = lasting_within(node, selection.from..=selection.to);
     for &kind in EntryKind::ALL {
         let each = each || kind.entry_type() == EntryType::Window;
         let tallies = timeline::tallies(store, kind, &selection, &lasting, each, MOST_ROWS).await?;
@@ -94,9 +95,10 @@ async fn starts_within(node: &Node, selection: &Selection) -> Result<Vec<Time>, 
     Ok(starts.iter().map(|event| event.at).collect())
 }
 
-fn lasting_within(node: &Node, Selection { from, to, .. }: &Selection) -> Vec<LastingOutage> {
+/// The long outages that began in a range and have yet to end.
+pub(crate) fn lasting_within(node: &Node, range: RangeInclusive<Time>) -> Vec<LastingOutage> {
     let (state, now) = (node.state(), node.now());
-    let within = lasting_outages(&state, now).filter(|(_, it)| (from..=to).contains(&&it.began_at));
+    let within = lasting_outages(&state, now).filter(|(_, it)| range.contains(&it.began_at));
     Vec::from_iter(within.map(|(agent, outage)| LastingOutage {
         agent: agent.clone(),
         server: outage.server,

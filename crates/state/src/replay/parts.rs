@@ -194,6 +194,12 @@ impl Connection {
         }
     }
 
+    pub(super) fn end(&mut self, server: &ServerName, at: Time) {
+        if self.server.as_ref() == Some(server) && self.since <= at {
+            self.ended_at.get_or_insert(at);
+        }
+    }
+
     fn link(&self) -> Option<Link> {
         Some(Link {
             server: self.server.clone()?,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use roost_engine::liveness::Lease;
 use roost_model::words::span;
 use roost_model::{
-    Agent, AgentName, Blackout, Mode, Server, Time, Topology, TopologyUpdate, Uncertainty,
-    UncertaintyKind,
+    Agent, AgentName, Blackout, Mode, Server, ServerName, Time, Topology, TopologyUpdate,
+    Uncertainty, UncertaintyKind,
 };
 
 use super::diff::Diff;
@@ -23,6 +23,9 @@ pub struct Sequel {
     pub verdicts: Vec<(Time, Diff)>,
     /// The times around the moment between which changes were made that have no time of their own.
     pub untimed: Option<(Time, Time)>,
+    /// The agents that were in a long outage, each with the server that it had lost and when. The servers may not
+    /// have noticed yet.
+    pub outages: Vec<(AgentName, ServerName, Time)>,
     /// The one that the moment lies in.
     pub blackout: Option<Blackout>,
     /// The time of the next diff, or else the present. A cloud that had no server had one again by then.
@@ -44,6 +47,9 @@ impl Past {
             for dead in diff.servers.iter().filter(|it| it.is_down() && it.since <= at) {
                 uncertainty.extend(mark_down(&mut scene, dead, at, judged_at));
             }
+        }
+        for (agent, server, lost_at) in &sequel.outages {
+            scene.end_link(agent, server, *lost_at);
         }
         let servers = || scene.servers.values();
         if let Some(from) = servers().map(|it| it.since).max()

@@ -42,6 +42,14 @@ impl Scene {
         }
     }
 
+    /// Ends an agent's link to a running server as of an earlier time, unless it has ended or is newer.
+    pub(super) fn end_link(&mut self, agent: &AgentName, server: &ServerName, at: Time) {
+        let is_running = self.servers.get(server).is_some_and(|it| !it.is_down());
+        if let Some(agent) = self.agents.get_mut(agent).filter(|_| is_running) {
+            Arc::make_mut(&mut agent.connection).end(server, at);
+        }
+    }
+
     /// A state that is good for describing servers, groups and agents, and for nothing else.
     pub(super) fn into_state(self) -> State {
         let Outline { groups, master, agent_grace_ms, .. } = self.outline;

@@ -8,7 +8,8 @@ use roost_model::{AgentName, Blackout, EntryKind, Event, EventKind, ServerName, 
 use sqlx::any::AnyRow;
 
 use self::search::Searched;
-use self::sources::{source, with_outages};
+use self::sources::source;
+pub(crate) use self::sources::with_outages;
 use crate::availability::overlapping;
 use crate::column::Column;
 use crate::events::EventRow;
