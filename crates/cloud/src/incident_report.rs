@@ -11,9 +11,10 @@ use roost_model::{
 };
 use roost_state::State;
 use roost_state::alerting::describe_notification;
-use roost_state::incident_report::{Document, Findings, LEAD_UP, ResultFigures, Topic, write};
+use roost_state::incident_report::{
+    Document, Findings, LEAD_UP, OwnResults, ResultFigures, Topic, write,
+};
 use roost_state::reports::describe_term;
-use roost_state::rows::AlertRow;
 use roost_store::{availability, events, incident_report, rollouts};
 use tokio::task::block_in_place;
 
@@ -70,6 +71,8 @@ pub async fn make(
     let earliest =
         Paging { order: Some(Order { key: "at", descending: false }), ..Paging::LONGEST };
     let during = events::list(store, &all, (Some(range.start), Some(range.end)), earliest).await?;
+    let own = topic.own_results(&records, node.now());
+    let since_its_start = range.start.max(*own.ran.start())..range.end;
     let findings = Findings {
         failovers: failovers(node, &range).await?,
         terms: incident_report::terms(store, &range)
@@ -77,8 +80,8 @@ pub async fn make(
             .into_iter()
             .map(describe_term)
             .collect(),
-        results: result_figures(node, &state, &range, &topic.own_alerts(&records)).await,
-        losses: incident_report::losses(store, &range).await?,
+        results: result_figures(node, &state, &range, &own).await,
+        losses: incident_report::losses(store, &since_its_start).await?,
         changes_before: with_changes(node, changes_before).await?,
         events: with_changes(node, during).await?,
         rollouts: rollouts::list(store, Paging::LONGEST).await?.items,
@@ -126,13 +129,13 @@ async fn result_figures(
     node: &Node,
     state: &State,
     range: &Range<Time>,
-    alerts: &[&AlertRow],
+    own: &OwnResults<'_>,
 ) -> Result<ResultFigures, String> {
     let retention = state.setting(Setting::ResultRetention);
     if range.start < node.now() - retention {
         return Err(format!("results are kept for only {}", span(retention)));
     }
-    let counted = incident_report::result_figures(node.store(), range, alerts).await;
+    let counted = incident_report::result_figures(node.store(), range, own).await;
     counted.map_err(|error| format!("they could not be counted ({error}), so try a shorter range"))
 }
 

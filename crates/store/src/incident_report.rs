@@ -5,14 +5,12 @@ use std::ops::Range;
 use std::time::Duration;
 
 use roost_model::{AgentName, CheckStatus, Page, Paging, Time, millis};
-use roost_state::incident_report::{DELAYED, ResultFigures};
+use roost_state::incident_report::{DELAYED, OwnResults, ResultFigures};
 use tokio::time::timeout;
 
 use crate::connection::{Connection, DEADLINE};
 use crate::sql::{Sql, json_elements, page, record, select, sql};
-use crate::{
-    AlertRow, FailoverRow, NotificationRow, Result, ResultRow, Store, StreamRow, TermRow, chunks,
-};
+use crate::{FailoverRow, NotificationRow, Result, ResultRow, Store, StreamRow, TermRow, chunks};
 
 /// Results from this long around a range show how quickly an agent delivers when all is well.
 const SURROUNDINGS: Duration = Duration::from_mins(5);
@@ -59,22 +57,22 @@ pub async fn notifications(store: &Store, range: &Range<Time>) -> Result<Page<No
     page(&mut store.connection().await?, filter, "rev, place", Paging::LONGEST).await
 }
 
-/// The delays of the results that were stored in a range, and the last bad result of some alerts.
+/// The figures of a report's `own` results among those that were stored in a range.
 ///
 /// A result is dated by its agent's clock, which can be anything. So its delay is how much longer it took than the
 /// quickest of that agent's results.
 pub async fn result_figures(
     store: &Store,
     range: &Range<Time>,
-    alerts: &[&AlertRow],
+    own: &OwnResults<'_>,
 ) -> Result<ResultFigures> {
-    timeout(DEADLINE, scan_results(store, range, alerts)).await?
+    timeout(DEADLINE, scan_results(store, range, own)).await?
 }
 
 async fn scan_results(
     store: &Store,
     range: &Range<Time>,
-    alerts: &[&AlertRow],
+    own: &OwnResults<'_>,
 ) -> Result<ResultFigures> {
     let mut quickest = HashMap::<AgentName, i64>::new();
     let around = range.start - SURROUNDINGS..=range.end + SURROUNDINGS;
@@ -84,7 +82,7 @@ async fn scan_results(
     })
     .await?;
 
-    let ends = HashMap::<_, _>::from_iter(alerts.iter().filter_map(|it| {
+    let ends = HashMap::<_, _>::from_iter(own.alerts.iter().filter_map(|it| {
         Some((it.subject.agent.as_ref().zip(it.subject.check.as_ref())?, it.resolved_at?))
     }));
     let (mut figures, mut agents) = (ResultFigures::default(), HashSet::new());
@@ -92,6 +90,9 @@ async fn scan_results(
         let lag = lag_ms(&result);
         let delay = quickest.get(&result.agent).map_or(0, |least| lag.max(*least).abs_diff(*least));
         let ran_at = result.stored_at - Duration::from_millis(delay);
+        if !own.ran.contains(&ran_at) {
+            return;
+        }
         if result.status != CheckStatus::Ok
             && ends.get(&(&result.agent, &result.check_name)).is_some_and(|end| ran_at <= *end)
         {

@@ -227,6 +227,7 @@ async fn the_loss_of_the_database_is_told_once_and_stops_the_dead_man_s_ping(mut
 
     cloud.database.postgres().crash();
     assert_eq!(until_told(&receiver, 1).await[0].subject.kind, AlertKind::DatabaseLost);
+    until_open(&a, &[AlertKind::DatabaseLost]).await;
     let pings = dead_man.calls().len();
     let heard = async || Ok::<_, ()>((receiver.calls().len(), dead_man.calls().len()));
     throughout(Duration::from_secs(2), "all is silent", heard, |heard| *heard == (1, pings)).await;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_model::{
-    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, TermCause, Time,
+    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, TermCause, Time, Topology,
 };
 use roost_testkit::{Cloud, Deed, Server, Target, Truth, eventually};
 use serde_json::json;
@@ -14,12 +14,16 @@ use crate::support::*;
 test_on! { [sqlite, postgres]:
     a_total_outage_is_on_record_as_it_was,
     planned_time_is_counted_apart,
+    a_silent_agent_has_one_start_in_its_incident_its_outage_and_the_replay,
 }
 test_on! { [postgres]:
     a_verdict_that_has_to_wait_does_not_shorten_the_time_without_a_master,
     an_agent_that_froze_with_its_server_was_not_available,
 }
-test_on! { [own_postgres]: a_check_that_recovers_in_a_blackout_failed_once_and_until_then }
+test_on! { [own_postgres]:
+    a_check_that_recovers_in_a_blackout_failed_once_and_until_then,
+    a_check_that_fails_in_a_blackout_began_then,
+}
 test_on! { [sqlite]:
     a_report_leads_with_the_failover_that_was_not_planned,
     a_report_on_an_incident_sets_apart_what_else_happened,
@@ -27,6 +31,9 @@ test_on! { [sqlite]:
 
 /// How long a fault is kept in force: long enough for a blackout, and for an event about the agents.
 const FAULT: Duration = Duration::from_secs(6);
+
+/// How far apart two readings of one moment can be.
+const SLACK: Duration = Duration::from_millis(100);
 
 async fn until_recorded(server: &Server, search: &str) -> Vec<Event> {
     eventually(search, || server.api.events(search), |found| !found.is_empty()).await
@@ -167,7 +174,14 @@ async fn a_report_leads_with_the_failover_that_was_not_planned(cloud: Cloud) {
     b.process.kill();
     a.sees_master("a").await;
 
-    let report = cloud.terminal(&a).await.says("incident-report --from -1h").await;
+    let shell = cloud.terminal(&a).await;
+    let open = eventually("both alerts are open", || open_alerts(&a), |it| it.len() == 2).await;
+    shell.says("acknowledge kind:master_changed").await;
+    let own = shell.says(&format!("incident-report {}", open[0].incident_id.unwrap())).await;
+    assert_has(&own, "| Acknowledged | no |");
+    assert_has(&own, "### Also in this range: planned failover");
+
+    let report = shell.says("incident-report --from -1h").await;
     let first = report.lines().find(|line| line.starts_with("### ")).unwrap();
     assert_has(first, "b's process ended");
     assert_has(&report, "### Planned failover");
@@ -233,11 +247,55 @@ async fn a_check_that_recovers_in_a_blackout_failed_once_and_until_then(mut clou
     until_recorded(&a, "kind:blackout").await;
 
     let report = cloud.terminal(&a).await.says(&format!("incident-report {id}")).await;
-    let (_, row) = report.split_once("| Last bad result | ").expect(&report);
+    let (_, row) = report.split_once("| Last bad result | ").unwrap_or_else(|| panic!("{report}"));
     let last_bad: Time = serde_json::from_value(json!(format!("{}Z", &row[..19]))).unwrap();
     assert!(last_bad <= repaired_at, "{repaired_at}: {report}");
     let checks: AvailabilityReport = a.api.get("availability?by=check").await.unwrap();
     assert_eq!(checks.overall.outage_count, 1, "{checks:?}");
+    assert_has(&report, "Results that were delayed by 5 s or more");
+
+    // The next incident begins more than 6 s later, with those delays in the first minute of its report.
+    sleep(FAULT).await;
+    target.answer_with(500);
+    let both = eventually("it fails again", incidents, |it| it.len() == 2).await;
+    let next = both.iter().find(|it| it.id != id).unwrap().id;
+    let report = cloud.terminal(&a).await.says(&format!("incident-report {next}")).await;
+    assert_has(&report, "No result was delayed by 5 s or more.");
+}
+
+async fn a_check_that_fails_in_a_blackout_began_then(mut cloud: Cloud) {
+    let (a, target) = (cloud.server("a --outage-notice 1h").await, Target::start().await);
+    let _agent = cloud.agent("web", &a).await;
+    a.api.put_check("shop", &http_check(&target)).await.unwrap();
+    target.is_probed(2).await;
+    cloud.database.postgres().crash();
+    let broken_at = Truth::now();
+    target.answer_with(500);
+    sleep(FAULT).await;
+    let back_at = Truth::now();
+    cloud.database.postgres().recover().await;
+
+    let incidents = || a.api.all::<Incident>("incidents?q=check:shop");
+    let began_at = eventually("it fails", incidents, |it| it.len() == 1).await[0].began_at;
+    assert!((broken_at - SLACK..back_at).contains(&began_at), "{began_at} for {broken_at}");
+}
+
+async fn a_silent_agent_has_one_start_in_its_incident_its_outage_and_the_replay(cloud: Cloud) {
+    let a = cloud.server("a --agent-grace 1s").await;
+    let mut agent = cloud.agent("web", &a).await;
+    a.sees_agents_home(1).await;
+    agent.freeze().await;
+    let incidents = || a.api.all::<Incident>("incidents?q=kind:agent_down");
+    let incident = eventually("it is missed", incidents, |it| it.len() == 1).await.remove(0);
+
+    let began_at = availability(&a, "web").await.outages[0].began_at;
+    assert_eq!(incident.began_at, began_at);
+    assert_has(&incident.summary, &began_at.time_of_day());
+    let has_server = async |at: Time| {
+        let past: Topology = a.api.get(&format!("topology?at={at}")).await.unwrap();
+        past.agents[0].server.is_some()
+    };
+    assert!(has_server(began_at - SLACK).await && !has_server(began_at).await);
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {

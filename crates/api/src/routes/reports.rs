@@ -65,7 +65,7 @@ async fn read_agent_availability(
 /// | What failed | The incident with its times, such as the last bad result of its checks. Then each failover with its evidence, and when its server was back. The planned ones come last. Detection and recovery are counted from the last heartbeat, so they are upper bounds. Agents do not wait for detection. |
 /// | Who was master | The terms |
 /// | Who was without a server | Each agent, for how long, and which server it lost, even if it has since been removed. Outages that belong to other incidents are marked, and come last. |
-/// | Results delayed and lost | The results that took at least 5 s longer to be stored than their agent's quickest, and those that agents dropped. Delays can be counted only within the result retention. |
+/// | Results delayed and lost | The results that took at least 5 s longer to be stored than their agent's quickest, and those that agents dropped. An incident's report counts only the results that were made while it lasted. Delays can be counted only within the result retention. |
 /// | Alerts | Each alert that was open, with its worst severity in the range and its last summary |
 /// | Who was notified | Each notification, with its outcome. Only operators and admins see e-mail addresses. |
 /// | Changes in the hour before | What users and tokens changed, from where, with the fields before and after |

@@ -25,7 +25,7 @@ const LOOK: Duration = Duration::from_millis(500);
 /// How long failing storage is left to the master's round and the outbox.
 const STORAGE_PATIENCE: Duration = Duration::from_secs(5);
 
-/// The `storage_failing` alert that has been told from memory, until the round can store it.
+/// The alert that is being told from memory, until it is stored or over.
 #[derive(Debug, Default)]
 pub struct UnstoredAlert(Mutex<Option<AlertRow>>);
 
@@ -148,9 +148,7 @@ impl EmergencyNotifier {
         let is_same =
             |it: &&AlertRow| (&it.subject, it.severity) == (&alert.subject, alert.severity);
         let Some(stored) = state.open_alerts().find(is_same) else {
-            let emergency = self.tell_from_memory(alert, tellings);
-            *self.unstored_alert.0.lock() = Some(emergency.alert.clone());
-            return Some(emergency);
+            return Some(self.tell_from_memory(alert, tellings));
         };
         let Ok(queued) = promptly(outbox::notifications_of(self.node.store(), &[stored.id])).await
         else {
@@ -185,6 +183,7 @@ impl EmergencyNotifier {
                 tellings.spawn(self.telling(&receiver.destination, &end).run(firing, false));
             }
         }
+        *self.unstored_alert.0.lock() = Some(alert.clone());
         Emergency { began_at: alert.opened_at, alert, end }
     }
 

@@ -24,7 +24,7 @@ use crate::state::State;
 pub(crate) const TOGETHER: Duration = Duration::from_secs(6);
 /// The same for a check is longer by its interval, up to this.
 const LONGEST_INTERVAL: Duration = Duration::from_mins(5);
-/// How far from a server's death a change of master can be and still follow from it.
+/// How far from the verdict on a server a change of master can be and still follow from it.
 const TAKEOVER: Duration = Duration::from_mins(1);
 
 /// Conditions that have one cause.
@@ -138,7 +138,10 @@ fn cause_of(
             last.map(|server| server_down(&server.name))
         }
         AlertKind::MasterChanged => {
-            let distance = |server: &&ServerRow| apart(server.since, condition.began);
+            // After the loss of every server, the verdict and the takeover come long after the death.
+            let noticed =
+                |server: &ServerRow| server.crashes.iter().copied().fold(server.since, Time::max);
+            let distance = |server: &&ServerRow| apart(noticed(server), condition.began);
             let last = dead().min_by_key(distance).filter(|server| distance(server) <= TAKEOVER);
             last.map(|server| server_down(&server.name))
         }

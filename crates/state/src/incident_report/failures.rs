@@ -70,7 +70,8 @@ pub fn alerts_of<'a>(
 
 fn incident(incident: &Incident, records: &Records, last_bad_at: Option<Time>) -> [Block; 3] {
     let after = |at| format!("{}, after {}", moment(at), between(incident.began_at, at));
-    let acknowledgements = alerts_of(incident, records).filter_map(|it| it.acknowledged.as_ref());
+    let causes = alerts_of(incident, records).filter(|it| !it.is_aftermath());
+    let acknowledgements = causes.filter_map(|it| it.acknowledged.as_ref());
     let acknowledged =
         acknowledgements.min_by_key(|it| it.at).map(|it| format!("{}, by {}", after(it.at), it.by));
     let times = [
@@ -103,16 +104,19 @@ fn bearing(failover: &Failover, topic: &Topic, records: &Records) -> Bearing {
 /// A server that died with the others is part of it even without an alert, which the first to return never gets.
 fn is_part_of(failover: &Failover, incident: &Incident, records: &Records) -> bool {
     let around = |at: Time| at - TOGETHER..=at + TOGETHER;
-    let died_at = died_at(failover);
+    let (died_at, is_failure) = (died_at(failover), !failover.cause.is_planned());
+    let began_with_it = is_failure && around(incident.began_at).contains(&died_at);
     alerts_of(incident, records).any(|alert| match alert.subject.kind {
         AlertKind::ServerDown => {
-            around(incident.began_at).contains(&died_at)
+            began_with_it
                 || alert.subject.server.as_ref() == Some(&failover.server)
                     && (incident.began_at..=alert.opened_at).contains(&died_at)
         }
-        AlertKind::DatabaseLost => around(incident.began_at).contains(&died_at),
+        AlertKind::DatabaseLost => began_with_it,
         AlertKind::MasterChanged => {
-            failover.succession.is_some() && around(alert.opened_at).contains(&failover.at)
+            is_failure
+                && failover.succession.is_some()
+                && around(alert.opened_at).contains(&failover.at)
         }
         _ => false,
     })

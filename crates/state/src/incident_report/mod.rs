@@ -6,6 +6,7 @@ mod rollouts;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use roost_model::words::{count, measured, number, span, tally};
@@ -20,6 +21,7 @@ pub use self::document::Document;
 use self::failures::{OtherIncidents, alerts_of, failures};
 use self::rollouts::one_event_each;
 use crate::access::COMMAND_LINE;
+use crate::alerting::TOGETHER;
 use crate::availability::{Records, Survey};
 use crate::rows::AlertRow;
 use crate::state::State;
@@ -41,11 +43,16 @@ pub enum Topic {
 }
 
 impl Topic {
-    /// The alerts of the incident that it is about.
-    pub fn own_alerts<'a>(&self, records: &'a Records) -> Vec<&'a AlertRow> {
+    /// An incident's range begins and ends with a margin, in which another may have delayed results.
+    pub fn own_results<'a>(&self, records: &'a Records, now: Time) -> OwnResults<'a> {
         match self {
-            Self::Incident(own) => alerts_of(own, records).collect(),
-            Self::Range | Self::Failover(_) => Vec::new(),
+            Self::Incident(own) => OwnResults {
+                ran: own.began_at - TOGETHER..=own.resolved_at.unwrap_or(now),
+                alerts: alerts_of(own, records).collect(),
+            },
+            Self::Range | Self::Failover(_) => {
+                OwnResults { ran: Time::default()..=now, alerts: Vec::new() }
+            }
         }
     }
 
@@ -82,7 +89,15 @@ pub struct Findings {
     pub events_since: Time,
 }
 
-/// What the stored results say of the range.
+/// Which results a report counts.
+#[derive(Debug)]
+pub struct OwnResults<'a> {
+    pub ran: RangeInclusive<Time>,
+    /// The alerts whose last bad result it gives.
+    pub alerts: Vec<&'a AlertRow>,
+}
+
+/// What those results say.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ResultFigures {
     /// How many were [`DELAYED`], and from how many agents.

@@ -32,8 +32,12 @@ fn agent_on(cloud: &Cloud, server: &str) -> Arc<AgentRow> {
 }
 
 /// Commits a use case that the server `a` decides.
-fn on_a(cloud: &mut Cloud, use_case: impl FnOnce(&mut Draft) -> Result<(), Problem>) -> Commit {
-    let own = Some(cloud.state.servers["a"].incarnation);
+pub fn on_server(
+    cloud: &mut Cloud,
+    server: &str,
+    use_case: impl FnOnce(&mut Draft) -> Result<(), Problem>,
+) -> Commit {
+    let own = Some(cloud.state.servers[server].incarnation);
     let heartbeats = Heartbeats { own, ..Heartbeats::default() };
     let context = Context { now: cloud.now, heartbeats, ..Context::default() };
     let ((), commit) = decide(Arc::clone(&cloud.state), context, use_case).unwrap();
@@ -48,7 +52,7 @@ fn arrive(cloud: &mut Cloud, agent: &str, cause: MoveCause) -> MoveRow {
     if cause == MoveCause::Started {
         (facts.boot, facts.claim) = (Uuid::max(), Claim::Follows(Some((Uuid::nil(), 1))));
     }
-    on_a(cloud, |draft| record_links(draft, vec![facts])).history.moves.remove(0)
+    on_server(cloud, "a", |draft| record_links(draft, vec![facts])).history.moves.remove(0)
 }
 
 fn explained(cloud: &Cloud, row: &FailoverRow) -> FailoverReport {
@@ -97,7 +101,7 @@ fn a_silence_has_bounds_and_a_blackout_is_unknown() {
     wait(&mut cloud, 25);
     let end = End::Silent(Silence { heard_at: at(10), due_at: at(15) });
     let facts = link_facts(&cloud.state.agents["web-1"], 1, Some(end), cloud.now);
-    on_a(&mut cloud, |draft| record_links(draft, vec![facts]));
+    on_server(&mut cloud, "a", |draft| record_links(draft, vec![facts]));
     wait(&mut cloud, 20);
     let moves = vec![arrive(&mut cloud, "web-1", MoveCause::Failover)];
     let blackouts = vec![Blackout { began_at: at(40), ended_at: at(60) }];
@@ -137,7 +141,7 @@ fn an_agent_that_was_frozen_with_its_server_was_dark_though_their_link_held() {
     cloud.take(&Step::Start("a")).unwrap();
 
     let facts = link_facts(&agent, agent.link.as_ref().unwrap().number, None, judged_at);
-    let moves = on_a(&mut cloud, |draft| record_links(draft, vec![facts])).history.moves;
+    let moves = on_server(&mut cloud, "a", |draft| record_links(draft, vec![facts])).history.moves;
     let [back] = &moves[..] else { panic!("{moves:?}") };
     assert_eq!(back.at - Duration::from_millis(back.gap_ms), judged_at);
     assert_eq!((back.cause, back.from_generation), (MoveCause::Failover, Some(generation)));
@@ -149,7 +153,7 @@ fn an_outage_begins_when_the_link_closed_and_not_when_that_could_be_recorded() {
     let facts = link_facts(&cloud.state.agents["web-1"], 1, Some(End::Lost), cloud.now);
     let facts = LinkFacts { closed_at: Some(cloud.now), ..facts };
     wait(&mut cloud, 26);
-    on_a(&mut cloud, |draft| record_links(draft, vec![facts]));
+    on_server(&mut cloud, "a", |draft| record_links(draft, vec![facts]));
     wait(&mut cloud, 25);
     assert_eq!(arrive(&mut cloud, "web-1", MoveCause::Started).gap_ms, 51_000);
 }
@@ -163,7 +167,7 @@ fn the_wait_for_a_link_to_be_recorded_is_no_outage() {
     let (arrived_at, arrival) = (cloud.now, Arrival { cause: MoveCause::Failover, gap_ms: 938 });
     let facts = LinkFacts { arrival, ..link_facts(&agent, 2, None, arrived_at) };
     wait(&mut cloud, 29);
-    let moves = on_a(&mut cloud, |draft| record_links(draft, vec![facts])).history.moves;
+    let moves = on_server(&mut cloud, "a", |draft| record_links(draft, vec![facts])).history.moves;
     assert_eq!((moves[0].at, moves[0].gap_ms), (arrived_at, 938));
 }
 

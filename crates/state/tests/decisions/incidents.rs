@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
+use roost_engine::liveness::{Grounds, Verdict};
 use roost_engine::trend::Trend;
 use roost_model::{AvailabilityBy, CheckStatus, Observation};
 use roost_state::alerting::{
@@ -11,11 +13,13 @@ use roost_state::alerting::{
 };
 use roost_state::availability::{Records, Survey};
 use roost_state::incidents::{describe_incident, preview_handling};
+use roost_state::membership::{NO_HEARTBEAT, record_verdict};
 use roost_state::rows::{AlertRow, IncidentRow};
 use roost_state::{Change, Delta};
 use serde_json::{from_value, json};
 
 use crate::alert_scene::Scene;
+use crate::history::on_server;
 use crate::steps::{Step, admin, name};
 
 #[test]
@@ -117,6 +121,19 @@ fn servers_that_die_together_are_one_incident_and_a_later_one_is_its_own() {
     assert_eq!(beginnings, ["The server c went down", "The server d went down"]);
     let names_b = |it: &String| it.ends_with(" The server b went down too, and has started again.");
     assert_eq!(Vec::from_iter(left.iter().map(names_b)), [true, false], "{left:?}");
+}
+
+#[test]
+fn a_takeover_long_after_the_loss_of_every_server_is_part_of_that_incident() {
+    let (mut scene, outage) = (Scene::new(&["a", "b"], 3), Duration::from_secs(90));
+    let (cloud, grounds) = (&mut scene.cloud, Grounds::ProcessGone { held_ago: Some(outage) });
+    cloud.now = cloud.now + outage;
+    let subject = cloud.state.servers["a"].incarnation;
+    let verdict = Verdict { subject, counter: NO_HEARTBEAT, grounds, watched: outage };
+    on_server(cloud, "b", |draft| record_verdict(draft, verdict, None));
+    scene.run(2);
+    let state = &scene.cloud.state;
+    assert_eq!((state.open_alerts().count(), state.incidents.len()), (2, 1));
 }
 
 #[test]
