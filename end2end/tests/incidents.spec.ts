@@ -126,7 +126,7 @@ test("the demo cuts a data centre off, and its alerts are handled together", asy
 test("an incident that is acknowledged keeps its place under the pointer", async ({ page, cloud, sandbox }) => {
   const [one, two] = [await cloud.server("one", "--agent-grace", "1s"), await cloud.server("two")];
   const enrolment = ["--server", one.url, "--token", await cloud.token("agent"), "--data-dir", join(sandbox.folder, "web")];
-  const agent = sandbox.start("swarm", "--agents", "1", ...enrolment);
+  const agent = sandbox.start("swarm", "--agents", "1", "--prefix", "web", ...enrolment);
   await cloud.signIn(page, one, "admin", "/agents?q=state:home");
   await expect(rows(page, "Agents")).toHaveCount(1);
   await navigate(page, "Alerts");
