@@ -97,7 +97,7 @@ test("the timeline tells of a failover in a few rows, and zooms", async ({ page,
   await fill(page, { From: "yesterday 03:12", To: "" });
   await press(page, "Show");
   await expect(page).toHaveURL(/from=\d{4}-/);
-  await expect(entries.filter({ hasText: /20 agents moved .*, which was available again/ })).toHaveCount(1);
+  await expect(entries.filter({ hasText: /20 agents moved .*, which is earlier on the failover list/ })).toHaveCount(1);
 
   await open(page, `${demo}/groups/east`);
   await expect(region(page, "History")).toContainText("east-1 is down.");

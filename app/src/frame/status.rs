@@ -72,14 +72,16 @@ pub fn StaleBanner() -> impl IntoView {
     let path = use_location().pathname;
     let explanation = Memo::new(move |_| {
         let status = feed.status.read();
-        let trouble = match feed.link.get() {
-            Link::Lost => "does not answer",
-            _ if status.database_lost_at.is_some() => "cannot reach the database",
+        let (trouble, checks) = match feed.link.get() {
+            Link::Lost => ("does not answer", ""),
+            _ if status.database_lost_at.is_some() => {
+                ("cannot reach the database", ", except that checks count as unknown")
+            }
             _ => return None,
         };
         let since = moment(feed.stale_since()?);
         let text = format!(
-            "{} {trouble}. This is the cloud as it was at {since}; the page catches up by itself.",
+            "{} {trouble}. This is the cloud as it was at {since}{checks}. The page catches up by itself.",
             status.served_by
         );
         Some((text, status.alternatives.clone()))

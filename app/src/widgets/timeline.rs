@@ -26,12 +26,9 @@ pub struct Stretch {
 }
 
 impl From<Period> for Stretch {
-    fn from(Period { mode, planned, from, to }: Period) -> Self {
-        let (tone, words) = match mode {
-            Mode::Down if planned => (Mode::Maintenance.tone(), "down in maintenance"),
-            _ => (mode.tone(), mode.word()),
-        };
-        Self { from, to, tone: tone.as_str(), words: words.into() }
+    fn from(period @ Period { mode, planned, from, to }: Period) -> Self {
+        let words = if planned && mode == Mode::Down { "down in maintenance" } else { mode.word() };
+        Self { from, to, tone: period.shown_as().tone().as_str(), words: words.into() }
     }
 }
 

@@ -21,6 +21,7 @@ mod rights;
 mod routes;
 mod shedding;
 mod sorting;
+mod staleness;
 mod visits;
 
 use roost_model::action::Action;
@@ -61,6 +62,7 @@ pub fn router(cloud: Arc<Cloud>) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(export)
+        .layer(middleware::map_response_with_state(Arc::clone(&cloud), staleness::mark))
         .layer(middleware::from_fn_with_state(Arc::clone(&cloud), shedding::refuse_heavy_reads))
         .layer(middleware::from_fn_with_state(declared, parameters::refuse_unknown))
         .layer(middleware::from_fn(origin::refuse_other_sites));

@@ -9,10 +9,10 @@ use std::time::Duration;
 pub use reqwest::Method;
 use reqwest::{RequestBuilder, Response, StatusCode};
 use roost_model::{
-    Agent, Assignment, Check, CheckResult, CheckSpec, DeliveryLedger, Dependents, Event, Failover,
-    FailoverReport, Fingerprint, Group, GroupNaming, Handover, Intent, IssuedToken, Limit, Master,
-    NewToken, Outcome, Overview, Page, Problem, Regrouping, Secret, Server, ServerPatch, Status,
-    Term, Topology,
+    Agent, Assignment, Check, CheckResult, CheckSpec, DATABASE_LOST_HEADER, DeliveryLedger,
+    Dependents, Event, Failover, FailoverReport, Fingerprint, Group, GroupNaming, Handover, Intent,
+    IssuedToken, Limit, Master, NewToken, Outcome, Overview, Page, Problem, Regrouping, Secret,
+    Server, ServerPatch, Status, Term, Topology,
 };
 use roost_tls::Trust;
 use serde::Serialize;
@@ -54,6 +54,7 @@ pub struct Client {
     http: reqwest::Client,
     base: Url,
     token: Secret,
+    on_stale: fn(&str),
 }
 
 impl Client {
@@ -66,7 +67,12 @@ impl Client {
             .no_proxy()
             .timeout(DEADLINE)
             .build()?;
-        Ok(Self { http, base: Url::parse(server)?.join("/api/v1/")?, token })
+        Ok(Self { http, base: Url::parse(server)?.join("/api/v1/")?, token, on_stale: |_| () })
+    }
+
+    /// Calls `on_stale` for each answer from a server that has lost its database, with the time of that loss.
+    pub fn on_stale(self, on_stale: fn(&str)) -> Self {
+        Self { on_stale, ..self }
     }
 
     pub async fn status(&self) -> Result<Status> {
@@ -232,6 +238,8 @@ impl Client {
             false => error.into(),
         })?;
         if response.status().is_success() {
+            let lost_at = response.headers().get(DATABASE_LOST_HEADER);
+            lost_at.and_then(|at| at.to_str().ok()).into_iter().for_each(self.on_stale);
             Ok(response)
         } else {
             Err(Error::Refused(response.json().await?))

@@ -79,7 +79,7 @@ pub async fn inspect(journal: &Journal) -> roost_store::Result<Inspection> {
         failing_lanes(&state, &outbox::receiver_failures(journal.store()).await?, journal.now());
     Ok(Inspection {
         storage_trouble,
-        delivery_troubles: failing.into_values().collect(),
+        delivery_troubles: failing.into_values().map(|(_, summary)| summary).collect(),
         servers: servers.collect(),
         agents: state.agents.len(),
         remote_agents: state.links().filter(|(_, link)| is_remote(&link.address)).count(),

@@ -58,6 +58,11 @@ impl<K: Ord + Clone> ConditionTimer<K> {
         self.watched = watched.collect();
     }
 
+    /// For how long a subject's condition has been reason to open an alert.
+    pub fn age(&self, subject: &K, now: Duration) -> Duration {
+        self.watched.get(subject).map_or(Duration::ZERO, |it| now.saturating_sub(it.began))
+    }
+
     /// Whether a subject's condition has held, as it is now, for as long as it must.
     pub fn has_lasted_enough(&self, subject: &K, now: Duration) -> bool {
         self.watched.get(subject).is_some_and(|watched| now >= watched.ripe_at)

@@ -333,7 +333,7 @@ word_enum! {
         Drain = "drain",
         /// Its server stopped cleanly.
         Shutdown = "shutdown",
-        /// A server earlier on its list was available again.
+        /// It went back to a server that is earlier on its list.
         Home = "home",
         /// The planner gave it another primary.
         Reassigned = "reassigned",

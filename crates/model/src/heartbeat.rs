@@ -102,6 +102,13 @@ pub struct Period {
     pub to: Time,
 }
 
+impl Period {
+    /// The mode whose colour it has. A server that is down by plan is no cause for alarm.
+    pub const fn shown_as(&self) -> Mode {
+        if self.planned { Mode::Maintenance } else { self.mode }
+    }
+}
+
 /// An operator's action on a band.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Marker {

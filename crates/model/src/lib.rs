@@ -114,3 +114,5 @@ pub use worker::*;
 
 /// The version of this build, as servers and agents report it.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The header in which a server that has no database says since when.
+pub const DATABASE_LOST_HEADER: &str = "roost-database-lost-at";

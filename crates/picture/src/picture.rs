@@ -246,7 +246,12 @@ impl Picture {
         let whole =
             |area: &Rect| Rect { width: area.width / zoom, height: area.height / zoom, ..*area };
         let sizes = Vec::from_iter(areas.iter().map(|it| (it.width, it.height)));
-        let seats = [self.seats_for_a_failover(), rounded_up(self.cards[TRAY].seats.len())];
+        // A few agents in the tray get all of its room, so that their names can be told apart.
+        let in_tray = match self.cards[TRAY].seats.len() {
+            few @ ..=8 => few.max(1),
+            many => rounded_up(many),
+        };
+        let seats = [self.seats_for_a_failover(), in_tray];
         if seats != self.fitted.0 || zoom <= 1.0 && sizes != self.fitted.1 {
             let fitting = |area, seats| Cell::fitting(whole(area), seats, self.longest_name);
             // One size on every server's card, so that the area of its marks shows its load.

@@ -14,7 +14,8 @@ use crate::flags::values;
 
 const EXIT_CODES: &str = "The exit code is 0 for success, 1 if the command failed or was refused, and 2 for wrong \
     usage. It is 3 if the command ran but found trouble, such as a warning in `roost status`, a failed drill or a \
-    timeout. An agent that has left its cloud, or was removed, exits with 78.";
+    timeout. `roost doctor` exits with 1 for a problem. An agent that has left its cloud, or was removed, exits \
+    with 78.";
 
 /// A highly available cloud of servers and their monitoring agents, with a live console.
 #[derive(Debug, Parser)]

@@ -1,6 +1,7 @@
 //! Parsers and flags that several commands share.
 
 use std::path::PathBuf;
+use std::sync::Once;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -89,12 +90,25 @@ pub struct Remote {
 impl Remote {
     pub fn client(&self) -> Result<Client> {
         let server = self.server.as_deref();
-        if let Some(token) = self.token.clone() {
-            return Client::new(server.unwrap_or(DEFAULT_SERVER), token).context("--server");
-        }
-        let login = Logins::load()?.demand(server)?;
-        Client::new(&login.server, login.secret).context("--server")
+        let client = match self.token.clone() {
+            Some(token) => Client::new(server.unwrap_or(DEFAULT_SERVER), token),
+            None => {
+                let login = Logins::load()?.demand(server)?;
+                Client::new(&login.server, login.secret)
+            }
+        };
+        Ok(client.context("--server")?.on_stale(warn_of_stale_answers))
     }
+}
+
+fn warn_of_stale_answers(lost_at: &str) {
+    static WARNING: Once = Once::new();
+    WARNING.call_once(|| {
+        eprintln!(
+            "This server has had no database since {lost_at}, so ask another if you can. It shows servers and agents \
+             as they were then, checks as unknown, and no resolved alerts."
+        );
+    });
 }
 
 /// The URL is parsed here and not by clap, whose errors repeat the value, password and all.

@@ -64,6 +64,10 @@ async fn an_outage_deposes_nobody_and_leaves_dated_answers(mut cloud: Cloud) {
     let status = until_it_has_lost_the_database(a).await;
     let listed = Terminal::awaits(0, cloud.sandbox.run(&incidents)).await;
     assert_has(&listed, "This server has had no database since ");
+    let master = incidents.replace("incidents", "master show");
+    let shown = Terminal::awaits(0, cloud.sandbox.run(&master)).await;
+    assert_has(&shown, "This server has had no database since ");
+    assert_has(&shown, "its heartbeat is not known without the database");
     assert!(status.database_lost_at < Some(status.now));
     assert!(a.api.overview().await.unwrap().headline.starts_with("Unknown."));
     assert_eq!([probe(a, "/livez").await, probe(a, "/readyz").await], [200, 503]);

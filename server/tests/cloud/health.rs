@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_model::{
-    AlertKind, AlertState, CheckResult, CheckSpec, CheckState, CheckStatus, DatabaseKind,
+    AlertKind, AlertState, CheckResult, CheckSpec, CheckState, CheckStatus, DatabaseKind, Incident,
     Notification, Severity,
 };
 use roost_testkit::{Cloud, Port, Receiver, Server, Target, eventually, throughout, until};
@@ -158,6 +158,9 @@ async fn a_destination_that_takes_nothing_is_told_to_the_others(cloud: Cloud) {
         (failing.subject.kind, failing.subject.destination.as_deref()),
         (AlertKind::DeliveryFailing, Some("pager"))
     );
+    let path = format!("incidents/{}", failing.incident_id.unwrap());
+    let incident: Incident = server.api.get(&path).await.unwrap();
+    assert_has(&incident.summary, &format!("since {}", incident.began_at.time_of_day()));
     // The delivery log keeps the destination that the alert is about apart from the one that was told.
     let log: Vec<Notification> = server.api.all("notifications").await.unwrap();
     let line = log.iter().find(|it| it.notice.subject == failing.subject).unwrap();

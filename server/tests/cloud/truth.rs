@@ -5,7 +5,7 @@ use std::time::Duration;
 use roost_model::{
     AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, TermCause, Time, Topology,
 };
-use roost_testkit::{Cloud, Deed, Server, Target, Truth, eventually};
+use roost_testkit::{Cloud, Deed, Receiver, Server, Target, Truth, eventually};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -25,6 +25,7 @@ test_on! { [own_postgres]:
     a_check_that_fails_in_a_blackout_began_then,
 }
 test_on! { [sqlite]:
+    a_firing_that_arrives_after_its_end_is_marked,
     a_report_leads_with_the_failover_that_was_not_planned,
     a_report_on_an_incident_sets_apart_what_else_happened,
 }
@@ -217,6 +218,12 @@ async fn a_report_on_an_incident_sets_apart_what_else_happened(cloud: Cloud) {
     let open = || a.api.all::<Incident>("incidents?q=kind:server_down+is:open");
     eventually("the first death is over", open, Vec::is_empty).await;
     let over = shell.says(&format!("incident-report {}", of_server.id)).await;
+    let mut late = cloud.agent("late", &a).await;
+    eventually("it is connected", || a.api.agent("late"), |it| it.server.is_some()).await;
+    late.kill();
+    let read = async || Ok::<_, ()>(shell.says(&format!("incident-report {}", of_server.id)).await);
+    let after = eventually("its outage is in the range", read, |it| it.contains("| late ")).await;
+    assert_has(&after, "| late (not part of this incident) |");
     assert_has(&over, "It is over. At its worst, it read: The server b went down at ");
     // Servers that die within 6 s of each other have died together.
     sleep((of_server.began_at + Duration::from_secs(9)).since(Truth::now())).await;
@@ -280,6 +287,27 @@ async fn a_check_that_fails_in_a_blackout_began_then(mut cloud: Cloud) {
     assert!((broken_at - SLACK..back_at).contains(&began_at), "{began_at} for {broken_at}");
 }
 
+async fn a_firing_that_arrives_after_its_end_is_marked(cloud: Cloud) {
+    let (a, target, pager) =
+        (cloud.server("a").await, Target::start().await, Receiver::start().await);
+    pager.status.send_replace(Some(503));
+    let _agent = cloud.agent("web", &a).await;
+    put(&a, "rules/pager", json!({"webhook": pager.port.url(), "query": "check:shop"})).await;
+    target.answer_with(500);
+    a.api.put_check("shop", &http_check(&target)).await.unwrap();
+    let incidents = || a.api.all::<Incident>("incidents?q=check:shop");
+    let id = eventually("it fails", incidents, |it| it.len() == 1).await[0].id;
+    target.answer_with(200);
+    eventually("it is over", incidents, |it| it[0].resolved_at.is_some()).await;
+
+    pager.status.send_replace(Some(200));
+    let shell = cloud.terminal(&a).await;
+    let read = async || Ok::<_, ()>(shell.says(&format!("incident-report {id}")).await);
+    let is_delivered = |report: &String| report.matches("delivered after").count() == 2;
+    let report = eventually("both are delivered", read, is_delivered).await;
+    assert_eq!(report.matches(", when it had already resolved").count(), 1, "{report}");
+}
+
 async fn a_silent_agent_has_one_start_in_its_incident_its_outage_and_the_replay(cloud: Cloud) {
     let a = cloud.server("a --agent-grace 1s").await;
     let mut agent = cloud.agent("web", &a).await;
@@ -296,6 +324,11 @@ async fn a_silent_agent_has_one_start_in_its_incident_its_outage_and_the_replay(
         past.agents[0].server.is_some()
     };
     assert!(has_server(began_at - SLACK).await && !has_server(began_at).await);
+
+    agent.resume();
+    a.sees_agents_home(1).await;
+    let history = cloud.terminal(&a).await.says("history type:move").await;
+    assert_has(&history, "web had gone silent on a, and reconnected to a.");
 }
 
 async fn planned_time_is_counted_apart(cloud: Cloud) {

@@ -19,8 +19,9 @@ pub fn track(bands: &TimelineBands, ends: (Time, Time), state: PageState) -> Any
     let (from, to) = ends;
     let outages = |tone: Severity| {
         let periods = bands.servers.iter().flat_map(|band| &band.periods);
-        let out =
-            periods.filter(|it| it.mode != Mode::Normal).map(|it| (it.from, it.to, it.mode.tone()));
+        let out = periods
+            .filter(|it| it.mode != Mode::Normal)
+            .map(|it| (it.from, it.to, it.shown_as().tone()));
         let unknown = bands.blackouts.iter().map(|it| (it.began_at, it.ended_at, Severity::Note));
         let shown = unknown.chain(out).filter(|(_, ended, own)| *ended > from && *own == tone);
         let stroke = |(began, ended, _): (Time, Time, Severity)| {

@@ -52,7 +52,8 @@ async fn read_bands(cloud: Here, Query(query): Query<BandQuery>) -> Answer<Bands
     responses((status = 200, body = Master))
 )]
 async fn read_master(cloud: Here) -> Answer<Master> {
-    Ok(Json(reports::read_master(&cloud.state(), &cloud.journal().heartbeats())))
+    let has_database = cloud.node.database_lost_at().is_none();
+    Ok(Json(reports::read_master(&cloud.state(), &cloud.journal().heartbeats(), has_database)))
 }
 
 /// List the terms, newest first

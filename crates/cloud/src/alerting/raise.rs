@@ -93,12 +93,18 @@ impl Alerter {
         let (state, uptime, heartbeats) =
             (node.state(), node.own_heartbeats.uptime(), node.journal.heartbeats());
         let peers = self.contacts.describe_peers(&state);
-        let conditions =
-            find_conditions(&state, node.now(), &heartbeats, stored, self.storage.finding(), peers);
+        let now = node.now();
+        let mut conditions =
+            find_conditions(&state, now, &heartbeats, stored, self.storage.finding(), peers);
         timer.observe(
             uptime,
             conditions.iter().map(|(subject, condition)| (subject, condition.trigger)),
         );
+
+        // What has no beginning of its own began when it was first seen, which is before its grace.
+        for (subject, condition) in conditions.iter_mut().filter(|(_, it)| it.began == now) {
+            condition.began = now - timer.age(subject, uptime);
+        }
 
         let unstored = self.unstored_alert.get();
         let findings = AlertRound { checks_rev, conditions: &conditions, timer, uptime, unstored };

@@ -4,7 +4,7 @@ use roost_model::words::{count, measured};
 use roost_model::{
     DeliveryState, EntryKind, EntryType, Event, MoveCause, Severity, Time, TimelineEntry,
 };
-use roost_store::timeline::Tally;
+use roost_store::timeline::{AFTER_SILENCE, Tally};
 
 pub fn of_event(
     Event { id, at, kind, actor, summary, reason, failover, .. }: Event,
@@ -90,13 +90,18 @@ fn of_moves(tally: &Tally) -> Words {
     let is_back = origin.is_some() && tally.targets.iter().all(|it| it.as_ref() == origin);
     let (severity, summary) = match tally.cause.parse().ok() {
         Some(MoveCause::Started) => (Severity::Note, format!("{who} started, and connected{to}.")),
+        Some(MoveCause::Failover) if tally.generation == AFTER_SILENCE => {
+            let on = origin.map(|origin| format!(" on {origin}")).unwrap_or_default();
+            (Severity::Warning, format!("{who} had gone silent{on}, and reconnected{to}."))
+        }
         Some(MoveCause::Failover | MoveCause::Unhealthy) if is_back => {
             (Severity::Warning, format!("{who} reconnected{to}."))
         }
         _ if is_back => (Severity::Note, format!("{who} reconnected{to}.")),
-        Some(MoveCause::Home) => {
-            (Severity::Note, format!("{who} moved{from}{to}, which was available again."))
-        }
+        Some(MoveCause::Home) => (
+            Severity::Note,
+            format!("{who} moved{from}{to}, which is earlier on the failover list."),
+        ),
         Some(MoveCause::Failover) => (Severity::Warning, format!("{who} failed over{from}{to}.")),
         Some(MoveCause::Unhealthy) => (
             Severity::Warning,

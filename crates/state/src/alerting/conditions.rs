@@ -123,12 +123,11 @@ impl Survey<'_> {
         severity: CheckStatus,
         trigger: Trigger,
         summary: String,
-    ) {
+    ) -> &mut Condition {
         let began = self.beginning(&subject).unwrap_or(self.now);
-        self.found.insert(
-            subject,
-            Condition { severity, summary, flapping: false, trigger, began, output: None },
-        );
+        let condition =
+            Condition { severity, summary, flapping: false, trigger, began, output: None };
+        self.found.entry(subject).insert_entry(condition).into_mut()
     }
 
     fn beginning(&self, AlertSubject { kind, agent, server, .. }: &AlertSubject) -> Option<Time> {
@@ -265,13 +264,13 @@ impl Survey<'_> {
         }
     }
 
-    fn on_delivery(&mut self, failing: BTreeMap<String, String>) {
-        for (name, summary) in failing {
+    fn on_delivery(&mut self, failing: BTreeMap<String, (Time, String)>) {
+        for (name, (since, summary)) in failing {
             let subject = AlertSubject {
                 destination: Some(name),
                 ..AlertSubject::of(AlertKind::DeliveryFailing)
             };
-            self.add(subject, CheckStatus::Critical, AT_ONCE, summary);
+            self.add(subject, CheckStatus::Critical, AT_ONCE, summary).began = since;
         }
     }
 

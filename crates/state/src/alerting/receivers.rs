@@ -138,12 +138,12 @@ pub fn receivers_in_use(state: &State) -> Vec<Uuid> {
     Vec::from_iter(current_receivers(state).into_keys().chain(told).collect::<BTreeSet<_>>())
 }
 
-/// The destinations that a rule uses and that have a failing receiver, each with what to say of it.
+/// The destinations that a rule uses and that have a failing receiver, each with since when and what to say.
 pub fn failing_lanes(
     state: &State,
     failures: &[ReceiverFailureRow],
     now: Time,
-) -> BTreeMap<String, String> {
+) -> BTreeMap<String, (Time, String)> {
     let mut failing = BTreeMap::new();
     for route in rule_routes(state) {
         let is_own =
@@ -157,7 +157,7 @@ pub fn failing_lanes(
                 failure.since.time_of_day(),
                 failure.cause,
             );
-            failing.insert(route.lane_name, summary);
+            failing.insert(route.lane_name, (failure.since, summary));
         }
     }
     failing

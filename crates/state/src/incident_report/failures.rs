@@ -125,6 +125,8 @@ fn is_part_of(failover: &Failover, incident: &Incident, records: &Records) -> bo
 /// Knows which outages of agents belong to another incident than the report's.
 #[derive(Default)]
 pub struct OtherIncidents<'a> {
+    /// The report's, if it is about one.
+    own: Option<&'a Incident>,
     /// When each `agent_down` alert opened, and whether it is another incident's.
     alerts: HashMap<&'a AgentName, Vec<(Time, bool)>>,
     failovers: Vec<&'a Failover>,
@@ -134,6 +136,7 @@ impl<'a> OtherIncidents<'a> {
     pub fn of(Findings { topic, failovers, records, .. }: &'a Findings) -> Self {
         let mut others = Self::default();
         let Topic::Incident(own) = topic else { return others };
+        others.own = Some(own);
         for alert in records.alerts.iter().filter(|it| it.subject.kind == AlertKind::AgentDown) {
             if let Some(agent) = &alert.subject.agent {
                 let opened = (alert.opened_at, alert.incident != Some(own.id));
@@ -145,8 +148,12 @@ impl<'a> OtherIncidents<'a> {
         others
     }
 
-    /// An outage with an alert goes by that alert, and any other by the failover in which it began.
+    /// An outage with an alert goes by that alert, and any other by when and in which failover it began.
     pub fn explain(&self, agent: &AgentName, outage: &Outage) -> bool {
+        let Some(own) = self.own else { return false };
+        let could_be_own = own.kind != AlertKind::Check
+            && own.began_at - TOGETHER <= outage.began_at
+            && own.resolved_at.is_none_or(|end| outage.began_at <= end);
         let is_during =
             |at: Time| outage.began_at <= at && outage.ended_at.is_none_or(|end| at <= end);
         let is_its_start = |failover: &&Failover| {
@@ -155,7 +162,7 @@ impl<'a> OtherIncidents<'a> {
         };
         match self.alerts.get(agent).into_iter().flatten().find(|(at, _)| is_during(*at)) {
             Some((_, is_other)) => *is_other,
-            None => self.failovers.iter().any(is_its_start),
+            None => !could_be_own || self.failovers.iter().any(is_its_start),
         }
     }
 }

@@ -5,14 +5,14 @@ mod failures;
 mod rollouts;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use roost_model::words::{count, measured, number, span, tally};
 use roost_model::{
-    AgentName, AlertKind, Coverage, DeliveryState, Event, FailoverReport, FieldChange, Incident,
-    Notification, Outage, Page, Rollout, Term, Time, millis,
+    AgentName, AlertKind, AlertState, Coverage, DeliveryState, Event, FailoverReport, FieldChange,
+    Incident, Notice, Notification, Outage, Page, Rollout, Term, Time, millis,
 };
 use uuid::Uuid;
 
@@ -223,7 +223,7 @@ fn masters(terms: &[Term]) -> Vec<Block> {
 
 /// One row for each outage that reaches into the range, with its whole length.
 fn dark_agents(state: &State, survey: &Survey, findings: &Findings, now: Time) -> Vec<Block> {
-    let Findings { records, coverage, .. } = findings;
+    let Findings { records, coverage, topic, .. } = findings;
     let moved = records.moves.iter().map(|it| &it.agent);
     let removed = records.former_agents.iter().map(|it| &it.name);
     let names =
@@ -239,14 +239,16 @@ fn dark_agents(state: &State, survey: &Survey, findings: &Findings, now: Time) -
         outages.iter().partition(|(name, it)| others.explain(name, it));
 
     let agents = BTreeSet::from_iter(own.iter().map(|(name, _)| name)).len();
-    let scope = if apart.is_empty() { "whatever the cause" } else { "apart from other incidents" };
-    let summary = own.first().map(|(_, longest)| {
-        format!(
-            "In this range, {} had no server at some time, {scope}. The longest outage was {}.",
+    let scope =
+        if matches!(topic, Topic::Incident(_)) { "In this incident" } else { "In this range" };
+    let summary = match own.first() {
+        Some((_, longest)) => Some(format!(
+            "{scope}, {} had no server at some time. The longest outage was {}.",
             count(agents, "agent"),
             measured(length_ms(longest))
-        )
-    });
+        )),
+        None => (!apart.is_empty()).then(|| format!("{scope}, no agent was without a server.")),
+    };
     let rows = own.iter().chain(&apart).enumerate().map(|(place, (name, outage))| {
         let length = match (measured(length_ms(outage)), outage.unknown_ms) {
             (length, 0) => length,
@@ -270,7 +272,7 @@ fn dark_agents(state: &State, survey: &Survey, findings: &Findings, now: Time) -
     summary.map(Block::Paragraph).into_iter().chain(rows).collect()
 }
 
-fn results(Findings { results, losses, .. }: &Findings) -> Vec<Block> {
+fn results(Findings { results, losses, topic, .. }: &Findings) -> Vec<Block> {
     let limit = span(DELAYED);
     let delayed = match results {
         Ok(ResultFigures { delayed: 0, .. }) => {
@@ -286,6 +288,10 @@ fn results(Findings { results, losses, .. }: &Findings) -> Vec<Block> {
     };
     let rows = losses.iter().map(|(agent, lost)| [agent.to_string(), tally(*lost)]);
     let mut blocks = vec![Block::Paragraph(delayed)];
+    if matches!(topic, Topic::Incident(_)) {
+        let own = "This counts only the results that any check made while the incident lasted. A report on the whole range may count more.";
+        blocks.push(Block::Paragraph(own.to_owned()));
+    }
     blocks.extend(table(
         ["Agent", "Results lost"],
         rows,
@@ -319,10 +325,23 @@ fn alerts(survey: &Survey, Findings { records, topic, .. }: &Findings) -> Vec<Bl
 
 fn notifications(Findings { notifications, records, topic, .. }: &Findings) -> Vec<Block> {
     let Page { items, total } = notifications;
+    let ends = HashMap::<_, _>::from_iter(
+        records.alerts.iter().filter_map(|it| Some((it.id, it.resolved_at?))),
+    );
+    let is_too_late = |Notice { state, alert_id, incident, .. }: &Notice, at: Time| {
+        let end = match (incident, topic) {
+            (None, _) => ends.get(alert_id).copied(),
+            (Some(_), Topic::Incident(own)) if own.id == *alert_id => own.resolved_at,
+            (Some(_), _) => None,
+        };
+        *state == AlertState::Firing && end.is_some_and(|end| end < at)
+    };
     let rows = items.iter().map(|it| {
         let outcome = match (it.delivery, it.attempted_at) {
             (DeliveryState::Delivered, Some(at)) => {
-                format!("delivered after {}", between(it.queued_at, at))
+                let late =
+                    if is_too_late(&it.notice, at) { ", when it had already resolved" } else { "" };
+                format!("delivered after {}{late}", between(it.queued_at, at))
             }
             (delivery, _) => {
                 format!("{delivery}, after {}", count(it.attempts as usize, "attempt"))

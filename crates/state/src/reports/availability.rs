@@ -8,10 +8,13 @@ use crate::lease::obstacle_to_lease;
 use crate::rows::{Duty, FailoverFacts, FailoverRow, Link, ServerRow, TermRow};
 use crate::state::State;
 
-pub fn read_master(state: &State, heartbeats: &Heartbeats) -> Master {
+pub fn read_master(state: &State, heartbeats: &Heartbeats, has_database: bool) -> Master {
     let holder = state.master().and_then(|name| state.servers.get(name));
     let standby = |server: &ServerRow| {
-        let obstacle = obstacle_to_lease(server, heartbeats).map(str::to_owned);
+        let obstacle = match has_database {
+            true => obstacle_to_lease(server, heartbeats).map(str::to_owned),
+            false => Some("its heartbeat is not known without the database".to_owned()),
+        };
         Standby {
             name: server.name.clone(),
             mode: server.mode(),

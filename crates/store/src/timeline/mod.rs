@@ -8,6 +8,7 @@ use roost_model::{AgentName, Blackout, EntryKind, Event, EventKind, ServerName, 
 use sqlx::any::AnyRow;
 
 use self::search::Searched;
+pub use self::sources::AFTER_SILENCE;
 use self::sources::source;
 pub(crate) use self::sources::with_outages;
 use crate::availability::overlapping;

@@ -35,7 +35,9 @@ const MOVE_SCOPE: &str = "CASE WHEN cause = 'home' THEN 'to:' || to_server \
     ELSE COALESCE('from:' || from_server, '') END";
 /// Only where the origin names the burst does its generation divide it, since generations differ among servers.
 const MOVE_GENERATION: &str = "CASE WHEN cause IN ('home', 'started', 'reassigned', 'switch') THEN -1 \
-    ELSE COALESCE(from_stint, -1) END";
+    WHEN unknown_ms > 0 THEN -2 ELSE COALESCE(from_stint, -1) END";
+/// The generation that [`MOVE_GENERATION`] gives to agents that had gone silent on a server which was running.
+pub const AFTER_SILENCE: i64 = -2;
 
 /// As `Notice::verb`. SQLite reads JSON's `true` as 1.
 const NOTICE_VERB: &str = "CASE \

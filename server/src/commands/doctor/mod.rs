@@ -241,7 +241,9 @@ fn absence(
         ),
         None => format!("{name} is down, so its clock and its certificate were not examined."),
     };
-    let remedy = format!("Start it on the host {host}, or remove it.");
+    let remedy = format!(
+        "Start it on the host {host}, or remove it. If it runs, repair its way to the database."
+    );
     clock_offset_ms.is_none().then(|| finding("server", false, found, remedy))
 }
 

@@ -34,11 +34,6 @@ impl Listing {
         row: fn(&T) -> [String; N],
     ) -> Result<()> {
         let client = self.api.client()?;
-        if let Some(at) = client.status().await?.database_lost_at {
-            eprintln!(
-                "This server has had no database since {at}. This is what it knew then, without anything that was over."
-            );
-        }
         if self.csv {
             return print(client.csv(path).await?.trim_end_matches('\n'));
         }
