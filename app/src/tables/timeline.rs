@@ -114,8 +114,7 @@ pub fn chart(bands: TimelineBands, is_whole: bool) -> AnyView {
         tone,
         words,
     };
-    let blackouts =
-        || blackouts.iter().map(|it| stretch(it.began_at, it.ended_at, "note", "not known".into()));
+    let blackouts = || blackouts.iter().map(|it| Stretch::unknown(it, from, to));
     let pins = |is_own: &dyn Fn(&TimelineMarker) -> bool| {
         let pin = |it: &TimelineMarker| Pin {
             at: it.at,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use roost_model::{Mode, Period, Time, words};
+use roost_model::{Blackout, Mode, Period, Time, words};
 
 use super::{BadgeState, Local, moment, percent};
 
@@ -29,6 +29,14 @@ impl From<Period> for Stretch {
     fn from(period @ Period { mode, planned, from, to }: Period) -> Self {
         let words = if planned && mode == Mode::Down { "down in maintenance" } else { mode.word() };
         Self { from, to, tone: period.shown_as().tone().as_str(), words: words.into() }
+    }
+}
+
+impl Stretch {
+    /// The part of a blackout that lies within a chart.
+    pub fn unknown(blackout: &Blackout, from: Time, to: Time) -> Self {
+        let (from, to) = (blackout.began_at.max(from), blackout.ended_at.min(to));
+        Self { from, to, tone: "note", words: "not known".into() }
     }
 }
 

@@ -14,7 +14,7 @@ use roost_model::{
 use roost_state::reports::{aftermath_of, describe_failover, describe_term};
 use roost_state::rows::ModeChangeRow;
 use roost_state::settings::audit_cutoff;
-use roost_store::{Result, audit_trail, change_log, events, failovers, moves, size};
+use roost_store::{Result, audit_trail, change_log, events, failovers, moves, size, timeline};
 
 use crate::node::Node;
 
@@ -103,7 +103,8 @@ pub async fn bands(node: &Node, window: Window) -> Result<Bands, Problem> {
             markers: events.iter().rev().filter(about).map(marker).collect(),
         }
     };
-    Ok(Bands { from, to, servers: node.state().servers.keys().map(band).collect() })
+    let blackouts = timeline::blackouts(store, from, to).await?;
+    Ok(Bands { from, to, servers: node.state().servers.keys().map(band).collect(), blackouts })
 }
 
 /// A server's modes within a range, from its changes of mode, oldest first.

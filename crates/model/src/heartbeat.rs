@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::word::word_enum;
-use crate::{EventKind, Mode, ServerName, Time};
+use crate::{Blackout, EventKind, Mode, ServerName, Time};
 
 /// A clock this far from the database's is warned about.
 pub const SKEW_WARNING: Duration = Duration::from_secs(2);
@@ -80,6 +80,9 @@ pub struct Bands {
     pub from: Time,
     pub to: Time,
     pub servers: Vec<Band>,
+    /// In these, a server that is said to be normal is not known to have been.
+    #[serde(default)]
+    pub blackouts: Vec<Blackout>,
 }
 
 /// One server's modes, with what operators did to it.

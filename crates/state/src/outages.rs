@@ -30,6 +30,12 @@ pub(crate) fn lasting_outage(state: &State, agent: &AgentRow) -> Option<Outage> 
     outage_after(state, agent.link.as_ref().filter(|_| !agent.is_finished())?)
 }
 
+/// Since when an agent has had its server, or none. A silent agent was gone well before its server gave up the link.
+pub(crate) fn connection_since(state: &State, agent: &AgentRow) -> Time {
+    lasting_outage(state, agent)
+        .map_or_else(|| state.connection_changed_at(agent), |it| it.began_at)
+}
+
 /// What the history keeps of an agent that is removed now. One that never connected has no past.
 pub(crate) fn former_agent(state: &State, name: &AgentName, now: Time) -> Option<FormerAgentRow> {
     let row = state.agents.get(name)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_model::{
-    AgentState, Intent, Mode, Replay, Time, TimelineBands, Topology, UncertaintyKind,
+    AgentState, Bands, Intent, Mode, Replay, Time, TimelineBands, Topology, UncertaintyKind,
 };
 use roost_testkit::{Cloud, Server, eventually, throughout};
 use serde_json::{Value, json};
@@ -160,6 +160,7 @@ async fn a_time_without_the_database_is_not_known(cloud: Cloud) {
     let bands = || a.api.get::<TimelineBands>("timeline/bands");
     let blackout =
         eventually("it is recorded", bands, |it| it.blackouts.len() == 1).await.blackouts[0];
+    assert_eq!(a.api.get::<Bands>("bands").await.unwrap().blackouts, [blackout]);
     let doubt =
         topology_at(&a, blackout.began_at + Duration::from_secs(2)).await.uncertainty.remove(0);
     assert_eq!(

@@ -317,7 +317,7 @@ async fn a_silent_agent_has_one_start_in_its_incident_its_outage_and_the_replay(
     let incident = eventually("it is missed", incidents, |it| it.len() == 1).await.remove(0);
 
     let began_at = availability(&a, "web").await.outages[0].began_at;
-    assert_eq!(incident.began_at, began_at);
+    assert_eq!([incident.began_at, a.api.agent("web").await.unwrap().since], [began_at; 2]);
     assert_has(&incident.summary, &began_at.time_of_day());
     let has_server = async |at: Time| {
         let past: Topology = a.api.get(&format!("topology?at={at}")).await.unwrap();

@@ -23,20 +23,21 @@ pub fn StateOverTime() -> impl IntoView {
 }
 
 /// A cloud that is younger than the window gets the whole width for the past that it has.
-fn chart(Bands { from, to, servers }: Bands) -> AnyView {
+fn chart(Bands { from, to, servers, blackouts }: Bands) -> AnyView {
     let earliest = servers.iter().filter_map(|band| Some(band.periods.first()?.from)).min();
-    timeline(earliest.unwrap_or(from), to, servers.into_iter().map(lane))
-}
-
-fn lane(Band { server, periods, markers }: Band) -> Lane {
+    let from = earliest.unwrap_or(from);
     let pin = |it: Marker| Pin {
         at: it.at,
         words: format!("{} ({})", it.summary, it.actor),
         href: url::event(it.event),
     };
-    Lane {
-        label: link(&server),
-        stretches: periods.into_iter().map(Stretch::from).collect(),
-        pins: markers.into_iter().map(pin).collect(),
-    }
+    let lane = |Band { server, periods, markers }| {
+        let unknown = blackouts.iter().map(|it| Stretch::unknown(it, from, to));
+        Lane {
+            label: link(&server),
+            stretches: periods.into_iter().map(Stretch::from).chain(unknown).collect(),
+            pins: markers.into_iter().map(pin).collect(),
+        }
+    };
+    timeline(from, to, servers.into_iter().map(lane))
 }

@@ -15,8 +15,8 @@ use super::receivers::failing_lanes;
 use crate::access::expiring_tokens;
 use crate::departures::mass_vanishing;
 use crate::heartbeats::Heartbeats;
-use crate::outages::lasting_outage;
-use crate::rows::{AgentRow, AlertRow, Duty, LatestRow, ReceiverFailureRow, ServerRow};
+use crate::outages::connection_since;
+use crate::rows::{AlertRow, Duty, LatestRow, ReceiverFailureRow, ServerRow};
 use crate::state::State;
 
 const AT_ONCE: Trigger = Trigger::After(Duration::ZERO);
@@ -132,17 +132,13 @@ impl Survey<'_> {
 
     fn beginning(&self, AlertSubject { kind, agent, server, .. }: &AlertSubject) -> Option<Time> {
         match kind {
-            AlertKind::AgentDown => Some(self.gone_since(self.state.agents.get(agent.as_ref()?)?)),
+            AlertKind::AgentDown => {
+                Some(connection_since(self.state, self.state.agents.get(agent.as_ref()?)?))
+            }
             AlertKind::ServerDown => Some(self.state.servers.get(server.as_ref()?)?.since),
             AlertKind::MasterChanged => Some(self.state.lease()?.began_at),
             _ => None,
         }
-    }
-
-    /// A silent agent was gone well before its server gave up the link.
-    fn gone_since(&self, agent: &AgentRow) -> Time {
-        lasting_outage(self.state, agent)
-            .map_or_else(|| self.state.connection_changed_at(agent), |it| it.began_at)
     }
 
     fn hold_unread(&mut self) {
@@ -280,7 +276,7 @@ impl Survey<'_> {
         let trigger =
             if has_refuge { Trigger::After(self.state.agent_grace()) } else { Trigger::Hold };
         for agent in self.state.unconnected().filter(|agent| agent.ephemeral_ms.is_none()) {
-            let since = self.gone_since(agent).time_of_day();
+            let since = connection_since(self.state, agent).time_of_day();
             let summary =
                 format!("The agent {} is down: it has had no server since {since}.", agent.name);
             self.add(

@@ -8,6 +8,7 @@ use roost_model::{
     Paging, Placement, Problem, RefusalReason, RefusedAgent, ServerName, Time, Unreachable,
 };
 
+use crate::outages::connection_since;
 use crate::rows::{AgentRow, Link, Membership, RefusedAgentRow};
 use crate::state::{Selection, State};
 
@@ -27,11 +28,12 @@ impl<'a> Seen<'a> {
     }
 
     pub(super) fn new(state: &'a State, row: &'a AgentRow, now: Time, grace: Duration) -> Self {
-        let (link, since) = (state.connection(row), state.connection_changed_at(row));
+        let (link, since) = (state.connection(row), connection_since(state, row));
+        let is_overdue = || now.since(state.connection_changed_at(row)) >= grace;
         let status = match link {
             Some(link) if row.failover_list.first() == Some(&link.server) => AgentState::Home,
             Some(_) => AgentState::Away,
-            None if row.has_stopped() || now.since(since) >= grace => AgentState::Down,
+            None if row.has_stopped() || is_overdue() => AgentState::Down,
             None => AgentState::Searching,
         };
         Self { state, row, link, status, since, now }

@@ -9,6 +9,7 @@ use roost_model::{
     Role, ServerName, StatusCounts, Time, millis,
 };
 
+use crate::outages::connection_since;
 use crate::rows::{AgentRow, LatestRow, StreamRow};
 use crate::state::{State, StoredCheck};
 
@@ -138,7 +139,7 @@ pub fn check_states(
             let reported = row.as_ref().map(|row| (row.status, row.stored_at));
             let status = status_of(state, agent, check, reported, now);
             let since = match (state.connection(agent), &row) {
-                (None, _) => Some(state.connection_changed_at(agent)),
+                (None, _) => Some(connection_since(state, agent)),
                 (Some(_), Some(row)) if row.status == status => Some(row.since.max(born)),
                 (Some(_), row) => {
                     row.as_ref().map(|row| row.stored_at + check.fields.spec.result_lifetime())

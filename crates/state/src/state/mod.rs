@@ -171,7 +171,7 @@ impl State {
         self.agents.values().filter_map(|agent| Some((&**agent, agent.link.as_ref()?)))
     }
 
-    /// When an agent connected to its server, or lost its last one.
+    /// When it was put on record that an agent has its server, or has lost its last one. Graces run from then.
     pub fn connection_changed_at(&self, agent: &AgentRow) -> Time {
         match (&agent.link, self.connection(agent)) {
             (_, Some(link)) => link.since,
