@@ -122,7 +122,7 @@ impl Cloud {
         workers.spawn(Dispatcher::new(node));
         let told = &Arc::default();
         workers.spawn(EmergencyNotifier::new(node, storage, unstored_alert, told));
-        workers.spawn(EmergencyRecorder::new(node, told));
+        workers.spawn(EmergencyRecorder::new(node, storage, told));
         workers.spawn(DeadManPinger::new(node, storage));
         Ok(created)
     }

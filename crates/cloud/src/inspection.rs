@@ -40,14 +40,16 @@ pub struct InspectedServer {
 }
 
 pub async fn inspect(journal: &Journal) -> roost_store::Result<Inspection> {
-    let (state, heartbeats) = (journal.state(), liveness::heartbeats(journal.store()).await?);
+    // Heartbeats are as old as they were when they were read, however long the rest takes.
+    let (state, read_at) = (journal.state(), journal.now());
+    let heartbeats = liveness::heartbeats(journal.store()).await?;
     let reports = workers::reports(journal.store()).await?;
     let last_beat = |server: &ServerRow| {
         heartbeats.iter().find(|beat| beat.incarnation == server.incarnation && server.is_alive())
     };
     // When every server has died, none is left to record that of the others.
     let fresh_beat = |server: &ServerRow| {
-        last_beat(server).filter(|beat| journal.now().since(beat.at) <= server.lease())
+        last_beat(server).filter(|beat| read_at.since(beat.at) <= server.lease())
     };
     let servers = state.servers.values().map(|server| {
         let beat = fresh_beat(server);

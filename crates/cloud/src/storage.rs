@@ -103,6 +103,11 @@ impl StorageHealth {
         let state = self.node.state();
         storage_finding(state.servers.keys().filter_map(|it| Some((it, self.trouble_of(it)?))))
     }
+
+    /// The same, if some server's storage is failing and not merely behind.
+    pub fn failure(&self) -> Option<Finding> {
+        self.finding().filter(|it| it.severity == Severity::Critical)
+    }
 }
 
 pub fn cannot_store(cause: &impl Display) -> String {

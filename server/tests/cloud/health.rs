@@ -104,7 +104,10 @@ async fn a_locked_table_is_noticed_with_no_agent_and_on_a_standby(cloud: Cloud) 
 
     let mut lock = cloud.database.session().await;
     lock.run("BEGIN; LOCK TABLE fresh_results, latest_results").await;
+    // No server has noticed yet, so it tries for itself, and waits for longer than a lease.
+    let mut doctor = cloud.run("doctor");
     assert_eq!(until_told(&receiver, 1).await[0].subject.kind, AlertKind::StorageFailing);
+    doctor.fails_with("1 problem").await;
     let names_both = |text: &String| text.contains("Storage is failing on a and b.");
     eventually("the standby says so", || findings(&b), names_both).await;
 
@@ -171,6 +174,14 @@ async fn a_destination_that_takes_nothing_is_told_to_the_others(cloud: Cloud) {
     assert_has(&scraped, "roost_delivery_failing{destination=\"pager\"} 1");
     assert_has(&scraped, "roost_notifications_pending{destination=\"pager\"} 1");
     cloud.run("doctor").fails_with("1 problem").await;
+
+    let mut bystander = cloud.agent("bystander", &server).await;
+    eventually("it connects", || server.api.agent("bystander"), |it| it.server.is_some()).await;
+    bystander.kill();
+    let (shell, line) = (cloud.terminal(&server).await, format!("incident-report {}", incident.id));
+    let read = async || Ok::<_, ()>(shell.says(&line).await);
+    let report = eventually("its outage is listed", read, |it| it.contains("| bystander ")).await;
+    assert_has(&report, "| bystander (not part of this incident) |");
 
     let mended = Receiver::start().await;
     put(&server, "destinations/pager", json!({"kind": "webhook", "url": mended.port.url()})).await;

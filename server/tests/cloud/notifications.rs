@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
 use roost_model::AlertState::{Firing, Resolved};
-use roost_model::{AlertKind, Notification};
+use roost_model::{AlertKind, Incident, Notification};
 use roost_testkit::{Cloud, MailServer, Receiver, Server, eventually, throughout, until};
 use serde_json::{Value, json};
 
@@ -239,6 +239,8 @@ async fn the_loss_of_the_database_is_told_once_and_stops_the_dead_man_s_ping(mut
     assert_eq!((back.state, back.alert_id), (Resolved, lost.alert_id));
     throughout(Duration::from_secs(4), "no storm follows", told, |told| told.len() == 2).await;
 
+    let path = format!("incidents/{}", lost.alert_id);
+    eventually("it is on record", || a.api.get::<Incident>(&path), |_| true).await;
     let (shell, line) = (cloud.terminal(&a).await, format!("incident-report {}", lost.alert_id));
     let read = async || Ok::<_, ()>(shell.says(&line).await);
     let report = eventually("the end is on record", read, |it| it.contains("| resolved: ")).await;

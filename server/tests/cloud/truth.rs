@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use roost_model::{
-    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, TermCause, Time, Topology,
+    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, Replay, TermCause, Time,
+    Topology,
 };
 use roost_testkit::{Cloud, Deed, Receiver, Server, Target, Truth, eventually};
 use serde_json::json;
@@ -324,6 +325,10 @@ async fn a_silent_agent_has_one_start_in_its_incident_its_outage_and_the_replay(
         past.agents[0].server.is_some()
     };
     assert!(has_server(began_at - SLACK).await && !has_server(began_at).await);
+    for at in [began_at + SLACK, incident.opened_at] {
+        let past: Replay = a.api.get(&format!("replay?at={at}&agent=web")).await.unwrap();
+        assert_eq!(past.agent.unwrap().since, began_at);
+    }
 
     agent.resume();
     a.sees_agents_home(1).await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use roost_model::{AlertKind, AlertSubject, CheckStatus, Setting, Severity, Time};
+use roost_model::{AlertKind, AlertSubject, CheckStatus, Setting, Time};
 use roost_state::alerting::{
     Silences, Unrecorded, audience, current_receivers, new_alert, notice_of, pending_notification,
     rule_routes,
@@ -41,6 +41,8 @@ struct Emergency {
     alert: AlertRow,
     /// When the trouble began, which is before the alert opened.
     began_at: Time,
+    /// The master's round has stored the alert, and so will resolve it.
+    is_stored: bool,
     /// When it ended, to tell its receivers. If this is dropped without one, the outbox tells them.
     end: watch::Sender<Option<Time>>,
 }
@@ -60,8 +62,6 @@ pub struct EmergencyMemory {
     lost_since: Option<Instant>,
     failing_since: Option<Instant>,
     emergency: Option<Emergency>,
-    /// The master's round has since stored the emergency's alert.
-    is_stored: bool,
     /// One task for each receiver that is being told.
     tellings: JoinSet<()>,
 }
@@ -72,12 +72,12 @@ impl Work for EmergencyNotifier {
     type Memory = EmergencyMemory;
 
     async fn round(&self, memory: &mut EmergencyMemory) -> Round {
-        let EmergencyMemory { lost_since, failing_since, emergency, is_stored, tellings } = memory;
+        let EmergencyMemory { lost_since, failing_since, emergency, tellings } = memory;
         finished(tellings);
         let (node, state) = (&self.node, self.node.state());
         let (is_last_master, lost_at) =
             (state.master() == Some(node.name()), node.database_lost_at());
-        let failing = self.storage.finding().filter(|it| it.severity == Severity::Critical);
+        let failing = self.storage.failure();
         let is_lost = has_lasted(
             lost_since,
             is_last_master && lost_at.is_some(),
@@ -86,7 +86,7 @@ impl Work for EmergencyNotifier {
         let is_failing =
             has_lasted(failing_since, is_last_master && failing.is_some(), STORAGE_PATIENCE);
 
-        if let Some(Emergency { alert, began_at, end }) = emergency {
+        if let Some(Emergency { alert, began_at, is_stored, end }) = emergency {
             *is_stored |= state.alerts.contains_key(&alert.id);
             let is_over = lost_at.is_none()
                 && (failing.is_none() || alert.subject.kind == AlertKind::DatabaseLost);
@@ -100,7 +100,7 @@ impl Work for EmergencyNotifier {
                     self.told.push(Unrecorded::Alert { alert, began_at, ended_at });
                 }
                 end.send_replace(ended_at);
-                (*emergency, *is_stored) = (None, false);
+                *emergency = None;
                 return Ok(Some("The last emergency is over.".to_owned()));
             }
         } else if let Some(finding) = failing.filter(|_| is_failing) {
@@ -152,7 +152,10 @@ impl EmergencyNotifier {
         };
         let Ok(queued) = promptly(outbox::notifications_of(self.node.store(), &[stored.id])).await
         else {
-            return Some(self.tell_from_memory(stored.clone(), tellings));
+            return Some(Emergency {
+                is_stored: true,
+                ..self.tell_from_memory(stored.clone(), tellings)
+            });
         };
         let (receivers, end) = (current_receivers(&state), watch::Sender::new(None));
         for row in queued.into_iter().filter(|row| row.attempts == 0 && !row.cancelled) {
@@ -160,7 +163,7 @@ impl EmergencyNotifier {
                 tellings.spawn(self.telling(&receiver.destination, &end).run(row, true));
             }
         }
-        Some(Emergency { alert: stored.clone(), began_at: stored.opened_at, end })
+        Some(Emergency { alert: stored.clone(), began_at: stored.opened_at, is_stored: true, end })
     }
 
     fn tell_from_memory(&self, mut alert: AlertRow, tellings: &mut JoinSet<()>) -> Emergency {
@@ -184,7 +187,7 @@ impl EmergencyNotifier {
             }
         }
         *self.unstored_alert.0.lock() = Some(alert.clone());
-        Emergency { began_at: alert.opened_at, alert, end }
+        Emergency { began_at: alert.opened_at, is_stored: false, alert, end }
     }
 
     fn telling(&self, transport: &Transport, end: &watch::Sender<Option<Time>>) -> Telling {

@@ -16,6 +16,7 @@ use super::alertmanager::RENEWAL;
 use super::send::{deadline, send};
 use super::sender::note_outcome;
 use crate::node::Node;
+use crate::storage::StorageHealth;
 use crate::supervisor::{Job, Round, Work, worker};
 
 /// What has been told from memory and is not on record yet, oldest first.
@@ -85,7 +86,7 @@ impl Telling {
 
 worker! {
     /// It is apart from the notifier, which must never wait for the database.
-    EmergencyRecorder { node: Node, told: ToldFromMemory }
+    EmergencyRecorder { node: Node, storage: StorageHealth, told: ToldFromMemory }
 }
 
 impl Work for EmergencyRecorder {
@@ -98,7 +99,8 @@ impl Work for EmergencyRecorder {
 
     async fn round(&self, (): &mut ()) -> Round {
         let (node, unrecorded) = (&self.node, self.told.0.lock().clone());
-        if unrecorded.is_empty() || !node.is_healthy() {
+        // A write that waits for a locked table would hold up every other change of the cloud.
+        if unrecorded.is_empty() || !node.is_healthy() || self.storage.failure().is_some() {
             return Ok(None);
         }
         let record = node.journal.decide(node.name().as_str(), |draft| {

@@ -122,6 +122,16 @@ fn is_part_of(failover: &Failover, incident: &Incident, records: &Records) -> bo
     })
 }
 
+const fn can_cost_agents_their_server(kind: AlertKind) -> bool {
+    use AlertKind::{
+        AgentDown, AgentsVanished, DatabaseLost, GroupUnserved, MasterChanged, ServerDown,
+    };
+    matches!(
+        kind,
+        ServerDown | AgentDown | AgentsVanished | GroupUnserved | MasterChanged | DatabaseLost
+    )
+}
+
 /// Knows which outages of agents belong to another incident than the report's.
 #[derive(Default)]
 pub struct OtherIncidents<'a> {
@@ -151,7 +161,7 @@ impl<'a> OtherIncidents<'a> {
     /// An outage with an alert goes by that alert, and any other by when and in which failover it began.
     pub fn explain(&self, agent: &AgentName, outage: &Outage) -> bool {
         let Some(own) = self.own else { return false };
-        let could_be_own = own.kind != AlertKind::Check
+        let could_be_own = can_cost_agents_their_server(own.kind)
             && own.began_at - TOGETHER <= outage.began_at
             && own.resolved_at.is_none_or(|end| outage.began_at <= end);
         let is_during =

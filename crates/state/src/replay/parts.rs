@@ -150,6 +150,9 @@ pub struct Connection {
     ordered_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ended_at: Option<Time>,
+    /// When the agent was gone, which is before that was put on record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lost_at: Option<Time>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     stopped: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -189,14 +192,16 @@ impl Connection {
             unreachable: link.unreachable.clone(),
             ordered_at: link.ordered_at,
             ended_at: link.end.map(|end| end.at),
+            lost_at: link.end.and_then(|end| end.silence.map(|it| it.due_at).or(end.closed_at)),
             stopped: link.end.is_some_and(|end| end.stopped),
             clash,
         }
     }
 
-    pub(super) fn end(&mut self, server: &ServerName, at: Time) {
-        if self.server.as_ref() == Some(server) && self.since <= at {
-            self.ended_at.get_or_insert(at);
+    pub(super) fn end(&mut self, server: &ServerName, lost_at: Time, now: Time) {
+        if self.server.as_ref() == Some(server) && self.since <= lost_at && self.ended_at.is_none()
+        {
+            (self.lost_at, self.ended_at) = (Some(lost_at), Some(now));
         }
     }
 
@@ -211,7 +216,7 @@ impl Connection {
                 at,
                 stopped: self.stopped,
                 generation: 0,
-                closed_at: None,
+                closed_at: self.lost_at,
                 silence: None,
             }),
             boot: Uuid::nil(),

@@ -49,7 +49,7 @@ impl Past {
             }
         }
         for (agent, server, lost_at) in &sequel.outages {
-            scene.end_link(agent, server, *lost_at);
+            scene.end_link(agent, server, *lost_at, at);
         }
         let servers = || scene.servers.values();
         if let Some(from) = servers().map(|it| it.since).max()

@@ -43,10 +43,16 @@ impl Scene {
     }
 
     /// Ends an agent's link to a running server as of an earlier time, unless it has ended or is newer.
-    pub(super) fn end_link(&mut self, agent: &AgentName, server: &ServerName, at: Time) {
+    pub(super) fn end_link(
+        &mut self,
+        agent: &AgentName,
+        server: &ServerName,
+        lost_at: Time,
+        now: Time,
+    ) {
         let is_running = self.servers.get(server).is_some_and(|it| !it.is_down());
         if let Some(agent) = self.agents.get_mut(agent).filter(|_| is_running) {
-            Arc::make_mut(&mut agent.connection).end(server, at);
+            Arc::make_mut(&mut agent.connection).end(server, lost_at, now);
         }
     }
 
