@@ -33,7 +33,7 @@ pub fn report(
     let story = [
         Some(cause(&failover)),
         last_heartbeat(&failover),
-        latency(&failover),
+        blackout(&failover).or_else(|| latency(&failover)),
         clocks(&failover),
         Some(lease(&failover)),
         agents(&failover, &arrivals),
@@ -113,6 +113,17 @@ fn last_heartbeat(failover: &Failover) -> Option<String> {
     let last = failover.evidence.last_heartbeat.filter(|_| !failover.cause.is_planned())?;
     let before = measured(millis(failover.at.since(last)));
     Some(format!("Its last heartbeat was at {}, {before} earlier.", last.time_of_day()))
+}
+
+fn blackout(Failover { server, evidence, .. }: &Failover) -> Option<String> {
+    let blackout = evidence.blackout?;
+    let doubt = match evidence.last_heartbeat.is_some_and(|last| blackout.follows_closely(last)) {
+        true => format!(" {server} may have kept running for any part of that time."),
+        false => String::new(),
+    };
+    Some(format!(
+        "{blackout} The database was down or out of reach, which delayed the verdict.{doubt}"
+    ))
 }
 
 fn slowest(failover: &Failover) -> Option<(&Reading, Duration)> {
@@ -270,6 +281,13 @@ fn check_next(failover: &Failover, arrivals: &[Arrivals], aftermath: Aftermath) 
         }
         FailoverCause::Handover => vec!["Nothing: this was planned.".to_owned()],
     };
+    if failover.evidence.blackout.is_some() {
+        let step = format!(
+            "Read the end of {server}'s log, and the times at which its agents lost it. They show whether it \
+             failed with the database or later."
+        );
+        steps.insert(0, step);
+    }
     if slowest(failover).is_some_and(|(_, latency)| latency >= SLOW_DATABASE) {
         steps.push("Look at the database's disks and locks at that time.".to_owned());
     }
@@ -310,6 +328,7 @@ mod tests {
             reason: None,
             evidence: Evidence {
                 last_heartbeat: Some(last),
+                blackout: None,
                 lease_ms: 5_000,
                 watched_ms: Some(5_100),
                 host: "rack-7".to_owned(),

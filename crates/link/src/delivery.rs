@@ -35,8 +35,8 @@ pub struct Delivery {
     /// link is left out: it may tell of the very outage that the agent has just come back from.
     #[serde(default)]
     pub failures: BTreeMap<CheckName, u32>,
-    /// For those that are not ok, how many milliseconds ago the check took this status. It may have done so while no
-    /// server could store a result.
+    /// For those whose status this process has seen change, how many milliseconds ago it last did. It may have done
+    /// so while no server could store a result.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub status_ages_ms: BTreeMap<CheckName, u64>,
     /// The severity of each run of bad results or flapping, where it is not that of the newest result.

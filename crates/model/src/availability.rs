@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -126,8 +127,9 @@ pub struct AvailabilityQuery {
 /// | Monitor | Its status was critical | A window covered its alert | Its status was unknown, or there was a blackout |
 ///
 /// The figures of a group, and of a check on agents, are sums over its agents. A server that dies is down from its
-/// last sign of life, which is up to a second before it died. An alert is downtime only while it is critical, and
-/// silencing it makes no time planned.
+/// last sign of life, which is up to a second before it died. If it died in a blackout that another server ran
+/// through, it is down from the end of the blackout. An alert is downtime only while it is critical, and silencing
+/// it makes no time planned.
 ///
 /// A window counts as it was when it ran, even if it has since been deleted. If it ran while there was no master, the
 /// next master records it from its schedule. If it was edited or deleted before then, only what followed its last
@@ -224,6 +226,13 @@ pub struct Blackout {
     pub began_at: Time,
     /// The first heartbeat after it.
     pub ended_at: Time,
+}
+
+impl Blackout {
+    /// Whether a server with this last sign of life had missed no heartbeat before it, and so may have run on.
+    pub fn follows_closely(self, last_sign: Time) -> bool {
+        self.began_at.since(last_sign) <= Duration::from_secs(2)
+    }
 }
 
 impl fmt::Display for Blackout {

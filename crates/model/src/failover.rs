@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::word::word_enum;
-use crate::{Pulse, ServerName, Time};
+use crate::{Blackout, Pulse, ServerName, Time};
 
 word_enum! {
     /// What set a failover off.
@@ -61,6 +61,8 @@ impl Failover {
 #[serde(default)]
 pub struct Evidence {
     pub last_heartbeat: Option<Time>,
+    /// A blackout between that heartbeat and the verdict, if another server ran through it.
+    pub blackout: Option<Blackout>,
     pub lease_ms: u64,
     /// How long the judge watched the heartbeat stand still or the lock stay free.
     pub watched_ms: Option<u64>,

@@ -58,6 +58,7 @@ pub fn record_failover<'a>(
         reason,
         evidence: Evidence {
             last_heartbeat,
+            blackout: None,
             lease_ms: server.lease_ms,
             watched_ms: None,
             host: server.host.clone(),

@@ -89,8 +89,8 @@ fn end_of(draft: &mut Draft, term: &TermRow) -> Option<TermEnding> {
     failover.epoch = Some(term.epoch);
 
     let (cause, at) = match failover.cause {
-        FailoverCause::ProcessGone => (TermCause::ProcessGone, holder.since),
-        FailoverCause::LeaseExpired => (TermCause::LeaseExpired, holder.since),
+        FailoverCause::ProcessGone => (TermCause::ProcessGone, holder.earliest_end()),
+        FailoverCause::LeaseExpired => (TermCause::LeaseExpired, holder.earliest_end()),
         FailoverCause::Shutdown => (TermCause::Shutdown, draft.now),
         FailoverCause::Maintenance | FailoverCause::Handover | FailoverCause::Unreachable => {
             (TermCause::Handover, draft.now)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use roost_model::{AgentName, Blackout, Time, millis};
 use roost_state::availability::Records;
 
+use crate::liveness::SHORTEST_BLACKOUT;
 use crate::sql::{Record, Sql, insert, put, select, sql};
 use crate::{
     AlertRow, Fenced, FormerAgentRow, MonitorChangeRow, MoveRow, Result, SeverityChangeRow, Store,
@@ -130,6 +131,17 @@ impl Transaction {
         let arrivals = untold(select::<MoveRow>(), length).all(&mut self.connection).await?;
         let mark = sql("UPDATE history_marks SET outages_told = (SELECT revision FROM cloud)");
         mark.run(&mut self.connection).await.map(|_| arrivals)
+    }
+
+    /// The last blackout within a range. A short range has none, which spares a quick verdict the query.
+    pub async fn last_blackout(
+        &mut self,
+        Range { start, end }: Range<Time>,
+    ) -> Result<Option<Blackout>> {
+        if end.since(start) < SHORTEST_BLACKOUT {
+            return Ok(None);
+        }
+        Ok(overlapping::<Blackout>(start, end).all(&mut self.connection).await?.pop())
     }
 
     /// Says whether the blackout is news: several servers can notice the same.

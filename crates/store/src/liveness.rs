@@ -14,7 +14,7 @@ use crate::{HeartbeatRow, Incarnation, Result, StorageTrouble, Store};
 pub const DEADLINE: Duration = Duration::from_secs(3);
 
 /// A time without any heartbeat is a blackout from this length on. One slow heartbeat makes none.
-const SHORTEST_BLACKOUT: Duration = DEADLINE.saturating_add(Duration::from_secs(1));
+pub(crate) const SHORTEST_BLACKOUT: Duration = DEADLINE.saturating_add(Duration::from_secs(1));
 
 /// This process's presence lock.
 #[derive(Debug)]

@@ -185,14 +185,16 @@ impl Intake {
         }
         chunks::add_fresh(connection, results).await?;
         if !latest.is_empty() {
-            // A delivery over an old link can be committed after one over the new.
+            // A delivery over an old link can be committed after one over the new. A status that is as before may have
+            // changed and changed back since the last result that was heard of, and then the agent says when.
             let newer = insert::<LatestRow>(connection, latest).push(
                 "DO UPDATE SET stream = excluded.stream, seq = excluded.seq, at = excluded.at, \
                      status = excluded.status, output = excluded.output, metrics = excluded.metrics, \
                      stored_at = excluded.stored_at, failures = excluded.failures, \
                      worst = excluded.worst, flapping = excluded.flapping, \
-                     since = CASE latest_results.status WHEN excluded.status THEN latest_results.since \
-                             ELSE excluded.since END \
+                     since = CASE WHEN latest_results.status <> excluded.status \
+                                    OR latest_results.stored_at < excluded.since AND excluded.since < excluded.stored_at \
+                             THEN excluded.since ELSE latest_results.since END \
                  WHERE latest_results.stream <> excluded.stream OR latest_results.seq < excluded.seq",
             );
             newer.run(connection).await?;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use roost_model::{
-    AgentAvailability, AvailabilityReport, Event, Incident, Intent, Mode, Replay, TermCause, Time,
-    Topology,
+    AgentAvailability, AvailabilityReport, CheckState, Event, Incident, Intent, Mode, Replay,
+    TermCause, Time, Topology,
 };
 use roost_testkit::{Cloud, Deed, Receiver, Server, Target, Truth, eventually};
 use serde_json::json;
@@ -24,6 +24,7 @@ test_on! { [postgres]:
 test_on! { [own_postgres]:
     a_check_that_recovers_in_a_blackout_failed_once_and_until_then,
     a_check_that_fails_in_a_blackout_began_then,
+    a_failure_within_a_blackout_is_dated_as_closely_as_it_is_known,
 }
 test_on! { [sqlite]:
     a_firing_that_arrives_after_its_end_is_marked,
@@ -286,6 +287,48 @@ async fn a_check_that_fails_in_a_blackout_began_then(mut cloud: Cloud) {
     let incidents = || a.api.all::<Incident>("incidents?q=check:shop");
     let began_at = eventually("it fails", incidents, |it| it.len() == 1).await[0].began_at;
     assert!((broken_at - SLACK..back_at).contains(&began_at), "{began_at} for {broken_at}");
+}
+
+async fn a_failure_within_a_blackout_is_dated_as_closely_as_it_is_known(mut cloud: Cloud) {
+    let [mut a, b] = cloud.servers(["a --outage-notice 1h", "b --outage-notice 1h"]).await;
+    let (target, _agent) = (Target::start().await, cloud.agent("web", &b).await);
+    b.api.put_check("shop", &http_check(&target)).await.unwrap();
+    eventually("it is ok", || b.api.check("shop"), |it| it.agents.ok == 1).await;
+
+    cloud.database.postgres().crash();
+    let lost_at = Truth::now();
+    target.answer_with(500);
+    target.is_probed(2).await;
+    let repaired_at = Truth::now();
+    target.answer_with(200);
+    sleep(FAULT).await;
+    let killed_at = Truth::now();
+    a.process.kill();
+    cloud.database.postgres().recover().await;
+
+    let incidents = || b.api.all::<Incident>("incidents?q=kind:server_down");
+    let incident = eventually("a is missed", incidents, |it| it.len() == 1).await.remove(0);
+    assert_has(&incident.summary, "The server a went down at some time between ");
+    let path = format!("availability?by=server&sort=name&to={killed_at}");
+    let of_a = b.api.get::<AvailabilityReport>(&path).await.unwrap().items.remove(0);
+    assert!(of_a.down_ms == 0 && of_a.unknown_ms >= 6_000, "{of_a:?}");
+    let past: Topology = b.api.get(&format!("topology?at={killed_at}")).await.unwrap();
+    assert_eq!((past.servers[0].mode, past.uncertainty.len()), (Mode::Normal, 1), "{past:?}");
+
+    b.sees_master("b").await;
+    let terms = b.api.terms().await.unwrap();
+    assert!(terms[1].ended_at.unwrap() <= lost_at + SLACK, "{terms:?}");
+    let story = b.api.failover(terms[0].failover.unwrap()).await.unwrap().story.join(" ");
+    assert_has(
+        &story,
+        "which delayed the verdict. a may have kept running for any part of that time.",
+    );
+    assert!(!story.contains("kept up"), "{story}");
+
+    let states = || b.api.all::<CheckState>("checks/shop/agents");
+    let is_heard = |it: &Vec<CheckState>| it[0].latest.as_ref().is_some_and(|it| it.at > killed_at);
+    let state = eventually("it is heard of again", states, is_heard).await.remove(0);
+    assert!(state.since.unwrap() >= repaired_at - SLACK, "{state:?} for {repaired_at}");
 }
 
 async fn a_firing_that_arrives_after_its_end_is_marked(cloud: Cloud) {

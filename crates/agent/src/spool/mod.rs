@@ -44,8 +44,8 @@ pub(crate) struct Run {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Course {
     pub began: Instant,
-    /// When the first of the runs in a row that had this status ended.
-    pub status_since: Instant,
+    /// When a run last ended with another status than the one before it.
+    pub changed_at: Option<Instant>,
     pub trend: Trend,
 }
 

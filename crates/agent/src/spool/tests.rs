@@ -25,7 +25,7 @@ async fn fill(spool: &Spool, count: usize) {
                 at: Time::default(),
                 course: Course {
                     began: Instant::now(),
-                    status_since: Instant::now(),
+                    changed_at: None,
                     trend: Recent::default().record(observation.status),
                 },
                 observation,

@@ -121,16 +121,16 @@ impl Uploader {
     fn trends_of(&self, latest: &[CheckResult], state: &State) -> Delivery {
         let mut delivery = Delivery::default();
         for CheckResult { check, observation, .. } in latest {
-            let Some((id, Course { began, status_since, trend })) = state.trends.get(check) else {
+            let Some((id, Course { began, changed_at, trend })) = state.trends.get(check) else {
                 continue;
             };
             delivery.check_ids.extend(id.map(|id| (check.clone(), id)));
             if trend.failures > 0 && *began >= self.linked_at {
                 delivery.failures.insert(check.clone(), trend.failures);
             }
-            if trend.failures > 0 {
-                delivery.status_ages_ms.insert(check.clone(), millis(status_since.elapsed()));
-            }
+            delivery
+                .status_ages_ms
+                .extend(changed_at.map(|at| (check.clone(), millis(at.elapsed()))));
             if trend.worst != observation.status {
                 delivery.worst.insert(check.clone(), trend.worst);
             }

@@ -30,7 +30,7 @@ pub async fn keep(
         interval
     };
     let (mut recent, mut is_failing) = (Recent::default(), false);
-    let mut last_change = None;
+    let (mut last_status, mut changed_at) = (None, None);
     loop {
         let reply = tokio::select! {
             biased;
@@ -51,10 +51,10 @@ pub async fn keep(
         let at = Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let (began, observation) = (std::time::Instant::now(), probe.run().await);
         let trend = recent.record(observation.status);
-        last_change.take_if(|(status, _)| *status != observation.status);
-        let (_, status_since) =
-            *last_change.get_or_insert((observation.status, std::time::Instant::now()));
-        let course = Course { began, status_since, trend };
+        if last_status.replace(observation.status).is_some_and(|last| last != observation.status) {
+            changed_at = Some(std::time::Instant::now());
+        }
+        let course = Course { began, changed_at, trend };
         is_failing = trend.failures >= alert_after;
         match reply {
             Some(reply) => drop(reply.send(observation.clone())),

@@ -132,10 +132,13 @@ impl Watch {
         }
         let mut locked = self.node.journal.lock().await?;
         let heartbeat = locked.transaction().take_heartbeat(verdict.subject).await?;
+        let now = self.node.now();
+        let silence = heartbeat.as_ref().map_or(now, |it| it.at)..now;
+        let blackout = locked.transaction().last_blackout(silence).await?;
         locked
             .decide(self.node.name().as_str(), |draft| {
                 let waited = self.node.own_heartbeats.uptime().saturating_sub(judged_at);
-                record_verdict(draft, verdict.after(waited), heartbeat.as_ref())
+                record_verdict(draft, verdict.after(waited), heartbeat.as_ref(), blackout)
             })
             .await
     }

@@ -135,7 +135,7 @@ impl Survey<'_> {
             AlertKind::AgentDown => {
                 Some(connection_since(self.state, self.state.agents.get(agent.as_ref()?)?))
             }
-            AlertKind::ServerDown => Some(self.state.servers.get(server.as_ref()?)?.since),
+            AlertKind::ServerDown => Some(self.state.servers.get(server.as_ref()?)?.earliest_end()),
             AlertKind::MasterChanged => Some(self.state.lease()?.began_at),
             _ => None,
         }
@@ -322,7 +322,10 @@ impl Survey<'_> {
         let name = &server.name;
         let about = |kind| AlertSubject { server: Some(name.clone()), ..AlertSubject::of(kind) };
         if is_failed(server) {
-            let summary = format!("The server {name} went down at {}.", server.since.time_of_day());
+            let summary = match uncertain_end(&[server]) {
+                Some(between) => format!("The server {name} went down {between}."),
+                None => format!("The server {name} went down at {}.", server.since.time_of_day()),
+            };
             self.add(about(AlertKind::ServerDown), CheckStatus::Critical, AT_ONCE, summary);
         }
         if let Duty::Maintenance(maintenance) = &server.duty
@@ -408,4 +411,11 @@ fn about_agent(kind: AlertKind, agent: &AgentName) -> AlertSubject {
 /// Down, and not in maintenance.
 pub fn is_failed(server: &ServerRow) -> bool {
     !server.is_alive() && server.duty == Duty::Normal
+}
+
+/// The bounds of when dead servers went down, if one of them did so in a blackout.
+pub(super) fn uncertain_end(dead: &[&ServerRow]) -> Option<String> {
+    let from = dead.iter().map(|it| it.earliest_end()).min()?;
+    let to = dead.iter().filter(|it| it.earliest_end() < it.since).map(|it| it.since).max()?;
+    Some(format!("at some time between {} and {}", from.time_of_day(), to.time_of_day()))
 }

@@ -8,7 +8,7 @@ use roost_model::search::{AgentField, On, Term};
 use roost_model::words::{count, list, number, span};
 use roost_model::{AlertKind, AlertSubject, Mode, Time};
 
-use super::conditions::Condition;
+use super::conditions::{Condition, uncertain_end};
 use super::grouping::{TOGETHER, apart, attributes_of, probed_host};
 use crate::rows::AgentRow;
 use crate::state::State;
@@ -49,7 +49,7 @@ pub fn summarize(state: &State, members: &[Member]) -> Option<Summary> {
             (AlertSubject::of(AlertKind::Check), failing_monitors(state, &alike))
         }
         _ if lead.kind == AlertKind::ServerDown => {
-            (AlertSubject::of(AlertKind::ServerDown), dead_servers(&alike, began_at))
+            (AlertSubject::of(AlertKind::ServerDown), dead_servers(state, &alike, began_at))
         }
         _ => (
             AlertSubject { agent: None, ..AlertSubject::clone(lead) },
@@ -66,9 +66,12 @@ fn is_monitor(subject: &AlertSubject) -> bool {
     subject.kind == AlertKind::Check && subject.agent.is_none()
 }
 
-fn dead_servers(alike: &[Member], first: Time) -> String {
+fn dead_servers(state: &State, alike: &[Member], first: Time) -> String {
     let names = BTreeSet::from_iter(alike.iter().filter_map(|(it, _)| it.server.as_ref()));
-    format!("The servers {} went down together at {}.", list(names), first.time_of_day())
+    let dead = Vec::from_iter(names.iter().filter_map(|name| state.servers.get(*name)));
+    let when =
+        uncertain_end(&dead).unwrap_or_else(|| format!("together at {}", first.time_of_day()));
+    format!("The servers {} went down {when}.", list(names))
 }
 
 /// The servers that were judged dead with these, and have no alert. After the loss of every server, the first to

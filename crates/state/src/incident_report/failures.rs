@@ -53,7 +53,9 @@ fn blackouts(title: &str, all: Vec<&Blackout>) -> Vec<Block> {
     if all.is_empty() {
         return Vec::new();
     }
-    let why = "Every server was down or cut off from the database, or the database was down. No alert could open or resolve in that time.";
+    let why = "Every server was down or cut off from the database, or the database was down. In that time no \
+        alert could open or resolve, except the one about the lost database. So a check that failed only in that time \
+        has no alert, and only its results show the failure.";
     vec![
         Block::Subsection(title.to_owned()),
         Block::List(all.iter().map(ToString::to_string).collect()),

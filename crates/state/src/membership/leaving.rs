@@ -2,7 +2,7 @@
 
 use roost_engine::liveness::{Grounds, Verdict};
 use roost_model::words::span;
-use roost_model::{EventKind, FailoverCause, Problem, Pulse, millis};
+use roost_model::{Blackout, EventKind, FailoverCause, Problem, Pulse, millis};
 
 use crate::draft::{Draft, Subject};
 use crate::failover::record_failover;
@@ -25,19 +25,28 @@ pub fn finish_stop(draft: &mut Draft, last: Option<Pulse>) -> Result<(), Problem
 }
 
 /// `heartbeat` is the subject's, as it stands under the lock. If it has beaten since the verdict, nothing
-/// changes.
+/// changes. `blackout` is the last one since that heartbeat.
 pub fn record_verdict(
     draft: &mut Draft,
     verdict: Verdict<Incarnation>,
     heartbeat: Option<&HeartbeatRow>,
+    blackout: Option<Blackout>,
 ) -> Result<(), Problem> {
     let stands_still = heartbeat.map_or(NO_HEARTBEAT, |row| row.counter) == verdict.counter;
     let server =
         draft.state().incarnation(verdict.subject).filter(|it| it.is_alive() && stands_still);
     if let Some(server) = server.cloned() {
-        declare_down(draft, &server, verdict, heartbeat.map(HeartbeatRow::pulse));
+        let blackout = blackout.filter(|it| has_survivor(draft, *it));
+        declare_down(draft, &server, verdict, heartbeat.map(HeartbeatRow::pulse), blackout);
     }
     Ok(())
+}
+
+/// If a server ran through a blackout, its cause was the database or the network. Otherwise it began because the
+/// servers died.
+fn has_survivor(draft: &Draft, Blackout { began_at, .. }: Blackout) -> bool {
+    let mut older = draft.state().live_servers().filter(|it| it.since <= began_at);
+    older.any(|it| draft.heartbeats.last(it).is_some_and(|pulse| pulse.at > began_at))
 }
 
 /// Stands for the counter of an incarnation that has no heartbeat row; a real one starts at 1.
@@ -48,6 +57,7 @@ fn declare_down(
     server: &ServerRow,
     verdict: Verdict<Incarnation>,
     last: Option<Pulse>,
+    blackout: Option<Blackout>,
 ) {
     let watched = span(verdict.watched);
     let (cause, why) = match verdict.grounds {
@@ -71,6 +81,9 @@ fn declare_down(
         Grounds::LeaseExpired => None,
     };
     let last_sign = held_at.max(last.map(|pulse| pulse.at)).unwrap_or(draft.now);
+    let down_since = blackout
+        .filter(|it| it.follows_closely(last_sign))
+        .map_or(last_sign, |it| it.ended_at.max(last_sign));
 
     // A server that dies in maintenance or while stopping was expected to go.
     let crashed = server.life == Life::Up && server.mode() == roost_model::Mode::Normal;
@@ -78,11 +91,12 @@ fn declare_down(
     if crashed {
         remember(&mut dead.crashes, draft.now);
     }
-    draft.put_server_as_of(dead, last_sign.clamp(server.since.min(draft.now), draft.now));
+    draft.put_server_as_of(dead, down_since.clamp(server.since.min(draft.now), draft.now));
     draft.event(EventKind::ServerDown, format!("{} is down.", server.name)).reason = Some(why);
 
     if crashed || draft.state().master() == Some(&server.name) {
-        record_failover(draft, server, cause).evidence.watched_ms = Some(millis(verdict.watched));
+        let evidence = &mut record_failover(draft, server, cause).evidence;
+        (evidence.watched_ms, evidence.blackout) = (Some(millis(verdict.watched)), blackout);
     }
 }
 

@@ -78,6 +78,9 @@ pub enum Duty {
     Maintenance(Maintenance),
 }
 
+/// Outside a blackout, a server's last sign of life follows its last heartbeat by less than this.
+const CLOSELY_DATED: Duration = Duration::from_secs(3);
+
 /// Whether a server's process runs.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -107,6 +110,16 @@ impl ServerRow {
     /// Whether it is in maintenance, with its process running or not.
     pub fn is_out_by_plan(&self) -> bool {
         matches!(self.duty, Duty::Maintenance(_))
+    }
+
+    /// The earliest moment at which it can have gone down. That is well before `since` if it died in a blackout.
+    pub fn earliest_end(&self) -> Time {
+        match self.life {
+            Life::Down { last: Some(last), .. } if self.since.since(last.at) > CLOSELY_DATED => {
+                last.at
+            }
+            _ => self.since,
+        }
     }
 
     pub fn accepts_agents(&self) -> bool {

@@ -130,7 +130,7 @@ fn a_takeover_long_after_the_loss_of_every_server_is_part_of_that_incident() {
     cloud.now = cloud.now + outage;
     let subject = cloud.state.servers["a"].incarnation;
     let verdict = Verdict { subject, counter: NO_HEARTBEAT, grounds, watched: outage };
-    on_server(cloud, "b", |draft| record_verdict(draft, verdict, None));
+    on_server(cloud, "b", |draft| record_verdict(draft, verdict, None, None));
     scene.run(2);
     let state = &scene.cloud.state;
     assert_eq!((state.open_alerts().count(), state.incidents.len()), (2, 1));

@@ -151,6 +151,7 @@ impl Step {
                     draft,
                     Verdict { subject, counter: NO_HEARTBEAT, grounds, watched },
                     None,
+                    None,
                 )
             }
             Self::Maintain(server) => set_mode(draft, server, Intent::Maintenance),

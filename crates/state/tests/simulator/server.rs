@@ -283,7 +283,9 @@ impl Server {
                 );
                 if !shared
                     .database
-                    .commit(now, own, |draft| record_verdict(draft, verdict, heartbeat.as_ref()))
+                    .commit(now, own, |draft| {
+                        record_verdict(draft, verdict, heartbeat.as_ref(), None)
+                    })
                     .unwrap()
                 {
                     return Ok(());

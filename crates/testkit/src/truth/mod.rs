@@ -97,7 +97,7 @@ impl Truth {
         each.reduce(|all, one| all.within(&one)).unwrap_or_default()
     }
 
-    fn of_servers(&self, History { bands, .. }: &History) -> Vec<String> {
+    fn of_servers(&self, history @ History { bands, blackouts, .. }: &History) -> Vec<String> {
         let mut found = Vec::new();
         for band in &bands.servers {
             let name = band.server.to_string();
@@ -110,6 +110,8 @@ impl Truth {
             // Its last heartbeat can be from before a fault of the database, and that can hold up its return.
             let possible = own.and(&self.when(Duration::ZERO, |it| *it == Deed::DatabaseOut));
             let certain = certain.and(&self.when(VERDICT, |it| *it == silenced));
+            // A death in a blackout counts from its end, if another server ran through it.
+            let certain = certain.without(&blackouts.without(&self.all_killed(history)));
             found.extend(compare(&format!("{name} was out"), &out, &certain, &possible));
             let unprovoked =
                 out.iter().filter(|it| widened(&own).within(&it.clone().into()).is_empty());
