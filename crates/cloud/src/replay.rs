@@ -14,10 +14,10 @@ use roost_state::replay::Past;
 use roost_state::reports::{Division, Statuses, agent_sets};
 use roost_state::settings::cutoff;
 use roost_store::replay::{self, Recording, UNNOTICED};
+use roost_store::timeline::LastingOutage;
 use tokio::task::spawn_blocking;
 
 use crate::node::Node;
-use crate::timeline::lasting_within;
 
 /// A time this little ahead is taken for the present, since the caller's clock is not the database's.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
@@ -88,7 +88,7 @@ async fn recording(
     if at < range.oldest || at > range.now + CLOCK_SLACK {
         return Err(refusal());
     }
-    let lasting = lasting_within(node, at - UNNOTICED..=at);
+    let lasting = LastingOutage::within(&node.state(), at - UNNOTICED..=at, node.now());
     let mut recording = replay::read(node.store(), at, &lasting).await?.ok_or_else(refusal)?;
     recording.previous.take_if(|previous| *previous < range.oldest);
     Ok(recording)

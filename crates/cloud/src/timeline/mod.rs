@@ -7,17 +7,15 @@ mod bursts;
 mod entries;
 
 use std::cmp::Reverse;
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use roost_model::search::{On, Search, TimelineField};
 use roost_model::{
     Coverage, EntryKind, EntryType, Event, EventKind, Problem, RangeQuery, RecordedRange,
     SearchQuery, ServerBand, SortedInMemory, SubjectKind, Time, TimelineBands, TimelineEntry,
-    TimelineMarker, WindowPeriod, millis,
+    TimelineMarker, WindowPeriod,
 };
 use roost_state::State;
-use roost_state::outage_events::lasting_outages;
 use roost_state::reports::describe_term;
 use roost_state::rows::{ServerRow, WindowRunRow};
 use roost_store::moves;
@@ -74,7 +72,7 @@ pub async fn list(
     let mut cut_at = events.get(MOST_ROWS - 1).map(|oldest| oldest.at);
     let mut all = Vec::from_iter(events.into_iter().map(entries::of_event));
     let starts = if each { Vec::new() } else { starts_within(node, &selection).await? };
-    let lasting = lasting_within(node, selection.from..=selection.to);
+    let lasting = LastingOutage::within(&node.state(), selection.from..=selection.to, node.now());
     for &kind in EntryKind::ALL {
         let each = each || kind.entry_type() == EntryType::Window;
         let tallies = timeline::tallies(store, kind, &selection, &lasting, each, MOST_ROWS).await?;
@@ -93,18 +91,6 @@ async fn starts_within(node: &Node, selection: &Selection) -> Result<Vec<Time>, 
     let everything = Selection { search: Search { terms: Vec::new() }, ..*selection };
     let starts = timeline::marked_events(node.store(), &everything, &STARTS, MOST_MARKERS).await?;
     Ok(starts.iter().map(|event| event.at).collect())
-}
-
-/// The long outages that began in a range and have yet to end.
-pub(crate) fn lasting_within(node: &Node, range: RangeInclusive<Time>) -> Vec<LastingOutage> {
-    let (state, now) = (node.state(), node.now());
-    let within = lasting_outages(&state, now).filter(|(_, it)| range.contains(&it.began_at));
-    Vec::from_iter(within.map(|(agent, outage)| LastingOutage {
-        agent: agent.clone(),
-        server: outage.server,
-        began_at: outage.began_at,
-        length_ms: millis(now.since(outage.began_at)),
-    }))
 }
 
 pub async fn bands(

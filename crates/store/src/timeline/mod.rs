@@ -3,8 +3,12 @@
 mod search;
 mod sources;
 
+use std::ops::RangeInclusive;
+
 use roost_model::search::{Search, TimelineField};
-use roost_model::{AgentName, Blackout, EntryKind, Event, EventKind, ServerName, Time};
+use roost_model::{AgentName, Blackout, EntryKind, Event, EventKind, ServerName, Time, millis};
+use roost_state::State;
+use roost_state::outage_events::lasting_outages;
 use sqlx::any::AnyRow;
 
 use self::search::Searched;
@@ -35,6 +39,19 @@ pub struct LastingOutage {
     pub server: ServerName,
     pub began_at: Time,
     pub length_ms: u64,
+}
+
+impl LastingOutage {
+    /// Those that began in a range.
+    pub fn within(state: &State, range: RangeInclusive<Time>, now: Time) -> Vec<Self> {
+        let within = lasting_outages(state, now).filter(|(_, it)| range.contains(&it.began_at));
+        Vec::from_iter(within.map(|(agent, outage)| Self {
+            agent: agent.clone(),
+            server: outage.server,
+            began_at: outage.began_at,
+            length_ms: millis(now.since(outage.began_at)),
+        }))
+    }
 }
 
 impl Selection {
