@@ -54,6 +54,10 @@ fake_ssh() {
 # start_agent NAME FLAG...
 start_agent() { spawn "$1" roost agent --name "$1" --data-dir "/var/lib/roost-agent/$1" "${@:2}"; }
 
+# enrol NAME FLAG...: starts an agent and waits until it has enrolled. The order of enrolment decides the failover
+# lists, and so what a page's commands print.
+enrol() { start_agent "$@" && await grep 'enrolled through' "/var/log/$1.log"; }
+
 # sign_up NAME: the user opens a one-time link and chooses a password, which begins a session.
 sign_up() {
   local link
@@ -105,8 +109,8 @@ fixture_cloud() {
   local east west name
   east=$(roost token create --role agent --name east --group east) || return
   west=$(roost token create --role agent --name west --group west) || return
-  for name in web-0{1..4}; do start_agent "$name" --token "$east" --label role=web; done
-  for name in db-0{1,2}; do start_agent "$name" --token "$west" --label role=db; done
+  for name in web-0{1..4}; do enrol "$name" --token "$east" --label role=web; done
+  for name in db-0{1,2}; do enrol "$name" --token "$west" --label role=db; done
   await has_agents 6
 }
 
