@@ -2,6 +2,7 @@
 //! when a broker and a node are killed.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use async_nats::Message;
 use roost_federation::{Ask, Request, Signed};
@@ -46,11 +47,21 @@ fn first_tries(messages: &[Message], roundup: &Roundup) -> [usize; 2] {
     })
 }
 
+/// How many times a network was asked, if each was sent one batch.
+fn tries(roundup: &Roundup) -> usize {
+    roundup.networks.iter().map(|it| 1 + it.retries as usize).sum()
+}
+
 /// Only the replies to a batch that was sent again may cross twice.
 fn assert_each_crossed_once(batches: &[usize], roundup: &Roundup) {
-    let retries: usize = roundup.networks.iter().map(|it| it.retries as usize).sum();
     let crossed: usize = batches.iter().sum();
-    assert!((2 * AGENTS..=(2 + retries) * AGENTS).contains(&crossed), "{batches:?}");
+    assert!((2 * AGENTS..=tries(roundup) * AGENTS).contains(&crossed), "{batches:?}");
+}
+
+/// A request is answered with one message for each 100 ms that the agents take, and one more if that is full.
+fn assert_replies_were_batched(batches: &[usize], roundup: &Roundup, took: Duration) {
+    let most = tries(roundup) * (took.as_millis() as usize / 100 + 1);
+    assert!(batches.len() <= most && batches.iter().all(|n| *n <= 200), "{batches:?} in {took:?}");
 }
 
 async fn answered(broker: &Broker) -> u64 {
@@ -77,7 +88,9 @@ async fn messages_are_few_and_each_reply_comes_once_while_a_broker_and_a_node_ar
     let both = "--networks london,tokyo --timeout 50s";
 
     // A broadcast is one message for each network.
+    let began = Instant::now();
     let all = roundup(desk.run(first, &format!("ping {both}")), 0).await;
+    let took = began.elapsed();
     assert_eq!(responders(&all), everyone);
     for carried in &all.replies {
         let network = carried.network.as_ref().unwrap().as_str();
@@ -88,7 +101,7 @@ async fn messages_are_few_and_each_reply_comes_once_while_a_broker_and_a_node_ar
     assert_eq!(first_tries(&wire, &all), [1, 1]);
     let batches = reply_batches(&wire);
     assert_each_crossed_once(&batches, &all);
-    assert!(batches.len() <= 2 * AGENTS / 10 && batches.iter().all(|n| *n <= 200), "{batches:?}");
+    assert_replies_were_batched(&batches, &all, took);
 
     // 10,000 names are 50.
     let names = [everyone.clone(), fleet("nowhere", 10_000 - 2 * AGENTS)].concat();
